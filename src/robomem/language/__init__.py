@@ -1,0 +1,1 @@
+"""Time expressions and wording, each written once. It imports only `records`."""
