@@ -13,7 +13,7 @@ class FleetConversations(Conversations):
     """One request to Neo4j serves all of theirs, and this robot's own need none."""
 
     def __init__(self, moment: Moment, view: FleetView):
-        super().__init__(Moment(view.local, moment.zone, moment.at))
+        super().__init__(Moment(view.local, moment.zone, moment.at, moment.filters))
         self._whole, self._view = moment, view
 
     def read_elsewhere(self, seeds: Sequence[Utterance], vector: Embedding) -> dict[str, float]:

@@ -34,6 +34,8 @@ from robomem.store.store import Store
 
 R = TypeVar("R", bound=Record)
 F = TypeVar("F", bound=Callable)
+#: Takes records as they stood. Returns those that a read may see, in order, whole or redacted.
+RecordFilter = Callable[[list[Record]], list[Record]]
 
 _MOST_NEIGHBOURS = 2
 #: A read of these also gets what summaries keep of them. With sightings, that includes who spoke.
@@ -62,13 +64,20 @@ def _as_of(repeats: Repeats, at_us: int) -> Repeats:
 
 
 class Moment:
-    """Make one for each question. With no `at`, nothing is hidden."""
+    """Make one for each question. Every record that it returns has passed `filters`."""
 
-    def __init__(self, store: Store, zone: tzinfo, at: datetime | None = None):
+    def __init__(
+        self,
+        store: Store,
+        zone: tzinfo,
+        at: datetime | None = None,
+        filters: Sequence[RecordFilter] = (),
+    ):
         self.store = store
         self.roster = store.roster
         self.zone = zone
         self.at = at
+        self.filters = filters
         #: Slow operators call this now and then; whatever it raises ends them.
         self.check: Callable[[], None] = lambda: None
         self._results: dict[tuple, Any] = {}
@@ -231,10 +240,13 @@ class Moment:
         return self.as_they_stood(self.store.get_many(record_ids))
 
     def as_they_stood(self, records: Iterable[R]) -> list[R]:
-        """Without those that did not exist yet."""
-        if self.at is None:
-            return list(records)
-        return [then for record in records if (then := self._as_it_stood(record, self.at))]
+        """Without those that did not exist yet, or that a filter hides."""
+        kept: list[Any] = list(records)
+        if self.at is not None:
+            kept = [then for record in kept if (then := self._as_it_stood(record, self.at))]
+        for record_filter in self.filters:
+            kept = record_filter(kept)
+        return kept
 
     def _as_it_stood(self, record: R, at: datetime) -> R | None:
         if record.time > at:
