@@ -34,6 +34,10 @@ _UNSUPPORTED = "is not a video, sound file, photo, ROS bag or observation log of
 _RESET_NS = NS_PER_S // 2
 _SOUND_TOLERANCE_NS = NS_PER_S // 10
 _PACKETS_TO_TRY = 500
+#: Before version 19, PyAV needs this option to accept tags that are not UTF-8. Later it has none.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 
 Stream = Any  # a video or an audio stream
 
@@ -72,7 +76,7 @@ class MediaFile:
         settings = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
         with reading(self._path), self._path.open("rb") as file:
             try:
-                container = av.open(file, "r", container_options=settings, metadata_errors="ignore")
+                container = av.open(file, "r", container_options=settings, **_LENIENT_TAGS)
             except (av.FFmpegError, OSError) as error:
                 raise BadInput(f"{self._path}: {_UNSUPPORTED}") from error
             with container:
