@@ -14,6 +14,7 @@
   <arg name="memory" default="$(env ROBOMEM_MEMORY '')" description="The memory's folder; empty for that of the robomem command"/>
   <arg name="model_set" default="$(env ROBOMEM_MODEL_SET '')" description="default or permissive; empty for the memory's own"/>
   <arg name="cpu_budget" default="$(env ROBOMEM_CPU_BUDGET '')" description="The cores that the nodes on this computer take together, on average; empty for the setting's default"/>
+  <arg name="allow_erasing" default="false" description="Let anyone on the ROS network call forget and forget_between"/>
   <arg name="namespace" default="" description="Namespace of the nodes and their topics"/>
   <arg name="use_sim_time" default="false" description="Follow /clock"/>
   <arg name="autostart" default="true" description="False leaves the nodes unconfigured, for a lifecycle manager"/>
@@ -31,6 +32,7 @@
     <set_env name="ROBOMEM_CPU_BUDGET" value="$(var cpu_budget)"/>
     <set_parameter name="use_sim_time" value="$(var use_sim_time)"/>
     <set_parameter name="autostart" value="$(var autostart)"/>
+    <set_parameter name="allow_erasing" value="$(var allow_erasing)"/>
     <set_parameter name="external_detector" value="$(var external_detector)"/>
 
     <node pkg="robomem" exec="vision" name="vision" namespace="$(var namespace)" output="screen">
@@ -49,6 +51,8 @@
       <remap from="audio" to="$(var audio)"/>
       <remap from="audio_info" to="$(var audio_info)"/>
       <remap from="speaking" to="$(var speaking)"/>
+      <remap from="/tf" to="$(var tf)"/>
+      <remap from="/tf_static" to="$(var tf_static)"/>
     </node>
 
     <node pkg="robomem" exec="memory" name="memory" namespace="$(var namespace)" output="screen">

@@ -1,7 +1,7 @@
 """The services that change the memory."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from robomem_msgs.msg import Error
 from robomem_msgs.srv import Enroll, Forget, ForgetBetween, Name, Pause, Remember
@@ -17,9 +17,18 @@ from robomem.ros.feedback_services import FeedbackServices
 from robomem.ros.planner_interfaces import SERVICES
 from robomem.ros.read_services import Dating
 
+_ERASING = ("forget", "forget_between")
+
+
+class Permissions(NamedTuple):
+    """What callers may do. ROS does not say who calls, so these hold for everyone."""
+
+    changes: bool
+    erasing: bool
+
 
 class ChangeServices:
-    def __init__(self, memory: Memory, dated: Dating, allowed: bool) -> None:
+    def __init__(self, memory: Memory, dated: Dating, allowed: Permissions) -> None:
         self._memory = memory
         self._dated = dated
         self._allowed = allowed
@@ -35,7 +44,16 @@ class ChangeServices:
             "resume": lambda _: Pause.Response(paused=self._memory.resume().paused),
             **FeedbackServices(self._memory, self._dated).handlers(),
         }
-        return handlers if self._allowed else {name: partial(_refuse, name) for name in handlers}
+        if not self._allowed.changes:
+            reason = "the reasoner was started with allow_changes false"
+            return {name: partial(_refuse, name, reason) for name in handlers}
+        if not self._allowed.erasing:
+            reason = (
+                "erasing over ROS is off: start the reasoner with allow_erasing true,"
+                " or run `robomem forget` on the robot"
+            )
+            handlers |= {name: partial(_refuse, name, reason) for name in _ERASING}
+        return handlers
 
     def _remember(self, request: Remember.Request) -> Remember.Response:
         record = self._memory.remember(
@@ -80,6 +98,5 @@ class ChangeServices:
         )
 
 
-def _refuse(name: str, _request: Any) -> Any:
-    reason = "the reasoner was started with allow_changes false"
+def _refuse(name: str, reason: str, _request: Any) -> Any:
     return SERVICES[name].Response(error=Error(code=Error.NOT_ALLOWED, message=reason))

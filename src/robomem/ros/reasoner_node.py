@@ -17,7 +17,7 @@ from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.basic_messages import nanoseconds
 from robomem.ros.call_server import CallServer
-from robomem.ros.change_services import ChangeServices
+from robomem.ros.change_services import ChangeServices, Permissions
 from robomem.ros.clocks import is_calendar
 from robomem.ros.parameters import declare, declare_memory_folder, declare_settings
 from robomem.ros.profile_messages import event_message
@@ -46,8 +46,9 @@ class ReasonerNode(BaseNode):
         self._server = ReasonServer(self, most, self._settings.deadline_s)
         most = declare(self, "max_calls", 8, "How many service calls are served at once", least=1)
         self._calls = CallServer(self, most)
-        self._allow_changes = declare(
-            self, "allow_changes", True, "Whether to serve the services that change the memory"
+        self._allowed = Permissions(
+            changes=declare(self, "allow_changes", True, "Serve the services that change memory"),
+            erasing=declare(self, "allow_erasing", False, "Serve forget and forget_between"),
         )
         self._events = self.create_publisher(Event, interfaces.EVENTS, interfaces.EVENT_QOS)
         self._time_zone = self.create_publisher(String, interfaces.TIME_ZONE, topics.LATCHED_QOS)
@@ -70,7 +71,7 @@ class ReasonerNode(BaseNode):
 
     def _open(self, memory: Memory) -> None:
         reads = ReadServices(memory, self._dated)
-        changes = ChangeServices(memory, self._dated, self._allow_changes)
+        changes = ChangeServices(memory, self._dated, self._allowed)
         for name, handler in (reads.handlers() | changes.handlers()).items():
             self._calls.offer(name, handler)
         self._server.open(partial(self._answer, memory))

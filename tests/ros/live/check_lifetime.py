@@ -67,7 +67,10 @@ def robot(tmp_path_factory):
             a_month(memory)
             assert len(memory.entities("person")) == 2
             with (
-                ros_context("-p", f"memory:={folder}", "-p", "stranger_days:=7"),
+                ros_context(
+                    *("-p", f"memory:={folder}", "-p", "stranger_days:=7"),
+                    *("-p", "allow_erasing:=true"),
+                ),
                 running(MemoryNode()),
                 reasoner(),
                 Client("/", PATIENCE_S, PATIENCE_S) as client,

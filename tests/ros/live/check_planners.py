@@ -104,7 +104,8 @@ def fill(world):
 
 @pytest.fixture(scope="class")
 def served(memory):
-    with reasoner(memory.store.folder, "/", "max_calls:=2", "deadline_s:=999") as (node, client):
+    parameters = ("max_calls:=2", "deadline_s:=999", "allow_erasing:=true")
+    with reasoner(memory.store.folder, "/", *parameters) as (node, client):
         yield SimpleNamespace(node=node, client=client)
 
 
@@ -336,6 +337,18 @@ def test_a_namespaced_reasoner_that_allows_no_changes_and_is_deactivated(memory)
         node.trigger_deactivate()
         refusal(lambda: client.profile("Ana"), Error.INACTIVE)
         refusal(lambda: client.find("mug"), Error.INACTIVE)
+
+
+def test_by_default_nothing_is_erased_over_ros(memory):
+    with reasoner(memory.store.folder, "/robot2") as (_, client):
+        sequence = memory.store.sequence
+        for erase in (
+            partial(client.forget, "Ana", confirm=True),
+            partial(client.forget_between, at(0), confirm=True),
+        ):
+            assert "allow_erasing" in refusal(erase, Error.NOT_ALLOWED)
+        assert memory.store.sequence == sequence
+        assert client.remember("The lift is slow.").type == "note"
 
 
 def refusal(call, code):
