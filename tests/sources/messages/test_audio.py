@@ -93,11 +93,12 @@ def test_format_from_the_info_topic_and_arrival_times():
 
 @pytest.mark.parametrize("rate_hz", [16000, 44100])
 @pytest.mark.parametrize("announced", [True, False])
-def test_mp3_even_when_joined_mid_frame(rate_hz, announced):
+@pytest.mark.parametrize("missed_bytes", [50, 131, 333])
+def test_mp3_even_when_joined_mid_frame(rate_hz, announced, missed_bytes):
     decoder = AudioDecoder(AudioFormat(sample_rate_hz=16000))
     if announced:
         decoder.set_info(audio_info(rate_hz, 1, coding="mp3"))
-    assert_is_the_tone(feed(decoder, mp3_bytes(rate_hz)[50:], 700, 2), 2)
+    assert_is_the_tone(feed(decoder, mp3_bytes(rate_hz)[missed_bytes:], 700, 2), 2)
 
 
 def test_one_channel_of_an_array():

@@ -16,7 +16,13 @@ import numpy as np
 from robomem.records.errors import BadInput
 from robomem.records.signals import Sound
 from robomem.records.times import NS_PER_S
-from robomem.sources.messages.audio_bytes import MP3_PROBE_BYTES, is_mp3, read_pcm, sample_bytes
+from robomem.sources.messages.audio_bytes import (
+    MP3_PROBE_BYTES,
+    first_mp3_frame,
+    is_mp3,
+    read_pcm,
+    sample_bytes,
+)
 from robomem.sources.messages.fields import MalformedMessage, Message, decoding, octets, stamp_ns
 from robomem.sources.options import AudioFormat
 from robomem.sources.resampling import SoundStream, frame_samples, to_mono
@@ -141,7 +147,10 @@ class AudioDecoder:
         self._format = audio_format
         data, self._held = self._held + data, b""
         if (audio_format.encoding or "").lower() == "mp3":
-            self._mp3 = self._mp3 or cast(av.AudioCodecContext, av.Codec("mp3float").create())
+            if self._mp3 is None:
+                self._mp3 = cast(av.AudioCodecContext, av.Codec("mp3float").create())
+                # FFmpeg's parser can mistake the end of a cut frame for a header, and lose more.
+                data = data[first_mp3_frame(data) or 0 :]
             pieces = self._decode_mp3(self._mp3, data) if data else []
         else:
             pieces = [self._decode_pcm(data, audio_format)]

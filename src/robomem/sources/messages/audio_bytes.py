@@ -39,7 +39,11 @@ def read_pcm(data: bytes, encoding: str, channels: int) -> np.ndarray:
 
 
 def is_mp3(data: bytes) -> bool:
-    """Whether three layer III frames follow one another, which PCM all but never mimics."""
+    return first_mp3_frame(data) is not None
+
+
+def first_mp3_frame(data: bytes) -> int | None:
+    """The offset of the first three layer III frames in a row, which PCM all but never mimics."""
     for sync in re.finditer(rb"\xff(?=[\xe2\xe3\xf2\xf3\xfa\xfb])", data[:MP3_PROBE_BYTES]):
         at = sync.start()
         for _ in range(3):
@@ -49,8 +53,8 @@ def is_mp3(data: bytes) -> bool:
                 break
             at += length
         else:
-            return True
-    return False
+            return sync.start()
+    return None
 
 
 def guess_pcm(data: bytes, bytes_per_s: float, given: AudioFormat) -> AudioFormat | None:
