@@ -8,6 +8,7 @@ import pytest
 
 from robomem import Memory, Settings
 from robomem.app import ingest
+from robomem.memory import privacy
 from robomem.models import thresholds
 from tests.support.memories import at
 from tests.support.percepts import THRESHOLDS
@@ -39,6 +40,15 @@ def ingest_lines(memory, *lines):
     log = memory.store.folder.parent / "log.jsonl"
     log.write_text("\n".join(map(json.dumps, lines)))
     return memory.ingest(log, wait=False)
+
+
+def pause(memory, start_s, end_s):
+    """Pause and resume as if the clock had shown these times."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(privacy, "now", lambda: at(start_s))
+        memory.pause()
+        patch.setattr(privacy, "now", lambda: at(end_s))
+        memory.resume()
 
 
 def found_in(folder, secrets):

@@ -14,7 +14,7 @@ from robomem.memory import corrections, job_kinds
 from robomem.memory.facts import retraction
 from robomem.memory.indexing import Indexer
 from robomem.memory.naming import checked_name
-from robomem.memory.privacy import is_private_name
+from robomem.memory.privacy import refuse_if_private
 from robomem.recall.operators import checked_text
 from robomem.records.answers import EntityRef, Hit
 from robomem.records.errors import BadInput, MemoryBusy
@@ -123,8 +123,7 @@ class Correcting(Guarding):
             speaker=checked_name(speaker) if speaker else None,
             place=checked_name(place) if place else None,
         )
-        if is_private_name(self.store, line.place):
-            raise BadInput(f"{line.place} is a private place, where nothing is recorded")
+        refuse_if_private(self.store, line.time, line.place)
         LogWriter(self.store, self.indexer).write([line])
         if (record := self.store.get(line_id(line))) is None:
             raise BadInput(

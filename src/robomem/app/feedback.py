@@ -76,6 +76,7 @@ class Feedback(Upkeeping):
             searched=tuple(map(spot, [searched] if isinstance(searched, str) else searched)),
             reason=checked_text(reason, "reason") if reason else None,
         )
+        privacy.refuse_if_private(self.store, told.time, position=told.found.position)
         return reporting.report(self.store, self.indexer, trace, told)
 
     def action(
@@ -98,6 +99,7 @@ class Feedback(Upkeeping):
         entity = checked_name(checked_text(entity, "entity")) if entity else None
         place = self._place(place) if place else None
         when = instant(at, self.settings.zone) or self._later_than_actions()
+        privacy.refuse_if_private(store, when)
         meant = self._meant(entity) if entity else None
         self.indexer.prepare()
         with store.transaction():
@@ -144,8 +146,7 @@ class Feedback(Upkeeping):
 
     def _place(self, name: str) -> str:
         name = checked_name(checked_text(name, "place"))
-        if privacy.is_private_name(self.store, name):
-            raise BadInput(f"nothing is recorded in {name!r}, as it is a private place")
+        privacy.refuse_if_private(self.store, place=name)
         return name
 
     def _known_or_new(self, kind: Kind, name: str, when: datetime) -> str:

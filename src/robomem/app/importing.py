@@ -3,6 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -10,6 +11,7 @@ import msgspec
 
 from robomem.app.models import EMBEDDING_ROLES, pin_name
 from robomem.memory.transfer import Extras, Header, import_records, parse_line
+from robomem.privacy.import_filter import without_private_records
 from robomem.records.base import Record
 from robomem.records.codec import AnyRecord
 from robomem.records.entities import Entity
@@ -32,7 +34,8 @@ def import_file(store: Store, path: Path) -> ImportSummary:
                 _adopt(store, header)
             erasures = store.count(Scope([Erasure]))
             changed = import_records(store, _read(checked, erasures=True))
-            changed += import_records(store, _read(checked, erasures=False))
+            others = partial(_read, checked, erasures=False)
+            changed += import_records(store, without_private_records(store, others))
     if store.count(Scope([Erasure])) > erasures:
         store.purge()
     return ImportSummary(records=count, changed=changed)

@@ -137,6 +137,7 @@ class Memory(Sharing):
         from robomem.app.restoring import restore
         from robomem.store.ingest_lock import ingest_lock
 
+        self.refuse_if_paused()
         with ingest_lock(self.store.folder, "a restore"):
             summary = restore(self.store, self.settings, robot or self.store.robot, progress)
         self.settings = _completed(self._given, self.store)
@@ -165,6 +166,7 @@ class Memory(Sharing):
         from robomem.app.recorder import holding
         from robomem.memory.job_kinds import TEXT_INDEX
 
+        self.refuse_if_paused()
         with holding(self, f"an import of {Path(path).name}"):
             summary = import_file(self.store, Path(path))
             self.jobs.run_all([TEXT_INDEX], progress=progress)

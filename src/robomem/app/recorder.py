@@ -11,8 +11,8 @@ from robomem.app.idling import Idling
 from robomem.app.jobs import QUICK_KINDS
 from robomem.memory import job_kinds
 from robomem.memory.episodes.timeline import close_episode
-from robomem.memory.gate import Gate
 from robomem.memory.percept_writer import PerceptWriter
+from robomem.privacy.privacy_filter import PrivacyFilter
 from robomem.records.episodes import Episode
 from robomem.records.percepts import Percept
 from robomem.records.signals import RobotPose
@@ -38,7 +38,7 @@ class Recorder:
         self._galleries = memory.galleries
         if memory.settings.enrolled_only:
             self._galleries = memory.galleries.of_the_enrolled()
-        self._gate = Gate(memory.store, self._galleries, is_live=is_live)
+        self.privacy_filter = PrivacyFilter(memory.store, self._galleries, is_live=is_live)
         self._writer: PerceptWriter | None = None
         self._upsets = (0, 0)
         #: How many percepts the privacy rules kept out.
@@ -49,7 +49,9 @@ class Recorder:
     def add(self, item: Percept | RobotPose, made_ns: int | None = None) -> None:
         """`made_ns` is when it was perceived, on the wall clock, if it has waited since."""
         with self._writing() as writer:
-            if admitted := self._gate.admit(item, made_ns, writer.place_at):
+            if admitted := self.privacy_filter.admit(item, made_ns, writer.place_at):
+                if admitted.follows_pause:
+                    writer.interrupt()
                 writer.write(admitted.item, with_frame=admitted.with_frame)
             else:
                 writer.interrupt()

@@ -10,8 +10,7 @@ from robomem.memory import job_kinds
 from robomem.memory.episodes.logged import group_into_episodes
 from robomem.memory.indexing import Indexer
 from robomem.memory.naming import give_name, named_in, new_entity
-from robomem.memory.places.atlas import Atlas
-from robomem.memory.privacy import is_private, is_private_name
+from robomem.memory.privacy import read_rules
 from robomem.memory.upkeep.folded import folded_ids
 from robomem.records.entities import Kind
 from robomem.records.ids import make_id
@@ -44,8 +43,7 @@ class LogWriter:
         self._speakers = {name_key(line.speaker) for line in log if line.speaker}
         self._store = store
         self._indexer = indexer
-        self._atlas = Atlas(store)
-        #: How many lines were from a private place or an erased span.
+        #: How many lines were from a private place, a pause or an erased span.
         self.withheld = 0
 
     def write(self, lines: Sequence[LogLine]) -> list[Observation]:
@@ -75,17 +73,12 @@ class LogWriter:
         return {k: line for k, line in by_id.items() if not (k in known or store.is_erased(k))}
 
     def _admitted(self, by_id: dict[str, LogLine]) -> dict[str, LogLine]:
-        store = self._store
-        spans, atlas = store.tombstones.spans(), self._atlas
-        places = {line.place for line in by_id.values()}
-        private_names = {name for name in places if is_private_name(store, name)}
-        has_private = any(is_private(store, place_id) for place_id in atlas.regions())
+        spans, rules = self._store.tombstones.spans(), read_rules(self._store)
         return {
             key: line
             for key, line in by_id.items()
-            if line.place not in private_names
+            if not rules.bars_line(line)
             and not any(span.overlaps(line.time, line.end or line.time) for span in spans)
-            and not (has_private and any(is_private(store, p) for p in atlas.around(line.position)))
         }
 
     def _with_named_entities(self, observation: Observation) -> Observation:
@@ -102,7 +95,7 @@ class LogWriter:
             "time": line.time,
             "end": line.end or line.time,
             "source_id": line.id,
-            "place_id": entity("place", line.place) if line.place else None,
+            "place_id": entity("place", self._known_spelling(line.place)) if line.place else None,
         }
         if line.type == "note":
             return Note(**common, text=line.text or "")
@@ -130,6 +123,19 @@ class LogWriter:
         if line.type == "absence":
             return Absence(**common, entity_id=entity_id, position=line.position)
         return Sighting(**common, entity_id=entity_id, on=line.on, position=line.position)
+
+    def _known_spelling(self, place: str) -> str:
+        """Return "hall" for "the hall", or the reverse, if only that one names a known place."""
+        roster = self._store.roster
+        if not roster.named(place, "place"):
+            bare = name_key(place).removeprefix("the ")
+            for place_id in roster.named(bare, "place") or roster.named(f"the {bare}", "place"):
+                return next(
+                    known.name
+                    for known in roster.names(place_id)
+                    if name_key(known.name) in (bare, f"the {bare}")
+                )
+        return place
 
     def _entity(self, kind: Kind, name: str, label: str, line: LogLine, record_id: str) -> str:
         """In a log a name is a stable identity. It also finds an entity that the robot met."""

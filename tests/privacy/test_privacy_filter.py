@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from robomem.app.recorder import Recorder
@@ -8,7 +10,7 @@ from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput
 from robomem.records.observations import Sighting, Utterance
 from robomem.records.times import now, to_ns
-from tests.support.guarded import ingest_lines, line, said
+from tests.support.guarded import ingest_lines, line, pause, said
 from tests.support.memories import at
 from tests.support.percepts import face, looks, speech, thing, vector, view
 
@@ -141,3 +143,93 @@ def test_a_pause_keeps_out_questions_and_a_planners_reports(open_memory):
     with pytest.raises(BadInput, match="paused"):
         memory.action("fetch", "mug", True)
     assert memory.store.sequence == sequence
+
+
+@pytest.mark.parametrize("name", ["the washroom", "The Wash-Room", "our wäshroom", "WASH_ROOM"])
+def test_a_private_place_is_known_by_any_spelling(open_memory, name):
+    memory = open_memory()
+    memory.add_place("Washroom", private=True)
+    lines = [said(0, "Bo", "Secret.", place=name), said(1, "Ana", "Open.", place="washroom hall")]
+    ingest_lines(memory, *lines)
+    for refused in (
+        lambda: memory.remember("Secret.", place=name),
+        lambda: memory.action("wipe", None, True, place=name),
+    ):
+        with pytest.raises(BadInput, match="private"):
+            refused()
+    assert texts(memory) == ["Open."]
+
+
+@pytest.mark.parametrize(
+    ("drawn_in", "logged_in"), [("map", "/map"), ("/map", "map"), ("map", "robot1/map")]
+)
+def test_a_frame_is_known_by_any_spelling(open_memory, drawn_in, logged_in):
+    memory = open_memory()
+    memory.add_place("sauna", polygon=[(0, 0), (2, 0), (2, 2)], frame=drawn_in, private=True)
+    for x in (1.5, 3.0):
+        position = {"x": x, "y": 0.5, "frame": logged_in}
+        ingest_lines(memory, line(x, "sighting", name="towel", position=position))
+    assert [seen.position.x for seen in memory.store.select(Sighting)] == [3.0]
+
+
+def test_a_place_is_one_with_or_without_its_article(open_memory):
+    memory = open_memory()
+    places = ["porch", "The porch", "the shed", "Shed"]
+    ingest_lines(memory, *(said(n, "Bo", "Hi.", place=name) for n, name in enumerate(places)))
+    assert sorted(place.name for place in memory.entities("place")) == ["porch", "the shed"]
+
+
+def test_what_is_dated_in_any_past_pause_is_left_out(open_memory):
+    memory = open_memory()
+    for start in range(10, 6010, 100):
+        pause(memory, start, start + 10)
+    lines = [said(5, "Ana", "Open."), said(15, "Bo", "Secret.")]
+    assert "left out 1" in ingest_lines(memory, *lines).warnings[0]
+    with pytest.raises(BadInput, match="paused"):
+        memory.remember("Secret.", at=at(15))
+    Recorder(memory, "file", is_live=False).add(speech("bo", 18, "Secret."))
+    assert texts(memory) == ["Open."]
+
+
+def test_what_waited_from_before_a_pause_is_stored_during_it(open_memory):
+    memory, made_ns = open_memory(), to_ns(now()) - 10**6
+    memory.pause()
+    Recorder(memory, "live").add(speech("ana", 0, "Open."), made_ns)
+    assert texts(memory) == ["Open."]
+
+
+def test_no_sighting_spans_a_pause_in_which_nothing_arrived(open_memory):
+    memory = open_memory()
+    pause(memory, 0.2, 0.8)
+    recorder = Recorder(memory, "live")
+    for seconds in (0, 1):
+        recorder.add(view(seconds, faces=[face("ana", seconds)]), to_ns(at(seconds)))
+    recorder.finish()
+    assert [seen.end - seen.time for seen in memory.store.select(Sighting)] == [timedelta()] * 2
+
+
+def test_a_place_that_was_entered_by_word_is_still_private_after_a_restart(open_memory):
+    memory = open_memory()
+    memory.add_place("the nursery", private=True)
+    words = ["This is our nursery.", "Secret.", "This is the hall.", "Open."]
+    for number, text in enumerate(words):
+        record(memory, speech("ana", 5 * number, text))
+    assert texts(memory) == [words[0], *words[2:]]
+
+
+def test_speech_before_a_recordings_first_pose_is_judged_by_that_pose(open_memory):
+    memory = open_memory()
+    memory.add_place("sauna", centre=(10, 0), radius_m=2, private=True)
+    recorder = Recorder(memory, "file", is_live=False)
+    recorder.add(view(6, robot_xy=(10, 0)))
+    recorder.add(speech("bo", 0, "Secret."))
+    assert texts(memory) == []
+
+
+def test_no_frame_is_kept_whose_depth_reaches_into_a_private_place(open_memory):
+    memory = open_memory()
+    memory.add_place("sauna", polygon=[(2.9, -3), (6, -3), (6, 3), (2.9, 3)], private=True)
+    through_door = view(0, [thing("towel", 1)], depth_m=4, robot_xy=(0, 0))
+    at_its_wall = view(100, depth_m=3, scene="wall", robot_xy=(0, 0))
+    record(memory, through_door, at_its_wall)
+    assert keyframe_times(memory) == [at(100)]

@@ -1,0 +1,1 @@
+"""What may be recorded, who may be told, and erasure."""

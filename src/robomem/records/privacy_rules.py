@@ -1,0 +1,98 @@
+"""What a user has asked not to be recorded, as a value that any node can hold and apply."""
+
+import math
+import re
+import unicodedata
+
+import msgspec
+import numpy as np
+
+from robomem.records.entities import Region
+from robomem.records.geometry import Position
+from robomem.records.logs import LogLine
+from robomem.records.times import NS_PER_S, to_ns
+
+#: Without poses, the robot is believed to be in a place for this long after it was told so.
+TOLD_FOR_NS = 600 * NS_PER_S
+
+_DETERMINER = re.compile(r"^\W*(?:the|an?|our|my|your)[\W_]+(?=\w)")
+
+
+def place_key(name: str) -> str:
+    """Return what "The Wash-Room" and "washroom" share: no article, case, accents or spaces."""
+    folded = unicodedata.normalize("NFKD", name).casefold()
+    letters = "".join(each for each in folded if not unicodedata.combining(each))
+    return re.sub(r"[\W_]+", "", _DETERMINER.sub("", letters)) or folded.strip()
+
+
+class PrivacyRules(msgspec.Struct, frozen=True, kw_only=True):
+    #: Start and end on the wall clock, oldest first. The end of a pause that still holds is 0.
+    pauses_ns: tuple[tuple[int, int], ...] = ()
+    #: The private places: their ids (merged ones included), outlines, and `place_key` names.
+    place_ids: frozenset[str] = frozenset()
+    regions: tuple[Region, ...] = ()
+    names: frozenset[str] = frozenset()
+    #: The robot's latest changes of place. True if it had no pose, and was told a private name.
+    told_ns: tuple[tuple[int, bool], ...] = ()
+
+    def is_paused(self, start_ns: int, end_ns: int) -> bool:
+        """Return whether a pause overlaps this span."""
+        return any(
+            first <= end_ns and (not last or start_ns <= last) for first, last in self.pauses_ns
+        )
+
+    def is_private_name(self, name: str | None) -> bool:
+        return bool(name and self.names) and place_key(name or "") in self.names
+
+    def is_inside(self, position: Position | None, margin_m: float = 0.0) -> bool:
+        """Return whether a point is in a private place, at least `margin_m` from its edge."""
+        return position is not None and any(
+            _depth_m(region, position) >= margin_m
+            for region in self.regions
+            if _is_comparable(region, position)
+        )
+
+    def bars_line(self, line: LogLine) -> bool:
+        """Return whether a log line is from a private place or a pause."""
+        return (
+            self.is_private_name(line.place)
+            or line.place in self.place_ids
+            or self.is_inside(line.position)
+            or self.is_paused(to_ns(line.time), to_ns(line.end or line.time))
+        )
+
+    def frames_on(self, map_id: str) -> list[str]:
+        """Return the frames in which private places are drawn on this map."""
+        return sorted({region.frame for region in self.regions if region.map_id == map_id})
+
+    def can_judge(self, position: Position) -> bool:
+        """Return False if the point's map has private places, but none in the point's frame."""
+        return not self.frames_on(position.map_id) or any(
+            _is_comparable(region, position) for region in self.regions
+        )
+
+    def was_told_private(self, start_ns: int, end_ns: int) -> bool:
+        """Return whether a robot without poses was in a private place during this span."""
+        told = sorted(self.told_ns)
+        next_ns = [*(at_ns for at_ns, _ in told[1:]), math.inf]
+        return any(
+            is_private and at_ns <= end_ns and start_ns < min(left_ns, at_ns + TOLD_FOR_NS)
+            for (at_ns, is_private), left_ns in zip(told, next_ns, strict=False)
+        )
+
+
+def _is_comparable(region: Region, position: Position) -> bool:
+    """The frames `map`, `/map` and `robot1/map` count as one, so that no spelling leaks."""
+    first, second = (f"/{frame.strip('/ ').casefold()}" for frame in (region.frame, position.frame))
+    return region.map_id == position.map_id and (first.endswith(second) or second.endswith(first))
+
+
+def _depth_m(region: Region, position: Position) -> float:
+    """Return the distance from the region's edge: positive inside and negative outside."""
+    point = position.x, position.y
+    if len(region.points_xy) == 1:
+        return region.radius_m - math.dist(region.points_xy[0], point)
+    import cv2  # It is slow to load, and most logs need no polygon.
+
+    around_point = (np.array(region.points_xy) - point).astype(np.float32)
+    return cv2.pointPolygonTest(around_point, (0.0, 0.0), measureDist=True)
