@@ -12,6 +12,7 @@ from robomem.records.geometry import Pose, Position, Viewpoint
 from robomem.records.ids import make_id, tag
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
 from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Spot, Summary
 from tests.support.memories import at
 
@@ -99,6 +100,7 @@ def household():
             rows=((0, 0.0, 60.0, 4, True),),
         ),
         Pin(id="pin1", time=at(), target_id="s2"),
+        Trust(id="trust1", time=at(), entity_id=BEN, trusted=True),
         Action(id="act1", time=at(56), action="fetch", succeeded=False, entity_id=KEYS),
         Trace(
             id="t1",

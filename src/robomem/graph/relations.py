@@ -9,6 +9,7 @@ from robomem.records.facts import Fact
 from robomem.records.ids import ENTITY_TAG
 from robomem.records.observations import Absence, Note, Observation, Sighting, Utterance, Visit
 from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
 
 
@@ -129,4 +130,6 @@ def _targets(record: Record) -> _Targets:
             }
         case Pin():
             return {PINS: (record.target_id,)}
+        case Trust():
+            return {ABOUT: (record.entity_id,)}
     return {}

@@ -6,6 +6,7 @@ from datetime import datetime
 from robomem.memory import forgetting
 from robomem.records.entities import Entity, Sample
 from robomem.records.observations import OBSERVATION_TYPES
+from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
 from robomem.store.scope import Scope
 from robomem.store.store import Store
@@ -43,7 +44,7 @@ def _has_lapsed(store: Store, person_id: str, unseen_since: datetime) -> bool:
     return not (
         store.roster.names(person_id)
         or any(member.origin != store.robot for member in store.get_many(members))
-        or store.count(Scope([Pin], members))
+        or store.count(Scope([Pin, Trust], members))
         or store.count(Scope([*OBSERVATION_TYPES, Sample, Summary], members, unseen_since))
         or any(sample.enrolled for sample in store.select(Sample, about=members))
     )

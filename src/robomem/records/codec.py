@@ -9,6 +9,7 @@ from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
 from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
 
 AnyRecord = (
@@ -32,6 +33,7 @@ AnyRecord = (
     | Trace
     | Outcome
     | Action
+    | Trust
 )
 
 

@@ -11,6 +11,7 @@ from robomem.records.base import Record, Time
 from robomem.records.entities import Entity, Link, Name
 from robomem.records.episodes import Episode, Evidence, Recording
 from robomem.records.observations import Observation, Utterance
+from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
 
 #: Every erasure of a span of time mentions this, so that all of them can be looked up.
@@ -45,7 +46,7 @@ class Erasure(Record, frozen=True, kw_only=True):
         if isinstance(record, Name):
             heard = record.source in ("introduced", "addressed")
             return heard and self.overlaps(record.time, record.time)
-        if isinstance(record, Entity | Link | Recording | Erasure | Pin):
+        if isinstance(record, Entity | Link | Recording | Erasure | Pin | Trust):
             return False
         if isinstance(record, Summary):
             return any(s.spot.text and self.overlaps(s.start, s.end) for s in record.spells())

@@ -13,10 +13,11 @@ from robomem.records.facts import Fact
 from robomem.records.ids import ENTITY_TAG, tag
 from robomem.records.observations import Absence, Note, Sighting, Utterance
 from robomem.records.outcomes import Action
+from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
 
 #: Copied to every robot.
-SHARED_TYPES: tuple[type[Record], ...] = (Entity, Name, Link, Sample, Fact, Pin, Erasure)
+SHARED_TYPES: tuple[type[Record], ...] = (Entity, Name, Link, Sample, Fact, Pin, Trust, Erasure)
 #: Read in Neo4j by the other robots, and never copied. Types in neither list concern one robot.
 HISTORY_TYPES: tuple[type[Record], ...] = (
     Utterance,
