@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 
 from robomem import BadInput, Memory, Settings
-from robomem.cli.common import plain
 from robomem.memory import corrections
 from robomem.records.episodes import Episode, Evidence
+from robomem.records.json_values import plain
 from robomem.records.observations import Sighting
 from robomem.records.outcomes import Action, Outcome, Trace
 from robomem.records.summaries import Summary

@@ -12,7 +12,7 @@ import robomem
 from robomem import Memory, Settings
 from robomem.app.settings import variable_for
 from robomem.cli.main import build_parser
-from robomem.reasoning.tools import OPERATORS
+from robomem.recall.operator_table import OPERATORS
 from tests.support.manual import PAGES, ROOT, blocks, code_spans, prose
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -25,6 +25,7 @@ INTERNAL = {
     "recall",
     "recorder",
     "refuse_if_paused",
+    "run_operator",
     "upkeep_step",
 }
 

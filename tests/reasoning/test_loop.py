@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from robomem.reasoning.loop import reason
 from robomem.reasoning.policy import Call
-from robomem.reasoning.tools import OPERATORS, run
+from robomem.reasoning.tools import model_tool, run
+from robomem.recall.operator_table import OPERATORS
 from robomem.records.answers import Answer
 from robomem.records.errors import Cancelled, DeadlineExceeded
 from tests.support.memories import at
@@ -103,7 +104,8 @@ def test_a_window_cannot_reach_past_the_time_asked_about(world, said):
 def test_every_operator_runs_from_its_schema_and_only_reads(world, said, name):
     before = world.store.sequence
     finding = run(
-        Call(name, dict.fromkeys(OPERATORS[name].schema["required"], "Ana")), world.recall()
+        Call(name, dict.fromkeys(model_tool(OPERATORS[name]).schema["required"], "Ana")),
+        world.recall(),
     )
     assert finding.error is None
     assert finding.summary

@@ -6,7 +6,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -19,14 +19,12 @@ from robomem.app.time_arguments import When, instant, window
 from robomem.memory import privacy
 from robomem.memory.outcomes.tracing import Tracer
 from robomem.reasoning.policy import Policy
+from robomem.recall.declaration import Operator
+from robomem.recall.operator_table import ReadOperators
 from robomem.recall.operators import Recall, RecallModels, checked_text
-from robomem.recall.timeline import CountUnit
-from robomem.records.answers import Answer, EntitySummary, Hit, Step
+from robomem.records.answers import Answer, Step
 from robomem.records.chat import Patience
-from robomem.records.entities import Kind
 from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, StoreFailure
-from robomem.records.geometry import Position
-from robomem.records.profiles import History, Profile
 from robomem.records.ranking import Reranker
 from robomem.store.store import Store
 
@@ -49,13 +47,8 @@ class _WorkClock(threading.local):
 _WORK_CLOCK = _WorkClock()
 
 
-class Reading:
-    """Every method answers as of `at`, if given: nothing that was learnt later shows.
-
-    A time is a datetime or text; one with no zone is in the memory's. `since` and `until` bound
-    what is asked about, and also take words such as "yesterday". An entity is given by its name,
-    its id, the start of its id, or its colour and label.
-    """
+class Reading(ReadOperators):
+    """Runs `ask`, and the operators that `ReadOperators` declares."""
 
     store: Store
     settings: Settings
@@ -100,134 +93,23 @@ class Reading:
         )
         return self._traced(text, asker, recall, self._marked(recall, answer))
 
-    def search(
-        self,
-        text: str,
-        k: int = 10,
-        *,
-        at: When = None,
-        types: str | Collection[str] | None = None,
-        entities: Sequence[str] | None = None,
-        since: When = None,
-        until: When = None,
-        rerank: bool = False,
-    ) -> list[Hit]:
-        """The best `k` records, by keywords and meaning. `rerank` is slower and a bit better."""
-        recall, start, end = self._within(at, since, until)
-        return recall.search(text, k, types, entities, start, end, rerank=rerank)
+    def _read(self, operator: Operator, at: When, arguments: dict[str, Any]) -> Any:
+        return self.run_operator(self.recall(at), operator, arguments)
 
-    def entities(self, kind: Kind | None = None, *, at: When = None) -> list[EntitySummary]:
-        return self.recall(at).entities(kind)
-
-    def show(self, name_or_id: str, *, at: When = None) -> Profile:
-        """Raises `BadInput` if the words fit no entity, or several people."""
-        return self.recall(at).profile(name_or_id)
-
-    def history(
-        self, name_or_id: str, *, at: When = None, since: When = None, until: When = None
-    ) -> History:
-        recall, start, end = self._within(at, since, until)
-        return recall.history(name_or_id, start, end)
-
-    def where(
-        self,
-        name_or_id: str,
-        *,
-        at: When = None,
-        usually: bool = False,
-        since: When = None,
-        until: When = None,
-    ) -> Answer:
-        """Now; or usually; or during a window; or, with `until` alone, at that time."""
-        name_or_id = checked_text(name_or_id, "name")
-        recall, start, end = self._within(at, since, until)
-        answer = self._marked(recall, recall.where(name_or_id, usually, start, end))
-        times = {name: t.isoformat() for name, t in (("since", start), ("until", end)) if t}
-        step = Step("where", {"entity": name_or_id, "usually": usually, **times}, answer.answer)
-        question = " ".join(
-            filter(None, ("where", name_or_id, "usually" * usually, *times.values()))
-        )
+    def run_operator(self, recall: Recall, operator: Operator, arguments: dict[str, Any]) -> Any:
+        """Run a read for any front end. `arguments` holds all of the operator's, by name."""
+        if operator.has_window:
+            since, until = window(arguments["since"], arguments["until"], recall.moment)
+            arguments = arguments | {"since": since, "until": until}
+        result = getattr(recall, operator.name)(**arguments)
+        if not isinstance(result, Answer):
+            return result
+        answer = self._marked(recall, result)
+        if not operator.traced:
+            return answer
+        question, step = _as_question(operator, arguments, answer)
         traced = self._traced(question, None, recall, replace(answer, steps=(step,)))
         return replace(traced, steps=answer.steps)
-
-    def together(
-        self, name_or_id: str, *, at: When = None, since: When = None, until: When = None
-    ) -> Answer:
-        """Who was with a person, or in a place."""
-        recall, start, end = self._within(at, since, until)
-        return self._marked(recall, recall.together(name_or_id, start, end))
-
-    def first(
-        self,
-        name_or_id: str,
-        *,
-        at: When = None,
-        place: str | None = None,
-        since: When = None,
-        until: When = None,
-    ) -> Answer:
-        recall, start, end = self._within(at, since, until)
-        return self._marked(recall, recall.first(name_or_id, place, start, end))
-
-    def last(
-        self,
-        name_or_id: str,
-        *,
-        at: When = None,
-        place: str | None = None,
-        since: When = None,
-        until: When = None,
-    ) -> Answer:
-        recall, start, end = self._within(at, since, until)
-        return self._marked(recall, recall.last(name_or_id, place, start, end))
-
-    def how_long(
-        self,
-        name_or_id: str,
-        *,
-        at: When = None,
-        place: str | None = None,
-        since: When = None,
-        until: When = None,
-    ) -> Answer:
-        """The name "robot" stands for the robot's own visits, here and in `first` and `last`."""
-        recall, start, end = self._within(at, since, until)
-        return self._marked(recall, recall.how_long(name_or_id, place, start, end))
-
-    def count(
-        self,
-        what: str,
-        *,
-        at: When = None,
-        unit: CountUnit = "entities",
-        place: str | None = None,
-        since: When = None,
-        until: When = None,
-    ) -> Answer:
-        """How many entities fit `what` ("cups", "people"), or on how many "times" or "days"."""
-        recall, start, end = self._within(at, since, until)
-        return self._marked(recall, recall.count(what, unit, place, start, end))
-
-    def nearest(
-        self, what: str | None = None, *, at: When = None, to: str | Position | None = None
-    ) -> Answer:
-        """The nearest `what` (any object, by default) to an entity, a position or the robot."""
-        recall = self.recall(at)
-        return self._marked(recall, recall.nearest(what, to))
-
-    def look(
-        self,
-        question: str,
-        *,
-        at: When = None,
-        entity: str | None = None,
-        since: When = None,
-        until: When = None,
-        frames: int = 1,
-    ) -> Answer:
-        """Put a question to the keyframes that fit it best."""
-        recall, start, end = self._within(at, since, until)
-        return self._marked(recall, recall.look(question, entity, start, end, frames))
 
     def recall(self, at: When = None) -> Recall:
         """The operators, bound to one time. It keeps what it reads, so it serves one question."""
@@ -307,11 +189,17 @@ class Reading:
         finally:
             _WORK_CLOCK.loading_s += time.monotonic() - started
 
-    def _within(
-        self, at: When, since: When, until: When
-    ) -> tuple[Recall, datetime | None, datetime | None]:
-        recall = self.recall(at)
-        return recall, *window(since, until, recall.moment)
+
+def _as_question(operator: Operator, arguments: dict[str, Any], answer: Answer) -> tuple[str, Step]:
+    """Return a direct call as a trace keeps it: in words ("where mug usually"), and as a step."""
+    given: dict[str, Any] = {}
+    for name, value in arguments.items():
+        if isinstance(value, datetime):
+            given[name] = value.isoformat()
+        elif value is not None:
+            given[name] = checked_text(value, name) if isinstance(value, str) else value
+    words = (name if value is True else str(value) for name, value in given.items() if value)
+    return " ".join((operator.name, *words)), Step(operator.name, given, answer.answer)
 
 
 class _Looker:

@@ -110,23 +110,9 @@ def report_entities(
 def print_json(value: Any) -> None:
     import msgspec
 
+    from robomem.records.json_values import plain
+
     print(msgspec.json.encode(plain(value)).decode())
-
-
-def plain(value: Any, zone: tzinfo | None = None) -> Any:
-    """Fit for JSON. Times end in "+00:00" and not "Z", which Python 3.10 cannot parse."""
-    import msgspec
-
-    def with_offsets(part: Any) -> Any:
-        if isinstance(part, dict):
-            return {key: with_offsets(item) for key, item in part.items()}
-        if isinstance(part, list | tuple):
-            return [with_offsets(item) for item in part]
-        if isinstance(part, datetime):
-            return (part.astimezone(zone) if zone else part).isoformat()
-        return part
-
-    return with_offsets(msgspec.to_builtins(value, builtin_types=[datetime]))
 
 
 def printable(text: object) -> str:

@@ -20,7 +20,7 @@ def _mcp(arguments: argparse.Namespace) -> None:
     from msgspec.structs import replace
 
     from robomem.app.memory import Memory
-    from robomem.cli.mcp.server import serve
+    from robomem.mcp.server import serve
 
     # The SDK's read of standard input cannot be interrupted, and the store is safe to kill.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

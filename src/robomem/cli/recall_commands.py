@@ -1,7 +1,7 @@
-"""The commands that read a memory."""
+"""The commands that read a memory: `ask`, and one for each read operator."""
 
 import argparse
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,8 @@ from robomem.cli.common import (
     settings_from,
     window_from,
 )
+from robomem.recall.declaration import Argument, Operator, full_description
+from robomem.recall.operator_table import OPERATORS
 from robomem.records.errors import BadInput, DeadlineExceeded
 
 if TYPE_CHECKING:
@@ -22,12 +24,8 @@ if TYPE_CHECKING:
     from robomem.app.questions import Question
     from robomem.cli.over_ros import RemoteMemory
 
-_ENTITY = 'a name, an id or its start, or a label such as "red cup"'
-_OVER_TIME = {
-    "first": "say when someone or something was first seen",
-    "last": "say when someone or something was last seen",
-    "how-long": 'say for how long someone, something or "robot" was there',
-}
+#: The operator whose text may also come from a file of questions.
+_BATCHED = "search"
 
 
 def register(commands: Commands) -> None:
@@ -38,69 +36,57 @@ def register(commands: Commands) -> None:
     parser.add_argument("--steps", action="store_true", help="show how the answer was found")
     parser.add_argument("--ros", action="store_true", help="ask the running reasoner node")
     parser.add_argument("--namespace", help="with --ros, that of the node")
-
-    parser = _add(commands, "search", _search, "find what was said, seen and learnt", window=True)
-    _add_text_or_batch(parser, "words to look for")
-    parser.add_argument("-k", type=int, default=10, metavar="N", help="how many hits (10)")
-    parser.add_argument(
-        "--types",
-        help="any of utterance,note,sighting,absence,episode,fact,summary,action,keyframe",
-    )
-    parser.add_argument(
-        "--entity", action="append", metavar="NAME", help="only records of it; may be repeated"
-    )
-    parser.add_argument(
-        "--rerank",
-        action=argparse.BooleanOptionalAction,
-        help="order the best with a second model: slower, and a little better (off)",
-    )
-
-    parser = _add(commands, "entities", _entities, "list the known people, objects and places")
-    parser.add_argument("--kind", type=str.lower, choices=("person", "object", "place"))
-
-    parser = _add(commands, "show", _show, "print all that is known of one entity")
-    parser.add_argument("entity", nargs="+", metavar="NAME_OR_ID", help=_ENTITY)
-
-    parser = _add(commands, "history", _history, "list an entity's places and facts", window=True)
-    parser.add_argument("entity", nargs="+", metavar="NAME_OR_ID", help=_ENTITY)
-
-    parser = _add_operator(commands, "where", "say where something is, is usually, or was")
-    parser.add_argument("--usually", action="store_true", help="its usual place")
-
-    _add_operator(commands, "together", "say who was with someone, or in a place")
-
-    for name, summary in _OVER_TIME.items():
-        _add_operator(commands, name, summary).add_argument("--place", help="only there")
-
-    parser = _add_operator(commands, "count", "count things, or sightings of them", "WHAT")
-    parser.add_argument("--unit", choices=("entities", "times", "days"), default="entities")
-    parser.add_argument("--place", help="only there")
-
-    parser = _add(commands, "nearest", _nearest, "find the nearest thing of a kind")
-    parser.add_argument("what", nargs="*", metavar="WHAT", help="a label; any object by default")
-    parser.add_argument("--to", metavar="NAME_OR_ID", help="measure from it, not from the robot")
-
-    parser = _add_operator(commands, "look", "put a question to remembered pictures", "QUESTION")
-    parser.add_argument("--entity", metavar="NAME_OR_ID", help="only pictures of it")
-    parser.add_argument("--frames", type=int, default=1, metavar="N", help="how many pictures (1)")
+    for operator in OPERATORS.values():
+        _add_operator(commands, operator)
 
 
-def _add(
-    commands: Commands,
-    name: str,
-    read: Callable[["Memory", argparse.Namespace], None],
-    summary: str,
-    window: bool = False,
-) -> argparse.ArgumentParser:
-    def run(arguments: argparse.Namespace) -> None:
-        with open_memory(arguments) as memory:
-            read(memory, arguments)
-
-    parser = add_command(commands, name, run, summary)
+def _add_operator(commands: Commands, operator: Operator) -> None:
+    name, summary = operator.method.replace("_", "-"), operator.summary.removesuffix(".")
+    parser = add_command(commands, name, partial(_read, operator), summary)
     add_at(parser)
-    if window:
+    if operator.has_window:
         add_window(parser)
-    return parser
+    for argument in operator.arguments:
+        if argument.is_time:
+            continue
+        if not _is_positional(argument, operator):
+            _add_option(parser, argument)
+        elif operator.name == _BATCHED:
+            _add_text_or_batch(parser, _help(argument))
+        else:
+            parser.add_argument(
+                argument.name,
+                nargs="+" if argument.is_required else "*",
+                metavar=argument.metavar or argument.name.upper(),
+                help=_help(argument),
+            )
+
+
+def _is_positional(argument: Argument, operator: Operator) -> bool:
+    return argument is operator.arguments[0] and not (argument.flag or argument.is_time)
+
+
+def _add_option(parser: argparse.ArgumentParser, argument: Argument) -> None:
+    options: dict[str, Any] = {"metavar": argument.metavar, "help": _help(argument)}
+    if argument.value_type is bool:
+        options = {"action": argparse.BooleanOptionalAction, "help": _help(argument)}
+    elif argument.value_type is list and argument.choices:  # The operator splits it.
+        options["help"] += "; separate them by commas"
+    elif argument.value_type is list:
+        options["action"] = "append"
+        options["help"] += "; may be repeated"
+    elif argument.choices:
+        options |= {"type": str.lower, "choices": argument.choices}
+    else:
+        options["type"] = argument.value_type
+    flag = argument.flag or f"--{argument.name.replace('_', '-')}"
+    parser.add_argument(flag, dest=argument.name, required=argument.is_required, **options)
+
+
+def _help(argument: Argument) -> str:
+    text = full_description(argument).replace("%", "%%")
+    has_default = argument.default and not argument.is_required
+    return text[0].lower() + text[1:] + (f" ({argument.default})" if has_default else "")
 
 
 def _add_text_or_batch(parser: argparse.ArgumentParser, meaning: str) -> None:
@@ -108,28 +94,6 @@ def _add_text_or_batch(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument(
         "--batch", type=Path, metavar="FILE", help="JSON Lines with id, question, [at], [asker]"
     )
-
-
-def _add_operator(
-    commands: Commands, name: str, summary: str, subject: str = "NAME_OR_ID"
-) -> argparse.ArgumentParser:
-    """A command that passes its options to the `Memory` method of its name."""
-
-    def read(memory: "Memory", arguments: argparse.Namespace) -> None:
-        own = ("usually", "place", "unit", "entity", "frames")
-        options = {key: value for key, value in vars(arguments).items() if key in own}
-        operator = getattr(memory, name.replace("-", "_"))
-        answer = operator(" ".join(arguments.subject), **_times(arguments), **options)
-        _print(answer, memory, arguments)
-
-    parser = _add(commands, name, read, summary, window=True)
-    meaning = {"WHAT": 'such as "cups", "people" or a name', "QUESTION": "in plain words"}
-    parser.add_argument("subject", nargs="+", metavar=subject, help=meaning.get(subject, _ENTITY))
-    return parser
-
-
-def _times(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {"at": arguments.at, **window_from(arguments)}
 
 
 def _questions(memory: "Memory | RemoteMemory", arguments: argparse.Namespace) -> list["Question"]:
@@ -179,53 +143,42 @@ def _answer(memory: "Memory | RemoteMemory", arguments: argparse.Namespace) -> N
             recall_output.print_answer(answer, memory.settings.zone, arguments.steps)
 
 
-def _search(memory: "Memory", arguments: argparse.Namespace) -> None:
+def _read(operator: Operator, arguments: argparse.Namespace) -> None:
+    from robomem.cli import recall_output
+
+    keywords = _keywords(operator, arguments)
+    with open_memory(arguments) as memory:
+        if operator.name == _BATCHED:
+            _search(memory, arguments, keywords)
+            return
+        result = getattr(memory, operator.method)(**keywords)
+        if arguments.json:
+            for line in result if isinstance(result, list) else [result]:
+                print_json(line)
+        else:
+            recall_output.PRINTERS[operator.returns](result, memory.settings.zone)
+
+
+def _keywords(operator: Operator, arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the keyword arguments for the operator's `Memory` method."""
+    keywords = {"at": arguments.at}
+    for argument in operator.arguments:
+        value = getattr(arguments, argument.name)
+        if _is_positional(argument, operator):
+            value = " ".join(value) or ("" if argument.is_required else None)
+        if value is not None:
+            keywords[argument.parameter] = value
+    return keywords | (window_from(arguments) if operator.has_window else {})
+
+
+def _search(memory: "Memory", arguments: argparse.Namespace, keywords: dict[str, Any]) -> None:
     from robomem.cli import recall_output
 
     for question in _questions(memory, arguments):
-        hits = memory.search(
-            question.text,
-            k=arguments.k,
-            types=arguments.types,
-            entities=arguments.entity,
-            rerank=bool(arguments.rerank),
-            **(_times(arguments) | {"at": question.at or arguments.at}),
-        )
+        asked: dict[str, Any] = {"text": question.text, "at": question.at or arguments.at}
+        hits = memory.search(**(keywords | asked))
         if arguments.json:
             print_json({"id": question.id, "hits": hits})
         else:
             recall_output.print_question(question, arguments.batch is not None)
             recall_output.print_hits(hits, memory.settings.zone)
-
-
-def _entities(memory: "Memory", arguments: argparse.Namespace) -> None:
-    from robomem.cli import recall_output
-
-    entities = memory.entities(arguments.kind, at=arguments.at)
-    if not arguments.json:
-        recall_output.print_entities(entities, memory.settings.zone)
-        return
-    for entity in entities:
-        print_json(entity)
-
-
-def _show(memory: "Memory", arguments: argparse.Namespace) -> None:
-    _print(memory.show(" ".join(arguments.entity), at=arguments.at), memory, arguments)
-
-
-def _history(memory: "Memory", arguments: argparse.Namespace) -> None:
-    _print(memory.history(" ".join(arguments.entity), **_times(arguments)), memory, arguments)
-
-
-def _nearest(memory: "Memory", arguments: argparse.Namespace) -> None:
-    answer = memory.nearest(" ".join(arguments.what) or None, at=arguments.at, to=arguments.to)
-    _print(answer, memory, arguments)
-
-
-def _print(result: Any, memory: "Memory", arguments: argparse.Namespace) -> None:
-    from robomem.cli import recall_output
-
-    if arguments.json:
-        print_json(result)
-    else:
-        recall_output.print_result(result, memory.settings.zone)

@@ -1,7 +1,8 @@
 """Answers, hits and profiles, for people to read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import tzinfo
+from typing import Any
 
 from robomem.app.questions import Question
 from robomem.cli.common import print_table, printable, show_time
@@ -13,17 +14,12 @@ from robomem.records.profiles import Belief, History, Placement, Profile
 _SHORT_ID_DIGITS = 8
 
 
-def print_result(result: Answer | Profile | History, zone: tzinfo) -> None:
-    if isinstance(result, Answer):
-        print_answer(result, zone)
-    elif isinstance(result, Profile):
-        _print_profile(result, zone)
-    else:
-        print(printable(result.entity.name or result.entity.id))
-        _section("Placements", (_placement(p, zone) for p in result.placements))
-        _section("Facts", (_belief(fact, zone) for fact in result.facts))
-        if not (result.placements or result.facts):
-            print("  Nothing is on record.")
+def _print_history(history: History, zone: tzinfo) -> None:
+    print(printable(history.entity.name or history.entity.id))
+    _section("Placements", (_placement(p, zone) for p in history.placements))
+    _section("Facts", (_belief(fact, zone) for fact in history.facts))
+    if not (history.placements or history.facts):
+        print("  Nothing is on record.")
 
 
 def print_question(question: Question, in_batch: bool) -> None:
@@ -103,6 +99,16 @@ def _print_profile(profile: Profile, zone: tzinfo) -> None:
     _section("Latest summaries", (hit.text for hit in profile.summaries))
     files = (f"{show_time(f.time, zone)}  {f.kind:8}  {f.path}" for f in profile.files)
     _section("Latest evidence files", files)
+
+
+#: How each type of an operator's result is printed.
+PRINTERS: dict[str, Callable[[Any, tzinfo], None]] = {
+    "Answer": print_answer,
+    "list[Hit]": print_hits,
+    "list[EntitySummary]": print_entities,
+    "Profile": _print_profile,
+    "History": _print_history,
+}
 
 
 def _field(name: str, *values: str | None) -> None:

@@ -7,8 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from robomem.reasoning.policy import Call, Finding, Inquiry, Pursuit
-from robomem.reasoning.tools import OPERATORS
+from robomem.reasoning.tools import model_tool
 from robomem.recall.moment import Moment
+from robomem.recall.operator_table import OPERATORS
 from robomem.records.answers import Answer, Hit
 from robomem.records.chat import ChatModel, Patience, Prompt, Tool, ToolCall, as_data
 from robomem.records.facts import Fact
@@ -41,7 +42,7 @@ class _Verdict(msgspec.Struct):
 class EndpointPolicy:
     def __init__(self, model: ChatModel, operators: Collection[str] = OPERATORS):
         self._model = model
-        chosen = (OPERATORS[name] for name in operators)
+        chosen = (model_tool(OPERATORS[name]) for name in operators)
         self._tools = [Tool(tool.name, tool.description, tool.schema) for tool in chosen]
 
     def pursue(self, inquiry: Inquiry) -> Pursuit:

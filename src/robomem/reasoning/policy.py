@@ -12,7 +12,7 @@ from robomem.records.errors import Cancelled, DeadlineExceeded
 
 @dataclass(frozen=True)
 class Call:
-    """One round's choice. `tools.OPERATORS` has the names and their arguments."""
+    """One round's choice. `recall.operator_table` has the names and their arguments."""
 
     operator: str
     arguments: dict[str, Any] = field(default_factory=dict)

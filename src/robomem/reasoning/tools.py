@@ -1,97 +1,36 @@
-"""The operators as a table, for whatever chooses among them. Every one of them only reads."""
+"""The read operators as tools for a reasoning model: their schemas, and running a call."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from typing import Annotated, Any
+from functools import cache
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
 from robomem.reasoning.policy import Call, Finding
 from robomem.recall import wording
+from robomem.recall.declaration import Argument, Operator
 from robomem.recall.moment import Moment
-from robomem.recall.operators import MOST_FRAMES, MOST_HITS, SEARCH_TYPES, Recall
-from robomem.recall.timeline import CountUnit
+from robomem.recall.operator_table import OPERATORS
+from robomem.recall.operators import Recall
 from robomem.recall.whereabouts import described
 from robomem.records.answers import Answer, Hit
-from robomem.records.entities import Kind
 from robomem.records.errors import BadInput
 from robomem.records.profiles import History, Placement, Profile
 
 _MOST_SHOWN = 30
-
-EntityName = Annotated[str, Meta(description='A name, an id, or a label such as "red cup"')]
-SearchType = Annotated[str, Meta(extra_json_schema={"enum": list(SEARCH_TYPES)})]
-Instant = Annotated[datetime, Meta(description="ISO 8601, such as 2026-03-02T08:00:00")]
+#: Where the loop's defaults differ from the declared ones: a model reads fewer and better hits.
+_LOOP_DEFAULTS = {("search", "k"): 8, ("search", "rerank"): True}
 
 
 class Arguments(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
-    """What an operator takes."""
-
-
-class _Window(Arguments, kw_only=True):
-    since: Instant | None = None
-    until: Instant | None = None
-
-
-class _Search(_Window, kw_only=True):
-    text: str
-    k: Annotated[int, Meta(ge=1, le=MOST_HITS)] = 8
-    types: list[SearchType] | None = None
-    entities: list[EntityName] | None = None
-    rerank: bool = True
-
-
-class _Entities(Arguments, kw_only=True):
-    kind: Kind | None = None
-
-
-class _Entity(Arguments, kw_only=True):
-    entity: EntityName
-
-
-class _EntityInWindow(_Window, kw_only=True):
-    entity: EntityName
-
-
-class _Where(_EntityInWindow, kw_only=True):
-    usually: bool = False
-
-
-class _EntityInPlace(_EntityInWindow, kw_only=True):
-    place: str | None = None
-
-
-class _Count(_Window, kw_only=True):
-    what: str
-    unit: CountUnit = "entities"
-    place: str | None = None
-
-
-class _Nearest(Arguments, kw_only=True):
-    what: str | None = None
-    to: EntityName | None = None
-
-
-class _Look(_Window, kw_only=True):
-    question: str
-    entity: EntityName | None = None
-    frames: Annotated[int, Meta(ge=1, le=MOST_FRAMES)] = 1
-
-
-class _Oddities(_Window, kw_only=True):
-    entity: EntityName | None = None
-
-
-class _Actions(_Oddities, kw_only=True):
-    action: Annotated[str, Meta(description='Such as "fetch"')] | None = None
-    succeeded: bool | None = None
+    """What a tool takes."""
 
 
 @dataclass(frozen=True)
-class Operator:
-    #: Also the name of the `Recall` method that it calls.
+class ToolSpec:
     name: str
     description: str
     arguments: type[msgspec.Struct]
@@ -125,23 +64,35 @@ def _bounded(field: dict[str, Any]) -> dict[str, Any]:
     return form | {"maxLength": 160} if is_free_text else form
 
 
-_TABLE = (
-    ("search", "Find what was said, noted, seen or learnt, by words and meaning.", _Search),
-    ("entities", "List the known people, objects and places.", _Entities),
-    ("profile", "All that is known of one person, object or place: facts, places.", _Entity),
-    ("history", "Where an entity has been and what was believed of it, in order.", _EntityInWindow),
-    ("where", "Where an entity is now, is usually, or was between since and until.", _Where),
-    ("together", "Who was with a person, or in a place.", _EntityInWindow),
-    ("first", "When an entity was first seen or heard.", _EntityInPlace),
-    ("last", "When an entity was last seen or heard.", _EntityInPlace),
-    ("how_long", 'How long an entity, or "robot", was seen or stayed in a place.', _EntityInPlace),
-    ("count", 'How many "cups" or "people" were seen; or how many times or days.', _Count),
-    ("nearest", "The object or person nearest to an entity, or else to the robot.", _Nearest),
-    ("look", "Put a question to remembered camera pictures. Slow.", _Look),
-    ("actions", "The robot's own latest action, its outcome and reason, and a count.", _Actions),
-    ("oddities", "Unusual events: strangers, and people or objects where rare.", _Oddities),
-)
-OPERATORS = {row[0]: Operator(*row) for row in _TABLE}
+@cache
+def model_tool(operator: Operator) -> ToolSpec:
+    """Return the operator as a reasoning model is shown it, in as few words as will do."""
+    fields: list[Any] = []
+    for argument in sorted(operator.arguments, key=lambda each: not each.is_time):
+        field_type = _field_type(argument)
+        if argument.is_required:
+            fields.append((argument.name, field_type))
+            continue
+        default = _LOOP_DEFAULTS.get((operator.name, argument.name), argument.default)
+        fields.append(
+            (argument.name, field_type | None if default is None else field_type, default)
+        )
+    arguments = msgspec.defstruct(operator.name, fields, bases=(Arguments,), kw_only=True)
+    return ToolSpec(operator.name, operator.summary, arguments)
+
+
+def _field_type(argument: Argument) -> Any:
+    is_list = argument.value_type is list
+    if argument.choices and not is_list:
+        return Literal[argument.choices]
+    constraints = Meta(
+        description=argument.hint or None,
+        ge=1 if argument.maximum else None,
+        le=argument.maximum,
+        extra_json_schema={"enum": list(argument.choices)} if argument.choices else None,
+    )
+    item: Any = Annotated[str if is_list else argument.value_type, constraints]
+    return list[item] if is_list else item
 
 
 def run(call: Call, recall: Recall, shown: Collection[str] = ()) -> Finding:
@@ -153,7 +104,14 @@ def run(call: Call, recall: Recall, shown: Collection[str] = ()) -> Finding:
         result = getattr(recall, call.operator)(**arguments)
     except BadInput as error:
         return Finding(summary=str(error), error=str(error))
-    summary, evidence = _digest(call.operator, result, recall.moment)
+    return finding_from(OPERATORS[call.operator], result, recall.moment, shown)
+
+
+def finding_from(
+    operator: Operator, result: Any, moment: Moment, shown: Collection[str] = ()
+) -> Finding:
+    """Sum up an operator's result, with the evidence whose ids are not in `shown`."""
+    summary, evidence = _digest(operator, result, moment)
     new = {hit.id: hit for hit in evidence if hit.id not in shown}
     return Finding(summary, tuple(new.values()), result)
 
@@ -165,7 +123,7 @@ def _checked(call: Call, zone: tzinfo) -> dict[str, Any]:
     for name, day_time in (("since", "00:00:00"), ("until", "23:59:59.999999")):
         if isinstance(text := given.get(name), str):
             given[name] = _instant(text if len(text) > 10 else f"{text}T{day_time}", name)
-    typed = OPERATORS[call.operator].read(given)
+    typed = model_tool(OPERATORS[call.operator]).read(given)
     return {
         name: value.replace(tzinfo=value.tzinfo or zone) if isinstance(value, datetime) else value
         for name, value in msgspec.structs.asdict(typed).items()
@@ -181,7 +139,7 @@ def _instant(text: str, name: str) -> datetime:
         raise BadInput(f"{name} must be an ISO 8601 time, such as 2026-03-02T08:00:00") from None
 
 
-def _digest(operator: str, result: Any, moment: Moment) -> tuple[str, list[Hit]]:
+def _digest(operator: Operator, result: Any, moment: Moment) -> tuple[str, list[Hit]]:
     if isinstance(result, Answer):
         return result.answer, list(result.evidence)
     if isinstance(result, Profile):
@@ -201,7 +159,7 @@ def _digest(operator: str, result: Any, moment: Moment) -> tuple[str, list[Hit]]
         ]
         summary = f"{moment.display(result.entity.id)}: {wording.listed(counts)}."
         return summary, sorted(evidence, key=lambda hit: hit.time)
-    if operator == "entities":
+    if operator.returns == "list[EntitySummary]":
         names = ", ".join(f"{moment.display(e.id)} ({e.kind})" for e in result[:_MOST_SHOWN])
         more = ", ..." if len(result) > _MOST_SHOWN else "."
         return f"{wording.counted(len(result), 'entity', 'entities')}: {names or 'none'}{more}", []

@@ -1,4 +1,4 @@
-"""The typed read operators. An entity is given by name, id, id prefix, or colour and label."""
+"""The logic of the read operators, which `operator_table` declares and describes."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ from robomem.memory.indexing import SEARCHABLE_TYPES
 from robomem.recall import doings, profiles, spatial, whereabouts, wording
 from robomem.recall.looking import LIKELY, Pictures
 from robomem.recall.moment import Moment
+from robomem.recall.operator_table import MOST_FRAMES, MOST_HITS, SEARCH_TYPES, CountUnit
 from robomem.recall.presence import ROBOT, last_presence
 from robomem.recall.resolving import Resolver
 from robomem.recall.search import search
-from robomem.recall.timeline import CountUnit, Timeline, Window
+from robomem.recall.timeline import Timeline, Window
 from robomem.records.answers import Answer, EntitySummary, Hit
 from robomem.records.entities import Kind
 from robomem.records.errors import BadInput
@@ -24,10 +25,7 @@ from robomem.store.scope import Scope
 from robomem.store.store import Store
 
 MOST_CHARACTERS = 2000
-MOST_HITS = 1000
-MOST_FRAMES = 8
 _RECORD_TYPES = {record_type.type_name(): record_type for record_type in SEARCHABLE_TYPES}
-SEARCH_TYPES = (*_RECORD_TYPES, "keyframe")
 #: In a search of several types, pictures take at most one hit in this many.
 _HITS_A_PICTURE = 5
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
 from robomem.recall import wording
 from robomem.recall.moment import Moment
+from robomem.recall.operator_table import CountUnit
 from robomem.recall.placements import placements, present_placement
 from robomem.recall.presence import (
     LONGEST_GAP,
@@ -20,8 +20,6 @@ from robomem.recall.presence import (
 )
 from robomem.records.answers import Answer, EntityRef, Hit
 from robomem.records.observations import Observation, Sighting, Utterance
-
-CountUnit = Literal["entities", "times", "days"]
 
 _MOST_EVIDENCE = 10
 _MOST_STAYS = 200

@@ -6,8 +6,8 @@ import msgspec
 
 from robomem.records.base import Record, Time
 from robomem.records.embedding import Embedding
+from robomem.records.kinds import Kind
 
-Kind = Literal["person", "object", "place"]
 Modality = Literal["face", "voice", "appearance"]
 #: Where a name came from, most trusted first.
 NameSource = Literal["user", "log", "introduced", "addressed", "guessed"]

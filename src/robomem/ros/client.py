@@ -105,7 +105,7 @@ class Client:
         return self._pursue(Reason.Goal(entity=entity, as_of=calendar_message(as_of)), 0, None)
 
     def query(self, operator: str, entity: str = "", **fields: Any) -> msg.Answer:
-        """One of where, together, first, last, how_long, count, nearest and look."""
+        """Call any read operator that gives one answer, such as "where" or "count"."""
         if operator not in interfaces.QUERIES:
             raise BadInput(f"no operator {operator!r}; there are {', '.join(interfaces.QUERIES)}")
         return self._call(operator, entity=entity, **fields).answer

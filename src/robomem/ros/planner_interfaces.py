@@ -3,28 +3,17 @@
 from rclpy.qos import QoSProfile
 from robomem_msgs import srv
 
+from robomem.ros.read_dispatch import service_types
+
 EVENTS = "robomem/events"
 EVENT_QOS = QoSProfile(depth=500)
 #: The memory's time zone, latched, so that a client can read and show times as the robot does.
 TIME_ZONE = "robomem/time_zone"
 
-#: The operators that share `Query`, and the fields that each takes beside the window.
-QUERIES = {
-    "where": {"entity", "usually"},
-    "together": {"entity"},
-    "first": {"entity", "place"},
-    "last": {"entity", "place"},
-    "how_long": {"entity", "place"},
-    "count": {"entity", "place", "unit"},
-    "nearest": {"entity", "to_entity", "to_position"},
-    "look": {"entity", "question", "frames"},
-}
+#: The read operators that give one answer, and so share the type `Query`.
+QUERIES = tuple(name for name, kind in service_types().items() if kind == "Query")
 SERVICES = {
-    **dict.fromkeys(QUERIES, srv.Query),
-    "search": srv.Search,
-    "entities": srv.ListEntities,
-    "profile": srv.Describe,
-    "history": srv.Describe,
+    **{name: getattr(srv, kind) for name, kind in service_types().items()},
     "remember": srv.Remember,
     "enroll": srv.Enroll,
     "name": srv.Name,

@@ -1,12 +1,11 @@
 """Who is who: entities, their names and their merges, held in memory."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from typing import cast, get_args
 
+from robomem.language.name_keys import name_key
 from robomem.records.answers import EntityRef
 from robomem.records.base import Record
 from robomem.records.entities import UNDECIDED_VOICE, Entity, Kind, Link, Name, NameSource
@@ -17,12 +16,6 @@ from robomem.store.mirror import Mirror
 _TRUST = {source: rank for rank, source in enumerate(reversed(get_args(NameSource)))}
 _SHORT_ID_DIGITS = 4
 LONGEST_NAME_WORDS = 6
-
-
-def name_key(name: str) -> str:
-    """What two spellings of one name share: no case, outer punctuation or extra spaces."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
-    return " ".join(re.findall(r"\w+", folded)) or folded.strip()
 
 
 class Roster:

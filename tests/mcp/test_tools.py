@@ -10,10 +10,10 @@ from mcp import Client, MCPError
 
 from robomem import Cancelled
 from robomem.app.reading import Reading
-from robomem.cli.mcp.echoes import Echoes
-from robomem.cli.mcp.results import MOST_CHARACTERS, MOST_ITEMS
-from robomem.cli.mcp.server import build_server
-from robomem.reasoning.tools import OPERATORS
+from robomem.mcp.echoes import Echoes
+from robomem.mcp.results import MOST_CHARACTERS, MOST_ITEMS
+from robomem.mcp.server import build_server
+from robomem.recall.operator_table import OPERATORS
 from robomem.records.observations import Note, Utterance
 from tests.support.guarded import ingest_lines, line, said
 

@@ -14,11 +14,11 @@ from mcp.server.stdio import stdio_server
 
 from robomem import __version__
 from robomem.app.memory import Memory
-from robomem.cli.common import plain
-from robomem.cli.mcp.results import output_schema
-from robomem.cli.mcp.tools import Caller, MemoryTools, Tool
+from robomem.mcp.results import output_schema
+from robomem.mcp.tools import Caller, MemoryTools, Tool
 from robomem.records.answers import Step
 from robomem.records.errors import RobomemError
+from robomem.records.json_values import plain
 
 #: Further calls wait their turn.
 _MOST_CALLS = 4

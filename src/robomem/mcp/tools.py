@@ -1,53 +1,46 @@
-"""The tools: `ask`, the operators of `reasoning.tools`, and `remember`."""
+"""The tools: `ask`, the read operators, and `remember`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 
 from msgspec import Meta
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from robomem.app.memory import Memory
-from robomem.app.time_arguments import window
-from robomem.cli.mcp import results
-from robomem.cli.mcp.echoes import Echoes
-from robomem.cli.mcp.results import Listing
+from robomem.language.name_keys import name_key
+from robomem.mcp import results
+from robomem.mcp.echoes import Echoes
+from robomem.mcp.results import Listing
 from robomem.reasoning import tools
-from robomem.reasoning.policy import Call, Inquiry
+from robomem.reasoning.policy import Inquiry
+from robomem.recall.declaration import Operator
 from robomem.recall.fleet_view import FleetView
+from robomem.recall.operator_table import OPERATORS
 from robomem.recall.operators import MOST_CHARACTERS
 from robomem.records.answers import Answer, Hit, Step
 from robomem.records.errors import BadInput
-from robomem.store.roster import name_key
 
-_LISTING_OPERATORS = ("search", "entities", "profile", "history")
 #: What a model calls itself.
 _SELF = ("robot", "assistant", "planner", "I", "me", "myself", "self")
-_TIME = 'ISO 8601, a day, or words such as "yesterday" and "last week"'
-#: The operators' own schemas are terse, for small models. These are laid over them.
-_FIELDS: dict[str, dict[str, Any]] = {
-    "at": {"description": "Use only what was known at this ISO 8601 time. Leave out for now"},
-    "since": {"description": f"The start of the time asked about: {_TIME}"},
-    "until": {"description": f"The end of the time asked about: {_TIME}"},
+_AT = {
+    "type": "string",
+    "description": "Use only what was known at this ISO 8601 time. Leave out for now",
+}
+#: Limits that differ from those of the reasoning model's tools.
+_LIMITS: dict[str, dict[str, int]] = {
     "text": {"maxLength": MOST_CHARACTERS},
     "question": {"maxLength": MOST_CHARACTERS},
-    "k": {"description": "How many records", "maximum": results.MOST_ITEMS},
-    "types": {"description": "Only records of these types"},
-    "entities": {"description": "Only records about any of these"},
-    "rerank": {"description": "True is slower, and a little better", "default": False},
-    "usually": {"description": "Its usual place, and not its latest"},
-    "place": {"description": "The name of a place, such as a room"},
-    "what": {"description": 'A label such as "cups" or "people", or a name'},
-    "unit": {"description": "Count distinct entities, separate occasions, or days"},
-    "frames": {"description": "How many pictures to look at; each takes seconds"},
+    "k": {"maximum": results.MOST_ITEMS},
 }
 
 
 class _Ask(tools.Arguments, kw_only=True):
     question: Annotated[str, Meta(description="In plain English, about one thing")]
     asker: Annotated[str, Meta(description='The person whom "I" and "my" mean')] | None = None
-    at: str | None = None
+    at: Annotated[str, Meta(description=_AT["description"])] | None = None
 
 
 class _Remember(tools.Arguments, kw_only=True):
@@ -56,19 +49,19 @@ class _Remember(tools.Arguments, kw_only=True):
         Annotated[str, Meta(description="Only if `text` is this person's own words, unchanged")]
         | None
     ) = None
-    place: str | None = None
+    place: Annotated[str, Meta(description="The name of a place, such as a room")] | None = None
     time: Annotated[str, Meta(description="When it happened, in ISO 8601, if not now")] | None = (
         None
     )
 
 
-_ASK = tools.Operator(
+_ASK = tools.ToolSpec(
     "ask",
     "Answer a question in plain words from the robot's memory, with the evidence, or say unknown. "
     "Start here unless another tool is exactly what you need.",
     _Ask,
 )
-_REMEMBER = tools.Operator(
+_REMEMBER = tools.ToolSpec(
     "remember",
     "Store something new that the robot did or noticed, or that a person just said. Never store "
     "your own guesses or replies, nor what these tools told you.",
@@ -102,11 +95,10 @@ class MemoryTools:
 
     def offered(self, read_only: bool) -> list[Tool]:
         offered = [Tool(_ASK.name, _ASK.description, _schema(_ASK), Answer, self._ask)]
-        for name, operator in tools.OPERATORS.items():
-            schema = _schema(operator, at={"type": "string"})
-            result_type = Listing if name in _LISTING_OPERATORS else Answer
-            run = partial(self._operate, name)
-            offered.append(Tool(name, operator.description, schema, result_type, run))
+        for name, operator in OPERATORS.items():
+            result_type = Answer if operator.returns == "Answer" else Listing
+            run = partial(self._operate, operator)
+            offered.append(Tool(name, operator.summary, _read_schema(operator), result_type, run))
         if not read_only:
             described = _REMEMBER.name, _REMEMBER.description, _schema(_REMEMBER)
             offered.append(Tool(*described, Hit, self._remember, only_reads=False))
@@ -124,22 +116,25 @@ class MemoryTools:
         self._heard_back(answer, asked.question)
         return results.shortened(answer)
 
-    def _operate(self, name: str, arguments: dict[str, Any], caller: Caller) -> Answer | Listing:
-        arguments = dict(arguments)
-        recall = self._memory.recall(arguments.pop("at", None))
+    def _operate(
+        self, operator: Operator, arguments: dict[str, Any], caller: Caller
+    ) -> Answer | Listing:
+        given = {name: value for name, value in arguments.items() if value not in (None, "")}
+        recall = self._memory.recall(given.pop("at", None))
         # No deadline: the client has its own, and the first `look` may have to load a model.
-        inquiry = Inquiry(name, recall, deadline_s=float("inf"), cancelled=caller.cancelled)
+        inquiry = Inquiry(operator.name, recall, deadline_s=math.inf, cancelled=caller.cancelled)
         recall.moment.check = inquiry.check
-        span = window(arguments.pop("since", None), arguments.pop("until", None), recall.moment)
-        arguments.update(zip(("since", "until"), span, strict=True))
-        if name == "search":
-            arguments.setdefault("rerank", False)
-            if (k := tools.OPERATORS[name].read(arguments).k) > results.MOST_ITEMS:
-                raise BadInput(f"k can be at most {results.MOST_ITEMS}, not {k}")
-        finding = tools.run(Call(name, arguments), recall)
-        if finding.error:
-            raise BadInput(finding.error)
-        result, source = results.from_finding(finding), recall.moment.store
+        # The memory reads the times itself, as they may be words.
+        times = {
+            each.name: given.pop(each.name, None) for each in operator.arguments if each.is_time
+        }
+        defaults = {each.name: each.default for each in operator.arguments if not each.is_required}
+        typed = asdict(tools.model_tool(operator).read(defaults | given)) | times
+        if (k := typed.get("k", 1)) > results.MOST_ITEMS:
+            raise BadInput(f"k can be at most {results.MOST_ITEMS}, not {k}")
+        found = self._memory.run_operator(recall, operator, typed)
+        result = results.from_finding(tools.finding_from(operator, found, recall.moment))
+        source = recall.moment.store
         self._heard_back(result)
         is_alone = isinstance(source, FleetView) and source.local_only
         return replace(result, local_only=is_alone)
@@ -165,7 +160,20 @@ def _bare(name: str) -> str:
     return name_key(name).removeprefix("the ")
 
 
-def _schema(operator: tools.Operator, **more: dict[str, Any]) -> dict[str, Any]:
-    schema = operator.schema
-    fields = schema["properties"] | more
-    return schema | {"properties": {name: f | _FIELDS.get(name, {}) for name, f in fields.items()}}
+def _schema(tool: tools.ToolSpec) -> dict[str, Any]:
+    schema = tool.schema
+    for name, field in schema["properties"].items():
+        field.update(_LIMITS.get(name, {}))
+    return schema
+
+
+def _read_schema(operator: Operator) -> dict[str, Any]:
+    """The reasoning model's schema, with `at` and the declared descriptions and defaults."""
+    schema = _schema(tools.model_tool(operator))
+    for argument in operator.arguments:
+        field = schema["properties"][argument.name]
+        field["description"] = argument.description
+        if "default" in field:
+            field["default"] = argument.default
+    schema["properties"]["at"] = _AT
+    return schema

@@ -1,0 +1,236 @@
+"""Every read operator, declared once.
+
+`Memory`'s read methods, the commands, the MCP tools, the ROS services and the reasoning model's
+tools are all derived from these declarations. To add an operator, declare a method here that
+returns an `Answer`, and write its logic as the `Recall` method of the same name, which takes the
+same arguments but for `at`. A reasoning model reads each summary in every prompt, so keep it short.
+
+This module imports no library, so that `robomem --help` stays quick.
+"""
+
+# A declaration has no body: `read_operator` supplies it.
+# mypy: disable-error-code="empty-body"
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal, Union
+
+from robomem.recall.declaration import Argument, Operator, read_operator
+from robomem.records.kinds import Kind
+
+if TYPE_CHECKING:
+    from robomem.records.answers import Answer, EntitySummary, Hit
+    from robomem.records.geometry import Position
+    from robomem.records.profiles import History, Profile
+
+MOST_HITS = 1000
+MOST_FRAMES = 8
+SEARCH_TYPES = (
+    *("utterance", "note", "sighting", "absence", "episode", "fact", "summary", "action"),
+    "keyframe",
+)
+CountUnit = Literal["entities", "times", "days"]
+
+#: The operators by name, in the order of their declarations.
+OPERATORS: dict[str, Operator] = {}
+operator = partial(read_operator, OPERATORS)
+
+_ISO = "ISO 8601, such as 2026-03-02T08:00:00"
+_TIME = 'ISO 8601, a day, or words such as "yesterday" and "last week"'
+_ENTITY = Argument(
+    'A name, an id or its start, or a label such as "red cup"',
+    hint='A name, an id, or a label such as "red cup"',
+    metavar="NAME_OR_ID",
+)
+_WHAT = Argument('A label such as "cups" or "people", or a name', ros_fields=("entity",))
+
+When = datetime | date | str | float | None
+At = Annotated[When, Argument("Use only what was known at this time. The default is now")]
+Since = Annotated[When, Argument(f"The start of the time asked about: {_TIME}", hint=_ISO)]
+Until = Annotated[When, Argument(f"The end of the time asked about: {_TIME}", hint=_ISO)]
+Subject = Annotated[str, replace(_ENTITY, name="entity")]
+OnlyEntity = Annotated[
+    str | None, replace(_ENTITY, description="Only those of this entity: a name, an id or a label")
+]
+OnlyPlace = Annotated[str | None, Argument("Only in the place of this name, such as a room")]
+
+
+class ReadOperators:
+    """The read methods of `Memory`.
+
+    A time is a datetime, a date or text; one with no zone is in the memory's time zone. Words that
+    fit no entity give an `Answer` with the status "unknown", and words that fit several people one
+    with the status "ambiguous".
+    """
+
+    @operator("Find what was said, noted, seen or learnt, by words and meaning.")
+    def search(
+        self,
+        text: Annotated[str, Argument("The words to look for")],
+        k: Annotated[int, Argument("How many records", maximum=MOST_HITS, flag="-k")] = 10,
+        *,
+        at: At = None,
+        types: Annotated[
+            Collection[str] | str | None,
+            Argument("Only records of these types", choices=SEARCH_TYPES),
+        ] = None,
+        entities: Annotated[
+            Sequence[str] | None,
+            replace(_ENTITY, description="Only records about any of these", flag="--entity"),
+        ] = None,
+        since: Since = None,
+        until: Until = None,
+        rerank: Annotated[
+            bool, Argument("Order the best with a second model: slower, and a little better")
+        ] = False,
+    ) -> "list[Hit]":
+        """Returns the hits, best first. `types` may be one comma-separated text."""
+
+    @operator("List the known people, objects and places.")
+    def entities(
+        self,
+        kind: Annotated[Kind | None, Argument("Only those of this kind", flag="--kind")] = None,
+        *,
+        at: At = None,
+    ) -> "list[EntitySummary]":
+        """Returns each one's name, label, and when and where it was last seen."""
+
+    @operator("All that is known of one person, object or place: facts, places.", name="profile")
+    def show(self, name_or_id: Subject, *, at: At = None) -> "Profile":
+        """Raises `BadInput` if the words fit no entity, or several people."""
+
+    @operator("Where an entity has been and what was believed of it, in order.")
+    def history(
+        self, name_or_id: Subject, *, at: At = None, since: Since = None, until: Until = None
+    ) -> "History":
+        """Raises `BadInput` if the words fit no entity, or several people."""
+
+    @operator("Where an entity is now, is usually, or was between since and until.", traced=True)
+    def where(
+        self,
+        name_or_id: Subject,
+        *,
+        at: At = None,
+        usually: Annotated[bool, Argument("Its usual place, and not its latest")] = False,
+        since: Since = None,
+        until: Until = None,
+    ) -> "Answer":
+        """The answer's `position` is in metres, and `age_s` is the sighting's age in seconds.
+
+        With `until` alone, it gives the place at that time. Pass the answer's `answer_id` to
+        `outcome` once the robot has looked.
+        """
+
+    @operator("Who was with a person, or in a place.")
+    def together(
+        self, name_or_id: Subject, *, at: At = None, since: Since = None, until: Until = None
+    ) -> "Answer":
+        """The answer's `entities` lists them. It also tells who was with an object."""
+
+    @operator("When an entity was first seen or heard.")
+    def first(
+        self,
+        name_or_id: Subject,
+        *,
+        at: At = None,
+        place: OnlyPlace = None,
+        since: Since = None,
+        until: Until = None,
+    ) -> "Answer":
+        """The answer has the `time`. The name "robot" stands for the robot's own visits."""
+
+    @operator("When an entity was last seen or heard.")
+    def last(
+        self,
+        name_or_id: Subject,
+        *,
+        at: At = None,
+        place: OnlyPlace = None,
+        since: Since = None,
+        until: Until = None,
+    ) -> "Answer":
+        """The answer has the `time`. The name "robot" stands for the robot's own visits."""
+
+    @operator('How long an entity, or "robot", was seen or stayed in a place.')
+    def how_long(
+        self,
+        name_or_id: Subject,
+        *,
+        at: At = None,
+        place: OnlyPlace = None,
+        since: Since = None,
+        until: Until = None,
+    ) -> "Answer":
+        """The answer's `duration_s` is the observed time added up, in seconds."""
+
+    @operator('How many "cups" or "people" were seen; or how many times or days.')
+    def count(
+        self,
+        what: Annotated[str, _WHAT],
+        *,
+        at: At = None,
+        unit: Annotated[
+            CountUnit, Argument("Count distinct entities, separate occasions, or days")
+        ] = "entities",
+        place: OnlyPlace = None,
+        since: Since = None,
+        until: Until = None,
+    ) -> "Answer":
+        """The answer has the `count`. The name "robot" stands for the robot's own visits."""
+
+    @operator("The object or person nearest to an entity, or else to the robot.")
+    def nearest(
+        self,
+        what: Annotated[
+            str | None, replace(_WHAT, description="A label or a name. The default is any object")
+        ] = None,
+        *,
+        at: At = None,
+        to: Annotated[
+            Union[str, "Position", None],
+            replace(
+                _ENTITY,
+                description="Measure from this entity, and not from the robot",
+                ros_fields=("to_entity", "to_position"),
+            ),
+        ] = None,
+    ) -> "Answer":
+        """Distances are straight lines in metres, within one map. `to` may be a `Position`."""
+
+    @operator("Put a question to remembered camera pictures. Slow.")
+    def look(
+        self,
+        question: Annotated[str, Argument("The question, in plain words")],
+        *,
+        at: At = None,
+        entity: OnlyEntity = None,
+        since: Since = None,
+        until: Until = None,
+        frames: Annotated[int, Argument("How many pictures to look at", maximum=MOST_FRAMES)] = 1,
+    ) -> "Answer":
+        """A vision-language model reads the keyframes that fit best, in seconds for each."""
+
+    @operator("The robot's own latest action, its outcome and reason, and a count.")
+    def actions(
+        self,
+        entity: OnlyEntity = None,
+        *,
+        at: At = None,
+        action: Annotated[
+            str | None, Argument('Only this action, such as "fetch"', hint='Such as "fetch"')
+        ] = None,
+        succeeded: Annotated[
+            bool | None, Argument("Only those that succeeded, or only those that did not")
+        ] = None,
+        since: Since = None,
+        until: Until = None,
+    ) -> "Answer":
+        """It reads what a planner reported with `action`. The answer has the `count`."""
+
+    @operator("Unusual events: strangers, and people or objects where rare.")
+    def oddities(
+        self, entity: OnlyEntity = None, *, at: At = None, since: Since = None, until: Until = None
+    ) -> "Answer":
+        """The answer tells of the latest few, with evidence. `unusual` lists them all."""

@@ -1,0 +1,54 @@
+"""Which service each read operator is, and how a request's fields become its arguments.
+
+This module does not import ROS. `read_services` converts the messages.
+"""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from robomem.recall.operator_table import OPERATORS, ReadOperators
+from robomem.records.errors import BadInput
+
+#: The service type in `robomem_msgs` for each type of result.
+_SERVICE_TYPES = {
+    "Answer": "Query",
+    "list[Hit]": "Search",
+    "list[EntitySummary]": "ListEntities",
+    "Profile": "Describe",
+    "History": "Describe",
+}
+
+
+def service_types() -> dict[str, str]:
+    """The name of each read service's type."""
+    return {name: _SERVICE_TYPES[operator.returns] for name, operator in OPERATORS.items()}
+
+
+def dispatch(
+    memory: ReadOperators,
+    name: str,
+    fields: Mapping[str, Any],
+    at: datetime | None = None,
+    since: datetime | str | None = None,
+    until: datetime | str | None = None,
+) -> Any:
+    """Run an operator. `fields` are those that the request sets, but for its times."""
+    operator, unused = OPERATORS[name], set(fields)
+    keywords: dict[str, Any] = {"at": at}
+    if operator.has_window:
+        keywords |= {"since": since, "until": until}
+    elif since or until:
+        raise BadInput(f"of the window, {name} takes only as_of")
+    for argument in operator.arguments:
+        given = [field for field in argument.ros_fields or [argument.name] if field in fields]
+        unused.difference_update(given)
+        if len(given) > 1:
+            raise BadInput(f"give {' or '.join(given)}, not both")
+        if given:
+            keywords[argument.parameter] = fields[given[0]]
+        elif argument.is_required:
+            keywords[argument.parameter] = ""  # The operator says which text is blank.
+    if unused:
+        raise BadInput(f"{name} takes no {' and no '.join(sorted(unused))}")
+    return getattr(memory, operator.method)(**keywords)
