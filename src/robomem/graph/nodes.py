@@ -98,7 +98,7 @@ def _particulars(record: Record, render: Callable[[str], str]) -> Properties:
         case Utterance() | Note():
             return {"title": _title(record.text)}
         case Fact():
-            return rendered(record.text, render) | {"current": record.superseded_by is None}
+            return rendered(record.text, render) | {"current": record.stands}
         case Episode() if record.description:
             return rendered(record.description, render)
         case Summary():

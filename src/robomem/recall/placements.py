@@ -9,7 +9,7 @@ from typing import Literal, cast
 from robomem.recall import wording
 from robomem.recall.moment import Moment
 from robomem.recall.presence import RECENT, latest_presences
-from robomem.records.facts import Fact
+from robomem.records.facts import Fact, fold_duplicates
 from robomem.records.geometry import Pose, Position
 from robomem.records.observations import Absence, Observation, Sighting, Utterance
 from robomem.records.profiles import Placement
@@ -95,7 +95,7 @@ def are_close(one: Position, other: Position) -> bool:
 
 def facts_of_kind(moment: Moment, entity_id: str, kind: str, until: datetime | None) -> list[Fact]:
     members = moment.members(entity_id)
-    facts = moment.facts_about(entity_id, until)
+    facts = fold_duplicates(moment.facts_about(entity_id, until))
     return [f for f in facts if f.kind == kind and f.subject_id in members and f.weight > 0]
 
 

@@ -20,7 +20,7 @@ from robomem.records.answers import EntityRef, EntitySummary
 from robomem.records.base import Record
 from robomem.records.entities import Sample
 from robomem.records.episodes import Episode, Evidence
-from robomem.records.facts import Fact
+from robomem.records.facts import Fact, fold_duplicates
 from robomem.records.observations import Absence, Sighting, Utterance
 from robomem.records.profiles import (
     Belief,
@@ -54,7 +54,9 @@ def profile(moment: Moment, entity_id: str) -> Profile:
     present, galleries = _present(moment, entity_id), _galleries(moment, entity_id)
     usual = None if is_place else usual_placement(moment, entity_id)
     decay = Decay(moment)
-    beliefs = [belief(moment, fact, decay) for fact in moment.facts_about(entity_id)]
+    beliefs = [
+        belief(moment, fact, decay) for fact in fold_duplicates(moment.facts_about(entity_id))
+    ]
     links = {link for member in members for link in moment.roster.active_links(member, moment.at)}
     utterances = moment.latest(
         Utterance,
@@ -104,7 +106,7 @@ def history(
 ) -> History:
     is_place = moment.roster[entity_id].kind == "place"
     stays = [] if is_place else placements(moment, entity_id, until)
-    facts = moment.facts_about(entity_id, until)
+    facts = fold_duplicates(moment.facts_about(entity_id, until))
     decay = Decay(moment)
     return History(
         entity=moment.ref(entity_id),

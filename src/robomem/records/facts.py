@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from typing import Literal
 
@@ -79,6 +80,10 @@ class Fact(Record, frozen=True, kw_only=True):
     valid_until: Time | None = None
     superseded_by: str | None = None
     checks: tuple[Check, ...] = ()
+    #: An earlier fact that says the same. Profiles show the two as one: see `fold_duplicates`.
+    duplicate_of: str | None = None
+    #: The successor that it has on its own, while a merged entity's or another robot's comes first.
+    own_successor_id: str | None = None
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.subject_id, *self.object_ids, *self.observation_ids)
@@ -92,6 +97,10 @@ class Fact(Record, frozen=True, kw_only=True):
     def stands(self) -> bool:
         """Neither superseded nor retracted."""
         return not (self.superseded_by or self.is_retracted)
+
+    @property
+    def last_told(self) -> datetime:
+        return self.sources[-1].time if self.sources else self.time
 
     def with_sources(self, sources: tuple[Source, ...]) -> Fact:
         """The fact as these sources, oldest first, support it."""
@@ -120,3 +129,34 @@ class Fact(Record, frozen=True, kw_only=True):
         if self.superseded_by and self.valid_until and at < self.valid_until:
             return replace(fact, superseded_by=None, valid_until=None)
         return fact
+
+
+def duplicate_groups(facts: Iterable[Fact]) -> list[list[Fact]]:
+    """Group the facts that say the same, in the order given."""
+    by_id = {fact.id: fact for fact in facts}
+    groups: dict[str, list[Fact]] = {}
+    for fact in by_id.values():
+        path = [fact.id]
+        while (link := by_id.get(path[-1])) and link.duplicate_of not in (None, *path):
+            path.append(link.duplicate_of or "")
+        groups.setdefault(path[-1], []).append(fact)
+    return list(groups.values())
+
+
+def fold_duplicates(facts: Sequence[Fact]) -> list[Fact]:
+    """Show duplicates as one fact, with the first one's id and wording and everyone's tellings."""
+    if not any(fact.duplicate_of for fact in facts):
+        return list(facts)
+    return [group[0] if len(group) == 1 else _folded(group) for group in duplicate_groups(facts)]
+
+
+def _folded(group: Sequence[Fact]) -> Fact:
+    last = max(reversed(group), key=lambda fact: fact.last_told)
+    sources = {source.observation_id: source for fact in group for source in fact.sources}
+    checks = {check for fact in group for check in fact.checks}
+    return replace(
+        group[0],
+        checks=tuple(sorted(checks, key=lambda check: check.time)),
+        superseded_by=last.superseded_by,
+        valid_until=last.valid_until,
+    ).with_sources(tuple(sorted(sources.values(), key=lambda source: source.time)))

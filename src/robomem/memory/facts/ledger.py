@@ -1,25 +1,28 @@
-"""Weighs a new statement against the stored facts, whatever order they arrive in."""
+"""Weighs a new statement against the stored facts, whatever order they arrive in.
 
-from collections.abc import Callable, Iterable, Sequence
+Each entity id has its own history of facts, which no merge rewrites. A telling replays only the
+part of that history from its own time on, so its cost does not grow with the past.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from robomem.memory.facts.conflicts import PLACEMENTS, Judge
-from robomem.memory.fleet.beliefs import outdated_elsewhere
+from robomem.memory.facts.peers import Peers, fact_id
+from robomem.memory.facts.reconciling import Reconciler
 from robomem.memory.indexing import Indexer
 from robomem.records.facts import Fact
 from robomem.records.ids import make_id
 from robomem.records.sensing import TextEmbedder
-from robomem.store.scope import Scope
+from robomem.records.summaries import Pin
 from robomem.store.store import Store
 
-#: How many facts each index offers as the likeliest to bear on a new one.
-_PEERS = 4
-_MOST_WITHOUT_SUBJECT = 40
-
-
-def fact_id(fact: Fact) -> str:
-    return make_id("fact", fact.sources[0].observation_id, fact.kind, fact.text)
+#: A record is written whole, so further tellings go into a new one that is its `duplicate_of`.
+MOST_TELLINGS = 100
+#: How many of the latest facts are tried before a long chain of successors is followed.
+_LATEST = 8
 
 
 class Ledger:
@@ -29,104 +32,170 @@ class Ledger:
         self._store = store
         self._indexer = indexer
         self._judge = judge
-        self._embedder = embedder
+        self._peers = Peers(store, embedder)
+        self._reconciler = Reconciler(store, judge, self._peers)
 
     def enter(self, told: Fact) -> list[Fact]:
-        """`told` has one source. Returns the facts that did not exist before."""
-        roster = self._store.roster
-
-        def bears(peer: Fact) -> bool:
-            return bool(
-                (peer.time <= told.time and self._judge.bearing(peer, told, roster))
-                or (told.time <= peer.sources[-1].time and self._judge.bearing(told, peer, roster))
-            )
-
-        observation_id = told.sources[0].observation_id
-        for known in self._store.select(Fact, about=[observation_id]):
-            cites = any(source.observation_id == observation_id for source in known.sources)
-            comparable = cites and self._same_subject(known, told)
-            if comparable and self._judge.bearing(known, told, roster) == "repeats":
-                return []
-        related = self._with_their_chains(filter(bears, self._peers(told)), told)
-        return self._rewrite(related, [told])
+        """Store a statement that has one source. Return the facts that did not exist before."""
+        new: list[Fact] = []
+        while not self._is_entered(told):
+            stored = self._affected_by(told)
+            outcome = self._replay(list(map(self._reconciler.on_its_own, stored)), told)
+            outcome = list(map(self._reconciler.reconciled, outcome))
+            if self._save(stored, outcome):
+                new = [fact for fact in outcome if all(fact.id != old.id for old in stored)]
+                break
+        self._reconcile(self._reconciler.rivals(told))
+        return [fact for fact in new if not fact.duplicate_of]
 
     def reconsider(self, entity_id: str) -> None:
-        """Weigh a person's or thing's facts afresh, after a merge or a split."""
-        members = self._store.roster.members(entity_id)
-        facts = [f for f in self._store.select(Fact, about=members) if f.subject_id in members]
-        for fact in filter(self._is_ours, facts):
-            if (current := self._store.get(fact.id, Fact)) is not None:
-                peers = self._with_their_chains([current, *self._peers(current)], current)
-                self._rewrite(peers, [])
+        """Weigh an entity's facts afresh after a merge, a split or news from another robot."""
+        facts = [f for m in self._store.roster.members(entity_id) for f in self._peers.all(m)]
+        self._reconcile(sorted(facts, key=lambda fact: (fact.time, fact.id)))
 
-    def _is_ours(self, fact: Fact) -> bool:
-        """Told to this robot. A habit drawn from notes has an id of another kind."""
-        return fact.origin == self._store.robot and bool(fact.sources) and fact.id == fact_id(fact)
+    def _reconcile(self, facts: Iterable[Fact]) -> None:
+        for known in facts:
+            while fact := self._store.get(known.id, Fact):
+                outcome = self._reconciler.reconciled(self._reconciler.on_its_own(fact))
+                if outcome == fact or self._save([fact], [outcome]):
+                    break
 
-    def _same_subject(self, one: Fact, other: Fact) -> bool:
-        if one.subject_id is None or other.subject_id is None:
-            return one.subject_id == other.subject_id
-        roster = self._store.roster
-        return roster.canonical(one.subject_id) == roster.canonical(other.subject_id)
+    def _is_entered(self, told: Fact) -> bool:
+        roster, observation_id = self._store.roster, told.sources[0].observation_id
+        subjects = roster.members(told.subject_id) if told.subject_id else [None]
+        return any(
+            known.subject_id in subjects
+            and any(source.observation_id == observation_id for source in known.sources)
+            and self._judge.bearing(known, told, roster) == "repeats"
+            for known in self._store.select(Fact, about=[observation_id])
+        )
 
-    def _peers(self, told: Fact) -> list[Fact]:
-        store, roster = self._store, self._store.roster
-        about = roster.members(told.subject_id) if told.subject_id else None
-        if told.kind in PLACEMENTS:
-            found = store.select(Fact, about=about)
-        else:
-            text, k = roster.render(told.text), _PEERS if about else _MOST_WITHOUT_SUBJECT
-            scope = Scope([Fact], about)
-            hits = store.vectors.search(self._embedder().embed_texts([text])[0], scope, k)
-            hits += store.words.search(text, scope, _PEERS)
-            found = store.get_many(dict(hits), Fact)
-        peers = [fact for fact in found if self._is_ours(fact) and self._same_subject(fact, told)]
-        return peers if told.kind in PLACEMENTS else peers[: 2 * _PEERS]
+    def _affected_by(self, told: Fact) -> list[Fact]:
+        """Return the subject's facts that the telling may change. None had ended by its time."""
+        peers, subject_id = self._peers, told.subject_id
+        if told.kind in PLACEMENTS:  # Each place repeats or replaces the one before it.
+            last = peers.before(subject_id, told.kind, told.time, 1)
+            following = peers.after(subject_id, told.kind, told.time, 1)
+            return [*(fact for fact in last if not self._had_ended(fact, told.time)), *following]
+        group = [fact for fact in peers.similar(subject_id, told) if self._bears(fact, told)]
+        current = [fact for fact in group if not self._had_ended(fact, told.time)]
+        if len(current) < len(group):
+            latest = peers.before(subject_id, told.kind, told.time, _LATEST)
+            latest = [f for f in latest if not self._had_ended(f, told.time)]
+            if latest := [fact for fact in latest if self._bears(fact, told)]:
+                group = [*current, *latest]
+        return [f for f in self._with_chains(group, told) if not self._had_ended(f, told.time)]
 
-    def _with_their_chains(self, facts: Iterable[Fact], told: Fact) -> list[Fact]:
-        """With every fact that superseded them, or that they superseded."""
-        group = {fact.id: fact for fact in facts}
-        if not group:
-            return []
-        about = self._store.roster.members(told.subject_id) if told.subject_id else None
-        former = [fact for fact in self._store.select(Fact, about=about) if fact.superseded_by]
-        while True:
-            onward = {f.superseded_by for f in group.values() if f.superseded_by} - group.keys()
-            more = [f for f in former if f.superseded_by in group and f.id not in group]
-            more += [f for f in self._store.get_many(onward, Fact) if self._same_subject(f, told)]
-            if not (more := list(filter(self._is_ours, more))):
-                return list(group.values())
-            group.update((fact.id, fact) for fact in more)
+    def _had_ended(self, fact: Fact, time: datetime) -> bool:
+        until = self._reconciler.on_its_own(fact).valid_until
+        return until is not None and until <= time
 
-    def _rewrite(self, stored: Sequence[Fact], new: Sequence[Fact]) -> list[Fact]:
-        """Replay every telling in the order of time, and store the outcome in place of `stored`."""
-        tellings = [fact.with_sources((s,)) for fact in (*stored, *new) for s in fact.sources]
-        outcome = self._replay(sorted(tellings, key=lambda telling: telling.time))
-        outcome = [outdated_elsewhere(self._store, fact, self._judge.bearing) for fact in outcome]
-        before = {fact.id for fact in stored}
-        self._indexer.prepare(outcome)
-        with self._store.transaction():
-            self._store.delete(*before - {fact.id for fact in outcome})
-            self._indexer.save(*outcome)
-        return [fact for fact in outcome if fact.id not in before]
+    def _bears(self, peer: Fact, told: Fact) -> bool:
+        roster, bearing = self._store.roster, self._judge.bearing
+        return bool(
+            (peer.time <= told.time and bearing(peer, told, roster))
+            or (told.time <= peer.last_told and bearing(told, peer, roster))
+        )
 
-    def _replay(self, tellings: Sequence[Fact]) -> list[Fact]:
-        roster = self._store.roster
-        standing: list[Fact] = []
-        former: list[Fact] = []
-        for telling in tellings:
-            fact = replace(telling, id=fact_id(telling), superseded_by=None, valid_until=None)
-            source = telling.sources[0]
-            bearings = [self._judge.bearing(earlier, telling, roster) for earlier in standing]
-            if "repeats" in bearings:
-                index = bearings.index("repeats")
-                known = standing[index]
-                if all(s.observation_id != source.observation_id for s in known.sources):
-                    checks = tuple(dict.fromkeys((*known.checks, *telling.checks)))
-                    known = replace(known, checks=checks)
-                    standing[index] = known.with_sources((*known.sources, source))
+    def _with_chains(self, facts: Sequence[Fact], told: Fact) -> list[Fact]:
+        """Add the facts' successors, and the predecessors of those that are later than `told`."""
+        group: dict[str, Fact] = {}
+        predecessors: dict[str | None, list[Fact]] | None = None
+        waiting = list(facts)
+        while waiting:
+            if (fact := waiting.pop()).id in group:
                 continue
-            outdated = [f for f, b in zip(standing, bearings, strict=True) if b == "replaces"]
-            former += [replace(f, superseded_by=fact.id, valid_until=fact.time) for f in outdated]
-            standing = [*(f for f in standing if f not in outdated), fact]
+            group[fact.id] = fact
+            if successor_id := self._reconciler.on_its_own(fact).superseded_by:
+                waiting += self._store.get_many([successor_id], Fact)
+            if fact.time > told.time:
+                if predecessors is None:
+                    predecessors = {}
+                    for each in self._peers.all(told.subject_id):
+                        successor_id = self._reconciler.on_its_own(each).superseded_by
+                        predecessors.setdefault(successor_id, []).append(each)
+                waiting += predecessors.get(fact.id, ())
+        return sorted(group.values(), key=lambda fact: (fact.time, fact.id))
+
+    def _replay(self, stored: Sequence[Fact], told: Fact) -> list[Fact]:
+        """Return what becomes of `stored` when `told` and the later tellings are taken in order."""
+        standing: list[Fact] = []
+        later: list[tuple[Fact, Fact]] = []
+        for fact in stored:
+            if heard := tuple(source for source in fact.sources if source.time <= told.time):
+                standing.append(replace(fact, **_OPEN).with_sources(heard))
+            later += ((fact, fact.with_sources((s,))) for s in fact.sources[len(heard) :])
+        former: list[Fact] = []
+        stored_ids = {fact.id for fact in stored}
+        for whole, telling in [(told, told), *sorted(later, key=lambda pair: pair[1].time)]:
+            is_first = telling.sources[0] == whole.sources[0]
+            index = self._take(telling, standing, former, may_continue=is_first)
+            is_last = telling.sources[0] == whole.sources[-1]
+            if is_last and whole.superseded_by and whole.superseded_by not in stored_ids:
+                ended = {"superseded_by": whole.superseded_by, "valid_until": whole.valid_until}
+                former.append(replace(standing.pop(index), **ended))
         return [*former, *standing]
+
+    def _take(
+        self, telling: Fact, standing: list[Fact], former: list[Fact], may_continue: bool
+    ) -> int:
+        """Apply one telling to the two lists. Return its fact's index in `standing`."""
+        roster, source = self._store.roster, telling.sources[0]
+        fact = replace(telling, id=fact_id(telling), duplicate_of=None, **_OPEN)
+        bearings = [self._judge.bearing(earlier, telling, roster) for earlier in standing]
+        outdated = [f for f, b in zip(standing, bearings, strict=True) if b == "replaces"]
+        if "repeats" in bearings:
+            known = standing[index := bearings.index("repeats")]
+            if any(s.observation_id == source.observation_id for s in known.sources):
+                return index
+            checks = tuple(dict.fromkeys((*known.checks, *telling.checks)))
+            if len(known.sources) < MOST_TELLINGS or not may_continue:
+                known = replace(known, checks=checks)
+                standing[index] = known.with_sources((*known.sources, source))
+                return index
+            checks = tuple(c for c in checks if c.retracts or c in telling.checks)
+            fact = replace(fact, duplicate_of=known.id, checks=checks).with_sources(fact.sources)
+            outdated = [known]
+        former += (replace(f, superseded_by=fact.id, valid_until=fact.time) for f in outdated)
+        standing[:] = [*(f for f in standing if f not in outdated), fact]
+        return len(standing) - 1
+
+    def _save(self, stored: Sequence[Fact], outcome: Sequence[Fact]) -> bool:
+        """Return False, and write nothing, if someone has changed `stored` since it was read."""
+        store = self._store
+        self._indexer.prepare(outcome)
+        kept = {fact.id for fact in outcome}
+        heirs = {old.id: _heir(old, outcome) for old in stored if old.id not in kept}
+        with store.transaction():
+            if store.get_many(fact.id for fact in stored) != list(stored):
+                return False
+            store.delete(*heirs)
+            self._indexer.save(*outcome)
+            if heirs:
+                self._redirect(stored[0].subject_id, heirs)
+        return True
+
+    def _redirect(self, subject_id: str | None, heirs: Mapping[str, str]) -> None:
+        """A fact's id follows from its first telling, so an older telling gives it a new id."""
+        store = self._store
+        for pin in store.select(Pin, about=heirs.keys()):
+            if pin.origin == store.robot:
+                target_id = heirs[pin.target_id]
+                pin_id = store.fresh_id(make_id("pin", store.robot, target_id))
+                store.delete(pin.id)
+                store.put(replace(pin, id=pin_id, target_id=target_id))
+        members: Sequence[str | None] = store.roster.members(subject_id) if subject_id else [None]
+        for fact in (fact for member in members for fact in self._peers.all(member)):
+            links = {field: getattr(fact, field) for field in _LINKS}
+            if moved := {field: heirs[i] for field, i in links.items() if i in heirs}:
+                store.put(replace(fact, **moved))
+
+
+_OPEN = {"superseded_by": None, "valid_until": None}
+_LINKS = ("superseded_by", "own_successor_id", "duplicate_of")
+
+
+def _heir(old: Fact, outcome: Sequence[Fact]) -> str:
+    """Return the id of the fact that now holds the old one's first telling."""
+    first = old.sources[0].observation_id
+    return max(outcome, key=lambda f: any(s.observation_id == first for s in f.sources)).id

@@ -3,31 +3,41 @@
 from msgspec.structs import replace
 
 from robomem.records.errors import BadInput
-from robomem.records.facts import Check, Fact
+from robomem.records.facts import Check, Fact, duplicate_groups
 from robomem.records.times import now
 from robomem.store.store import Store
 
 
 def retract(store: Store, fact_id: str) -> Fact:
-    """It holds again only if it is told again."""
+    """Retract a fact and its duplicates. It holds again only if it is told again."""
     with store.transaction():
         fact = _own(store, fact_id)
-        if not fact.is_retracted:
-            # A recording with no time stamp may lie ahead of the clock.
-            times = (*(s.time for s in fact.sources), *(check.time for check in fact.checks))
-            retraction = Check(max(now(), fact.time, *times), held=False, retracts=True)
-            _weigh(store, replace(fact, weight=0.0, checks=(*fact.checks, retraction)))
+        group = with_duplicates(store, fact)
+        # A recording with no time stamp may lie ahead of the clock.
+        times = [time for f in group for time in (f.time, f.last_told, *(c.time for c in f.checks))]
+        retraction = Check(max(now(), *times), held=False, retracts=True)
+        for each in (each for each in group if not each.is_retracted):
+            _weigh(store, replace(each, weight=0.0, checks=(*each.checks, retraction)))
         return fact
 
 
 def reinstate(store: Store, fact_id: str) -> Fact:
     with store.transaction():
         fact = _own(store, fact_id)
-        if not fact.is_retracted:
+        group = with_duplicates(store, fact)
+        if not any(each.is_retracted for each in group):
             raise BadInput("that fact is not retracted")
-        checks = tuple(check for check in fact.checks if not check.retracts)
-        _weigh(store, replace(fact, weight=1.0, checks=checks))
+        for each in group:
+            checks = tuple(check for check in each.checks if not check.retracts)
+            _weigh(store, replace(each, weight=1.0, checks=checks))
         return fact
+
+
+def with_duplicates(store: Store, fact: Fact) -> list[Fact]:
+    """Return the stored facts that a profile shows as one with this fact, oldest first."""
+    about = store.roster.members(fact.subject_id) if fact.subject_id else None
+    groups = duplicate_groups(store.select(Fact, about=about))
+    return next((group for group in groups if any(f.id == fact.id for f in group)), [fact])
 
 
 def _weigh(store: Store, fact: Fact) -> None:

@@ -99,8 +99,15 @@ class Subjects:
         return entity.id
 
     def _known_by_then(self, entity_id: str, name: str) -> str:
-        """Someone who is spoken of before they appear has their name from then on."""
+        """Return the member of a merged group that bears the name, so that a split finds its facts.
+
+        Someone who is spoken of before they appear has their name from then on.
+        """
         roster, heard = self._store.roster, self._heard
+        bearers = (
+            n.entity_id for n in roster.names(entity_id) if name_key(n.name) == name_key(name)
+        )
+        entity_id = next(bearers, entity_id)
         if roster[entity_id].time > heard.time and not roster.names(entity_id, heard.time):
             give_name(self._store, entity_id, name, "guessed", heard.time, heard.id)
         return entity_id
