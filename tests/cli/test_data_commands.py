@@ -78,9 +78,17 @@ def test_ingesting_again_changes_nothing_and_a_longer_log_adds_its_tail(robomem,
     assert sorted(grown.splitlines()) == sorted(whole.splitlines())
 
 
+def test_a_few_bad_lines_are_named_and_the_rest_is_taken(robomem, tmp_path):
+    path = write_log(tmp_path / "cut.jsonl", [LOG[0], LOG[0] | {"text": ""}, *LOG[1:]])
+    result = robomem("ingest", path, "--no-wait")
+    [warning] = result.lines[0]["warnings"]
+    assert "line 2" in warning and warning in result.err
+    assert [person["name"] for person in robomem("entities", "--kind", "person").lines] == ["Ana"]
+
+
 def test_a_bad_file_gets_one_message_and_does_not_stop_the_next(robomem, tmp_path, log):
     bad = write_log(
-        tmp_path / "bad.jsonl", [LOG[0] | {"speaker": "Zed"}, {"type": "note", "text": "When?"}]
+        tmp_path / "bad.jsonl", [LOG[0] | {"speaker": "Zed"}, {"type": "note", "text": "When?"}, {}]
     )
     result = robomem("ingest", bad, log, "--no-wait", status=2)
     (message,) = result.err.splitlines()

@@ -8,6 +8,7 @@ from PIL import ExifTags, Image
 
 from robomem.records.errors import BadInput
 from robomem.records.signals import Frame, Sound
+from robomem.sources import media_file, media_source
 from robomem.sources.opening import open_source
 from robomem.sources.options import AudioFormat, SourceOptions
 from tests.support.bag_messages import T0, S
@@ -169,8 +170,33 @@ def test_a_missing_channel_is_refused_at_open(files):
 
 def test_an_overlong_recording_is_refused(tmp_path):
     path = write_media(tmp_path / "a.mkv", video="libx264", times_ms=[0, 49 * 3600 * 1000])
-    with pytest.raises(BadInput, match="the limit is 48"):
+    with pytest.raises(BadInput, match="over the limit of 48 hours"):
         open_source(path)
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if name not in WITHOUT_STATED_LENGTH])
+def test_a_stated_length_over_the_limit_is_refused_before_any_scan(tmp_path, monkeypatch, name):
+    path = write_media(tmp_path / name, **FILES[name])
+    monkeypatch.setattr(media_source, "MAX_RECORDING_S", 1)
+    monkeypatch.delattr(media_file, "_scan")
+    with pytest.raises(BadInput, match=r"lasts 0 h 0 min [23] s, which is over the limit"):
+        open_source(path)
+
+
+@pytest.mark.parametrize("size", [0x7FFF_FFFF, 0xFFFF_FFFF])
+def test_a_wav_written_to_a_pipe_is_not_taken_for_a_long_one(tmp_path, size):
+    path = write_media(tmp_path / "a.wav", audio="pcm_u8", rate_hz=8000, layout="mono")
+    content = bytearray(path.read_bytes())
+    for at in (4, content.index(b"data") + 4):
+        content[at : at + 4] = size.to_bytes(4, "little")
+    path.write_bytes(content)
+    assert open_source(path).duration_s == pytest.approx(2, abs=0.1)
+
+
+def test_a_short_video_whose_stamps_start_late_is_taken(tmp_path):
+    times_ms = [60 * 3600 * 1000 + ms for ms in range(0, 400, 40)]
+    path = write_media(tmp_path / "a.mkv", video="libx264", times_ms=times_ms)
+    assert open_source(path).duration_s < 1
 
 
 def test_a_photo_is_upright_and_dated(tmp_path):

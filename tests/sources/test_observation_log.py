@@ -77,11 +77,64 @@ def changed(**fields):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_errors_name_file_line_and_cause(tmp_path, line, cause):
+def test_a_bad_line_is_left_out_and_named_with_its_cause(tmp_path, line, cause):
     path = tmp_path / "log.jsonl"
-    path.write_bytes(SEEN.encode() + b"\n\n" + line + b"\n")
-    with pytest.raises(BadInput, match=f"log.jsonl: line 3: .*{cause}"):
+    path.write_bytes(SAID.encode() + b"\n\n" + line + b"\n" + SEEN.encode() + b"\n{")
+    log = open_source(path)
+    assert log.lines == EXPECTED
+    first, last = log.warnings
+    assert first.startswith("left out line 3: ") and cause in first
+    assert last.startswith("left out line 5: ")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+def test_a_log_cut_anywhere_in_its_last_line_keeps_the_rest(tmp_path, encoding):
+    path, content = tmp_path / "log.jsonl", f"{LOG}{SAID}".encode(encoding)
+    for size in range(len(LOG.encode(encoding)) + 1, len(content)):
+        path.write_bytes(content[:size])
+        log = open_source(path)
+        assert log.lines == EXPECTED
+        assert [warning[:16] for warning in log.warnings] == ["left out line 3:"]
+
+
+def test_very_many_bad_lines_are_all_named(tmp_path):
+    path = tmp_path / "log.jsonl"
+    path.write_text(f"{SEEN}\n{{}}\n" * 102)
+    assert open_source(path).warnings[-1].endswith("lines: 202, 204")
+
+
+def test_a_mostly_bad_file_is_refused(tmp_path):
+    path = tmp_path / "log.jsonl"
+    path.write_text(f"{SEEN}\n{{}}\nnonsense\n")
+    with pytest.raises(BadInput, match=r'log.jsonl: line 2: "type" .*2 of its 3 lines are bad'):
         open_source(path)
+
+
+def chicago_log(tmp_path, *times, **more):
+    """Summer time ended there on 2 November 2025, so 01:00 to 02:00 came twice."""
+    path = tmp_path / "log.jsonl"
+    lines = ({"type": "note", "text": "Tick.", "time": f"2025-11-02 {t}", **more} for t in times)
+    path.write_text("\n".join(map(json.dumps, lines)))
+    return open_source(path, SourceOptions(time_zone=ZoneInfo("America/Chicago"))).lines
+
+
+@pytest.mark.parametrize(
+    ("local", "utc"),
+    [
+        ("01:15 01:45 01:05 01:50 02:10", "06:15 06:45 07:05 07:50 08:10"),
+        ("02:10 01:50 01:05 01:45 00:30", "08:10 07:50 07:05 06:45 05:30"),
+        ("01:45 01:05", "06:45 07:05"),
+        ("01:15:05 01:15:02 01:20", "06:15 06:15 06:20"),
+        ("01:45-05:00 01:05-05:00", "06:45 06:05"),
+    ],
+)
+def test_the_order_of_the_file_settles_the_hour_that_repeats(tmp_path, local, utc):
+    assert [f"{line.time:%H:%M}" for line in chicago_log(tmp_path, *local.split())] == utc.split()
+
+
+def test_a_line_may_end_after_the_clocks_went_back(tmp_path):
+    [line] = chicago_log(tmp_path, "01:58", end="2025-11-02 01:03")
+    assert (line.end - line.time).total_seconds() == 300
 
 
 def test_an_oversized_log_is_refused_unread(tmp_path):

@@ -22,13 +22,18 @@ from robomem.sources.options import SourceOptions
 from robomem.sources.pixels import fitted_size
 from robomem.sources.resampling import SoundStream, frame_samples, to_mono
 from robomem.sources.times import parse_time
-from robomem.sources.truncation import is_truncated
+from robomem.sources.truncation import is_truncated, mp3_states_length
 
 #: Formats that hold their own content. Playlists, which open other files, are not among them.
 _FORMATS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,dv,eac3,flac,flv,gif,h264,hevc,ivf,jpeg_pipe,m4v,"
     "matroska,mjpeg,mov,mp3,mpeg,mpegts,mpegvideo,mxf,nistsphere,nut,ogg,rm,w64,wav,wv,yuv4mpegpipe"
 )
+#: These state no length. FFmpeg guesses one from the bit rate or from the last time stamp.
+_GUESSED_LENGTH = {
+    *("aac", "ac3", "amr", "dts", "eac3", "h264", "hevc", "jpeg_pipe", "m4v", "mjpeg"),
+    *("mpeg", "mpegts", "mpegvideo"),
+}
 _UNSUPPORTED = "is not a video, sound file, photo, ROS bag or observation log of a known format"
 #: A step back this long is no reordered frame: recordings were joined, or the clock wrapped.
 _RESET_NS = NS_PER_S // 2
@@ -55,6 +60,7 @@ class MediaFile:
             self.own_start_ns = _creation_ns(container)
             streams = _main_streams(path, container)
             self._indexes = {stream.type: stream.index for stream in streams}
+            check_duration(path, _stated_duration_s(path, container))
             spans = _scan(path, container, streams)
         self._check_decodes()
         self._origin_ns = min(spans[kind][0] for kind in self._indexes)
@@ -190,6 +196,17 @@ def _main_streams(path: Path, container: InputContainer) -> list[Stream]:
     if any(pixels(stream) > MAX_PIXELS for stream in streams):
         raise BadInput(f"{path}: its frames have more than {MAX_PIXELS:,} pixels")
     return streams
+
+
+def _stated_duration_s(path: Path, container: InputContainer) -> float:
+    """Return the length in the file's header, or 0 if it has none."""
+    name = container.format.name
+    if name in _GUESSED_LENGTH or (name == "mp3" and not mp3_states_length(path)):
+        return 0.0
+    length = container.duration or 0
+    if name.startswith(("matroska", "flv", "nut", "asf")):  # These count from zero, not the start.
+        length -= max(0, container.start_time or 0)
+    return length / av.time_base
 
 
 def _scan(

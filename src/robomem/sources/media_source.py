@@ -1,5 +1,6 @@
 """What videos, sound files, photos and bags have in common."""
 
+import math
 from collections.abc import Iterator
 from datetime import datetime, timezone
 from pathlib import Path
@@ -56,7 +57,8 @@ def plausible_start(stamp_ns: int) -> int | None:
 
 def check_duration(path: Path, duration_s: float) -> None:
     if duration_s > MAX_RECORDING_S:
+        minutes, seconds = divmod(math.ceil(duration_s), 60)
         raise BadInput(
-            f"{path}: lasts {duration_s / 3600:,.0f} hours, and the limit is"
-            f" {MAX_RECORDING_S // 3600}; split it"
+            f"{path}: lasts {minutes // 60:,} h {minutes % 60} min {seconds} s, which is over the"
+            f" limit of {MAX_RECORDING_S // 3600} hours; split it"
         )

@@ -3,10 +3,12 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import Any, NamedTuple, get_args, get_type_hints
+
+from msgspec.structs import replace
 
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
@@ -15,12 +17,16 @@ from robomem.sources.files import check_file, digest_of, display_name
 from robomem.sources.json_lines import fold_keys, read_json_lines
 from robomem.sources.limits import MAX_LOG_BYTES, MAX_NAME_CHARACTERS, MAX_TEXT_CHARACTERS
 from robomem.sources.options import FrameNames, SourceOptions
-from robomem.sources.times import parse_time
+from robomem.sources.times import possible_times
 
 _TYPES = get_args(get_type_hints(LogLine)["type"])
 #: Terminal colour codes, control characters and characters of no width.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u2060\ufeff]")
 _MAX_COORDINATE_M = 1e8
+#: Further bad lines share one warning, which gives only their numbers.
+_MOST_EXPLAINED = 100
+#: Lines from several sensors may be this far out of order without the clock having gone back.
+_JITTER = timedelta(seconds=30)
 
 Fields = dict[str, Any]
 
@@ -31,34 +37,69 @@ class ObservationLog:
     digest: str
     #: In the order of the file.
     lines: list[LogLine]
+    #: They name the lines that were left out, and why.
+    warnings: list[str] = field(default_factory=list)
+
+
+class _Readings(NamedTuple):
+    """A line's two meanings. They differ only in the hour that repeats as summer time ends."""
+
+    earlier: LogLine
+    later: LogLine
 
 
 def read_log(path: Path, options: SourceOptions) -> ObservationLog:
-    """Every line is checked before any is returned."""
+    """Return the good lines, and a warning for each bad one. A mostly bad file is refused."""
     check_file(path, MAX_LOG_BYTES)
-    lines = []
-    for number, fields in read_json_lines(path):
+    lines: list[_Readings] = []
+    faults: dict[int, str] = {}
+    for number, fields in read_json_lines(path, on_bad_line=faults.__setitem__):
         try:
-            lines.append(parse_line(fields, options))
+            lines.append(_readings(fields, options))
         except BadInput as error:
-            raise BadInput(f"{path}: line {number}: {error}") from error
+            faults[number] = str(error)
+    if len(faults) > len(lines):
+        number, cause = next(iter(faults.items()))
+        share = f" ({len(faults):,} of its {len(faults) + len(lines):,} lines are bad)"
+        raise BadInput(f"{path}: line {number}: {cause}{share if len(faults) > 1 else ''}")
     if not lines:
         raise BadInput(f"{path}: the file is empty, but for blank lines")
-    return ObservationLog(display_name(path), digest_of([path]), lines)
+    numbers = list(faults)
+    warnings = [f"left out line {n}: {faults[n]}" for n in numbers[:_MOST_EXPLAINED]]
+    if more := numbers[_MOST_EXPLAINED:]:
+        warnings.append(f"also left out these bad lines: {', '.join(map(str, more))}")
+    return ObservationLog(display_name(path), digest_of([path]), _in_order(lines), warnings)
+
+
+def _in_order(lines: list[_Readings]) -> list[LogLine]:
+    """Choose for each line the meaning that keeps the file's order, oldest or newest first."""
+    step = -1 if lines[-1].later.time < lines[0].earlier.time else 1
+    chosen: list[LogLine] = []
+    for earlier, later in lines[::step]:
+        went_back = bool(chosen) and earlier.time < chosen[-1].time - _JITTER <= later.time
+        chosen.append(later if went_back else earlier)
+    return chosen[::step]
 
 
 def parse_line(fields: Fields, options: SourceOptions) -> LogLine:
-    """One observation from its JSON object. Unknown keys are ignored."""
+    """Return one observation from its JSON object. Unknown keys are ignored."""
+    return _readings(fields, options).earlier
+
+
+def _readings(fields: Fields, options: SourceOptions) -> _Readings:
     fields = fold_keys(fields)
     kind: Any = (_words(fields, "type") or "").lower()
     if kind not in _TYPES:
         fault = f"the type {kind!r} is unknown" if kind else '"type" is missing'
         raise BadInput(f"{fault}: use one of {', '.join(_TYPES)}")
-    time = _time(fields, "time", options.time_zone) or _time(fields, "timestamp", options.time_zone)
-    if time is None:
+    zone = options.time_zone
+    times = _times(fields, "time", zone) or _times(fields, "timestamp", zone)
+    if not times:
         raise BadInput('"time" is missing')
-    end = _time(fields, "end", options.time_zone)
-    if end is not None and end < time:
+    time, later = times
+    ends = _times(fields, "end", zone)
+    end, later_end = (next((e for e in ends if e >= start), None) for start in times)
+    if ends and end is None:
         raise BadInput('"end" is before "time"')
     label = _words(fields, "label")
     line = LogLine(
@@ -78,7 +119,8 @@ def parse_line(fields: Fields, options: SourceOptions) -> LogLine:
         raise BadInput(f'"text" is missing from this {kind}')
     if kind in ("sighting", "absence") and not (line.name or line.label):
         raise BadInput(f'this {kind} needs a "name" or a "label"')
-    return line
+    is_repeated = later != time and (end is None or later_end is not None)
+    return _Readings(line, replace(line, time=later, end=later_end) if is_repeated else line)
 
 
 def _words(fields: Fields, key: str, max_characters: int = MAX_NAME_CHARACTERS) -> str | None:
@@ -99,7 +141,7 @@ def _words(fields: Fields, key: str, max_characters: int = MAX_NAME_CHARACTERS) 
     return text or None
 
 
-def _time(fields: Fields, key: str, zone: tzinfo) -> datetime | None:
+def _times(fields: Fields, key: str, zone: tzinfo) -> tuple[datetime, ...]:
     value = fields.get(key)
     if isinstance(value, dict):  # a ROS stamp
         stamp = fold_keys(value)
@@ -108,8 +150,8 @@ def _time(fields: Fields, key: str, zone: tzinfo) -> datetime | None:
         if isinstance(seconds, int) and isinstance(nanoseconds, int):
             value = f"{seconds}.{nanoseconds:09d}"
     if value is None or not str(value).strip():
-        return None
-    return parse_time(str(value), zone)
+        return ()
+    return possible_times(str(value), zone)
 
 
 def _position(value: Any, names: FrameNames) -> Position | None:

@@ -1,12 +1,12 @@
 """A path to the source that reads it. The content decides, not the name."""
 
+import json
 from pathlib import Path
 
 from robomem.records.errors import BadInput
 from robomem.sources.bags.reader import storage_suffix
 from robomem.sources.bags.source import Bag
 from robomem.sources.files import check_file, read_head, reading
-from robomem.sources.json_lines import text_encoding
 from robomem.sources.limits import MAX_RECORDING_BYTES
 from robomem.sources.media_file import MediaFile
 from robomem.sources.media_source import MediaSource
@@ -36,7 +36,7 @@ def open_source(
         return Photo(path, options)
     if head[4:12] in (b"ftypheic", b"ftypheix", b"ftypmif1"):
         raise BadInput(f"{path}: HEIC photos are not supported; convert it to JPEG")
-    text = head.decode(text_encoding(head), errors="replace").lstrip("\ufeff \t\r\n")
+    text = head.decode(json.detect_encoding(head), errors="replace").lstrip("\ufeff \t\r\n")
     if text.startswith("version https://git-lfs"):
         raise BadInput(f"{path}: is only a Git LFS pointer; run `git lfs pull`")
     if suffix in _LOG_SUFFIXES or text.startswith(('{"', '{ "')):

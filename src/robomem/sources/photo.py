@@ -59,6 +59,7 @@ class Photo:
 def _taken_ns(picture: Image.Image, zone: tzinfo) -> int | None:
     tags = picture.getexif().get_ifd(ExifTags.IFD.Exif)
     taken = tags.get(ExifTags.Base.DateTimeOriginal, "")
+    taken = str(taken).replace(":", "-", 2)  # EXIF writes 2026:03:02 09:05:00.
     offset = tags.get(ExifTags.Base.OffsetTimeOriginal, "")
     try:
         return plausible_start(to_ns(parse_time(f"{taken}{offset}".replace("\0", ""), zone)))

@@ -1,4 +1,4 @@
-"""Times as people and programs write them."""
+"""Time stamps: Unix times, and dates with a time of day, which dateutil parses."""
 
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
@@ -14,7 +14,10 @@ _EXAMPLE = "write it like 2026-03-02T08:05:00+00:00"
 _LAST = datetime(2200, 1, 1, tzinfo=timezone.utc)
 _NUMBER = re.compile(r"\d{1,20}(\.\d+)?(e\+?\d{1,2})?", re.IGNORECASE | re.ASCII)
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\d{4}|\d{6})?")
-_YEAR_FIRST = re.compile(r"\D*\d{4}")
+#: Three numbers of which the first is not a four-digit year, as in 25/03/2026.
+_YEAR_NOT_FIRST = re.compile(r"(?<![\d:./-])(\d\d?)[-/. ](\d\d?)[-/. ](\d{4}|\d\d)(?![\d:])")
+#: dateutil reads "GMT+1" as POSIX does, with the sign reversed, so the name is taken off.
+_NAME_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)", re.IGNORECASE)
 _NAMED_ZONE = re.compile(r"[ \[]((?:[A-Z][a-z]+)(?:/[A-Z][\w+-]+)+|(?<=\[)UTC)\]?$")
 #: Hours from UTC. IST, CST and the like stand for several zones, and are left out.
 _ABBREVIATIONS = {
@@ -25,20 +28,30 @@ _ABBREVIATIONS = {
 
 
 def parse_time(text: str | float, zone: tzinfo) -> datetime:
-    """The time in UTC. One that names no zone is in `zone`; a date alone is its midnight."""
+    """Return the time in UTC. One that names no zone is in `zone`; a date alone is its midnight."""
+    return possible_times(text, zone)[0]
+
+
+def possible_times(text: str | float, zone: tzinfo) -> tuple[datetime, datetime]:
+    """Return the earlier and the later meaning of a time stamp, in UTC.
+
+    They differ only for a local time in the hour that repeats when summer time ends.
+    """
     written = " ".join(str(text).replace("\N{MINUS SIGN}", "-").split())
     try:
         if len(written) > 100:
             raise ValueError(written)
         if _NUMBER.fullmatch(written) and not _COMPACT_DATE.fullmatch(written):
-            time = _from_epoch(written)
+            time = later = _from_epoch(written)
         else:
-            time = _from_calendar(written, zone).astimezone(timezone.utc)
+            local = _from_calendar(written, zone)
+            time = local.astimezone(timezone.utc)
+            later = max(time, local.replace(fold=1).astimezone(timezone.utc))
     except (ValueError, ArithmeticError, KeyError) as error:
         raise BadInput(f"{written[:60]!r} is not a time: {_EXAMPLE}") from error
     if not EPOCH <= time < _LAST:
         raise BadInput(f"the time {written!r} is not between the years 1970 and {_LAST.year}")
-    return time
+    return time, later
 
 
 def _from_epoch(written: str) -> datetime:
@@ -52,42 +65,31 @@ def _from_epoch(written: str) -> datetime:
 
 
 def _from_calendar(written: str, zone: tzinfo) -> datetime:
-    if named := _NAMED_ZONE.search(written):
-        zone, written = ZoneInfo(named[1]), written[: named.start()]
-    try:
-        time = parser.isoparse(written) if len(written) >= 10 else _from_words(written, zone)
-    except ValueError:
-        time = _from_words(written, zone)
-    return time if time.tzinfo else time.replace(tzinfo=zone)
-
-
-def _from_words(written: str, zone: tzinfo) -> datetime:
-    text = re.sub(r"\s*\([^()]*\)$", "", written)  # JavaScript's "(Central European Time)"
-    # dateutil reads "GMT+1" as POSIX does, with the sign reversed; nobody who writes it means that.
-    text = re.sub(r"(?i)(?:GMT|UTC) ?(?=[+-]\d)", "", text)
-    text = re.sub(r"(?<=[+-]\d{4}) [A-Z]{3,4}$", "", text)
-    text = re.sub(r"^(\d{4}):(\d\d):(\d\d) ", r"\1-\2-\3 ", text)  # EXIF
-    text = re.sub(r"(?<=/\d{4}):(?=\d\d:)", " ", text)  # web servers' logs
+    text = _NAME_BEFORE_OFFSET.sub("", written)
+    if named := _NAMED_ZONE.search(text):
+        zone, text = ZoneInfo(named[1]), text[: named.start()]
 
     def offset(name: str | None, seconds: int | None) -> tzinfo | None:
         if seconds is not None:
             return timezone(timedelta(seconds=seconds))
         return _abbreviated_zone(name, zone) if name else None
 
-    def read(default: datetime, day_first: bool = False) -> datetime:
-        return parser.parse(text, default=default, dayfirst=day_first, tzinfos=offset)  # type: ignore[arg-type]
+    def read(default: datetime) -> datetime:
+        return parser.parse(text, default=default, tzinfos=offset)  # type: ignore[arg-type]
 
     time = read(datetime(2000, 1, 1))
-    if time != read(datetime(2004, 3, 3)):
+    # dateutil fills a missing part from the default, so another default shows whether it did.
+    may_be_filled = time.year == 2000 or 1 in (time.month, time.day)
+    if may_be_filled and time != read(datetime(2004, 3, 3)):
         raise BadInput(f"{written!r} lacks its year, month or day: {_EXAMPLE}")
-    other = time if _YEAR_FIRST.match(text) else read(datetime(2000, 1, 1), day_first=True)
-    if other != time:
-        raise BadInput(
-            f"{written!r} is ambiguous: write its date as {time:%Y-%m-%d} or {other:%Y-%m-%d}"
-        )
-    if re.match(r"\d\d?[-/.]\d\d?[-/.]\d\d\b", text):
-        raise BadInput(f"{written!r} is ambiguous, as any part could be the year: {_EXAMPLE}")
-    return time
+    if numbers := _YEAR_NOT_FIRST.search(text):
+        if len(numbers[3]) == 2:
+            raise BadInput(f"{written!r} is ambiguous, as any part could be the year: {_EXAMPLE}")
+        if time.day <= 12 and time.day != time.month:
+            raise BadInput(
+                f"{written!r} is ambiguous: write its date as {time:%Y-%m-%d} or {time:%Y-%d-%m}"
+            )
+    return time if time.tzinfo else time.replace(tzinfo=zone)
 
 
 def _abbreviated_zone(name: str, zone: tzinfo) -> tzinfo:

@@ -69,14 +69,28 @@ def _last_page_overruns(tail: bytes) -> bool:
     return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
 
 
+def mp3_states_length(path: Path) -> bool:
+    """Without a Xing header, FFmpeg only guesses an MP3's length from its first frames."""
+    with reading(path), path.open("rb") as file:
+        return _mp3_stream_bytes(file, _id3_bytes(file.read(12))) is not None
+
+
 def _mp3_overruns(file: BinaryIO, head: bytes, size: int) -> bool:
+    start = _id3_bytes(head)
+    return (_mp3_stream_bytes(file, start) or start) > size
+
+
+def _id3_bytes(head: bytes) -> int:
+    if head[:3] != b"ID3":
+        return 0
+    return 10 + sum(byte << 7 * (3 - index) for index, byte in enumerate(head[6:10]))
+
+
+def _mp3_stream_bytes(file: BinaryIO, start: int) -> int | None:
     """Most encoders state the stream's bytes in a Xing header, in the first frame."""
-    start = 0
-    if head[:3] == b"ID3":
-        start = 10 + sum(byte << 7 * (3 - index) for index, byte in enumerate(head[6:10]))
     file.seek(start)
     frame = file.read(64)
     at = max(frame.find(b"Xing"), frame.find(b"Info"))
     if frame[:1] != b"\xff" or not 0 <= at <= len(frame) - 16 or frame[at + 7] & 3 != 3:
-        return start > size
-    return int.from_bytes(frame[at + 12 : at + 16], "big") > size
+        return None
+    return int.from_bytes(frame[at + 12 : at + 16], "big")
