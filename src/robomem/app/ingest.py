@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from robomem.app.progress import progress_bar
 from robomem.app.recorder import Recorder
 from robomem.app.senses import Senses
+from robomem.memory import redating
 from robomem.memory.log_writer import LogWriter
 from robomem.perception.hearing.listener import Listener
 from robomem.records.episodes import Episode, Recording
@@ -24,6 +25,7 @@ from robomem.records.signals import Frame, RobotPose, Signal, Sound
 from robomem.records.times import NS_PER_S, from_ns, now, to_ns
 from robomem.sources.media_source import MediaSource
 from robomem.sources.observation_log import ObservationLog
+from robomem.store.present import ahead_after
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 
@@ -49,17 +51,25 @@ def ingest_source(
         written, withheld = _write_log(memory, source, progress)
         already_ingested = not (written or withheld)
         times = [line.time for line in source.lines]
-        start, duration_s, warnings = min(times), (max(times) - min(times)).total_seconds(), []
+        start, duration_s = min(times), (max(times) - min(times)).total_seconds()
+        warnings = [*source.warnings, *_log_clock_warnings(memory.store, source)]
     else:
-        recording = _recording(memory.store, source, start)
-        already_ingested, withheld = recording.complete, 0
+        misdated, notes = _misdated_copy(memory.store, source, start)
+        recording = misdated or _recording(memory.store, source, start)
+        already_ingested, withheld = recording.complete and not misdated, 0
         if recording.complete:
             memory.store.files.sweep()  # a kill just after its last commit leaves replaced crops
         else:
             _take_back(memory.store, recording)
             before = _tally(memory.store)
             withheld = _write_media(memory, source, recording, progress)
-        start, duration_s, warnings = recording.time, source.duration_s, source.warnings
+        if misdated and start:
+            recording = memory.store.get(recording.id, Recording) or recording
+            redating.move_recording(memory.store, recording, start, memory.settings.zone)
+            notes.append(f"moved it from {_stamp(recording.time)} to {_stamp(start)}")
+            recording = memory.store.get(recording.id, Recording) or recording
+        notes += _recording_clock_warnings(memory.store, source, recording)
+        start, duration_s, warnings = recording.time, source.duration_s, [*source.warnings, *notes]
     if withheld:
         warnings = [*warnings, f"left out {withheld} from a private place or an erased time"]
     after = before if sequence == memory.store.sequence else _tally(memory.store)
@@ -98,22 +108,78 @@ def _write_log(memory: "Memory", log: ObservationLog, progress: bool) -> tuple[i
     return written, writer.withheld
 
 
+def _stamp(time: datetime) -> str:
+    return time.isoformat(timespec="seconds")
+
+
+def _log_clock_warnings(store: Store, log: ObservationLog) -> list[str]:
+    limit = ahead_after(store)
+    ahead = [end for line in log.lines if (end := line.end or line.time) > limit]
+    if not ahead:
+        return []
+    lines = "1 line is" if len(ahead) == 1 else f"{len(ahead):,} lines are"
+    return [
+        f"{lines} dated in the future, up to {_stamp(max(ahead))}, and left out of answers until"
+        " then; check the clock and the time zone"
+    ]
+
+
+def _recording_clock_warnings(store: Store, source: MediaSource, recording: Recording) -> list[str]:
+    remedy = "to move it, ingest it again with --start TIME"
+    if recording.time > ahead_after(store):
+        return [
+            f"starts in the future, at {_stamp(recording.time)}, and is left out of answers until"
+            f" then; {remedy}"
+        ]
+    if _is_undated(store, source, recording):
+        return [
+            f"has no date, so it starts when it was ingested, {_stamp(recording.time)}; {remedy}"
+        ]
+    return []
+
+
+def _is_undated(store: Store, source: MediaSource, recording: Recording) -> bool:
+    return source.own_start_ns is None and redating.was_undated(store, recording)
+
+
+def _misdated_copy(
+    store: Store, source: MediaSource, start: datetime | None
+) -> tuple[Recording | None, list[str]]:
+    """Return the undated or future copy that `start` corrects, or a warning if it must stay."""
+    copies = store.select(Recording, about=[source.digest])
+    if start is None or any(copy.time == start for copy in copies):
+        return None, []
+    for copy in copies:
+        is_misdated = _is_undated(store, source, copy) or copy.time > ahead_after(store)
+        if is_misdated and copy.origin == store.robot:
+            if cause := redating.obstacle(store, copy):
+                span = f"{_stamp(copy.time)} to {_stamp(copy.last_time)}"
+                return None, [f"its earlier copy, from {span}, stays, as {cause}"]
+            return copy, []
+    return None, []
+
+
 def _recording(store: Store, source: MediaSource, start: datetime | None) -> Recording:
-    """The same content at another start is another recording."""
-    if start is None:
-        if known := store.select(Recording, about=[source.digest], limit=1):
-            return known[0]
-        own_ns = source.own_start_ns
-        start = _first_free_moment(store) if own_ns is None else from_ns(own_ns)
+    """Return the stored recording, or a new one. The same content at another start is another."""
+    copies = store.select(Recording, about=[source.digest])
+    if known := [copy for copy in copies if start in (None, copy.time)]:
+        return known[0]
+    own_ns = source.own_start_ns
+    is_undated = start is None and own_ns is None
+    start = start or (_first_free_moment(store) if own_ns is None else from_ns(own_ns))
     start = from_ns(to_ns(start))
     recording_id = make_id("recording", source.digest, to_ns(start))
-    return store.get(recording_id, Recording) or Recording(
+    while any(copy.id == recording_id for copy in copies):  # A copy was moved away from there.
+        recording_id = make_id("recording", recording_id)
+    recording = Recording(
         id=recording_id,
         time=start,
         end=start + timedelta(seconds=source.duration_s),
         name=as_text(source.name),
         digest=source.digest,
     )
+    redating.note_dating(store, recording, is_undated=is_undated)
+    return recording
 
 
 def _first_free_moment(store: Store) -> datetime:
@@ -196,6 +262,7 @@ class _ResumingRecorder(Recorder):
         with store.transaction():
             self.finish()
             store.put(replace(recording, complete=True))
+            redating.note_ingested(store, recording)
             left_files = store.journal.holds_any()
             store.journal.end()
         if left_files:  # of crops that better ones replaced

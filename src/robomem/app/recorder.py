@@ -18,6 +18,7 @@ from robomem.records.percepts import Percept
 from robomem.records.signals import RobotPose
 from robomem.records.times import from_ns
 from robomem.store.ingest_lock import ingest_lock
+from robomem.store.present import note_time_reached
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class Recorder:
         """Lets sightings and episodes end while no percept arrives."""
         with self._writing() as writer:
             writer.settle(from_ns(now_ns))
+            note_time_reached(self._memory.store, from_ns(now_ns))
 
     def finish(self) -> None:
         with self._writing() as writer:

@@ -18,7 +18,6 @@ from robomem.records.base import Record
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.observations import (
-    OBSERVATION_TYPES,
     Absence,
     Note,
     Observation,
@@ -28,6 +27,7 @@ from robomem.records.observations import (
 )
 from robomem.records.outcomes import Action
 from robomem.records.summaries import Summary, cited_id, is_stand_in
+from robomem.store.present import present
 from robomem.store.scope import Scope
 from robomem.store.selecting import Repeats
 from robomem.store.store import Store
@@ -78,6 +78,7 @@ class Moment:
         self.zone = zone
         self.at = at
         self.filters = filters
+        self.hides_records_ahead = False
         #: Slow operators call this now and then; whatever it raises ends them.
         self.check: Callable[[], None] = lambda: None
         self._results: dict[tuple, Any] = {}
@@ -85,11 +86,14 @@ class Moment:
 
     @cached_property
     def now(self) -> datetime:
-        """A recording with no time stamp starts when it is ingested, so it ends in the future."""
-        if self.at is not None:
-            return self.at
-        clock = times.now()
-        return max(clock, self.store.latest_time(*OBSERVATION_TYPES) or clock)
+        """The time asked about: `at`, or else the memory's present."""
+        return self.at or present(self.store).time
+
+    def hide_records_dated_ahead(self) -> None:
+        """Read as of the present, if a wrong clock has dated some records after it."""
+        if self.at is None:
+            self.now, self.hides_records_ahead = present(self.store)
+            self.at = self.now if self.hides_records_ahead else None
 
     def cutoff(self, until: datetime | None) -> datetime | None:
         return min(filter(None, (self.at, until)), default=None)

@@ -14,6 +14,7 @@ from robomem.store.database import Database
 from robomem.store.outbox import Outbox
 from robomem.store.scope import Scope
 from robomem.store.search.blocks import start_epoch
+from robomem.store.search.marking import keys_of
 
 R = TypeVar("R", bound=Record)
 
@@ -74,6 +75,13 @@ class Space:
             [*parameters, to_us(first)],
         )
         return [codec.decode(body) for (body,) in rows]
+
+    def last_key(self) -> int:
+        """Return the newest record's key. Keys grow in the order in which records are added."""
+        return self._database.value("SELECT coalesce(max(key), 0) FROM records")
+
+    def keys(self, record_ids: Collection[str]) -> dict[str, int]:
+        return keys_of(self._database, record_ids)
 
     def referring(self, record_type: type[R], field: str, ids: Collection[str]) -> list[R]:
         """The records with one of the ids in a field. No index helps, so it is slow."""

@@ -20,6 +20,7 @@ from robomem.records.facts import Fact
 from robomem.records.observations import OBSERVATION_TYPES, Absence, Note, Sighting, Utterance
 from robomem.records.outcomes import Action, Outcome, Trace
 from robomem.records.summaries import PACKABLE_ID
+from robomem.store.present import present
 from robomem.store.store import Store
 
 Tier = Literal["keyframe", "old_routine", "routine", "notable"]
@@ -48,7 +49,8 @@ class Appraisal:
         self._store = store
         self._zone = zone
         self._keeping = keeping
-        self._newest = store.latest_time(*OBSERVATION_TYPES, Episode, Evidence)
+        latest = store.latest_time(*OBSERVATION_TYPES, Episode, Evidence)
+        self._newest = latest and min(latest, present(store).time)
         self._uses: Counter[str] = Counter()
         self._tellings: Counter[str] = Counter()
         self._last_tellings: set[str] = set()
