@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from robomem.memory.outcomes.lessons import verb_of
+from robomem.language.name_keys import name_key
 from robomem.memory.upkeep.unusual import unusual_events
 from robomem.recall import wording
 from robomem.recall.moment import Moment
 from robomem.records.answers import Answer, Hit
 from robomem.records.events import Event
 from robomem.records.outcomes import Action
-from robomem.store.roster import name_key
 
 MOST_ACTIONS = 1000
 _MOST_EVIDENCE = 10
@@ -35,9 +34,14 @@ def actions(
         limit=MOST_ACTIONS,
         keep=lambda tried: (
             succeeded in (None, tried.succeeded)
-            and (action is None or name_key(verb_of(tried)) == name_key(action.replace("_", " ")))
+            and (action is None or _action_key(tried.action) == _action_key(action))
         ),
     )
+
+
+def _action_key(action: str) -> str:
+    """Return the form in which "pick_up" and "Pick up" are equal."""
+    return name_key(action.replace("_", " "))
 
 
 def latest_action(moment: Moment, found: Sequence[Action]) -> Answer:

@@ -7,8 +7,8 @@ from datetime import datetime
 from robomem.records.embedding import Embedding
 from robomem.records.episodes import Evidence
 from robomem.records.sensing import ImageTextEmbedder
+from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
-from robomem.store.store import Store
 
 _SHORTLIST = 60
 #: A text lies almost equally far from all pictures, so their codes rank them poorly.
@@ -33,7 +33,7 @@ class FrameMatch:
 
 
 class FrameRecall:
-    def __init__(self, store: Store, image_text: Callable[[], ImageTextEmbedder]):
+    def __init__(self, store: StoreReader, image_text: Callable[[], ImageTextEmbedder]):
         self._store = store
         self._image_text = image_text
 

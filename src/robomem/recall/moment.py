@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from msgspec.structs import replace
 
-from robomem.memory.upkeep.outline import outline, words_of
+from robomem.language.summary_text import outline, words_of
 from robomem.recall import wording
 from robomem.records import times
 from robomem.records.answers import EntityRef, Hit
@@ -28,9 +28,9 @@ from robomem.records.observations import (
 from robomem.records.outcomes import Action
 from robomem.records.summaries import Summary, cited_id, is_stand_in
 from robomem.store.present import present
+from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
 from robomem.store.selecting import Repeats
-from robomem.store.store import Store
 
 R = TypeVar("R", bound=Record)
 F = TypeVar("F", bound=Callable)
@@ -68,7 +68,7 @@ class Moment:
 
     def __init__(
         self,
-        store: Store,
+        store: StoreReader,
         zone: tzinfo,
         at: datetime | None = None,
         filters: Sequence[RecordFilter] = (),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from robomem.records import times
 from robomem.records.episodes import Recording
 from robomem.records.observations import OBSERVATION_TYPES
+from robomem.store.reader import StoreReader
 from robomem.store.store import Store
 
 #: Clocks that are set may still differ by this much.
@@ -23,7 +24,7 @@ class Present(NamedTuple):
     has_records_ahead: bool
 
 
-def present(store: Store) -> Present:
+def present(store: StoreReader) -> Present:
     """Return the clock's time, or the last observation's if that may rightly be later."""
     clock = times.now()
     latest = store.latest_time(*OBSERVATION_TYPES) or clock
@@ -39,7 +40,7 @@ def present(store: Store) -> Present:
     return Present(max([reached, *ends]), True)
 
 
-def time_reached(store: Store) -> datetime | None:
+def time_reached(store: StoreReader) -> datetime | None:
     """Return how far time can have got, or None if the clock is not set.
 
     That is later than the clock after a fast simulation, or while a recording that was ingested
@@ -55,7 +56,7 @@ def time_reached(store: Store) -> datetime | None:
     return reached
 
 
-def ahead_after(store: Store) -> datetime:
+def ahead_after(store: StoreReader) -> datetime:
     """Return the time after which a record counts as dated ahead."""
     reached = time_reached(store)
     return datetime.max.replace(tzinfo=timezone.utc) if reached is None else reached + CLOCK_SKEW
@@ -67,6 +68,6 @@ def note_time_reached(store: Store, time: datetime) -> None:
         store.set_meta(_REACHED, time.isoformat())
 
 
-def _noted(store: Store) -> datetime:
+def _noted(store: StoreReader) -> datetime:
     noted = store.meta(_REACHED)
     return datetime.fromisoformat(noted) if noted else times.EPOCH

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from robomem.records.language import Line
 from robomem.records.observations import Note, Utterance
+from robomem.store.reader import StoreReader
 from robomem.store.roster import Roster
-from robomem.store.store import Store
 
 Spoken = Utterance | Note
 
@@ -32,7 +32,7 @@ def _run(turn: Spoken, scanned: list[Spoken], most: int, backwards: bool) -> lis
     return run[1:]
 
 
-def turns_before(store: Store, turn: Spoken) -> list[Spoken]:
+def turns_before(store: StoreReader, turn: Spoken) -> list[Spoken]:
     """Oldest first."""
     since = turn.time - MOST_EARLIER * LONGEST_PAUSE
     scanned: list[Spoken] = store.select(
@@ -41,7 +41,7 @@ def turns_before(store: Store, turn: Spoken) -> list[Spoken]:
     return _run(turn, scanned, MOST_EARLIER, backwards=True)[::-1]
 
 
-def turns_after(store: Store, turn: Spoken, most: int) -> list[Spoken]:
+def turns_after(store: StoreReader, turn: Spoken, most: int) -> list[Spoken]:
     until = turn.end + most * LONGEST_PAUSE
     scanned: list[Spoken] = store.select(
         Utterance, Note, since=turn.time, until=until, limit=_MOST_SCANNED

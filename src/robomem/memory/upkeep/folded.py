@@ -5,10 +5,10 @@ from typing import cast
 
 from robomem.records.observations import Sighting, Utterance
 from robomem.records.summaries import Summary
-from robomem.store.store import Store
+from robomem.store.reader import StoreReader
 
 
-def folded_ids(store: Store, since: datetime, until: datetime) -> set[str]:
+def folded_ids(store: StoreReader, since: datetime, until: datetime) -> set[str]:
     """Ids of the records that summaries have replaced, among them all that start in that time."""
     found: set[str] = set()
     for summary in store.select(Summary, since=since, until=until):
@@ -17,7 +17,7 @@ def folded_ids(store: Store, since: datetime, until: datetime) -> set[str]:
 
 
 def presence(
-    store: Store, since: datetime | None, until: datetime | None, limit: int | None = None
+    store: StoreReader, since: datetime | None, until: datetime | None, limit: int | None = None
 ) -> list[Sighting | Utterance]:
     """Who and what was seen or heard, folded or not, oldest first; with `limit`, the latest."""
     found = store.select(

@@ -8,9 +8,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from robomem.language.summary_text import outline, words_of
 from robomem.memory import job_kinds
-from robomem.memory.indexing import index_text
-from robomem.memory.upkeep.outline import outline, words_of
 from robomem.memory.upkeep.spells import Fate, Foldable, Spots, Topic, spells_by_topic
 from robomem.records.episodes import Episode
 from robomem.records.facts import Fact, Source
@@ -18,6 +17,7 @@ from robomem.records.ids import make_id
 from robomem.records.observations import OBSERVATION_TYPES, Observation, Sighting
 from robomem.records.summaries import Spell, Summary
 from robomem.records.times import EPOCH
+from robomem.store.search.index_text import index_text
 from robomem.store.store import Store
 
 #: In `meta`: the change sequence at the last run, and the first day that was not over then.

@@ -13,8 +13,8 @@ from robomem.records.geometry import Position
 from robomem.records.ids import make_id
 from robomem.records.observations import Sighting, Utterance
 from robomem.records.summaries import cited_id
+from robomem.store.reader import StoreReader
 from robomem.store.roster import name_key
-from robomem.store.store import Store
 
 #: How far back it looks. People's ways change faster than the spots where a thing may turn up.
 WINDOW_DAYS, _PEOPLE_DAYS = 365, 120
@@ -61,7 +61,7 @@ class _Sign(NamedTuple):
 class Watch:
     """Give it what is seen and heard in order of time. It judges each by the days before."""
 
-    def __init__(self, store: Store, zone: tzinfo):
+    def __init__(self, store: StoreReader, zone: tzinfo):
         self._store = store
         self._zone = zone
         #: The days on which each thing happened, as ordinals in rising order.
@@ -301,7 +301,7 @@ def _reason(claim: str, seen: int, total: int, days: str = "days") -> str:
 
 
 def unusual_events(
-    store: Store, zone: tzinfo, since: datetime | None = None, until: datetime | None = None
+    store: StoreReader, zone: tzinfo, since: datetime | None = None, until: datetime | None = None
 ) -> Iterator[Event]:
     """What a watch would have raised, oldest first."""
     watch = Watch(store, zone)

@@ -1,0 +1,42 @@
+"""Which records search covers, and the text by which it finds each."""
+
+from robomem.language.summary_text import outline, words_of
+from robomem.records.base import Record
+from robomem.records.episodes import Episode
+from robomem.records.facts import Fact
+from robomem.records.observations import Absence, Note, Sighting, Utterance
+from robomem.records.outcomes import Action
+from robomem.records.summaries import Summary
+from robomem.store.roster import Roster
+
+
+def index_text(record: Record, roster: Roster) -> str | None:
+    """The text that stands for a record in the indexes, or None if search passes it over."""
+    if isinstance(record, Utterance):
+        speaker = roster.name(record.speaker_id, record.time) if record.speaker_id else None
+        return f"{speaker}: {record.text}" if speaker else record.text
+    if isinstance(record, Note):
+        return record.text
+    if isinstance(record, Fact):
+        return roster.render(record.text, record.time)
+    if isinstance(record, Episode):
+        return roster.render(record.description, record.end) if record.description else None
+    if isinstance(record, Summary):
+        return roster.render(f"{outline(record)} {words_of(record)}".strip(), record.end)
+    if isinstance(record, Action):
+        what = roster.display(record.entity_id, record.time) if record.entity_id else ""
+        ending = "succeeded" if record.succeeded else "failed"
+        return f"{record.action.replace('_', ' ')} {what} {ending}. {record.reason or ''}".strip()
+    if isinstance(record, Sighting | Absence):
+        text = roster.display(record.entity_id, record.time)
+        entity = roster.get(record.entity_id)
+        if entity is not None and entity.label not in text.lower():
+            text += f" ({entity.label})"
+        if isinstance(record, Absence):
+            text += " is gone"
+        elif record.on:
+            text += f" on the {record.on}"
+        if record.place_id and (place := roster.name(record.place_id, record.time)):
+            text += f" in the {place}"
+        return text
+    return None
