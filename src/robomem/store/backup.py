@@ -11,8 +11,9 @@ from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput, StoreFailure
 from robomem.records.reports import BackupSummary
 from robomem.store.files import sync_folder, write_durably
+from robomem.store.folder import DATABASE_NAME
 from robomem.store.health import read_only
-from robomem.store.store import DATABASE_NAME, PURGE_DUE, Store
+from robomem.store.store import PURGE_DUE, Store
 
 _ATTEMPTS = 3
 

@@ -23,9 +23,10 @@ from robomem.records.times import to_us
 from robomem.store import schema
 from robomem.store.database import is_disk_full
 from robomem.store.files import file_of
-from robomem.store.health import has_memory, read_only
+from robomem.store.folder import DATABASE_NAME, database_loss, has_memory
+from robomem.store.health import read_only
 from robomem.store.permissions import exposed
-from robomem.store.store import DATABASE_NAME, PURGE_DUE
+from robomem.store.store import PURGE_DUE
 
 _MOST_REPORTED = 100
 
@@ -34,6 +35,9 @@ def check(folder: Path) -> CheckSummary:
     """Raises `BadInput` for what is no memory, or one of a newer format."""
     if not has_memory(folder):
         raise BadInput(f"there is no memory at {folder}")
+    if cause := database_loss(folder):
+        lost = Damage(kind="database", text=cause)
+        return CheckSummary(ok=False, records=0, files=0, damage=(lost,))
     inspection, damage = _Inspection(folder), []
     try:
         with closing(read_only(folder)) as connection:

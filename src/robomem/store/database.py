@@ -19,10 +19,16 @@ _LONGEST_KEPT_LOG_BYTES = 2**23
 _FULL_BYTES = 2**16
 _CACHE_KIB = 32 * 1024
 _CHANGES_A_MILESTONE = 1024
+#: A database up to this size is rewritten by way of RAM, and a larger one by way of a file.
+MOST_COPIED_IN_RAM_BYTES = 2**26
 
 
 class StoreBusy(StoreFailure):
     """Another writer had the memory for longer than one could wait."""
+
+
+class DiskFull(StoreFailure):
+    """The disk is full, or so nearly full that the memory has stopped recording."""
 
 
 def is_disk_full(folder: Path) -> bool:
@@ -95,6 +101,8 @@ class Database:
         try:
             yield
         except apsw.NotADBError:
+            if Path(f"{self._path}-shm").exists():  # SQLite has had it open before
+                raise StoreFailure(f"{self._path} is damaged; `robomem check` says more") from None
             raise BadInput(f"{self._path} is not a robomem memory") from None
         except apsw.CorruptError as error:
             raise StoreFailure(f"{self._path}: {error}; `robomem check` says more") from error
@@ -107,9 +115,11 @@ class Database:
             apsw.IOError,
             apsw.ReadOnlyError,
         ) as error:
-            is_full = isinstance(error, apsw.IOError) and is_disk_full(self._path.parent)
-            cause = "the disk is full" if is_full else error
-            raise StoreFailure(f"{self._path}: {cause}") from error
+            if isinstance(error, apsw.FullError) or (
+                isinstance(error, apsw.IOError) and is_disk_full(self._path.parent)
+            ):
+                raise DiskFull(f"{self._path}: the disk is full") from error
+            raise StoreFailure(f"{self._path}: {error}") from error
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         with self.lock:
@@ -186,23 +196,55 @@ class Database:
     def is_writing(self) -> bool:
         return self._connection.in_transaction
 
+    def is_writing_here(self) -> bool:
+        """Whether this thread is in a transaction. It waits for any other thread's to end."""
+        with self.lock:
+            return self.is_writing
+
+    def size_bytes(self) -> int:
+        """The size of the file once all changes so far are in it."""
+        return self.value("PRAGMA page_count") * self.value("PRAGMA page_size")
+
+    def unwritten_bytes(self) -> int:
+        """What the file will grow by when the log is folded into it."""
+        return max(0, self.size_bytes() - self._path.stat().st_size)
+
+    @contextmanager
+    def short_log(self) -> Iterator[None]:
+        """Fold the log into the file after each transaction, so that it takes the least room."""
+        pages = self.value("PRAGMA wal_autocheckpoint")
+        self.rows("PRAGMA wal_autocheckpoint = 1")
+        try:
+            yield
+        finally:
+            self.rows(f"PRAGMA wal_autocheckpoint = {pages}")
+
     def vacuum(self) -> None:
         with self.lock:
-            self.rows("PRAGMA temp_store = file")  # it makes a whole copy
+            if self.size_bytes() > MOST_COPIED_IN_RAM_BYTES:
+                self.rows("PRAGMA temp_store = file")  # it makes a whole copy
             try:
                 self.rows("VACUUM")
             finally:
                 self.rows("PRAGMA temp_store = memory")
 
-    def empty_log(self) -> bool:
+    def empty_log(self, wait_s: float = _BUSY_TIMEOUT_S) -> bool:
         """Fold the write-ahead log into the file. False if a reader holds on to it."""
         # The busy time-out covers readers, but not another process's checkpoint.
-        deadline = time.monotonic() + _BUSY_TIMEOUT_S
-        while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+        deadline = time.monotonic() + wait_s
+        while self._is_checkpoint_blocked(wait_s):
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.02)
         return True
+
+    def _is_checkpoint_blocked(self, wait_s: float) -> bool:
+        with self.lock, self._explained():
+            self._connection.set_busy_timeout(int(wait_s * 1000))
+            try:
+                return bool(self.value("PRAGMA wal_checkpoint(TRUNCATE)"))
+            finally:
+                self._connection.set_busy_timeout(_BUSY_TIMEOUT_S * 1000)
 
     def after_commit(self, action: Callable[[], None]) -> None:
         self._after_commit.append(action)

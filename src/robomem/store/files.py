@@ -13,6 +13,7 @@ from robomem.store.database import Database
 from robomem.store.permissions import private_opener
 
 FOLDER_NAME = "evidence"
+FILE_PATTERN = "??/" + "[0-9a-f]" * 32 + ".*"
 
 
 def _stem(evidence_id: str) -> str:
@@ -25,10 +26,24 @@ def file_of(memory_folder: Path, evidence: Evidence) -> Path:
     return memory_folder / FOLDER_NAME / stem[:2] / f"{stem}.{suffix}"
 
 
+def read_checked(memory_folder: Path, evidence: Evidence, crc: int | None) -> bytes | None:
+    """None if the record came without a file. Raises `StoreFailure` if its file is damaged."""
+    path = file_of(memory_folder, evidence)
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and crc is None:
+            return None
+        raise StoreFailure(f"{path} cannot be read: {error.strerror}") from error
+    if not data or crc not in (None, zlib.crc32(data)):
+        raise StoreFailure(f"{path} is not as it was written")
+    return data
+
+
 def stray_files(memory_folder: Path, evidence_ids: Iterable[str]) -> Iterator[Path]:
     """Files that none of these records owns, as a crash or a rollback leaves."""
     stems = set(map(_stem, evidence_ids))
-    for path in (memory_folder / FOLDER_NAME).glob("??/" + "[0-9a-f]" * 32 + ".*"):
+    for path in (memory_folder / FOLDER_NAME).glob(FILE_PATTERN):
         if path.stem not in stems or path.suffix == ".partial":
             yield path
 
@@ -81,6 +96,14 @@ class EvidenceFiles:
             return self.path(evidence).read_bytes()
         except FileNotFoundError:
             return None
+
+    def checksum(self, evidence: Evidence) -> int | None:
+        """None if the record is gone, or came without a file."""
+        return self._database.value("SELECT crc FROM files WHERE id = ?", [evidence.id])
+
+    def note_absent(self, evidence: Evidence) -> None:
+        """Note that the record has no file, so that `check` does not look for one."""
+        self._database.rows("DELETE FROM files WHERE id = ?", [evidence.id])
 
     def sweep(self) -> None:
         """Delete the files of no record. The transaction keeps out those who are writing one."""

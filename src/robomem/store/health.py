@@ -1,5 +1,6 @@
 """Looks a memory over through a read-only connection, so that it stays as it is."""
 
+import zlib
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,18 @@ import apsw
 
 from robomem.records.errors import StoreFailure
 from robomem.store import schema
+from robomem.store.database import DiskFull, is_disk_full
+from robomem.store.folder import DATABASE_NAME, damaged, database_loss
 from robomem.store.jobs import MOST_ATTEMPTS
-from robomem.store.store import DATABASE_NAME
 
 _BUSY_TIMEOUT_MS = 5000
+#: SQLite checks the structure of its pages, but not what they hold.
+_ALTERED = """
+SELECT id || ' is not as it was written' FROM records WHERE crc != crc32(CAST(body AS BLOB))
+UNION ALL SELECT 'the setting ' || name || ' is damaged' FROM meta
+    WHERE typeof(value) = 'text' AND instr(CAST(value AS BLOB), x'00')
+LIMIT 1
+"""
 
 
 @dataclass(frozen=True)
@@ -26,12 +35,10 @@ class Health:
     outbox: int
 
 
-def has_memory(folder: Path) -> bool:
-    return (folder / DATABASE_NAME).is_file()
-
-
 def read_health(folder: Path) -> Health:
     """Raises `BadInput` for another program's file or a newer format, else `StoreFailure`."""
+    if cause := database_loss(folder):
+        raise damaged(cause)
     try:
         with closing(read_only(folder)) as connection:
             version = schema.check_format(connection, schema.MIGRATIONS)
@@ -48,11 +55,21 @@ def read_health(folder: Path) -> Health:
 
 
 def first_damage(folder: Path) -> str | None:
-    """Reads every page."""
+    """Reads every page and record. Raises `BadInput` for another program's or a newer format."""
+    if cause := database_loss(folder):
+        return cause
     try:
         with closing(read_only(folder)) as connection:
+            schema.check_format(connection, schema.MIGRATIONS)
+            connection.create_scalar_function("crc32", zlib.crc32, 1, deterministic=True)
             verdict = connection.execute("PRAGMA integrity_check(1)").get
-    except apsw.Error as error:
+            if verdict == "ok":
+                verdict = connection.execute(_ALTERED).get or verdict
+    except (apsw.CantOpenError, apsw.ReadOnlyError, apsw.BusyError) as error:
+        raise StoreFailure(f"{folder / DATABASE_NAME}: {error}") from error
+    except (apsw.Error, UnicodeDecodeError) as error:
+        if isinstance(error, apsw.IOError) and is_disk_full(folder):
+            raise DiskFull(f"{folder} cannot be read while its disk is full") from error
         verdict = error
     return None if verdict == "ok" else " ".join(str(verdict).split())
 

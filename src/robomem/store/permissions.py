@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-_OURS = ("memory.sqlite*", "evidence", "ingest.lock", "ingest.holder")
+_OURS = ("memory.sqlite*", "memory.reserve", "evidence", "ingest.lock", "ingest.holder")
 _OTHERS = 0o077
 
 

@@ -17,11 +17,12 @@ from robomem.records import codec
 from robomem.records.base import Record
 from robomem.records.episodes import Evidence
 from robomem.records.erasures import Erasure
-from robomem.records.errors import BadInput, StoreFailure
+from robomem.records.errors import StoreFailure
 from robomem.records.times import from_ns, to_us
 from robomem.store import selecting
-from robomem.store.database import Database
+from robomem.store.disk import SMALL_CHANGE_BYTES, Disk
 from robomem.store.files import EvidenceFiles
+from robomem.store.folder import open_database
 from robomem.store.jobs import JobQueue
 from robomem.store.journal import Journal
 from robomem.store.mirror import Arrivals, Mirror
@@ -45,7 +46,6 @@ log = logging.getLogger(__name__)
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 
-DATABASE_NAME = "memory.sqlite"
 _PAGE_ROWS = 1000
 #: A writer packs so many of each index's blocks at a milestone.
 _MOST_SEALED = 32
@@ -57,9 +57,8 @@ class Store:
     """Safe to share between threads. Other processes may have the folder open too."""
 
     def __init__(self, folder: Path, *, create: bool = True, robot: str | None = None):
-        _prepare_folder(folder, create)
         self.folder = folder
-        self._database = Database(folder / DATABASE_NAME)
+        self._database = open_database(folder, create=create)
         restrict(folder)
         self._roster = Roster(self._database)
         mentions = Mentions(self._database)
@@ -72,6 +71,7 @@ class Store:
         self.replica = Replica(self._database)
         self.jobs = JobQueue(self._database)
         self.space = Space(self._database, folder)
+        self.disk = Disk(folder, self._database)
         self.files = EvidenceFiles(folder, self._database)
         self.tombstones = Tombstones(self._database)
         self.journal = Journal(self._database)
@@ -92,6 +92,10 @@ class Store:
         """For a read that leaves a note: it waits neither for other writers nor for the disk."""
         return self._database.hasty_transaction()
 
+    def is_in_transaction(self) -> bool:
+        """Whether the calling thread is."""
+        return self._database.is_writing_here()
+
     def _seal(self) -> int:
         with self.transaction():
             return self.words.seal(_MOST_SEALED) + self.vectors.seal(_MOST_SEALED)
@@ -105,6 +109,10 @@ class Store:
     def sequence(self) -> int:
         """Grows with every change, so a cache can tell whether it is stale."""
         return self._database.sequence
+
+    def continue_sequence(self, sequence: int) -> None:
+        """Number the next changes after those of the store that this new one replaces."""
+        self._database.next_version(sequence)
 
     @property
     def rollbacks(self) -> int:
@@ -201,16 +209,17 @@ class Store:
         """
         database = self._database
         self.files.sweep()
-        try:
-            database.rows("INSERT INTO words (words) VALUES ('optimize')")
-            with self.transaction():
-                self.vectors.drop_young_centres()
-            while self._seal():  # in short transactions, as other writers wait
-                pass
-            # `secure_delete` misses the copies that splitting a page leaves in its unused middle.
-            database.vacuum()
-        finally:
-            emptied = database.empty_log()
+        with self.disk.using_reserve():
+            try:
+                database.rows("INSERT INTO words (words) VALUES ('optimize')")
+                with self.transaction():
+                    self.vectors.drop_young_centres()
+                while self._seal():  # in short transactions, as other writers wait
+                    pass
+                # `secure_delete` misses the copies that splitting a page leaves in its middle.
+                database.vacuum()
+            finally:
+                emptied = database.empty_log()
         return emptied
 
     def purge(self) -> None:
@@ -224,7 +233,8 @@ class Store:
                 f"the records are erased, but some of their bytes are still on disk ({error});"
                 " `robomem forget --finish` removes them"
             ) from error
-        self._database.rows("DELETE FROM meta WHERE name = ? AND value = ?", (PURGE_DUE, due))
+        with self.disk.using_reserve(SMALL_CHANGE_BYTES):
+            self._database.rows("DELETE FROM meta WHERE name = ? AND value = ?", (PURGE_DUE, due))
 
     def finish_purge(self) -> None:
         """Complete a purge that a crash, a reader or a full disk cut short."""
@@ -375,16 +385,3 @@ class Store:
         ):
             yield from (codec.decode(body) for _, body in rows)
             key = rows[-1][0]
-
-
-def _prepare_folder(folder: Path, create: bool) -> None:
-    try:
-        if (folder / DATABASE_NAME).exists():
-            return
-        if folder.exists() and not folder.is_dir():
-            raise BadInput(f"{folder} is a file, but a memory is a folder")
-        if not create:
-            raise BadInput(f"there is no memory at {folder}; `robomem ingest` starts one")
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise BadInput(f"cannot keep a memory at {folder}: {error.strerror}") from error

@@ -5,13 +5,15 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from robomem.app.doctor.finding import Finding, State
+from robomem.app.doctor.finding import Finding
 from robomem.records.errors import BadInput, RobomemError, StoreFailure
-from robomem.store.health import Health, first_damage, has_memory, ingest_holder, read_health
+from robomem.store.disk import margin_bytes
+from robomem.store.folder import has_memory
+from robomem.store.health import Health, first_damage, ingest_holder, read_health
 
 _GB = 10**9
-_LOW_BYTES, _FULL_BYTES = 2 * _GB, _GB // 10
-_RESTORE = "restore a copy of the folder, or `robomem import` an export into a new one"
+_LOW_BYTES = 2 * _GB
+_RESTORE = "go back to a backup, or save what is left with `robomem backup NEW_FOLDER`"
 
 
 def health_if_any(folder: Path) -> Health | None:
@@ -55,8 +57,10 @@ def _check_disk(folder: Path) -> Finding:
     text = f"{free_bytes / _GB:.2f} GB free"
     if free_bytes >= _LOW_BYTES:
         return Finding("disk", "ok", text)
-    state: State = "broken" if free_bytes < _FULL_BYTES else "warning"
-    return Finding("disk", state, text, "free some space, or move the folder to a larger disk")
+    mend = "free some space, or move the folder to a larger disk"
+    if free_bytes < (margin := margin_bytes(folder)):
+        return Finding("disk", "broken", f"{text}; recording needs {margin / _GB:.2f} GB", mend)
+    return Finding("disk", "warning", text, mend)
 
 
 def _check_jobs(health: Health, is_running: bool) -> Finding:

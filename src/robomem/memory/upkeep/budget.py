@@ -16,6 +16,7 @@ from robomem.records.facts import Fact
 from robomem.records.observations import OBSERVATION_TYPES, Absence, Observation, Sighting
 from robomem.records.outcomes import Trace
 from robomem.records.summaries import Summary
+from robomem.store.disk import SMALL_CHANGE_BYTES
 from robomem.store.store import Store
 
 #: Dropping goes on to this share of the budget, so that it is not due again at once.
@@ -91,35 +92,10 @@ class Budget:
         self._is_loose = False
 
     def _drop_keyframes(self, offers: Sequence[Offer], keeping: Keeping) -> Iterator[None]:
-        store, excess = self._store, self._excess()
-        for offer in offers:
-            if excess <= 0:
-                return
-            with store.transaction():
-                keeping.refresh()
-                keyframe = store.get(offer.id, Evidence)
-                if keyframe is None or keeping.holds(keyframe):
-                    continue
-                episode = store.get(keyframe.episode_id, Episode)
-                if episode is not None and episode.open:
-                    continue
-                excess -= store.space.file_size(store.files.path(keyframe))
-                self._unlink(keyframe, episode)
-                store.delete(keyframe.id)
+        for _ in drop_keyframes(self._store, offers, keeping, self._excess()):
             self.dropped["keyframe"] += 1
             self._is_loose = True
             yield
-
-    def _unlink(self, keyframe: Evidence, episode: Episode | None) -> None:
-        store, since, until = self._store, keyframe.time, keyframe.time
-        if episode is not None:
-            left = tuple(i for i in episode.keyframe_ids if i != keyframe.id)
-            store.put(replace(episode, keyframe_ids=left))
-            since, until = min(since, episode.time), max(until, episode.end)
-        for seen in store.select(Sighting, Absence, since=since, until=until):
-            if getattr(seen, "keyframe_id", None) == keyframe.id:
-                seen = replace(seen, keyframe_id=None)
-                store.put(replace(seen, box=None) if isinstance(seen, Sighting) else seen)
 
     def _drop_records(self, offers: Sequence[Offer], keeping: Keeping) -> Iterator[None]:
         space, done = self._store.space, 0
@@ -196,3 +172,36 @@ class Budget:
                 self.thinned += 1
                 self._is_loose = True
             yield
+
+
+def drop_keyframes(
+    store: Store, offers: Sequence[Offer], keeping: Keeping, size_bytes: float
+) -> Iterator[None]:
+    """Drop keyframes in order until that much is freed. Yields once for each."""
+    for offer in offers:
+        if size_bytes <= 0:
+            return
+        with store.disk.using_reserve(SMALL_CHANGE_BYTES), store.transaction():
+            keeping.refresh()
+            keyframe = store.get(offer.id, Evidence)
+            if keyframe is None or keeping.holds(keyframe):
+                continue
+            episode = store.get(keyframe.episode_id, Episode)
+            if episode is not None and episode.open:
+                continue
+            size_bytes -= store.space.file_size(store.files.path(keyframe))
+            _unlink(store, keyframe, episode)
+            store.delete(keyframe.id)
+        yield
+
+
+def _unlink(store: Store, keyframe: Evidence, episode: Episode | None) -> None:
+    since = until = keyframe.time
+    if episode is not None:
+        left = tuple(i for i in episode.keyframe_ids if i != keyframe.id)
+        store.put(replace(episode, keyframe_ids=left))
+        since, until = min(since, episode.time), max(until, episode.end)
+    for seen in store.select(Sighting, Absence, since=since, until=until):
+        if getattr(seen, "keyframe_id", None) == keyframe.id:
+            seen = replace(seen, keyframe_id=None)
+            store.put(replace(seen, box=None) if isinstance(seen, Sighting) else seen)
