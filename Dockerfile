@@ -1,14 +1,18 @@
 FROM ros:jazzy-ros-base
 
-# OpenCV's wheel needs the two libraries. ros-base lacks vision_msgs.
+# ros-base lacks vision_msgs.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends python3-venv libgl1 libglib2.0-0t64 \
-        ros-jazzy-vision-msgs \
+    && apt-get install --yes --no-install-recommends python3-venv ros-jazzy-vision-msgs \
     && rm -rf /var/lib/apt/lists/*
+
+# An empty value leaves out on-board captions, and with them torch's 5 GB.
+ARG ROBOMEM_EXTRAS=captions
+# Or uv would keep a second copy of what it installs, in the image and in /data.
+ENV UV_NO_CACHE=1
 
 WORKDIR /workspace
 COPY . src/robomem
-RUN . /opt/ros/jazzy/setup.sh && UV_NO_CACHE=1 src/robomem/scripts/build_workspace.sh
+RUN . /opt/ros/jazzy/setup.sh && src/robomem/scripts/build_workspace.sh
 
 # The memory and the downloaded weights live in /data, whichever user runs the nodes.
 RUN install --directory --mode=1777 /data

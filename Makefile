@@ -6,15 +6,25 @@ PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest
 MODEL_SET ?= $(or $(ROBOMEM_MODEL_SET),default)
 
 .DEFAULT_GOAL := demo
-.PHONY: setup demo test-models test test-unit lint
+.PHONY: setup setup-demo demo test-models test test-unit lint
 
+INSTALL_INPUTS := pyproject.toml constraints.txt scripts/setup_python.sh scripts/install_python.py
+
+# Every extra and the development tools.
 setup: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt scripts/setup_python.sh scripts/install_python.py
-	scripts/setup_python.sh $(PYTHON) .venv
+.venv/installed: $(INSTALL_INPUTS)
+	scripts/setup_python.sh $(PYTHON) .venv dev
 	touch $@
 
-demo: setup
+# Only the demo's extra. An environment that already has everything is kept up to date as a whole.
+setup-demo: $(or $(wildcard .venv/installed),.venv/installed-demo)
+
+.venv/installed-demo: $(INSTALL_INPUTS)
+	scripts/setup_python.sh $(PYTHON) .venv demo
+	touch $@
+
+demo: setup-demo
 	$(BIN)/robomem demo --model-set $(MODEL_SET) --memory build/demo-$(MODEL_SET)
 
 test-models: setup

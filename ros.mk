@@ -1,7 +1,7 @@
 # The ROS targets, which the Makefile includes. See docs/ros.md.
 .PHONY: setup-ros demo-ros
 
-setup-ros: setup
+setup-ros: setup-demo
 	scripts/setup_ros.sh
 
 # Downloads come first, as the demo itself runs on a network that leads nowhere.

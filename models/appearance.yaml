@@ -11,5 +11,6 @@
       sha256: ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1
   convert:
     function: robomem.models.conversion.vision:export_dinov2
+    requires: [torch, transformers, onnx, onnxruntime]
     arguments: {side_px: 112}
     outputs: [model.onnx, model.int8.onnx]

@@ -4,6 +4,7 @@
   source: https://huggingface.co/HuggingFaceTB/SmolVLM2-500M-Video-Instruct
   licence: Apache-2.0
   loader: robomem.models.captions:SmolVlm
+  extra: captions
   files:
     added_tokens.json: {hub: HuggingFaceTB/SmolVLM2-500M-Video-Instruct}
     chat_template.json: {hub: HuggingFaceTB/SmolVLM2-500M-Video-Instruct}

@@ -17,5 +17,6 @@
       sha256: 5124ef2ead1a10a717703bc436de7f353da76d6340e4587719b42b1693707964
   convert:
     function: robomem.models.conversion.language:classifier_to_onnx
+    requires: [torch, transformers, onnx, onnxruntime]
     outputs: [model.onnx, tokenizer.json]
     version: 1

@@ -15,4 +15,5 @@
       sha256: 2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8
   convert:
     function: robomem.models.conversion.vision:export_siglip
+    requires: [torch, transformers, onnx, onnxruntime]
     outputs: [image.onnx, image.int8.onnx, text.onnx, tokenizer.json, settings.json]

@@ -11,6 +11,7 @@
       aliases: [yolo11n.pt]
   convert:
     function: robomem.models.conversion.yolo:export
+    requires: [ultralytics, opencv-python-headless, onnx, onnxruntime, onnxslim]
     outputs: [model.onnx]
     aliases: {model.onnx: [yolo11n.onnx]}
 
@@ -27,4 +28,5 @@
       sha256: 830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81
   convert:
     function: robomem.models.conversion.vision:export_detr
+    requires: [torch, transformers, onnx, onnxruntime, timm]
     outputs: [model.onnx, labels.json]  # In int8 it is no faster, and less precise.

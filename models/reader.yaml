@@ -23,5 +23,6 @@
       sha256: 4c55124402e4ce48c7125d04b9af152a125eda9e7c80829f8f99f2ec69f3f68d
   convert:
     function: robomem.models.conversion.language:t5_to_ctranslate2
+    requires: [torch, transformers, ctranslate2]
     outputs: [model.bin, config.json, shared_vocabulary.json, tokenizer.json]
     version: 1

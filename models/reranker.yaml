@@ -17,5 +17,6 @@
       sha256: d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66
   convert:
     function: robomem.models.conversion.reranker:export
+    requires: [torch, transformers, onnx, onnxruntime]
     outputs: [model.onnx, model.int8.onnx, tokenizer.json]
     version: 1

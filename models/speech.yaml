@@ -35,4 +35,5 @@
       sha256: e67ae3a0aaa99abcd9f187138e12db1f65c16a14761c50ef10eef2c174a7a691
   convert:
     function: robomem.models.audio.conversion:whisper_to_ctranslate2
+    requires: [torch, transformers, ctranslate2]
     outputs: [model.bin, config.json, vocabulary.json, tokenizer.json]

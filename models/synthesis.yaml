@@ -4,6 +4,7 @@
   source: https://huggingface.co/rhasspy/piper-voices
   licence: MIT (the voices); piper-tts, which runs them, is GPL-3.0-or-later
   loader: robomem.models.audio.piper:PiperSynthesiser
+  extra: demo
   options: {voices: [woman, man]}
   files:
     woman.onnx:

@@ -24,4 +24,5 @@
       sha256: 39373b86598fa3da9fcddee6142382efe09777e8d37dc9c0561f41f0070f134e
   convert:
     function: robomem.models.audio.conversion:resemblyzer_to_onnx
+    requires: [torch, onnx]
     outputs: [model.onnx]

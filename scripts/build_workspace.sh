@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Build robomem in the colcon workspace that is the current folder. Source your ROS first.
 # Arguments go to `colcon build`, such as --merge-install or --symlink-install.
+# ROBOMEM_EXTRAS lists the extras to install. It defaults to "captions"; set it empty for none.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$PWD/.robomem-venv
+extras=${ROBOMEM_EXTRAS-captions}
 
 fail() {
   echo "$1" >&2
@@ -28,9 +30,8 @@ ros_python=$(find_ros_python)
 command -v colcon >/dev/null || fail "colcon is missing: sudo apt install ros-dev-tools"
 
 echo "Installing into $venv; the first time takes a few minutes"
-"$ros_python" "$root/scripts/install_python.py" --system-site-packages "$venv" --editable "$root"
-"$venv/bin/python" -c 'import cv2' ||
-  fail "OpenCV lacks system libraries: sudo apt install libgl1 libglib2.0-0"
+"$ros_python" "$root/scripts/install_python.py" --system-site-packages "$venv" \
+  --editable "$root${extras:+[$extras]}"
 
 # colcon does not look inside a package, so a plain `colcon build` needs this link to find the
 # interfaces.

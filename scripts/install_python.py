@@ -1,6 +1,7 @@
 """Make a virtual environment from the Python that runs this, and install into it with uv.
 
 A vendor's builds of the inference libraries are used as they are, never replaced or hidden.
+Each package gets its version in constraints.txt, or the newest older one that fits.
 ROBOMEM_KEEP names the packages to keep, in place of those that are found; "none" keeps none.
 """
 
@@ -18,7 +19,11 @@ from pathlib import Path
 CONSTRAINTS = Path(__file__).resolve().parents[1] / "constraints.txt"
 #: These are built against each other, so they come from one maker.
 TORCH_FAMILY = ("torch", "torchvision", "torchaudio")
+#: Without one of these extras nothing imports torch, so a vendor's does not have to fit.
+EXTRAS_WITH_TORCH = re.compile(r"\[[^]]*\b(captions|dev)\b")
 OLDEST = {"torch": (2, 4), "onnxruntime": (1, 19), "ctranslate2": (4, 4)}
+#: transformers 5 ignores an older torch, such as JetPack 6's.
+OLDEST_TORCH_FOR_TRANSFORMERS_5 = (2, 6)
 
 
 def package_of(distribution: metadata.Distribution) -> str:
@@ -67,11 +72,15 @@ def to_keep(inside: dict, outside: dict) -> dict[str, metadata.Distribution]:
     return kept
 
 
+def release_of(distribution: metadata.Distribution) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", distribution.version)[:2]))
+
+
 def check_fit(kept: dict[str, metadata.Distribution]) -> None:
     otherwise = "or set ROBOMEM_KEEP=none to use PyPI's builds, in this environment alone."
     for name, distribution in kept.items():
         oldest = OLDEST.get(name, ())
-        if tuple(map(int, re.findall(r"\d+", distribution.version)[:2])) < oldest:
+        if release_of(distribution) < oldest:
             wanted = ".".join(map(str, oldest))
             fail(f"{name} {distribution.version} is older than {wanted}. Upgrade it, {otherwise}")
     if "torch" in kept and "torchvision" not in kept:
@@ -89,14 +98,12 @@ def make_environment(venv: Path, system_site_packages: bool) -> None:
     subprocess.run([*pip, "uv"], check=True)
 
 
-def uv_pip(venv: Path, command: str, *arguments: object, probing: bool = False) -> bool:
-    done = subprocess.run(
+def uv_pip(venv: Path, command: str, *arguments: object) -> None:
+    subprocess.run(
         [venv / "bin/uv", "pip", command, "--quiet", "--python", venv / "bin/python", *arguments],
         env={"UV_SYSTEM_CERTS": "1", **os.environ},
-        stderr=subprocess.DEVNULL if probing else None,
-        check=not probing,
+        check=True,
     )
-    return done.returncode == 0
 
 
 def link_outside(site: Path, folders: set[str]) -> None:
@@ -109,17 +116,13 @@ def link_outside(site: Path, folders: set[str]) -> None:
         link.write_text("".join(f"import site; site.addsitedir({path!r})\n" for path in sites))
 
 
-def install(venv: Path, requirements: list[str], excluded: set[str], numpy_1: bool) -> None:
+def install(venv: Path, requirements: list[str], excluded: set[str], limits: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        excludes, limits = Path(folder, "excludes.txt"), Path(folder, "limits.txt")
+        excludes, constraints = Path(folder, "excludes.txt"), Path(folder, "constraints.txt")
         excludes.write_text("\n".join(sorted(excluded)))
-        limits.write_text("numpy<2")
-        options = [*["--excludes", excludes] * bool(excluded), *["-c", limits] * numpy_1]
-        tested = ["--constraints", CONSTRAINTS]
-        if not uv_pip(venv, "install", "--dry-run", *requirements, *options, *tested, probing=True):
-            print("The tested versions do not fit this Python; taking the newest that do.")
-            tested = []
-        uv_pip(venv, "install", *requirements, *options, *tested)
+        constraints.write_text("\n".join([CONSTRAINTS.read_text().replace("==", "<="), *limits]))
+        options = ["--upgrade", "--constraints", constraints]
+        uv_pip(venv, "install", *requirements, *options, *["--excludes", excludes] * bool(excluded))
 
 
 def compile_start_up(venv: Path) -> None:
@@ -147,6 +150,8 @@ def main() -> None:
     inside = installed([str(site)])
     outside = installed([p for p in sys.path[1:] if Path(p).resolve() != site.resolve()])
     kept = to_keep(inside, outside)
+    if not any(map(EXTRAS_WITH_TORCH.search, arguments.requirements)):
+        kept = {name: d for name, d in kept.items() if name not in TORCH_FAMILY}
     check_fit(kept)
     for distribution in kept.values():
         print(f"Keeping {distribution.name} {distribution.version}")
@@ -155,14 +160,18 @@ def main() -> None:
     make_environment(venv, arguments.system_site_packages)
     if hiding := [d.name for name in borrowed for d in inside.get(name, [])]:
         uv_pip(venv, "uninstall", *hiding)
+    if "opencv-python" in inside:  # It holds the same files as the headless build.
+        uv_pip(venv, "uninstall", "opencv-python", "opencv-python-headless")
     link_outside(site, {str(d.locate_file("")) for d in borrowed.values()})
     # Extensions that were built for NumPy 1, as ROS's messages are, do not load under NumPy 2.
     shares_extensions = arguments.system_site_packages or bool(borrowed)
-    numpy_1 = shares_extensions and any(
-        numpy.version.startswith("1.") for numpy in outside.get("numpy", [])
-    )
+    limits = []
+    if shares_extensions and any(release_of(numpy) < (2,) for numpy in outside.get("numpy", [])):
+        limits.append("numpy<2")
+    if "torch" in kept and release_of(kept["torch"]) < OLDEST_TORCH_FOR_TRANSFORMERS_5:
+        limits.append("transformers<5")
     excluded = {*kept, *(TORCH_FAMILY if "torch" in kept else ())}
-    install(venv, arguments.requirements, excluded, numpy_1)
+    install(venv, arguments.requirements, excluded, limits)
     compile_start_up(venv)
 
 

@@ -13,7 +13,7 @@ flock 9
 # Say whether the files under the folders $2... are as they were when `built $1` last ran.
 fresh() {
   digest=$({
-    echo "$root"
+    echo "$root ${ROBOMEM_EXTRAS:-}"
     cat "$out/wheels/installed" 2>/dev/null || true
     find "${@:2}" -type f -print0 | sort -z | xargs -0 sha256sum
   } | sha256sum)
@@ -38,6 +38,8 @@ if [[ -n ${ROS_DISTRO:-} && -z ${ROBOMEM_ROS_WHEELS:-} ]]; then
   python=$workspace/.robomem-venv/bin/python
   underlay=""
   mkdir -p "$workspace"
+  export ROBOMEM_EXTRAS=demo
+  [[ ${1:-} != --for-tests ]] || ROBOMEM_EXTRAS=captions,sim
   if ! fresh "$workspace" "${sources[@]}" "$root/pyproject.toml"; then
     (cd "$workspace" && "$root/scripts/build_workspace.sh")
     built "$workspace"

@@ -16,6 +16,7 @@ models() {
 # Each half keeps about one core busy for minutes.
 {
   try .venv/bin/python -m tests.support.neo4j_server fetch
+  try scripts/setup_other_pythons.sh
   try scripts/setup_ros.sh --for-tests
 } &
 models

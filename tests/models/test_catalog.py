@@ -13,6 +13,7 @@ def test_entries_name_real_code_and_whole_checksums(role):
     for entry in CATALOG.entries(role):
         for code in [entry.loader, *([entry.convert.function] if entry.convert else [])]:
             assert importlib.util.find_spec(code.split(":")[0])
+        assert entry.convert is None or entry.convert.requires, "it must name its tools"
         for origin in entry.files.values():
             assert origin.sha256 or not origin.url, "a bare address needs a checksum"
             assert origin.sha256 is None or re.fullmatch("[0-9a-f]{64}", origin.sha256)

@@ -8,6 +8,7 @@ from platformdirs import user_cache_path, user_data_path
 from robomem.app import demo_recording
 from robomem.app.models import Models
 from robomem.app.settings import Settings
+from robomem.models.extras import require_extra
 from robomem.records.answers import Answer
 from robomem.records.ids import make_id
 
@@ -35,6 +36,7 @@ def stage_recording(settings: Settings) -> Path:
     version = make_id("demo", Path(demo_recording.__file__).read_text(encoding="utf-8"))
     path = user_cache_path("robomem") / version / "staged-demo.mp4"
     if not path.exists():
+        require_extra("demo")
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial.mp4")
         demo_recording.stage(partial, Models(settings).get("synthesis"))

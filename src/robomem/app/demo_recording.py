@@ -13,7 +13,6 @@ from typing import NamedTuple
 import av
 import numpy as np
 from PIL import Image
-from skimage import data as photos
 
 from robomem.records.errors import BadInput
 from robomem.records.hearing import Synthesiser
@@ -107,6 +106,8 @@ def _sound_of(scene: _Scene, synthesiser: Synthesiser) -> np.ndarray:
 
 
 def _frames(sounds: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    from skimage import data as photos  # It comes with the demo extra.
+
     for scene, sound in zip(_SCENES, sounds, strict=True):
         photo = Image.fromarray(getattr(photos, scene.photo)())
         for index, samples in enumerate(sound):

@@ -38,8 +38,7 @@ class Memory(Sharing):
         self._given = settings
         self.settings = _completed(settings, store)
         self.models = Models(self.settings, store)
-        if settings.model_set is not None:
-            self.models.warn_of_kept_models()
+        self.models.warn_of_kept_models()
 
     @classmethod
     def open(

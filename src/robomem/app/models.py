@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,6 +44,26 @@ def library_for(settings: Settings) -> "ModelLibrary":
 def pin_name(role: str) -> str:
     """The store's meta entry that holds the role's model."""
     return f"model.{role}"
+
+
+def kept_models(settings: Settings, meta: Callable[[str], str | None]) -> str | None:
+    """Describe the memory's embedding models that are not its set's, or return None."""
+    from robomem.models.catalog import Catalog
+
+    catalog, model_set = Catalog(), settings.model_set or "default"
+    kept = [
+        f"{pinned} for {role}, not the {model_set} set's {wanted}"
+        for role in EMBEDDING_ROLES
+        if (pinned := meta(pin_name(role)))
+        and pinned != (wanted := catalog.in_set(role, model_set).name)
+    ]
+    return f"this memory keeps {', and '.join(kept)}" if kept else None
+
+
+def way_back(settings: Settings) -> str:
+    """How to move a memory to its set's own models."""
+    model_set = settings.model_set or "default"
+    return f"to change that, run `robomem reindex --model-set {model_set}` while online"
 
 
 class Models:
@@ -100,13 +120,6 @@ class Models:
         return model
 
     def warn_of_kept_models(self) -> None:
-        """Say when the memory keeps models of another set, whose licences may matter."""
-        kept = [
-            f"{pinned} for {role}"
-            for role in EMBEDDING_ROLES
-            if self._store is not None
-            and (pinned := self._store.meta(pin_name(role)))
-            and pinned != self.library.name_for(role)
-        ]
-        if kept:
-            log.warning("this memory keeps %s; `robomem reindex` moves it", " and ".join(kept))
+        """Warn if the memory keeps a fall-back model, or one of another set than is asked for."""
+        if self._store is not None and (kept := kept_models(self._settings, self._store.meta)):
+            log.warning("%s; %s", kept, way_back(self._settings))

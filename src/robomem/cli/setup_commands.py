@@ -1,6 +1,7 @@
 """Commands for getting started: the demo, and the weights."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from robomem.cli.common import (
@@ -28,11 +29,16 @@ def register(commands: Commands) -> None:
         metavar="ROLE",
         help="download the set's weights now, for these roles or for all",
     )
+    parser.add_argument(
+        "--pack",
+        type=Path,
+        metavar="DIR",
+        help="fetch the set, and copy it to a folder that an offline robot takes as ROBOMEM_MODELS",
+    )
 
 
 def _demo(arguments: argparse.Namespace) -> None:
     import shlex
-    import sys
 
     from msgspec.structs import replace
 
@@ -47,8 +53,9 @@ def _demo(arguments: argparse.Namespace) -> None:
     settings = demo.demo_settings(settings_from(arguments))
     folder: Path = arguments.memory or demo.memory_folder(settings)
     say(_STAGED)
+    recording = demo.stage_recording(settings)
     with Memory.open(folder, settings) as memory:
-        say("\n" + describe_ingest(memory.ingest(demo.stage_recording(settings), progress=True)))
+        say("\n" + describe_ingest(memory.ingest(recording, progress=True)))
         wrong = []
         for question in QUESTIONS:
             answer = memory.ask(question.text, deadline_s=demo.DEADLINE_S)
@@ -66,13 +73,15 @@ def _demo(arguments: argparse.Namespace) -> None:
 
 
 def _models(arguments: argparse.Namespace) -> None:
+    from robomem.app.model_setup import fetch_models, pack_models
     from robomem.app.models import library_for
 
-    library = library_for(settings_from(arguments))
-    if arguments.fetch is not None:
-        for role in arguments.fetch or library.catalog.roles():
-            library.choose(role)
-    models = library.describe()
+    settings = settings_from(arguments)
+    if arguments.pack is not None:
+        print(pack_models(settings, arguments.pack, arguments.fetch or ()), file=sys.stderr)
+    elif arguments.fetch is not None:
+        fetch_models(settings, arguments.fetch)
+    models = library_for(settings).describe()
     if arguments.json:
         for model in models:
             print_json(model)

@@ -42,6 +42,8 @@ class Conversion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     function: str
     outputs: tuple[str, ...]
     arguments: dict[str, Any] = {}
+    #: Packages that the function needs. With any, it runs in the throw-away conversion environment.
+    requires: tuple[str, ...] = ()
     #: Raise it when the function changes, so that cached results are made anew.
     version: int = 1
     #: Output name to the names under which it is recognised at the top of the user's folder.
@@ -61,18 +63,20 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     files: dict[str, Origin]
     convert: Conversion | None = None
     options: dict[str, Any] = {}
+    #: The extra of robomem's package that the loader needs.
+    extra: str | None = None
 
 
-def catalog_folder() -> Path:
-    """The copy inside the wheel or, in an editable install, the checkout's `models/`."""
+def shipped_path(name: str) -> Path:
+    """A file or folder of the repository's root: the wheel's copy, or else the checkout's own."""
     here = Path(__file__).resolve()
-    packaged = here.parent / "catalog_files"
-    return packaged if packaged.is_dir() else here.parents[3] / "models"
+    packaged = here.parent / "shipped"
+    return (packaged if packaged.is_dir() else here.parents[3]) / name
 
 
 class Catalog:
     def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder or catalog_folder()
+        self._folder = folder or shipped_path("models")
         self._entries: dict[str, list[Entry]] = {}
 
     def roles(self) -> list[str]:
@@ -92,6 +96,11 @@ class Catalog:
                 return entry
         known = ", ".join(entry.name for entry in self.entries(role))
         raise BadInput(f"no {role} model {name!r}; there are {known}")
+
+    def fall_back_for(self, entry: Entry) -> Entry | None:
+        """The permissive model that stands in for a default one, if that is another model."""
+        spare = next((e for e in self.entries(entry.role) if "permissive" in e.sets), None)
+        return None if "permissive" in entry.sets else spare
 
     def in_set(self, role: str, model_set: str) -> Entry:
         for entry in self.entries(role):

@@ -19,9 +19,14 @@ SILENCE_LIMIT_S = 10.0
 _CHUNK_BYTES = 1 << 18
 
 
+def announce(line: str) -> None:
+    """Print to standard error whatever the log level, as a licence must be shown."""
+    print(line, file=sys.stderr, flush=True)
+
+
 @contextmanager
-def _whole_or_nothing(target: Path) -> Iterator[Path]:
-    """A path to write, which becomes `target` on success. The caller holds the model's lock."""
+def whole_or_nothing(target: Path) -> Iterator[Path]:
+    """A path to write, which becomes `target` on success. It allows one writer at a time."""
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(target.name + ".part")
     try:
@@ -37,7 +42,7 @@ def download_url(url: str, target: Path) -> None:
     try:
         with (
             urllib.request.urlopen(url, timeout=SILENCE_LIMIT_S) as response,
-            _whole_or_nothing(target) as partial,
+            whole_or_nothing(target) as partial,
             partial.open("wb") as file,
         ):
             size = int(response.headers.get("Content-Length", 0))
@@ -73,7 +78,7 @@ def extract_member(archive: Path, ending: str, target: Path) -> None:
                 raise ModelUnavailable(f"{archive.name} holds no {ending}")
             with (
                 members.open(found[0]) as member,
-                _whole_or_nothing(target) as partial,
+                whole_or_nothing(target) as partial,
                 partial.open("wb") as file,
             ):
                 shutil.copyfileobj(member, file)

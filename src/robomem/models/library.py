@@ -14,6 +14,7 @@ import msgspec
 import platformdirs
 
 from robomem.models.catalog import Catalog, Entry, ModelSet
+from robomem.models.extras import require_extra
 from robomem.models.own_detector import fetch_own_detector, is_own_detector
 from robomem.models.runtime import Runtime, first_line
 from robomem.models.weights import WeightFiles, Weights
@@ -74,14 +75,15 @@ class ModelLibrary:
     def choose(self, role: str) -> str:
         """Fetch the set's model, or failing that the permissive one, and return its name."""
         wanted = self.catalog.in_set(role, self.model_set)
+        require_extra(wanted.extra)
         with self._locks[role]:
             if role not in self._chosen:
                 self._chosen[role] = self._fetch_or_fall_back(wanted)
             return self._chosen[role]
 
-    def fetch(self, role: str, name: str) -> Weights:
-        """Make a model ready to run, or raise `ModelUnavailable`."""
-        return self._fetch(role, name, ())[1]
+    def fetch(self, role: str, name: str, classes: Sequence[str] = ()) -> Weights:
+        """Make a model's files ready, even without its extra, or raise `ModelUnavailable`."""
+        return self._fetch(role, name, tuple(classes))[1]
 
     def load(self, role: str, name: str, classes: Sequence[str] | None = None) -> Any:
         """The model, which follows its role's protocol. It is loaded once and never swapped.
@@ -116,25 +118,43 @@ class ModelLibrary:
 
     def _fetch_or_fall_back(self, wanted: Entry) -> str:
         try:
-            return self._files.fetch(wanted).name
+            return self.fetch(wanted.role, wanted.name).name
         except ModelUnavailable as error:
-            if not self._fall_back or "permissive" in wanted.sets:
+            spare = self.catalog.fall_back_for(wanted)
+            if not self._fall_back or spare is None:
                 raise
-            entries = self.catalog.entries(wanted.role)
-            spare = next((entry for entry in entries if "permissive" in entry.sets), None)
-            if spare is None:
-                raise
-            self._files.fetch(spare)
-            logger.warning("Using the permissive %s, as the default %s", spare.name, error)
+            self.fetch(spare.role, spare.name)
+            logger.warning(
+                "Using the permissive %s, as the default %s. Try again with: %s",
+                spare.name,
+                error,
+                f"robomem models --fetch {wanted.role}",
+            )
             return spare.name
 
     def _fetch(self, role: str, name: str, classes: tuple[str, ...]) -> tuple[Entry, Weights]:
-        if role == "objects" and is_own_detector(name):
-            return fetch_own_detector(Path(name), classes, self._cache, self.runtime.threads)
-        entry = self.catalog.named(role, name)
-        return entry, self._files.fetch(entry)
+        try:
+            if role == "objects" and is_own_detector(name):
+                return fetch_own_detector(Path(name), classes, self._cache, self.runtime.threads)
+            entry = self.catalog.named(role, name)
+            return entry, self._files.fetch(entry)
+        finally:
+            tools = self._files.tools
+            if tools.exists() and (tools.is_stale() or self._is_all_converted()):
+                tools.discard()
+
+    def _is_all_converted(self) -> bool:
+        """Whether each model of the set that needs converting is ready, or its fall-back is."""
+        for role in self.catalog.roles():
+            entry = self.catalog.in_set(role, self.model_set)
+            candidates = filter(None, (entry, self.catalog.fall_back_for(entry)))
+            if entry.convert and not any(map(self._files.find, candidates)):
+                return False
+        return True
 
     def _load(self, role: str, name: str, classes: tuple[str, ...]) -> Any:
+        if not is_own_detector(name):
+            require_extra(self.catalog.named(role, name).extra)
         entry, weights = self._fetch(role, name, classes)
         options = entry.options | ({"classes": classes} if classes else {})
         try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.util
-import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pathlib import Path
 from robomem.models import download
 from robomem.models.catalog import Conversion, Entry, Origin
 from robomem.models.checksums import Checksums, short_hash
+from robomem.models.conversion.environment import ConversionEnvironment
 from robomem.models.conversion.process import convert
 from robomem.records.errors import ModelUnavailable
 
@@ -54,6 +54,7 @@ class WeightFiles:
         self._cache = cache
         self._threads = threads
         self.checksums = Checksums(cache / "checksums")
+        self.tools = ConversionEnvironment(cache)
 
     def find(self, entry: Entry) -> Weights | None:
         """The model if it is ready to run. Never touches the network."""
@@ -87,7 +88,9 @@ class WeightFiles:
     def _fetch_missing(self, entry: Entry) -> Weights:
         missing = [name for name in entry.files if not self._find_source(entry, name)]
         if any(entry.files[name].package is None for name in missing):
-            _announce(f"Downloading {entry.name} from {entry.source}. Licence: {entry.licence}")
+            download.announce(
+                f"Downloading {entry.name} from {entry.source}. Licence: {entry.licence}"
+            )
         archives: dict[str, Path] = {}
         try:
             files = {
@@ -100,9 +103,9 @@ class WeightFiles:
         sources = self._weights(entry, files)
         if entry.convert is None:
             return sources
-        _announce(f"Converting {entry.name}; this happens once.")
+        download.announce(f"Converting {entry.name}; this happens once.")
         made = self._converted_folder(entry, entry.convert)
-        convert(entry.convert, sources.folder, made, self._threads)
+        convert(entry.convert, sources.folder, made, self._threads, self.tools)
         return self._weights(entry, {name: made / name for name in entry.convert.outputs})
 
     def _download(self, entry: Entry, name: str, archives: dict[str, Path]) -> Path:
@@ -168,8 +171,3 @@ class WeightFiles:
 
 def _existing(paths: Iterable[Path]) -> Path | None:
     return next((path for path in paths if path.exists()), None)
-
-
-def _announce(line: str) -> None:
-    """Shown whatever the log level, as a licence must be."""
-    print(line, file=sys.stderr, flush=True)

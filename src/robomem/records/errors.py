@@ -17,6 +17,10 @@ class ModelUnavailable(RobomemError):
     """Weights can be neither found nor downloaded, or do not load."""
 
 
+class MissingExtra(ModelUnavailable):
+    """A feature needs an extra of the package that is not installed."""
+
+
 class StoreFailure(RobomemError):
     """The memory's files cannot be read or written."""
 

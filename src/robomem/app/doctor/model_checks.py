@@ -9,9 +9,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from robomem.app.doctor.finding import Finding
-from robomem.app.models import library_for, pin_name
+from robomem.app.models import kept_models, library_for, pin_name, way_back
 from robomem.app.settings import Settings, listed
 from robomem.models.devices import devices_of
+from robomem.models.extras import has_extra, install_command
 from robomem.models.own_detector import is_own_detector
 from robomem.records.errors import RobomemError
 
@@ -30,6 +31,8 @@ def check_models(settings: Settings, store_meta: Mapping[str, Any]) -> Iterator[
         if role not in _UNUSED_ROLES:
             own = settings.detector if role == "objects" else store_meta.get(pin_name(role))
             yield _check_model(settings, role, own or library.name_for(role), devices)
+    if kept := kept_models(settings, store_meta.get):
+        yield Finding("model set", "warning", kept, way_back(settings))
     has_gpu = any(path.exists() for path in _GPU_FILES)
     if len(builds := _onnx_runtimes()) > 1:
         text = f"{' and '.join(builds)} are both installed, and one hides the other"
@@ -47,11 +50,8 @@ def _check_model(settings: Settings, role: str, name: str, devices: set[str]) ->
             if path.suffix.lower() == ".pt" and path.is_file():
                 text = f"{name} is not loaded, as its export may download"
                 return Finding(role, "skipped", text, "give an .onnx file to have it checked")
-        elif not library.status(role, name).present:
-            sets = library.catalog.named(role, name).sets
-            fetch = f"robomem models --fetch {role} --model-set {sets[0]}" if sets else None
-            text = f"{name} is not ready here; its first use fetches it"
-            return Finding(role, "warning", text, f"while online, run {fetch or 'an ingest'}")
+        elif finding := _check_presence(settings, role, name):
+            return finding
         classes = listed(settings.detector_classes) if is_detector else None
         model = library.load(role, name, classes)
         if role == "image_text":  # each of its towers loads when first used
@@ -62,6 +62,23 @@ def _check_model(settings: Settings, role: str, name: str, devices: set[str]) ->
         return Finding(role, "broken", str(error), _mend(settings, role))
     devices.update(found)
     return Finding(role, "ok", f"{name} runs on {' and '.join(found) or 'an unknown device'}")
+
+
+def _check_presence(settings: Settings, role: str, name: str) -> Finding | None:
+    """Return a finding if a catalogue model lacks its extra or its files."""
+    library = library_for(settings)
+    entry = library.catalog.named(role, name)
+    if entry.extra and not has_extra(entry.extra):
+        text = f"{name} needs the {entry.extra} extra"
+        return Finding(role, "skipped", text, f"to use it, run {install_command(entry.extra)}")
+    if library.status(role, name).present:
+        return None
+    text = f"{name} is not ready here; its first use fetches it"
+    spare = library.catalog.fall_back_for(entry)
+    if settings.fall_back and spare and library.status(role, spare.name).present:
+        text += f", and if that fails, the permissive {spare.name} may take its place"
+    fetch = f"robomem models --fetch {role} --model-set {entry.sets[0]}" if entry.sets else None
+    return Finding(role, "warning", text, f"while online, run {fetch or 'an ingest'}")
 
 
 def _mend(settings: Settings, role: str) -> str:

@@ -2,37 +2,42 @@
 
 import json
 import os
-import pkgutil
 import shutil
 import subprocess
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from robomem.models.catalog import Conversion
+from robomem.models.conversion import job
+from robomem.models.conversion.environment import ConversionEnvironment
 from robomem.records.errors import ModelUnavailable
 
 
-def convert(conversion: Conversion, source: Path, target: Path, threads: int) -> None:
+def convert(
+    conversion: Conversion, source: Path, target: Path, threads: int, tools: ConversionEnvironment
+) -> None:
     """Make the folder `target`, whole or not at all. The caller holds the model's lock."""
     partial = target.with_name(target.name + ".part")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
-    job = json.dumps([conversion.function, str(source), str(partial), conversion.arguments])
-    environment = os.environ | {
+    work = json.dumps([conversion.function, str(source), str(partial), conversion.arguments])
+    variables = {
         "OMP_NUM_THREADS": str(threads),
         "HF_HUB_OFFLINE": "1",
-        "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path),
+        "PYTHONDONTWRITEBYTECODE": "",  # Or each conversion would compile PyTorch again.
     }
     try:
-        child = subprocess.run(
-            [sys.executable, "-m", __name__, job],
-            cwd=partial,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
+        with _python_for(conversion, tools) as (python, import_path):
+            child = subprocess.run(
+                [python, "-m", job.__name__, work],
+                cwd=partial,
+                env=os.environ | variables | {"PYTHONPATH": str(import_path)},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+            )
         if child.returncode != 0:
             lines = child.stderr.strip().splitlines() if child.returncode > 0 else []
             cause = lines[-1] if lines else f"it ends with status {child.returncode}"
@@ -46,13 +51,11 @@ def convert(conversion: Conversion, source: Path, target: Path, threads: int) ->
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def _run_job(job: str) -> None:
-    function, source, target, arguments = json.loads(job)
-    try:
-        pkgutil.resolve_name(function)(Path(source), Path(target), **arguments)
-    except Exception as error:  # The parent reports the last line.
-        sys.exit(f"\n{type(error).__name__}: {' '.join(str(error).split())[:300]}")
-
-
-if __name__ == "__main__":
-    _run_job(sys.argv[1])
+def _python_for(
+    conversion: Conversion, tools: ConversionEnvironment
+) -> AbstractContextManager[tuple[Path, Path | str]]:
+    """The interpreter and its `PYTHONPATH`."""
+    if conversion.requires:
+        return tools.python_with(conversion.requires)
+    own_path = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
+    return nullcontext((Path(sys.executable), own_path))

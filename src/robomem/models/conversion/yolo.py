@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-_CLIP = "pip install git+https://github.com/ultralytics/CLIP.git"
+#: The parent process looks for this message, and then installs the encoder and tries again.
+NEEDS_TEXT_ENCODER = "new classes need ultralytics' text encoder"
 
 
 def export(
@@ -47,4 +48,4 @@ def _set_vocabulary(model: Any, classes: list[str]) -> None:
     try:
         model.set_classes(classes)
     except ImportError as error:
-        raise ImportError(f"new classes need ultralytics' text encoder: {_CLIP}") from error
+        raise ImportError(NEEDS_TEXT_ENCODER) from error

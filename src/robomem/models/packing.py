@@ -1,0 +1,18 @@
+"""Copy models that are ready to run into a folder for `ROBOMEM_MODELS`."""
+
+import shutil
+from pathlib import Path
+
+from robomem.models.download import whole_or_nothing
+from robomem.models.weights import Weights
+from robomem.records.errors import BadInput
+
+
+def pack(weights: Weights, folder: Path) -> None:
+    """Write the files to `<folder>/<model>/`, each whole or not at all."""
+    try:
+        for name, path in weights.files.items():
+            with whole_or_nothing(folder / weights.name / name) as partial:
+                shutil.copyfile(path, partial)
+    except OSError as error:
+        raise BadInput(f"cannot pack {weights.name} into {folder}: {error.strerror}") from error
