@@ -10,6 +10,7 @@ from robomem.recall import wording
 from robomem.recall.frames import FrameMatch, FrameRecall
 from robomem.recall.moment import Moment
 from robomem.records.answers import Answer, Hit
+from robomem.records.episodes import Episode
 from robomem.records.sensing import ImageTextEmbedder, VisionLanguageModel
 
 #: A picture is taken to show what a text says from this probability up. It is above even odds
@@ -44,7 +45,8 @@ class Pictures:
         until: datetime | None = None,
     ) -> list[FrameMatch]:
         at = self._moment.cutoff(until)
-        return self._frames.find(text, at=at, since=since, k=k, entity_ids=entity_ids)
+        matches = self._frames.find(text, at=at, since=since, k=k, entity_ids=entity_ids)
+        return [match for match in matches if self._moment.as_they_stood([match.evidence])]
 
     def hit(self, match: FrameMatch) -> Hit:
         return replace(self._moment.hit(match.evidence, match.probability), type="keyframe")
@@ -97,7 +99,10 @@ class Pictures:
         reply = looker().look([jpeg for _, jpeg in kept], _LOOK_PROMPT.format(question=question))
         text = re.split(r"(?<=[a-z0-9][.!?])\s+(?=[A-Z])", " ".join(reply.split()))[0]
         evidence = tuple(self.hit(match) for match, _ in kept)
-        if not text or _ABSTENTION.search(text):
+        # The reply may read out a secret, so it passes the filters as any description does.
+        taken = evidence[0].time
+        described = Episode(id="", time=taken, end=taken, description=text)
+        if not text or _ABSTENTION.search(text) or not self._moment.as_they_stood([described]):
             text = "My pictures do not show that."
             return Answer(status="unknown", answer=text, evidence=evidence)
         return Answer(

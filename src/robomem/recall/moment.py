@@ -63,6 +63,16 @@ def _as_of(repeats: Repeats, at_us: int) -> Repeats:
     return repeats._replace(rows=np.column_stack((rows[:, :2], np.minimum(rows[:, 2], at_us))))
 
 
+def _without_speech(record: R) -> R:
+    """Return the record as a sign that someone spoke, without what they said."""
+    if isinstance(record, Utterance):
+        return cast(R, replace(record, text=""))
+    if isinstance(record, Summary) and any(spot.text for spot in record.spots):
+        spots = (replace(s, text=None) if s.sort == "said" else s for s in record.spots)
+        return cast(R, replace(record, spots=tuple(spots)))
+    return record
+
+
 class Moment:
     """Make one for each question. Every record that it returns has passed `filters`."""
 
@@ -83,6 +93,23 @@ class Moment:
         self.check: Callable[[], None] = lambda: None
         self._results: dict[tuple, Any] = {}
         self._unmentioned: dict[str, set[str]] = {}
+        self._is_restricted = False
+
+    def restrict(self, disclosure: RecordFilter) -> None:
+        """Show only what an asker may be told. Call it before the first read."""
+        self.filters = (disclosure, *self.filters)
+        self._is_restricted = True
+
+    def is_withheld(self, entity_id: str) -> bool:
+        """Whether the entity is known only from words that the asker may not be told."""
+        if not self._is_restricted or not (names := self.roster.names(entity_id, self.at)):
+            return False
+        members = self.members(entity_id)
+        return not (
+            self.as_they_stood(names)
+            or self.latest(Sighting, about=members)
+            or self.latest(Fact, Note, Utterance, about=members)
+        )
 
     @cached_property
     def now(self) -> datetime:
@@ -151,7 +178,7 @@ class Moment:
                 newest_first=newest_first,
                 limit=page,
             )
-            kept = list(filter(keep, self.as_they_stood(stored)))
+            kept = list(filter(keep, self.as_they_stood(stored, words=Sighting not in types)))
             if page is None or limit is None or len(kept) >= limit or len(stored) < page:
                 break
             page *= 8
@@ -170,6 +197,8 @@ class Moment:
     ) -> list[Repeats]:
         """The latest `among` records or more, as they stood. `keep` judges one of each gist."""
         stored = self.store.repeats(Scope(types, about, until=self.at), among)
+        if self._is_restricted:
+            stored = [each._replace(example=_without_speech(each.example)) for each in stored]
         found = [each for each in stored if keep(cast(R, each.example))]
         if self.at is not None:
             cut = (_as_of(each, times.to_us(self.at)) for each in found)
@@ -194,7 +223,7 @@ class Moment:
         wanted = None if about is None else set(about)
 
         def read(summaries: Iterable[Summary]) -> None:
-            for summary in self.as_they_stood(summaries):
+            for summary in self.as_they_stood(summaries, words=False):
                 found.extend(
                     record
                     for record in summary.stand_ins()
@@ -239,13 +268,19 @@ class Moment:
     def _facts_about(self, entity_id: str, until: datetime | None) -> list[Fact]:
         return self.select(Fact, about=self.members(entity_id), until=until)
 
-    def get(self, record_ids: Iterable[str]) -> list[Record]:
+    def get(self, record_ids: Iterable[str], *, words: bool = True) -> list[Record]:
         """The records that existed, as they stood, in the order asked for."""
-        return self.as_they_stood(self.store.get_many(record_ids))
+        return self.as_they_stood(self.store.get_many(record_ids), words=words)
 
-    def as_they_stood(self, records: Iterable[R]) -> list[R]:
-        """Without those that did not exist yet, or that a filter hides."""
+    def as_they_stood(self, records: Iterable[R], *, words: bool = True) -> list[R]:
+        """Without those that did not exist yet, or that a filter hides.
+
+        A read of who was where needs no `words`. For an asker it gets all speech with blank text,
+        so a secret still shows that its teller was there, and no model has to judge it.
+        """
         kept: list[Any] = list(records)
+        if self._is_restricted and not words:
+            kept = list(map(_without_speech, kept))
         if self.at is not None:
             kept = [then for record in kept if (then := self._as_it_stood(record, self.at))]
         for record_filter in self.filters:
@@ -275,7 +310,7 @@ class Moment:
         return replace(record, end=at)
 
     def _episode_so_far(self, episode: Episode, at: datetime) -> Episode:
-        observations = self.get(episode.observation_ids)
+        observations = self.get(episode.observation_ids, words=False)
         seen = {self.canonical(i) for o in observations for i in o.mentions() if i}
         return replace(
             episode,
@@ -344,6 +379,8 @@ class Moment:
         )
 
     def hit(self, record: Record, score: float = 0.0) -> Hit:
+        if self._is_restricted and isinstance(record, Utterance) and not record.text:
+            record = next(iter(self.get([record.id])), record)  # Its words, if they may be told.
         speaker_id = getattr(record, "speaker_id", None) or getattr(record, "teller_id", None)
         kind = record.kind if isinstance(record, Evidence) else record.type
         return Hit(
@@ -368,7 +405,7 @@ class Moment:
     def _text(self, record: Record) -> str:
         where = self.in_place(getattr(record, "place_id", None))
         match record:
-            case Utterance() if is_stand_in(record) and not record.text:
+            case Utterance() if not record.text:
                 who = self.mention(record.speaker_id) if record.speaker_id else "someone"
                 return wording.sentence(who, "spoke", where)
             case Utterance() | Note():

@@ -96,6 +96,7 @@ class Resolver:
             found = self._owned(possessive[1], possessive[2], kind)
         elif not found:
             found = self._by_meaning(words, kind)
+        found = [entity_id for entity_id in found if not self._moment.is_withheld(entity_id)]
         if len(found) < 2:
             return found
         return sorted(found, key=lambda entity_id: self._preference(entity_id, words), reverse=True)
