@@ -171,7 +171,7 @@ def test_the_ros_requests_have_a_field_for_each_argument():
             if not fields.issuperset(wanted):
                 assert not argument.is_required
                 lacking.add(f"{name}.{argument.name}")
-    assert lacking == {"actions.action", "actions.succeeded"}
+    assert lacking == {"actions.action", "actions.succeeded", "routines.part"}
 
 
 @pytest.mark.parametrize(

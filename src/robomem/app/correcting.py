@@ -77,7 +77,10 @@ class Correcting(Guarding):
 
     def split(self, name_or_id: str) -> tuple[EntityRef, EntityRef]:
         """Undo the merge that took this id in, or else the entity's latest."""
+        from robomem.memory.upkeep.consolidation import redraw_after_split
+
         undone = corrections.split(self.store, corrections.find_entity(self.store, name_or_id))
+        redraw_after_split(self.store, self.settings.zone, (undone.into_id, undone.entity_id))
         self.jobs.run_all([job_kinds.RECONSIDER])
         return self._ref(undone.into_id), self._ref(undone.entity_id)
 

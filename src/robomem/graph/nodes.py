@@ -23,10 +23,12 @@ from robomem.records.summaries import Summary
 _TITLE_CHARACTERS = 60
 #: Fields that become relationships, or that would mean something else on a node.
 _NOT_PROPERTIES = re.compile(
-    r"(?!source_id$).*_ids?|moved_from|superseded_by|description|rows|spots"
+    r"(?!source_id$).*_ids?|moved_from|superseded_by|description|rows|spots|routine"
 )
 #: None counts, so that a field which was cleared is cleared on the node too.
 _PLAIN = (str, type(None), int, float)
+#: The fields of a routine that a fact's node has as properties.
+_OF_ROUTINE = ("kind", "stopped", "pace", "weekday", "part_of_day")
 
 Properties = dict[str, Any]
 
@@ -98,7 +100,8 @@ def _particulars(record: Record, render: Callable[[str], str]) -> Properties:
         case Utterance() | Note():
             return {"title": _title(record.text)}
         case Fact():
-            return rendered(record.text, render) | {"current": record.stands}
+            stated = rendered(record.text, render) | {"current": record.stands}
+            return stated | {f"routine_{f}": getattr(record.routine, f, None) for f in _OF_ROUTINE}
         case Episode() if record.description:
             return rendered(record.description, render)
         case Summary():

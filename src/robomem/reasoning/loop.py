@@ -39,6 +39,7 @@ def reason(
         checked_text(question, "question"), recall, asker, rounds, deadline_s, cancelled, clock
     )
     recall.moment.check = inquiry.check
+    recall.withhold_retracted()
     steps: list[Step] = []
 
     def report(step: Step) -> None:

@@ -97,6 +97,8 @@ class Decay:
         moment = self._moment
         found = [*moment.get(record_ids), *moment.select(Fact, about=record_ids)]
         live = [fact for fact in found if isinstance(fact, Fact) and not fact.superseded_by]
-        successors = moment.get(f.superseded_by or "" for f in found if isinstance(f, Fact))
-        is_lost = any(isinstance(fact, Fact) and fact.weight <= 0 for fact in successors)
+        # The store has them also when the read's filters hide them.
+        ids = (fact.superseded_by or "" for fact in found if isinstance(fact, Fact))
+        successors = moment.store.get_many(ids, Fact)
+        is_lost = any(f.is_retracted or f.as_of(moment.at).weight <= 0 for f in successors)
         return max(map(self.freshness, live), default=0.0 if is_lost else 1.0)

@@ -17,6 +17,7 @@ from datetime import date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal, Union
 
+from robomem.language.parts_of_day import PARTS_OF_DAY
 from robomem.recall.declaration import Argument, Operator, read_operator
 from robomem.records.kinds import Kind
 
@@ -234,3 +235,16 @@ class ReadOperators:
         self, entity: OnlyEntity = None, *, at: At = None, since: Since = None, until: Until = None
     ) -> "Answer":
         """The answer tells of the latest few, with evidence. `unusual` lists them all."""
+
+    @operator("What recurs: where someone is at a time of day, and how often things happen.")
+    def routines(
+        self,
+        entity: OnlyEntity = None,
+        *,
+        at: At = None,
+        place: OnlyPlace = None,
+        part: Annotated[
+            str | None, Argument("Only stays at this part of the day", choices=tuple(PARTS_OF_DAY))
+        ] = None,
+    ) -> "Answer":
+        """It reads what `consolidate` drew. The answer has the `count`, and cites every routine."""

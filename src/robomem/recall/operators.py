@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import get_args
 
+from robomem.language.parts_of_day import PARTS_OF_DAY
 from robomem.memory.indexing import SEARCHABLE_TYPES
 from robomem.recall import doings, profiles, spatial, whereabouts, wording
 from robomem.recall.looking import LIKELY, Pictures
@@ -12,6 +13,8 @@ from robomem.recall.moment import Moment
 from robomem.recall.operator_table import MOST_FRAMES, MOST_HITS, SEARCH_TYPES, CountUnit
 from robomem.recall.presence import ROBOT, last_presence
 from robomem.recall.resolving import Resolver
+from robomem.recall.retractions import RetractionFilter
+from robomem.recall.routines import current_routines, describe_routines
 from robomem.recall.search import search
 from robomem.recall.timeline import Timeline, Window
 from robomem.records.answers import Answer, EntitySummary, Hit
@@ -97,6 +100,12 @@ class Recall:
         self._resolver = Resolver(self.moment, models.text)
         self._pictures = Pictures(self.moment, models.image_text)
 
+    def withhold_retracted(self) -> None:
+        """From now on, read no retracted fact, nor the words that state it. Call it to answer."""
+        moment = self.moment
+        if not any(isinstance(each, RetractionFilter) for each in moment.filters):
+            moment.filters = (*moment.filters, RetractionFilter(moment, self._models.text))
+
     def resolve(self, text: str, kind: Kind | None = None) -> list[str]:
         """Canonical ids of the entities that the words may mean, best first."""
         return self._resolver.resolve(checked_text(text, "name"), kind)
@@ -164,6 +173,7 @@ class Recall:
         _check_window(since, until)
         if usually and (since or until):
             raise BadInput("ask where a thing is usually or where it was in some time, not both")
+        self.withhold_retracted()
         try:
             entity_id, *look_alikes = self._one(entity)
         except _Unresolved as error:
@@ -303,6 +313,21 @@ class Recall:
             or event.place == moment.display(entity_id)
         ]
         return doings.latest_unusual(moment, events)
+
+    def routines(
+        self, entity: str | None = None, place: str | None = None, part: str | None = None
+    ) -> Answer:
+        """The routines that hold: of all, or of one entity, place or part of the day."""
+        if part is not None:
+            _check_choice(part, "part of the day", list(PARTS_OF_DAY))
+        self.withhold_retracted()
+        try:
+            entity_id = None if entity is None else self._one(entity)[0]
+            place_id = None if place is None else self._one(place, "place")[0]
+        except _Unresolved as error:
+            return error.answer
+        found = current_routines(self.moment, entity_id, place_id, part)
+        return describe_routines(self.moment, found)
 
     def _over_time(
         self,

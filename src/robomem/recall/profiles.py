@@ -14,6 +14,7 @@ from robomem.recall.placements import (
     present_placement,
 )
 from robomem.recall.presence import first_and_last_presence
+from robomem.recall.routines import routine_of
 from robomem.recall.spatial import centre_of
 from robomem.recall.usual import HABITUAL, usual_placement
 from robomem.records.answers import EntityRef, EntitySummary
@@ -136,6 +137,7 @@ def belief(moment: Moment, fact: Fact, decay: Decay) -> Belief:
         valid_until=fact.valid_until,
         superseded_by=moment.hit(successors[0]) if successors else None,
         observation_ids=fact.observation_ids,
+        routine=routine_of(fact),
     )
 
 

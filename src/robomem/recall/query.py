@@ -7,7 +7,7 @@ from robomem.recall.moment import Moment
 from robomem.recall.periods import Period, find_period
 from robomem.store.roster import name_key
 
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be been before being both but by can
     could d did do does doing during for from had has have having he her hers him his how i if in
     into is it its just kind ll m many me might much my of on or our re s she should so some such t
@@ -59,4 +59,4 @@ def read_query(text: str, moment: Moment) -> Query:
 
 
 def _keywords(text: str) -> list[str]:
-    return [word for word in re.findall(r"\w+", text.lower()) if word not in _STOP_WORDS]
+    return [word for word in re.findall(r"\w+", text.lower()) if word not in STOP_WORDS]

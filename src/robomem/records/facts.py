@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from robomem.records.base import Record, Time
+from robomem.records.routines import Routine
 
 #: "location" is where a thing was said to be, and "belongs" where it is meant to be.
 FactKind = Literal[
@@ -84,6 +85,8 @@ class Fact(Record, frozen=True, kw_only=True):
     duplicate_of: str | None = None
     #: The successor that it has on its own, while a merged entity's or another robot's comes first.
     own_successor_id: str | None = None
+    #: For a routine that consolidation drew. `text` is made from it.
+    routine: Routine | None = None
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.subject_id, *self.object_ids, *self.observation_ids)

@@ -8,6 +8,7 @@ import msgspec
 from robomem.records.answers import EntityRef, EntitySummary, Hit
 from robomem.records.entities import NameSource
 from robomem.records.geometry import Pose, Position
+from robomem.records.routines import Routine
 
 
 class Placement(msgspec.Struct, frozen=True, kw_only=True, gc=False):
@@ -48,6 +49,8 @@ class Belief(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     #: The fact that took its place.
     superseded_by: Hit | None
     observation_ids: tuple[str, ...]
+    #: Set if the fact is a routine that consolidation drew.
+    routine: Routine | None = None
 
 
 class History(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,15 +1,17 @@
 """One pass of upkeep, in steps that are short enough to run beside a recording."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator
 from datetime import datetime, tzinfo
 
 from robomem.memory.galleries import ThresholdsFor
+from robomem.memory.outcomes.lessons import learn_from_actions
 from robomem.memory.upkeep import routines
 from robomem.memory.upkeep.budget import Budget
 from robomem.memory.upkeep.derived import is_derived, store_in_place_of
 from robomem.memory.upkeep.duplicates import merge_duplicates
 from robomem.memory.upkeep.summarising import Summariser
 from robomem.records.facts import Fact
+from robomem.records.routines import ROUTINE_PREFIX
 from robomem.records.summaries import Consolidation, Summary
 from robomem.store.store import Store
 
@@ -52,7 +54,20 @@ def consolidate(
     )
 
 
-def _draw_routines(store: Store, zone: tzinfo) -> Generator[None, None, int]:
+def redraw_after_split(store: Store, zone: tzinfo, entity_ids: Collection[str]) -> None:
+    """Work out the entities' routines and lessons again, if any were drawn from them as one."""
+    members = {member for entity_id in entity_ids for member in store.roster.members(entity_id)}
+    if store.select(Summary, about=members, limit=1):
+        for _ in _draw_routines(store, zone, members):
+            pass
+    with store.transaction():
+        for entity_id in entity_ids:
+            learn_from_actions(store, entity_id)
+
+
+def _draw_routines(
+    store: Store, zone: tzinfo, about: set[str] | None = None
+) -> Generator[None, None, int]:
     found = routines.Routines(store, zone)
     # In order of time, so that a habit's wording does not depend on what was summarised when.
     for count, summary in enumerate(store.select(Summary)):
@@ -60,8 +75,10 @@ def _draw_routines(store: Store, zone: tzinfo) -> Generator[None, None, int]:
             found.read(summary)
         if count % _STEP_SUMMARIES == 0:
             yield
-    facts = list(found.facts())
+    facts = [f for f in found.facts() if about is None or not about.isdisjoint(f.mentions())]
     with store.transaction():
-        before = [f for f in store.select(Fact) if is_derived(f, store, routines.PREFIX)]
+        before = [
+            f for f in store.select(Fact, about=about) if is_derived(f, store, ROUTINE_PREFIX)
+        ]
         new = store_in_place_of(store, facts, before)
     return sum(not fact.superseded_by for fact in new)

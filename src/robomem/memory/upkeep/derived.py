@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from robomem.memory import job_kinds
 from robomem.records.facts import Fact, Source
 from robomem.records.ids import make_id
+from robomem.records.routines import Routine
 from robomem.store.store import Store
 
 
@@ -20,6 +21,7 @@ class Phase:
     time: datetime
     sources: list[Source]
     latest: Source | None = None
+    routine: Routine | None = None
 
     def confirm(self, source: Source) -> None:
         """Only the latest confirmation is cited, so that a daily habit does not grow daily."""
@@ -46,6 +48,7 @@ def chain(
             kind=kind,
             subject_id=subject_id,
             object_ids=object_ids,
+            routine=phase.routine,
         )
         sources = (*phase.sources, *filter(None, [phase.latest]))
         if facts:
@@ -70,5 +73,6 @@ def store_in_place_of(store: Store, facts: Iterable[Fact], before: Iterable[Fact
             if store.put(fact) and (known is None or known.text != fact.text):
                 store.jobs.add(job_kinds.TEXT_INDEX, fact.id)
                 new += [fact] if known is None else []
-        store.delete(*stale)
+        # A merge may hide a routine for a while, and its retraction must outlast that.
+        store.delete(*(fact.id for fact in stale.values() if not fact.is_retracted))
     return new

@@ -5,7 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
 from functools import lru_cache
+from typing import get_args
 
+from msgspec.structs import replace
+
+from robomem.language.parts_of_day import part_of_day
+from robomem.language.routine_sentences import routine_sentence
 from robomem.memory.facts import lexicon
 from robomem.memory.facts.grammar import (
     capitalised,
@@ -21,23 +26,16 @@ from robomem.memory.upkeep.derived import Phase, chain
 from robomem.memory.upkeep.unusual import ANYONE
 from robomem.records.facts import Fact, Source
 from robomem.records.ids import tag
+from robomem.records.routines import ROUTINE_PREFIX, Pace, Routine, Weekday
 from robomem.records.summaries import Spell, Summary
 from robomem.store.roster import Roster
 from robomem.store.store import Store
 
-PREFIX = "routine"
-PARTS_OF_DAY = {
-    "morning": range(5, 12),
-    "afternoon": range(12, 17),
-    "evening": range(17, 22),
-    "night": (22, 23, 0, 1, 2, 3, 4),
-}
-_PART_OF_HOUR = {hour: part for part, hours in PARTS_OF_DAY.items() for hour in hours}
 #: "Most" is judged on the last so many days on record. It starts at one share and ends at another.
 _WINDOW_DAYS, _LEAST_DAYS, _MOST, _NO_LONGER = 28, 5, 0.65, 0.35
 _LEAST_OCCASIONS, _LATEST_OCCASIONS = 4, 13
 #: The words for a mean gap between these numbers of days.
-_PACES = {
+_PACES: dict[Pace, tuple[float, float]] = {
     "most days": (0.0, 1.7),
     "every few days": (1.7, 4.9),
     "about weekly": (4.9, 10.0),
@@ -54,15 +52,16 @@ _MOST_CITED = 3
 class _Pattern:
     subject_id: str | None
     object_ids: tuple[str, ...]
-    #: The sentence's start, and the same for when it has stopped.
-    claim: str
-    denial: str
+    routine: Routine
     #: The first occasion of each day.
     days: dict[date, Source] = field(default_factory=dict)
 
     def add(self, day: date, summary: Summary, time: datetime) -> None:
         if day not in self.days or time < self.days[day].time:
             self.days[day] = Source(summary.id, time)
+
+    def phase(self, routine: Routine, time: datetime, cited: list[Source]) -> Phase:
+        return Phase(routine_sentence(routine, self.subject_id), time, cited, routine=routine)
 
 
 class Routines:
@@ -93,18 +92,16 @@ class Routines:
                 self._presence(person_id, summary, spell, local)
 
     def _presence(self, who: str, summary: Summary, spell: Spell, local: datetime) -> None:
-        name, part = tag(who), _PART_OF_HOUR[local.hour]
+        part = part_of_day(local.hour)
         if who not in self._visits:
-            self._visits[who] = _Pattern(who, (), f"{name} comes", f"{name} no longer comes")
+            self._visits[who] = _Pattern(who, (), Routine(kind="visit"))
         self._visits[who].add(local.date(), summary, spell.start)
         if spell.spot.place_id is None:
             return
         place_id = self._roster.canonical(spell.spot.place_id)
         if (key := (who, place_id, part)) not in self._stays:
-            there = f"in the {tag(place_id)} most {part}s"
-            self._stays[key] = _Pattern(
-                who, (place_id,), f"{name} is {there}", f"{name} is no longer {there}"
-            )
+            stay = Routine(kind="stay", place_id=place_id, part_of_day=part)
+            self._stays[key] = _Pattern(who, (place_id,), stay)
         self._stays[key].add(local.date(), summary, spell.start)
 
     def _note(self, summary: Summary, spell: Spell, day: date) -> None:
@@ -122,13 +119,12 @@ class Routines:
         )
         key = tuple(sorted(stems([*subject, *predicate[:1], *predicate[1:][-1:]])))
         if key not in self._deeds:
-            start, rest = capitalised(join(subject)), join(predicate)
-            denial = f"{start} no longer {rest}"
-            if predicate[0].lower in lexicon.BE:
-                denial = f"{start} {predicate[0].text} no longer {join(predicate[1:])}"
+            event = Routine(
+                kind="event", actor=capitalised(join(subject)), activity=join(predicate)
+            )
             subject_id = _subject(deed[0], named, roster)
             others = tuple(i for i in named if i != subject_id)
-            self._deeds[key] = _Pattern(subject_id, others, f"{start} {rest}", denial)
+            self._deeds[key] = _Pattern(subject_id, others, event)
         self._deeds[key].add(day, summary, spell.start)
 
     def facts(self) -> Iterator[Fact]:
@@ -136,13 +132,13 @@ class Routines:
         for key, pattern in self._stays.items():
             yield from self._chain(key, pattern, _most_days(pattern, active))
         for who, pattern in self._visits.items():
-            yield from self._chain(who, pattern, _paces(pattern, active, visits=True))
+            yield from self._chain(who, pattern, _paces(pattern, active))
         for deed, pattern in self._deeds.items():
-            yield from self._chain(deed, pattern, _paces(pattern, active, visits=False))
+            yield from self._chain(deed, pattern, _paces(pattern, active))
 
     def _chain(self, key: object, pattern: _Pattern, phases: list[Phase]) -> list[Fact]:
         about = pattern.subject_id, pattern.object_ids
-        return chain(self._store, PREFIX, key, "habit", *about, phases)
+        return chain(self._store, ROUTINE_PREFIX, key, "habit", *about, phases)
 
 
 @lru_cache(maxsize=4096)
@@ -203,28 +199,30 @@ def _most_days(pattern: _Pattern, active: Sequence[tuple[date, Source]]) -> list
                 phases[-1].confirm(source)
             elif count >= _LEAST_DAYS and share >= _MOST:
                 holds = True
-                phases.append(Phase(f"{pattern.claim}.", source.time, seen[-_MOST_CITED:]))
+                phases.append(pattern.phase(pattern.routine, source.time, seen[-_MOST_CITED:]))
         elif holds and share < _NO_LONGER:
             holds = False
-            phases.append(Phase(f"{pattern.denial}.", last.time, seen[-1:]))
+            stopped = replace(pattern.routine, stopped=True)
+            phases.append(pattern.phase(stopped, last.time, seen[-1:]))
     return phases
 
 
-def _paces(pattern: _Pattern, active: Sequence[tuple[date, Source]], visits: bool) -> list[Phase]:
+def _paces(pattern: _Pattern, active: Sequence[tuple[date, Source]]) -> list[Phase]:
     phases: list[Phase] = []
     if len(pattern.days) < _LEAST_OCCASIONS:
         return phases
     days: list[date] = []
-    pace = words = None
+    pace: Pace | None = None
+    held: Routine | None = None
     silent_days, gap = 0, 0.0
     for day, last in active:
         source = pattern.days.get(day)
         if source is None:
             silent_days += 1
-            if words and silent_days > _LAPSE_GAPS * gap + 7:
+            if held and silent_days > _LAPSE_GAPS * gap + 7:
                 cited = [pattern.days[days[-1]]]
-                phases.append(Phase(f"{pattern.denial} {words}.", last.time, cited))
-                days, pace, words = [], None, None
+                phases.append(pattern.phase(replace(held, stopped=True), last.time, cited))
+                days, pace, held = [], None, None
             continue
         days, silent_days = [*days, day][-_LATEST_OCCASIONS:], 0
         if len(days) < _LEAST_OCCASIONS:
@@ -232,14 +230,15 @@ def _paces(pattern: _Pattern, active: Sequence[tuple[date, Source]], visits: boo
         gap = (days[-1] - days[0]).days / (len(days) - 1)
         if pace is None or not _PACES[pace][0] / _SLACK <= gap < _PACES[pace][1] * _SLACK:
             pace = next((name for name, (low, high) in _PACES.items() if low <= gap < high), pace)
-        if pace is None or (visits and pace == "most days" and words is None):
+        if pace is None or (pattern.routine.kind == "visit" and pace == "most days" and not held):
             continue  # whoever is here most days does not "come"
         weekday, count = Counter(each.weekday() for each in days).most_common(1)[0]
-        on = f", on {lexicon.WEEKDAYS[weekday].title()}s" if count >= 0.8 * len(days) else ""
-        if words == pace + on:
+        on = get_args(Weekday)[weekday] if count >= 0.8 * len(days) else None
+        routine = replace(pattern.routine, pace=pace, weekday=on)
+        if held == routine:
             phases[-1].confirm(source)
         else:
-            words = pace + on
+            held = routine
             cited = [pattern.days[each] for each in days[-_MOST_CITED:]]
-            phases.append(Phase(f"{pattern.claim} {words}.", source.time, cited))
+            phases.append(pattern.phase(routine, source.time, cited))
     return phases

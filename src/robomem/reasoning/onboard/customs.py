@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from robomem.language.parts_of_day import PARTS_OF_DAY
 from robomem.memory.facts import lexicon
 from robomem.memory.facts.grammar import parse
 from robomem.memory.facts.word import Word
-from robomem.memory.upkeep.routines import PARTS_OF_DAY, PREFIX
 from robomem.reasoning.onboard.case import Case, Rounds
 from robomem.reasoning.onboard.placing import HABITUAL, leftover
 from robomem.recall import wording
-from robomem.recall.presence import presences
+from robomem.recall.routines import current_routines, describe_routines
 from robomem.records.answers import Answer
 from robomem.records.facts import Fact
 
@@ -30,7 +30,7 @@ _PERCEIVING = lexicon.word_set("notice see spot report")
 _PRESENT = lexicon.word_set("here around see")
 #: Unlike things of one family, as a printer and a scanner, are nearer than two words for a deed.
 _SAME_MEANING, _SAME_THING = 0.6, 0.8
-_MOST_TOLD, _LATEST_SEEN = 3, 300
+_MOST_TOLD = 3
 
 
 def unusual(case: Case) -> Rounds[Answer | None]:
@@ -62,13 +62,7 @@ def routine(case: Case) -> Rounds[Answer | None]:
     if question.is_past or question.period or question.order or is_now or not is_general:
         return None
     about = [m for person in links.person_ids[:1] for m in moment.members(person)]
-    facts = [
-        fact
-        for fact in moment.select(Fact, about=about or None)
-        if fact.id.startswith(f"{PREFIX}_") and not fact.superseded_by and fact.weight > 0
-        if not about or fact.subject_id in about
-        if " no longer " not in fact.text
-    ]
+    facts = current_routines(moment, about[0] if about else None)
     if not facts:
         return None
     asked = [word for word in leftover(case) if _FRAME.isdisjoint((word.lemma, word.lower))]
@@ -87,28 +81,16 @@ def routine(case: Case) -> Rounds[Answer | None]:
         return None
     if not chosen:
         return None
-    chosen = chosen[:_MOST_TOLD]
-    hits = [moment.hit(fact) for fact in chosen]
-    yield from case.call("search", text=hits[0].text, types=["fact"], k=len(hits), rerank=False)
-    said = [hit.text.rstrip(".") for hit in hits]
-    subject = f"{moment.display(about[0])} " if about else ""
-    said[1:] = [text.removeprefix(subject) for text in said[1:]]
-    text = wording.listed(said)
+    found = describe_routines(moment, chosen[:_MOST_TOLD])
+    text, k = found.evidence[0].text, found.count
+    yield from case.call("search", text=text, types=["fact"], k=k, rerank=False)
+    text = found.answer.rstrip(".")
     text = f"the{text[3:]}" if verdict and text.startswith("The ") else text
-    ids = dict.fromkeys(i for fact in chosen for i in (fact.subject_id, *fact.object_ids) if i)
-    places = [i for i in chosen[0].object_ids if moment.roster[i].kind == "place"]
-    return Answer(
-        status="answered",
-        answer=wording.sentence(verdict, text),
-        confidence=0.8,
-        entities=tuple(map(moment.ref, ids)),
-        evidence=(*hits, *map(moment.hit, moment.get(chosen[0].observation_ids[-_MOST_TOLD:]))),
-        place=moment.place_name(next(iter(places), None)),
-    )
+    return replace(found, answer=wording.sentence(verdict, text), count=None)
 
 
 def _part_of(fact: Fact) -> str | None:
-    return next((part for part in PARTS_OF_DAY if fact.text.endswith(f" most {part}s.")), None)
+    return fact.routine.part_of_day if fact.routine else None
 
 
 def _of_stays(case: Case, stays: Sequence[Fact], part: str | None) -> tuple[str, list[Fact]]:
@@ -116,27 +98,14 @@ def _of_stays(case: Case, stays: Sequence[Fact], part: str | None) -> tuple[str,
     then = [fact for fact in stays if part in (None, _part_of(fact))]
     places = {m for place in links.places for m in moment.members(place.entity_id)}
     there = [fact for fact in then if places.intersection(fact.object_ids)]
+    likeliest = then[:1] if part else []
     if not links.people:
         return "", there if form == "who" else []
     if form == "when":
         return "", there
     if form == "yes_no" and places:
-        return ("Yes,", there[:1]) if there else ("No,", _likeliest(case, then, part))
-    return "", _likeliest(case, then, part) if form == "where" and not places else []
-
-
-def _likeliest(case: Case, stays: Sequence[Fact], part: str | None) -> list[Fact]:
-    """Of the places where someone is most mornings, the one where they are seen most."""
-    if part is None or not stays:
-        return []
-    moment = case.moment
-    seen = presences(moment, case.links.person_ids[0], newest_first=True, limit=_LATEST_SEEN)
-    places = [
-        moment.canonical(each.place_id)
-        for each in seen
-        if each.place_id and each.time.astimezone(moment.zone).hour in PARTS_OF_DAY[part]
-    ]
-    return [max(stays, key=lambda fact: places.count(moment.canonical(fact.object_ids[0])))]
+        return ("Yes,", there[:1]) if there else ("No,", likeliest)
+    return "", likeliest if form == "where" and not places else []
 
 
 def _of_pace(case: Case, facts: Sequence[Fact]) -> list[Fact]:
@@ -151,7 +120,7 @@ def _of_pace(case: Case, facts: Sequence[Fact]) -> list[Fact]:
     ]
     is_about_coming = bool(asked) or not _PRESENT.isdisjoint(question.lowers)
     if case.links.people and is_about_coming and all(word.lemma in _COMING for word in asked):
-        return [fact for fact in facts if "> comes " in fact.text][:1]
+        return [fact for fact in facts if fact.routine and fact.routine.kind == "visit"][:1]
     scored = []
     for fact in facts if asked else ():
         words = parse(moment.hit(fact).text, case.links.people)

@@ -19,7 +19,6 @@ from robomem.memory.facts.moods import binds
 from robomem.memory.facts.restating import Restater, Statement
 from robomem.memory.facts.word import Word
 from robomem.memory.outcomes import lessons
-from robomem.memory.upkeep import routines
 from robomem.recall.moment import Moment
 from robomem.records.answers import Hit
 from robomem.records.base import Record
@@ -28,13 +27,14 @@ from robomem.records.facts import Fact
 from robomem.records.language import Line
 from robomem.records.observations import Note, Utterance
 from robomem.records.outcomes import Outcome
-from robomem.records.summaries import Summary, cited_id
+from robomem.records.routines import ROUTINE_PREFIX
+from robomem.records.summaries import Summary
 
 #: The turns after a hit may answer it, or go on about it by a pronoun.
 _FOLLOWING = 2
 _LATEST_SOURCES = 2
 #: The ids of facts that were worked out, and that nobody's words state.
-_UNTOLD = (f"{routines.PREFIX}_", f"{lessons.PREFIX}_")
+_UNTOLD = (f"{ROUTINE_PREFIX}_", f"{lessons.PREFIX}_")
 
 
 @dataclass(frozen=True)
@@ -151,24 +151,12 @@ class Passages:
                 found += (r for r in record.stand_ins() if r.time in times and _words(r))
             else:
                 found.append(record)
-        return [record for record in found if not self._is_retracted(record)] or [fact]
-
-    def _is_retracted(self, words: Record) -> bool:
-        """A user retracted a fact that was drawn from them."""
-        cited = cited_id(words)
-        return any(
-            source.cited_id == cited and (source.summary_id is None or source.time == words.time)
-            for fact in self._moment.select(Fact, about=[cited])
-            if fact.is_retracted
-            for source in fact.sources
-        )
+        return found or [fact]
 
     def _is_refuted(self, record: Record) -> bool:
         """Planners that acted on it found it wrong more often than right."""
         if isinstance(record, Fact):
             return record.weight <= 0
-        if self._is_retracted(record):
-            return True
         outcomes = self._moment.select(Outcome, about=[record.id])
         return sum(1 if o.held else -1 for o in outcomes if o.sought_id is None) < 0
 

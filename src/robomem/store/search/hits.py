@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import cast
 
 from robomem.records import codec
 from robomem.records.base import Record
+from robomem.records.facts import Fact
 from robomem.records.times import to_us
 from robomem.store.database import Database
 
@@ -31,6 +33,13 @@ class Hits:
             [json.dumps(list(keys))],
         )
         return {key: codec.decode(body) for key, body in rows}
+
+    def retracted_facts(self) -> list[Fact]:
+        """Return the facts that a user has retracted, also those that were told again since."""
+        rows = self._database.rows(
+            "SELECT body FROM records WHERE type = 'fact' AND instr(body, ?)", ['"retracts":true']
+        )
+        return [cast(Fact, codec.decode(body)) for (body,) in rows]
 
     def around(self, key: int, record: Record, reach: int, within: timedelta) -> dict[int, Record]:
         """A record, and up to `reach` of its type and robot on each side, oldest first."""

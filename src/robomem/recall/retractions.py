@@ -1,0 +1,165 @@
+"""Keeps retracted facts, and the words that state them, out of every answer."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property, partial
+
+from msgspec.structs import replace
+
+from robomem.memory.facts.retraction import with_duplicates
+from robomem.recall.moment import Moment
+from robomem.recall.redaction import Claim, Redactor
+from robomem.records.base import Record
+from robomem.records.entities import Link
+from robomem.records.episodes import Episode
+from robomem.records.facts import Fact, Source, fold_duplicates
+from robomem.records.ids import tag
+from robomem.records.observations import Note, Utterance
+from robomem.records.sensing import TextEmbedder
+from robomem.records.summaries import Spell, Summary
+from robomem.store.store import Store
+
+
+@dataclass(frozen=True)
+class _Telling:
+    fact: Fact
+    source: Source
+
+
+class RetractionFilter:
+    """A `RecordFilter`. A retraction also holds for a read as of an earlier time.
+
+    It says that the fact was never so, as a user's name or merge says who someone always was.
+    """
+
+    def __init__(self, moment: Moment, embedder: Callable[[], TextEmbedder]):
+        self._store = moment.store
+        self._roster = moment.roster
+        self._at = moment.at
+        self._embedder = embedder
+        self._redactor = Redactor(self._likeness)
+        self._redacted: dict[tuple[str, datetime], Record] = {}
+
+    def __call__(self, records: list[Record]) -> list[Record]:
+        if not self._retracted:
+            return records
+        return [self._redact(record) for record in records if record.id not in self._retracted]
+
+    @cached_property
+    def _retracted(self) -> dict[str, Fact]:
+        groups = self._store.derived("retractions", [Fact, Link], partial(_groups, self._store))
+        return {fact.id: fact for group in groups if self._is_void(group) for fact in group}
+
+    def _is_void(self, group: Sequence[Fact]) -> bool:
+        (fact,) = fold_duplicates(group)
+        retracted = max(check.time for check in fact.checks if check.retracts)
+        if fact.is_retracted or self._at is None:
+            return fact.is_retracted
+        return not any(retracted < source.time <= self._at for source in fact.sources)
+
+    @cached_property
+    def _tellings(self) -> dict[str, list[_Telling]]:
+        """By observation id. What a habit or a routine was drawn from happened all the same."""
+        found = defaultdict(list)
+        for fact in self._retracted.values():
+            if not fact.sources or fact.time == fact.sources[0].time:
+                for source in fact.sources or (Source(i, fact.time) for i in fact.observation_ids):
+                    found[source.observation_id].append(_Telling(fact, source))
+        return dict(found)
+
+    def _redact(self, record: Record) -> Record:
+        if not isinstance(record, Fact | Summary) and record.id not in self._tellings:
+            return record
+        if (key := (record.id, record.last_time)) not in self._redacted:
+            self._redacted[key] = self._without_claims(record)
+        return self._redacted[key]
+
+    def _without_claims(self, record: Record) -> Record:
+        match record:
+            case Utterance() | Note():
+                return replace(record, text=self._cut(record.text, self._tellings[record.id]))
+            case Episode() if record.description:
+                tellings = self._tellings[record.id]
+                return replace(record, description=self._cut(record.description, tellings))
+            case Summary():
+                spells = [self._spell_without_claims(record, each) for each in record.spells()]
+                return record if spells == record.spells() else record.with_spells(spells)
+            case Fact():
+                return self._fact_without_claims(record)
+        return record
+
+    def _fact_without_claims(self, fact: Fact) -> Fact:
+        """A plan such as "Gus, the plumber, comes on Friday" states a role in passing."""
+        tellings = [
+            telling
+            for source in fact.sources[:1]
+            for telling in self._tellings.get(source.observation_id, ())
+            if telling.fact.kind != fact.kind
+            and telling.fact.subject_id == fact.subject_id
+            and self._claim(telling.fact, None).words < self._claim(fact, None).words
+        ]
+        return replace(fact, text=self._cut(fact.text, tellings)) if tellings else fact
+
+    def _spell_without_claims(self, summary: Summary, spell: Spell) -> Spell:
+        if not (text := spell.spot.text):
+            return spell
+        tellings = [
+            telling
+            for of_one in self._tellings.values()
+            for telling in of_one
+            if spell.start <= telling.source.time <= spell.end
+            and telling.source.teller_id == summary.entity_id
+            and self._kept_words(telling, summary) == text
+        ]
+        if not tellings:
+            return spell
+        return spell._replace(spot=replace(spell.spot, text=self._cut(text, tellings)))
+
+    def _kept_words(self, telling: _Telling, summary: Summary) -> str | None:
+        """Return the telling's words. Once its record is dropped, only its time leads to them."""
+        source = telling.source
+        if record := self._store.get(source.observation_id):
+            return getattr(record, "text", None) or getattr(record, "description", None)
+        if source.summary_id != summary.id:
+            return None
+        texts = [s.spot.text or "" for s in summary.spells() if s.start <= source.time <= s.end]
+        words = self._claim(telling.fact, None).words
+        return max(texts, key=lambda text: len(words & self._redactor.claim(text, ()).words))
+
+    def _cut(self, text: str, tellings: Sequence[_Telling]) -> str:
+        for telling in tellings:
+            fact, source = telling.fact, telling.source
+            standing = [
+                self._claim(other, source.teller_id)
+                for other in self._store.select(Fact, about=[source.cited_id])
+                if other.id not in self._retracted
+                and any(s.observation_id == source.observation_id for s in other.sources)
+            ]
+            claim, wording = self._claim(fact, source.teller_id), self._roster.render(fact.text)
+            text = self._redactor.without(text, claim, standing, wording, bool(source.context_ids))
+        return text
+
+    def _claim(self, fact: Fact, teller_id: str | None) -> Claim:
+        """Other people and places are what it says. Its subject is only whom it is about."""
+        roster = self._roster
+        about = roster.members(fact.subject_id) if fact.subject_id else []
+        names = [*map(tag, about), *(n.name for i in about[:1] for n in roster.names(i))]
+        names += map(roster.display, about[:1])
+        text = fact.text
+        if fact.kind == "instruction":  # Its text is '<teller> instructed: "Lock up."'.
+            text = text.partition(': "')[2] or text
+        elif teller_id:
+            names += [roster.display(teller_id), *(["I"] if teller_id in about else [])]
+        return self._redactor.claim(roster.render(text), names)
+
+    def _likeness(self, one: str, other: str) -> float:
+        first, second = self._embedder().embed_texts([one, other])
+        return float(first.values @ second.values)
+
+
+def _groups(store: Store) -> list[list[Fact]]:
+    """Return each fact that was ever retracted, with its duplicates."""
+    groups = (with_duplicates(store, fact) for fact in store.hits.retracted_facts())
+    return list({group[0].id: group for group in groups}.values())
