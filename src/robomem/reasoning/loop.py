@@ -93,7 +93,7 @@ def _plain_arguments(call: Call) -> dict[str, object]:
 def _grounded(answer: Answer, recall: Recall) -> Answer:
     """Keep the evidence that really was in the memory, and no answer that is left without any."""
     cited = {hit.id: hit for hit in answer.evidence}
-    evidence = tuple(cited[record.id] for record in recall.moment.get(cited))
+    evidence = tuple(cited[record.id] for record in recall.moment.get(cited, words=False))
     if answer.status == "answered" and not evidence:
         return UNKNOWN
     return replace(answer, evidence=evidence, confidence=min(max(answer.confidence, 0.0), 1.0))

@@ -151,7 +151,8 @@ class Recall:
         if kind is not None:
             _check_choice(kind, "kind", get_args(Kind))
         known = self.moment.roster.entities(kind, self.moment.at)
-        return profiles.summaries(self.moment, [entity.id for entity in known])
+        ids = [entity.id for entity in known if not self.moment.is_withheld(entity.id)]
+        return profiles.summaries(self.moment, ids)
 
     def profile(self, entity: str) -> Profile:
         return profiles.profile(self.moment, self._one(entity)[0])

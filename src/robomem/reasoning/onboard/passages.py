@@ -164,7 +164,7 @@ class Passages:
         moment = self._moment
         earlier: list[Spoken] = []
         if isinstance(record, Utterance):
-            earlier = turns_before(moment.store, record)
+            earlier = moment.as_they_stood(turns_before(moment.store, record))
         if isinstance(record, Utterance | Note):
             lines = [line_of(turn, moment.roster, moment.at) for turn in (*earlier, record)]
         elif isinstance(record, Fact) or (isinstance(record, Episode) and record.description):
