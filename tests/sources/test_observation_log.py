@@ -34,6 +34,8 @@ VARIANTS = {
     "full width": LOG.replace("mug", "\uff4dug.").encode(),
     "coloured": LOG.replace("Tea.", r"\u001b[32mTea.\u001b[0m").encode(),
     "no position": LOG.replace('"text"', '"position":[NaN,NaN,NaN],"text"').encode(),
+    "half a position": LOG.replace('"text"', '"position":[1,NaN,2],"text"').encode(),
+    "no height": LOG.replace("[1,2,0]", "[1,2,NaN]").encode(),
     "numeric id": LOG.replace('"7"', "7").encode(),
     "other keys": LOG.replace('"type"', '"x":{"y":1},"place":null,"on":NaN,"type"').encode(),
     "named axes": LOG.replace("[1,2,0]", '{"X":"1","y":2}').encode(),

@@ -50,3 +50,9 @@ def test_faults_are_named(tmp_path, content, cause):
     (tmp_path / "places.yaml").write_text(content)
     with pytest.raises(BadInput, match=cause):
         read_places(tmp_path / "places.yaml", "flat")
+
+
+def test_a_map_may_be_called_0(tmp_path):
+    path = tmp_path / "places.yaml"
+    path.write_text("map_id: 0\nplaces:\n  - {name: dock, centre: [6, 1], radius: 0.5}")
+    assert read_places(path, "default")[0][1].map_id == "0"

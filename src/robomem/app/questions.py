@@ -8,7 +8,7 @@ from typing import Any
 from robomem.app.time_arguments import instant
 from robomem.recall.operators import checked_text
 from robomem.records.errors import BadInput
-from robomem.sources.json_lines import fold_keys, read_json_lines
+from robomem.sources.json_lines import fold_keys, read_json_lines, visible_text
 
 MOST_BYTES = 64 * 2**20
 
@@ -35,6 +35,9 @@ def read_questions(path: Path, zone: tzinfo) -> list[Question]:
 
 
 def _question(fields: dict[str, Any], zone: tzinfo) -> Question:
+    for key in ("question", "asker"):
+        if isinstance(fields.get(key), str):
+            fields[key] = visible_text(fields[key])
     if fields.get("question") is None:
         raise BadInput('has no "question"')
     question_id, asker = fields.get("id"), fields.get("asker")

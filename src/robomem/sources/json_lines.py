@@ -4,6 +4,7 @@ import codecs
 import io
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from robomem.sources.limits import MAX_LINE_CHARACTERS
 
 #: Around an object: byte-order marks of joined files, record separators, DOS's end of file.
 _PADDING = " \t\r\n\ufeff\u00a0\u200b\x1e\x1a"
+#: Terminal colour codes, control characters and characters of no width.
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u2060\ufeff]")
 #: Bytes that do not decode become a lone surrogate, so that only their own line is refused.
 _MARK_BAD_BYTES = "robomem.mark"
 codecs.register_error(_MARK_BAD_BYTES, lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
@@ -55,6 +58,11 @@ def read_json_lines(
 def fold_keys(fields: dict[str, Any]) -> dict[str, Any]:
     """Return the fields with their keys trimmed and in lower case."""
     return {key.strip().lower(): value for key, value in fields.items()}
+
+
+def visible_text(text: str) -> str:
+    """Return the text without invisible characters, and with single plain spaces."""
+    return " ".join(_INVISIBLE.sub("", text).split())
 
 
 def _parse(line: str) -> dict[str, Any] | None:

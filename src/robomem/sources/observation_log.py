@@ -1,7 +1,6 @@
 """Observation logs: JSON Lines from a user's own perception."""
 
 import math
-import re
 import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
@@ -14,14 +13,12 @@ from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
 from robomem.records.logs import LogLine
 from robomem.sources.files import check_file, digest_of, display_name
-from robomem.sources.json_lines import fold_keys, read_json_lines
+from robomem.sources.json_lines import fold_keys, read_json_lines, visible_text
 from robomem.sources.limits import MAX_LOG_BYTES, MAX_NAME_CHARACTERS, MAX_TEXT_CHARACTERS
 from robomem.sources.options import FrameNames, SourceOptions
 from robomem.sources.times import possible_times
 
 _TYPES = get_args(get_type_hints(LogLine)["type"])
-#: Terminal colour codes, control characters and characters of no width.
-_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u2060\ufeff]")
 _MAX_COORDINATE_M = 1e8
 #: Further bad lines share one warning, which gives only their numbers.
 _MOST_EXPLAINED = 100
@@ -131,7 +128,7 @@ def _words(fields: Fields, key: str, max_characters: int = MAX_NAME_CHARACTERS) 
         raise BadInput(f'"{key}" must be text')
     if isinstance(value, float) and value.is_integer():  # a spreadsheet's 7.0 for 7
         value = int(value)
-    text = " ".join(_INVISIBLE.sub("", str(value)).split())
+    text = visible_text(str(value))
     if len(text) > max_characters:
         raise BadInput(f'"{key}" is longer than {max_characters:,} characters')
     # Names are compared with one another, so their full-width and like forms are folded too.
@@ -162,8 +159,10 @@ def _position(value: Any, names: FrameNames) -> Position | None:
         parts = fold_keys(value)
         frame, map_id = _words(parts, "frame") or frame, _words(parts, "map_id") or map_id
         value = [parts.get("x"), parts.get("y"), parts.get("z", 0)]
-    if isinstance(value, list) and all(part is None for part in value[:2]):
-        return None  # perception that has no depth there writes NaN
+    if isinstance(value, list) and None in value[:2]:
+        return None  # Perception that has no depth there writes NaN.
+    if isinstance(value, list) and value[2:] == [None]:
+        value = value[:2]
     try:
         numbers = [float(str(part)) for part in value] if isinstance(value, list) else []
     except ValueError:

@@ -56,13 +56,14 @@ def read_privacy(path: Path) -> dict[str, bool | None]:
 def read_places(path: Path, map_id: str) -> list[tuple[str, Region | None]]:
     """Each place's name and region. `map_id` applies unless the file names its own."""
     file = _read(path)
+    in_map = map_id if file.map_id in (None, "") else str(file.map_id)
     regions: dict[str, tuple[str, Region | None]] = {}
     for place in file.places:
         name = str(place.name)
         try:
             if name.casefold() in regions:
                 raise BadInput("is defined twice")
-            centre, in_map = place.centre or place.center, str(file.map_id or map_id)
+            centre = place.centre or place.center
             regions[name.casefold()] = (
                 name,
                 make_region(place.polygon, centre, place.radius, file.frame, in_map),
