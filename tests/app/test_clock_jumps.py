@@ -1,12 +1,15 @@
 from datetime import timedelta
 
+import pytest
+
 from robomem.app.recorder import Recorder
 from robomem.app.steady_clock import SteadyClock
 from robomem.memory import corrections, forgetting, privacy
+from robomem.records import times
 from robomem.records.episodes import Episode
 from robomem.records.observations import Sighting, Utterance
-from robomem.records.times import now
-from tests.support.guarded import ingest_lines, said
+from robomem.records.times import now, to_ns
+from tests.support.guarded import ingest_lines, line, said
 from tests.support.memories import at
 from tests.support.percepts import face, looks, ns, speech, view
 
@@ -53,6 +56,46 @@ def test_erasing_what_a_wrong_clock_dated_ahead_does_not_stop_recording(open_mem
     monkeypatch.setattr(forgetting, "now", lambda: ahead)
     memory.forget_between(at())
     assert memory.remember("On time again.")
+
+
+def kettle(time, place, name="kettle"):
+    return {**line(0, "sighting", name=name, place=place), "time": time.isoformat()}
+
+
+@pytest.mark.parametrize("days_ahead", [0.1, 3, 20_000])
+def test_a_record_dated_ahead_neither_moves_the_present_nor_answers(open_memory, days_ahead):
+    memory, today = open_memory(), now()
+    ahead = today + timedelta(days=days_ahead)
+    assert not ingest_lines(memory, kettle(today - timedelta(days=1), "pantry")).warnings
+    summary = ingest_lines(memory, kettle(ahead, "loft"), kettle(ahead, "loft", "trunk"))
+    assert "2 lines are dated in the future" in summary.warnings[0]
+    answer = memory.where("kettle")
+    assert (answer.place, answer.age_s) == ("pantry", pytest.approx(DAY_S, rel=0.01))
+    assert "future" in memory.where("trunk").notice
+    assert memory.where("kettle", at=ahead).place == "loft"
+    assert len(memory.entities("object")) == 2 and memory.show("trunk")
+    erased = memory.forget_between("yesterday", "yesterday")
+    assert (erased.until < now(), erased.erased["sighting"]) == (True, 1)
+
+
+def test_a_clock_that_is_a_little_fast_is_believed(open_memory):
+    memory = open_memory()
+    assert not ingest_lines(memory, kettle(now() + timedelta(minutes=2), "loft")).warnings
+    assert memory.where("kettle").place == "loft"
+
+
+def test_a_clock_that_was_never_set_hides_nothing(open_memory, monkeypatch):
+    memory = open_memory()
+    monkeypatch.setattr(times, "now", lambda: times.EPOCH + timedelta(hours=1))
+    assert not ingest_lines(memory, kettle(at(), "pantry")).warnings
+    assert memory.where("kettle").place == "pantry"
+
+
+def test_a_fast_simulation_carries_the_present_along(open_memory):
+    memory, simulated = open_memory(), now() + timedelta(hours=3)
+    Recorder(memory, "live").tick(to_ns(simulated))
+    ingest_lines(memory, kettle(simulated, "pantry"), kettle(simulated + timedelta(days=9), "loft"))
+    assert memory.where("kettle").place == "pantry"
 
 
 def test_upkeep_believes_a_jump_ahead_only_after_a_day():

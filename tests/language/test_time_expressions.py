@@ -156,7 +156,7 @@ def test_hours_ago_are_elapsed_time_when_the_clocks_change():
 def test_an_argument_must_be_a_time_and_nothing_else():
     assert_period(parse_period("February", WEDNESDAY), "02-01", "03-01")
     assert_period(parse_period("2025-11", WEDNESDAY), "2025-11-01", "2025-12-01")
-    for words in ("not yesterday", "late May", "Monday 25:00", "kitchen"):
+    for words in ("not yesterday", "late May", "Monday 25:00", "kitchen", "3"):
         assert parse_period(words, WEDNESDAY) is None
 
 

@@ -25,6 +25,7 @@ from robomem.recall.operators import Recall, RecallModels, checked_text
 from robomem.records.answers import Answer, Step
 from robomem.records.chat import Patience
 from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, StoreFailure
+from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.ranking import Reranker
 from robomem.store.store import Store
 
@@ -33,6 +34,10 @@ if TYPE_CHECKING:
     from robomem.reasoning.onboard.policy import OnboardPolicy
 
 log = logging.getLogger(__name__)
+
+#: These list what is stored, and so also show records that a wrong clock dated ahead.
+_LISTINGS = ("search", "entities", "history")
+_AHEAD_NOTICE = "Some records are dated in the future, and were left out. Check the clock."
 
 
 class _WorkClock(threading.local):
@@ -79,6 +84,7 @@ class Reading(ReadOperators):
         asker = checked_text(asker, "asker") if asker else None
         allowed_s = deadline_s or self.settings.deadline_s
         recall = self._recall(at, most_waited_s=allowed_s / 2)
+        recall.moment.hide_records_dated_ahead()
         policies: list[Policy] = [EndpointPolicy(self.endpoint)] if self.endpoint else []
         answer = reason(
             text,
@@ -94,13 +100,23 @@ class Reading(ReadOperators):
         return self._traced(text, asker, recall, self._marked(recall, answer))
 
     def _read(self, operator: Operator, at: When, arguments: dict[str, Any]) -> Any:
-        return self.run_operator(self.recall(at), operator, arguments)
+        recall = self.recall(at)
+        try:
+            return self.run_operator(recall, operator, arguments)
+        except BadInput:
+            if not recall.moment.hides_records_ahead:
+                raise
+            # An entity that only such records tell of can still be shown, and so corrected.
+            last = self.store.latest_time(*OBSERVATION_TYPES)
+            return self.run_operator(self.recall(last), operator, arguments)
 
     def run_operator(self, recall: Recall, operator: Operator, arguments: dict[str, Any]) -> Any:
         """Run a read for any front end. `arguments` holds all of the operator's, by name."""
         if operator.has_window:
             since, until = window(arguments["since"], arguments["until"], recall.moment)
             arguments = arguments | {"since": since, "until": until}
+        if operator.name not in _LISTINGS:
+            recall.moment.hide_records_dated_ahead()
         result = getattr(recall, operator.name)(**arguments)
         if not isinstance(result, Answer):
             return result
@@ -132,6 +148,8 @@ class Reading(ReadOperators):
         return self.store
 
     def _marked(self, recall: Recall, answer: Answer) -> Answer:
+        if answer.status == "unknown" and recall.moment.hides_records_ahead:
+            return replace(answer, notice=answer.notice or _AHEAD_NOTICE)
         return answer
 
     def _traced(self, question: str, asker: str | None, recall: Recall, answer: Answer) -> Answer:

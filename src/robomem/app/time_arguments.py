@@ -4,14 +4,13 @@ import re
 from datetime import date, datetime, tzinfo
 
 from robomem.recall.moment import Moment
-from robomem.recall.periods import find_period
 from robomem.records.errors import BadInput
 
 When = datetime | date | str | float | None
 
-#: A date alone, or words with no clock time in them.
-_NO_CLOCK = re.compile(r"\d{4}-\d\d-\d\d|[^:]*[A-Za-z]{3}[^:]*")
-_HOUR = re.compile(r"\d\s*(am|pm|h)\b", re.IGNORECASE)
+_MOST_CHARACTERS = 100
+#: A date with no time of day, such as 25/03/2026 or 20260325.
+_NUMERIC_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d{8}")
 
 
 def instant(when: When, zone: tzinfo) -> datetime | None:
@@ -32,8 +31,19 @@ def window(since: When, until: When, moment: Moment) -> tuple[datetime | None, d
 def _span(when: When, moment: Moment) -> tuple[datetime | None, datetime | None]:
     if isinstance(when, date) and not isinstance(when, datetime):
         return moment.day(when)
-    is_period = isinstance(when, str) and _NO_CLOCK.fullmatch(when) and not _HOUR.search(when)
-    if is_period and (period := find_period(str(when), moment.now.astimezone(moment.zone))):
-        return period.start, period.end
-    time = instant(when, moment.zone)
+    period = None
+    if isinstance(when, str) and len(when) <= _MOST_CHARACTERS:
+        from robomem.language.time_expressions import parse_period
+
+        period = parse_period(when, moment.now.astimezone(moment.zone))
+    if period and period.since < period.until:
+        return period.since, period.until
+    try:
+        time = instant(when, moment.zone)
+    except BadInput:
+        if period is None:
+            raise
+        time = period.since  # "two hours ago", "yesterday at noon"
+    if time and _NUMERIC_DATE.fullmatch(str(when).strip()):
+        return moment.day(moment.date_of(time))
     return time, time

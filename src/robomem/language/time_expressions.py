@@ -301,13 +301,16 @@ def find_time(text: str, now: datetime, past: bool) -> Period | None:
     return reader.period(reader.single(with_clock=past))
 
 
-def read_time(text: str, now: datetime, past: bool = True) -> TimeReading:
+def read_time(
+    text: str, now: datetime, past: bool = True, *, with_clock: bool = True
+) -> TimeReading:
     """Return the period that a question is about, and any words of time that were not read."""
     reader = _Reader(text, Context(now, past))
-    span = None
-    for read in (reader.clock_range, reader.date_range, lambda: reader.single(with_clock=True)):
-        if reader.unread or (span := read()):
-            break
+    span = reader.clock_range() if with_clock else None
+    if not (span or reader.unread):
+        span = reader.date_range()
+    if not (span or reader.unread):
+        span = reader.single(with_clock=with_clock)
     left = _ASKS_HOW_LONG_AGO.sub(lambda asked: "," * len(asked[0]), reader.text)
     if second := find_date(left, reader.context):
         reader.unread = reader.unread or reader.original[second.start : second.end]
@@ -318,7 +321,8 @@ def read_time(text: str, now: datetime, past: bool = True) -> TimeReading:
 
 def parse_period(words: str, now: datetime) -> Period | None:
     """Return the past period that the words name, if they are one time and nothing else."""
-    for text in (words, f"during {words}", f"at {words}"):
+    # A bare number may be a year, but is not taken for an hour.
+    for text in (words, f"during {words}", f"at {words}")[: 2 if words.strip().isdigit() else 3]:
         period, unread = read_time(text, now)
         if period and not unread and period.rest.strip(" .") in ("", "during", "at"):
             return period
