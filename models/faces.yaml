@@ -28,17 +28,17 @@
   loader: robomem.models.faces.dlib_faces:DlibFaces
   files:
     resnet.dat:
-      package: face_recognition_models
+      sdist: &models face_recognition_models==0.3.0
       path: models/dlib_face_recognition_resnet_model_v1.dat
       sha256: 55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30
       aliases: [dlib_face_recognition_resnet_model_v1.dat]
     landmarks_5.dat:
-      package: face_recognition_models
+      sdist: *models
       path: models/shape_predictor_5_face_landmarks.dat
       sha256: c4b1e9804792707d3a405c2c16a80a20269e6675021f64a41d30fffafbc41888
       aliases: [shape_predictor_5_face_landmarks.dat]
     landmarks_68.dat:
-      package: face_recognition_models
+      sdist: *models
       path: models/shape_predictor_68_face_landmarks.dat
       sha256: fbdc2cb80eb9aa7a758672cbfdda32ba6300efe9b6e6c7a299ff7e736b11b92f
       aliases: [shape_predictor_68_face_landmarks.dat]

@@ -93,21 +93,6 @@ def test_the_users_folder_wins_and_the_rest_is_downloaded_elsewhere(tmp_path, ma
     assert list(mine.rglob("*")) == before
 
 
-def test_a_packages_file_is_found_without_importing_it(tmp_path, monkeypatch):
-    (tmp_path / "toy_package").mkdir()
-    (tmp_path / "toy_package" / "__init__.py").write_text("raise ImportError")
-    (tmp_path / "toy_package" / "w").write_text("packed")
-    monkeypatch.syspath_prepend(tmp_path)
-    entries = [
-        entry("toy", {"w": {"package": "toy_package"}}),
-        entry("absent", {"w": {"package": "toy_package_not_installed"}}),
-    ]
-    library = toy_library(tmp_path, entries)
-    assert library.load("toys", "toy").texts == {"w": "packed"}
-    with pytest.raises(ModelUnavailable, match="toy_package_not_installed"):
-        library.load("toys", "absent")
-
-
 @pytest.fixture
 def without_default(makers):
     return [
@@ -121,6 +106,7 @@ def test_choosing_falls_back_with_one_line_but_loading_never(tmp_path, without_d
     assert library.choose("toys") == library.choose("toys") == "free"
     (warning,) = (record.message for record in caplog.records if record.levelno >= logging.WARNING)
     assert "best" in warning and "free" in warning and "404" in warning and "\n" not in warning
+    assert "robomem models --fetch toys" in warning
     with pytest.raises(ModelUnavailable):
         library.load("toys", "best")
 

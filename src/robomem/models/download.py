@@ -58,8 +58,28 @@ def download_url(url: str, target: Path) -> None:
 
 def download_wheel(requirement: str, folder: Path, pip_options: Sequence[str] = ()) -> Path:
     """Into an empty folder, through pip, so that the user's index and proxy settings hold."""
-    command = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
-    command += ["--retries=1", "--dest", str(folder), *pip_options, requirement]
+    options = ["--only-binary=:all:", "--dest", str(folder), *pip_options]
+    return _wheel_from_pip("download", options, requirement, folder)
+
+
+def build_wheel(requirement: str, folder: Path) -> Path:
+    """Like `download_wheel`, for a package that is published only as source."""
+    return _wheel_from_pip(
+        "wheel", ["--use-pep517", "--wheel-dir", str(folder)], requirement, folder
+    )
+
+
+def _wheel_from_pip(action: str, options: list[str], requirement: str, folder: Path) -> Path:
+    command = [
+        sys.executable,
+        "-m",
+        "pip",
+        action,
+        "--no-deps",
+        "--retries=1",
+        *options,
+        requirement,
+    ]
     child = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
     )
