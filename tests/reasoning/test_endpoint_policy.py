@@ -2,11 +2,13 @@ import json
 
 import pytest
 
+from robomem.memory.facts.retraction import retract
 from robomem.models.endpoint import ATTEMPTS, Endpoint
 from robomem.reasoning.endpoint_policy import EndpointPolicy
 from robomem.reasoning.loop import reason
 from robomem.reasoning.policy import Call
 from robomem.records.errors import Cancelled
+from tests.recall.test_retractions import believe
 from tests.support.recalling import cited, point
 from tests.support.scripted_server import HANG, READY, ScriptedServer, calls, fails, says
 
@@ -117,3 +119,25 @@ def test_remembered_words_reach_the_model_only_as_data(world):
     assert json.loads(result["content"])["records"][0]["text"] == words
     assert "<|" not in result["content"]
     assert "yours" not in json.dumps(others)
+
+
+def test_the_model_sees_no_retracted_claim_and_what_it_replaced_stays_superseded(world):
+    old = believe(world, world.say(0, "Ana", "I like red best."), "Ana likes red best.")
+    words = "The van is here. I like teal best now."
+    new = believe(world, world.say(9, "Ana", words), "Ana likes teal best now.")
+    world.supersede(old, new)
+    retract(world.store, new)
+    looks = calls("search", text="Ana likes best", types=["utterance", "fact"], rerank=False)
+    unknown = calls("answer", status="unknown", answer="", evidence=[])
+    with ScriptedServer(READY, looks, calls("history", entity="Ana"), unknown) as server:
+        ask(world, server)
+    messages = server.requests[-1]["messages"]
+    assert "teal" not in json.dumps(messages)
+    shown = [
+        r for m in messages if m["role"] == "tool" for r in json.loads(m["content"])["records"]
+    ]
+    assert {record["text"]: record.get("superseded", False) for record in shown} == {
+        "I like red best.": True,
+        "Ana likes red best.": True,
+        "The van is here.": False,
+    }

@@ -3,10 +3,13 @@
 from functools import partial
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from robomem.memory.facts.retraction import reinstate, retract
 from robomem.reasoning.loop import reason
 from robomem.reasoning.policy import Call
+from robomem.recall.redaction import Redactor
 from robomem.records.facts import Fact, Source
 from robomem.records.ids import make_id, tag
 from robomem.records.summaries import Summary
@@ -67,6 +70,14 @@ def search(text, *types):
             "I love […] and opera.",
         ),
         ("Pia the welder mended it fast.", "Pia works as a welder.", [], "Pia […] mended it fast."),
+        ("Meet Rex. He's my pug.", "Ana has a pug, Rex.", [], "Meet Rex."),
+        (
+            "I reset the gate code. It's 8812 now.",
+            "Ana has 8812 as the gate code now.",
+            ["Ana reset the gate code."],
+            "I reset the gate code.",
+        ),
+        ("I don't eat fish, okay? It's late.", "Ana does not eat fish.", [], "Okay? It's late."),
         ("I adore figs. The van is here.", "Ana is fond of figs.", [], "The van is here."),
     ],
 )
@@ -136,3 +147,20 @@ def test_a_retracted_place_is_no_answer_as_of_any_time(world):
     assert "drawer" in world.recall(DAY).where("keys").answer
     retract(world.store, told)
     assert [world.recall(seconds).where("keys").place for seconds in (DAY, None)] == ["hall"] * 2
+
+
+_WORDS = st.lists(
+    st.sampled_from(
+        ["I", "Pia", "can", "cans", "vet", "a", "and", ",", ".", "?", "don't", "'s", "茶"]
+    ),
+    max_size=12,
+)
+
+
+@given(_WORDS, _WORDS)
+def test_no_text_keeps_all_the_words_of_a_claim_that_is_cut_from_it(said, claimed):
+    redactor, wording = Redactor(lambda one, other: 0.0), " ".join(claimed)
+    claim = redactor.claim(wording, ["Pia", "I"])
+    left = redactor.without(" ".join(said), claim, [], wording, is_reply=False)
+    for sentence in left.replace("?", ".").split("."):
+        assert not (claim.words and claim.words <= redactor.claim(sentence, []).words)

@@ -68,7 +68,7 @@ class EventFeed:
     def _event(self, record: Record) -> Event | None:
         roster = self._store.roster
         if isinstance(record, Fact):
-            if record.superseded_by:
+            if record.superseded_by or record.duplicate_of:
                 return None
             return self._make("fact_learnt", record, record.subject_id, roster.render(record.text))
         assert isinstance(record, Sighting | Utterance | Absence)

@@ -13,7 +13,8 @@ from robomem.store.search.stemming import stem
 
 CUT = "[…]"
 
-_TOKEN = re.compile(rf"{ENTITY_TAG.pattern}|\w+(?:[-.:]\w+)*|['\u2019]\w+|\S")
+_TOKEN = re.compile(rf"{ENTITY_TAG.pattern}|\w+n['\u2019]t\b|\w+(?:[-.:]\w+)*|['\u2019]\w+|\S")
+_NEGATION = re.compile(r"\w+n['\u2019]t|cannot", re.IGNORECASE)
 _SENTENCE_ENDS = frozenset(".!?")
 _CLAUSE_ENDS = _SENTENCE_ENDS | {",", ";", "and", "but"}
 #: This many other words among a claim's own are part of it, as in "a plumber called Gus".
@@ -60,21 +61,19 @@ class Redactor:
         `wording` is the claim as a sentence. With `is_reply`, it takes an earlier turn to read it.
         """
         sentences = _split(self._tokens(text), _SENTENCE_ENDS)
-        # A question claims nothing, unless there is nothing else.
-        stated = [each for each in sentences if each[-1].text != "?"] or sentences
-        has_words = [s for s in stated if any(token.stem in claim.words for token in s)]
-        if has_words:
-            _cut_claim(has_words, claim, others)
-        elif stated and (is_reply or len(stated) == 1):  # Such as "Me too", or a paraphrase.
-            _cut_rest(stated[0], claim, others)
-        elif stated:
-            _cut_rest(max(stated, key=lambda s: self._likeness(wording, _join(s))), claim, others)
+        if _matches(sentences, claim):
+            _cut_claim(sentences, claim, others)
+        elif sentences and (is_reply or len(sentences) == 1):  # Such as "Me too", or a paraphrase.
+            _cut_rest(sentences[0], claim, others)
+        elif sentences:
+            nearest = max(sentences, key=lambda each: self._likeness(wording, _join(each)))
+            _cut_rest(nearest, claim, others)
         return " ".join(filter(None, (_rejoin(each, claim) for each in sentences))) or CUT
 
     def _tokens(self, text: str) -> _Run:
         tokens, end = [], 0
         for match in _TOKEN.finditer(text):
-            word = match[0].lower()
+            word = "not" if _NEGATION.fullmatch(match[0]) else match[0].lower()
             is_content = word[0].isalnum() and word not in STOP_WORDS
             key = stem(word) if is_content else word
             tokens.append(_Token(match[0], text[end : match.start()], key, is_content))
@@ -94,30 +93,65 @@ def _split(tokens: _Run, ends: Collection[str]) -> list[_Run]:
 
 def _cut_claim(sentences: Sequence[_Run], claim: Claim, others: Sequence[Claim]) -> None:
     """Cut the best match, and any other whole one that no standing claim accounts for."""
-    is_shared = any(claim.words <= other.words for other in others)
-    is_first = True
-    while windows := [(w, s) for s in sentences if (w := _window(s, claim))]:
-        window, sentence = max(windows, key=lambda pair: _fit(pair[0], claim))
-        is_whole = claim.words <= {token.stem for token in window}
-        if not is_first and (is_shared or not is_whole):
+    matches = _matches(sentences, claim)
+    whole = [pair for pair in matches if claim.words <= _stems(pair[0])]
+    if not whole:
+        for window, sentence in _stating(matches, claim, others):
+            _cut(window, sentence, sentences, claim, others)
+    while whole:
+        window, sentence = max(whole, key=lambda pair: _fit(pair[0], claim))
+        _cut(window, sentence, sentences, claim, others)
+        if any(claim.words <= other.words for other in others):
             return
-        is_first = False
-        outside = {t.stem for s in sentences for t in s if not t.is_cut and not _is_in(t, window)}
-        needed = {word for other in others for word in other.words} - outside
-        if claim.words & {token.stem for token in window} <= needed:
-            needed -= claim.words
-        own = claim.words | claim.names
-        # A claim that is worded otherwise may have one of its words anywhere in the clause.
-        clauses = [] if is_whole else _split(sentence, _CLAUSE_ENDS)
-        around = [t for clause in clauses if any(_is_in(w, clause) for w in window) for t in clause]
-        tight = (
-            run
-            for run in (around, window)
-            if run and sum(t.is_content and t.stem not in own for t in run) <= _MOST_FILLERS
-        )
-        cut = next(tight, [token for token in window if token.stem in claim.words])
-        for token in cut:
-            token.is_cut |= token.is_content and token.stem not in needed | claim.names
+        whole = [pair for pair in _matches(sentences, claim) if claim.words <= _stems(pair[0])]
+
+
+def _matches(sentences: Sequence[_Run], claim: Claim) -> list[tuple[_Run, _Run]]:
+    """Return each sentence that has some of the claim, after the run that has it."""
+    return [(window, each) for each in sentences if (window := _window(each, claim))]
+
+
+def _stating(
+    matches: Sequence[tuple[_Run, _Run]], claim: Claim, others: Sequence[Claim]
+) -> list[tuple[_Run, _Run]]:
+    """Of a claim that spans sentences, the last to add to it states it: "It is 4471 now".
+
+    The earlier ones only say what "it" is, unless one has more of the claim's own words.
+    """
+    seen: set[str] = set()
+    last = matches[0]
+    for match in matches:
+        if not (stems := _stems(match[0]) & claim.words) <= seen:
+            last, seen = match, seen | stems
+    own = claim.words.difference(*(other.words for other in others))
+    fullest = max((last, *matches), key=lambda pair: len(_stems(pair[0]) & own))
+    return [last] if fullest is last else [last, fullest]
+
+
+def _cut(
+    window: _Run, sentence: _Run, text: Sequence[_Run], claim: Claim, others: Sequence[Claim]
+) -> None:
+    """Cut a match, but for the words that a standing claim has nowhere else."""
+    outside = {t.stem for s in text for t in s if not t.is_cut and not _is_in(t, window)}
+    needed = {word for other in others for word in other.words} - outside
+    if claim.words & _stems(window) <= needed:
+        needed -= claim.words
+    # A claim that is worded otherwise may have one of its words anywhere in the clause.
+    clauses = [] if claim.words <= _stems(window) else _split(sentence, _CLAUSE_ENDS)
+    around = [t for clause in clauses if any(_is_in(w, clause) for w in window) for t in clause]
+    own = claim.words | claim.names
+    tight = (
+        run
+        for run in (around, window)
+        if run and sum(t.is_content and t.stem not in own for t in run) <= _MOST_FILLERS
+    )
+    for token in next(tight, [token for token in window if token.stem in claim.words]):
+        if token.is_content or token.stem in claim.words:
+            token.is_cut |= token.stem not in needed | claim.names
+
+
+def _stems(run: _Run) -> set[str]:
+    return {token.stem for token in run}
 
 
 def _cut_rest(sentence: _Run, claim: Claim, others: Sequence[Claim]) -> None:
@@ -149,9 +183,9 @@ def _window(sentence: _Run, claim: Claim) -> _Run:
     return [token for token in min(runs, key=len) if not token.is_cut]
 
 
-def _fit(window: _Run, claim: Claim) -> tuple[int, bool, int]:
-    stems = {token.stem for token in window}
-    return len(stems & claim.words), not stems.isdisjoint(claim.names), -len(window)
+def _fit(window: _Run, claim: Claim) -> tuple[bool, int]:
+    """A match that names the claim's subject is best, and then a short one."""
+    return not _stems(window).isdisjoint(claim.names), -len(window)
 
 
 def _rejoin(sentence: _Run, claim: Claim) -> str:
@@ -171,7 +205,8 @@ def _rejoin(sentence: _Run, claim: Claim) -> str:
         elif says_more:
             kept += _without_cuts(clause, claim)
         elif goes_on:
-            subject = [token for token in clause[:1] if token.stem in claim.names]
+            is_joined = clause[-1].text.isalpha()
+            subject = [token for token in clause[:1] if is_joined and token.stem in claim.names]
             kept = [*kept, *subject] if subject else _without_last(kept)
     if not has_content:
         return ""

@@ -209,3 +209,13 @@ def test_a_fact_in_several_records_is_retracted_whole(world, store, monkeypatch)
     assert held(world, "Ana") == [] and not any(fact.stands for fact in store.select(Fact))
     reinstate(store, first.id)
     assert held(world, "Ana") == [("Ana likes tea.", 5.0)]
+
+
+def test_a_split_parts_the_tellings_that_a_merge_folded_in_format_1(world, store):
+    (anas,), (bos,) = tell(world, 0, "Ana", LIKES), tell(world, 1, "Bo", LIKES)
+    before = store.select(Fact)
+    bo = merge(world, "Ana", "Bo")
+    store.delete(bos.id)
+    store.put(anas.with_sources((*anas.sources, *bos.sources)))
+    split(world, bo)
+    assert store.select(Fact) == before

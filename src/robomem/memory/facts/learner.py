@@ -64,7 +64,8 @@ class FactLearner:
         return new
 
     def reconsider(self, entity_id: str) -> None:
-        """After a merge, let each part's facts repeat or supersede the other's."""
+        """After a merge, let each part's facts repeat or supersede the other's; or undo that."""
+        self.learn(self._ledger.release_folded_tellings(entity_id))
         self._ledger.reconsider(entity_id)
 
     def _learn_from_turn(self, record: Spoken) -> list[Fact]:

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from robomem.memory import job_kinds
 from robomem.memory.facts.conflicts import PLACEMENTS, Judge
 from robomem.memory.facts.peers import Peers, fact_id
 from robomem.memory.facts.reconciling import Reconciler
@@ -52,6 +53,31 @@ class Ledger:
         """Weigh an entity's facts afresh after a merge, a split or news from another robot."""
         facts = [f for m in self._store.roster.members(entity_id) for f in self._peers.all(m)]
         self._reconcile(sorted(facts, key=lambda fact: (fact.time, fact.id)))
+
+    def release_folded_tellings(self, entity_id: str) -> list[str]:
+        """Take away the tellings of someone who was split off. Return their observations' ids.
+
+        In format 1, a merge moved what one person said of themselves into the other's fact.
+        """
+        store, roster = self._store, self._store.roster
+        members = roster.members(entity_id)
+        undone = [link for member in members for link in roster.links(member) if link.retracted]
+        ends = {end for link in undone for end in (link.entity_id, link.into_id)}
+        others = {member for end in ends for member in roster.members(end)} - set(members)
+        released: list[str] = []
+        with store.transaction():
+            for fact in (f for member in members if others for f in self._peers.all(member)):
+                theirs = [
+                    source
+                    for source in fact.sources[1:]
+                    if source.teller_id in others and not (source.hearsay or source.summary_id)
+                ]
+                if theirs and others.isdisjoint(fact.object_ids):
+                    store.put(fact.with_sources(tuple(s for s in fact.sources if s not in theirs)))
+                    released += (source.observation_id for source in theirs)
+            for observation_id in released:  # The job outlasts a crash before they are read again.
+                store.jobs.add(job_kinds.FACTS, observation_id)
+        return released
 
     def _reconcile(self, facts: Iterable[Fact]) -> None:
         for known in facts:

@@ -21,7 +21,7 @@ from robomem.recall.browsing.items import (
 from robomem.recall.moment import Moment
 from robomem.records.entities import Sample
 from robomem.records.episodes import Evidence
-from robomem.records.facts import Fact
+from robomem.records.facts import fold_duplicates
 from robomem.records.profiles import Belief, Merge, Placement, Profile
 
 _FACTS_A_PAGE, _SOURCES_A_FACT, _MOST_FILES = 15, 4, 12
@@ -86,8 +86,10 @@ def dossier(moment: Moment, entity_id: str, facts_page: int, former_page: int) -
             summaries=(),
             files=(),
         ),
-        facts=_supported(moment, profile.facts, facts_page, holds=True),
-        former_facts=_supported(moment, profile.former_facts[::-1], former_page, holds=False),
+        facts=_supported(moment, profile.id, profile.facts, facts_page, holds=True),
+        former_facts=_supported(
+            moment, profile.id, profile.former_facts[::-1], former_page, holds=False
+        ),
         whereabouts=tuple(
             Whereabout(replace(stay, evidence=()), items_for(moment, stay.evidence[::-1]))
             for stay in reversed(profile.placements)
@@ -107,11 +109,12 @@ def _gallery(moment: Moment, members: list[str]) -> list[Evidence]:
 
 
 def _supported(
-    moment: Moment, beliefs: tuple[Belief, ...], number: int, *, holds: bool
+    moment: Moment, entity_id: str, beliefs: tuple[Belief, ...], number: int, *, holds: bool
 ) -> Page[SupportedFact]:
     page = page_of(beliefs, number, _FACTS_A_PAGE)
     by_id = {belief.id: belief for belief in page.items}
     pinned = pinned_among(moment, list(by_id))
+    facts = {fact.id: fact for fact in fold_duplicates(moment.facts_about(entity_id))}
     return with_items(
         page,
         (
@@ -125,7 +128,7 @@ def _supported(
                     for source in moment.get(fact.observation_ids[::-1][:_SOURCES_A_FACT])
                 ),
             )
-            for fact in moment.store.get_many(by_id, Fact)
+            for fact in map(facts.__getitem__, by_id)
         ),
     )
 
