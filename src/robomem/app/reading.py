@@ -59,6 +59,8 @@ class Reading(ReadOperators):
     settings: Settings
     models: Models
     _tracer: Tracer
+    #: A front end that knows where the robot is sets this. While it is true, no question is kept.
+    is_in_private_place: Callable[[], bool] | None = None
 
     def ask(
         self,
@@ -155,6 +157,8 @@ class Reading(ReadOperators):
     def _traced(self, question: str, asker: str | None, recall: Recall, answer: Answer) -> Answer:
         """With the id by which a planner reports on it. A full disk costs only that id."""
         if not self.settings.keep_traces or privacy.paused_since(self.store):
+            return answer
+        if self.is_in_private_place and self.is_in_private_place():
             return answer
         try:
             answer_id = self._tracer.keep(question, asker, recall.moment.now, answer)
