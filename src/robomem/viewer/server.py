@@ -3,6 +3,7 @@
 import errno
 import ipaddress
 import socket
+import sys
 from urllib.parse import quote
 
 import uvicorn
@@ -10,6 +11,7 @@ import uvicorn
 from robomem.app.memory import Memory
 from robomem.records.errors import BadInput
 from robomem.viewer.guard import Access
+from robomem.viewer.local_users import OwnerOnly
 from robomem.viewer.site import build_site
 
 _SHUTDOWN_S = 2
@@ -19,8 +21,9 @@ class Viewer:
     """It listens from the start, so `url` works as soon as it is known. Port 0 is any free one."""
 
     def __init__(self, memory: Memory, host: str, port: int, access: Access):
+        site = build_site(memory, access)
         config = uvicorn.Config(
-            build_site(memory, access),
+            OwnerOnly(site) if access.token is None and sys.platform == "linux" else site,
             ws="none",
             lifespan="off",
             proxy_headers=False,
