@@ -26,6 +26,8 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/MouthSample.msg
   msg/Parcel.msg
   msg/Placement.msg
+  msg/PrivacyRules.msg
+  msg/PrivateRegion.msg
   msg/Receipt.msg
   msg/Receipts.msg
   msg/SeenFace.msg
