@@ -4,7 +4,8 @@ import pytest
 
 from robomem.app.recorder import Recorder
 from robomem.app.steady_clock import SteadyClock
-from robomem.memory import corrections, forgetting, privacy
+from robomem.memory import corrections, privacy
+from robomem.privacy.erasure import forgetting
 from robomem.records import times
 from robomem.records.episodes import Episode
 from robomem.records.observations import Sighting, Utterance

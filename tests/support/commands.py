@@ -38,7 +38,7 @@ def robomem(tmp_path, capsys):
 @pytest.fixture
 def no_weights(monkeypatch):
     """A bag of words for text. Any other model is an error."""
-    models = {"text": BagOfWords(), "reranker": None}
+    models = {"text": BagOfWords(), "reranker": None, "masked_lm": None}
     monkeypatch.setattr(Models, "get", lambda _, role: models[role])
 
 

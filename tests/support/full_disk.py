@@ -20,7 +20,7 @@ from tests.support.percepts import THRESHOLDS, face, speech, view
 
 
 def main(folder, how):
-    Models.get = lambda _, role: {"text": BagOfWords(), "reranker": None}[role]
+    Models.get = lambda _, role: {"text": BagOfWords(), "reranker": None, "masked_lm": None}[role]
     thresholds.thresholds_for = lambda _: THRESHOLDS
     ballast, room = folder / "ballast", 1_000_000
     ballast.write_bytes(bytes(7 * room))

@@ -49,7 +49,13 @@ class Ears:
         return []
 
 
-MODELS = {"objects": Eyes(), "appearance": Eyes(), "faces": NoFaces(), "text": BagOfWords()}
+MODELS = {
+    "objects": Eyes(),
+    "appearance": Eyes(),
+    "faces": NoFaces(),
+    "text": BagOfWords(),
+    "masked_lm": None,
+}
 
 
 def stand_in(patch=setattr):

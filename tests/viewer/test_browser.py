@@ -243,6 +243,9 @@ def test_merging_splitting_pinning_and_settling(page, url, memory, flat):
 def test_forgetting_asks_first_and_clears_every_open_page(page, browser, url, memory, flat):
     flat.illustrate(flat.see(50 * MINUTE, "Tomas", "hall"), "astronaut")
     tomas = flat.id_of("Tomas")
+    memory.remember("<b>Tomas</b> has the spare key.", wait=False)
+    memory.remember("Thanks, Tomas.", speaker="Ana", wait=False)
+    memory.remember("Tomas Brandt is ill.", speaker="Ana", wait=False)
     with browser.new_page() as other:
         other.goto(url)
         ask(other, "Where is Tomas?")
@@ -256,6 +259,11 @@ def test_forgetting_asks_first_and_clears_every_open_page(page, browser, url, me
         expect(page.get_by_role("dialog")).to_have_count(0)
         assert memory.show("Tomas").id == tomas
         press(page, "Forget")
+        dialog = page.get_by_role("dialog")
+        expect(dialog).to_contain_text("<b>Tomas</b> has the spare key.")
+        expect(dialog).to_contain_text("Ana: Thanks, [forgotten].")
+        dialog.get_by_label("Tomas Brandt is ill.").check()
+        expect(dialog).to_contain_text("Ana: [forgotten] Brandt is ill.")
         press(page, "Forget for good")
         expect(page.get_by_role("status")).to_contain_text("Forgotten.")
         expect_title(page, "People")

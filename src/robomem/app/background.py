@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from robomem.app.models import Models
 from robomem.app.settings import Settings
 from robomem.app.spools import empty_spools
 from robomem.records.erasures import Erasure, is_person
@@ -84,7 +85,7 @@ def connection_for(settings: Settings) -> "Connection":
     return Connection(*_address(settings))
 
 
-def receiver_for(store: Store) -> "Receiver":
+def receiver_for(store: Store, settings: Settings) -> "Receiver":
     from robomem.memory.fleet.identities import Identities
     from robomem.memory.fleet.receiving import Receiver
     from robomem.memory.galleries import Galleries
@@ -95,14 +96,15 @@ def receiver_for(store: Store) -> "Receiver":
             empty_spools(store, erasure.since, erasure.until or erasure.time)
 
     identities = Identities(store, Galleries(store, thresholds_for), THRESHOLDS)
-    return Receiver(store, identities, clear_spools)
+    models = Models(settings, store)
+    return Receiver(store, identities, clear_spools, lambda: models.get("masked_lm"))
 
 
 def graph_sync(store: Store, settings: Settings) -> "GraphSync":
     address = _address(settings)
     from robomem.graph.sync import GraphSync
 
-    return GraphSync(store, *address, receiver_for(store) if settings.fleet else None)
+    return GraphSync(store, *address, receiver_for(store, settings) if settings.fleet else None)
 
 
 @contextmanager

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from robomem.app.reading import Reading
 from robomem.app.spools import empty_spools
@@ -22,40 +25,71 @@ from robomem.records.reports import (
 )
 from robomem.records.times import EPOCH, now
 
+if TYPE_CHECKING:
+    from robomem.privacy.erasure.forgetting import Forgetter
+
 
 class Guarding(Reading):
     """These work while another process ingests."""
 
-    def forget(self, name_or_id: str) -> ForgetSummary:
-        """Erase a person or an object for good, with their words, pictures and facts."""
-        from robomem.memory.forgetting import forget
+    @cached_property
+    def _forgetter(self) -> Forgetter:
+        from robomem.privacy.erasure.forgetting import Forgetter
 
-        self.store.finish_purge()  # whoever repeats a forget that was killed finds the name gone
-        summary = forget(self.store, find_entity(self.store, name_or_id), purge=False)
-        try:
-            if summary.entity.kind == "person":
-                empty_spools(self.store)
-        finally:
-            self.store.purge()
+        return Forgetter(self.store, lambda: self.models.get("masked_lm"))
+
+    def forget(
+        self,
+        name_or_id: str,
+        *,
+        dry_run: bool = False,
+        also: Collection[str] = (),
+        keep: Collection[str] = (),
+        plan_id: str | None = None,
+    ) -> ForgetSummary:
+        """Erase a person or an object for good, with their words, pictures and facts.
+
+        `dry_run` only reports what would happen. `also` gives ids of records in doubt that do mean
+        the person, and `keep` ids of records that hold the name but do not. With a dry run's
+        `plan_id`, it raises `BadInput` if others would now be affected differently.
+        """
+        from robomem.privacy.erasure.name_search import Choices
+
+        if not dry_run:
+            self.store.finish_purge()  # an earlier forget may have been killed before its purge
+        summary = self._forgetter.forget(
+            find_entity(self.store, name_or_id),
+            Choices(frozenset(also), frozenset(keep)),
+            dry_run=dry_run,
+            plan_id=plan_id,
+        )
+        if not dry_run:
+            try:
+                if summary.entity.kind == "person":
+                    empty_spools(self.store)
+            finally:
+                self.store.purge()
         return summary
 
-    def forget_between(self, since: When = None, until: When = None) -> SpanSummary:
+    def forget_between(
+        self, since: When = None, until: When = None, *, dry_run: bool = False
+    ) -> SpanSummary:
         """Erase all that was sensed in a span. A day counts from its start, or up to its end."""
-        from robomem.memory.forgetting import forget_between
+        from robomem.privacy.erasure.forgetting import forget_between
 
-        span = window(since, until, self._local())
-        summary = forget_between(self.store, *span, purge=False)
-        try:
-            empty_spools(self.store, summary.since, summary.until)
-        finally:
-            self.store.purge()
+        summary = forget_between(self.store, *window(since, until, self._local()), dry_run=dry_run)
+        if not dry_run:
+            try:
+                empty_spools(self.store, summary.since, summary.until)
+            finally:
+                self.store.purge()
         return summary
 
     def expire_strangers(self, at: datetime | None = None) -> int:
         """Erase unnamed people who were unseen for `stranger_days`. Returns how many."""
         if self.settings.stranger_days is None:
             return 0
-        from robomem.memory.strangers import expire_strangers
+        from robomem.privacy.erasure.stranger_expiry import expire_strangers
 
         at = at or now()
         unseen = min(timedelta(days=self.settings.stranger_days), at - EPOCH)

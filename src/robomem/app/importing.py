@@ -11,6 +11,8 @@ import msgspec
 
 from robomem.app.models import EMBEDDING_ROLES, pin_name
 from robomem.memory.transfer import Extras, Header, import_records, parse_line
+from robomem.privacy.erasure.forgetting import sense_for
+from robomem.privacy.erasure.word_sense import LoadModel
 from robomem.privacy.import_filter import without_private_records
 from robomem.records.base import Record
 from robomem.records.codec import AnyRecord
@@ -26,14 +28,15 @@ from robomem.store.store import Store
 log = logging.getLogger(__name__)
 
 
-def import_file(store: Store, path: Path) -> ImportSummary:
+def import_file(store: Store, path: Path, load_model: LoadModel) -> ImportSummary:
     with tempfile.TemporaryFile(dir=store.folder) as checked:
         header, count = _check(store, path, checked)
+        sense = sense_for((record for record, _ in _read(checked, erasures=True)), load_model)
         with store.transaction():
             if header is not None:
                 _adopt(store, header)
             erasures = store.count(Scope([Erasure]))
-            changed = import_records(store, _read(checked, erasures=True))
+            changed = import_records(store, _read(checked, erasures=True), sense)
             others = partial(_read, checked, erasures=False)
             changed += import_records(store, without_private_records(store, others))
     if store.count(Scope([Erasure])) > erasures:

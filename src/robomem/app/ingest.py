@@ -16,6 +16,7 @@ from robomem.app.senses import Senses
 from robomem.memory import redating
 from robomem.memory.log_writer import LogWriter
 from robomem.perception.hearing.listener import Listener
+from robomem.privacy.erasure.older_logs import OlderLogFilter
 from robomem.records.episodes import Episode, Recording
 from robomem.records.ids import make_id
 from robomem.records.observations import Absence, Note, Sighting, Utterance
@@ -48,11 +49,12 @@ def ingest_source(
     before, sequence = _tally(memory.store), memory.store.sequence
     started_s, loading_s = time.monotonic(), memory.models.loading_s
     if isinstance(source, ObservationLog):
-        written, withheld = _write_log(memory, source, progress)
-        already_ingested = not (written or withheld)
+        older = OlderLogFilter(memory.store, source.lines, lambda: memory.models.get("masked_lm"))
+        written, withheld = _write_log(memory, source, older, progress)
+        already_ingested = not (written or withheld or older.left_out)
         times = [line.time for line in source.lines]
         start, duration_s = min(times), (max(times) - min(times)).total_seconds()
-        warnings = [*source.warnings, *_log_clock_warnings(memory.store, source)]
+        warnings = [*source.warnings, *_log_clock_warnings(memory.store, source), *older.warnings()]
     else:
         misdated, notes = _misdated_copy(memory.store, source, start)
         recording = misdated or _recording(memory.store, source, start)
@@ -95,9 +97,11 @@ def _tally(store: Store) -> dict[str, int]:
     }
 
 
-def _write_log(memory: "Memory", log: ObservationLog, progress: bool) -> tuple[int, int]:
+def _write_log(
+    memory: "Memory", log: ObservationLog, older: OlderLogFilter, progress: bool
+) -> tuple[int, int]:
     """Returns how many lines were written, and how many withheld."""
-    writer, written = LogWriter(memory.store, memory.indexer, log.lines), 0
+    writer, written = LogWriter(memory.store, memory.indexer, log.lines, older), 0
     lines = sorted(log.lines, key=lambda line: line.time)
     with progress_bar(progress, as_text(log.name), len(lines), "lines") as bar:
         for first in range(0, len(lines), _LOG_BATCH_LINES):

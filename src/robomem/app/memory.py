@@ -167,7 +167,7 @@ class Memory(Sharing):
 
         self.refuse_if_paused()
         with holding(self, f"an import of {Path(path).name}"):
-            summary = import_file(self.store, Path(path))
+            summary = import_file(self.store, Path(path), lambda: self.models.get("masked_lm"))
             self.jobs.run_all([TEXT_INDEX], progress=progress)
         return summary
 

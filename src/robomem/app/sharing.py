@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -53,15 +53,27 @@ class Sharing(Feedback):
             self.store.finish_purge()
             return SyncSummary(synced=sent, received=sync.received)
 
-    def forget(self, name_or_id: str) -> ForgetSummary:
+    def forget(
+        self,
+        name_or_id: str,
+        *,
+        dry_run: bool = False,
+        also: Collection[str] = (),
+        keep: Collection[str] = (),
+        plan_id: str | None = None,
+    ) -> ForgetSummary:
         """Erase a person or an object for good: here, in Neo4j and on the other robots."""
-        with self._erasing():
-            return super().forget(name_or_id)
+        with self._erasing(dry_run):
+            return super().forget(
+                name_or_id, dry_run=dry_run, also=also, keep=keep, plan_id=plan_id
+            )
 
-    def forget_between(self, since: When = None, until: When = None) -> SpanSummary:
+    def forget_between(
+        self, since: When = None, until: When = None, *, dry_run: bool = False
+    ) -> SpanSummary:
         """Erase a span of time for good: here, in Neo4j and on the other robots."""
-        with self._erasing():
-            return super().forget_between(since, until)
+        with self._erasing(dry_run):
+            return super().forget_between(since, until, dry_run=dry_run)
 
     def local_entities(self) -> list[EntitySummary]:
         """As `entities`, from what this robot holds. It never waits for Neo4j."""
@@ -69,7 +81,7 @@ class Sharing(Feedback):
         return profiles.summaries(moment, [entity.id for entity in moment.roster.entities()])
 
     @contextmanager
-    def _erasing(self) -> Iterator[None]:
+    def _erasing(self, dry_run: bool) -> Iterator[None]:
         if not self.settings.neo4j_uri:
             yield
             return
@@ -77,6 +89,8 @@ class Sharing(Feedback):
             with suppress(GraphUnavailable):  # another robot may know them under another id
                 sync.catch_up(background.START_PATIENCE_S)
             yield
+            if dry_run:
+                return
             try:
                 sync.flush(background.END_PATIENCE_S)
             except GraphUnavailable as error:
@@ -86,7 +100,7 @@ class Sharing(Feedback):
     def _fleet(self) -> tuple[Connection, Feed]:
         from robomem.graph.feed import Feed
 
-        feed = Feed(self.store, background.receiver_for(self.store))
+        feed = Feed(self.store, background.receiver_for(self.store, self.settings))
         return background.connection_for(self.settings), feed
 
     def _leave_fleet(self) -> None:

@@ -52,6 +52,9 @@ class Receiver(Protocol):
     def meet(self, robot: str) -> None:
         """Called for each peer at every pull, also one that has nothing to share."""
 
+    def prepare(self, delivery: Delivery) -> None:
+        """Do the slow work for `take`, before the store is locked."""
+
     def take(self, delivery: Delivery) -> int:
         """Runs inside a transaction of the store. Returns how many records changed."""
 
@@ -121,6 +124,7 @@ class Feed:
             self.receiver.meet(peer.robot)
             while (after := self._cursor(peer)) < peer.published:
                 delivery, upto = self._page(session, peer, after)
+                self.receiver.prepare(delivery)
                 with self._store.transaction():
                     if self._cursor(peer) == after:
                         changed += self.receiver.take(delivery)

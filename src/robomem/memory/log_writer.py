@@ -1,6 +1,6 @@
 """Writes the lines of an observation log."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -37,9 +37,19 @@ def _likely_text(line: LogLine) -> Note:
 
 
 class LogWriter:
-    """`log` is every line that is to come, since whoever speaks anywhere in it is a person."""
+    """`log` is every line that is to come, since whoever speaks anywhere in it is a person.
 
-    def __init__(self, store: Store, indexer: Indexer, log: Sequence[LogLine] = ()):
+    `line_filter` may drop or change new lines, which it gets and returns under their record ids.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        indexer: Indexer,
+        log: Sequence[LogLine] = (),
+        line_filter: Callable[[dict[str, LogLine]], dict[str, LogLine]] = dict,
+    ):
+        self._line_filter = line_filter
         self._speakers = {name_key(line.speaker) for line in log if line.speaker}
         self._store = store
         self._indexer = indexer
@@ -50,12 +60,13 @@ class LogWriter:
         """Store a batch of lines, all or none, and return the observations that were new."""
         store = self._store
         by_id = {line_id(line): line for line in lines}
-        if fresh := self._admitted(self._unknown(by_id)):
+        if fresh := self._line_filter(self._admitted(self._unknown(by_id))):
             self._indexer.prepare(list(map(_likely_text, fresh.values())))
         with store.transaction():
             unknown = self._unknown(by_id)
             fresh = self._admitted(unknown)
             self.withheld += len(unknown) - len(fresh)
+            fresh = self._line_filter(fresh)
             observations = [self._observation(*item) for item in fresh.items()]
             observations = [self._with_named_entities(o) for o in observations]
             self._indexer.save(*observations)

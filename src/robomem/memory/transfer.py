@@ -11,16 +11,17 @@ from typing import Any, Literal, TypeGuard
 
 import msgspec
 
-from robomem.memory import forgetting, job_kinds
-from robomem.memory.erasure.names import STAND_IN
+from robomem.memory import job_kinds
 from robomem.memory.indexing import SEARCHABLE_TYPES
 from robomem.memory.upkeep.folded import folded_ids
+from robomem.privacy.erasure import forgetting
+from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.base import Record
 from robomem.records.codec import AnyRecord
 from robomem.records.embedding import Embedding
 from robomem.records.entities import Entity, Sample
 from robomem.records.episodes import Episode, Evidence
-from robomem.records.erasures import Erasure
+from robomem.records.erasures import STAND_IN, Erasure
 from robomem.records.errors import BadInput
 from robomem.records.ids import ENTITY_TAG, tag
 from robomem.records.observations import Observation, Utterance
@@ -132,7 +133,9 @@ def _drop_detail(store: Store, summary: Summary) -> None:
                 store.delete(episode.id)
 
 
-def import_records(store: Store, items: Iterable[tuple[Record, Extras]]) -> int:
+def import_records(
+    store: Store, items: Iterable[tuple[Record, Extras]], sense: WordSense | None = None
+) -> int:
     """Returns how many changed. Records that this robot made and still holds stay as they are."""
     changed = kept = 0
 
@@ -161,7 +164,7 @@ def import_records(store: Store, items: Iterable[tuple[Record, Extras]]) -> int:
             held = store.get(given.id)
             record = unfolded(given) if held is None else given
             if isinstance(record, Erasure) and held is None:
-                forgetting.apply(store, record)
+                forgetting.apply(store, record, sense)
                 changed += 1
                 continue
             if record is None or store.is_barred(record):

@@ -1,4 +1,4 @@
-"""What stays of records that were erased: their ids, so that they cannot come back."""
+"""Tombstones: the ids of erased records, kept so that the records cannot be stored again."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ from robomem.records.summaries import Pin, Summary
 
 #: Every erasure of a span of time mentions this, so that all of them can be looked up.
 SPAN = "span"
+#: What replaces a forgotten name in words that are kept.
+STAND_IN = "[forgotten]"
 
 
 class Erasure(Record, frozen=True, kw_only=True):
@@ -30,9 +32,9 @@ class Erasure(Record, frozen=True, kw_only=True):
         return (*self.erased, SPAN if self.until else None)
 
     def passed(self) -> Erasure | None:
-        """Its span, as far as that had passed when it was erased.
+        """Return the part of the span that lay in the past when it was erased.
 
-        The rest held only what a wrong clock had dated ahead, and others will yet record in it.
+        Any later part held only records with a wrong date, and must stay open for new ones.
         """
         if self.until is None or (self.since or self.time) > self.time:
             return None
@@ -42,7 +44,7 @@ class Erasure(Record, frozen=True, kw_only=True):
         return self.until is not None and start <= self.until and (self.since or end) <= end
 
     def covers(self, record: Record) -> bool:
-        """Whether the span bars the record. Who is who is not a matter of when."""
+        """Whether the span bars the record. Entities, merges and given names are exempt."""
         if isinstance(record, Name):
             heard = record.source in ("introduced", "addressed")
             return heard and self.overlaps(record.time, record.time)

@@ -1,5 +1,6 @@
 """The models that read and judge text, and what a fact extractor takes and gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Protocol
@@ -75,3 +76,13 @@ class EntailmentModel(Protocol):
     name: str
 
     def judge(self, premise: str, hypothesis: str) -> Verdict: ...
+
+
+class MaskedLanguageModel(Protocol):
+    name: str
+
+    def knows(self, word: str) -> bool:
+        """Whether the word is common enough to have a token of its own."""
+
+    def log_probabilities(self, before: str, after: str, words: Sequence[str]) -> list[float]:
+        """For each word, the log of the probability that it stands between the two texts."""

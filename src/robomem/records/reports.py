@@ -41,20 +41,50 @@ class ReindexSummary(msgspec.Struct, frozen=True, kw_only=True):
     enroll_again: tuple[EntityRef, ...]
 
 
-class ForgetSummary(msgspec.Struct, frozen=True, kw_only=True):
-    entity: EntityRef
+class AffectedRecord(msgspec.Struct, frozen=True, kw_only=True):
+    """A record that an erasure deletes, changes or leaves in doubt."""
+
+    id: str
+    type: str
+    time: datetime
+    #: Its words, if it has any. For a record that stays, as they read afterwards.
+    text: str | None = None
+    speaker: str | None = None
+    #: Why it is in doubt.
+    reason: str | None = None
+
+
+class ErasureSummary(msgspec.Struct, frozen=True, kw_only=True):
+    """What an erasure did or, in a dry run, would do. No record that it omits is changed."""
+
+    dry_run: bool = False
     #: How many records of each type.
     erased: dict[str, int]
+    erased_records: tuple[AffectedRecord, ...] = ()
+    #: People and objects that go without having been asked for by name.
+    erased_entities: tuple[EntityRef, ...] = ()
+    #: The erased facts whose subject stays, such as what the person told about others.
+    facts_about_others: tuple[AffectedRecord, ...] = ()
+    #: Records that stay, without the name or the part that must go.
+    scrubbed: tuple[AffectedRecord, ...] = ()
+    #: Records that only lose a reference to an erased one.
+    unlinked_ids: tuple[str, ...] = ()
+
+
+class ForgetSummary(ErasureSummary, frozen=True, kw_only=True):
+    entity: EntityRef
+    #: Pass a dry run's to `forget`, which then refuses if others would be affected differently.
+    plan_id: str = ""
     #: People who may be them, by face, voice or a part of their name, and who were not erased.
     maybe_them: tuple[EntityRef, ...] = ()
+    #: Records that may mean them, and were kept.
+    in_doubt: tuple[AffectedRecord, ...] = ()
 
 
-class SpanSummary(msgspec.Struct, frozen=True, kw_only=True):
+class SpanSummary(ErasureSummary, frozen=True, kw_only=True):
     #: None is the beginning.
     since: datetime | None
     until: datetime
-    #: How many records of each type.
-    erased: dict[str, int]
 
 
 class Privacy(msgspec.Struct, frozen=True, kw_only=True):

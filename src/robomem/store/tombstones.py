@@ -1,13 +1,14 @@
 """Which records erasures bar from the store."""
 
 import json
+from datetime import datetime
 from typing import cast
 
 from robomem.records import codec
 from robomem.records.base import Record
 from robomem.records.erasures import SPAN, Erasure, owners
 from robomem.records.ids import make_id
-from robomem.records.times import now
+from robomem.records.times import from_ns, now
 from robomem.store.database import Database
 
 _OF_TARGET = "FROM mentions WHERE type = 'erasure' AND target"
@@ -43,7 +44,7 @@ class Tombstones:
     def spans(self) -> list[Erasure]:
         """The erased spans, as far as they had passed when they were erased.
 
-        Neither records nor a tombstone from a clock that ran ahead may bar what is yet to happen.
+        A tombstone from a clock that ran ahead must not bar what has yet to happen.
         """
         return [
             passed
@@ -88,6 +89,13 @@ class Tombstones:
                 )
                 self._named, self._named_as_of = [target for (target,) in rows], as_of
             return self._named
+
+    def aliases(self) -> dict[str, datetime]:
+        """The hashed forms of forgotten names, each with the time of its latest erasure."""
+        rows = self._database.rows(
+            f"SELECT target, max(time_us) {_OF_TARGET} GLOB 'alias_*' GROUP BY target"
+        )
+        return {alias_id: from_ns(time_us * 1000) for alias_id, time_us in rows}
 
     def fresh_id(self, record_id: str) -> str:
         while self.holds(record_id):

@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Callable, Sequence
 
-from robomem.memory import forgetting, job_kinds
-from robomem.memory.erasure.forgotten import namesakes
+from robomem.memory import job_kinds
 from robomem.memory.fleet.identities import Identities
 from robomem.memory.fleet.peers import known_peers, note_peer, note_untold, untold
 from robomem.memory.indexing import index_text
+from robomem.privacy.erasure import forgetting
+from robomem.privacy.erasure.forgotten_names import namesakes
+from robomem.privacy.erasure.word_sense import LoadModel, WordSense
 from robomem.records.base import Record
 from robomem.records.entities import Entity, Link, Name, Sample
 from robomem.records.erasures import Erasure
@@ -22,16 +24,22 @@ _RECONCILED_AT_ONCE = 50
 
 
 class Receiver:
-    """It runs no model. What needs one is left to the background jobs."""
+    """Only an erasure runs a model here. All else that needs one is left to background jobs."""
 
     def __init__(
-        self, store: Store, identities: Identities, on_erasure: Callable[[Erasure], object]
+        self,
+        store: Store,
+        identities: Identities,
+        on_erasure: Callable[[Erasure], object],
+        load_model: LoadModel,
     ):
         """`on_erasure` clears what lies outside the store."""
         self._store = store
         self._identities = identities
         self._on_erasure = on_erasure
         self._has_erased = False
+        self._load_model = load_model
+        self._sense = WordSense()
 
     def meet(self, robot: str) -> None:
         store = self._store
@@ -42,6 +50,9 @@ class Receiver:
                 store.robot,
             )
         note_peer(store, robot)
+
+    def prepare(self, delivery: Delivery) -> None:
+        self._sense = forgetting.sense_for(delivery.records, self._load_model)
 
     def take(self, delivery: Delivery) -> int:
         records = self._not_ours_to_say(delivery)
@@ -87,7 +98,7 @@ class Receiver:
     def _erase(self, erasure: Erasure) -> bool:
         if self._store.get(erasure.id) is not None:
             return False
-        forgetting.apply(self._store, erasure)
+        forgetting.apply(self._store, erasure, self._sense)
         self._store.outbox.unmark([erasure.id])
         self._on_erasure(erasure)
         self._has_erased = True
@@ -155,7 +166,7 @@ class Receiver:
         if ids:
             erasure_id = make_id("erasure", self._store.robot, ids)
             also = Erasure(id=erasure_id, time=cause.time, erased=ids, reason="consequence")
-            forgetting.apply(self._store, also)
+            forgetting.apply(self._store, also, self._sense)
             self._has_erased = True
         return bool(ids)
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from robomem.memory import forgetting, job_kinds
+from robomem.memory import job_kinds
 from robomem.memory.indexing import SEARCHABLE_TYPES, index_text
+from robomem.privacy.erasure import forgetting
 from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact
 from robomem.records.observations import Note, Utterance

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from robomem.memory.erasure.forgotten import names_the_forgotten
 from robomem.memory.outcomes.retention import note_trace
+from robomem.privacy.erasure.forgotten_names import names_the_forgotten
 from robomem.records.answers import Answer
 from robomem.records.errors import StoreFailure
 from robomem.records.ids import make_id

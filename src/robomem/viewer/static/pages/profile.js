@@ -3,7 +3,6 @@ import { h } from "../dom.js";
 import { capitalised, clock, counted, day, dayAndClock, dotted } from "../format.js";
 import {
   askForName,
-  askToForget,
   askToMerge,
   setPinned,
   split,
@@ -12,6 +11,7 @@ import {
 import { chip, lastSeen, portrait, whereabouts } from "../parts/entity.js";
 import { clip, evidenceList, thumbnail } from "../parts/evidence.js";
 import { factList } from "../parts/facts.js";
+import { askToForget } from "../parts/forget.js";
 import { icon } from "../parts/icons.js";
 import { button, panel, tool } from "../parts/layout.js";
 import { href } from "../route.js";

@@ -2,12 +2,11 @@
 
 import { get, post } from "../api.js";
 import { h } from "../dom.js";
-import { counted, dotted, number } from "../format.js";
+import { dotted } from "../format.js";
 import { poll } from "../live.js";
-import { go } from "../route.js";
 import { sectionOf } from "../sections.js";
 import { openDialog } from "./dialog.js";
-import { chip, lastSeen, portrait, whereabouts } from "./entity.js";
+import { lastSeen, portrait, whereabouts } from "./entity.js";
 import { filterField } from "./layout.js";
 import { toast } from "./toast.js";
 
@@ -129,48 +128,4 @@ export function askToMerge(card) {
     },
   });
   search("");
-}
-
-export function askToForget(card) {
-  const what =
-    card.kind === "person"
-      ? "Their face, voice and words, every picture that shows them and every fact about them"
-      : "Its sightings, its crops and every fact about it";
-  openDialog({
-    title: `Forget ${card.title}?`,
-    body: () => [
-      h(
-        "div.option",
-        portrait(card),
-        h("span", h("strong", card.title), h("small", lastSeen(card))),
-      ),
-      h("p", `${what} will be erased: here, and in Neo4j and on other robots if there are any.`),
-      h("p", h("strong", "This cannot be undone.")),
-    ],
-    confirm: { label: "Forget for good", isGrave: true, run: () => forget(card) },
-  });
-}
-
-async function forget(card) {
-  const { erased, maybe_them: others } = await post("forget", { id: card.id, confirmed: true });
-  const total = Object.values(erased).reduce((sum, count) => sum + count, 0);
-  go(sectionOf(card.kind).name);
-  await poll(); // this clears all that quotes the memory, so the toast comes after it
-  toast(`Forgotten. ${counted(total, "record")} erased.`);
-  if (others.length) warnOf(others);
-}
-
-function warnOf(others) {
-  const link = (other, index) =>
-    chip({ ...other, title: other.name ?? `Unnamed ${number(index + 1)}` });
-  openDialog({
-    title: "These may be the same person",
-    body: () => [
-      h(
-        "p",
-        "Their face, voice or name is alike, and they were not erased. Look, and forget them too if so.",
-      ),
-      h("div.row", others.map(link)),
-    ],
-  });
 }

@@ -1,9 +1,9 @@
-"""Lets people lapse whom nobody has named."""
+"""Erases unnamed people who have not been seen or heard for a set time."""
 
 from collections.abc import Callable
 from datetime import datetime
 
-from robomem.memory import forgetting
+from robomem.privacy.erasure import forgetting
 from robomem.records.entities import Entity, Sample
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.secrecy import Trust
@@ -20,7 +20,7 @@ def expire_strangers(store: Store, unseen_since: datetime, fleet: Callable[[], S
     roster = store.roster
     people = (e for e in store.select(Entity, until=unseen_since) if e.kind == "person")
     groups = sorted({roster.canonical(person.id) for person in people})
-    if not (groups := [group for group in groups if _has_lapsed(store, group, unseen_since)]):
+    if not (groups := [group for group in groups if _has_expired(store, group, unseen_since)]):
         return 0
     everywhere = fleet()
     groups = [
@@ -31,15 +31,17 @@ def expire_strangers(store: Store, unseen_since: datetime, fleet: Callable[[], S
         )
     ]
     with store.transaction():
-        lapsed = [g for g in groups if store.roster.get(g) and _has_lapsed(store, g, unseen_since)]
-        if lapsed:
-            forgetting.expire(store, lapsed)
-    if lapsed:
+        expired = [
+            g for g in groups if store.roster.get(g) and _has_expired(store, g, unseen_since)
+        ]
+        if expired:
+            forgetting.expire(store, expired)
+    if expired:
         store.purge()
-    return len(lapsed)
+    return len(expired)
 
 
-def _has_lapsed(store: Store, person_id: str, unseen_since: datetime) -> bool:
+def _has_expired(store: Store, person_id: str, unseen_since: datetime) -> bool:
     members = store.roster.members(person_id)
     return not (
         store.roster.names(person_id)

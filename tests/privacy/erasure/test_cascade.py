@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from robomem.app.recorder import Recorder
 from robomem.app.spools import MEMORY_ID, spool_name
-from robomem.memory import corrections, forgetting, job_kinds
+from robomem.memory import corrections, job_kinds
 from robomem.memory.fleet.peers import note_peer
 from robomem.memory.linking import link
 from robomem.memory.naming import give_name, new_entity
 from robomem.memory.outcomes.tracing import Tracer
+from robomem.privacy.erasure import forgetting
 from robomem.records.answers import Answer
 from robomem.records.entities import Sample
 from robomem.records.episodes import Evidence
@@ -21,6 +22,7 @@ from robomem.records.facts import Fact, Source
 from robomem.records.ids import tag
 from robomem.records.observations import Note, Sighting, Utterance
 from robomem.records.outcomes import Outcome, Trace
+from robomem.records.secrecy import Trust
 from robomem.records.summaries import Spell, Spot, Summary
 from robomem.records.times import now, to_ns
 from robomem.store import database
@@ -73,13 +75,13 @@ def test_no_word_or_vector_is_left_among_many_while_another_has_the_memory_open(
     assert memory.check().damage == ()
 
 
-def test_what_others_said_loses_only_the_name(open_memory):
+def test_what_others_said_loses_only_the_name(open_memory, toy_masked_lm):
     memory = open_memory()
     ingest_lines(memory, said(0, "Bo", "Will starts today."), line(1, "note", text="Will's desk."))
     ingest_lines(
         memory,
         said(2, "Will", "Hi."),
-        said(3, "Will Smith", "It will rain, Will."),
+        said(3, "Cy", "It will rain, Will."),
         said(4, "Bo", "Hello, Will Smith."),
     )
     memory.forget("Will")
@@ -162,12 +164,12 @@ def test_names_that_were_drawn_from_their_words_go_too(open_memory, in_a_fleet):
     for subject, heard in ((odile, hers), (cy, his), (mug, his)):
         memory.indexer.save(fact(f"fact{subject}", f"{tag(subject)} left.", heard, subject=subject))
 
-    assert [each.id for each in memory.forget("Zelmira Voss").maybe_them] == [short]
+    assert short in [each.id for each in memory.forget("Zelmira Voss").erased_entities]
 
     assert [each.subject_id for each in store.select(Fact)] == [cy]
     assert (store.roster.name(cy), store.get(odile) is not None) == ("Cy", in_a_fleet)
     spoken_of("Ottilie", hers)  # by a job that had read her words before
-    assert found_in(store.folder, [b"odile", b"ottilie", b"voss"]) == []
+    assert found_in(store.folder, [b"odile", b"ottilie", b"voss", b"zelmira"]) == []
     assert memory.check().damage == ()
 
 
@@ -233,7 +235,8 @@ def test_a_question_does_not_store_a_forgotten_name_again(open_memory):
     assert not is_kept("Where is my mug?", "Zelmira Voss")
     assert found_in(memory.store.folder, [b"zelmira"]) == []
     assert is_kept("Who will come?")
-    ingest_lines(memory, said(5, "Will", "I am new."))
+    assert not is_kept("Is Mrs Voss ill?")
+    memory.remember("I am new.", speaker="Will", wait=False)
     assert is_kept("Where is Will?")
 
 
@@ -278,8 +281,11 @@ def test_a_span_of_time_goes_and_stays_out(open_memory):
         fact("then", "Gnus moo.", during), summary("s", before.speaker_id, (5, "A."), (99, "Gnus."))
     )
 
+    store.put(Trust(id="trust", time=at(99), entity_id=before.speaker_id, trusted=False))
+
     erased = memory.forget_between(at(50), at(200)).erased
 
+    assert store.get("trust")
     assert (erased["utterance"], erased["entity"], erased["fact"]) == (2, 1, 1)
     assert found_in(store.folder, [b"gnus", b"yaks", b"zelmira"]) == []
     tick = timedelta(microseconds=1)

@@ -1,25 +1,64 @@
-"""Recognises a forgotten name when it is offered again.
+"""Recognises a forgotten person's name when it turns up again.
 
-A tombstone holds no name. But a name's id is a hash of it and its bearer's id, and both ids are
-listed, so a given name can be tested against them.
+A tombstone holds no name, only hashes that a given name can be tested against: the ids of the
+erased `Name` records, and an alias id for each form of those names.
 """
 
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from datetime import datetime
+from functools import lru_cache
 from typing import get_args
 
 from robomem.memory.linking import fleet_link_id, may_link
 from robomem.memory.naming import name_id, parts_of_speech
+from robomem.privacy.erasure.mentions import MentionFinder
+from robomem.privacy.erasure.name_forms import Key, NameForm, Role, forms_of, key_of
+from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.entities import Name, NameSource
 from robomem.records.erasures import Erasure, is_person
+from robomem.records.ids import make_id
 from robomem.store.roster import LONGEST_NAME_WORDS, name_key
 from robomem.store.store import Store
 
 _SOURCES: tuple[NameSource, ...] = get_args(NameSource)
+#: A script without spaces has a word for each character, so this is more than most names need.
+_LONGEST_FORM_WORDS = 24
+
+
+def alias_ids(forms: Iterable[NameForm]) -> set[str]:
+    """What a tombstone lists so that these forms can be recognised."""
+    return {i for key, role in forms for i in (_alias_id(role, key), _alias_id("start", key[:1]))}
+
+
+@lru_cache(maxsize=50_000)
+def _alias_id(role: str, key: Key) -> str:
+    return make_id("alias", role, key)
+
+
+class ForgottenForms:
+    """The name forms that the store's tombstones list."""
+
+    def __init__(self, store: Store):
+        self._erased_at = store.tombstones.aliases()
+
+    def found_in(self, text: str) -> dict[NameForm, datetime]:
+        """The forms that the text spells, each with the time when it was last forgotten."""
+        words, found = key_of(text) if self._erased_at else (), {}
+        for first, word in enumerate(words):
+            if _alias_id("start", (word,)) not in self._erased_at:
+                continue
+            for end in range(first + 1, min(len(words), first + _LONGEST_FORM_WORDS) + 1):
+                for role in get_args(Role):
+                    if time := self._erased_at.get(_alias_id(role, words[first:end])):
+                        found[NameForm(words[first:end], role)] = time
+        return found
 
 
 class ErasedNames:
+    """Tests a name against the ids of erased `Name` records."""
+
     def __init__(self, erased: Collection[str]):
         self._name_ids = {i for i in erased if i.startswith("name_")}
         self._people = list(filter(is_person, erased)) if self._name_ids else []
@@ -37,6 +76,19 @@ class ErasedNames:
 
 def names_the_forgotten(store: Store, text: str) -> bool:
     """Whether the text holds an erased person's name that nobody has now."""
+    return _holds_erased_name(store, text) or _holds_erased_form(store, text)
+
+
+def _holds_erased_form(store: Store, text: str) -> bool:
+    if not (forms := ForgottenForms(store).found_in(text)):
+        return False
+    names = [name for name in store.select(Name) if is_person(name.entity_id)]
+    in_use = {form.key for name in names for form in forms_of(name.name)}
+    finder = MentionFinder((form for form in forms if form.key not in in_use), names, WordSense())
+    return any(not (doubt and text[start:end].islower()) for start, end, doubt in finder.find(text))
+
+
+def _holds_erased_name(store: Store, text: str) -> bool:
     if not (erased := store.tombstones.names_and_their_bearers()):
         return False
     names = ErasedNames(erased)
@@ -55,9 +107,9 @@ def names_the_forgotten(store: Store, text: str) -> bool:
 
 
 def namesakes(store: Store, erasure: Erasure, names: Iterable[Name]) -> tuple[list[str], list[str]]:
-    """Those whom another robot knew by a forgotten person's name, but never linked to them.
+    """People whom another robot knew by a forgotten person's name, but never linked to them.
 
-    The first list is the same person, since a log's name is an identity. The second may be.
+    Returns those who are the same person, since a log's name is an identity, and those who may be.
     """
     erased, roster = set(erasure.erased), store.roster
     erased_names, same, alike = ErasedNames(erased), set[str](), set[str]()

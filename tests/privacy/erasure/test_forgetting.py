@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from robomem import Memory, Settings
 from robomem.app.recorder import Recorder
-from robomem.memory.forgetting import forget
 from robomem.models import thresholds
+from robomem.privacy.erasure.forgetting import Forgetter
 from robomem.records.entities import Sample
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
@@ -44,7 +44,8 @@ def test_nothing_of_a_person_is_left_in_the_folder_and_others_stay(store):
     secrets += [base64.b64encode(v.data)[:60] for v in vectors]
     assert all(secret.lower() in all_bytes(store.folder).lower() for secret in secrets)
 
-    summary = forget(store, zelmira)
+    summary = Forgetter(store).forget(zelmira)
+    store.purge()
 
     assert [s for s in secrets if s.lower() in all_bytes(store.folder).lower()] == []
     assert (summary.erased["entity"], summary.erased["utterance"]) == (2, 1)

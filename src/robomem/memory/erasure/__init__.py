@@ -1,1 +1,0 @@
-"""Works out what an erasure takes with it."""

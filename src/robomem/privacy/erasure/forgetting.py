@@ -1,0 +1,230 @@
+"""Erases a person, an object or a span of time, with all that was derived from them.
+
+Each erasure is planned first. The plan is both what a dry run shows and what is carried out.
+"""
+
+import logging
+from collections.abc import Collection, Iterable
+from contextlib import nullcontext
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from robomem.memory.fleet.peers import note_untold
+from robomem.privacy.erasure.cascade import ALL_TYPES, Cascade
+from robomem.privacy.erasure.forgotten_names import alias_ids, namesakes
+from robomem.privacy.erasure.name_search import Choices
+from robomem.privacy.erasure.preview import entity_summary, span_summary
+from robomem.privacy.erasure.scrubbing import updated_records, write_updates
+from robomem.privacy.erasure.word_sense import LoadModel, WordSense
+from robomem.records.base import Record
+from robomem.records.entities import Link, Name
+from robomem.records.erasures import Erasure, is_person
+from robomem.records.errors import BadInput
+from robomem.records.ids import make_id
+from robomem.records.observations import OBSERVATION_TYPES
+from robomem.records.reports import ForgetSummary, SpanSummary
+from robomem.records.times import now
+from robomem.store.scope import Scope
+from robomem.store.store import Store
+
+log = logging.getLogger(__name__)
+
+_IDS_PER_TOMBSTONE = 2000
+#: Another memory needs these to find its copies of the rest, so they go in one tombstone.
+_IDENTITY = ("person_", "object_", "link_", "name_", "vote_", "alias_")
+
+
+class _Plan(NamedTuple):
+    cascade: Cascade
+    updated: dict[str, Record]
+    summary: ForgetSummary
+
+
+class Forgetter:
+    """Forgets people and objects. Call `Store.purge` afterwards, to remove the bytes."""
+
+    def __init__(self, store: Store, load_model: LoadModel = lambda: None):
+        self._store = store
+        self._load_model = load_model
+        #: The latest dry run: its request, the state of the store, and its plan.
+        self._previewed: tuple[object, _Plan] | None = None
+
+    def forget(
+        self,
+        entity_id: str,
+        choices: Choices | None = None,
+        *,
+        dry_run: bool = False,
+        plan_id: str | None = None,
+    ) -> ForgetSummary:
+        """With a dry run's `plan_id`, refuse if it would now affect others in another way."""
+        store, choices, sense = self._store, choices or Choices(), WordSense(self._load_model)
+
+        def state() -> object:
+            return entity_id, choices, store.sequence, store.rollbacks
+
+        planned_for, previewed, self._previewed = state(), self._previewed, None
+        if previewed and previewed[0] == planned_for:
+            plan = previewed[1]
+        else:  # before the store is locked, since the model is slow
+            plan = _plan(store, entity_id, sense, choices)
+        if dry_run:
+            self._previewed = planned_for, plan
+            return replace(plan.summary, dry_run=True)
+        with store.transaction():
+            if state() != planned_for:
+                plan = _plan(store, entity_id, sense, choices)
+            if plan_id not in (None, plan.summary.plan_id):
+                raise BadInput("the memory has changed since the preview, so nothing was erased")
+            tombstones = _tombstones(store, _listed_ids(plan.cascade), _blank())
+            _carry_out(store, plan.cascade, tombstones, plan.updated)
+            note_untold(store, tombstones[0].id)
+        return plan.summary
+
+
+def _plan(store: Store, entity_id: str, sense: WordSense, choices: Choices) -> _Plan:
+    roster = store.roster
+    if roster.get(entity_id) is None:
+        raise BadInput(f"{entity_id} is erased already")
+    if roster[entity_id].kind == "place":
+        raise BadInput(f"{roster.display(entity_id)} is a place; forget takes people and objects")
+    cascade = Cascade(store, sense, choices)
+    cascade.add_group(entity_id)
+    cascade.follow(by_name=True)
+    if both := choices.also & choices.keep:
+        raise BadInput(f"{min(both)} cannot be both erased and kept")
+    if unknown := (choices.also | choices.keep) - cascade.names.judged:
+        raise BadInput(f"{min(unknown)} is not a record that names them or is in doubt")
+    updated = updated_records(store, cascade)
+    return _Plan(cascade, updated, entity_summary(store, entity_id, cascade, updated))
+
+
+def forget_between(
+    store: Store, since: datetime | None, until: datetime | None, *, dry_run: bool = False
+) -> SpanSummary:
+    """With no end, up to now, or to the last record if that is later. Purge afterwards."""
+    if since is None and until is None:
+        raise BadInput("say whom to forget, or from when or until when")
+    if since is not None and until is not None and until < since:
+        raise BadInput(f"the span ends at {until.isoformat()}, before it starts")
+    with nullcontext() if dry_run else store.transaction():
+        present = max(filter(None, (now(), store.latest_time(*OBSERVATION_TYPES))))
+        if since is not None and present < since:
+            raise BadInput(f"{since.isoformat()} is yet to come; `robomem pause` stops recording")
+        until = min(until or present, present)
+        span = replace(_blank(), since=since, until=until)
+        cascade = Cascade(store, WordSense())
+        cascade.add_span(span)
+        cascade.follow(by_name=False)
+        updated = updated_records(store, cascade)
+        summary = span_summary(store, since, until, cascade, updated)
+        if not dry_run:
+            _carry_out(store, cascade, _tombstones(store, cascade.gone, span), updated)
+    return replace(summary, dry_run=dry_run)
+
+
+def expire(store: Store, entity_ids: Collection[str]) -> None:
+    """Erase these strangers in one go. Purge afterwards."""
+    with store.transaction():
+        cascade = Cascade(store, WordSense())
+        for entity_id in entity_ids:
+            cascade.add_group(entity_id)
+        cascade.follow(by_name=False)
+        _carry_out(
+            store, cascade, _tombstones(store, cascade.gone, replace(_blank(), reason="expiry"))
+        )
+
+
+def sense_for(records: Iterable[Record], load_model: LoadModel) -> WordSense:
+    """What `apply` needs for the tombstones among these records. Call it outside a transaction."""
+    sense = WordSense(load_model)
+    erasures = (record for record in records if isinstance(record, Erasure))
+    if any(_is_personal(erasure) and any(map(is_person, erasure.erased)) for erasure in erasures):
+        sense.load()
+    return sense
+
+
+def _is_personal(erasure: Erasure) -> bool:
+    """One robot's expired stranger, or someone from an erased span, may be known to another."""
+    return erasure.reason != "expiry" and erasure.until is None
+
+
+def apply(store: Store, erasure: Erasure, sense: WordSense | None = None) -> None:
+    """Store another memory's tombstone, and erase what this one holds of it. Purge afterwards."""
+    with store.transaction():
+        held = store.get_many(erasure.erased)
+        unlinked = _unlinked_namesakes(store, erasure)
+        if not (
+            held or unlinked or erasure.until or store.count(Scope(ALL_TYPES, about=erasure.erased))
+        ):
+            store.put(erasure)
+            return
+        is_personal = _is_personal(erasure)
+        cascade = Cascade(store, sense or WordSense())
+        cascade.add_ids(erasure.erased)
+        # The other memory knew these links. If it spared one end, a user had split that off.
+        store.delete(*(record.id for record in held if isinstance(record, Link)))
+        for entity_id in (*erasure.erased, *unlinked) if is_personal else ():
+            if is_person(entity_id) or entity_id.startswith("object_"):
+                cascade.add_group(entity_id)
+        if span := erasure.passed():
+            cascade.add_span(span)
+        cascade.follow(by_name=is_personal)
+        for record, *_ in cascade.names.doubts if is_personal else ():
+            log.warning("%s may name someone who was forgotten, and was kept", record.id)
+        listed = _listed_ids(cascade).difference(erasure.erased)
+        more = {record_id for record_id in listed if not store.is_erased(record_id)}
+        like = erasure if erasure.until or erasure.reason == "expiry" else None
+        like = like or replace(erasure, reason="consequence")
+        _carry_out(store, cascade, [erasure, *(_tombstones(store, more, like) if more else ())])
+
+
+def _unlinked_namesakes(store: Store, erasure: Erasure) -> list[str]:
+    """Namesakes of the erased person. Only this robot's names count, as others' may be newer."""
+    if erasure.reason != "user" or erasure.until or not any(map(is_person, erasure.erased)):
+        return []
+    own = (name for name in store.select(Name) if name.origin == store.robot)
+    same, alike = namesakes(store, erasure, own)
+    for person_id in alike:
+        log.warning(
+            "%s has the name of someone forgotten on %r; if they are the same, forget them here",
+            person_id,
+            erasure.origin,
+        )
+    return same
+
+
+def _blank() -> Erasure:
+    return Erasure(id="", time=now(), erased=())
+
+
+def _tombstones(store: Store, gone: Collection[str], like: Erasure) -> list[Erasure]:
+    ids = sorted(gone, key=lambda record_id: (not record_id.startswith(_IDENTITY), record_id))
+    parts = [tuple(ids[i : i + _IDS_PER_TOMBSTONE]) for i in range(0, len(ids), _IDS_PER_TOMBSTONE)]
+    return [
+        replace(
+            like,
+            id=make_id("erasure", store.robot, part, like.since, like.until),
+            origin=store.robot,
+            erased=part,
+        )
+        for part in parts or [()]
+    ]
+
+
+def _listed_ids(cascade: Cascade) -> set[str]:
+    return cascade.gone | alias_ids(cascade.names.forms)
+
+
+def _carry_out(
+    store: Store,
+    cascade: Cascade,
+    tombstones: list[Erasure],
+    updated: dict[str, Record] | None = None,
+) -> None:
+    updated = updated_records(store, cascade) if updated is None else updated
+    store.delete(*cascade.deleted)
+    store.put(*tombstones)
+    write_updates(store, cascade, updated)

@@ -1,0 +1,49 @@
+"""The intervals of time that an erasure affects."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from robomem.records.base import Record
+from robomem.records.erasures import Erasure
+from robomem.records.ids import make_id
+from robomem.records.observations import Sighting, Utterance, Visit
+
+#: A person is in the picture for a moment before their face is known, and after it is lost.
+_AROUND = timedelta(seconds=5)
+_INSTANT = timedelta(microseconds=1)
+
+
+def times_sensed(
+    records: Iterable[Record], people: set[str]
+) -> Iterator[tuple[datetime, datetime]]:
+    """The intervals in which these people were seen or heard."""
+    for record in records:
+        if (isinstance(record, Sighting) and record.camera and record.entity_id in people) or (
+            isinstance(record, Utterance)
+            and record.attribution != "log"
+            and record.speaker_id in people
+        ):
+            yield record.time - _AROUND, record.end + _AROUND
+
+
+def merged(spans: Iterable[tuple[datetime, datetime]]) -> list[tuple[datetime, datetime]]:
+    joined: list[tuple[datetime, datetime]] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def parts_outside(stay: Sighting | Visit, span: Erasure) -> list[Sighting | Visit]:
+    """The parts of an interval before and after the span. The first keeps the id."""
+    parts = []
+    if span.since is not None and stay.time < span.since:
+        parts.append(replace(stay, end=span.since - _INSTANT))
+    if span.until is not None and span.until < stay.end:
+        part_id = make_id(stay.type, stay.id, span.until) if parts else stay.id
+        parts.append(replace(stay, id=part_id, time=span.until + _INSTANT))
+    return parts

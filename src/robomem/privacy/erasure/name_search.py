@@ -1,0 +1,76 @@
+"""Decides, record by record, whether a text names the people who are being forgotten."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from robomem.privacy.erasure.mentions import Mention, MentionFinder, scrubbed
+from robomem.privacy.erasure.name_forms import forms_of
+from robomem.privacy.erasure.unlinked_duplicates import spoken_of_as
+from robomem.privacy.erasure.word_sense import WordSense
+from robomem.records.base import Record
+from robomem.records.entities import Name
+from robomem.store.store import Store
+
+
+class Choices(NamedTuple):
+    """Ids of the records on which the user overrules the search."""
+
+    #: These are in doubt, and do mean the person.
+    also: frozenset[str] = frozenset()
+    #: These hold the name, and do not mean the person.
+    keep: frozenset[str] = frozenset()
+
+
+class Doubt(NamedTuple):
+    record: Record
+    text: str
+    reason: str
+
+
+class NameSearch:
+    def __init__(self, store: Store, people: Collection[str], sense: WordSense, choices: Choices):
+        names = list(store.scan(Name)) if people else []
+        self.forms = {f for name in names if name.entity_id in people for f in forms_of(name.name)}
+        #: Names of people who were only spoken of, and who may be these people.
+        self.aliases = spoken_of_as(store, people, self.forms)
+        same = {*people, *(alias.entity_id for alias in self.aliases)}
+        others = (name for name in names if name.entity_id not in same)
+        self._finder = MentionFinder(self.forms, others, sense)
+        self._choices = choices
+        #: Ids of the records that were found to name the people.
+        self.naming: set[str] = set()
+        self.doubts: list[Doubt] = []
+        #: Ids of all records on which the user could overrule the search.
+        self.judged: set[str] = set()
+
+    def spellings_in(self, text: str) -> list[str]:
+        return self._finder.spellings_in(text)
+
+    def mentions_in(self, text: str) -> list[Mention]:
+        return self._finder.find(text)
+
+    def scrub(self, record: Record, text: str) -> str:
+        """Return one of the record's texts without the name, and note what is left in doubt."""
+        found = self._finder.find(text)
+        reason = next((mention.doubt for mention in found if mention.doubt), None)
+        if found:
+            self.judged.add(record.id)
+        if record.id in self._choices.keep:
+            return text
+        result = scrubbed(
+            text, (m for m in found if not m.doubt or record.id in self._choices.also)
+        )
+        if reason:
+            self.doubt(record, result, reason)
+        if result != text:
+            self.naming.add(record.id)
+        return result
+
+    def doubt(self, record: Record, text: str, reason: str) -> bool:
+        """Leave a record in doubt. Returns True instead if the user said that it means them."""
+        self.judged.add(record.id)
+        if record.id in self._choices.also:
+            return True
+        if record.id not in self._choices.keep:
+            self.doubts.append(Doubt(record, text, reason))
+        return False

@@ -1,0 +1,105 @@
+"""Describes a planned erasure to the user."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from robomem.memory.indexing import index_text
+from robomem.privacy.erasure.cascade import Cascade
+from robomem.privacy.erasure.unlinked_duplicates import unlinked_faces_and_voices
+from robomem.records.base import Record
+from robomem.records.entities import Entity, Name
+from robomem.records.episodes import Recording
+from robomem.records.facts import Fact
+from robomem.records.ids import make_id
+from robomem.records.observations import Note, Sighting, Utterance
+from robomem.records.outcomes import Trace
+from robomem.records.reports import AffectedRecord, ForgetSummary, SpanSummary
+from robomem.store.store import Store
+
+
+def entity_summary(
+    store: Store, entity_id: str, cascade: Cascade, updated: dict[str, Record]
+) -> ForgetSummary:
+    """Call it before the erasure, while the names can still be looked up."""
+    roster, gone, names = store.roster, cascade.gone, cascade.names
+    entity = roster.ref(entity_id)
+    maybe_them = unlinked_faces_and_voices(store, cascade.deleted.values(), gone)
+    maybe_them += sorted({alias.entity_id for alias in names.aliases} - gone)
+    doubts = {doubt.record.id: doubt for doubt in names.doubts if doubt.record.id not in gone}
+    in_doubt = (
+        _described(store, record, text=text, reason=why) for record, text, why in doubts.values()
+    )
+    entity_ids = sorted(i for i, record in cascade.deleted.items() if isinstance(record, Entity))
+    return ForgetSummary(
+        entity=entity,
+        # Their own new sightings and words leave it the same, so a robot may go on recording.
+        plan_id=make_id("plan", entity_ids, sorted(names.naming)),
+        maybe_them=tuple(map(roster.ref, maybe_them)),
+        in_doubt=_oldest_first(in_doubt),
+        **_effects(store, cascade, updated, apart_from=entity.id),
+    )
+
+
+def span_summary(
+    store: Store,
+    since: datetime | None,
+    until: datetime,
+    cascade: Cascade,
+    updated: dict[str, Record],
+) -> SpanSummary:
+    return SpanSummary(since=since, until=until, **_effects(store, cascade, updated))
+
+
+def _effects(
+    store: Store, cascade: Cascade, updated: dict[str, Record], apart_from: str | None = None
+) -> dict[str, Any]:
+    roster, deleted = store.roster, cascade.deleted.values()
+    entities = {roster.canonical(record.id) for record in deleted if isinstance(record, Entity)}
+    others = entities - {apart_from} if apart_from else entities
+    about_others = (
+        record
+        for record in deleted
+        if isinstance(record, Fact) and record.subject_id not in cascade.gone
+    )
+    return {
+        "erased": dict(sorted(Counter(record.type for record in deleted).items())),
+        "erased_records": _oldest_first(_described(store, record) for record in deleted),
+        "erased_entities": tuple(map(roster.ref, sorted(others))),
+        "facts_about_others": _oldest_first(_described(store, fact) for fact in about_others),
+        "scrubbed": _oldest_first(_described(store, updated[i]) for i in cascade.amended),
+        "unlinked_ids": tuple(sorted(updated.keys() - cascade.amended.keys())),
+    }
+
+
+def _described(
+    store: Store, record: Record, text: str | None = None, reason: str | None = None
+) -> AffectedRecord:
+    roster, speaker_id = store.roster, getattr(record, "speaker_id", None)
+    return AffectedRecord(
+        id=record.id,
+        type=record.type,
+        time=record.time,
+        text=text or _text_of(store, record),
+        speaker=roster.display(speaker_id) if speaker_id else None,
+        reason=reason,
+    )
+
+
+def _text_of(store: Store, record: Record) -> str | None:
+    if isinstance(record, Utterance | Note):
+        return record.text
+    if isinstance(record, Name | Recording):
+        return record.name
+    if isinstance(record, Fact):
+        return store.roster.render(record.text)
+    if isinstance(record, Trace):
+        return record.question
+    if isinstance(record, Sighting) and not record.on:
+        return None
+    return index_text(record, store.roster)
+
+
+def _oldest_first(records: Iterable[AffectedRecord]) -> tuple[AffectedRecord, ...]:
+    return tuple(sorted(records, key=lambda record: (record.time, record.id)))

@@ -1,0 +1,90 @@
+"""Finds entities that may be the same person as one who is forgotten, but were never merged."""
+
+from collections.abc import Collection, Iterable
+
+from robomem.memory.linking import may_link
+from robomem.privacy.erasure.name_forms import NameForm, key_of, without_title
+from robomem.records.base import Record
+from robomem.records.entities import UNDECIDED_VOICE, Name, Sample, Vote
+from robomem.records.erasures import is_person
+from robomem.records.observations import Sighting, Utterance
+from robomem.store.store import Store
+
+
+def undecided_voices(store: Store, members: list[str], decided: Collection[str]) -> list[str]:
+    """Unnamed voices that matched this face's lips better than any other face's.
+
+    A user cannot list such a voice, so it is erased with the face. Votes in `decided` are ignored.
+    """
+    roster, voices = store.roster, set()
+    for vote in store.select(Vote, about=members):
+        voice = roster.get(vote.voice_id)
+        if (
+            vote.face_id in members
+            and vote.id not in decided
+            and voice is not None
+            and voice.label == UNDECIDED_VOICE
+            and roster.members(voice.id) == [voice.id]
+            and not roster.names(voice.id)
+            and may_link(store, voice.id, vote.face_id)
+        ):
+            rivals = (v for v in store.select(Vote, about=[voice.id]) if v.face_id not in members)
+            if _total(vote) > max([0.0, *map(_total, rivals)]):
+                voices.add(voice.id)
+    return sorted(voices)
+
+
+def spoken_of_as(store: Store, people: Collection[str], forms: Collection[NameForm]) -> list[Name]:
+    """The names of people who were only spoken of, by one of these forms: "Ana" for "Ana Silva"."""
+    roster, keys = store.roster, {form.key for form in forms}
+    return [
+        name
+        for name in (store.select(Name) if keys else ())
+        if name.source == "guessed"
+        and is_person(name.entity_id)
+        and name.entity_id not in people
+        and without_title(key_of(name.name)) in keys
+        and roster.members(name.entity_id) == [name.entity_id]
+        and all(other.source == "guessed" for other in roster.names(name.entity_id))
+        and not store.select(Sample, about=[name.entity_id], limit=1)
+        and not _is_kept_apart(store, name.entity_id, people)
+    ]
+
+
+def unlinked_faces_and_voices(
+    store: Store, erased: Iterable[Record], gone: Collection[str]
+) -> list[str]:
+    """Unnamed people in view as they spoke, or the reverse. That is too little to erase by."""
+    roster, erased = store.roster, list(erased)
+    had = {record.modality for record in erased if isinstance(record, Sample)}
+    beside: set[str | None] = set()
+    for record in erased:
+        if had == {"voice"} and isinstance(record, Utterance):
+            seen = store.select(Sighting, since=record.time, until=record.end)
+            beside.update(sighting.entity_id for sighting in seen)
+        elif had == {"face"} and isinstance(record, Sighting):
+            heard = store.select(Utterance, since=record.time, until=record.end)
+            beside.update(utterance.speaker_id for utterance in heard)
+    people = {roster.canonical(i) for i in beside if i and is_person(i) and i not in gone}
+    return sorted(
+        person
+        for person in people
+        if roster.get(person)
+        and not roster.names(person)
+        and not _is_kept_apart(store, person, gone)
+        and had.isdisjoint(s.modality for s in store.select(Sample, about=roster.members(person)))
+    )
+
+
+def _total(vote: Vote) -> float:
+    return sum(vote.weights.values())
+
+
+def _is_kept_apart(store: Store, person_id: str, people: Collection[str]) -> bool:
+    """Whether a user split them from one of these people, or said that they differ."""
+    roster = store.roster
+    return any(
+        link.vetoed and (link.entity_id in people or link.into_id in people)
+        for member in roster.members(person_id)
+        for link in roster.links(member)
+    )

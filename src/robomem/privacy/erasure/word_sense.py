@@ -1,0 +1,78 @@
+"""Decides whether a word is used as a person's name, as "May" is in "May has a cold"."""
+
+import calendar
+import logging
+from collections.abc import Callable
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from robomem.memory.naming import parts_of_speech
+from robomem.records.errors import ModelUnavailable
+from robomem.records.language import MaskedLanguageModel
+
+log = logging.getLogger(__name__)
+
+LoadModel = Callable[[], MaskedLanguageModel | None]
+Sense = Literal["name", "other", "unsure"]
+
+#: The model is asked how well these typical names would fit in the word's place.
+_FIRST_NAMES = ("John", "Mary", "David", "Sarah", "Anna", "Peter", "Emma", "Michael")
+_SURNAMES = ("Smith", "Johnson", "Jones", "Williams")
+#: Limits on the log of how much better a typical name fits than the word itself.
+_NAME_ABOVE, _OTHER_BELOW = -1.7, -4.0
+_CONTEXT_CHARACTERS = 200
+
+CALENDAR_WORDS = frozenset(word.lower() for word in (*calendar.month_name, *calendar.day_name))
+
+
+def is_dictionary_word(word: str) -> bool:
+    return word.lower() in CALENDAR_WORDS or bool(parts_of_speech(word))
+
+
+class WordSense:
+    """Loads the model at first need, and remembers its scores. Without a model it still works."""
+
+    def __init__(self, load_model: LoadModel = lambda: None):
+        self._load_model = load_model
+        self._scores: dict[tuple[str, str, str], float] = {}
+
+    def of(self, text: str, start: int, end: int, *, is_ambiguous: bool) -> Sense:
+        """The sense of `text[start:end]`. `is_ambiguous` says that it is an ordinary word too."""
+        word, model = text[start:end], self._model
+        if model is None:
+            return "unsure" if is_ambiguous else "name"
+        if not (is_ambiguous or model.knows(word.capitalize())):
+            return "name"
+        before, after = text[:start][-_CONTEXT_CHARACTERS:], text[end:][:_CONTEXT_CHARACTERS]
+        if (key := (before, word.lower(), after)) not in self._scores:
+            self._scores[key] = _name_score(model, *key)
+        if self._scores[key] > _NAME_ABOVE:
+            return "name"
+        return "other" if is_ambiguous and self._scores[key] < _OTHER_BELOW else "unsure"
+
+    def load(self) -> None:
+        """Fetch and load the model now, so that this does not happen while the store is locked."""
+        self._model  # noqa: B018
+
+    @cached_property
+    def _model(self) -> MaskedLanguageModel | None:
+        try:
+            return self._load_model()
+        except ModelUnavailable as error:
+            log.warning("names that are also ordinary words are left in doubt: %s", error)
+            return None
+
+
+def _name_score(model: MaskedLanguageModel, before: str, word: str, after: str) -> float:
+    """Near 0 where a name is expected, and far below where the word itself is.
+
+    Both cases of the word count, since transcripts and notes are careless about capitals.
+    """
+    if not after.rstrip().endswith((".", "?", "!")):
+        after += "."  # or else the model expects a full stop in the gap
+    candidates = (word, word.capitalize(), *_FIRST_NAMES, *_SURNAMES)
+    chances = np.exp(model.log_probabilities(before, after, candidates))
+    own, first_names, surnames = np.split(chances, [2, 2 + len(_FIRST_NAMES)])
+    return float(np.log(max(first_names.mean(), surnames.mean()) / own.sum()))
