@@ -8,7 +8,7 @@ from robomem.reasoning.policy import Call
 from robomem.reasoning.tools import model_tool, run
 from robomem.recall.operator_table import OPERATORS
 from robomem.records.answers import Answer
-from robomem.records.errors import Cancelled, DeadlineExceeded
+from robomem.records.errors import Cancelled, DeadlineExceeded, MissingExtra
 from tests.support.memories import at
 from tests.support.recalling import cited
 
@@ -45,6 +45,16 @@ def test_each_step_is_reported_and_no_evidence_comes_twice(world, said):
 def test_a_policy_that_outruns_its_rounds_gets_unknown(world, said):
     answer = reason("Tea?", world.recall(), [Scripted(*[SEARCH] * 3)], rounds=2)
     assert (answer.status, len(answer.steps)) == ("unknown", 2)
+
+
+def test_an_operator_that_lacks_its_extra_gives_unknown_with_a_notice(world, said, monkeypatch):
+    def look(*_, **__):
+        raise MissingExtra("looking needs the captions extra")
+
+    recall = world.recall()
+    monkeypatch.setattr(type(recall), "look", look)
+    answer = reason("Is it full?", recall, [Scripted(Call("look", {"question": "Is it full?"}))])
+    assert answer.status == "unknown" and "captions extra" in answer.notice
 
 
 def test_evidence_must_exist_and_not_lie_in_the_future(world, said):

@@ -12,7 +12,7 @@ from robomem.reasoning import tools
 from robomem.reasoning.policy import Call, Inquiry, Policy
 from robomem.recall.operators import Recall, checked_text
 from robomem.records.answers import Answer, Step
-from robomem.records.errors import EndpointFailure
+from robomem.records.errors import EndpointFailure, MissingExtra
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,10 @@ def _follow(policy: Policy, inquiry: Inquiry, report: Callable[[Step], None]) ->
                 return UNKNOWN
             inquiry.check()
             inquiry.rounds_left -= 1
-            finding = tools.run(call, inquiry.recall, shown)
+            try:
+                finding = tools.run(call, inquiry.recall, shown)
+            except MissingExtra as error:
+                return replace(UNKNOWN, notice=f"Not answered, because {error}")
             shown.update(hit.id for hit in finding.evidence)
             report(Step(call.operator, _plain_arguments(call), finding.summary))
             inquiry.check()
