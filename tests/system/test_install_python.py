@@ -22,6 +22,7 @@ JETSON = {"torch": "2.5.0a0+nv24.8", "torchvision": "0.20.0", "onnxruntime_gpu":
 def files_of(name, version, requires=()):
     info = f"{name}-{version}.dist-info"
     lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    lines.append("Provides-Extra: captions")
     files = {
         f"{name.removesuffix('_gpu')}.py": f"version = {version!r}",
         f"{info}/METADATA": "\n".join([*lines, *(f"Requires-Dist: {r}" for r in requires), ""]),
@@ -39,8 +40,11 @@ class Computer:
         (self.venv / "bin/uv").symlink_to(UV)
         for name, version in [*STOCK.items(), ("numpy", "1.26.4")]:
             self.publish(name, version)
-        self.publish("app", "1", ["torchvision", "speech", "numpy"])
-        self.publish("speech", "1", ["torch", "onnxruntime"])
+        for version in ("4.57.0", "5.0.0"):
+            self.publish("transformers", version, ["torch"])
+        captions = [f"{name}; extra == 'captions'" for name in ("torchvision", "transformers")]
+        self.publish("app", "1", ["speech", "numpy", *captions])
+        self.publish("speech", "1", ["onnxruntime"])
 
     def publish(self, name, version, requires=()):
         with zipfile.ZipFile(self.index / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
@@ -55,17 +59,17 @@ class Computer:
                 (site / file).parent.mkdir(exist_ok=True)
                 (site / file).write_text(text)
 
-    def install(self, *options, status=0, **variables):
+    def install(self, *options, requirement="app[captions]", status=0, **variables):
         offline = ["--no-index", "--no-cache", "--no-config", "--find-links", self.index]
-        command = [self.system / "bin/python", SCRIPT, *options, self.venv, "app", *offline]
+        command = [self.system / "bin/python", SCRIPT, *options, self.venv, requirement, *offline]
         done = self.run(command, **variables)
         assert done.returncode == status, done.stderr
         return done.stderr
 
-    def imports(self):
-        show = f"for name in {MODULES}: print(__import__(name).version)"
+    def imports(self, modules=MODULES):
+        show = f"for name in {modules}: print(__import__(name).version)"
         versions = self.run([self.venv / "bin/python", "-B", "-c", show]).stdout.split()
-        return dict(zip(MODULES, versions, strict=True))
+        return dict(zip(modules, versions, strict=True))
 
     def run(self, command, **variables):
         environment = {"PATH": os.environ["PATH"], **variables}
@@ -117,3 +121,25 @@ def test_builds_that_cannot_serve_are_refused_and_not_hidden(computer, versions,
     computer.has(computer.system, **versions)
     assert complaint in computer.install(status=2)
     assert not list(computer.venv.glob("lib/*/site-packages/*"))
+
+
+@pytest.mark.parametrize(
+    ("torch", "expected"), [(JETSON["torch"], "4.57.0"), ("2.8.0+nv", "5.0.0")]
+)
+def test_transformers_is_one_that_accepts_the_vendors_torch(computer, torch, expected):
+    computer.has(computer.system, **JETSON | {"torch": torch})
+    computer.install()
+    assert list(computer.imports(["torch", "transformers"]).values()) == [torch, expected]
+
+
+def test_without_captions_a_vendors_torch_does_not_matter(computer):
+    computer.has(computer.system, torch="2.1.0+nv")
+    computer.install(requirement="app")
+    assert not list(computer.venv.glob("lib/*/site-packages/torch*"))
+
+
+def test_a_tested_version_that_does_not_fit_leaves_the_others_in_force(computer):
+    computer.has(computer.system, numpy="1.21.5")
+    computer.publish("onnxruntime", "99.0.0")
+    computer.install("--system-site-packages")
+    assert computer.imports() == STOCK | {"numpy": "1.26.4"}

@@ -1,13 +1,17 @@
 """Fetching and converting weights, where other processes take part."""
 
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
+import yaml
 
+from robomem.models.catalog import Catalog
+from robomem.models.conversion.environment import ConversionEnvironment
 from robomem.models.library import ModelLibrary
 from robomem.models.objects import labels, yolo
 from robomem.records.errors import BadInput, ModelUnavailable
@@ -36,9 +40,9 @@ def makers():
         yield server
 
 
-def python(code, *arguments, cwd=ROOT, **variables):
+def python(code, *arguments, cwd=ROOT, interpreter=sys.executable, **variables):
     return subprocess.Popen(
-        [sys.executable, "-c", code, *map(str, arguments)],
+        [interpreter, "-c", code, *map(str, arguments)],
         cwd=cwd,
         env=os.environ | variables,
         stdout=subprocess.PIPE,
@@ -79,12 +83,20 @@ def test_a_hub_file_is_checked_and_then_needs_no_network(tmp_path, makers):
     assert makers.requests == []
 
 
+def publish(folder, name, files, more_metadata=""):
+    info = f"{name}-1.dist-info"
+    files = files | {
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n{more_metadata}",
+    }
+    with zipfile.ZipFile(folder / f"{name}-1-py3-none-any.whl", "w") as wheel:
+        for file, text in files.items():
+            wheel.writestr(file, text)
+        wheel.writestr(f"{info}/RECORD", "".join(f"{f},,\n" for f in [*files, f"{info}/RECORD"]))
+
+
 def test_a_file_comes_out_of_a_wheel_without_its_dependencies(tmp_path, monkeypatch):
-    with zipfile.ZipFile(tmp_path / "toy-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("toy/w", "weights")
-        wheel.writestr("toy-1.dist-info/WHEEL", "Wheel-Version: 1.0\n")
-        metadata = "Metadata-Version: 2.1\nName: toy\nVersion: 1\nRequires-Dist: absent\n"
-        wheel.writestr("toy-1.dist-info/METADATA", metadata)
+    publish(tmp_path, "toy", {"toy/w": "weights"}, "Requires-Dist: absent\n")
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     entries = [entry(f"toy{n}", {"w": {"wheel": f"toy=={n}", "path": "toy/w"}}) for n in (1, 2)]
@@ -115,6 +127,51 @@ def test_a_failed_conversion_leaves_nothing(tmp_path, makers, function, cause):
     assert not list(tmp_path.rglob("converted*"))
 
 
+TOOL = """
+import importlib.util, sys
+def convert(source, target):
+    assert not importlib.util.find_spec("numpy"), "it sees robomem's own packages"
+    (target / "prefix").write_text(sys.prefix)
+"""
+
+
+@pytest.fixture
+def two_to_convert(tmp_path, makers, monkeypatch):
+    """The roles `toys` and `games`, whose conversions need a package from a local index."""
+    publish(tmp_path, "tool", {"tool.py": TOOL})
+    (tmp_path / "uv.toml").write_text(f"no-index = true\nfind-links = ['{tmp_path}']")
+    monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
+    monkeypatch.setenv("UV_NO_CACHE", "1")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))  # as a sourced ROS sets it
+    conversion = {"function": "tool:convert", "outputs": ["prefix"], "requires": ["tool"]}
+    for name in ("toy", "game"):
+        entries = [entry(name, {"w": makers.offer("w", b"weights")}, convert=conversion)]
+        (tmp_path / f"{name}s.yaml").write_text(yaml.safe_dump(entries))
+    return toy_library(tmp_path)
+
+
+def test_conversions_share_an_environment_that_goes_after_the_last(two_to_convert, tmp_path, capfd):
+    venv = Path(two_to_convert.load("toys", "toy").texts["prefix"])
+    assert venv.is_relative_to(tmp_path / "cache") and venv.exists()
+    assert toy_library(tmp_path).load("games", "game").texts["prefix"] == str(venv)
+    assert capfd.readouterr().err.count("Installing") == 1
+    assert not venv.parent.exists()
+
+
+def test_an_environment_that_nothing_has_used_for_a_day_goes(two_to_convert, tmp_path):
+    venv = Path(two_to_convert.load("toys", "toy").texts["prefix"])
+    os.utime(venv.parent / "ready", (0, 0))
+    toy_library(tmp_path).load("toys", "toy")
+    assert not venv.parent.exists()
+
+
+def test_tools_that_cannot_be_installed_are_named_and_leave_nothing(two_to_convert, tmp_path):
+    (tmp_path / "tool-1-py3-none-any.whl").unlink()
+    with pytest.raises(ModelUnavailable, match=r"cannot install the conversion tools: .*tool"):
+        two_to_convert.load("toys", "toy")
+    assert not list(tmp_path.rglob("venv")) and not list(tmp_path.rglob("converted*"))
+
+
 @pytest.mark.models
 def test_listing_imports_no_inference_library_and_perceiving_no_torch():
     code = """
@@ -132,21 +189,32 @@ print(sorted(heavy & set(sys.modules)))
 
 
 @pytest.fixture(scope="module")
-def untrained(tmp_path_factory):
+def cache(tmp_path_factory):
+    """One for the tests below, so that they share a conversion environment."""
+    folder = tmp_path_factory.mktemp("cache")
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def untrained(tmp_path_factory, cache):
     """Checkpoints with ultralytics' architectures and random weights."""
     folder = tmp_path_factory.mktemp("checkpoints")
     quiet = {"YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": str(folder), "OMP_NUM_THREADS": "1"}
-    output(python(SAVE_UNTRAINED, "yolo11n", "yolov8n-worldv2", cwd=folder, **quiet))
+    exporter = Catalog().named("objects", "yolo11n").convert.requires
+    with ConversionEnvironment(cache).python_with(exporter) as (tools, _):
+        names = ("yolo11n", "yolov8n-worldv2")
+        output(python(SAVE_UNTRAINED, *names, cwd=folder, interpreter=tools, **quiet))
     return folder
 
 
 @pytest.mark.models
 @pytest.mark.parametrize("own_file", [None, "yolov8n-worldv2.pt"])
-def test_checkpoints_are_exported_and_run(untrained, tmp_path, monkeypatch, own_file):
+def test_checkpoints_are_exported_and_run(untrained, cache, monkeypatch, own_file):
     for module in (labels, yolo):
         monkeypatch.setattr(module, "MIN_SCORE", 0.0)  # Random weights are sure of nothing.
     before = list(untrained.rglob("*"))
-    library = ModelLibrary(folder=untrained, cache=tmp_path)
+    library = ModelLibrary(folder=untrained, cache=cache)
     detector = library.load("objects", str(untrained / own_file) if own_file else "yolo11n")
     boxes = detector.detect(photo("coffee"))
     assert max(box.xyxy[2] for box in boxes) > 300 and all(box.xyxy[3] <= 400 for box in boxes)
@@ -154,7 +222,7 @@ def test_checkpoints_are_exported_and_run(untrained, tmp_path, monkeypatch, own_
 
 
 @pytest.mark.models
-def test_a_damaged_checkpoint_is_bad_input(tmp_path):
+def test_a_damaged_checkpoint_is_bad_input(tmp_path, cache):
     (tmp_path / "mine.pt").write_text("not a checkpoint")
     with pytest.raises(BadInput, match=r"mine\.pt: the conversion fails"):
-        ModelLibrary(cache=tmp_path).load("objects", str(tmp_path / "mine.pt"))
+        ModelLibrary(cache=cache).load("objects", str(tmp_path / "mine.pt"))
