@@ -27,6 +27,7 @@ from robomem.records.chat import Patience
 from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, StoreFailure
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.ranking import Reranker
+from robomem.store.reader import StoreReader
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
@@ -102,18 +103,33 @@ class Reading(ReadOperators):
         return self._traced(text, asker, recall, self._marked(recall, answer))
 
     def _read(self, operator: Operator, at: When, arguments: dict[str, Any]) -> Any:
+        return self.run_operator(operator, at, arguments)[0]
+
+    def run_operator(
+        self,
+        operator: Operator,
+        at: When,
+        arguments: dict[str, Any],
+        check: Callable[[], None] = lambda: None,
+    ) -> tuple[Any, Recall]:
+        """Run a read for any front end. Return the result, and the `Recall` that it came from.
+
+        `arguments` holds all of the operator's, by name. A slow operator calls `check` now and
+        then, and ends with whatever it raises.
+        """
         recall = self.recall(at)
+        recall.moment.check = check
         try:
-            return self.run_operator(recall, operator, arguments)
+            return self._run(recall, operator, arguments), recall
         except BadInput:
             if not recall.moment.hides_records_ahead:
                 raise
-            # An entity that only such records tell of can still be shown, and so corrected.
-            last = self.store.latest_time(*OBSERVATION_TYPES)
-            return self.run_operator(self.recall(last), operator, arguments)
+        # An entity that only such records tell of can still be shown, and so corrected.
+        recall = self.recall(self.store.latest_time(*OBSERVATION_TYPES))
+        recall.moment.check = check
+        return self._run(recall, operator, arguments), recall
 
-    def run_operator(self, recall: Recall, operator: Operator, arguments: dict[str, Any]) -> Any:
-        """Run a read for any front end. `arguments` holds all of the operator's, by name."""
+    def _run(self, recall: Recall, operator: Operator, arguments: dict[str, Any]) -> Any:
         if operator.has_window:
             since, until = window(arguments["since"], arguments["until"], recall.moment)
             arguments = arguments | {"since": since, "until": until}
@@ -145,11 +161,14 @@ class Reading(ReadOperators):
         )
         return recall
 
-    def _source(self, most_waited_s: float = math.inf) -> Store:
+    def _source(self, most_waited_s: float = math.inf) -> StoreReader:
         """What a question reads. In a fleet, that is more than the robot's own store."""
         return self.store
 
     def _marked(self, recall: Recall, answer: Answer) -> Answer:
+        """Add to an answer what the read could not see."""
+        if recall.local_only:
+            answer = replace(answer, local_only=True)
         if answer.status == "unknown" and recall.moment.hides_records_ahead:
             return replace(answer, notice=answer.notice or _AHEAD_NOTICE)
         return answer

@@ -9,8 +9,6 @@ from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from robomem.app import background
 from robomem.app.feedback import Feedback
 from robomem.memory import job_kinds
@@ -24,10 +22,9 @@ if TYPE_CHECKING:
     from robomem.app.time_arguments import When
     from robomem.graph.connection import Connection
     from robomem.graph.feed import Feed
-    from robomem.recall.operators import Recall
-    from robomem.records.answers import Answer, EntitySummary
+    from robomem.records.answers import EntitySummary
     from robomem.records.reports import ForgetSummary, SpanSummary
-    from robomem.store.store import Store
+    from robomem.store.reader import StoreReader
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +104,7 @@ class Sharing(Feedback):
         if fleet := vars(self).get("_fleet"):  # only if it was ever joined
             fleet[0].close()
 
-    def _source(self, most_waited_s: float = math.inf) -> Store:
+    def _source(self, most_waited_s: float = math.inf) -> StoreReader:
         store, settings = self.store, self.settings
         if not settings.fleet:
             return store
@@ -126,9 +123,3 @@ class Sharing(Feedback):
             return FleetView(store, None)
         self._was_cut_off = False
         return FleetView(store, history) if history.peers else store
-
-    def _marked(self, recall: Recall, answer: Answer) -> Answer:
-        source = recall.moment.store
-        if isinstance(source, FleetView) and source.local_only:
-            answer = replace(answer, local_only=True)
-        return super()._marked(recall, answer)

@@ -69,11 +69,9 @@ def _backup(arguments: argparse.Namespace) -> None:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    """It does not open the memory, which may be too damaged for that."""
-    from robomem.app.settings import default_memory_folder
-    from robomem.store.checking import check
+    from robomem.app.checking import check_folder
 
-    summary = check((arguments.memory or default_memory_folder()).expanduser())
+    summary = check_folder(arguments.memory)
     if arguments.json:
         print_json(summary)
         return 0 if summary.ok else 1

@@ -1,6 +1,5 @@
 """The tools: `ask`, the read operators, and `remember`."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,13 +14,11 @@ from robomem.mcp import results
 from robomem.mcp.echoes import Echoes
 from robomem.mcp.results import Listing
 from robomem.reasoning import tools
-from robomem.reasoning.policy import Inquiry
 from robomem.recall.declaration import Operator
-from robomem.recall.fleet_view import FleetView
 from robomem.recall.operator_table import OPERATORS
 from robomem.recall.operators import MOST_CHARACTERS
 from robomem.records.answers import Answer, Hit, Step
-from robomem.records.errors import BadInput
+from robomem.records.errors import BadInput, Cancelled
 
 #: What a model calls itself.
 _SELF = ("robot", "assistant", "planner", "I", "me", "myself", "self")
@@ -76,6 +73,10 @@ class Caller:
     cancelled: Callable[[], bool]
     on_step: Callable[[Step], None]
 
+    def check(self) -> None:
+        if self.cancelled():
+            raise Cancelled("the call was cancelled")
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -120,10 +121,7 @@ class MemoryTools:
         self, operator: Operator, arguments: dict[str, Any], caller: Caller
     ) -> Answer | Listing:
         given = {name: value for name, value in arguments.items() if value not in (None, "")}
-        recall = self._memory.recall(given.pop("at", None))
-        # No deadline: the client has its own, and the first `look` may have to load a model.
-        inquiry = Inquiry(operator.name, recall, deadline_s=math.inf, cancelled=caller.cancelled)
-        recall.moment.check = inquiry.check
+        at = given.pop("at", None)
         # The memory reads the times itself, as they may be words.
         times = {
             each.name: given.pop(each.name, None) for each in operator.arguments if each.is_time
@@ -132,12 +130,11 @@ class MemoryTools:
         typed = asdict(tools.model_tool(operator).read(defaults | given)) | times
         if (k := typed.get("k", 1)) > results.MOST_ITEMS:
             raise BadInput(f"k can be at most {results.MOST_ITEMS}, not {k}")
-        found = self._memory.run_operator(recall, operator, typed)
+        # No deadline: the client has its own, and the first `look` may have to load a model.
+        found, recall = self._memory.run_operator(operator, at, typed, caller.check)
         result = results.from_finding(tools.finding_from(operator, found, recall.moment))
-        source = recall.moment.store
         self._heard_back(result)
-        is_alone = isinstance(source, FleetView) and source.local_only
-        return replace(result, local_only=is_alone)
+        return replace(result, local_only=recall.local_only)
 
     def _remember(self, arguments: dict[str, Any], _: Caller) -> Hit:
         told = _REMEMBER.read(arguments)

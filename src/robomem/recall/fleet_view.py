@@ -12,9 +12,11 @@ from robomem.records.errors import GraphUnavailable
 from robomem.records.observations import Visit
 from robomem.records.sharing import HISTORY_TYPES, SHARED_TYPES, entities_in
 from robomem.records.summaries import Summary
+from robomem.store.reader import FileReader, StoreReader, VectorReader, WordReader
+from robomem.store.roster import Roster
 from robomem.store.scope import Scope
+from robomem.store.search.hits import Hits
 from robomem.store.selecting import Repeats
-from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -47,11 +49,14 @@ class Elsewhere(Protocol):
     ) -> list[list[tuple[Record, float | None]]]: ...
 
 
-class FleetView(Store):
-    """Shares the store's connection. What it fetches stays in RAM, and goes with the question."""
+class FleetView:
+    """A `StoreReader` for one question. What it fetches from other robots stays in RAM.
 
-    def __init__(self, store: Store, elsewhere: Elsewhere | None):
-        vars(self).update(vars(store))
+    Records come from both the local store and the other robots. The indexes, files, counts and
+    latest time are the local store's alone.
+    """
+
+    def __init__(self, store: StoreReader, elsewhere: Elsewhere | None):
         self.local = store
         self._elsewhere = elsewhere
         self._fetched: dict[str, Record | None] = {}
@@ -62,12 +67,53 @@ class FleetView(Store):
         """Whether some of what was asked of the other robots' history could not be had."""
         return self._elsewhere is None
 
+    @property
+    def robot(self) -> str:
+        return self.local.robot
+
+    @property
+    def roster(self) -> Roster:
+        return self.local.roster
+
+    @property
+    def words(self) -> WordReader:
+        return self.local.words
+
+    @property
+    def vectors(self) -> VectorReader:
+        return self.local.vectors
+
+    @property
+    def hits(self) -> Hits:
+        return self.local.hits
+
+    @property
+    def files(self) -> FileReader:
+        return self.local.files
+
+    def meta(self, name: str) -> str | None:
+        return self.local.meta(name)
+
+    def derived(
+        self, name: str, types: Collection[type[Record]], make: Callable[[], T], *given: object
+    ) -> T:
+        return self.local.derived(name, types, make, *given)
+
+    def count(self, scope: Scope) -> int:
+        return self.local.count(scope)
+
+    def latest_time(self, *types: type[Record]) -> datetime | None:
+        return self.local.latest_time(*types)
+
+    def is_barred(self, record: Record) -> bool:
+        return self.local.is_barred(record)
+
     def get(self, record_id: str | None, record_type: type[Record] = Record) -> Any:
         return next(iter(self.get_many([record_id] if record_id else [], record_type)), None)
 
     def get_many(self, record_ids: Iterable[str], record_type: type[Record] = Record) -> list[Any]:
         ids = list(record_ids)
-        held = {record.id: record for record in super().get_many(ids)}
+        held = {record.id: record for record in self.local.get_many(ids)}
         if lacking := [
             i
             for i in ids
@@ -87,7 +133,7 @@ class FleetView(Store):
         newest_first: bool = False,
         limit: int | None = None,
     ) -> list[R]:
-        own = super().select(
+        own = self.local.select(
             *types, about=about, since=since, until=until, newest_first=newest_first, limit=limit
         )
         if Visit in types and about is None:  # it asks where this robot was
@@ -117,7 +163,9 @@ class FleetView(Store):
 
     def unmentioned(self, *types: type[Record], targets: Iterable[str]) -> dict[str, set[str]]:
         """Nothing is known of the types that another robot may hold."""
-        return super().unmentioned(*(t for t in types if t not in HISTORY_TYPES), targets=targets)
+        return self.local.unmentioned(
+            *(t for t in types if t not in HISTORY_TYPES), targets=targets
+        )
 
     def search_elsewhere(
         self, terms: Sequence[str], vector: Embedding, scope: Scope, k: int
@@ -156,7 +204,7 @@ class FleetView(Store):
 
     def _admit(self, records: list[Record]) -> list[Record]:
         """Not what is here too, is erased here, or is of an entity that has yet to arrive."""
-        held = {record.id for record in super().get_many(record.id for record in records)}
+        held = {record.id for record in self.local.get_many(record.id for record in records)}
         roster = self.roster
         admitted = [
             _without_visits(record) if isinstance(record, Summary) else record

@@ -8,6 +8,7 @@ from typing import get_args
 from robomem.language.parts_of_day import PARTS_OF_DAY
 from robomem.memory.indexing import SEARCHABLE_TYPES
 from robomem.recall import doings, profiles, spatial, whereabouts, wording
+from robomem.recall.fleet_view import FleetView
 from robomem.recall.looking import LIKELY, Pictures
 from robomem.recall.moment import Moment
 from robomem.recall.operator_table import MOST_FRAMES, MOST_HITS, SEARCH_TYPES, CountUnit
@@ -24,8 +25,8 @@ from robomem.records.geometry import Position
 from robomem.records.profiles import History, Profile
 from robomem.records.ranking import Reranker
 from robomem.records.sensing import ImageTextEmbedder, TextEmbedder, VisionLanguageModel
+from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
-from robomem.store.store import Store
 
 MOST_CHARACTERS = 2000
 _RECORD_TYPES = {record_type.type_name(): record_type for record_type in SEARCHABLE_TYPES}
@@ -93,12 +94,17 @@ class Recall:
     """The operators as of `at`. Make one for each question, as it keeps what it has read."""
 
     def __init__(
-        self, store: Store, models: RecallModels, zone: tzinfo, at: datetime | None = None
+        self, store: StoreReader, models: RecallModels, zone: tzinfo, at: datetime | None = None
     ):
         self.moment = Moment(store, zone, at)
         self._models = models
         self._resolver = Resolver(self.moment, models.text)
         self._pictures = Pictures(self.moment, models.image_text)
+
+    @property
+    def local_only(self) -> bool:
+        """Whether other robots share their history, but it could not be read."""
+        return isinstance(self.moment.store, FleetView) and self.moment.store.local_only
 
     def withhold_retracted(self) -> None:
         """From now on, read no retracted fact, nor the words that state it. Call it to answer."""

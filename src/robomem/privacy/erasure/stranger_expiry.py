@@ -8,11 +8,12 @@ from robomem.records.entities import Entity, Sample
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
+from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 
 
-def expire_strangers(store: Store, unseen_since: datetime, fleet: Callable[[], Store]) -> int:
+def expire_strangers(store: Store, unseen_since: datetime, fleet: Callable[[], StoreReader]) -> int:
     """Erase those who were neither seen nor heard since then. Returns how many.
 
     `fleet` gives the store with the other robots' history, which is read before locking it.
