@@ -103,3 +103,10 @@ def test_a_split_gives_back_the_routines_that_were_drawn_from_both_as_one(home, 
     home.split(bo)
     home.split(rosa)
     assert routine_facts(home) == before
+
+
+def test_forgetting_someone_takes_their_routines_and_no_others(home, world):
+    rosa, before = world.id_of("Rosa"), routine_facts(home)
+    home.forget("Rosa")
+    assert routine_facts(home) == {i: f for i, f in before.items() if f.subject_id != rosa}
+    assert home.routines().count == 3

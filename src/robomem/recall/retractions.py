@@ -19,7 +19,7 @@ from robomem.records.ids import tag
 from robomem.records.observations import Note, Utterance
 from robomem.records.sensing import TextEmbedder
 from robomem.records.summaries import Spell, Summary
-from robomem.store.store import Store
+from robomem.store.reader import StoreReader
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class RetractionFilter:
         return float(first.values @ second.values)
 
 
-def _groups(store: Store) -> list[list[Fact]]:
+def _groups(store: StoreReader) -> list[list[Fact]]:
     """Return each fact that was ever retracted, with its duplicates."""
     groups = (with_duplicates(store, fact) for fact in store.hits.retracted_facts())
     return list({group[0].id: group for group in groups}.values())
