@@ -9,8 +9,8 @@ from collections import Counter
 import pytest
 
 from robomem import Memory, Settings
-from robomem.cli.common import plain
 from robomem.records.episodes import Evidence
+from robomem.records.json_values import plain
 
 pytestmark = pytest.mark.usefixtures("no_weights", "no_learning")
 

@@ -114,7 +114,7 @@ def test_an_import_in_any_order_gives_the_same_memory(open_memory, seed):
     assert reads(copy, times) == reads(source, times)
 
     shuffled = open_memory("b")
-    take(shuffled, chance.sample(lines, len(lines)))
+    take(shuffled, [header, *chance.sample(lines, len(lines))])
     assert records(shuffled) == records(source)
     assert [shuffled.store.files.read(e) for e in shuffled.store.scan(Evidence)] == [
         source.store.files.read(e) for e in shuffled.store.scan(Evidence)

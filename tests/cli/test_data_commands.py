@@ -177,7 +177,7 @@ def test_any_text_survives_export_and_import(robomem, tmp_path_factory, turns):
         (lambda lines: [*lines, '{"type": "utterance", "id": "x"}'], "not an exported record"),
         (lambda lines: [*lines[:-1], lines[-1][:40]], "cut short"),
         (lambda lines: [line for line in lines if '"kind":"person"' not in line], "file lacks"),
-        (lambda lines: [lines[0].replace('"format":1', '"format":99')], "upgrade robomem"),
+        (lambda lines: [lines[0].replace('"format":2', '"format":99')], "upgrade robomem"),
         (lambda lines: [], "empty"),
     ],
 )
@@ -186,7 +186,7 @@ def test_a_damaged_export_imports_nothing(robomem, tmp_path, log, damage, cause)
     damaged = tmp_path / "damaged.jsonl"
     damaged.write_text("\n".join(damage(robomem("export").out.splitlines())))
     assert cause in robomem("import", damaged, memory="copy", status=2).err
-    assert len(robomem("export", memory="copy").lines) == 1
+    assert robomem("export", memory="copy").lines[-1]["records"] == 0
 
 
 def test_a_log_does_not_double_people_or_things(robomem, tmp_path):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from robomem.app.models import EMBEDDING_ROLES, Models, pin_name
+from robomem.app.models import Models
 from robomem.app.settings import Settings, default_memory_folder
 from robomem.app.sharing import Sharing
 from robomem.app.time_arguments import When, instant
@@ -137,6 +137,7 @@ class Memory(Sharing):
         from robomem.store.ingest_lock import ingest_lock
 
         self.refuse_if_paused()
+        self.disk_guard.require_room()
         with ingest_lock(self.store.folder, "a restore"):
             summary = restore(self.store, self.settings, robot or self.store.robot, progress)
         self.settings = _completed(self._given, self.store)
@@ -144,30 +145,34 @@ class Memory(Sharing):
         return summary
 
     def export(self, *, files: bool = True) -> Iterator[dict[str, Any]]:
-        """Every record, fit for JSON. With `files`, evidence carries its image or sound."""
-        from robomem.memory.transfer import EXPORT_FORMAT, Header, export_lines
+        """Every record, fit for JSON. With `files`, evidence carries its image or sound.
 
-        models = {
-            role: name for role in EMBEDDING_ROLES if (name := self.store.meta(pin_name(role)))
-        }
-        header = Header(
-            id=self.store.robot,
-            format=EXPORT_FORMAT,
-            time_zone=self.settings.time_zone,
-            model_set=self.store.meta("model_set"),
-            models=models,
-        )
-        return export_lines(self.store, header, files=files)
+        Of a damaged memory it yields what can be read, and then raises `StoreFailure`.
+        """
+        from robomem.app.saving import export
 
-    def import_(self, path: PathLike, *, progress: bool = False) -> ImportSummary:
-        """Add the records of an export: all of them, or none if a line is bad."""
+        return export(self.store.folder, files=files, time_zone=self.settings.time_zone)
+
+    def import_(
+        self, path: PathLike, *, partial: bool = False, progress: bool = False
+    ) -> ImportSummary:
+        """Add the records of an export: all of them, or none if it is cut short or a line is bad.
+
+        With `partial`, take the lines that are whole.
+        """
         from robomem.app.importing import import_file
         from robomem.app.recorder import holding
         from robomem.memory.job_kinds import TEXT_INDEX
 
         self.refuse_if_paused()
         with holding(self, f"an import of {Path(path).name}"):
-            summary = import_file(self.store, Path(path), lambda: self.models.get("masked_lm"))
+            summary = import_file(
+                self.store,
+                self.disk_guard,
+                Path(path),
+                partial,
+                lambda: self.models.get("masked_lm"),
+            )
             self.jobs.run_all([TEXT_INDEX], progress=progress)
         return summary
 

@@ -83,6 +83,12 @@ def settings_from(arguments: argparse.Namespace) -> "Settings":
     return Settings.from_environment(**overrides)
 
 
+def memory_folder(arguments: argparse.Namespace) -> Path:
+    from robomem.app.settings import default_memory_folder
+
+    return (arguments.memory or default_memory_folder()).expanduser()
+
+
 def open_memory(arguments: argparse.Namespace, *, create: bool = False) -> "Memory":
     """Only commands that write create a memory, so that a mistyped folder is noticed."""
     from robomem.app.memory import Memory

@@ -3,19 +3,21 @@
 import argparse
 import dataclasses
 import logging
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from robomem.cli.common import (
     Commands,
     add_command,
+    memory_folder,
     open_memory,
     print_json,
     printable,
     report,
     settings_from,
 )
-from robomem.records.errors import BadInput, MemoryBusy
+from robomem.records.errors import BadInput, MemoryBusy, StoreFailure
 
 if TYPE_CHECKING:
     from robomem.app.memory import Memory
@@ -67,6 +69,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("--no-files", action="store_true", help="leave out images and voice clips")
     parser = add_command(commands, "import", _import, "add the records of an export")
     parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument(
+        "--partial", action="store_true", help="take the whole records of a cut or damaged file"
+    )
 
 
 def _ingest(arguments: argparse.Namespace) -> int:
@@ -151,13 +156,22 @@ def _restore(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    with open_memory(arguments) as memory:
-        for line in memory.export(files=not arguments.no_files):
+    """It does not open the memory, which may be too damaged for that."""
+    from robomem.app.saving import export
+
+    zone = settings_from(arguments).time_zone
+    try:
+        for line in export(memory_folder(arguments), files=not arguments.no_files, time_zone=zone):
             print_json(line)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise StoreFailure(f"the export is cut short: {error.strerror}") from error
 
 
 def _import(arguments: argparse.Namespace) -> None:
     with open_memory(arguments, create=True) as memory:
-        summary = memory.import_(arguments.file, progress=True)
+        summary = memory.import_(arguments.file, partial=arguments.partial, progress=True)
     words = f"Read {summary.records} records, of which {summary.changed} were new or changed."
     report(arguments, summary, words)

@@ -8,6 +8,7 @@ from robomem.cli import forget_command
 from robomem.cli.common import (
     Commands,
     add_command,
+    memory_folder,
     open_memory,
     print_json,
     printable,
@@ -58,8 +59,10 @@ def _show_privacy(arguments: argparse.Namespace, memory: "Memory") -> None:
 
 
 def _backup(arguments: argparse.Namespace) -> None:
-    with open_memory(arguments) as memory:
-        summary = memory.backup(arguments.folder)
+    """It does not open the memory, which may be too damaged for that."""
+    from robomem.app.saving import back_up
+
+    summary = back_up(memory_folder(arguments), arguments.folder.expanduser())
     copied = f"{summary.records} records and {summary.files} files"
     report(
         arguments,

@@ -3,7 +3,7 @@
 import base64
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time, timezone
 from functools import lru_cache
 from itertools import chain
@@ -30,7 +30,8 @@ from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
 
-EXPORT_FORMAT = 1
+#: Format 2 added the last line, `End`.
+EXPORT_FORMAT = 2
 _JOB_KINDS = (job_kinds.FACTS, job_kinds.IMAGE_VECTOR, job_kinds.SCENE_VECTOR, job_kinds.CAPTION)
 
 
@@ -45,6 +46,15 @@ class Header(msgspec.Struct, frozen=True, kw_only=True, tag="memory"):
     models: dict[str, str] = {}
 
 
+class End(msgspec.Struct, frozen=True, kw_only=True, tag="end"):
+    """The last line of an export, by which a whole file is told from a cut one."""
+
+    id: str
+    records: int
+    #: What a damaged memory could not give, in words.
+    lost: tuple[str, ...] = ()
+
+
 class Extras(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a line carries besides its record."""
 
@@ -57,8 +67,10 @@ class Extras(msgspec.Struct, frozen=True, omit_defaults=True):
     heard_as: str | None = None
 
 
-def export_lines(store: Store, header: Header, *, files: bool) -> Iterator[dict[str, Any]]:
-    yield msgspec.to_builtins(header)
+def export_lines(
+    store: Store, header: Header, read_file: Callable[[Evidence], bytes | None] | None
+) -> Iterator[dict[str, Any]]:
+    """The lines between the header and the end. Without `read_file`, evidence has no data."""
     jobs: dict[str, list[str]] = defaultdict(list)
     for kind in _JOB_KINDS:
         for job in store.jobs.due(kind, limit=-1):
@@ -80,15 +92,17 @@ def export_lines(store: Store, header: Header, *, files: bool) -> Iterator[dict[
         if image_model and isinstance(record, Evidence | Episode):
             for vector in store.vectors.get([record.id], image_model).values():
                 line["image_vector"] = msgspec.to_builtins(vector)
-        if files and isinstance(record, Evidence) and (data := store.files.read(record)):
+        if read_file and isinstance(record, Evidence) and (data := read_file(record)):
             line["data"] = base64.b64encode(data).decode()
         if record.id in jobs:
             line["jobs"] = jobs[record.id]
         yield line
 
 
-def parse_line(line: dict[str, Any]) -> Header | tuple[Record, Extras]:
+def parse_line(line: dict[str, Any]) -> Header | End | tuple[Record, Extras]:
     try:
+        if line.get("type") == "end":
+            return msgspec.convert(line, End)
         if line.get("type") == "memory":
             header = msgspec.convert(line, Header)
             if header.format > EXPORT_FORMAT:

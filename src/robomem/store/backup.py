@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -10,19 +11,21 @@ import apsw
 from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput, StoreFailure
 from robomem.records.reports import BackupSummary
-from robomem.store.files import sync_folder, write_durably
+from robomem.store.files import FILE_PATTERN, FOLDER_NAME, sync_folder, write_durably
 from robomem.store.folder import DATABASE_NAME
 from robomem.store.health import read_only
 from robomem.store.store import PURGE_DUE, Store
 
 _ATTEMPTS = 3
 
+ReadFile = Callable[[Evidence], bytes | None]
 
-def back_up(store: Store, target: Path) -> BackupSummary:
-    """The copy gets its name only once it is whole."""
+
+def back_up(folder: Path, target: Path, copy_into: Callable[[Path], object]) -> BackupSummary:
+    """`copy_into` makes a memory in an empty folder, which gets its name only once it is whole."""
     target = target.resolve()
     try:
-        if target.is_relative_to(store.folder.resolve()):
+        if target.is_relative_to(folder.resolve()):
             raise BadInput(f"{target} is in the memory's own folder; a backup belongs elsewhere")
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise BadInput(f"{target} exists already; give a new or empty folder")
@@ -31,7 +34,9 @@ def back_up(store: Store, target: Path) -> BackupSummary:
     except OSError as error:
         raise BadInput(f"cannot keep a backup at {target}: {error.strerror}") from error
     try:
-        summary = _copy_without_the_forgotten(store, partial, target)
+        copy_into(partial)
+        summary = _summary(partial, target)
+        sync_folder(partial)
         partial.rename(target)
         sync_folder(target.parent)
     except (OSError, apsw.Error) as error:
@@ -41,33 +46,41 @@ def back_up(store: Store, target: Path) -> BackupSummary:
     return summary
 
 
-def _copy_without_the_forgotten(store: Store, partial: Path, target: Path) -> BackupSummary:
+def _summary(folder: Path, target: Path) -> BackupSummary:
+    with closing(Store(folder, create=False)) as copy:
+        records = copy.size()
+    return BackupSummary(
+        path=str(target),
+        records=records,
+        files=len(list((folder / FOLDER_NAME).glob(FILE_PATTERN))),
+        size_bytes=sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()),
+    )
+
+
+def copy_store(store: Store, into: Path, read_file: ReadFile) -> None:
+    """Copy a sound store. If something is erased meanwhile, it starts again."""
     for _ in range(_ATTEMPTS):
         erasures = len(store.tombstones)
-        summary = _copy(store, partial, target)
+        _copy(store, into, read_file)
         if erasures == len(store.tombstones):
-            return summary
-        shutil.rmtree(partial)
-        partial.mkdir(mode=0o700)
+            return
+        shutil.rmtree(into)
+        into.mkdir(mode=0o700)
     raise StoreFailure("records kept being erased during the backup; try again")
 
 
-def _copy(store: Store, folder: Path, target: Path) -> BackupSummary:
+def _copy(store: Store, folder: Path, read_file: ReadFile) -> None:
     (folder / DATABASE_NAME).touch(mode=0o600)
     with closing(read_only(store.folder)) as source:  # one snapshot, and no writer waits for it
         source.execute("VACUUM INTO ?", [str(folder / DATABASE_NAME)])
     with closing(Store(folder, create=False)) as copy:
         copy.journal.end()
-        files = 0
         for evidence in copy.scan(Evidence):
-            if (data := store.files.read(evidence)) is not None:
+            if (data := read_file(evidence)) is not None:
                 write_durably(copy.files.path(evidence), data)
-                files += 1
             elif store.get(evidence.id) is None:  # dropped since the snapshot
                 copy.delete(evidence.id)
+            else:
+                copy.files.note_absent(evidence)
         if copy.meta(PURGE_DUE):  # the indexes still hold words that were erased
             copy.purge()
-        records = copy.size()
-    sync_folder(folder)
-    size_bytes = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-    return BackupSummary(path=str(target), records=records, files=files, size_bytes=size_bytes)
