@@ -1,10 +1,11 @@
-"""As a program: records until the disk is full, makes room, goes on, and reports as JSON.
+"""As a program: records until the disk is filled, makes room, goes on, and reports as JSON.
 
 The folder is a small file system of its own. With "limit", a cap on file sizes stands in for one.
 """
 
 import json
 import resource
+import shutil
 import sys
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def main(folder, how):
     Models.get = lambda _, role: {"text": BagOfWords(), "reranker": None, "masked_lm": None}[role]
     thresholds.thresholds_for = lambda _: THRESHOLDS
     ballast, room = folder / "ballast", 1_000_000
-    ballast.write_bytes(bytes(7 * room))
+    ballast.touch()
     uncapped = resource.getrlimit(resource.RLIMIT_FSIZE)
     if how == "limit":
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, uncapped[1]))
@@ -44,6 +45,8 @@ def main(folder, how):
                 recorder.add(percepts[number - 1])
 
         for number in range(1, len(percepts) + 1):
+            if how == "disk" and number == len(percepts) // 2:
+                ballast.write_bytes(bytes(shutil.disk_usage(folder).free))
             try:
                 store(number)
             except StoreFailure as error:

@@ -119,6 +119,7 @@ class Correcting(Guarding):
         from robomem.records.logs import LogLine
 
         self.refuse_if_paused()
+        self.disk_guard.require_room()
         line = LogLine(
             type="utterance" if speaker else "note",
             time=instant(at, self.settings.zone) or now(),

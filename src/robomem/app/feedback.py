@@ -45,6 +45,7 @@ class Feedback(Upkeeping):
         from robomem.memory.outcomes import reporting
 
         self.refuse_if_paused()
+        self.disk_guard.require_room()
         if not isinstance(held, bool):
             raise BadInput(f"held must be true or false, not {held!r}")
         self._tracer.flush()
@@ -91,6 +92,7 @@ class Feedback(Upkeeping):
     ) -> Action:
         """Keep what a planner tried. `outcome` is "success" or "failure". Repeats become facts."""
         self.refuse_if_paused()
+        self.disk_guard.require_room()
         store, word = self.store, str(outcome).strip().lower()
         if word not in (*_SUCCESS, *_FAILURE):
             raise BadInput(f'the outcome must be "success" or "failure", not {outcome!r}')

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
+from contextlib import nullcontext
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -24,8 +25,10 @@ from robomem.records.reports import (
     SpanSummary,
 )
 from robomem.records.times import EPOCH, now
+from robomem.store.disk import SMALL_CHANGE_BYTES
 
 if TYPE_CHECKING:
+    from robomem.memory.upkeep.low_disk import DiskGuard
     from robomem.privacy.erasure.forgetting import Forgetter
 
 
@@ -57,12 +60,14 @@ class Guarding(Reading):
 
         if not dry_run:
             self.store.finish_purge()  # an earlier forget may have been killed before its purge
-        summary = self._forgetter.forget(
-            find_entity(self.store, name_or_id),
-            Choices(frozenset(also), frozenset(keep)),
-            dry_run=dry_run,
-            plan_id=plan_id,
-        )
+        entity_id = find_entity(self.store, name_or_id)
+        with nullcontext() if dry_run else self.disk_guard.room_to_erase():
+            summary = self._forgetter.forget(
+                entity_id,
+                Choices(frozenset(also), frozenset(keep)),
+                dry_run=dry_run,
+                plan_id=plan_id,
+            )
         if not dry_run:
             try:
                 if summary.entity.kind == "person":
@@ -77,7 +82,9 @@ class Guarding(Reading):
         """Erase all that was sensed in a span. A day counts from its start, or up to its end."""
         from robomem.privacy.erasure.forgetting import forget_between
 
-        summary = forget_between(self.store, *window(since, until, self._local()), dry_run=dry_run)
+        span = window(since, until, self._local())
+        with nullcontext() if dry_run else self.disk_guard.room_to_erase():
+            summary = forget_between(self.store, *span, dry_run=dry_run)
         if not dry_run:
             try:
                 empty_spools(self.store, summary.since, summary.until)
@@ -93,15 +100,18 @@ class Guarding(Reading):
 
         at = at or now()
         unseen = min(timedelta(days=self.settings.stranger_days), at - EPOCH)
-        return expire_strangers(self.store, at - unseen, self._source)
+        with self.store.disk.using_reserve():
+            return expire_strangers(self.store, at - unseen, self._source)
 
     def pause(self) -> Privacy:
         """Record nothing, in any process and across restarts, until `resume`."""
-        privacy.set_paused(self.store, True)
+        with self.store.disk.using_reserve(SMALL_CHANGE_BYTES):
+            privacy.set_paused(self.store, True)
         return self.privacy()
 
     def resume(self) -> Privacy:
-        privacy.set_paused(self.store, False)
+        with self.store.disk.using_reserve(SMALL_CHANGE_BYTES):
+            privacy.set_paused(self.store, False)
         return self.privacy()
 
     def privacy(self) -> Privacy:
@@ -111,11 +121,21 @@ class Guarding(Reading):
         if privacy.paused_since(self.store) is not None:
             raise BadInput("recording is paused; `robomem resume` starts it again")
 
-    def backup(self, path: str | os.PathLike[str]) -> BackupSummary:
-        """Copy the memory, as it is at one instant, to a new folder."""
-        from robomem.store.backup import back_up
+    @cached_property
+    def disk_guard(self) -> DiskGuard:
+        """Ask it for room before recording anything."""
+        from robomem.memory.upkeep.low_disk import DiskGuard
 
-        return back_up(self.store, Path(path).expanduser())
+        return DiskGuard(self.store, self.settings.zone)
+
+    def backup(self, path: str | os.PathLike[str]) -> BackupSummary:
+        """Copy the memory, as it is at one instant, to a new folder.
+
+        Of a damaged memory it saves what can be read, and then raises `StoreFailure`.
+        """
+        from robomem.app.saving import back_up
+
+        return back_up(self.store.folder, Path(path).expanduser())
 
     def check(self) -> CheckSummary:
         """Read everything, and report what is damaged. It changes nothing."""

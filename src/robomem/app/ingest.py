@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from robomem.app.memory import Memory
 
 _LOG_BATCH_LINES = 256
+#: About what a line takes on disk, with its vector and its index entries.
+_LINE_BYTES = 4000
 #: Speech waits this long for the views that show the lips coming to rest.
 _SPEECH_HOLD_NS = int(1.2 * NS_PER_S)
 
@@ -47,6 +49,7 @@ def ingest_source(
 ) -> IngestSummary:
     memory.refuse_if_paused()
     before, sequence = _tally(memory.store), memory.store.sequence
+    dropped_before = memory.disk_guard.dropped_keyframes
     started_s, loading_s = time.monotonic(), memory.models.loading_s
     if isinstance(source, ObservationLog):
         older = OlderLogFilter(memory.store, source.lines, lambda: memory.models.get("masked_lm"))
@@ -74,6 +77,8 @@ def ingest_source(
         start, duration_s, warnings = recording.time, source.duration_s, [*source.warnings, *notes]
     if withheld:
         warnings = [*warnings, f"left out {withheld} from a private place or an erased time"]
+    if dropped := memory.disk_guard.dropped_keyframes - dropped_before:
+        warnings = [*warnings, f"dropped {dropped} keyframes in all, as the disk is nearly full"]
     after = before if sequence == memory.store.sequence else _tally(memory.store)
     return IngestSummary(
         path=as_text(path),
@@ -107,6 +112,7 @@ def _write_log(
         for first in range(0, len(lines), _LOG_BATCH_LINES):
             batch = lines[first : first + _LOG_BATCH_LINES]
             memory.refuse_if_paused()
+            memory.disk_guard.require_room(len(batch) * _LINE_BYTES)
             written += len(writer.write(batch))
             bar.update(len(batch))
     return written, writer.withheld
@@ -256,6 +262,7 @@ class _ResumingRecorder(Recorder):
         if channel in self._resumed and item.stamp_ns <= self._resumed[channel]:
             return
         self._written[channel] = item.stamp_ns
+        self.require_room()
         with self._memory.store.journal.step(self._stream):
             self._memory.refuse_if_paused()
             super().add(item)

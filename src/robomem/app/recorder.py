@@ -12,6 +12,7 @@ from robomem.app.jobs import QUICK_KINDS
 from robomem.memory import job_kinds
 from robomem.memory.episodes.timeline import close_episode
 from robomem.memory.percept_writer import PerceptWriter
+from robomem.memory.privacy import paused_since
 from robomem.privacy.privacy_filter import PrivacyFilter
 from robomem.records.episodes import Episode
 from robomem.records.percepts import Percept
@@ -47,8 +48,18 @@ class Recorder:
         #: Upkeep waits while this is false. Whoever has a queue of percepts sets it.
         self.is_idle: Callable[[], bool] = lambda: True
 
+    def require_room(self) -> None:
+        """Raise `DiskFull` if no percept may be stored.
+
+        `add` asks too, but cannot make room inside a transaction, so call this before opening one.
+        """
+        if paused_since(self._memory.store) is None:
+            self._memory.disk_guard.require_room()
+
     def add(self, item: Percept | RobotPose, made_ns: int | None = None) -> None:
         """`made_ns` is when it was perceived, on the wall clock, if it has waited since."""
+        if not isinstance(item, RobotPose):  # Poses tell when the robot is in a private place.
+            self.require_room()
         with self._writing() as writer:
             if admitted := self.privacy_filter.admit(item, made_ns, writer.place_at):
                 if admitted.follows_pause:
@@ -60,6 +71,7 @@ class Recorder:
 
     def tick(self, now_ns: int) -> None:
         """Lets sightings and episodes end while no percept arrives."""
+        self._memory.store.disk.fill_reserve()
         with self._writing() as writer:
             writer.settle(from_ns(now_ns))
             note_time_reached(self._memory.store, from_ns(now_ns))
@@ -98,6 +110,7 @@ def holding(memory: "Memory", holder: str) -> Iterator[None]:
         memory.store.jobs.retry_failed()
         if memory.settings.neo4j_uri:
             stack.enter_context(syncing(memory))
+        stack.callback(memory.store.disk.fill_reserve)
         yield
 
 

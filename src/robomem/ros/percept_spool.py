@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from robomem.records.errors import BadInput
+from robomem.store.disk import can_spool
 
 _FILE_NAME = re.compile(r"([0-9a-f]{32})-(\d+)\.percept")
 _UNFINISHED = "unfinished"
@@ -45,7 +46,7 @@ class PerceptSpool:
         self.numbers = range(min(numbers, default=1), max(numbers, default=0) + 1)
 
     def put(self, data: bytes) -> bool:
-        """False if there is no room, in the spool or on the disk."""
+        """False if the spool is full, or its disk nearly so."""
         number = self.numbers.stop
         if self._bytes + len(data) > self._most_bytes or not self._write(number, data):
             self.dropped += 1
@@ -84,6 +85,8 @@ class PerceptSpool:
     def _write(self, number: int, data: bytes) -> bool:
         unfinished = self.folder / _UNFINISHED
         try:
+            if not can_spool(self.folder, len(data)):
+                return False
             unfinished.touch(mode=0o600)
             with unfinished.open("wb") as file:
                 file.write(data)

@@ -7,13 +7,16 @@ import threading
 from collections import deque
 from typing import IO, Generic, TypeVar
 
+from robomem.store.disk import can_spool
+
 Item = TypeVar("Item")
 
 
 class Spool(Generic[Item]):
     """First in, first out. Past `in_memory` items it uses the disk.
 
-    Only when the disk's share is full too is the newest item dropped, and counted.
+    Only when its share of the disk is used up, or the disk is nearly full, is the newest item
+    dropped, and counted.
     """
 
     def __init__(self, in_memory: int, on_disk_bytes: int = 2**30) -> None:
@@ -51,6 +54,8 @@ class Spool(Generic[Item]):
         if self._write_at + len(entry) > self._on_disk_bytes:
             return False
         try:
+            if not can_spool(tempfile.gettempdir(), len(entry)):
+                return False
             # The file has no name, so no one else can read it and it goes with the process.
             self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             if os.pwrite(self._file.fileno(), entry, self._write_at) < len(entry):

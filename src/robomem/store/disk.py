@@ -75,9 +75,10 @@ class Disk:
         spare = self.free_bytes + self.reserve_bytes - self._database.unwritten_bytes()
         return spare - self._rewrite_bytes() - self.margin_bytes
 
-    def is_growth_safe(self) -> bool:
-        """Whether the database may grow at all, and still leave the room to rewrite it."""
-        return self.headroom_bytes() + self.margin_bytes + SMALL_CHANGE_BYTES > 0
+    @property
+    def least_headroom_bytes(self) -> int:
+        """Below this headroom, even the margin and the reserve cannot hold a rewrite."""
+        return -self.margin_bytes - SMALL_CHANGE_BYTES
 
     def _rewrite_bytes(self) -> int:
         """Room to rewrite the database, as `forget` does: for its log, and maybe for a copy."""
@@ -87,15 +88,16 @@ class Disk:
 
     def fill_reserve(self) -> None:
         """Bring the reserve to its size, as far as there is room outside the margin."""
-        wanted = self._rewrite_bytes() + self._database.unwritten_bytes()
-        if self._is_roomy():
-            wanted = min(wanted, _RESTING_RESERVE_BYTES)
-        held = self.reserve_bytes
+        wanted, held = self._wanted_reserve_bytes(), self.reserve_bytes
         if held < wanted:
             spare = self.free_bytes - self.margin_bytes // 2
             self._resize_unless_in_use(max(held, min(wanted, held + spare)))
-        elif held > 2 * wanted:
+        elif held > wanted + _OVERHEAD_BYTES:
             self._resize_unless_in_use(wanted)
+
+    def _wanted_reserve_bytes(self) -> int:
+        wanted = self._rewrite_bytes() + self._database.unwritten_bytes()
+        return min(wanted, _RESTING_RESERVE_BYTES) if self._is_roomy() else wanted
 
     def trim_reserve(self, most_bytes: int) -> None:
         """On a roomy disk, make the reserve fit in what a budget leaves, until the next write."""
@@ -131,7 +133,8 @@ class Disk:
         finally:
             self.empty_log()
             spare = max(0, self.free_bytes - _OVERHEAD_BYTES)
-            self._resize_unless_in_use(min(held, self.reserve_bytes + spare))
+            wanted = min(held, self._wanted_reserve_bytes())
+            self._resize_unless_in_use(min(wanted, self.reserve_bytes + spare))
 
     def empty_log(self) -> None:
         """Give back the room of SQLite's log, unless it is in use."""

@@ -1,5 +1,7 @@
 """One pass of upkeep, in steps that are short enough to run beside a recording."""
 
+import logging
+from collections import Counter
 from collections.abc import Callable, Collection, Generator
 from datetime import datetime, tzinfo
 
@@ -9,13 +11,18 @@ from robomem.memory.upkeep import routines
 from robomem.memory.upkeep.budget import Budget
 from robomem.memory.upkeep.derived import is_derived, store_in_place_of
 from robomem.memory.upkeep.duplicates import merge_duplicates
+from robomem.memory.upkeep.low_disk import DiskGuard
 from robomem.memory.upkeep.summarising import Summariser
 from robomem.records.facts import Fact
 from robomem.records.routines import ROUTINE_PREFIX
 from robomem.records.summaries import Consolidation, Summary
 from robomem.store.store import Store
 
+log = logging.getLogger(__name__)
+
 _STEP_SUMMARIES = 500
+#: The -shm file, which SQLite keeps beside the database.
+_LOG_INDEX_BYTES = 2**16
 
 
 def consolidate(
@@ -27,24 +34,47 @@ def consolidate(
     index: Callable[[], object],
 ) -> Generator[None, None, Consolidation]:
     """Stopping after any step leaves a sound memory. `index` runs the `TEXT_INDEX` jobs."""
+    steps = _steps(store, zone, now, budget_bytes, thresholds, index)
+    while True:
+        with store.disk.using_reserve():
+            try:
+                next(steps)
+            except StopIteration as finished:
+                return finished.value
+        yield
+
+
+def _steps(
+    store: Store,
+    zone: tzinfo,
+    now: datetime,
+    budget_bytes: int | None,
+    thresholds: ThresholdsFor,
+    index: Callable[[], object],
+) -> Generator[None, None, Consolidation]:
     before, merged = store.space.size(), 0
+    guard = DiskGuard(store, zone)
+    yield from guard.make_room()
     for made in merge_duplicates(store, thresholds):
         merged += made is not None
         yield
     summariser = Summariser(store, zone)
-    yield from summariser.summarise(now)
-    habits = yield from _draw_routines(store, zone)
-    index()
+    habits = 0
+    if (yield from _summarise_while_there_is_room(store, summariser, now)):
+        habits = yield from _draw_routines(store, zone)
+        index()
     store.outbox.drop_needless_marks()
     budget = Budget(store, zone, summariser, budget_bytes or 0, index)
     if budget_bytes is not None:
         yield from budget.enforce(now)
         index()
+        store.disk.trim_reserve(budget_bytes - store.space.size() - _LOG_INDEX_BYTES)
+    dropped = budget.dropped + Counter(keyframe=guard.dropped_keyframes)
     return Consolidation(
         summaries=len(summariser.written),
         habits=habits,
         merged=merged,
-        dropped=dict(sorted(budget.dropped.items())),
+        dropped=dict(sorted(dropped.items())),
         packed=budget.packed,
         thinned=budget.thinned,
         bytes_before=before,
@@ -52,6 +82,19 @@ def consolidate(
         budget_bytes=budget_bytes,
         within_budget=budget_bytes is None or budget.is_met(),
     )
+
+
+def _summarise_while_there_is_room(
+    store: Store, summariser: Summariser, now: datetime
+) -> Generator[None, None, bool]:
+    """Return whether all days were summarised. The next pass does the rest."""
+    days = summariser.summarise(now)
+    while store.disk.headroom_bytes() > store.disk.least_headroom_bytes:
+        if next(days, False) is False:
+            return True
+        yield
+    log.warning("the disk is full, so summaries and routines wait for a later pass")
+    return False
 
 
 def redraw_after_split(store: Store, zone: tzinfo, entity_ids: Collection[str]) -> None:
