@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from robomem.records.errors import BadInput
 from robomem.records.facts import Check, Fact, duplicate_groups
 from robomem.records.times import now
+from robomem.store.reader import StoreReader
 from robomem.store.store import Store
 
 
@@ -33,7 +34,7 @@ def reinstate(store: Store, fact_id: str) -> Fact:
         return fact
 
 
-def with_duplicates(store: Store, fact: Fact) -> list[Fact]:
+def with_duplicates(store: StoreReader, fact: Fact) -> list[Fact]:
     """Return the stored facts that a profile shows as one with this fact, oldest first."""
     about = store.roster.members(fact.subject_id) if fact.subject_id else None
     groups = duplicate_groups(store.select(Fact, about=about))
