@@ -92,7 +92,7 @@ class Candidates:
             people = [member for i in query.people for member in self._moment.members(i)]
             scopes.append(replace(scope, about=people))
         if period := query.period:
-            spans = [(period.start, period.end), (period.end, period.end + TOLD_WITHIN)]
+            spans = [(period.since, period.until), (period.until, period.until + TOLD_WITHIN)]
             for since, until in spans[:1] if _ROUTINE.issuperset(scope.types) else spans:
                 since, until = max(since, scope.since or since), min(until, scope.until or until)
                 scopes.append(replace(scope, since=since, until=until))

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from robomem.language.time_expressions import Period, read_time
 from robomem.recall.moment import Moment
-from robomem.recall.periods import Period, find_period
 from robomem.store.roster import name_key
 
 STOP_WORDS = frozenset(
@@ -38,7 +38,7 @@ def read_query(text: str, moment: Moment) -> Query:
     roster = moment.roster
     people = [i for i in roster.named_in(text, moment.at) if roster[i].kind == "person"]
     names = {name_key(name.name) for i in people for name in roster.names(i, moment.at)}
-    period = find_period(text, moment.now.astimezone(moment.zone))
+    period = _period(text, moment)
     topic = text.replace(period.phrase, " ") if period else text
     for name in sorted(names, key=len, reverse=True):
         topic = re.sub(rf"\b{re.escape(name)}(['\u2019]s)?\b", "", topic, flags=re.IGNORECASE)
@@ -56,6 +56,17 @@ def read_query(text: str, moment: Moment) -> Query:
         period=period,
         asks_when=bool(_ASKS_WHEN.match(text)),
     )
+
+
+def _period(text: str, moment: Moment) -> Period | None:
+    """Return the past period that the text names.
+
+    "At 3", "in the morning" and "tomorrow" are more likely words of the record that is sought.
+    """
+    period = read_time(text, moment.now.astimezone(moment.zone), with_clock=False).period
+    if period is None or (period.is_named and period.day) or period.since > moment.now:
+        return None
+    return period
 
 
 def _keywords(text: str) -> list[str]:

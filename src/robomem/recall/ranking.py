@@ -118,11 +118,13 @@ class Ranking:
             # Speech says when a thing happened in words; any other record, by its own time.
             is_dated = not isinstance(record, Utterance | Fact) or _TIME_WORDS.search(record.text)
             score += _TELLS_WHEN if is_dated else 0.0
-        if query.period is None or record.last_time < query.period.start:
+        if query.period is None or record.last_time < query.period.since:
             return score
-        if record.time <= query.period.end:
+        if record.time <= query.period.until:
             return score + _IN_PERIOD
-        return score + _SOON_AFTER_PERIOD * math.exp((query.period.end - record.time) / TOLD_WITHIN)
+        return score + _SOON_AFTER_PERIOD * math.exp(
+            (query.period.until - record.time) / TOLD_WITHIN
+        )
 
     def _coverage(self, record: Record) -> float:
         """The keyword score that it and its neighbours reach together, each term counted once."""

@@ -43,6 +43,54 @@ def home(tmp_path_factory):
     world.store.close()
 
 
+@pytest.fixture(scope="module")
+def diary(tmp_path_factory):
+    """It starts on Monday 2 March 2026, and is asked on Friday 10 April."""
+    world = SpeakingWorld(Store(tmp_path_factory.mktemp("diary")))
+    for day, place in ((0, "shed"), (20, "shed"), (33, "porch"), (38, "van")):
+        world.see(day * DAY, "ladder", place)
+        world.note(day * DAY, "The boiler leaks.", "cellar")
+    world.say(DAY, "Noor", "I visited Peru in 2019.")
+    world.say(2 * DAY, "Noor", "I visited Japan in 2022.")
+    world.learn()
+    yield world
+    world.store.close()
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("Where was the ladder in March?", "shed"),
+        ("Where was the ladder before Monday?", "porch"),
+        ("Where was the ladder between 3 and 5 April?", "porch"),
+        ("How many times has the boiler leaked since 1 April?", "2 times"),
+        ("Where has the ladder been since 1 April?", "on the porch and in the van"),
+        ("Where was the ladder earlier?", "porch"),
+        ("Did the boiler leak between 5 and 15 March?", "No,"),
+        ("Did the boiler leak on 22 March?", "Yes,"),
+        ("Did you see Noor in the last two weeks?", "No,"),
+        ("Which country did Noor visit in 2019?", "Peru"),
+        ("Which country did Noor visit in 2022?", "Japan"),
+    ],
+)
+def test_the_time_in_a_question_is_kept_to(diary, question, words):
+    assert words in diary.ask(question, 39 * DAY).answer
+
+
+@pytest.mark.parametrize(
+    ("question", "time"),
+    [
+        ("Where was the ladder last winter?", "last winter"),
+        ("Where was the ladder during the storm?", "during the storm"),
+        ("Where will the ladder be next week?", "next week"),
+        ("How many times did the boiler leak in late March?", "late March"),
+    ],
+)
+def test_a_time_that_is_not_read_gives_unknown_and_a_notice(diary, question, time):
+    answer = diary.ask(question, 39 * DAY)
+    assert answer.status == "unknown" and time in answer.notice
+
+
 @pytest.mark.parametrize(
     ("question", "words"),
     [

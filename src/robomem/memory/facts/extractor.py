@@ -7,8 +7,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import cast
 
+from robomem.language.calendar_words import spoken_date
+from robomem.language.time_expressions import find_time
 from robomem.memory.facts import lexicon
-from robomem.memory.facts.dates import find_period, spoken_date
 from robomem.memory.facts.descriptions import descriptions
 from robomem.memory.facts.grammar import first_verb, is_past, marks_change
 from robomem.memory.facts.meanings import Classifier, Meanings, load_examples
@@ -245,8 +246,8 @@ def _stands_alone(statement: Statement, subject: str | None, kind: str) -> bool:
 def _dated(statement: Statement, turn: Turn) -> tuple[str, date | None]:
     """The text with "next Friday" as a date, and that date."""
     text = statement.text
-    period = find_period(text, turn.time, past=is_past(statement.words))
-    if period is None or period.phrase not in text:
+    period = find_time(text, turn.time, past=is_past(statement.words))
+    if period is None or period.is_named or period.phrase not in text:
         return text, None
     head, _, tail = text.partition(period.phrase)
     before = [word for word in statement.words if head.rstrip().endswith(word.text)][-1:]

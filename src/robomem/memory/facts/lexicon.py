@@ -2,6 +2,8 @@
 
 from functools import lru_cache
 
+from robomem.language.calendar_words import MONTHS, WEEKDAYS
+
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -77,21 +79,6 @@ NUMBER_WORDS = [
 NUMBERS = frozenset(NUMBER_WORDS) | word_set(
     "thirty forty fifty sixty seventy eighty ninety hundred thousand half noon midnight"
 )
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
 CALENDAR = frozenset((*WEEKDAYS, *MONTHS)) | word_set(
     "morning afternoon evening night day week weekend weekday month year hour minute time "
     "today tonight yesterday tomorrow o'clock moment"

@@ -47,7 +47,9 @@ class Case:
     @property
     def window(self) -> dict[str, Any]:
         period = self.question.period
-        return {"since": period.since, "until": period.until} if period else {}
+        if period is None:
+            return {}
+        return {"since": period.since if period.has_start else None, "until": period.until}
 
     def asking(self, question: Question, links: Links | None = None) -> "Case":
         return replace(self, question=question, links=links or Links())

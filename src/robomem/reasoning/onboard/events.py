@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from robomem.memory.facts.dates import find_period, spoken_date
+from robomem.language.calendar_words import spoken_date
+from robomem.language.time_expressions import find_time
 from robomem.memory.facts.grammar import first_verb, join, noun_phrases, stems
 from robomem.memory.facts.inversion import answered, uninverted
 from robomem.memory.facts.word import Word
@@ -27,7 +28,7 @@ def when(case: Case) -> Rounds[Answer | None]:
     passage = occasion.passage
     time, said = passage.time, moment.when(passage.time)
     # "I went yesterday" is about another day than the one on which it is said.
-    told = find_period(passage.text, time.astimezone(moment.zone), past=True)
+    told = find_time(passage.text, time.astimezone(moment.zone), past=True)
     if told and passage.is_speech and not asks_of_speech(case):
         vaguely = f"{told.phrase}, as said on {spoken_date(moment.date_of(time))}"
         time, said = told.since, f"on {spoken_date(told.day)}" if told.day else vaguely

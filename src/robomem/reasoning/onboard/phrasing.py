@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from robomem.memory.facts.dates import find_period, spoken_date
+from robomem.language.calendar_words import spoken_date
+from robomem.language.time_expressions import find_time
 from robomem.memory.facts.grammar import first_verb, is_past, join, parse, stems
 from robomem.memory.facts.word import Word
 from robomem.reasoning.onboard.case import Case, in_own_voice
@@ -17,7 +18,7 @@ _PLURALS = {"is": "are", "was": "were", "has": "have", "does": "do"}
 def _dated(case: Case, found: Extract) -> Extract:
     """ "Tomorrow" means the day after it was said."""
     text, said = join(found.words), found.passage.time.astimezone(case.moment.zone)
-    period = find_period(text, said, past=is_past(found.passage.statements[-1].words))
+    period = find_time(text, said, past=is_past(found.passage.statements[-1].words))
     if not period or not period.day or _DEICTIC.isdisjoint(period.phrase.lower().split()):
         return found
     return replace(found, words=tuple(parse(text.replace(period.phrase, spoken_date(period.day)))))

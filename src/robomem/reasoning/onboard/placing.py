@@ -98,6 +98,8 @@ def where(case: Case, entity: str, usually: bool) -> Rounds[Answer | None]:
         and (question.is_past or first_verb(question.words) is None)
     ):
         return (yield from _formerly(case, entity))
+    if question.period and "been" in question.lowers and not usually:
+        return (yield from _each_place(case, entity))
     window = {} if usually else case.window
     finding = yield from case.call("where", entity=entity, usually=usually, **window)
     answer = finding.answer
@@ -110,6 +112,24 @@ def where(case: Case, entity: str, usually: bool) -> Rounds[Answer | None]:
     ):
         return replace(answer, answer=f"Yes, {answer.answer}")
     return answer
+
+
+def _each_place(case: Case, entity: str) -> Rounds[Answer | None]:
+    """ "Where has it been since Monday?" asks for every place, in order."""
+    history = (yield from case.call("history", entity=entity, **case.window)).result
+    if not isinstance(history, History):
+        return None
+    stays = [stay for stay in history.placements if stay.state != "gone"]
+    if not stays:
+        return None
+    places = wording.listed(list(dict.fromkeys(map(described, stays))))
+    return Answer(
+        status="answered",
+        answer=wording.sentence(case.moment.mention(history.entity.id), "has been", places),
+        confidence=0.85,
+        entities=(history.entity,),
+        evidence=tuple(stay.evidence[-1] for stay in stays),
+    )
 
 
 def _taken(case: Case, entity: str, gone: Answer) -> Rounds[Answer | None]:

@@ -18,6 +18,7 @@ from robomem.reasoning.onboard import (
     quoting,
     reading,
     roles,
+    timing,
     watching,
 )
 from robomem.reasoning.onboard.case import UNKNOWN, Case, Rounds
@@ -50,6 +51,14 @@ class OnboardPolicy:
 
     def pursue(self, inquiry: Inquiry) -> Pursuit:
         case = self._case(inquiry)
+        if timing.is_spoken_of(case):  # "I moved here in 2019" was not said in 2019.
+            as_words = self._case(inquiry, reads_time=False)
+            answer = timing.checked(as_words, (yield from self._pursue(as_words)))
+            if answer.status == "answered":
+                return answer
+        return timing.checked(case, (yield from self._pursue(case)))
+
+    def _pursue(self, case: Case) -> Pursuit:
         if not case.question.words:
             return UNKNOWN
         if self._tools.links_entities and not _is_ambiguous(case):
@@ -68,11 +77,13 @@ class OnboardPolicy:
             confidence *= freshness
         return replace(answer, evidence=answer.evidence + grounds, confidence=round(confidence, 3))
 
-    def _case(self, inquiry: Inquiry) -> Case:
+    def _case(self, inquiry: Inquiry, reads_time: bool = True) -> Case:
         recall, moment = inquiry.recall, inquiry.recall.moment
         names = people_in([Line(None, inquiry.question)], moment.roster, moment.at)
         now = moment.now.astimezone(moment.zone)
-        question = read_question(inquiry.question, sorted(names), inquiry.asker, now)
+        question = read_question(
+            inquiry.question, sorted(names), inquiry.asker, now, reads_time=reads_time
+        )
         links = Links()
         if self._tools.links_entities:
             question, links = link(question, recall)
@@ -136,7 +147,7 @@ def _by_form(case: Case) -> Rounds[Answer | None]:
         if answer and answer.status != "unknown":
             return answer
     if form == "yes_no":
-        return (yield from judging.yes_or_no(case))
+        return (yield from judging.yes_or_no(case)) or (yield from timing.not_then(case))
     route = {"when": events.when, "who": events.who, "count": events.count}.get(form)
     if happened and route and (answer := (yield from route(case))):
         return answer

@@ -1,13 +1,14 @@
 """Takes a question apart: whom and what it names, which time, and what kind of answer it wants."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 from typing import Literal
 
+from robomem.language.time_expressions import Period, read_time
 from robomem.memory.facts import lexicon
-from robomem.memory.facts.dates import Period, find_period
 from robomem.memory.facts.grammar import capitalised, first_verb, is_past, join, parse, sentences
 from robomem.memory.facts.inversion import without_marks
 from robomem.memory.facts.moods import without_address
@@ -17,6 +18,8 @@ from robomem.memory.facts.word import Word
 Form = Literal["yes_no", "where", "when", "who", "count", "duration", "choice", "open"]
 
 _MOST_CHARACTERS = 400
+#: Joined to the front of a word, it hides the word from the reader of times.
+_MARK = "__"
 _FIRST = ("first", "earliest", "earlier", "originally")
 _LAST = ("last", "latest", "later", "recent", "recently")
 _TIME_NOUNS = ("time", "day", "date", "weekday", "month", "year", "morning", "evening")
@@ -34,6 +37,10 @@ class Question:
     period: Period | None = None
     #: It says "my" or "do I", and nobody said who asks.
     lacks_asker: bool = False
+    #: Words for a past time that was not read. They are still among `words`.
+    unread_time: str | None = None
+    #: Words for a time that is neither past nor now, such as "tomorrow".
+    other_time: str | None = None
 
     @property
     def text(self) -> str:
@@ -87,6 +94,8 @@ class Question:
     @property
     def order(self) -> Literal["first", "last"] | None:
         lowers = set(self.lowers)
+        if self.lowers[:1] == ["where"]:  # "Where was it earlier?" means before, not at first.
+            lowers.discard("earlier")
         return "first" if lowers.intersection(_FIRST) else "last" if lowers & set(_LAST) else None
 
     @property
@@ -142,17 +151,25 @@ class Question:
         return replace(self, words=tuple(parse(f"{join(self.words)}?", self.names)[:-1]))
 
 
-def read_question(text: str, names: Sequence[str], asker: str | None, now: datetime) -> Question:
+def read_question(
+    text: str, names: Sequence[str], asker: str | None, now: datetime, *, reads_time: bool = True
+) -> Question:
     """`names` are the known people that it names, and `now` is in the memory's time zone."""
     parts = sentences(text[-_MOST_CHARACTERS:])
     main = next((part for part in reversed(parts) if part.endswith("?")), parts[-1])
     aside = [word for part in parts if part is not main for word in parse(part, names)]
     words = _parsed(main, names)
-    period = find_period(main, now, past=True) if is_past(words) or not first_verb(words) else None
-    if period is not None and period.since <= now:
-        words = _parsed(period.rest, names)
-    else:
-        period = None
+    past = is_past(words) or not first_verb(words)
+    period, unread = read_time(_without_namesakes(main, names), now, past)
+    unread, other = unread and unread.replace(_MARK, ""), None
+    if not past or (period and period.since > now):
+        is_now = period is not None and period.since <= now <= period.until
+        other = unread or (period.phrase if period and not is_now else None)
+        period = unread = None
+    elif period and (unread or not reads_time):
+        period, unread = None, unread or period.phrase
+    elif period:
+        words = _parsed(period.rest.replace(_MARK, ""), names)
     lead, words = _without_lead_in(without_marks(words))
     aside += lead
     words = _with_dropped_verb(words)
@@ -167,7 +184,15 @@ def read_question(text: str, names: Sequence[str], asker: str | None, now: datet
         words = [Word("you", "PRON") if word.lower == "i" else word for word in words]
     if asker:
         words = with_name([*words, Word("?", "PUNCT")], lexicon.FIRST_PERSON, asker)[:-1]
-    return Question(tuple(words), tuple(aside), period, personal and not general and not asker)
+    lacks_asker = personal and not general and not asker
+    return Question(tuple(words), tuple(aside), period, lacks_asker, unread, other)
+
+
+def _without_namesakes(text: str, names: Sequence[str]) -> str:
+    """Mark a person called April or May, so that "before May" is not read as a month."""
+    for name in names:
+        text = re.sub(rf"(?<!\bin )(?<!\d )\b{re.escape(name)}\b(?! \d)", rf"{_MARK}\g<0>", text)
+    return text
 
 
 def _with_dropped_verb(words: list[Word]) -> list[Word]:
