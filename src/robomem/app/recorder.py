@@ -19,7 +19,7 @@ from robomem.records.percepts import Percept
 from robomem.records.signals import RobotPose
 from robomem.records.times import from_ns
 from robomem.store.ingest_lock import ingest_lock
-from robomem.store.present import note_time_reached
+from robomem.store.present import follow_node_time
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class Recorder:
         self._memory.store.disk.fill_reserve()
         with self._writing() as writer:
             writer.settle(from_ns(now_ns))
-            note_time_reached(self._memory.store, from_ns(now_ns))
+            follow_node_time(self._memory.store, from_ns(now_ns))
 
     def finish(self) -> None:
         with self._writing() as writer:

@@ -149,7 +149,7 @@ class _Reader:
     def at_clock(self, span: Span | None) -> Span | None:
         if clock := _AT_CLOCK.search(self.text):
             instant = self._instant(clock, "first", span)
-            return instant and (instant, instant)
+            return (instant, instant) if instant else None
         return span
 
     def _instant(self, clock: re.Match[str], group: str, day: Span | None) -> datetime | None:

@@ -16,6 +16,8 @@ _EARLIEST_SET_CLOCK = datetime(2026, 1, 1, tzinfo=timezone.utc)
 #: In `meta`: the latest time given to `note_time_reached`.
 _REACHED = "time_reached"
 _NOTE_EVERY = timedelta(minutes=1)
+#: A simulation's time runs on in steps that are smaller than this. A wrong clock leaps.
+_LONGEST_STEP = timedelta(minutes=30)
 
 
 class Present(NamedTuple):
@@ -62,8 +64,15 @@ def ahead_after(store: StoreReader) -> datetime:
     return datetime.max.replace(tzinfo=timezone.utc) if reached is None else reached + CLOCK_SKEW
 
 
+def follow_node_time(store: Store, time: datetime) -> None:
+    """Take a live node's own time, which gets ahead of the clock in a fast simulation."""
+    reached = time_reached(store) if time - _NOTE_EVERY > times.now() else None
+    if reached and time - reached <= _LONGEST_STEP:
+        note_time_reached(store, time)
+
+
 def note_time_reached(store: Store, time: datetime) -> None:
-    """Record that time has rightly got ahead of the clock, as it does in a fast simulation."""
+    """Record that time has rightly got ahead of the clock."""
     if time - _NOTE_EVERY > times.now() and time - _NOTE_EVERY > _noted(store):
         store.set_meta(_REACHED, time.isoformat())
 

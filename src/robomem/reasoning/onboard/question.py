@@ -167,7 +167,7 @@ def read_question(
         other = unread or (period.phrase if period and not is_now else None)
         period = unread = None
     elif period and (unread or not reads_time):
-        period, unread = None, unread or period.phrase
+        unread, period = unread or period.phrase, None
     elif period:
         words = _parsed(period.rest.replace(_MARK, ""), names)
     lead, words = _without_lead_in(without_marks(words))
