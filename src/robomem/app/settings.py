@@ -71,7 +71,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     upkeep: Annotated[bool, _doc("Consolidate in idle time, while recording live.")] = True
     disk_budget_mb: Annotated[
         Annotated[float, _POSITIVE] | None,
-        _doc("The size that consolidation keeps the memory within. Unset, nothing is dropped."),
+        _doc("The size that consolidation keeps the memory within. Unset, no words are dropped."),
     ] = None
 
     keep_images: Annotated[bool, _doc("Keep keyframes and crops.")] = True

@@ -4,7 +4,7 @@ import zlib
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import apsw
 
@@ -61,7 +61,7 @@ def first_damage(folder: Path) -> str | None:
     try:
         with closing(read_only(folder)) as connection:
             schema.check_format(connection, schema.MIGRATIONS)
-            connection.create_scalar_function("crc32", zlib.crc32, 1, deterministic=True)
+            connection.create_scalar_function("crc32", cast(Any, zlib.crc32), 1, deterministic=True)
             verdict = connection.execute("PRAGMA integrity_check(1)").get
             if verdict == "ok":
                 verdict = connection.execute(_ALTERED).get or verdict

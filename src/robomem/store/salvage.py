@@ -143,7 +143,7 @@ def _fill(store: Store, pages: PageReader, found: _Found) -> dict[str, int]:
     # Erasures go first, so that they bar whatever a stale page may still hold.
     cells = (cell for _, cell in in_order if pages.row(cell).values[2] == Erasure.type_name())
     store.put(*(_record(pages, cell) for cell in cells), *_rebuilt_erasures(found))
-    checksums, mentioned = {}, dict[str, Record]()
+    checksums, mentioned = dict[str, int](), dict[str, Record]()
     for key, cell in in_order:
         record = _record(pages, cell)
         if not store.put(record):
