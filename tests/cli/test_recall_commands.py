@@ -7,7 +7,7 @@ from robomem.app.models import Models
 from robomem.app.reading import Reading
 from robomem.cli.main import main
 from robomem.reasoning.policy import Call
-from tests.support.memories import BagOfWords
+from tests.support.memories import BagOfWords, NothingIsSecret
 from tests.support.recalling import DAY, World, point
 from tests.support.scripted_server import ScriptedServer, fails
 
@@ -32,6 +32,7 @@ def run(store, monkeypatch, capsys):
         ana = world.id_of("Ana")
         world.supersede(world.fact(5, ana, "drinks milk"), world.fact(9, ana, "drinks cocoa"))
     monkeypatch.setattr(Models, "get", lambda _, role: {"text": BagOfWords()}.get(role))
+    monkeypatch.setattr("robomem.models.sensitivity.SensitivityClassifier", NothingIsSecret)
     monkeypatch.setattr(Reading, "_onboard", WhereIs())
 
     def run(*arguments, status=0):

@@ -10,7 +10,7 @@ from robomem.app.models import Models
 from robomem.cli.main import main
 from robomem.models.thresholds import THRESHOLDS
 from robomem.records.embedding import Thresholds
-from tests.support.memories import BagOfWords
+from tests.support.memories import BagOfWords, NothingIsSecret
 
 
 @dataclass
@@ -40,6 +40,7 @@ def no_weights(monkeypatch):
     """A bag of words for text. Any other model is an error."""
     models = {"text": BagOfWords(), "reranker": None, "masked_lm": None}
     monkeypatch.setattr(Models, "get", lambda _, role: models[role])
+    monkeypatch.setattr("robomem.models.sensitivity.SensitivityClassifier", NothingIsSecret)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import numpy as np
 
 from robomem.memory.indexing import Indexer
 from robomem.records.embedding import Embedding
+from robomem.records.secrecy import Sensitivity
 
 START = datetime(2026, 3, 2, 8, 0, tzinfo=timezone.utc)
 
@@ -27,6 +28,15 @@ class BagOfWords:
             for word in re.findall(r"\w+", text.lower()):
                 vector[zlib.crc32(word.encode()) % 256] += 1
         return [Embedding.from_values(self.name, vector) for vector in vectors]
+
+
+class NothingIsSecret:
+    """Stands in for the sensitivity classifier, which cannot read `BagOfWords` vectors."""
+
+    def classify(self, vector):
+        return Sensitivity(0, 0, 0)
+
+    screen = classify
 
 
 def indexer_for(store):

@@ -15,9 +15,14 @@ from robomem.app.models import Models
 from robomem.app.settings import Settings, default_memory_folder
 from robomem.app.sharing import Sharing
 from robomem.app.time_arguments import When, instant
+from robomem.memory.corrections import find_entity
 from robomem.memory.outcomes.tracing import Tracer
+from robomem.privacy.household import household, set_trust
+from robomem.records.answers import EntityRef
 from robomem.records.reports import ImportSummary, IngestSummary, ReindexSummary
+from robomem.records.secrecy import HouseholdMember
 from robomem.records.sharing import RestoreSummary
+from robomem.records.times import now
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
@@ -114,6 +119,18 @@ class Memory(Sharing):
         """What perception in another process must use for its vectors to fit this memory."""
         pinned = {role: self.models.name(role) for role in ("faces", "voices", "appearance")}
         return {**pinned, "model_set": self.settings.model_set or "default"}
+
+    def trust(self, name_or_id: str) -> EntityRef:
+        """Let a person be told passwords, codes, and matters of health or money."""
+        return set_trust(self.store, find_entity(self.store, name_or_id), True, now())
+
+    def distrust(self, name_or_id: str) -> EntityRef:
+        """Treat a person as a visitor, even if they are enrolled or were often met."""
+        return set_trust(self.store, find_entity(self.store, name_or_id), False, now())
+
+    def household(self) -> list[HouseholdMember]:
+        """Everyone who is enrolled, trusted or was met on several days, and is not distrusted."""
+        return household(self.store, self.settings.zone)
 
     def events(self) -> EventFeed:
         """Its `poll` gives what has happened since the last call, in whichever process."""

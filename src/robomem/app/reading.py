@@ -18,15 +18,18 @@ from robomem.app.settings import Settings
 from robomem.app.time_arguments import When, instant, window
 from robomem.memory import privacy
 from robomem.memory.outcomes.tracing import Tracer
+from robomem.privacy.disclosure import Disclosure
+from robomem.privacy.sensitivity import SensitivityJudge
 from robomem.reasoning.policy import Policy
 from robomem.recall.declaration import Operator
-from robomem.recall.operator_table import ReadOperators
+from robomem.recall.operator_table import OPERATORS, ReadOperators
 from robomem.recall.operators import Recall, RecallModels, checked_text
 from robomem.records.answers import Answer, Step
 from robomem.records.chat import Patience
 from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, StoreFailure
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.ranking import Reranker
+from robomem.records.secrecy import SensitivityModel
 from robomem.store.reader import StoreReader
 from robomem.store.store import Store
 
@@ -75,6 +78,9 @@ class Reading(ReadOperators):
     ) -> Answer:
         """Answer a question in plain words. Raises `Cancelled` or `DeadlineExceeded`.
 
+        Pass `asker`, a name or an id, whenever a person asks: it says who "I" is, and which secrets
+        they may be told. A call with no asker is taken for the robot's own software, and sees all.
+
         The settings' deadline leaves out the time that models take to load; `deadline_s` does not.
         At most half of it goes on waiting for the fleet, so that a local answer is still in time.
         """
@@ -88,19 +94,35 @@ class Reading(ReadOperators):
         allowed_s = deadline_s or self.settings.deadline_s
         recall = self._recall(at, most_waited_s=allowed_s / 2)
         recall.moment.hide_records_dated_ahead()
+        disclosure = self._restrict(recall, asker, text) if asker else None
+        is_id = self.store.roster.get(asker or "") is not None
         policies: list[Policy] = [EndpointPolicy(self.endpoint)] if self.endpoint else []
         answer = reason(
             text,
             recall,
             [*policies, self._onboard],
-            asker=asker,
+            asker=recall.moment.display(asker) if asker and is_id else asker,
             rounds=self.settings.rounds,
             deadline_s=allowed_s,
             on_step=on_step,
             cancelled=cancelled,
             clock=time.monotonic if deadline_s else _WORK_CLOCK.seconds,
         )
+        answer = disclosure.reviewed(answer) if disclosure else answer
         return self._traced(text, asker, recall, self._marked(recall, answer))
+
+    def ask_where(self, name_or_id: str, *, at: When = None, asker: str | None = None) -> Answer:
+        """As `where`, from what `asker` may be told."""
+        if not asker:
+            return self.where(name_or_id, at=at)
+        entity, asker = checked_text(name_or_id, "name"), checked_text(asker, "asker")
+        recall = self.recall(at)
+        recall.moment.hide_records_dated_ahead()
+        disclosure = self._restrict(recall, asker, f"Where is {entity}?")
+        answer = self._marked(recall, disclosure.reviewed(recall.where(entity)))
+        question, step = _as_question(OPERATORS["where"], {"entity": entity}, answer)
+        traced = self._traced(question, asker, recall, replace(answer, steps=(step,)))
+        return replace(traced, steps=answer.steps)
 
     def _read(self, operator: Operator, at: When, arguments: dict[str, Any]) -> Any:
         return self.run_operator(operator, at, arguments)[0]
@@ -145,9 +167,32 @@ class Reading(ReadOperators):
         traced = self._traced(question, None, recall, replace(answer, steps=(step,)))
         return replace(traced, steps=answer.steps)
 
-    def recall(self, at: When = None) -> Recall:
-        """The operators, bound to one time. It keeps what it reads, so it serves one question."""
-        return self._recall(at, most_waited_s=math.inf)
+    def recall(self, at: When = None, *, asker: str | None = None) -> Recall:
+        """The operators, bound to one time. It keeps what it reads, so it serves one question.
+
+        With `asker`, they read only what that person may be told.
+        """
+        recall = self._recall(at, most_waited_s=math.inf)
+        if asker:
+            self._restrict(recall, checked_text(asker, "asker"), question="")
+        return recall
+
+    def _restrict(self, recall: Recall, asker: str, question: str) -> Disclosure:
+        moment, judge = recall.moment, self.sensitivity
+        disclosure = Disclosure(asker, question, moment.store, self.store, judge, moment.zone)
+        moment.restrict(disclosure)
+        return disclosure
+
+    @cached_property
+    def sensitivity(self) -> SensitivityJudge:
+        """Judges which texts are secret."""
+        return SensitivityJudge(lambda: self._model("text"), lambda: self._classifier)
+
+    @cached_property
+    def _classifier(self) -> SensitivityModel:
+        from robomem.models.sensitivity import SensitivityClassifier
+
+        return SensitivityClassifier()
 
     def _recall(self, at: When, most_waited_s: float) -> Recall:
         models = RecallModels(

@@ -15,6 +15,7 @@ from robomem.cli import (
     data_commands,
     doctor_command,
     guard_commands,
+    household_commands,
     map_commands,
     mcp_command,
     recall_commands,
@@ -31,7 +32,7 @@ _SECTIONS = {
     "ask": (recall_commands, mcp_command),
     "teach and correct": (view_command, correction_commands, map_commands),
     "keep up": (upkeep_commands,),
-    "protect": (guard_commands,),
+    "protect": (guard_commands, household_commands),
 }
 
 

@@ -32,7 +32,11 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "ask", _ask, "answer a question, with the evidence")
     add_at(parser)
     _add_text_or_batch(parser, "the question")
-    parser.add_argument("--asker", metavar="NAME", help='who "I" and "my" refer to')
+    parser.add_argument(
+        "--asker",
+        metavar="NAME",
+        help='who asks, and so who "I" is and which secrets are told; without it, all are told',
+    )
     parser.add_argument("--steps", action="store_true", help="show how the answer was found")
     parser.add_argument("--ros", action="store_true", help="ask the running reasoner node")
     parser.add_argument("--namespace", help="with --ros, that of the node")

@@ -34,9 +34,15 @@ _LIMITS: dict[str, dict[str, int]] = {
 }
 
 
+_ASKER = (
+    'The name or id of the person who asks. It says who "I" is, and which secrets they may be '
+    "told. Without it, the call is taken for the robot's own software and sees every secret"
+)
+
+
 class _Ask(tools.Arguments, kw_only=True):
     question: Annotated[str, Meta(description="In plain English, about one thing")]
-    asker: Annotated[str, Meta(description='The person whom "I" and "my" mean')] | None = None
+    asker: Annotated[str, Meta(description=_ASKER)] | None = None
     at: Annotated[str, Meta(description=_AT["description"])] | None = None
 
 
@@ -55,7 +61,8 @@ class _Remember(tools.Arguments, kw_only=True):
 _ASK = tools.ToolSpec(
     "ask",
     "Answer a question in plain words from the robot's memory, with the evidence, or say unknown. "
-    "Start here unless another tool is exactly what you need.",
+    "Start here unless another tool is exactly what you need. On a person's behalf, use only this "
+    "tool and pass `asker`: the other tools, and a call with no asker, see every secret.",
     _Ask,
 )
 _REMEMBER = tools.ToolSpec(

@@ -1,9 +1,14 @@
 """Whom the user trusts, and the model that judges how sensitive a text is."""
 
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
+
+import msgspec
 
 from robomem.records.base import Record
 from robomem.records.embedding import Embedding
+
+#: "met" means seen or heard on several days.
+HouseholdReason = Literal["trusted", "enrolled", "met"]
 
 
 class Trust(Record, frozen=True, kw_only=True):
@@ -16,8 +21,16 @@ class Trust(Record, frozen=True, kw_only=True):
         return (self.entity_id,)
 
 
+class HouseholdMember(msgspec.Struct, frozen=True):
+    """A person who is told passwords, codes, and matters of health or money."""
+
+    id: str
+    name: str | None
+    reason: HouseholdReason
+
+
 class Sensitivity(NamedTuple):
-    """Independent probabilities for one text."""
+    """Independent scores for one text, from about 0 for no to about 1 for yes."""
 
     #: It is about a password, a code, someone's health or someone's money.
     sensitive: float
@@ -28,5 +41,10 @@ class Sensitivity(NamedTuple):
 
 
 class SensitivityModel(Protocol):
+    """Judges a text by its sentence vector. Raises `ModelUnavailable` for another model's."""
+
     def classify(self, vector: Embedding) -> Sensitivity:
-        """Judge a text by its sentence vector. Raises `ModelUnavailable` for a foreign vector."""
+        """For one sentence or clause."""
+
+    def screen(self, vector: Embedding) -> Sensitivity:
+        """A rougher score for a whole turn, which may have several sentences."""

@@ -1,0 +1,184 @@
+"""Decides which records one asker may be told, and turns what is withheld into a refusal."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from robomem.privacy.household import household_reason, people_called, was_there
+from robomem.privacy.secrecy import Turn, TurnSecrecy, speaker_of, turns_in
+from robomem.privacy.sensitivity import SensitivityJudge
+from robomem.records.answers import Answer
+from robomem.records.base import Record
+from robomem.records.entities import Name
+from robomem.records.episodes import Episode, Evidence
+from robomem.records.facts import Fact, Source
+from robomem.records.observations import Note, Utterance
+from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.summaries import Summary
+from robomem.store.store import Store
+
+REFUSAL = "I cannot share that."
+REFUSAL_NOTICE = "The question touches a private matter that is not shared with this asker."
+#: The cosine from which a withheld text bears on a question, and on a sensitive question.
+_RELEVANT = 0.5
+_RELEVANT_IF_SENSITIVE = 0.3
+#: Of the withheld texts, so many are compared with the question, in the order that they were read.
+_MOST_COMPARED = 64
+
+
+class Disclosure:
+    """A record filter for one asker and one question. See docs/privacy.md for the rules.
+
+    `store` is what the question reads, and `local` is the robot's own part of that. If the judge's
+    models cannot be had, it raises `ModelUnavailable` and lets nothing pass.
+    """
+
+    def __init__(
+        self,
+        asker: str,
+        question: str,
+        store: Store,
+        local: Store,
+        judge: SensitivityJudge,
+        zone: tzinfo,
+    ):
+        self._question = question
+        self._store = store
+        self._local = local
+        self._judge = judge
+        self._zone = zone
+        self._turns = TurnSecrecy(store, local, judge)
+        #: Where several people share the name, only what all of them may hear is told.
+        self._people = people_called(local, asker)
+        self._verdicts: dict[str, bool] = {}
+        self._withheld: dict[str, None] = {}
+
+    def __call__(self, records: list[Record]) -> list[Record]:
+        return [
+            self._redacted(record) if isinstance(record, Summary) else record
+            for record in records
+            if self._may_tell(record)
+        ]
+
+    def reviewed(self, answer: Answer) -> Answer:
+        """The answer, or a refusal if the question is after something that was withheld."""
+        judge, question = self._judge, self._question
+        texts = list(self._withheld)[:_MOST_COMPARED]
+        nearest = max((judge.similarity(question, text) for text in texts), default=0.0)
+        is_sensitive = judge.is_sensitive(question)
+        is_relevant = nearest >= (_RELEVANT_IF_SENSITIVE if is_sensitive else _RELEVANT)
+        if answer.status == "unknown":
+            # A visitor is refused whether or not the secret exists, so a refusal reveals nothing.
+            is_refused = is_relevant or (is_sensitive and not self._is_household)
+        else:
+            # With the right record withheld, a policy may have answered from a lesser one.
+            is_refused = (
+                is_sensitive
+                and is_relevant
+                and all(judge.similarity(question, hit.text) < nearest for hit in answer.evidence)
+            )
+        if not is_refused:
+            return answer
+        notice = " ".join(filter(None, (REFUSAL_NOTICE, answer.notice)))
+        return Answer(status="unknown", answer=REFUSAL, steps=answer.steps, notice=notice)
+
+    @cached_property
+    def _is_household(self) -> bool:
+        return bool(self._people) and all(
+            household_reason(self._store, person, self._zone) for person in self._people
+        )
+
+    def _is_asker(self, person_id: str | None) -> bool:
+        return person_id is not None and self._people == [self._local.roster.canonical(person_id)]
+
+    def _may_tell(self, record: Record) -> bool:
+        match record:
+            case Utterance() | Note():
+                return self._may_tell_turn(record)
+            case Fact():
+                # A fact with a secret successor would reveal that something has changed.
+                successors = self._store.get_many(filter(None, [record.superseded_by]), Fact)
+                return all(map(self._may_tell_fact, (record, *successors)))
+            case Name() if record.source == "guessed" and record.observation_id:
+                return all(map(self._may_tell, self._store.get_many([record.observation_id])))
+            case Episode():
+                return self._may_tell_text(record.description)
+            case Action():
+                return self._may_tell_text(record.action) and self._may_tell_text(record.reason)
+            case Outcome():
+                return self._may_tell_text(record.reason)
+            case Evidence():  # A picture may show a written password or a letter from the bank.
+                return self._is_household or not self._judge.is_sensitive(self._question)
+            case Trace():
+                return False
+        return True
+
+    def _may_tell_turn(self, turn: Turn) -> bool:
+        if not turn.text or self._is_asker(speaker_of(turn)):
+            return True
+        if turn.id not in self._verdicts:
+            self._verdicts[turn.id] = not self._turns.is_confided(turn) and (
+                self._is_household or not self._turns.is_sensitive(turn) or self._overheard(turn)
+            )
+            if not self._verdicts[turn.id]:
+                self._withheld[turn.text] = None
+        return self._verdicts[turn.id]
+
+    def _overheard(self, turn: Turn) -> bool:
+        """A note is written, so nobody hears it."""
+        return (
+            isinstance(turn, Utterance)
+            and bool(self._people)
+            and all(was_there(self._store, person, turn) for person in self._people)
+        )
+
+    def _may_tell_text(self, text: str | None) -> bool:
+        """For a text that nobody spoke."""
+        if not text or self._is_household:
+            return True
+        if self._judge.is_sensitive(text := self._local.roster.render(text)):
+            self._withheld[text] = None
+            return False
+        return True
+
+    def _may_tell_fact(self, fact: Fact) -> bool:
+        """A fact has the words of its first source, so it is as secret as that."""
+        if self._is_asker(fact.teller_id):
+            return True
+        sources = fact.sources[:1] or [Source(i, fact.time) for i in fact.observation_ids[:1]]
+        if not sources:
+            return self._may_tell_text(fact.text)
+        source = sources[0]
+        cited = self._store.get(source.cited_id)
+        if cited is None and fact.origin != self._local.robot and fact.teller_id:
+            return False  # Only the other robot's history shows whether it was a confidence.
+        context = [r for r in self._store.get_many(source.context_ids) if isinstance(r, Turn)]
+        turns: Sequence[Turn] = [cited] if isinstance(cited, Turn) else []
+        if isinstance(cited, Summary):
+            turns = [turn for turn in turns_in(cited) if turn.time == source.time]
+        is_open = all(map(self._may_tell_turn, (*turns, *context))) and (
+            bool(turns) or self._may_tell_text(fact.text)
+        )
+        if not is_open:
+            self._withheld[self._local.roster.render(fact.text)] = None
+        return is_open
+
+    def _redacted(self, summary: Summary) -> Summary:
+        """The summary without its secret words."""
+        if not (texts := {spot.text for spot in summary.spots if spot.text}):
+            return summary
+        # The one given may be cut to an earlier time, which changes the ids of its stand-ins.
+        whole = self._store.get(summary.id, Summary) or summary
+        secret: set[str | None] = set()
+        for spell, part in zip(whole.spells(), whole.stand_ins(also_held=True), strict=True):
+            if spell.spot.text in texts:
+                # A summary also repeats the notes that are still stored.
+                at = spell.start
+                notes = [] if spell.dropped else self._store.select(Note, since=at, until=at)
+                parts = [note for note in notes if note.text == spell.spot.text] or [part]
+                if not all(map(self._may_tell, parts)):
+                    secret.add(spell.spot.text)
+        spots = (replace(s, text=None) if s.text in secret else s for s in summary.spots)
+        return replace(summary, spots=tuple(spots))

@@ -1,0 +1,157 @@
+"""Judges a turn within its conversation, since a secret is often spread over several turns."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+
+from robomem.privacy.sensitivity import SensitivityJudge
+from robomem.records.embedding import Embedding
+from robomem.records.observations import Note, Utterance
+from robomem.records.summaries import Summary
+from robomem.store.store import Store
+
+Turn = Utterance | Note
+
+#: How many turns on each side a secret can spread to.
+_REACH = 4
+#: A longer silence ends a conversation.
+_LONGEST_PAUSE = timedelta(minutes=5)
+#: Turns this close together are one speech that the transcriber cut at its pauses.
+_SHORT_PAUSE = timedelta(seconds=15)
+#: After this long, "keep this between us" refers to a much nearer turn on its other side.
+_LONG_PAUSE = timedelta(seconds=60)
+#: The cosine from which two turns are about the same matter.
+_SAME_MATTER = 0.45
+
+
+def speaker_of(turn: Turn) -> str | None:
+    return turn.speaker_id if isinstance(turn, Utterance) else None
+
+
+def turns_in(summary: Summary) -> list[Turn]:
+    """The turns whose records were dropped, and whose words only the summary holds."""
+    if not any(spot.text for spot in summary.spots):
+        return []
+    return [turn for turn in summary.stand_ins() if isinstance(turn, Turn) and turn.text]
+
+
+class TurnSecrecy:
+    """Serves one question. `store` also holds other robots' turns, and `local` only its own.
+
+    It ignores the time that the question is asked as of, so a later "keep that to yourself" holds.
+    """
+
+    def __init__(self, store: Store, local: Store, judge: SensitivityJudge):
+        self._store = store
+        self._local = local
+        self._judge = judge
+        self._text_model = local.meta("model.text")
+        self._hours: dict[tuple[str, datetime], list[Turn]] = {}
+        self._folded: dict[tuple[str, datetime], list[Turn]] = {}
+        self._vectors: dict[str, Embedding | None] = {}
+
+    def is_confided(self, turn: Turn) -> bool:
+        """Whether it was told in confidence."""
+        return self._is_covered(turn, self._judge.is_confidential, is_confidence=True)
+
+    def is_sensitive(self, turn: Turn) -> bool:
+        """Whether it holds or continues a matter of passwords, codes, health or money."""
+        return self._is_covered(turn, self._judge.is_sensitive, is_confidence=False)
+
+    def _is_covered(
+        self, turn: Turn, is_cue: Callable[[str, Embedding | None], bool], is_confidence: bool
+    ) -> bool:
+        turns = self._conversation(turn)
+        ids = [other.id for other in turns]
+        if turn.id not in ids:  # Its neighbours cannot be read, as when the fleet's link drops.
+            return True
+        target = ids.index(turn.id)
+        near = range(max(0, target - _REACH), min(len(turns), target + _REACH + 1))
+        self._fetch_vectors([ids[index] for index in near])
+        return any(
+            _is_unbroken(turns[min(index, target) : max(index, target) + 1])
+            and is_cue(turns[index].text, self._vectors[ids[index]])
+            and self._spreads(turns, index, target, is_confidence)
+            for index in sorted(near, key=lambda index: abs(index - target))
+        )
+
+    def _spreads(self, turns: Sequence[Turn], start: int, target: int, is_confidence: bool) -> bool:
+        """Whether the secrecy of the turn at `start`, the cue, reaches the turn at `target`."""
+        if start == target:
+            return True
+        judge, cue, step = self._judge, turns[start], 1 if target > start else -1
+        # A cue such as "What's the code?" or "Keep this between us" points at another turn.
+        is_pointing = (step > 0 and _is_question(cue)) or (
+            judge.is_dependent(cue.text) and not _points_the_other_way(turns, start, step)
+        )
+        matter = cue
+        for index in range(start + step, target + step, step):
+            turn, pause = turns[index], _pause(turns[index - step], turns[index])
+            is_own = speaker_of(turn) == speaker_of(cue)
+            if judge.is_dependent(turn.text):
+                is_pointing &= index == start + step or pause <= _LONG_PAUSE
+            elif is_pointing:
+                # A listener may get a word in between a confidence and the request to keep it.
+                is_pointing, matter = is_confidence and not is_own, turn
+            elif not (
+                (is_confidence and pause <= _SHORT_PAUSE and (is_own or _is_question(turn)))
+                or judge.similarity(matter.text, turn.text) >= _SAME_MATTER
+            ):
+                return False
+        return True
+
+    def _conversation(self, turn: Turn) -> list[Turn]:
+        """What its robot heard in its place during its hour and around it, oldest first."""
+        hour = turn.time.replace(minute=0, second=0, microsecond=0)
+        if (key := (turn.origin, hour)) not in self._hours:
+            margin = _REACH * _LONGEST_PAUSE
+            since, until = hour - margin, hour + timedelta(hours=1) + margin
+            held = self._source(turn.origin).select(Utterance, Note, since=since, until=until)
+            folded = self._folded_turns(turn.origin, hour.replace(hour=0))
+            found = [*held, *(other for other in folded if since <= other.time <= until)]
+            self._hours[key] = sorted(
+                (t for t in found if isinstance(t, Turn) and t.origin == turn.origin),
+                key=lambda other: other.time,
+            )
+        canonical = self._local.roster.canonical
+        return [
+            other
+            for other in self._hours[key]
+            if not (turn.place_id and other.place_id)
+            or canonical(turn.place_id) == canonical(other.place_id)
+        ]
+
+    def _folded_turns(self, origin: str, day: datetime) -> list[Turn]:
+        if (key := (origin, day)) not in self._folded:
+            margin = _REACH * _LONGEST_PAUSE
+            since, until = day - margin, day + timedelta(days=1) + margin
+            summaries = self._source(origin).select(Summary, since=since, until=until)
+            self._folded[key] = [turn for summary in summaries for turn in turns_in(summary)]
+        return self._folded[key]
+
+    def _source(self, origin: str) -> Store:
+        return self._local if origin == self._local.robot else self._store
+
+    def _fetch_vectors(self, turn_ids: Sequence[str]) -> None:
+        if lacking := [turn_id for turn_id in turn_ids if turn_id not in self._vectors]:
+            self._vectors.update(dict.fromkeys(lacking))
+            self._vectors.update(self._local.vectors.get(lacking, self._text_model))
+
+
+def _pause(one: Turn, other: Turn) -> timedelta:
+    return max(one.time - other.end, other.time - one.end)
+
+
+def _is_unbroken(turns: Sequence[Turn]) -> bool:
+    return all(pause <= _LONGEST_PAUSE for pause in map(_pause, turns, turns[1:]))
+
+
+def _is_question(turn: Turn) -> bool:
+    return turn.text.rstrip().endswith("?")
+
+
+def _points_the_other_way(turns: Sequence[Turn], cue: int, step: int) -> bool:
+    return (
+        0 <= cue - step < len(turns)
+        and _pause(turns[cue], turns[cue + step]) > _LONG_PAUSE
+        and _pause(turns[cue], turns[cue - step]) <= _SHORT_PAUSE
+    )

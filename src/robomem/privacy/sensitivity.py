@@ -1,0 +1,81 @@
+"""Judges single texts: is one sensitive, told in confidence, or dependent on another turn?"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+from robomem.records.embedding import Embedding
+from robomem.records.secrecy import Sensitivity, SensitivityModel
+from robomem.records.sensing import TextEmbedder
+
+#: The least scores that count. A leak costs more than a needless refusal, so they are low.
+_THRESHOLDS = Sensitivity(sensitive=0.35, confidential=0.5, dependent=0.4)
+#: A text whose stored vector scores less than these is taken for ordinary, and is not embedded.
+_SCREEN = Sensitivity(sensitive=0.1, confidential=0.3, dependent=0.0)
+#: One vector can miss a secret among more words than this.
+_MOST_SCREENED_WORDS = 40
+#: A long sentence is also read in overlapping windows of this many words.
+_WINDOW_WORDS = 16
+_EDGE_WORDS = 5
+_CACHED_TEXTS = 16384
+
+
+class SensitivityJudge:
+    """Caches its verdicts, so share one between questions. The models load at first need.
+
+    Methods raise `ModelUnavailable` if they cannot. `stored` is the text's vector in the search
+    index, if it has one, and only saves time.
+    """
+
+    def __init__(
+        self, embedder: Callable[[], TextEmbedder], classifier: Callable[[], SensitivityModel]
+    ):
+        self._embed = lru_cache(_CACHED_TEXTS)(lambda text: embedder().embed_texts([text])[0])
+        self._classify = lru_cache(_CACHED_TEXTS)(lambda t: classifier().classify(self._embed(t)))
+        self._screen = lru_cache(_CACHED_TEXTS)(lambda vector: classifier().screen(vector))
+
+    def is_sensitive(self, text: str, stored: Embedding | None = None) -> bool:
+        """Whether any part is about a password, a code, someone's health or someone's money."""
+        if stored and _is_short(text) and self._screen(stored).sensitive < _SCREEN.sensitive:
+            return False
+        return any(self._classify(s).sensitive >= _THRESHOLDS.sensitive for s in _sentences(text))
+
+    def is_confidential(self, text: str, stored: Embedding | None = None) -> bool:
+        """Whether any part asks that something be told to nobody else."""
+        if stored and _is_short(text) and self._screen(stored).confidential < _SCREEN.confidential:
+            return False
+        return any(
+            self._classify(c).confidential >= _THRESHOLDS.confidential for c in clauses(text)
+        )
+
+    def is_dependent(self, text: str) -> bool:
+        """Whether its subject is in a neighbouring turn."""
+        return self._classify(text).dependent >= _THRESHOLDS.dependent
+
+    def similarity(self, one: str, other: str) -> float:
+        """The cosine of the two texts' vectors."""
+        return self._embed(one).cosine(self._embed(other))
+
+
+def _is_short(text: str) -> bool:
+    return len(text.split()) <= _MOST_SCREENED_WORDS
+
+
+def _sentences(text: str) -> Iterator[str]:
+    """The sentences, and windows of the long ones, so that no secret is diluted."""
+    for sentence in filter(None, re.split(r"(?<=[.!?])\s+", text.strip())):
+        yield sentence
+        words = sentence.split()
+        if len(words) > _WINDOW_WORDS:
+            for start in range(0, len(words) - _WINDOW_WORDS // 2, _WINDOW_WORDS // 2):
+                yield " ".join(words[start : start + _WINDOW_WORDS])
+
+
+def clauses(text: str) -> Iterator[str]:
+    """The sentences, their clauses, and their first and last words, as commas may be missing."""
+    for sentence in _sentences(text):
+        yield sentence
+        yield from (part for part in re.split(r"[,;:]\s+", sentence) if " " in part)
+        if len(words := sentence.split()) > _EDGE_WORDS + 2:
+            yield " ".join(words[:_EDGE_WORDS])
+            yield " ".join(words[-_EDGE_WORDS:])
