@@ -124,6 +124,7 @@ def test_an_overflow_page_costs_one_record(source, robomem, tmp_path, which):
     (lost,) = records.keys() - saved.keys()
     assert records[lost].text.startswith("Kiwi")
     assert "1 records (utterance 1)" in message
+    assert "`robomem check` says more" in robomem("search", "kiwi", status=1).err
 
 
 def test_what_a_lost_entity_said_is_still_saved(source, robomem, tmp_path):

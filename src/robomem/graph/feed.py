@@ -101,7 +101,7 @@ def decoded(bodies: Iterable[str | None]) -> list[Record]:
         try:
             records.append(codec.decode(body))
         except msgspec.DecodeError as error:
-            log.warning("passing over a record in Neo4j that cannot be read: %s", error)
+            log.warning("passing over a record in Neo4j that cannot be read: %s", error.__cause__)
     return records
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from robomem.records.entities import Entity, Link, Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence, Recording
 from robomem.records.erasures import Erasure
+from robomem.records.errors import RobomemError
 from robomem.records.facts import Fact
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
 from robomem.records.outcomes import Action, Outcome, Trace
@@ -44,4 +45,17 @@ def _plain_number(value: object) -> object:
 
 
 encode = msgspec.json.Encoder(enc_hook=_plain_number).encode
-decode = msgspec.json.Decoder(AnyRecord).decode
+_decode = msgspec.json.Decoder(AnyRecord).decode
+
+
+class UnreadableRecord(RobomemError, msgspec.DecodeError):
+    """A stored record is damaged, or was written by a later release."""
+
+
+def decode(body: bytes | str) -> AnyRecord:
+    try:
+        return _decode(body)
+    except msgspec.DecodeError as error:
+        raise UnreadableRecord(
+            f"a record cannot be read ({error}); `robomem check` says more"
+        ) from error

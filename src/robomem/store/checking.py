@@ -100,8 +100,8 @@ class _Inspection:
             self.records += 1
             try:
                 record = codec.decode(body)
-            except (msgspec.DecodeError, UnicodeDecodeError, TypeError) as error:
-                yield Damage(kind="record", text=f"cannot be read: {error}", record_id=columns[0])
+            except (msgspec.DecodeError, UnicodeDecodeError, TypeError):
+                yield Damage(kind="record", text="cannot be read", record_id=columns[0])
                 continue
             expected = [record.id, record.type, to_us(record.time), to_us(record.last_time)]
             if crc != zlib.crc32(body) or columns != expected:
