@@ -5,9 +5,12 @@ from datetime import date, timedelta
 import pytest
 from msgspec.structs import replace
 
+from robomem import Memory, Settings
+from robomem.app import ingest as ingesting
 from robomem.app.ingest import ingest_source
 from robomem.memory import job_kinds
 from robomem.memory.upkeep.summarising import Summariser
+from robomem.models import thresholds
 from robomem.records.entities import Entity, Sample
 from robomem.records.episodes import Episode, Evidence, Recording
 from robomem.records.errors import BadInput
@@ -17,7 +20,7 @@ from robomem.records.summaries import Summary
 from robomem.records.times import now, to_ns
 from robomem.store.present import present
 from tests.support.memories import at
-from tests.support.percepts import face, looks, ns, speech, view
+from tests.support.percepts import THRESHOLDS, face, looks, ns, speech, view
 
 DAY = timedelta(days=1)
 SENSED = (Sighting, Utterance, Visit, Episode, Evidence, Sample, Entity)
@@ -64,10 +67,11 @@ def tell(memory, fact_id, text, **more):
 @pytest.mark.parametrize("own_start", [None, now() + 900 * DAY], ids=["undated", "future"])
 def test_it_is_warned_of_and_then_stands_as_if_it_had_been_dated(open_memory, own_start):
     memory, dated = open_memory(), open_memory("dated")
-    [warning] = ingest(memory, own_start=own_start).warnings
-    assert "--start" in warning
+    first = ingest(memory, own_start=own_start)
+    assert "--start" in first.warnings[0]
     moved = ingest(memory, at(), own_start=own_start)
     assert (moved.start, moved.already_ingested, moved.utterances) == (at(), False, 0)
+    assert (moved.moved_from, moved.warnings) == (first.start, ())
     assert not ingest(dated, at()).warnings
     assert timeline(memory) == timeline(dated)
     for start in (at(), None):
@@ -166,3 +170,42 @@ def test_undated_recordings_behind_a_moved_one_are_still_in_the_present(open_mem
         ingest(memory, digest=digest)
     ingest(memory, at())
     assert present(memory.store) == (memory.store.latest_time(Utterance), False)
+
+
+class Talk(Clip):
+    """One person's sentences, ten seconds apart."""
+
+    def __init__(self, *texts):
+        super().__init__(digest=" ".join(texts))
+        self._texts = texts
+
+    def signals(self, start_ns):
+        for index, text in enumerate(self._texts):
+            yield speech("bo", (start_ns - ns(0)) / 1e9 + 10 * index, text)
+
+
+@pytest.mark.models
+def test_facts_stand_as_if_the_recording_had_been_dated(tmp_path, monkeypatch):
+    monkeypatch.setattr(thresholds, "thresholds_for", lambda _: THRESHOLDS)
+    monkeypatch.setattr(ingesting.Perceiver, "take", lambda _, percept: [percept])
+    later = Talk("My name is Bo.", "I live in Leeds.", "I love figs.")
+    talk = Talk("I live in York.", "I fly to Rome tomorrow.", "I love figs.", "I hate jazz.")
+    outcomes = []
+    for name, first_start in (("moved", None), ("dated", at())):
+        with Memory.open(tmp_path / name, Settings(time_zone="UTC")) as memory:
+            for source, start in ((later, at() + 9 * DAY), (talk, first_start), (talk, at())):
+                ingest_source(memory, source, "talk", start, False)
+                memory.jobs.run_all([job_kinds.REORDER, job_kinds.FACTS, job_kinds.RECONSIDER])
+                for fact in memory.store.select(Fact):
+                    if "jazz" in fact.text and not fact.is_retracted and start is first_start:
+                        memory.retract(fact.id)
+            render = memory.store.roster.render
+            outcomes.append(
+                {
+                    render(fact.text): (fact.time.date(), len(fact.sources), fact.stands)
+                    for fact in memory.store.select(Fact)
+                }
+            )
+    assert outcomes[0] == outcomes[1]
+    assert not outcomes[0]["Bo lives in York."][2] and outcomes[0]["Bo lives in Leeds."][2]
+    assert not outcomes[0]["Bo hates jazz."][2]

@@ -51,6 +51,7 @@ def ingest_source(
     before, sequence = _tally(memory.store), memory.store.sequence
     dropped_before = memory.disk_guard.dropped_keyframes
     started_s, loading_s = time.monotonic(), memory.models.loading_s
+    moved_from = None
     if isinstance(source, ObservationLog):
         older = OlderLogFilter(memory.store, source.lines, lambda: memory.models.get("masked_lm"))
         written, withheld = _write_log(memory, source, older, progress)
@@ -71,7 +72,7 @@ def ingest_source(
         if misdated and start:
             recording = memory.store.get(recording.id, Recording) or recording
             redating.move_recording(memory.store, recording, start, memory.settings.zone)
-            notes.append(f"moved it from {_stamp(recording.time)} to {_stamp(start)}")
+            moved_from = recording.time
             recording = memory.store.get(recording.id, Recording) or recording
         notes += _recording_clock_warnings(memory.store, source, recording)
         start, duration_s, warnings = recording.time, source.duration_s, [*source.warnings, *notes]
@@ -87,6 +88,7 @@ def ingest_source(
         already_ingested=already_ingested,
         elapsed_s=round(time.monotonic() - started_s - memory.models.loading_s + loading_s, 3),
         warnings=tuple(warnings),
+        moved_from=moved_from,
         **{name: max(0, after[name] - before[name]) for name in after},
     )
 

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 #: In order of urgency. Captions take seconds each, so they run apart.
 QUICK_KINDS = (
     job_kinds.TEXT_INDEX,
+    job_kinds.REORDER,
     job_kinds.FACTS,
     job_kinds.RECONSIDER,
     job_kinds.IMAGE_VECTOR,
@@ -116,6 +117,8 @@ class Jobs:
             self.learner.learn(record_ids)
         elif kind == job_kinds.RECONSIDER:
             self.learner.reconsider(record_ids[0])
+        elif kind == job_kinds.REORDER:
+            self.learner.reorder(record_ids[0])
         elif kind == job_kinds.IMAGE_VECTOR:
             image_index.embed_images(store, self._models.get("image_text"), record_ids)
         elif kind == job_kinds.SCENE_VECTOR:

@@ -120,6 +120,8 @@ def describe_ingest(summary: "IngestSummary") -> str:
     name = printable(Path(summary.path).name)
     if summary.already_ingested:
         return f"{name}: already remembered"
+    if summary.moved_from and summary.start:
+        return f"{name}: moved to {summary.start.isoformat(timespec='seconds')}"
     added = [
         f"{count} {singular if count == 1 else plural}"
         for plural, singular in _COUNTED.items()

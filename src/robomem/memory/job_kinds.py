@@ -12,5 +12,7 @@ SCENE_VECTOR = "scene_vector"
 TEXT_INDEX = "text_index"
 #: Weigh an entity's facts against each other again, after a merge or split.
 RECONSIDER = "reconsider"
+#: Put a fact back in order among those that it bears on, after its recording was moved in time.
+REORDER = "reorder"
 #: See whether another robot's entity is one that is known already. The Neo4j sync runs it.
 RECONCILE = "reconcile"

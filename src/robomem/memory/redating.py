@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from robomem.memory import job_kinds
 from robomem.memory.episodes.logged import group_into_episodes
+from robomem.memory.facts.peers import fact_id as told_fact_id
 from robomem.memory.upkeep.summarising import Summariser
 from robomem.records.base import Record
 from robomem.records.entities import Entity, Link, Name, Sample, Vote
@@ -158,29 +159,24 @@ def _move_facts(store: Store, ids: set[str], shift: timedelta, zone: tzinfo) -> 
             replace(source, time=source.time + shift) if source.observation_id in ids else source
             for source in fact.sources
         ]
-        sources.sort(key=lambda source: source.time)
+        if fact.id != told_fact_id(fact):  # A told fact's id follows from its first source.
+            sources.sort(key=lambda source: source.time)
+        times = [source.time for source in sources]
         checks = fact.checks
         if fact.is_retracted:  # A retraction covers only the tellings before it.
-            last = sources[-1].time
-            checks = tuple(replace(c, time=max(c.time, last)) if c.retracts else c for c in checks)
-        valid_from = fact.valid_from and min(fact.valid_from + shift, sources[0].time)
-        fact = replace(fact, checks=checks, valid_from=valid_from).with_sources(tuple(sources))
-        store.put(fact)
-        for earlier in _superseded_by(store, fact):
-            store.put(replace(earlier, valid_until=fact.time))
-        if fact.subject_id:
-            store.jobs.add(job_kinds.RECONSIDER, fact.subject_id)
+            checks = tuple(
+                replace(check, time=max(check.time, *times)) if check.retracts else check
+                for check in checks
+            )
+        valid_from = fact.valid_from and min(fact.valid_from + shift, *times)
+        store.put(replace(fact, checks=checks, valid_from=valid_from).with_sources(tuple(sources)))
+        store.jobs.add(job_kinds.REORDER, fact.id)
 
 
 def _is_learnt_anew(store: Store, fact: Fact, ids: set[str], zone: tzinfo) -> bool:
-    """Whether shifting the fact's times is not enough, and no correction would be lost.
-
-    Its text may hold the date that "tomorrow" stood for. Facts with no subject are put in order
-    only as they are learnt.
-    """
-    holds_date = fact.day is not None or str(fact.time.astimezone(zone).year) in fact.text
+    """Whether its text may hold the date that "tomorrow" stood for, and no correction is lost."""
     return (
-        (holds_date or fact.subject_id is None)
+        (fact.day is not None or str(fact.time.astimezone(zone).year) in fact.text)
         and all(source.observation_id in ids for source in fact.sources)
         and not fact.checks
         and not store.select(Pin, about=[fact.id], limit=1)
@@ -191,6 +187,8 @@ def _unlearn(store: Store, fact: Fact) -> None:
     for earlier in _superseded_by(store, fact):
         store.put(replace(earlier, superseded_by=fact.superseded_by, valid_until=fact.valid_until))
     store.delete(fact.id)
+    if fact.subject_id:
+        store.jobs.add(job_kinds.RECONSIDER, fact.subject_id)
     for source in fact.sources:
         store.jobs.add(job_kinds.FACTS, source.observation_id)
 

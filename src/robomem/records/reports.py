@@ -25,6 +25,8 @@ class IngestSummary(msgspec.Struct, frozen=True, kw_only=True):
     #: Wall time, without model loading and background jobs.
     elapsed_s: float = 0.0
     warnings: tuple[str, ...] = ()
+    #: Where it started before, if this ingest moved it to `start`.
+    moved_from: datetime | None = None
 
 
 class ImportSummary(msgspec.Struct, frozen=True, kw_only=True):

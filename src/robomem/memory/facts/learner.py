@@ -68,6 +68,10 @@ class FactLearner:
         self.learn(self._ledger.release_folded_tellings(entity_id))
         self._ledger.reconsider(entity_id)
 
+    def reorder(self, fact_id: str) -> None:
+        """Work out afresh what supersedes what, after the times of a fact's tellings changed."""
+        self._ledger.reorder(fact_id)
+
     def _learn_from_turn(self, record: Spoken) -> list[Fact]:
         roster = self._store.roster
         earlier = turns_before(self._store, record) if isinstance(record, Utterance) else []

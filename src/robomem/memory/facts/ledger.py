@@ -18,6 +18,7 @@ from robomem.records.facts import Fact
 from robomem.records.ids import make_id
 from robomem.records.sensing import TextEmbedder
 from robomem.records.summaries import Pin
+from robomem.records.times import EPOCH
 from robomem.store.store import Store
 
 #: A record is written whole, so further tellings go into a new one that is its `duplicate_of`.
@@ -53,6 +54,29 @@ class Ledger:
         """Weigh an entity's facts afresh after a merge, a split or news from another robot."""
         facts = [f for m in self._store.roster.members(entity_id) for f in self._peers.all(m)]
         self._reconcile(sorted(facts, key=lambda fact: (fact.time, fact.id)))
+
+    def reorder(self, moved_id: str) -> None:
+        """Replay a fact whose tellings have new times, with all the facts that it bears on."""
+        roster, bearing = self._store.roster, self._judge.bearing
+        while (moved := self._store.get(moved_id, Fact)) is not None:
+            if not self._peers.is_told_of(moved, moved.subject_id):
+                return
+            if moved.kind in PLACEMENTS:
+                peers = [f for f in self._peers.all(moved.subject_id) if f.kind == moved.kind]
+            else:
+                peers = self._peers.similar(moved.subject_id, moved)
+                peers = [f for f in peers if bearing(f, moved, roster) or bearing(moved, f, roster)]
+            stored = self._with_chains([moved, *peers], replace(moved, time=EPOCH))
+            own = [
+                fact.with_sources(tuple(sorted(fact.sources, key=lambda source: source.time)))
+                for fact in map(self._reconciler.on_its_own, stored)
+            ]
+            first = min(own, key=lambda fact: fact.time)
+            own = [replace(fact, id=fact_id(fact), **_OPEN) for fact in own]
+            outcome = self._replay(own, first.with_sources(first.sources[:1]))
+            if self._save(stored, list(map(self._reconciler.reconciled, outcome))):
+                self._reconcile(self._reconciler.rivals(moved))
+                return
 
     def release_folded_tellings(self, entity_id: str) -> list[str]:
         """Take away the tellings of someone who was split off. Return their observations' ids.
