@@ -196,6 +196,16 @@ def test_a_tombstone_takes_a_logs_namesake_and_points_out_any_other(
     assert [guest.id in message for message in caplog.messages] == [True]
 
 
+def test_another_robots_unlinked_copy_of_the_person_puts_no_mention_in_doubt(open_memory):
+    ours, theirs = open_memory("a"), open_memory("b")
+    ingest_lines(ours, said(0, "Zelmira", "Hi."), said(1, "Bo", "Zelmira is ill."))
+    ingest_lines(theirs, said(5, "Zelmira", "Hello."))
+    (zelmira,), (copy,) = (each.store.roster.named("Zelmira") for each in (ours, theirs))
+    ours.store.put(*(r for r in theirs.store.scan() if r.type in ("entity", "name")))
+    assert [each.id for each in ours.forget(zelmira).maybe_them] == [copy]
+    assert texts(ours) == ["[forgotten] is ill."]
+
+
 def test_a_tombstone_spares_whom_its_memory_had_split_off(open_memory):
     ours, theirs = open_memory("a"), open_memory("b")
     ingest_lines(ours, said(0, "Zelmira", "Gnus moo."), said(1, "Bo", "Bees hum."))

@@ -160,7 +160,9 @@ def test_an_undecided_voice_goes_with_the_face_unless_it_is_someone_else(open_me
     elif voice_is == "likelier another's":
         rival = new_entity(store, "person", "person", at(), "face").id
         store.put(Vote(id="vote_2", time=at(), voice_id=voice, face_id=rival, weights={"u": 0.7}))
-    announced = [entity.id for entity in memory.forget("Ilse").erased_entities]
+    summary = memory.forget("Ilse")
+    assert bool(summary.maybe_them) == (voice_is == "likelier another's")
+    announced = [entity.id for entity in summary.erased_entities]
     assert (announced, store.is_erased(voice)) == (
         ([voice], True) if voice_is == "undecided" else ([], False)
     )
@@ -192,7 +194,8 @@ def test_an_older_log_does_not_bring_them_back(open_memory):
 def test_an_older_log_may_speak_of_a_namesake_who_was_not_forgotten(open_memory):
     memory = open_memory()
     ingest_lines(memory, said(50, "Ilse", "Hi."), said(51, "Guest", "Hello."))
-    memory.forget(memory.rename("Guest", "Ilse").id)
+    (namesake,) = memory.forget(memory.rename("Guest", "Ilse").id).maybe_them
+    assert namesake.name == "Ilse"
     ingest_lines(memory, said(0, "Ilse", "Early."))
     assert texts(memory) == ["Early.", "Hi."]
 

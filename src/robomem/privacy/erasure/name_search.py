@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from robomem.privacy.erasure.mentions import Mention, MentionFinder, scrubbed
 from robomem.privacy.erasure.name_forms import forms_of
-from robomem.privacy.erasure.unlinked_duplicates import spoken_of_as
+from robomem.privacy.erasure.unlinked_duplicates import logged_elsewhere, spoken_of_as
 from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.base import Record
 from robomem.records.entities import Name
@@ -34,6 +34,7 @@ class NameSearch:
         #: Names of people who were only spoken of, and who may be these people.
         self.aliases = spoken_of_as(store, people, self.forms)
         same = {*people, *(alias.entity_id for alias in self.aliases)}
+        same |= logged_elsewhere(store, people, names)
         others = (name for name in names if name.entity_id not in same)
         self._finder = MentionFinder(self.forms, others, sense)
         self._choices = choices

@@ -7,7 +7,10 @@ from typing import Any
 
 from robomem.memory.indexing import index_text
 from robomem.privacy.erasure.cascade import Cascade
-from robomem.privacy.erasure.unlinked_duplicates import unlinked_faces_and_voices
+from robomem.privacy.erasure.unlinked_duplicates import (
+    namesakes_and_near_misses,
+    unlinked_faces_and_voices,
+)
 from robomem.records.base import Record
 from robomem.records.entities import Entity, Name
 from robomem.records.episodes import Recording
@@ -26,6 +29,7 @@ def entity_summary(
     roster, gone, names = store.roster, cascade.gone, cascade.names
     entity = roster.ref(entity_id)
     maybe_them = unlinked_faces_and_voices(store, cascade.deleted.values(), gone)
+    maybe_them += namesakes_and_near_misses(store, cascade.deleted.values(), gone)
     maybe_them += sorted({alias.entity_id for alias in names.aliases} - gone)
     doubts = {doubt.record.id: doubt for doubt in names.doubts if doubt.record.id not in gone}
     in_doubt = (
@@ -36,7 +40,7 @@ def entity_summary(
         entity=entity,
         # Their own new sightings and words leave it the same, so a robot may go on recording.
         plan_id=make_id("plan", entity_ids, sorted(names.naming)),
-        maybe_them=tuple(map(roster.ref, maybe_them)),
+        maybe_them=tuple(map(roster.ref, dict.fromkeys(maybe_them))),
         in_doubt=_oldest_first(in_doubt),
         **_effects(store, cascade, updated, apart_from=entity.id),
     )

@@ -1,6 +1,6 @@
 """Finds entities that may be the same person as one who is forgotten, but were never merged."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from robomem.memory.linking import may_link
 from robomem.privacy.erasure.name_forms import NameForm, key_of, without_title
@@ -8,6 +8,7 @@ from robomem.records.base import Record
 from robomem.records.entities import UNDECIDED_VOICE, Name, Sample, Vote
 from robomem.records.erasures import is_person
 from robomem.records.observations import Sighting, Utterance
+from robomem.store.roster import name_key
 from robomem.store.store import Store
 
 
@@ -51,6 +52,18 @@ def spoken_of_as(store: Store, people: Collection[str], forms: Collection[NameFo
     ]
 
 
+def logged_elsewhere(store: Store, people: Collection[str], names: Sequence[Name]) -> set[str]:
+    """Those whom another robot's log calls the same. In a log, a name is an identity."""
+    logged = [name for name in names if name.source == "log" and is_person(name.entity_id)]
+    own = [name for name in logged if name.entity_id in people]
+    return {
+        name.entity_id
+        for name in logged
+        if any(o.origin != name.origin and name_key(o.name) == name_key(name.name) for o in own)
+        and not _is_kept_apart(store, name.entity_id, people)
+    }
+
+
 def unlinked_faces_and_voices(
     store: Store, erased: Iterable[Record], gone: Collection[str]
 ) -> list[str]:
@@ -74,6 +87,21 @@ def unlinked_faces_and_voices(
         and not _is_kept_apart(store, person, gone)
         and had.isdisjoint(s.modality for s in store.select(Sample, about=roster.members(person)))
     )
+
+
+def namesakes_and_near_misses(
+    store: Store, erased: Iterable[Record], gone: Collection[str]
+) -> list[str]:
+    """People with the same name, and voices that partly matched their lips but were spared."""
+    roster, found = store.roster, set()
+    for record in erased:
+        if isinstance(record, Name) and is_person(record.entity_id):
+            found.update(roster.named(record.name, "person"))
+        elif isinstance(record, Vote) and _total(record) > 0 and record.face_id in gone:
+            voice, names = roster.get(record.voice_id), roster.names(record.voice_id)
+            if voice and voice.label == UNDECIDED_VOICE and all(n.source != "user" for n in names):
+                found.add(roster.canonical(voice.id))
+    return sorted(i for i in found if i not in gone and not _is_kept_apart(store, i, gone))
 
 
 def _total(vote: Vote) -> float:
