@@ -63,6 +63,8 @@
 
     <node pkg="robomem" exec="reasoner" name="reasoner" namespace="$(var namespace)" output="screen">
       <param from="$(var params_file)"/>
+      <remap from="/tf" to="$(var tf)"/>
+      <remap from="/tf_static" to="$(var tf_static)"/>
     </node>
   </group>
 </launch>

@@ -169,7 +169,8 @@ def test_a_frame_is_known_by_any_spelling(open_memory, drawn_in, logged_in):
     for x in (1.5, 3.0):
         position = {"x": x, "y": 0.5, "frame": logged_in}
         ingest_lines(memory, line(x, "sighting", name="towel", position=position))
-    assert [seen.position.x for seen in memory.store.select(Sighting)] == [3.0]
+    (seen,) = memory.store.select(Sighting)
+    assert (seen.position.x, seen.position.frame) == (3.0, logged_in.lstrip("/"))
 
 
 def test_a_place_is_one_with_or_without_its_article(open_memory):
@@ -210,8 +211,8 @@ def test_no_sighting_spans_a_pause_in_which_nothing_arrived(open_memory):
 
 def test_a_place_that_was_entered_by_word_is_still_private_after_a_restart(open_memory):
     memory = open_memory()
-    memory.add_place("the nursery", private=True)
-    words = ["This is our nursery.", "Secret.", "This is the hall.", "Open."]
+    memory.add_place("the snug", private=True)
+    words = ["This is our snug.", "Secret.", "This is the hall.", "Open."]
     for number, text in enumerate(words):
         record(memory, speech("ana", 5 * number, text))
     assert texts(memory) == [words[0], *words[2:]]
@@ -223,7 +224,10 @@ def test_speech_before_a_recordings_first_pose_is_judged_by_that_pose(open_memor
     recorder = Recorder(memory, "file", is_live=False)
     recorder.add(view(6, robot_xy=(10, 0)))
     recorder.add(speech("bo", 0, "Secret."))
-    assert texts(memory) == []
+    assert (texts(memory), recorder.privacy_filter.unplaced) == ([], 0)
+    without_poses = Recorder(memory, "other file", is_live=False)
+    without_poses.add(speech("bo", 50, "Open."))
+    assert (texts(memory), without_poses.privacy_filter.unplaced) == (["Open."], 1)
 
 
 def test_no_frame_is_kept_whose_depth_reaches_into_a_private_place(open_memory):

@@ -51,7 +51,7 @@ def test_every_node_gets_the_cpu_budget(environment, file):
 
 @pytest.mark.parametrize(
     ("file", "readers"),
-    [("robomem", ["vision", "hearing", "memory"]), ("camera", ["second_camera"])],
+    [("robomem", ["vision", "hearing", "memory", "reasoner"]), ("camera", ["second_camera"])],
 )
 def test_transforms_can_be_a_namespaces_own(environment, file, readers):
     arguments = {"namespace": "r1", "tf": "tf", "tf_static": "tf_static"}

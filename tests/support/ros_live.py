@@ -10,9 +10,10 @@ from geometry_msgs.msg import TransformStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rclpy.executors import SingleThreadedExecutor
-from robomem_msgs.msg import MemoryInfo, Receipts
+from robomem_msgs.msg import MemoryInfo, PrivacyRules, Receipts
 
 from robomem.ros import topics
+from robomem.ros.basic_messages import time_message
 from robomem.ros.demo.planner import Planner
 
 _NO_TRANSITION = 255
@@ -59,6 +60,12 @@ class Observer(Planner):
         info.publish(MemoryInfo())
         receipts = self.create_publisher(Receipts, topics.RECEIPTS, 1)
         self.create_timer(0.1, lambda: receipts.publish(Receipts(memory_id="posed")))
+        rules = self.create_publisher(PrivacyRules, topics.PRIVACY_RULES, 1)
+
+        def allow_everything():
+            rules.publish(PrivacyRules(stamp=time_message(time.time_ns()), map_id="default"))
+
+        self.create_timer(0.1, allow_everything)
 
 
 def transform(parent, child, stamp, xyz, xyzw=(0.0, 0.0, 0.0, 1.0)):

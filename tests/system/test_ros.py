@@ -15,6 +15,7 @@ pytestmark = pytest.mark.system
 #: Each file of checks, and the stand-in message packages that it needs.
 WITHOUT_WEIGHTS = {
     "restarts": ("check_restarts.py", []),
+    "privacy": ("check_privacy.py", ["tf2", "vision"]),
     "lifetime": ("check_lifetime.py", []),
     "cameras": ("check_cameras.py", ["tf2", "vision"]),
     "inputs": ("check_inputs.py", []),

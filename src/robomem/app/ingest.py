@@ -68,7 +68,9 @@ def ingest_source(
         else:
             _take_back(memory.store, recording)
             before = _tally(memory.store)
-            withheld = _write_media(memory, source, recording, progress)
+            withheld, unplaced = _write_media(memory, source, recording, progress)
+            if unplaced:
+                notes = [*notes, f"stored {unplaced} with no pose to check against private places"]
         if misdated and start:
             recording = memory.store.get(recording.id, Recording) or recording
             redating.move_recording(memory.store, recording, start, memory.settings.zone)
@@ -77,7 +79,10 @@ def ingest_source(
         notes += _recording_clock_warnings(memory.store, source, recording)
         start, duration_s, warnings = recording.time, source.duration_s, [*source.warnings, *notes]
     if withheld:
-        warnings = [*warnings, f"left out {withheld} from a private place or an erased time"]
+        warnings = [
+            *warnings,
+            f"left out {withheld} from a private place, a pause or an erased time",
+        ]
     if dropped := memory.disk_guard.dropped_keyframes - dropped_before:
         warnings = [*warnings, f"dropped {dropped} keyframes in all, as the disk is nearly full"]
     after = before if sequence == memory.store.sequence else _tally(memory.store)
@@ -233,8 +238,8 @@ def _progress_entry(recording_id: str) -> str:
 
 def _write_media(
     memory: "Memory", source: MediaSource, recording: Recording, progress: bool
-) -> int:
-    """Returns how many percepts were withheld."""
+) -> tuple[int, int]:
+    """Returns how many percepts were withheld, and how many could not be placed."""
     start_ns = to_ns(recording.time)
     perceiver = Perceiver(Senses(memory.settings, memory.models))
     recorder = _ResumingRecorder(memory, recording.id)
@@ -247,7 +252,7 @@ def _write_media(
         for speech in perceiver.finish():
             recorder.add(speech)
     recorder.complete(recording)
-    return recorder.withheld
+    return recorder.withheld, recorder.privacy_filter.unplaced
 
 
 class _ResumingRecorder(Recorder):

@@ -1,5 +1,6 @@
 """The services that change the memory."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from robomem_msgs.srv import Enroll, Forget, ForgetBetween, Name, Pause, Remembe
 
 from robomem.app.memory import Memory
 from robomem.memory.corrections import find_entity
+from robomem.memory.privacy import PAUSED_OVER_ROS
 from robomem.records.errors import BadInput
 from robomem.ros.answer_messages import entity_message, evidence_message
 from robomem.ros.basic_messages import nanoseconds
@@ -25,10 +27,16 @@ class Permissions(NamedTuple):
 
     changes: bool
     erasing: bool
+    #: Whether `resume` also ends a pause that was asked for outside ROS.
+    resuming: bool
 
 
 class ChangeServices:
-    def __init__(self, memory: Memory, dated: Dating, allowed: Permissions) -> None:
+    def __init__(
+        self, memory: Memory, dated: Dating, allowed: Permissions, is_private: Callable[[], bool]
+    ) -> None:
+        """`is_private` says whether the robot is in a private place now."""
+        self._is_private = is_private
         self._memory = memory
         self._dated = dated
         self._allowed = allowed
@@ -40,10 +48,12 @@ class ChangeServices:
             "name": self._name,
             "forget": self._forget,
             "forget_between": self._forget_between,
-            "pause": lambda _: Pause.Response(paused=self._memory.pause().paused),
-            "resume": lambda _: Pause.Response(paused=self._memory.resume().paused),
+            "pause": self._pause,
+            "resume": self._resume,
             **FeedbackServices(self._memory, self._dated).handlers(),
         }
+        for name in ("remember", "action"):
+            handlers[name] = partial(self._unless_private, handlers[name])
         if not self._allowed.changes:
             reason = "the reasoner was started with allow_changes false"
             return {name: partial(_refuse, name, reason) for name in handlers}
@@ -54,6 +64,29 @@ class ChangeServices:
             )
             handlers |= {name: partial(_refuse, name, reason) for name in _ERASING}
         return handlers
+
+    def _unless_private(self, handler: Handler, request: Any) -> Any:
+        """A report that names no place is about where the robot is."""
+        if not request.place.strip() and self._is_private():
+            raise BadInput("the robot is in a private place, where nothing is recorded")
+        return handler(request)
+
+    def _pause(self, _request: Pause.Request) -> Pause.Response:
+        if not self._memory.privacy().paused:
+            self._memory.pause()
+            self._memory.store.set_meta(PAUSED_OVER_ROS, "yes")
+        return Pause.Response(paused=True)
+
+    def _resume(self, _request: Pause.Request) -> Pause.Response:
+        memory = self._memory
+        is_users = memory.privacy().paused and not memory.store.meta(PAUSED_OVER_ROS)
+        if is_users and not self._allowed.resuming:
+            reason = (
+                "this pause was not asked for over ROS: run `robomem resume` on the robot,"
+                " or start the reasoner with allow_resuming true"
+            )
+            return Pause.Response(error=Error(code=Error.NOT_ALLOWED, message=reason), paused=True)
+        return Pause.Response(paused=memory.resume().paused)
 
     def _remember(self, request: Remember.Request) -> Remember.Response:
         record = self._memory.remember(

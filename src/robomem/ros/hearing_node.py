@@ -2,26 +2,30 @@
 
 import math
 import time
+from collections import deque
 from dataclasses import replace
 from typing import Any, Literal
 
 from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
-from robomem_msgs.msg import SpeechPercept
+from robomem_msgs import msg
 
 from robomem.app.cpu_budget import CpuBudget
 from robomem.app.senses import Senses
+from robomem.records.percepts import Percept, SpeechPercept
 from robomem.records.signals import SAMPLE_RATE_HZ, Sound
 from robomem.records.times import NS_PER_S
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.clocks import SensorClock
-from robomem.ros.inputs import Input
+from robomem.ros.inputs import Input, follow_transforms
 from robomem.ros.memory_link import MemoryLink
 from robomem.ros.own_voice import OwnVoice
-from robomem.ros.parameters import declare, declare_settings
+from robomem.ros.parameters import declare, declare_frames, declare_settings
 from robomem.ros.percept_messages import speech_message
+from robomem.ros.privacy_screen import PrivacyScreen
 from robomem.ros.spool import Spool
 from robomem.sources.messages.audio import AudioDecoder
+from robomem.sources.messages.transforms import TransformBuffer
 from robomem.sources.options import AudioFormat
 
 _AUDIO_TYPES = (
@@ -37,6 +41,8 @@ _QUIET_S = 1.5
 #: Sound stamped longer ago than this is from a played bag, where `speaking` is as late.
 _PLAYED_NS = 30 * NS_PER_S
 _LONG_SPEECH_NS = 120 * NS_PER_S
+#: Enough for the longest sentence, in chunks of 2 ms.
+_MOST_ARRIVALS = 30_000
 
 
 class HearingNode(BaseNode):
@@ -49,13 +55,18 @@ class HearingNode(BaseNode):
             declare(self, "speaking_tail_s", 0.5, "How long the robot's voice lasts after speaking")
         )
         # Sound that comes while the models load, or faster than they run, waits here, with the
-        # node's time at which it began.
-        self._sounds: Spool[tuple[Sound, int] | Literal["quiet"]] = Spool(in_memory=3000)
+        # node's time at which it began and the `time.monotonic_ns` at which it came.
+        self._sounds: Spool[tuple[Sound, int, int] | Literal["quiet"]] = Spool(in_memory=3000)
         self._quiet_at = math.inf
         self._queued = 0
         self._heard = 0
-        self._link = MemoryLink(self, SpeechPercept, topics.SPEECH)
+        self._link = MemoryLink(self, msg.SpeechPercept, topics.SPEECH)
+        #: The end stamp of each of the latest sounds, and when it came.
+        self._arrivals: deque[tuple[int, int]] = deque(maxlen=_MOST_ARRIVALS)
+        transforms = TransformBuffer(declare_frames(self, self._settings.map_id))
+        self._screen = PrivacyScreen(self, transforms, self._send)
 
+        follow_transforms(self, transforms, wanted=self._screen.needs_poses)
         self._audio = Input(self, "audio", _AUDIO_TYPES, self._on_audio, depth=1000, needed=True)
         self._speaking = Input(
             self,
@@ -81,6 +92,7 @@ class HearingNode(BaseNode):
             "streaming": int(self._quiet_at < math.inf),
             "backlog": self._queued - self._heard - self._sounds.dropped,
             "sounds_dropped": self._sounds.dropped,
+            **self._screen.gauges(),
             **self._link.gauges(),
         }
 
@@ -88,7 +100,7 @@ class HearingNode(BaseNode):
         since_ns = self._own_voice.speaking_since_ns
         stuck = since_ns is not None and self.now_ns() - since_ns > _LONG_SPEECH_NS
         deaf = [f"nothing is heard: {self._speaking.topic} has been true for minutes"]
-        return [*(deaf if stuck else ()), *self._link.problems()]
+        return [*(deaf if stuck else ()), *self._screen.problems(), *self._link.problems()]
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._end_stream()
@@ -105,19 +117,38 @@ class HearingNode(BaseNode):
         self.budget_link.report(CpuBudget(self._settings.cpu_budget))
         self.announce_ready()
         while not self.stopping.is_set() or self._sounds:
-            if (item := self._sounds.take(timeout_s=0.2)) is None:
+            self._screen.pass_on()
+            if (item := self._sounds.take(timeout_s=0.1)) is None:
                 continue
             with self.skipping_faults("a sound"):
                 if item == "quiet":
                     speeches = listener.flush()
                 else:
-                    speeches = listener.hear(self._own_voice.silence(*item))
+                    sound, began_ns, arrival_ns = item
+                    self._arrivals.append((sound.end_ns, arrival_ns))
+                    speeches = listener.hear(self._own_voice.silence(sound, began_ns))
                 for speech in speeches:
-                    self._link.send(speech_message(speech))
+                    self._screen.put(speech, self._arrivals_of(speech))
                 if not self._sounds:
                     listener.anticipate()
             self._heard += 1
+        self._screen.finish()
         self._link.finish()
+
+    def _arrivals_of(self, speech: SpeechPercept) -> tuple[int, int]:
+        """Return when the sound of a sentence began and ceased to come."""
+        first_end_ns, first_ns = self._arrivals[-1]
+        last_ns = first_ns
+        for end_ns, arrival_ns in reversed(self._arrivals):
+            if not speech.stamp_ns < end_ns <= first_end_ns:
+                break
+            first_end_ns, first_ns = end_ns, arrival_ns
+            last_ns = arrival_ns if end_ns >= speech.end_ns else last_ns
+        return first_ns - max(0, first_end_ns - speech.stamp_ns), last_ns
+
+    def _send(self, speech: Percept, made_ns: int) -> None:
+        assert isinstance(speech, SpeechPercept)
+        self._link.send(speech_message(speech), made_ns)
 
     def _declare_format(self) -> AudioFormat:
         unsaid = "for messages that do not say"
@@ -150,9 +181,10 @@ class HearingNode(BaseNode):
         self._quiet_at = math.inf
 
     def _queue(self, sounds: list[Sound], received_ns: int) -> None:
-        for sound in sounds:
-            began_ns = received_ns - (sounds[-1].end_ns - sound.stamp_ns)
-            stamp_ns = self._sensor_clock.to_ros(sound.stamp_ns, began_ns)
+        for decoded in sounds:
+            began_ns = received_ns - (sounds[-1].end_ns - decoded.stamp_ns)
+            stamp_ns = self._sensor_clock.to_ros(decoded.stamp_ns, began_ns)
             played = began_ns - stamp_ns > _PLAYED_NS
             self._queued += 1
-            self._sounds.put((replace(sound, stamp_ns=stamp_ns), began_ns if played else stamp_ns))
+            sound = replace(decoded, stamp_ns=stamp_ns)
+            self._sounds.put((sound, began_ns if played else stamp_ns, time.monotonic_ns()))

@@ -33,9 +33,9 @@ class Input:
     reliable subscription would hear nothing from a best-effort publisher. `latched` does the same
     for messages that were published before it joined, and says that they may be rare.
 
-    It listens only while the node is active, and reports on itself in `/diagnostics`. Having no
-    publisher is a problem if it is `needed`, or if the user has remapped it. If it is not remapped
-    and has none, it reads the topic `otherwise`.
+    It listens only while the node is active and it is `wanted`, and reports on itself in
+    `/diagnostics`. Having no publisher is a problem if it is `needed`, or if the user has remapped
+    it. If it is not remapped and has none, it reads the topic `otherwise`.
     """
 
     def __init__(
@@ -48,12 +48,14 @@ class Input:
         latched: bool = False,
         needed: bool = False,
         otherwise: str | None = None,
+        wanted: Callable[[], bool] = lambda: True,
     ) -> None:
         #: After remapping.
         self.topic: str = node.resolve_topic_name(topic)
         #: Whether anything publishes a type that it can read.
         self.published = False
         self._node = node
+        self._is_wanted = wanted
         usual = (
             topic,
             f"{node.get_name()}/{topic.lstrip('/')}",
@@ -86,7 +88,7 @@ class Input:
         self._unsubscribe()
 
     def _fit(self) -> None:
-        if not self._node.active.is_set():
+        if not (self._node.active.is_set() and self._is_wanted()):
             self._unsubscribe()
             self._heard_at = time.monotonic()
             return
@@ -107,12 +109,12 @@ class Input:
         groups = {True: kept} if self._latched and kept else {}
         if not groups or len(kept) < len(offers):
             groups[False] = offers
-        wanted = [
+        fitting = [
             (name, type_name, all(q.reliability == ReliabilityPolicy.RELIABLE for q in group), past)
             for past, group in groups.items()
         ]
-        self._unsubscribe(but=wanted)
-        for each in wanted:
+        self._unsubscribe(but=fitting)
+        for each in fitting:
             if each not in self._subscriptions:
                 self._subscribe(*each)
 
@@ -180,7 +182,9 @@ def _deserialised(data: bytes, message_type: type) -> Any:
         ) from error
 
 
-def follow_transforms(node: BaseNode, transforms: TransformBuffer) -> Input:
+def follow_transforms(
+    node: BaseNode, transforms: TransformBuffer, wanted: Callable[[], bool] = lambda: True
+) -> Input:
     """Keep the buffer filled from `/tf_static` and `/tf`, whose input is returned."""
 
     def add_static(message: Any, received_ns: int) -> None:
@@ -188,4 +192,4 @@ def follow_transforms(node: BaseNode, transforms: TransformBuffer) -> Input:
 
     types = ["tf2_msgs/msg/TFMessage"]
     Input(node, "/tf_static", types, add_static, depth=100, latched=True)
-    return Input(node, "/tf", types, transforms.add, depth=100)
+    return Input(node, "/tf", types, transforms.add, depth=100, wanted=wanted)

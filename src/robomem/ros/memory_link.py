@@ -57,8 +57,9 @@ class MemoryLink:
         self._open_spool()
         return self._models or {}
 
-    def send(self, message: Any) -> None:
-        parcel = Parcel(made=time_message(time.time_ns()))
+    def send(self, message: Any, made_ns: int) -> None:
+        """Spool and publish a percept, which must have passed the `PrivacyScreen`."""
+        parcel = Parcel(made=time_message(made_ns))
         (parcel.view if isinstance(message, ViewPercept) else parcel.speech).append(message)
         spool = self._open_spool()
         if spool.put(serialize_message(parcel)):

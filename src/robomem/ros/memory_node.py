@@ -6,10 +6,11 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from msgspec import structs
+from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from robomem_msgs import msg
 
 from robomem.app.background import Worker
@@ -32,15 +33,21 @@ from robomem.ros.inputs import follow_transforms
 from robomem.ros.markers import Markers
 from robomem.ros.parameters import declare_frames, declare_memory_folder, declare_settings
 from robomem.ros.percept_messages import read_speech, read_view
+from robomem.ros.privacy_messages import rules_message
 from robomem.ros.spool import Spool
 from robomem.sources.messages.transforms import TransformBuffer
 
 _TICK_S = 0.5
+_RULES_PERIOD_S = 0.2
 #: After Ctrl-C, how long to wait for word that vision or hearing has yet more to send.
 _LINGER_S = 2.0
 _LONG_GRAPH_LAG_S = 30
 #: The share of a core that drawing markers may take.
 _MARKER_SHARE = 0.1
+
+
+#: A pose, the time for `Recorder.tick`, or a gap in the poses. Queued, it keeps its order.
+_News = RobotPose | int | Literal["inactive"]
 
 
 class _Delivery(NamedTuple):
@@ -66,8 +73,7 @@ class MemoryNode(BaseNode):
         self._calendar = Calendar()
         self._pose_clock = SensorClock()
         self._pose_stamp_ns: int | None = None
-        #: An int is the time for `Recorder.tick`; queued, it cannot overtake the percepts.
-        self._inbox: Spool[_Delivery | RobotPose | int] = Spool(in_memory=500)
+        self._inbox: Spool[_Delivery | _News] = Spool(in_memory=500)
         #: How far the latest percept's stamp is behind the node's own time, as with a played bag.
         self._lag_ns = 0
         self._models: dict[str, str] = {}
@@ -82,6 +88,7 @@ class MemoryNode(BaseNode):
 
         self._info = self.create_publisher(msg.MemoryInfo, topics.MEMORY_INFO, topics.LATCHED_QOS)
         self._receipts = self.create_publisher(msg.Receipts, topics.RECEIPTS, 1)
+        self._rules = self.create_publisher(msg.PrivacyRules, topics.PRIVACY_RULES, 1)
         self._markers = Markers(self)
         self.create_subscription(msg.Parcel, topics.PARCELS, self._on_parcel, topics.PERCEPT_QOS)
         self.create_subscription(DiagnosticStatus, topics.STATUS, self._on_status, 10)
@@ -102,6 +109,10 @@ class MemoryNode(BaseNode):
         lagging = self._graph_figures.get("neo4j_lag_s", 0) >= _LONG_GRAPH_LAG_S
         return [f"Neo4j is over {_LONG_GRAPH_LAG_S} s behind"] if lagging else []
 
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._inbox.put("inactive")
+        return super().on_deactivate(state)
+
     def stop(self) -> None:
         self._close_at = time.monotonic() + _LINGER_S
         super().stop()
@@ -115,6 +126,7 @@ class MemoryNode(BaseNode):
             self._models = memory.pinned_models()
             if latest := memory.store.latest_time(Sighting, Utterance):
                 self._calendar.resume_at_ns = to_ns(latest)
+            stack.callback(Worker("privacy rules", partial(self._publish_rules, memory)).stop)
             draw = partial(self._draw, memory)
             stack.callback(Worker("markers", draw, busy_share=_MARKER_SHARE).stop)
             if memory.settings.neo4j_uri:
@@ -136,9 +148,11 @@ class MemoryNode(BaseNode):
         paused = paused_since(memory.store) is not None
         self._privacy_figures = {"withheld": recorder.withheld, "paused": int(paused)}
 
-    def _follow(self, recorder: Recorder, item: RobotPose | int) -> None:
+    def _follow(self, recorder: Recorder, item: _News) -> None:
         if isinstance(item, int):
             recorder.tick(item)
+        elif item == "inactive":
+            recorder.privacy_filter.lose_pose()
         else:
             recorder.add(item)
             self.count("poses")
@@ -174,6 +188,12 @@ class MemoryNode(BaseNode):
             self._markers.update(memory)
         # A quick round is followed by the worker's idle pause, and a slow one by a longer rest.
         return time.monotonic() - began > _TICK_S * _MARKER_SHARE
+
+    def _publish_rules(self, memory: Memory) -> bool:
+        with self.skipping_faults("the privacy rules"):
+            self._rules.publish(rules_message(memory.store, memory.settings.map_id))
+        time.sleep(_RULES_PERIOD_S)  # The worker's own pause is longer, and percepts wait for this.
+        return True
 
     def _measure(self, lag: GraphLag) -> None:
         waiting, lag_s = lag.measure(time.monotonic())

@@ -23,6 +23,7 @@ from robomem.ros.parameters import declare, declare_memory_folder, declare_setti
 from robomem.ros.profile_messages import event_message
 from robomem.ros.read_services import ReadServices
 from robomem.ros.reason_server import Job, ReasonServer
+from robomem.ros.robot_poses import PrivatePlaceWatch
 
 _EVENT_PERIOD_S = 0.2
 
@@ -34,6 +35,7 @@ class ReasonerNode(BaseNode):
             self,
             "robot",
             "time_zone",
+            "map_id",
             "rounds",
             "deadline_s",
             "keep_images",
@@ -49,7 +51,9 @@ class ReasonerNode(BaseNode):
         self._allowed = Permissions(
             changes=declare(self, "allow_changes", True, "Serve the services that change memory"),
             erasing=declare(self, "allow_erasing", False, "Serve forget and forget_between"),
+            resuming=declare(self, "allow_resuming", False, "Let resume end a user's own pause"),
         )
+        self._private_places = PrivatePlaceWatch(self, self._settings.map_id)
         self._events = self.create_publisher(Event, interfaces.EVENTS, interfaces.EVENT_QOS)
         self._time_zone = self.create_publisher(String, interfaces.TIME_ZONE, topics.LATCHED_QOS)
         self._sim_to_calendar_ns = 0
@@ -65,13 +69,16 @@ class ReasonerNode(BaseNode):
             self.announce_ready()
             while not self.stopping.wait(_EVENT_PERIOD_S):
                 with self.skipping_faults("events"):
+                    self._private_places.refresh(memory.store)
                     self._publish(feed)
             self._calls.close()
             self._server.close()
 
     def _open(self, memory: Memory) -> None:
         reads = ReadServices(memory, self._dated)
-        changes = ChangeServices(memory, self._dated, self._allowed)
+        is_private = partial(self._private_places.is_inside, memory.store)
+        memory.is_in_private_place = is_private
+        changes = ChangeServices(memory, self._dated, self._allowed, is_private)
         for name, handler in (reads.handlers() | changes.handlers()).items():
             self._calls.offer(name, handler)
         self._server.open(partial(self._answer, memory))

@@ -12,6 +12,7 @@ ANNOTATED = "robomem/{node}/annotated"
 DETECTIONS = "robomem/{node}/detections"
 DIAGNOSTICS = "/diagnostics"
 MEMORY_INFO = "robomem/memory_info"
+PRIVACY_RULES = "robomem/privacy_rules"
 STATUS = "robomem/status"
 REASON = "robomem/reason"
 

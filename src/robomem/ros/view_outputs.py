@@ -35,7 +35,8 @@ class ViewOutputs:
     def show(self, view: ViewPercept, rgb: np.ndarray, header: Header, scale: float) -> None:
         """`scale` is by how much `rgb` is smaller than the camera's image."""
         objects = [seen for seen in view.objects if seen.score >= self._min_score]
-        if self._images.get_subscription_count():
+        # A view that shows part of a private place has had its scene vector taken out.
+        if view.scene and self._images.get_subscription_count():
             image = Image(header=header, width=view.width, height=view.height, encoding="rgb8")
             image.step = 3 * view.width
             image.data = array("B", _annotate(rgb, view, objects).tobytes())

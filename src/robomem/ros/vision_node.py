@@ -1,16 +1,19 @@
 """The vision node: images, depth and transforms in; view percepts out."""
 
 import time
+from collections import deque
 from dataclasses import replace
 from typing import Any
 
-from robomem_msgs.msg import ViewPercept
+import numpy as np
+from robomem_msgs import msg
 
 from robomem.app.cpu_budget import CpuBudget
 from robomem.app.senses import Senses
 from robomem.app.settings import listed
 from robomem.perception.vision.watcher import Watcher
 from robomem.records.pace import Pace
+from robomem.records.percepts import Percept, ViewPercept
 from robomem.records.sensing import Box
 from robomem.records.signals import Frame
 from robomem.ros import topics
@@ -22,6 +25,7 @@ from robomem.ros.memory_link import MemoryLink
 from robomem.ros.newest import Newest
 from robomem.ros.parameters import declare, declare_frames, declare_settings
 from robomem.ros.percept_messages import view_message
+from robomem.ros.privacy_screen import PrivacyScreen
 from robomem.ros.view_outputs import ViewOutputs
 from robomem.sources.limits import MAX_SIDE_PX
 from robomem.sources.messages.assembler import FrameAssembler
@@ -37,6 +41,7 @@ _FRAMES_BEFORE_WARNING = 5
 _SLOWDOWN_TO_WARN_OF = 2.0
 #: The cosine of 45 degrees.
 _UPRIGHT = 0.7
+_MOST_PICTURES = 8
 
 
 class VisionNode(BaseNode):
@@ -87,7 +92,14 @@ class VisionNode(BaseNode):
         self._frames_lacking = 0
         self._pace = Pace()
         self.budget_link.listen()
-        self._link = MemoryLink(self, ViewPercept, topics.VIEWS)
+        self._link = MemoryLink(self, msg.ViewPercept, topics.VIEWS)
+        self._screen = PrivacyScreen(self, transforms, self._send)
+        self.create_subscription(
+            msg.SpeechPercept, topics.SPEECH, self._screen.overhear, topics.PERCEPT_QOS
+        )
+        self._frame_id = ""
+        #: The stamp, picture and scale of the latest views, to annotate once they are screened.
+        self._pictures: deque[tuple[int, np.ndarray, float]] = deque(maxlen=_MOST_PICTURES)
         self._outputs = ViewOutputs(self, self._settings.min_object_score)
 
         self._tf = follow_transforms(self, transforms)
@@ -104,6 +116,7 @@ class VisionNode(BaseNode):
             "seen_until_ns": self._seen_until_ns,
             "slowdown_percent": round(100 * (self._pace.slowdown - 1)),
             "lips_shed": int(not self._pace.lips),
+            **self._screen.gauges(),
             **self._link.gauges(),
         }
 
@@ -115,7 +128,7 @@ class VisionNode(BaseNode):
                 *lacks,
                 f"looking less often, to keep to cpu_budget {self._settings.cpu_budget:g}",
             ]
-        return [*lacks, *self._link.problems()]
+        return [*lacks, *self._screen.problems(), *self._link.problems()]
 
     def work(self) -> None:
         watcher = self._load_watcher()
@@ -124,6 +137,7 @@ class VisionNode(BaseNode):
         self.announce_ready()
         next_at = 0.0
         while not self.stopping.wait(next_at - time.monotonic()):
+            self._screen.pass_on()
             arrival = self._images.take(timeout_s=0.1)
             if arrival is None or not self.active.is_set():
                 continue
@@ -133,6 +147,7 @@ class VisionNode(BaseNode):
             with self.skipping_faults(f"an image on {self._image.topic}"):
                 self._see(watcher, *arrival)
             self._tell_depth_problems()
+        self._screen.finish()
         self._link.finish()
 
     def _follow_info(self, topic: str, images: Input, take: Any) -> Input:
@@ -174,20 +189,30 @@ class VisionNode(BaseNode):
         return Senses(self._settings, models).watcher(self._camera)
 
     def _see(self, watcher: Watcher, image: Any, received_ns: int, boxes: list[Box]) -> None:
+        taken_ns = time.monotonic_ns()
+        arrivals = (taken_ns - max(0, self.now_ns() - received_ns), taken_ns)
         frame = self._assembler.assemble(image, received_ns)
         frame = replace(frame, stamp_ns=self._sensor_clock.to_ros(frame.stamp_ns, received_ns))
-        frame_id = self._optical_frame or image.header.frame_id
+        frame_id = self._frame_id = self._optical_frame or image.header.frame_id
         if self._external:
             self._given.give(boxes, _scale(image, frame))
         if view := watcher.see(frame, self._pace):
-            message = view_message(view, frame_id)
-            self._link.send(message)
-            self._outputs.show(view, frame.rgb, message.header, _scale(image, frame))
+            self._pictures.append((view.stamp_ns, frame.rgb, _scale(image, frame)))
+            self._screen.put(view, arrivals)
         self._note_lacks(frame, frame_id)
         self._seen_until_ns = frame.stamp_ns
         self.count("frames_seen")
         if self._pace.slowdown > 1:
             self.count("frames_over_budget")
+
+    def _send(self, view: Percept, made_ns: int) -> None:
+        assert isinstance(view, ViewPercept)
+        message = view_message(view, self._frame_id)
+        self._link.send(message, made_ns)
+        for taken_at_ns, rgb, scale in reversed(self._pictures):
+            if taken_at_ns == view.stamp_ns:
+                self._outputs.show(view, rgb, message.header, scale)
+                break
 
     def _note_lacks(self, frame: Frame, frame_id: str) -> None:
         """A plain camera lacks nothing. Depth or transforms show that positions are wanted."""

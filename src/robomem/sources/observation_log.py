@@ -15,6 +15,7 @@ from robomem.records.logs import LogLine
 from robomem.sources.files import check_file, digest_of, display_name
 from robomem.sources.json_lines import fold_keys, read_json_lines, visible_text
 from robomem.sources.limits import MAX_LOG_BYTES, MAX_NAME_CHARACTERS, MAX_TEXT_CHARACTERS
+from robomem.sources.messages.fields import frame_name
 from robomem.sources.options import FrameNames, SourceOptions
 from robomem.sources.times import possible_times
 
@@ -157,7 +158,8 @@ def _position(value: Any, names: FrameNames) -> Position | None:
     frame, map_id = names.map, names.map_id
     if isinstance(value, dict):
         parts = fold_keys(value)
-        frame, map_id = _words(parts, "frame") or frame, _words(parts, "map_id") or map_id
+        frame = frame_name(_words(parts, "frame") or "") or frame
+        map_id = _words(parts, "map_id") or map_id
         value = [parts.get("x"), parts.get("y"), parts.get("z", 0)]
     if isinstance(value, list) and None in value[:2]:
         return None  # Perception that has no depth there writes NaN.

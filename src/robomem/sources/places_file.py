@@ -10,6 +10,7 @@ import yaml
 from robomem.records.entities import Region
 from robomem.records.errors import BadInput
 from robomem.sources.files import check_file, reading
+from robomem.sources.messages.fields import frame_name
 
 MAX_BYTES = 1_000_000
 
@@ -98,4 +99,4 @@ def make_region(
     edges = zip(points, points[1:] + points[:1], strict=True)
     if polygon is not None and not sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in edges):
         raise BadInput("a polygon needs three or more corners, in order, that enclose an area")
-    return Region(frame, map_id, points, radius_m or 0.0)
+    return Region(frame_name(frame), map_id, points, radius_m or 0.0)

@@ -1,8 +1,6 @@
 """Nodes in processes of their own, on stand-in models: managed, killed and restarted."""
 
 import signal
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -21,57 +19,13 @@ from robomem.ros.basic_messages import time_message
 from robomem.ros.demo.player import audio_message, image_message
 from robomem.ros.memory_node import MemoryNode
 from robomem.ros.percept_messages import view_message
-from robomem.store.store import Store
 from tests.support import ros_stand_ins
 from tests.support.memories import at
 from tests.support.percepts import THRESHOLDS, thing, view
 from tests.support.ros_live import Observer, publish_until, ros_context, running
+from tests.support.ros_processes import nodes, planner
 
-
-class Nodes:
-    def __init__(self, folder):
-        self.folder = folder
-        self.processes = {}
-
-    def start(self, kind, *arguments, name=None):
-        command = [sys.executable, "-m", "tests.support.ros_stand_ins", kind, "--ros-args"]
-        command += ["-p", f"memory:={self.folder}/memory", "-p", f"spool:={self.folder}/spool"]
-        command += ["-r", f"__node:={name or kind}", *arguments]
-        self.processes[name or kind] = subprocess.Popen(command)
-
-    def end(self, name, how):
-        process = self.processes.pop(name)
-        process.send_signal(how)
-        return process.wait(120)
-
-    def check(self):
-        assert [name for name, each in self.processes.items() if each.poll() is not None] == []
-
-    def spooled(self):
-        return list(self.folder.glob("spool/*/*/*.percept"))
-
-    def stored(self, kind):
-        store = Store(self.folder / "memory", create=False)
-        try:
-            return sorted(store.scan(kind), key=lambda record: record.time)
-        finally:
-            store.close()
-
-
-@pytest.fixture
-def nodes(tmp_path):
-    nodes = Nodes(tmp_path)
-    yield nodes
-    for name in list(nodes.processes):
-        nodes.end(name, signal.SIGKILL)
-
-
-@pytest.fixture
-def planner(nodes):
-    with ros_context():
-        planner = Observer(nodes.check)
-        yield planner
-        planner.destroy_node()
+__all__ = ["nodes", "planner"]
 
 
 def test_what_was_heard_is_stored_once_whichever_node_is_killed(nodes, planner):

@@ -96,9 +96,12 @@ class Whereabouts:
 
     def hear(self, text: str, time: datetime, utterance_id: str) -> None:
         """Learn from "This is the kitchen"."""
-        if (name := taught_name(text)) is None:
-            return
         roster = self._store.roster
+        name = taught_name(
+            text, lambda name: roster.named(name, "place") or roster.named(f"the {name}", "place")
+        )
+        if name is None:
+            return
         here_id, viewpoint = self.at(time)
         pose = viewpoint.pose
         names = [n for n in roster.names(here_id) if n.source != "guessed"] if here_id else []

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 _PLACE_NOUNS = """
     aisle annex area atrium attic bakery balcony bar barn basement bay booth building cafe
@@ -55,12 +55,17 @@ _FURNISHINGS: dict[str, dict[str, float]] = {
 }
 
 
-def taught_name(text: str) -> str | None:
-    """The name in "This is the kitchen"; not in "This is the problem" or in a question."""
+def taught_name(text: str, is_known: Callable[[str], object] = lambda _: False) -> str | None:
+    """The name in "This is the kitchen"; not in "This is the problem" or in a question.
+
+    `is_known` says whether a name is a known place's, which counts whatever its words are.
+    """
     text = text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     if match := _NAMED_OUTRIGHT.search(text):
         return match["name"]
     for match in _PRESENTED.finditer(text):
+        if match["article"] and is_known(match["name"]):
+            return match["name"]
         words = match["name"].lower().split()
         # The head is the last word, or the one before a number or letter: "bay 4", "ward B".
         head = (

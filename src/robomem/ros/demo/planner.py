@@ -61,7 +61,8 @@ class Planner(Node):
         def caught_up() -> bool:
             waiting = self.figure("hearing", "backlog") + self.figure("hearing", "streaming")
             waiting += self.figure("memory", "jobs")
-            waiting += sum(self.figure(node, "percepts_held") for node in ("vision", "hearing"))
+            for held in ("percepts_unscreened", "percepts_held"):
+                waiting += sum(self.figure(node, held) for node in ("vision", "hearing"))
             sent = sum(self.figure(node, "percepts_sent") for node in ("vision", "hearing"))
             return not waiting and self.figure("memory", "percepts") >= sent
 
