@@ -10,6 +10,7 @@ from robomem.records import times
 from robomem.records.episodes import Episode
 from robomem.records.observations import Sighting, Utterance
 from robomem.records.times import now, to_ns
+from robomem.store.present import simulation_start
 from tests.support.guarded import ingest_lines, line, said
 from tests.support.memories import at
 from tests.support.percepts import face, looks, ns, speech, view
@@ -49,9 +50,12 @@ def test_the_later_correction_wins_and_a_pause_holds_when_the_clock_goes_back(
     assert not memory.resume().paused
 
 
-def test_erasing_what_a_wrong_clock_dated_ahead_does_not_stop_recording(open_memory, monkeypatch):
+def test_erasing_what_a_wrong_clock_dated_ahead_does_not_stop_recording(
+    open_memory, monkeypatch, caplog
+):
     memory, ahead = open_memory(), now() + timedelta(days=400)
     memory.remember("Misdated.", at=ahead)
+    assert "dated in the future" in caplog.text
     assert memory.forget_between(now()).erased["note"] == 1
     assert memory.remember("On time.")
     monkeypatch.setattr(forgetting, "now", lambda: ahead)
@@ -99,6 +103,7 @@ def test_a_fast_simulation_carries_the_present_along(open_memory):
         recorder.tick(to_ns(simulated + timedelta(minutes=minutes)))
     ingest_lines(memory, kettle(simulated, "pantry"), kettle(simulated + timedelta(days=9), "loft"))
     assert memory.where("kettle").place == "pantry"
+    assert simulation_start(memory.store) == simulated
 
 
 def test_upkeep_believes_a_jump_ahead_only_after_a_day():

@@ -153,9 +153,11 @@ def test_only_the_cameras_own_verdict_is_a_move(world):
     assert [p.state for p in world.recall().history("table").placements] == ["seen", "moved"]
 
 
-def test_a_sighting_in_the_future_is_not_of_negative_age(world):
+def test_a_sighting_in_the_future_does_not_say_where_a_thing_is_now(world):
+    world.see(0, "keys", "study")
     world.see(36_500 * DAY, "keys", "hall")
-    assert world.recall().where("keys").age_s == 0
+    answer = world.recall().where("keys")
+    assert answer.place == "study" and answer.age_s > 0
 
 
 def test_a_window_must_run_forwards(world):

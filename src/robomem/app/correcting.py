@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Sequence
 from functools import cached_property
@@ -19,11 +20,14 @@ from robomem.recall.operators import checked_text
 from robomem.records.answers import EntityRef, Hit
 from robomem.records.errors import BadInput, MemoryBusy
 from robomem.records.times import now
+from robomem.store.present import ahead_after
 
 if TYPE_CHECKING:
     from robomem.app.jobs import Jobs
     from robomem.memory.galleries import Galleries
     from robomem.memory.localisation.aligning import Alignment
+
+log = logging.getLogger(__name__)
 
 
 class Correcting(Guarding):
@@ -133,6 +137,8 @@ class Correcting(Guarding):
             raise BadInput(
                 "that time, or those very words at that time, were erased or consolidated"
             )
+        if line.time > ahead_after(self.store):
+            log.warning("that is dated in the future, and is left out of answers until then")
         if wait and not self._is_ingesting():
             self.jobs.run_some([job_kinds.FACTS])
         return self._local().hit(record)

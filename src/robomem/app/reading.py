@@ -93,7 +93,6 @@ class Reading(ReadOperators):
         asker = checked_text(asker, "asker") if asker else None
         allowed_s = deadline_s or self.settings.deadline_s
         recall = self._recall(at, most_waited_s=allowed_s / 2)
-        recall.moment.hide_records_dated_ahead()
         disclosure = self._restrict(recall, asker, text) if asker else None
         is_id = self.store.roster.get(asker or "") is not None
         policies: list[Policy] = [EndpointPolicy(self.endpoint)] if self.endpoint else []
@@ -117,7 +116,6 @@ class Reading(ReadOperators):
             return self.where(name_or_id, at=at)
         entity, asker = checked_text(name_or_id, "name"), checked_text(asker, "asker")
         recall = self.recall(at)
-        recall.moment.hide_records_dated_ahead()
         disclosure = self._restrict(recall, asker, f"Where is {entity}?")
         answer = self._marked(recall, disclosure.reviewed(recall.where(entity)))
         question, step = _as_question(OPERATORS["where"], {"entity": entity}, answer)
@@ -155,8 +153,8 @@ class Reading(ReadOperators):
         if operator.has_window:
             since, until = window(arguments["since"], arguments["until"], recall.moment)
             arguments = arguments | {"since": since, "until": until}
-        if operator.name not in _LISTINGS:
-            recall.moment.hide_records_dated_ahead()
+        if operator.name in _LISTINGS:
+            recall.moment.show_records_dated_ahead()
         result = getattr(recall, operator.name)(**arguments)
         if not isinstance(result, Answer):
             return result

@@ -122,6 +122,11 @@ class Moment:
             self.now, self.hides_records_ahead = present(self.store)
             self.at = self.now if self.hides_records_ahead else None
 
+    def show_records_dated_ahead(self) -> None:
+        """Undo `hide_records_dated_ahead`. Call it before anything is read."""
+        if self.hides_records_ahead:
+            self.at, self.hides_records_ahead = None, False
+
     def cutoff(self, until: datetime | None) -> datetime | None:
         return min(filter(None, (self.at, until)), default=None)
 

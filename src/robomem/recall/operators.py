@@ -97,6 +97,7 @@ class Recall:
         self, store: StoreReader, models: RecallModels, zone: tzinfo, at: datetime | None = None
     ):
         self.moment = Moment(store, zone, at)
+        self.moment.hide_records_dated_ahead()
         self._models = models
         self._resolver = Resolver(self.moment, models.text)
         self._pictures = Pictures(self.moment, models.image_text)

@@ -16,8 +16,8 @@ _EARLIEST_SET_CLOCK = datetime(2026, 1, 1, tzinfo=timezone.utc)
 #: In `meta`: the latest time given to `note_time_reached`.
 _REACHED = "time_reached"
 _NOTE_EVERY = timedelta(minutes=1)
-#: A simulation's time runs on in steps that are smaller than this. A wrong clock leaps.
-_LONGEST_STEP = timedelta(minutes=30)
+#: A simulation is never this far ahead of the time known to be reached. A wrong clock may be.
+_LONGEST_STEP = timedelta(days=7)
 
 
 class Present(NamedTuple):
@@ -62,6 +62,12 @@ def ahead_after(store: StoreReader) -> datetime:
     """Return the time after which a record counts as dated ahead."""
     reached = time_reached(store)
     return datetime.max.replace(tzinfo=timezone.utc) if reached is None else reached + CLOCK_SKEW
+
+
+def simulation_start(store: Store) -> datetime | None:
+    """Return where the memory ends, unless a wrong clock put that far ahead."""
+    latest, now = store.latest_time(*OBSERVATION_TYPES), present(store).time
+    return now if latest and latest - now > _LONGEST_STEP else latest
 
 
 def follow_node_time(store: Store, time: datetime) -> None:
