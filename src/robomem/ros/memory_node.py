@@ -79,6 +79,7 @@ class MemoryNode(BaseNode):
         self._models: dict[str, str] = {}
         self._announced: msg.MemoryInfo | None = None
         self._jobs_due = 0
+        self._dropped_keyframes = 0
         self._privacy_figures = {"withheld": 0, "paused": 0}
         self._graph_figures: dict[str, int] = {}
         self._close_at = math.inf
@@ -101,6 +102,7 @@ class MemoryNode(BaseNode):
             "backlog": len(self._inbox),
             "dropped": self._inbox.dropped,
             "jobs": self._jobs_due,
+            "dropped_keyframes": self._dropped_keyframes,
             **self._privacy_figures,
             **self._graph_figures,
         }
@@ -145,6 +147,9 @@ class MemoryNode(BaseNode):
 
     def _take_stock(self, memory: Memory, recorder: Recorder) -> None:
         self._jobs_due = memory.jobs.pending(QUICK_KINDS)
+        if (dropped := memory.disk_guard.dropped_keyframes) > self._dropped_keyframes:
+            self._dropped_keyframes = dropped
+            self.warn("disk", f"the disk is nearly full: dropped {dropped} keyframes so far")
         paused = paused_since(memory.store) is not None
         self._privacy_figures = {"withheld": recorder.withheld, "paused": int(paused)}
 
@@ -176,6 +181,7 @@ class MemoryNode(BaseNode):
         sender, number, percept, made_ns = delivery
         if percept is not None:
             with self.skipping_faults("a percept", unless=StoreFailure):
+                recorder.require_room()
                 with self._deliveries.storing(sender, number):
                     recorder.add(percept, made_ns)
                 return
