@@ -19,7 +19,6 @@ from robomem.app.memory import Memory
 from robomem.app.recorder import Recorder
 from robomem.memory.privacy import paused_since
 from robomem.records.errors import BadInput, StoreFailure
-from robomem.records.observations import Sighting, Utterance
 from robomem.records.percepts import Percept
 from robomem.records.signals import RobotPose
 from robomem.records.times import to_ns
@@ -36,6 +35,7 @@ from robomem.ros.percept_messages import read_speech, read_view
 from robomem.ros.privacy_messages import rules_message
 from robomem.ros.spool import Spool
 from robomem.sources.messages.transforms import TransformBuffer
+from robomem.store.present import simulation_start
 
 _TICK_S = 0.5
 _RULES_PERIOD_S = 0.2
@@ -126,7 +126,7 @@ class MemoryNode(BaseNode):
             recorder.is_idle = lambda: not self._inbox
             self._deliveries = Deliveries(memory.store)
             self._models = memory.pinned_models()
-            if latest := memory.store.latest_time(Sighting, Utterance):
+            if latest := simulation_start(memory.store):
                 self._calendar.resume_at_ns = to_ns(latest)
             stack.callback(Worker("privacy rules", partial(self._publish_rules, memory)).stop)
             draw = partial(self._draw, memory)
