@@ -10,7 +10,6 @@ import pytest
 from robomem import Answer, BadInput, Memory
 from robomem.cli.main import main
 from robomem.mcp.tools import Caller, MemoryTools
-from robomem.memory.indexing import SEARCHABLE_TYPES
 from robomem.reasoning import tools
 from robomem.reasoning.policy import Call
 from robomem.recall import operator_table as table
@@ -18,6 +17,7 @@ from robomem.recall.declaration import Argument, read_operator
 from robomem.recall.operator_table import OPERATORS, ReadOperators
 from robomem.recall.operators import Recall
 from robomem.ros.read_dispatch import dispatch, service_types
+from robomem.store.search.index_text import SEARCHABLE_TYPES
 from tests.support.guarded import ingest_lines, line, said
 from tests.support.manual import ROOT
 from tests.support.memories import at

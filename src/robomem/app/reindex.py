@@ -8,10 +8,10 @@ from robomem.app.progress import progress_bar
 from robomem.app.settings import Settings
 from robomem.memory import job_kinds
 from robomem.memory.galleries import sample_from
-from robomem.memory.indexing import SEARCHABLE_TYPES
 from robomem.records.entities import Sample
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.reports import ReindexSummary
+from robomem.store.search.index_text import SEARCHABLE_TYPES
 from robomem.store.store import Store
 
 _ROLE_OF = {"face": "faces", "voice": "voices", "appearance": "appearance", "crop": "appearance"}

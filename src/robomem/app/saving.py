@@ -11,7 +11,6 @@ import msgspec
 
 from robomem.app.models import EMBEDDING_ROLES, pin_name
 from robomem.memory import job_kinds
-from robomem.memory.indexing import SEARCHABLE_TYPES, index_text
 from robomem.memory.transfer import EXPORT_FORMAT, End, Header, export_lines
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.errors import BadInput, StoreFailure
@@ -21,6 +20,7 @@ from robomem.store.files import read_checked
 from robomem.store.folder import has_memory
 from robomem.store.health import first_damage
 from robomem.store.salvage import Salvaged, salvage
+from robomem.store.search.index_text import SEARCHABLE_TYPES, index_text
 from robomem.store.store import Store
 
 _MOST_NAMED_FILES = 5

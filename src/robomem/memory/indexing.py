@@ -6,17 +6,11 @@ from functools import lru_cache
 from robomem.language.summary_text import words_of
 from robomem.records.base import Record
 from robomem.records.embedding import Embedding
-from robomem.records.episodes import Episode
-from robomem.records.facts import Fact
-from robomem.records.observations import Absence, Note, Sighting, Utterance
-from robomem.records.outcomes import Action
 from robomem.records.sensing import TextEmbedder
 from robomem.records.summaries import Summary
 from robomem.store.roster import Roster
 from robomem.store.search.index_text import index_text
 from robomem.store.store import Store
-
-SEARCHABLE_TYPES = (Utterance, Note, Sighting, Absence, Episode, Fact, Summary, Action)
 
 
 def _meaning(record: Record, roster: Roster, text: str | None) -> str | None:

@@ -12,7 +12,6 @@ from typing import Any, Literal, TypeGuard
 import msgspec
 
 from robomem.memory import job_kinds
-from robomem.memory.indexing import SEARCHABLE_TYPES
 from robomem.memory.upkeep.folded import folded_ids
 from robomem.privacy.erasure import forgetting
 from robomem.privacy.erasure.word_sense import WordSense
@@ -26,6 +25,7 @@ from robomem.records.errors import BadInput
 from robomem.records.ids import ENTITY_TAG, tag
 from robomem.records.observations import Observation, Utterance
 from robomem.records.summaries import Summary
+from robomem.store.search.index_text import SEARCHABLE_TYPES
 from robomem.store.store import Store
 
 log = logging.getLogger(__name__)

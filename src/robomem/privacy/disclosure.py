@@ -17,7 +17,7 @@ from robomem.records.facts import Fact, Source
 from robomem.records.observations import Note, Utterance
 from robomem.records.outcomes import Action, Outcome, Trace
 from robomem.records.summaries import Summary
-from robomem.store.store import Store
+from robomem.store.reader import StoreReader
 
 REFUSAL = "I cannot share that."
 REFUSAL_NOTICE = "The question touches a private matter that is not shared with this asker."
@@ -39,8 +39,8 @@ class Disclosure:
         self,
         asker: str,
         question: str,
-        store: Store,
-        local: Store,
+        store: StoreReader,
+        local: StoreReader,
         judge: SensitivityJudge,
         zone: tzinfo,
     ):

@@ -10,6 +10,7 @@ from robomem.records.ids import make_id
 from robomem.records.observations import Absence, Observation, Sighting, Utterance
 from robomem.records.secrecy import HouseholdMember, HouseholdReason, Trust
 from robomem.records.summaries import Summary
+from robomem.store.reader import StoreReader
 from robomem.store.store import Store
 
 #: Someone who was seen or heard on this many days is one of the household.
@@ -36,7 +37,7 @@ def set_trust(store: Store, entity_id: str, trusted: bool, time: datetime) -> En
         return roster.ref(entity_id)
 
 
-def people_called(store: Store, name_or_id: str) -> list[str]:
+def people_called(store: StoreReader, name_or_id: str) -> list[str]:
     """The canonical ids of the people whom an asker's name or id can mean."""
     roster = store.roster
     if (entity := roster.get(name_or_id)) is not None:
@@ -47,7 +48,7 @@ def people_called(store: Store, name_or_id: str) -> list[str]:
     return met or bearers
 
 
-def household(store: Store, zone: tzinfo) -> list[HouseholdMember]:
+def household(store: StoreReader, zone: tzinfo) -> list[HouseholdMember]:
     roster = store.roster
     return [
         HouseholdMember(person.id, roster.name(person.id), reason)
@@ -56,7 +57,7 @@ def household(store: Store, zone: tzinfo) -> list[HouseholdMember]:
     ]
 
 
-def household_reason(store: Store, person_id: str, zone: tzinfo) -> HouseholdReason | None:
+def household_reason(store: StoreReader, person_id: str, zone: tzinfo) -> HouseholdReason | None:
     """Why a person is one of the household, or None for a visitor."""
     members = store.roster.members(person_id)
     for decision in store.select(Trust, about=members, newest_first=True, limit=1):
@@ -71,7 +72,7 @@ def household_reason(store: Store, person_id: str, zone: tzinfo) -> HouseholdRea
     return None
 
 
-def was_there(store: Store, person_id: str, turn: Observation) -> bool:
+def was_there(store: StoreReader, person_id: str, turn: Observation) -> bool:
     """Whether the person was seen or heard where and when the turn was spoken."""
     roster = store.roster
     members = roster.members(person_id)
@@ -95,7 +96,7 @@ def was_there(store: Store, person_id: str, turn: Observation) -> bool:
     return after is not None and is_in_its_place(after) and after.time - turn.end <= _JUST_AFTER
 
 
-def _all_presences(store: Store, members: Sequence[str]) -> Iterator[Observation]:
+def _all_presences(store: StoreReader, members: Sequence[str]) -> Iterator[Observation]:
     """Every time that they were seen or heard, read in growing pages. Some come twice."""
     for types in ((Summary,), (Sighting, Utterance)):
         limit, done = _PAGE, 0

@@ -7,7 +7,7 @@ from robomem.privacy.sensitivity import SensitivityJudge
 from robomem.records.embedding import Embedding
 from robomem.records.observations import Note, Utterance
 from robomem.records.summaries import Summary
-from robomem.store.store import Store
+from robomem.store.reader import StoreReader
 
 Turn = Utterance | Note
 
@@ -40,7 +40,7 @@ class TurnSecrecy:
     It ignores the time that the question is asked as of, so a later "keep that to yourself" holds.
     """
 
-    def __init__(self, store: Store, local: Store, judge: SensitivityJudge):
+    def __init__(self, store: StoreReader, local: StoreReader, judge: SensitivityJudge):
         self._store = store
         self._local = local
         self._judge = judge
@@ -128,7 +128,7 @@ class TurnSecrecy:
             self._folded[key] = [turn for summary in summaries for turn in turns_in(summary)]
         return self._folded[key]
 
-    def _source(self, origin: str) -> Store:
+    def _source(self, origin: str) -> StoreReader:
         return self._local if origin == self._local.robot else self._store
 
     def _fetch_vectors(self, turn_ids: Sequence[str]) -> None:

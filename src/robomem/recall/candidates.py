@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 
-from robomem.memory.indexing import index_text
 from robomem.recall.fleet_view import FleetView
 from robomem.recall.moment import Moment
 from robomem.recall.query import Query
@@ -16,6 +15,7 @@ from robomem.records.facts import Fact
 from robomem.records.observations import Absence, Sighting
 from robomem.records.summaries import Summary
 from robomem.store.scope import Scope
+from robomem.store.search.index_text import index_text
 from robomem.store.search.scratch_words import ScratchWords
 
 #: People tell of a day's events in the days that follow.

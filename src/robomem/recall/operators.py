@@ -6,7 +6,6 @@ from datetime import datetime, tzinfo
 from typing import get_args
 
 from robomem.language.parts_of_day import PARTS_OF_DAY
-from robomem.memory.indexing import SEARCHABLE_TYPES
 from robomem.recall import doings, profiles, spatial, whereabouts, wording
 from robomem.recall.fleet_view import FleetView
 from robomem.recall.looking import LIKELY, Pictures
@@ -27,6 +26,7 @@ from robomem.records.ranking import Reranker
 from robomem.records.sensing import ImageTextEmbedder, TextEmbedder, VisionLanguageModel
 from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
+from robomem.store.search.index_text import SEARCHABLE_TYPES
 
 MOST_CHARACTERS = 2000
 _RECORD_TYPES = {record_type.type_name(): record_type for record_type in SEARCHABLE_TYPES}

@@ -8,7 +8,6 @@ from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from robomem.memory.facts.retraction import with_duplicates
 from robomem.recall.moment import Moment
 from robomem.recall.redaction import Claim, Redactor
 from robomem.records.base import Record
@@ -19,6 +18,7 @@ from robomem.records.ids import tag
 from robomem.records.observations import Note, Utterance
 from robomem.records.sensing import TextEmbedder
 from robomem.records.summaries import Spell, Summary
+from robomem.store.duplicate_facts import with_duplicates
 from robomem.store.reader import StoreReader
 
 

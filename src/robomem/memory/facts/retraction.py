@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from robomem.records.errors import BadInput
-from robomem.records.facts import Check, Fact, duplicate_groups
+from robomem.records.facts import Check, Fact
 from robomem.records.times import now
-from robomem.store.reader import StoreReader
+from robomem.store.duplicate_facts import with_duplicates
 from robomem.store.store import Store
 
 
@@ -32,13 +32,6 @@ def reinstate(store: Store, fact_id: str) -> Fact:
             checks = tuple(check for check in each.checks if not check.retracts)
             _weigh(store, replace(each, weight=1.0, checks=checks))
         return fact
-
-
-def with_duplicates(store: StoreReader, fact: Fact) -> list[Fact]:
-    """Return the stored facts that a profile shows as one with this fact, oldest first."""
-    about = store.roster.members(fact.subject_id) if fact.subject_id else None
-    groups = duplicate_groups(store.select(Fact, about=about))
-    return next((group for group in groups if any(f.id == fact.id for f in group)), [fact])
 
 
 def _weigh(store: Store, fact: Fact) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from robomem.memory import job_kinds
 from robomem.memory.fleet.identities import Identities
 from robomem.memory.fleet.peers import known_peers, note_peer, note_untold, untold
-from robomem.memory.indexing import index_text
 from robomem.privacy.erasure import forgetting
 from robomem.privacy.erasure.forgotten_names import namesakes
 from robomem.privacy.erasure.word_sense import LoadModel, WordSense
@@ -16,6 +15,7 @@ from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact
 from robomem.records.ids import make_id
 from robomem.records.sharing import Delivery, entities_in
+from robomem.store.search.index_text import index_text
 from robomem.store.store import Store
 
 log = logging.getLogger(__name__)

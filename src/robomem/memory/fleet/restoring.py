@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from robomem.memory import job_kinds
-from robomem.memory.indexing import SEARCHABLE_TYPES, index_text
 from robomem.privacy.erasure import forgetting
 from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact
 from robomem.records.observations import Note, Utterance
 from robomem.records.sharing import Copy
+from robomem.store.search.index_text import SEARCHABLE_TYPES, index_text
 from robomem.store.store import Store
 
 

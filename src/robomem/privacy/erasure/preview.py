@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from robomem.memory.indexing import index_text
 from robomem.privacy.erasure.cascade import Cascade
 from robomem.privacy.erasure.unlinked_duplicates import (
     namesakes_and_near_misses,
@@ -19,6 +18,7 @@ from robomem.records.ids import make_id
 from robomem.records.observations import Note, Sighting, Utterance
 from robomem.records.outcomes import Trace
 from robomem.records.reports import AffectedRecord, ForgetSummary, SpanSummary
+from robomem.store.search.index_text import index_text
 from robomem.store.store import Store
 
 

@@ -5,7 +5,6 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from robomem.memory import job_kinds
-from robomem.memory.indexing import SEARCHABLE_TYPES, index_text
 from robomem.privacy.erasure.cascade import Cascade
 from robomem.records.base import Record
 from robomem.records.entities import Name
@@ -13,6 +12,7 @@ from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.observations import Absence, Note, Sighting, Utterance
 from robomem.records.summaries import Summary
+from robomem.store.search.index_text import SEARCHABLE_TYPES, index_text
 from robomem.store.store import Store
 
 _REFERRING = (Name, Utterance, Note, Sighting, Absence, Episode, Evidence, Fact, Summary)

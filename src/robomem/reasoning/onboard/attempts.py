@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from robomem.memory.facts import lexicon
 from robomem.memory.facts.grammar import join, parse, stems
 from robomem.memory.facts.word import Word
-from robomem.memory.indexing import SEARCHABLE_TYPES
 from robomem.memory.outcomes.lessons import verb_of
 from robomem.reasoning.onboard.case import UNKNOWN, Case, Rounds
 from robomem.reasoning.onboard.placing import leftover
@@ -16,6 +15,7 @@ from robomem.records.answers import Answer
 from robomem.records.outcomes import Action
 from robomem.store.roster import name_key
 from robomem.store.scope import Scope
+from robomem.store.search.index_text import SEARCHABLE_TYPES
 
 _FAILING = lexicon.word_set(
     "fail failure unsuccessful unable abort wrong problem trouble issue error fault prevent stop "

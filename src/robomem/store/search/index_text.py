@@ -9,6 +9,8 @@ from robomem.records.outcomes import Action
 from robomem.records.summaries import Summary
 from robomem.store.roster import Roster
 
+SEARCHABLE_TYPES = (Utterance, Note, Sighting, Absence, Episode, Fact, Summary, Action)
+
 
 def index_text(record: Record, roster: Roster) -> str | None:
     """The text that stands for a record in the indexes, or None if search passes it over."""
