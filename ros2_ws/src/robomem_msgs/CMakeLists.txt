@@ -12,6 +12,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   action/Reason.action
   msg/Answer.msg
   msg/Audio.msg
+  msg/AffectedRecord.msg
   msg/Belief.msg
   msg/Candidate.msg
   msg/Embedding.msg
@@ -45,6 +46,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/Name.srv
   srv/Pause.srv
   srv/Pin.srv
+  srv/PreviewForget.srv
   srv/Query.srv
   srv/RecordAction.srv
   srv/Remember.srv

@@ -16,10 +16,12 @@ from robomem.ros.basic_messages import nanoseconds
 from robomem.ros.call_server import Handler
 from robomem.ros.enrolment import enrol
 from robomem.ros.feedback_services import FeedbackServices
+from robomem.ros.forget_preview import preview_forget
 from robomem.ros.planner_interfaces import SERVICES
 from robomem.ros.read_services import Dating
 
-_ERASING = ("forget", "forget_between")
+#: The preview is among these because it quotes all that a person has said.
+_ERASING = ("forget", "forget_between", "preview_forget")
 
 
 class Permissions(NamedTuple):
@@ -48,6 +50,7 @@ class ChangeServices:
             "name": self._name,
             "forget": self._forget,
             "forget_between": self._forget_between,
+            "preview_forget": partial(preview_forget, self._memory, self._dated),
             "pause": self._pause,
             "resume": self._resume,
             **FeedbackServices(self._memory, self._dated).handlers(),

@@ -13,7 +13,7 @@ import rclpy
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
-from robomem_msgs import msg
+from robomem_msgs import msg, srv
 from robomem_msgs.action import Reason
 from std_msgs.msg import String
 
@@ -143,6 +143,13 @@ class Client:
         span = {"since": calendar_message(since), "until": calendar_message(until)}
         response = self._call("forget_between", **span, confirm=confirm)
         return dict(zip(response.erased_types, response.erased_counts, strict=True))
+
+    def preview_forget(
+        self, entity: str = "", since: datetime | None = None, until: datetime | None = None
+    ) -> srv.PreviewForget.Response:
+        """What forgetting an entity, or else a span of time, would erase, scrub and keep."""
+        span = {"since": calendar_message(since), "until": calendar_message(until)}
+        return self._call("preview_forget", entity=entity, **span)
 
     def pause(self) -> None:
         self._call("pause")

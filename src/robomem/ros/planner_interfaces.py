@@ -19,6 +19,7 @@ SERVICES = {
     "name": srv.Name,
     "forget": srv.Forget,
     "forget_between": srv.ForgetBetween,
+    "preview_forget": srv.PreviewForget,
     "pause": srv.Pause,
     "resume": srv.Pause,
     "outcome": srv.ReportOutcome,

@@ -199,6 +199,12 @@ class TestOneReasoner:
         assert "Deirdre" in refusal(
             lambda: client.forget("Dee", confirm=False), Error.NOT_CONFIRMED
         )
+        plan = client.preview_forget("Dee")
+        assert plan.entity.id == dee.id
+        assert "My locker is 12." in [each.text for each in plan.erased_records]
+        span = client.preview_forget(since=at(7), until=at(7))
+        assert record.id in [each.id for each in span.erased_records]
+        assert "must be given" in refusal(client.preview_forget, Error.BAD_REQUEST)
         assert client.search("locker", k=1)[0].id == record.id
         assert client.forget(dee.id, confirm=True)["utterance"] == 1
         assert record.id not in [hit.id for hit in client.search("locker")]
@@ -345,6 +351,7 @@ def test_by_default_nothing_is_erased_over_ros(memory):
         for erase in (
             partial(client.forget, "Ana", confirm=True),
             partial(client.forget_between, at(0), confirm=True),
+            partial(client.preview_forget, "Ana"),
         ):
             assert "allow_erasing" in refusal(erase, Error.NOT_ALLOWED)
         assert memory.store.sequence == sequence
