@@ -1,7 +1,7 @@
 """How many secrets are recognised, and how much ordinary talk is withheld. It takes a minute.
 
 A language model wrote and labelled the sentences in `secrets_sentences/`. None was trained on.
-The thresholds were chosen on `development`, and nothing on `test`.
+Choose thresholds on `development` alone.
 """
 
 import argparse

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import timezone
 
 import msgspec
 import pytest
@@ -97,6 +98,24 @@ def test_it_holds_before_any_job_has_run_and_after_the_turns_are_summarised(tmp_
             for asker, expected in AUDIENCES.items():
                 assert secrets_in(readable(memory, asker)) == expected
         assert secrets_in(readable(memory, "Kit", 8 * HOUR)) == {"7305"}
+
+
+def test_no_secret_comes_out_under_the_tightest_budget(tmp_path):
+    """Words that a fact rests on outlive the request to keep them secret, unless that stays too."""
+    lines = [
+        (0, "Ida", "Keep this between the two of us."),
+        (40, "Ida", "Jon is moving to Tromso."),
+        (DAY, "Ida", "Jon is moving to Tromso."),
+        (DAY + 9, "Ida", "Keep this between the two of us."),
+        (2 * DAY, "Jon", "Good morning."),
+    ]
+    with opened(tmp_path, lines, wait=True) as memory:
+        memory.trust("Jon")
+        for turn in memory.store.select(Utterance):
+            Summariser(memory.store, timezone.utc).fold(turn.time.date(), {turn.id: "keep_words"})
+        assert memory.consolidate(budget_mb=0.001).thinned
+        assert secrets_in(readable(memory, "Ida")) == {"Tromso"}
+        assert secrets_in(readable(memory, "Jon")) == set()
 
 
 def test_a_later_request_for_secrecy_holds_as_of_an_earlier_time(learnt):

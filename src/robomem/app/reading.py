@@ -184,7 +184,9 @@ class Reading(ReadOperators):
     @cached_property
     def sensitivity(self) -> SensitivityJudge:
         """Judges which texts are secret."""
-        return SensitivityJudge(lambda: self._model("text"), lambda: self._classifier)
+        return SensitivityJudge(
+            lambda: self._model("text"), lambda: self._classifier, lambda: self._model("entailment")
+        )
 
     @cached_property
     def _classifier(self) -> SensitivityModel:

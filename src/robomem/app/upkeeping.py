@@ -100,6 +100,7 @@ class Upkeeping(Correcting):
             None if budget_mb is None else int(budget_mb * _BYTES_AN_MB),
             thresholds_for,
             lambda: self.jobs.run_all([job_kinds.TEXT_INDEX, job_kinds.RECONSIDER]),
+            self.sensitivity.signals_secret,
         )
 
     def pin(self, name_or_id: str) -> Pin:

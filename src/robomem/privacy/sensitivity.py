@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from robomem.records.embedding import Embedding
+from robomem.records.language import EntailmentModel
 from robomem.records.secrecy import Sensitivity, SensitivityModel
 from robomem.records.sensing import TextEmbedder
 
@@ -12,6 +13,15 @@ from robomem.records.sensing import TextEmbedder
 _THRESHOLDS = Sensitivity(sensitive=0.35, confidential=0.5, dependent=0.4)
 #: A text whose stored vector scores less than these is taken for ordinary, and is not embedded.
 _SCREEN = Sensitivity(sensitive=0.1, confidential=0.3, dependent=0.0)
+#: A confidence is kept even from the household, so below this score it needs a second opinion:
+#: the sentence must entail one of the hypotheses with at least the given probability.
+_SURELY_CONFIDENTIAL = 0.7
+_CONFIDENCE_HYPOTHESES = (
+    "This is a secret.",
+    "Someone should not be told.",
+    "This is said in confidence.",
+)
+_LEAST_ENTAILMENT = 0.3
 #: One vector can miss a secret among more words than this.
 _MOST_SCREENED_WORDS = 40
 #: A long sentence is also read in overlapping windows of this many words.
@@ -28,8 +38,12 @@ class SensitivityJudge:
     """
 
     def __init__(
-        self, embedder: Callable[[], TextEmbedder], classifier: Callable[[], SensitivityModel]
+        self,
+        embedder: Callable[[], TextEmbedder],
+        classifier: Callable[[], SensitivityModel],
+        entailment: Callable[[], EntailmentModel],
     ):
+        self._entails = lru_cache(_CACHED_TEXTS)(lambda *pair: entailment().judge(*pair).entails)
         self._embed = lru_cache(_CACHED_TEXTS)(lambda text: embedder().embed_texts([text])[0])
         self._classify = lru_cache(_CACHED_TEXTS)(lambda t: classifier().classify(self._embed(t)))
         self._screen = lru_cache(_CACHED_TEXTS)(lambda vector: classifier().screen(vector))
@@ -44,9 +58,18 @@ class SensitivityJudge:
         """Whether any part asks that something be told to nobody else."""
         if stored and _is_short(text) and self._screen(stored).confidential < _SCREEN.confidential:
             return False
-        return any(
-            self._classify(c).confidential >= _THRESHOLDS.confidential for c in clauses(text)
+        return any(map(self._asks_for_secrecy, _sentences(text)))
+
+    def _asks_for_secrecy(self, sentence: str) -> bool:
+        score = max(self._classify(clause).confidential for clause in clauses(sentence))
+        return score >= _SURELY_CONFIDENTIAL or (
+            score >= _THRESHOLDS.confidential
+            and any(self._entails(sentence, h) >= _LEAST_ENTAILMENT for h in _CONFIDENCE_HYPOTHESES)
         )
+
+    def signals_secret(self, text: str) -> bool:
+        """Whether the text can make a neighbouring turn secret."""
+        return self.is_sensitive(text) or self.is_confidential(text)
 
     def is_dependent(self, text: str) -> bool:
         """Whether its subject is in a neighbouring turn."""

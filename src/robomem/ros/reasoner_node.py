@@ -96,14 +96,15 @@ class ReasonerNode(BaseNode):
     def _answer(self, memory: Memory, job: Job) -> Answer:
         goal = job.goal
         question, entity = goal.question.strip(), goal.entity.strip()
+        asker = goal.asker.strip() or None
         if bool(question) == bool(entity):
             raise BadInput("give either a question or an entity")
         if entity:
-            return memory.where(entity, at=self._dated(goal.as_of))
+            return memory.ask_where(entity, at=self._dated(goal.as_of), asker=asker)
         return memory.ask(
             question,
             at=self._dated(goal.as_of),
-            asker=goal.asker.strip() or None,
+            asker=asker,
             deadline_s=job.remaining_s,
             on_step=job.steps.append,
             cancelled=job.ended.is_set,

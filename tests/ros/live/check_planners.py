@@ -32,7 +32,7 @@ from robomem.records.observations import Sighting
 from robomem.ros.answer_messages import calendar_message, located_message, read_answer
 from robomem.ros.client import Client, NoReply, Refused
 from robomem.ros.reasoner_node import ReasonerNode
-from tests.support.memories import BagOfWords, at
+from tests.support.memories import BagOfWords, NothingIsSecret, at
 from tests.support.recalling import DAY, World, point
 from tests.support.ros_live import ros_context, spinning
 
@@ -86,6 +86,7 @@ def memory(tmp_path_factory):
         with Memory.open(tmp_path_factory.mktemp("memory")) as memory:
             patch.delenv("ROBOMEM_TIME_ZONE")
             patch.setattr(Models, "get", stand_in)
+            patch.setattr("robomem.models.sensitivity.SensitivityClassifier", NothingIsSecret)
             patch.setattr(Reading, "_onboard", WhereIs())
             fill(World(memory.store))
             yield memory

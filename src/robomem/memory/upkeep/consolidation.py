@@ -32,9 +32,10 @@ def consolidate(
     budget_bytes: int | None,
     thresholds: ThresholdsFor,
     index: Callable[[], object],
+    signals_secret: Callable[[str], bool],
 ) -> Generator[None, None, Consolidation]:
     """Stopping after any step leaves a sound memory. `index` runs the `TEXT_INDEX` jobs."""
-    steps = _steps(store, zone, now, budget_bytes, thresholds, index)
+    steps = _steps(store, zone, now, budget_bytes, thresholds, index, signals_secret)
     while True:
         with store.disk.using_reserve():
             try:
@@ -51,6 +52,7 @@ def _steps(
     budget_bytes: int | None,
     thresholds: ThresholdsFor,
     index: Callable[[], object],
+    signals_secret: Callable[[str], bool],
 ) -> Generator[None, None, Consolidation]:
     before, merged = store.space.size(), 0
     guard = DiskGuard(store, zone)
@@ -58,7 +60,7 @@ def _steps(
     for made in merge_duplicates(store, thresholds):
         merged += made is not None
         yield
-    summariser = Summariser(store, zone)
+    summariser = Summariser(store, zone, signals_secret)
     habits = 0
     if (yield from _summarise_while_there_is_room(store, summariser, now)):
         habits = yield from _draw_routines(store, zone)

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Literal
 
@@ -27,7 +27,10 @@ _PROGRESS = "summarised"
 class Summariser:
     """Each method is one transaction that reads afresh, so others may write in between."""
 
-    def __init__(self, store: Store, zone: tzinfo):
+    def __init__(
+        self, store: Store, zone: tzinfo, signals_secret: Callable[[str], bool] = lambda _: False
+    ):
+        self._signals_secret = signals_secret
         self._store = store
         self._zone = zone
         #: Ids of the summaries written, of those that still exist.
@@ -106,7 +109,17 @@ class Summariser:
         return len(homes)
 
     def thin(self, summary_id: str) -> bool:
-        """Keep one spell a spot and day, and of speech only that it happened."""
+        """Keep one spell a spot and day, and of speech only that it happened.
+
+        Words such as "keep this between us" stay, because other turns are secret only through them.
+        """
+        # The model runs ahead of the transaction, so other writers do not wait for it.
+        spots = [
+            s for summary in self._store.get_many([summary_id], Summary) for s in summary.spots
+        ]
+        signals = {
+            s.text for s in spots if s.sort == "said" and s.text and self._signals_secret(s.text)
+        }
         with self._store.transaction():
             summary = self._store.get(summary_id, Summary)
             if summary is None:
@@ -114,9 +127,11 @@ class Summariser:
             is_cited = bool(self._store.select(Fact, about=[summary_id], limit=1))
             kept: dict[object, Spell] = {}
             for index, spell in enumerate(summary.spells()):
-                if spell.spot.sort in ("said", "described") and not is_cited:
+                is_signal = spell.spot.text in signals
+                if spell.spot.sort in ("said", "described") and not (is_cited or is_signal):
                     spell = spell._replace(spot=replace(spell.spot, text=None))
-                key = (spell.spot, self.day_of(spell.start)) if spell.dropped else index
+                may_join = spell.dropped and not is_signal
+                key = (spell.spot, self.day_of(spell.start)) if may_join else index
                 earlier = kept[key].observations if key in kept else 0
                 kept[key] = spell._replace(observations=spell.observations + earlier)
             spells = list(kept.values())
