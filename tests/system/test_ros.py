@@ -15,7 +15,16 @@ pytestmark = pytest.mark.system
 #: Each file of checks, and the stand-in message packages that it needs.
 WITHOUT_WEIGHTS = {
     "restarts": ("check_restarts.py", []),
-    "privacy": ("check_privacy.py", ["tf2", "vision"]),
+    # One network each: after nodes were killed, a new context in the same process can stay deaf.
+    **{
+        name: (f"check_privacy.py::test_{name}", ["tf2", "vision"])
+        for name in (
+            "private_speech_goes_nowhere_whichever_node_restarts",
+            "on_another_computer_speech_waits_for_the_rules",
+            "no_private_view_is_shown_spooled_or_stored",
+            "the_reasoner_keeps_nothing_in_a_private_place_and_ends_no_users_pause",
+        )
+    },
     "lifetime": ("check_lifetime.py", []),
     "cameras": ("check_cameras.py", ["tf2", "vision"]),
     "inputs": ("check_inputs.py", []),
@@ -51,7 +60,7 @@ def outcomes(request, workspace, tmp_path_factory):
     with ThreadPoolExecutor(3) as pool:
         yield {
             name: pool.submit(
-                ros.run_checks, checks, tmp_path_factory.mktemp(name), stand_ins, domain=domain
+                ros.run_checks, checks, tmp_path_factory.mktemp("ros"), stand_ins, domain=domain
             )
             for (name, (checks, stand_ins)), domain in zip(
                 WITHOUT_WEIGHTS.items(), domains, strict=False
