@@ -177,8 +177,8 @@ class Disclosure:
                 # A summary also repeats the notes that are still stored.
                 at = spell.start
                 notes = [] if spell.dropped else self._store.select(Note, since=at, until=at)
-                parts = [note for note in notes if note.text == spell.spot.text] or [part]
-                if not all(map(self._may_tell, parts)):
+                held = [note for note in notes if note.text == spell.spot.text]
+                if not (all(map(self._may_tell, held)) if held else self._may_tell(part)):
                     secret.add(spell.spot.text)
         spots = (replace(s, text=None) if s.text in secret else s for s in summary.spots)
         return replace(summary, spots=tuple(spots))

@@ -44,7 +44,7 @@ class TurnSecrecy:
         self._store = store
         self._local = local
         self._judge = judge
-        self._text_model = local.meta("model.text")
+        self._text_model = local.meta("model.text") or ""
         self._hours: dict[tuple[str, datetime], list[Turn]] = {}
         self._folded: dict[tuple[str, datetime], list[Turn]] = {}
         self._vectors: dict[str, Embedding | None] = {}

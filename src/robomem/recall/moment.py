@@ -104,12 +104,10 @@ class Moment:
         """Whether the entity is known only from words that the asker may not be told."""
         if not self._is_restricted or not (names := self.roster.names(entity_id, self.at)):
             return False
+        if self.as_they_stood(names):
+            return False
         members = self.members(entity_id)
-        return not (
-            self.as_they_stood(names)
-            or self.latest(Sighting, about=members)
-            or self.latest(Fact, Note, Utterance, about=members)
-        )
+        return not any(self.latest(t, about=members) for t in (Sighting, Fact, Note, Utterance))
 
     @cached_property
     def now(self) -> datetime:
