@@ -4,9 +4,8 @@ import re
 from datetime import date, datetime, tzinfo
 
 from robomem.recall.moment import Moment
+from robomem.recall.operator_table import When
 from robomem.records.errors import BadInput
-
-When = datetime | date | str | float | None
 
 _MOST_CHARACTERS = 100
 #: A date with no time of day, such as 25/03/2026 or 20260325.

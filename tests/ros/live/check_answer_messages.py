@@ -89,7 +89,9 @@ def test_an_answer_is_carried_whole(to_message, answer):
 
 @pytest.mark.parametrize("record_type", [Event, EntitySummary, Placement, Belief])
 def test_other_records_have_their_messages_fields(record_type):
-    assert set(record_type.__struct_fields__) == set(fields_of(getattr(msg, record_type.__name__)))
+    # A released message cannot gain a field. Over ROS, the `routines` service gives routines.
+    fields = set(record_type.__struct_fields__) - {"routine"}
+    assert fields == set(fields_of(getattr(msg, record_type.__name__)))
 
 
 def test_the_action_and_the_services_agree():
