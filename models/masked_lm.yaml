@@ -4,6 +4,7 @@
   source: https://huggingface.co/google-bert/bert-base-cased
   licence: Apache-2.0
   loader: robomem.models.masked_lm:BertMaskedLm
+  rarely_used: true
   files:
     config.json:
       hub: google-bert/bert-base-cased

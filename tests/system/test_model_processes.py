@@ -158,6 +158,13 @@ def test_conversions_share_an_environment_that_goes_after_the_last(two_to_conver
     assert not venv.parent.exists()
 
 
+def test_a_rarely_used_model_is_converted_before_the_environment_goes(two_to_convert, tmp_path):
+    (game,) = yaml.safe_load((tmp_path / "games.yaml").read_text())
+    (tmp_path / "games.yaml").write_text(yaml.safe_dump([game | {"rarely_used": True}]))
+    venv = Path(two_to_convert.load("toys", "toy").texts["prefix"])
+    assert two_to_convert.status("games", "game").present and not venv.parent.exists()
+
+
 def test_an_environment_that_nothing_has_used_for_a_day_goes(two_to_convert, tmp_path):
     venv = Path(two_to_convert.load("toys", "toy").texts["prefix"])
     os.utime(venv.parent / "ready", (0, 0))

@@ -65,6 +65,8 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     options: dict[str, Any] = {}
     #: The extra of robomem's package that the loader needs.
     extra: str | None = None
+    #: It may not be needed for weeks, so it is converted right after the set's other models.
+    rarely_used: bool = False
 
 
 def shipped_path(name: str) -> Path:

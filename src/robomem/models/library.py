@@ -7,6 +7,7 @@ import os
 import pkgutil
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -139,18 +140,32 @@ class ModelLibrary:
             entry = self.catalog.named(role, name)
             return entry, self._files.fetch(entry)
         finally:
-            tools = self._files.tools
-            if tools.exists() and (tools.is_stale() or self._is_all_converted()):
-                tools.discard()
+            self._discard_tools_if_done()
 
-    def _is_all_converted(self) -> bool:
-        """Whether each model of the set that needs converting is ready, or its fall-back is."""
-        for role in self.catalog.roles():
-            entry = self.catalog.in_set(role, self.model_set)
-            candidates = filter(None, (entry, self.catalog.fall_back_for(entry)))
-            if entry.convert and not any(map(self._files.find, candidates)):
-                return False
-        return True
+    def _discard_tools_if_done(self) -> None:
+        tools = self._files.tools
+        if not tools.exists():
+            return
+        if not tools.is_stale():
+            waiting = self._unconverted()
+            if not all(entry.rarely_used for entry in waiting):
+                return
+            for entry in waiting:
+                with suppress(ModelUnavailable):  # Its first use tries again, and says why.
+                    self._files.fetch(entry)
+        tools.discard()
+
+    def _unconverted(self) -> list[Entry]:
+        """The set's models that still need converting, unless their fall-back is ready."""
+        entries = (self.catalog.in_set(role, self.model_set) for role in self.catalog.roles())
+        return [
+            entry
+            for entry in entries
+            if entry.convert
+            and not any(
+                self._files.find(e) for e in (entry, self.catalog.fall_back_for(entry)) if e
+            )
+        ]
 
     def _load(self, role: str, name: str, classes: tuple[str, ...]) -> Any:
         if not is_own_detector(name):
