@@ -294,7 +294,9 @@ class Moment:
         if record.time > at:
             return None
         if isinstance(record, Fact):
-            return cast(R, record.as_of(at))
+            # A retraction is dated after the last telling, which a wrong clock may have put ahead.
+            stays_retracted = self.hides_records_ahead and record.is_retracted
+            return cast(R, record if stays_retracted else record.as_of(at))
         if record.last_time <= at:
             return record
         if isinstance(record, Summary):

@@ -39,7 +39,7 @@ def test_only_a_later_telling_brings_it_back(world, store):
     learner.learn([world.say(0, "Ana", LIKES)])  # an older recording, ingested late
     assert held(world, "Ana") == []
     learner.learn([world.say(FAR_AHEAD + DAY, "Ana", LIKES)])
-    assert held(world, "Ana") == [1]
+    assert held(world, "Ana", FAR_AHEAD + DAY) == [1]
 
 
 def test_another_robots_fact_is_left_to_it(store):
