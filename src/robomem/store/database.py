@@ -151,8 +151,9 @@ class Database:
         return rows[0][0] if rows else None
 
     @contextmanager
-    def transaction(self, wait_s: float = _BUSY_TIMEOUT_S) -> Iterator[None]:
+    def transaction(self, wait_s: float | None = None) -> Iterator[None]:
         """All or nothing. An inner one joins the outer. `wait_s` cuts the wait for a writer."""
+        wait_s = _BUSY_TIMEOUT_S if wait_s is None else wait_s
         with self.lock, self._explained():
             if self._connection.in_transaction:
                 yield
@@ -228,8 +229,9 @@ class Database:
             finally:
                 self.rows("PRAGMA temp_store = memory")
 
-    def empty_log(self, wait_s: float = _BUSY_TIMEOUT_S) -> bool:
+    def empty_log(self, wait_s: float | None = None) -> bool:
         """Fold the write-ahead log into the file. False if a reader holds on to it."""
+        wait_s = _BUSY_TIMEOUT_S if wait_s is None else wait_s
         # The busy time-out covers readers, but not another process's checkpoint.
         deadline = time.monotonic() + wait_s
         while self._is_checkpoint_blocked(wait_s):
