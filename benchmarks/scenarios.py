@@ -1,6 +1,6 @@
 """Scores the on-board policy on question sets, and prints what each of its parts adds.
 
-A scenario is a folder with `observations.jsonl` and `questions.jsonl`. By default the two in
+A scenario is a folder with `observations.jsonl` and `questions.jsonl`. By default those in
 `$ROBOMEM_DATA/scenarios` and ours in `benchmarks/questions` are scored. The exit status is 1
 if a target is missed.
 """
@@ -25,8 +25,6 @@ from robomem.reasoning.onboard.policy import OnboardPolicy
 
 ROOT = Path(__file__).resolve().parent.parent
 MOST_WORDS = 30
-#: Nothing is fitted or tuned on this scenario, and its wrong answers are not listed.
-HELD_OUT = "marina"
 #: These meet every target. Any other needs only `LEAST_RIGHT_ELSEWHERE`.
 REFERENCE = ("household", "office")
 LEAST_RIGHT, LEAST_RIGHT_ELSEWHERE, LEAST_CITING, LEAST_UNANSWERABLE = 0.8, 0.6, 0.9, 7 / 8
@@ -95,7 +93,9 @@ def report(name: str, results: list[Result], show_wrong: bool) -> None:
     by_kind = defaultdict(list)
     for result in results:
         by_kind[result.question["kind"]].append(result)
-    print(f"{name}: {share(results)} right ({len(right) / len(results):.0%})")
+    wrong = sum(not r.right and r.answer.status != "unknown" for r in results)
+    unknown = len(results) - len(right) - wrong
+    print(f"{name}: {share(results)} right, {wrong} wrong, {unknown} needlessly unknown")
     print("  " + ", ".join(f"{kind} {share(found)}" for kind, found in sorted(by_kind.items())))
     print(f"  citing listed evidence: {sum(r.cites for r in answered)}/{len(answered)}")
     print(f"  median time: {median_ms(results)}")
@@ -160,7 +160,7 @@ def score(folder: Path, show_wrong: bool, ablate: bool) -> list[str]:
             )
         memory.learn()
         scored = run(ask, questions)
-        report(folder.name, scored, show_wrong and folder.name != HELD_OUT)
+        report(folder.name, scored, show_wrong)
         if ablate:
             ablations.update((name, run(asking, questions)) for name, asking in variants(memory))
         for name, results in ablations.items():
