@@ -31,7 +31,9 @@ def errors(truth, guess):
 
 def heard_turns(memory):
     for said in memory.store.scan(Utterance):
-        speaker = memory.store.roster.canonical(said.speaker_id) if said.speaker_id else said.id
+        speaker = (
+            memory.store.entity_index.canonical(said.speaker_id) if said.speaker_id else said.id
+        )
         yield speaker, *((to_ns(time) - START_NS) / NS_PER_S for time in (said.time, said.end))
 
 

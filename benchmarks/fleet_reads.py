@@ -21,8 +21,8 @@ import psutil
 
 from robomem import Memory, Settings
 from robomem.app.models import Models
-from robomem.app.questions import read_questions
-from robomem.graph.history import History
+from robomem.app.question_batch import read_questions
+from robomem.graph.history import RemoteHistory
 from tests.support.fleets import observe, said, seen
 from tests.support.memories import BagOfWords
 from tests.support.neo4j_server import Neo4jServer
@@ -45,7 +45,9 @@ def measure(name, ask, agree, questions, a, b, server):
     rows, process = [], psutil.Process(server.pid)
     for question in questions:
         expected = ask(a, question)
-        with patch.object(History, "_request", autospec=True, side_effect=History._request) as sent:
+        with patch.object(
+            RemoteHistory, "_request", autospec=True, side_effect=RemoteHistory._request
+        ) as sent:
             before = time.perf_counter(), time.process_time(), sum(process.cpu_times()[:2])
             reply = ask(b, question)
             after = time.perf_counter(), time.process_time(), sum(process.cpu_times()[:2])

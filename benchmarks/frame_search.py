@@ -2,8 +2,8 @@
 
 from pipeline import DATA, START_NS, Pipeline, later, remember
 
-from robomem.app.jobs import QUICK_KINDS
-from robomem.recall.frames import FrameRecall
+from robomem.app.background.jobs import QUICK_KINDS
+from robomem.recall.frame_search import FrameSearch
 from robomem.records.times import NS_PER_S, to_ns
 
 FOLDER = DATA / "coco_boxes"
@@ -29,7 +29,7 @@ def main():
     with pipeline.memory() as memory:
         remember(memory, reel)
         memory.jobs.run_all(QUICK_KINDS)
-        frames = FrameRecall(memory.store, lambda: memory.models.get("image_text"))
+        frames = FrameSearch(memory.store, lambda: memory.models.get("image_text"))
         searches = {
             "robomem search (target 85 %)": lambda text: memory.search(text, k=TOP),
             "scene and entity vectors": lambda text: [m.evidence for m in frames.find(text, k=TOP)],

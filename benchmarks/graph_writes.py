@@ -23,10 +23,10 @@ import psutil
 
 from robomem import Memory, Settings
 from robomem.graph.connection import Connection
-from robomem.graph.history import History
+from robomem.graph.history import RemoteHistory
 from robomem.records.embedding import Embedding
 from robomem.records.observations import OBSERVATION_TYPES, Absence, Note, Sighting, Utterance
-from robomem.records.sharing import Peer, Profile
+from robomem.records.sharing import Peer, RobotProfile
 from robomem.store.scope import Scope
 from tests.support.neo4j_server import Neo4jServer
 
@@ -81,12 +81,12 @@ def rates(clocks, first, last):
 
 def search_as_another_robot(server, size, count=100):
     [row] = server.query("MATCH (m:Memory) RETURN m.id AS id, m.profile AS profile")
-    profile = msgspec.json.decode(row["profile"], type=Profile)
+    profile = msgspec.json.decode(row["profile"], type=RobotProfile)
     scopes = Scope((Utterance, Note)), Scope((Sighting, Absence))
     _, vectors = corpus.queries(count)
     found, times_ms = [], []
     with closing(Connection(server.uri, server.username, server.password, None)) as connection:
-        history = History(connection, deadline_s=3600)
+        history = RemoteHistory(connection, deadline_s=3600)
         history.peers = [Peer(id=row["id"], robot="bench", profile=profile, published=0, epoch="")]
         for values in vectors:
             query, started = (

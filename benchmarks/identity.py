@@ -42,13 +42,13 @@ def score(pipeline, samples, seed):
     with pipeline.memory() as memory:
         for hour, (_, percepts) in enumerate(samples):
             remember(memory, percepts, hour)
-        roster = memory.store.roster
+        entity_index = memory.store.entity_index
         seconds = defaultdict(Counter)
         for seen in memory.store.scan(Sighting, Utterance):
             entity_id = seen.speaker_id if isinstance(seen, Utterance) else seen.entity_id
-            if entity_id and roster[entity_id].kind == "person":
+            if entity_id and entity_index[entity_id].kind == "person":
                 length_s = (seen.end - seen.time).total_seconds() + 0.1
-                seconds[hour_of(seen)][roster.canonical(entity_id)] += length_s
+                seconds[hour_of(seen)][entity_index.canonical(entity_id)] += length_s
     guesses = [max(seconds[h], key=seconds[h].get, default=None) for h in range(len(samples))]
     return pairwise_f1([truth for truth, _ in samples], guesses)
 

@@ -25,14 +25,14 @@ from tqdm import tqdm
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from robomem import Memory, Settings
-from robomem.app import ingest
+from robomem.app.ingestion import ingest
+from robomem.app.ingestion.recorder import Recorder
 from robomem.app.models import Models, library_for
-from robomem.app.recorder import Recorder
 from robomem.models import thresholds
 from robomem.records.observations import Utterance
-from robomem.ros.deliveries import Deliveries
+from robomem.ros.transport.receipts import Deliveries
 from robomem.sources import opening
-from robomem.store.checking import check
+from robomem.store.integrity import check
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 from tests.support.memories import at

@@ -23,7 +23,7 @@ from tf2_msgs.msg import TFMessage
 from robomem.records.signals import SAMPLE_RATE_HZ
 from robomem.records.times import NS_PER_S
 from robomem.ros import topics
-from robomem.ros.basic_messages import time_message
+from robomem.ros.conversions.geometry import time_message
 
 LENS = "camera_optical"
 OPTICAL_XYZW = (-0.5, 0.5, -0.5, 0.5)

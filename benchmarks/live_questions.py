@@ -11,8 +11,9 @@ from live_corridor import Thing
 from robomem_msgs import msg, srv
 
 from robomem.records.times import NS_PER_S
-from robomem.ros import planner_interfaces, topics
-from robomem.ros.basic_messages import nanoseconds, time_message
+from robomem.ros import topics
+from robomem.ros.conversions.geometry import nanoseconds, time_message
+from robomem.ros.services import interfaces
 
 #: By then an object has left the picture, and no sentence should still be on its way.
 _OBJECT_PATIENCE_S, _SENTENCE_PATIENCE_S = 12.0, 60.0
@@ -52,8 +53,8 @@ class Questioner:
         self._stored = 0
         self._credited = set()
         self._clients = {
-            name: planner.create_client(kind, planner_interfaces.service(name))
-            for name, kind in planner_interfaces.SERVICES.items()
+            name: planner.create_client(kind, interfaces.service(name))
+            for name, kind in interfaces.SERVICES.items()
             if name in ("nearest", "search", "entities")
         }
         planner.create_subscription(msg.Receipts, topics.RECEIPTS, self._on_receipts, 1)

@@ -22,7 +22,7 @@ from robomem.app.models import library_for
 from robomem.app.settings import Settings
 from robomem.models.endpoint import Endpoint
 from robomem.records.answers import Answer
-from robomem.records.chat import Patience, Prompt, as_data
+from robomem.records.chat import Deadline, Prompt, as_data
 from robomem.records.errors import BadInput, DeadlineExceeded, EndpointFailure, RobomemError
 
 CLIP = timedelta(seconds=30)
@@ -90,7 +90,7 @@ def judge(endpoint, question, answer):
         question=question.question, reference=str(question.answer), given=answer.answer
     )
     try:
-        return endpoint.fill_form(Prompt(JUDGE, request), VERDICT, read, Patience())
+        return endpoint.fill_form(Prompt(JUDGE, request), VERDICT, read, Deadline())
     except EndpointFailure:
         return None
 

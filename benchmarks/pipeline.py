@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from PIL import Image
 
 from robomem import Memory, Settings
-from robomem.app.ingest import Perceiver
+from robomem.app.ingestion.ingest import Perceiver
+from robomem.app.ingestion.pipelines import PipelineFactory
+from robomem.app.ingestion.recorder import Recorder
 from robomem.app.models import Models
-from robomem.app.recorder import Recorder
-from robomem.app.senses import Senses
 from robomem.records.percepts import Percept, SpeechPercept
 from robomem.records.signals import Frame
 from robomem.records.times import NS_PER_S, to_ns
@@ -37,7 +37,7 @@ def argument_parser(description):
 
 
 class Pipeline:
-    models_type, senses_type = Models, Senses
+    models_type, senses_type = Models, PipelineFactory
 
     def __init__(self, description, roles, arguments=None):
         arguments = arguments or argument_parser(description).parse_args()

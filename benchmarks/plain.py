@@ -14,16 +14,16 @@ import numpy as np
 from msgspec.structs import replace
 from pipeline import Pipeline
 
+from robomem.app.ingestion.pipelines import PipelineFactory
 from robomem.app.models import Models
-from robomem.app.senses import Senses
 from robomem.models.catalog import Catalog
 from robomem.models.runtime import Runtime
 from robomem.perception.vision.faces import face_crop_jpeg
 from robomem.perception.vision.measuring import colour_name, locate
-from robomem.perception.vision.screens import Screens
+from robomem.perception.vision.screens import ScreenFilter
 from robomem.perception.vision.tracking import Tracker
 from robomem.records.boxes import grown, pixels
-from robomem.records.hearing import Word
+from robomem.records.hearing import TimedWord
 from robomem.records.images import encode_depth, encode_jpeg, shrink
 from robomem.records.percepts import SeenFace, SeenObject, ViewPercept
 from robomem.records.sensing import Box
@@ -66,7 +66,7 @@ class StockWhisper:
     def transcribe(self, samples, hints=()):
         segments, _ = self._model.transcribe(samples, self._language, word_timestamps=True)
         return [
-            Word(word.word, float(word.start), float(word.end), float(word.probability))
+            TimedWord(word.word, float(word.start), float(word.end), float(word.probability))
             for segment in segments
             for word in segment.words
         ]
@@ -106,7 +106,7 @@ class PlainWatcher:
 
     def _look(self, frame):
         boxes = self._detector.detect(frame.rgb)
-        screens = Screens(frame, boxes)
+        screens = ScreenFilter(frame, boxes)
         boxes = [box for box in boxes if not screens.show_object(box)]
         faces = [f for f in self._faces.detect(frame.rgb) if not screens.show_face(f.xyxy)]
         face_tracks = self._face_tracker.update([Box("face", f.score, f.xyxy) for f in faces])
@@ -158,7 +158,7 @@ class PlainWatcher:
         )
 
 
-class PlainSenses(Senses):
+class PlainSenses(PipelineFactory):
     def watcher(self, camera="camera"):
         if camera not in self._watchers:
             self._watchers[camera] = PlainWatcher(self.models, self._settings.min_object_score)

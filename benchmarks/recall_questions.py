@@ -7,8 +7,8 @@ from unittest.mock import patch
 import corpus
 import numpy as np
 
-from robomem.store.search.codes import matrix
-from robomem.store.search.nearness import Nearness
+from robomem.store.search.ann import AnnSearch
+from robomem.store.search.quantization import matrix
 
 _STOP_WORDS = ("the", "of the", "and", "in the")
 
@@ -71,5 +71,5 @@ def exact_vector_search(store):
         rows = nearness._catalog.within(scope).rows()
         return nearness._catalog.best(rows, nearness.all_cosines[rows], k)
 
-    with patch.object(Nearness, "best", best):
+    with patch.object(AnnSearch, "best", best):
         yield

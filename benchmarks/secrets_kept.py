@@ -37,7 +37,7 @@ def score_sentences(memory: Memory, show: bool) -> None:
 def score_scenario(memory: Memory, folder: Path, show: bool) -> None:
     memory.ingest(folder / "observations.jsonl", wait=False)
     turns = memory.store.select(Utterance, Note)
-    told = {turn.id for turn in memory.recall(asker="A stranger").moment.select(Utterance, Note)}
+    told = {turn.id for turn in memory.recall(asker="A stranger").snapshot.select(Utterance, Note)}
     withheld = [turn for turn in turns if turn.id not in told]
     print(f"{folder.name}: {len(withheld)} of {len(turns)} turns withheld from a stranger")
     for turn in withheld if show else ():

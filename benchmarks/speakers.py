@@ -16,13 +16,13 @@ SEEDS = range(5)
 
 def people_by_hour(memory):
     """Who was seen, and who was heard, in each recording."""
-    roster, seen, heard = memory.store.roster, defaultdict(set), defaultdict(set)
+    entity_index, seen, heard = memory.store.entity_index, defaultdict(set), defaultdict(set)
     for sighting in memory.store.scan(Sighting):
-        if roster[sighting.entity_id].kind == "person":
-            seen[hour_of(sighting)].add(roster.canonical(sighting.entity_id))
+        if entity_index[sighting.entity_id].kind == "person":
+            seen[hour_of(sighting)].add(entity_index.canonical(sighting.entity_id))
     for utterance in memory.store.scan(Utterance):
         if utterance.speaker_id:
-            heard[hour_of(utterance)].add(roster.canonical(utterance.speaker_id))
+            heard[hour_of(utterance)].add(entity_index.canonical(utterance.speaker_id))
     return seen, heard
 
 
@@ -98,7 +98,7 @@ def phone_call(pipeline):
         for said in memory.store.select(Utterance):
             start_s, end_s = ((to_ns(t) - START_NS) / NS_PER_S for t in (said.time, said.end))
             truth = max(turns, key=lambda t: min(end_s, float(t[4])) - max(start_s, float(t[3])))[2]
-            name = said.speaker_id and memory.store.roster.name(said.speaker_id)
+            name = said.speaker_id and memory.store.entity_index.name(said.speaker_id)
             verdict = "right" if name == truth else "wrong" if name else "nobody's"
             words[verdict] += len(said.text.split())
             print(f"  {truth:<7}heard as {name or '?':<7}{said.text}")

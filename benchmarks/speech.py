@@ -19,7 +19,7 @@ from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
 from robomem.models.library import MODEL_SETS, ModelLibrary
 from robomem.models.thresholds import thresholds_for
-from robomem.perception.hearing.listener import Listener
+from robomem.perception.hearing.pipeline import HearingPipeline
 from robomem.records.signals import Sound
 from robomem.records.times import NS_PER_S
 
@@ -40,7 +40,7 @@ class Ears:
             models.append(library.load(role, name))
             for file, digest in library.status(role, name).hashes.items():
                 print(f"{name}/{file} {digest}")
-        self._listener = Listener(*models, thresholds_for(library.name_for("voices")))
+        self._listener = HearingPipeline(*models, thresholds_for(library.name_for("voices")))
         self.cpu_s = self.sound_s = 0.0
 
     def hear(self, path):

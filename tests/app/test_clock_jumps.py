@@ -2,14 +2,15 @@ from datetime import timedelta
 
 import pytest
 
-from robomem.app.recorder import Recorder
-from robomem.app.steady_clock import SteadyClock
-from robomem.memory import corrections, privacy
+from robomem.app.background.steady_clock import SteadyClock
+from robomem.app.ingestion.recorder import Recorder
+from robomem.memory import corrections
 from robomem.privacy.erasure import forgetting
 from robomem.records import times
 from robomem.records.episodes import Episode
 from robomem.records.observations import Sighting, Utterance
 from robomem.records.times import now, to_ns
+from robomem.store import privacy_rules
 from robomem.store.present import simulation_start
 from tests.support.guarded import ingest_lines, line, said
 from tests.support.memories import at
@@ -42,7 +43,7 @@ def test_the_later_correction_wins_and_a_pause_holds_when_the_clock_goes_back(
     ingest_lines(memory, said(0, "Ana", "Hi."))
     memory.rename("Ana", "Anna")
     memory.pause()
-    for module in (corrections, privacy):
+    for module in (corrections, privacy_rules):
         monkeypatch.setattr(module, "now", lambda: at(-DAY_S))
     assert memory.rename("Ana", "Hannah").name == "Hannah"
     Recorder(memory, "live").add(speech("bo", -DAY_S), ns(-DAY_S))

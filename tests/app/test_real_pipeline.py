@@ -5,8 +5,8 @@ from PIL import Image
 from skimage import data as photos
 
 from robomem import Memory, Settings
-from robomem.app.demo import stage_recording
-from robomem.app.demo_recording import QUESTIONS
+from robomem.demo.recording import QUESTIONS
+from robomem.demo.setup import stage_recording
 from robomem.records.episodes import Episode
 from robomem.records.ids import ENTITY_TAG
 from robomem.records.observations import Sighting

@@ -2,9 +2,9 @@ from datetime import timedelta, timezone
 
 import pytest
 
-from robomem.app.questions import read_questions
+from robomem.app.question_batch import read_questions
 from robomem.app.time_arguments import window
-from robomem.recall.moment import Moment
+from robomem.recall.snapshot import Snapshot
 from robomem.records.errors import BadInput
 from tests.support.memories import at
 
@@ -22,14 +22,14 @@ from tests.support.memories import at
     ],
 )
 def test_a_window_takes_words_and_time_stamps(store, words, since, until):
-    ends = window(words, words, Moment(store, timezone(timedelta()), at()))
+    ends = window(words, words, Snapshot(store, timezone(timedelta()), at()))
     assert [f"{end:%Y-%m-%d %H:%M}" for end in ends] == [since, until]
 
 
 @pytest.mark.parametrize("words", ["not yesterday", "the end of last week", "01/02/2026"])
 def test_a_part_of_the_words_is_not_taken_for_the_whole(store, words):
     with pytest.raises(BadInput):
-        window(words, None, Moment(store, timezone.utc, at()))
+        window(words, None, Snapshot(store, timezone.utc, at()))
 
 
 def test_a_batch_question_loses_its_invisible_characters(tmp_path):

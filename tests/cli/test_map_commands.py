@@ -37,7 +37,7 @@ def test_a_given_transform_carries_positions_poses_and_regions(store, robomem):
     assert [sighting.viewpoint.camera_in_odom for sighting in store.select(Sighting)] == in_odom
     assert {visit.viewpoint.robot.map_id for visit in store.select(Visit)} == {"second"}
     assert {place.region.map_id for place in store.select(Entity) if place.region} == {"second"}
-    hall = store.roster[store.roster.named("hall", "place")[0]].region
+    hall = store.entity_index[store.entity_index.named("hall", "place")[0]].region
     assert hall.points_xy[1] == pytest.approx((2, -12 + 3**0.5))
     assert "nothing is left" in robomem(*ALIGN, "--transform", 3, -12, 120, status=2).err
 

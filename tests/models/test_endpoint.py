@@ -5,7 +5,7 @@ import pytest
 
 from robomem.models.endpoint import ATTEMPTS, Endpoint
 from robomem.models.endpoint_transport import base_url
-from robomem.records.chat import Patience
+from robomem.records.chat import Deadline
 from robomem.records.errors import BadInput, EndpointFailure
 from tests.support.scripted_server import HANG, READY, Reply, ScriptedServer, fails, says
 
@@ -93,7 +93,7 @@ def test_retry_after_is_heeded_unless_it_outlasts_our_patience():
         client.look([], "What?")
         assert time.monotonic() - started >= 0.1
         with pytest.raises(EndpointFailure):
-            client.look([], "What?", patience=Patience(30))
+            client.look([], "What?", deadline=Deadline(30))
         assert len(server.requests) == 3
 
 

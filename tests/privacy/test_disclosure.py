@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from robomem import Memory, Settings
-from robomem.memory.upkeep.summarising import Summariser
+from robomem.consolidation.summariser import Summariser
 from robomem.models.sensitivity import SensitivityClassifier
 from robomem.records.errors import ModelUnavailable
 from robomem.records.facts import Fact
@@ -70,8 +70,8 @@ def secrets_in(value):
 
 
 def readable(memory, asker, seconds=None):
-    moment = memory.recall(seconds and at(seconds), asker=asker).moment
-    return [moment.hit(record).text for record in moment.select(Utterance, Note, Fact, Summary)]
+    snapshot = memory.recall(seconds and at(seconds), asker=asker).snapshot
+    return [snapshot.hit(record).text for record in snapshot.select(Utterance, Note, Fact, Summary)]
 
 
 @pytest.fixture(scope="module")
@@ -203,7 +203,7 @@ def test_trust_decides_over_days_met_but_opens_no_confidence(tmp_path):
 
 def test_a_namesake_gets_nothing_of_the_other(tmp_path):
     with opened(tmp_path) as memory:
-        (ida,) = memory.store.roster.named("Ida")
+        (ida,) = memory.store.entity_index.named("Ida")
         memory.rename("Kit", "Ida")
         assert secrets_in(readable(memory, "Ida")) == {"7305"}
         assert secrets_in(readable(memory, ida)) == AUDIENCES["Ida"]

@@ -3,13 +3,13 @@ import random
 
 import pytest
 
-from robomem.app.recorder import Recorder
+from robomem.app.ingestion.recorder import Recorder
 from robomem.records.entities import Sample
 from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput
 from robomem.records.facts import Fact, Source
 from robomem.records.observations import OBSERVATION_TYPES, Utterance
-from robomem.records.summaries import Spell, Spot, Summary
+from robomem.records.summaries import Interval, Spot, Summary
 from tests.support.guarded import found_in, ingest_lines, line, pause, said
 from tests.support.memories import at
 from tests.support.percepts import face, looks, speech, view
@@ -82,15 +82,15 @@ def test_facts_and_summaries_lose_what_was_said_in_private(open_memory):
         sources = tuple(Source(each.id, each.time, each.speaker_id) for each in tellings)
         return Fact(id=text, time=at(0), text=text, kind="attribute", **more).with_sources(sources)
 
-    spells = [
-        Spell(at(n), at(n), Spot(sort="said", place_id=each.place_id, text=text), 1, True)
+    intervals = [
+        Interval(at(n), at(n), Spot(sort="said", place_id=each.place_id, text=text), 1, True)
         for n, (each, text) in enumerate([(public, "Larks sing."), (private, "Toads sulk.")], 50)
     ]
     summary = Summary(id="summary_1", time=at(0), end=at(0), day=at(0).date())
     source.store.put(
         fact("Eels glow.", private),
         fact("Owls nap.", public, private, superseded_by="Eels glow.", valid_until=at(9)),
-        summary.with_spells(spells),
+        summary.with_intervals(intervals),
     )
     memory.add_place("the sauna", private=True)
     memory.import_(exported(source))

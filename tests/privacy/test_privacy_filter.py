@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from robomem.app.recorder import Recorder
-from robomem.memory.galleries import Specimen
+from robomem.app.ingestion.recorder import Recorder
+from robomem.memory.galleries import GallerySample
 from robomem.memory.people.enrolment import enrol
 from robomem.records.entities import Sample
 from robomem.records.episodes import Evidence
@@ -107,8 +107,10 @@ def test_without_poses_a_private_place_is_entered_and_left_by_word(open_memory):
 def test_only_the_enrolled_are_known_and_no_picture_shows_another(open_memory):
     record(open_memory(), view(0, faces=[face("met", 0)]))
     memory = open_memory(enrolled_only=True)
-    specimens = [Specimen(kind, vector(kind, "ana"), 0.9, at()) for kind in ("face", "voice")]
-    ana = enrol(memory.store, memory.galleries, "Ana", specimens, new=False)
+    gallery_samples = [
+        GallerySample(kind, vector(kind, "ana"), 0.9, at()) for kind in ("face", "voice")
+    ]
+    ana = enrol(memory.store, memory.galleries, "Ana", gallery_samples, new=False)
     others = [
         view(t, faces=[face("met", t, 2), face("new", t, 3, left=200)], scene="hall")
         for t in looks(100, 104)

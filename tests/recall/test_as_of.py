@@ -9,7 +9,7 @@ import msgspec
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from robomem.memory.upkeep.summarising import Summariser
+from robomem.consolidation.summariser import Summariser
 from robomem.records.errors import BadInput
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.summaries import Summary
@@ -113,7 +113,7 @@ def test_folding_any_records_changes_no_read_at_any_time(happenings, hour, rando
         after = reads(world.recall(seconds))
         plain = [without_citations(msgspec.to_builtins(each)) for each in (before, after)]
         assert plain[0] == plain[1]
-        now = world.recall(seconds).moment
+        now = world.recall(seconds).snapshot
         for hit in (hit for answer in after for hit in getattr(answer, "evidence", ())):
             assert now.get([hit.id])
             assert (hit.end or hit.time) <= now.at

@@ -4,17 +4,17 @@ from datetime import timezone
 import pytest
 
 from robomem.memory import corrections
-from robomem.recall.browsing import floor as floors
+from robomem.recall.browsing import floor_plan as floors
 from robomem.recall.browsing.cards import cards
-from robomem.recall.browsing.chronicle import EPISODES_A_PAGE, Cursor, chronicle
-from robomem.recall.moment import Moment
+from robomem.recall.browsing.timeline import EPISODES_A_PAGE, Cursor, timeline_page
+from robomem.recall.snapshot import Snapshot
 from robomem.records.episodes import Episode
 from tests.support.memories import at
 from tests.support.recalling import point
 
 
 def now(store):
-    return Moment(store, timezone.utc)
+    return Snapshot(store, timezone.utc)
 
 
 @pytest.mark.parametrize(("count", "instants"), [(24, 1000), (50, 1000), (50, 9), (40, 1)])
@@ -25,7 +25,7 @@ def test_pages_hold_each_episode_once_in_both_directions(store, count, instants)
 
     def walk(cursor, way):
         while cursor is not None:
-            page = chronicle(now(store), None, cursor)
+            page = timeline_page(now(store), None, cursor)
             yield cursor, [scene.id for scene in page.scenes]
             cursor = getattr(page, way)
 

@@ -56,7 +56,7 @@ def test_the_other_robots_records_are_read_but_not_stored(world):
 def test_the_view_sees_what_is_stored_after_it_was_made(world):
     view = FleetView(world.store, None)
     world.see(0, "kettle", "galley")
-    assert view.roster.named("kettle") == [world.id_of("kettle")]
+    assert view.entity_index.named("kettle") == [world.id_of("kettle")]
 
 
 def test_operators_answer_from_the_local_store_when_the_link_fails(world):

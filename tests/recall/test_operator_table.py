@@ -16,7 +16,7 @@ from robomem.recall import operator_table as table
 from robomem.recall.declaration import Argument, read_operator
 from robomem.recall.operator_table import OPERATORS, ReadOperators
 from robomem.recall.operators import Recall
-from robomem.ros.read_dispatch import dispatch, service_types
+from robomem.ros.services.read_dispatch import dispatch, service_types
 from robomem.store.search.index_text import SEARCHABLE_TYPES
 from tests.support.guarded import ingest_lines, line, said
 from tests.support.manual import ROOT

@@ -137,7 +137,7 @@ def test_a_summary_does_not_repeat_it(memory, world, speaker, budget_mb):
     assert (world.store.get(said[0]) is None) == (budget_mb is not None)
     memory.retract(fact.id)
     (recall := world.recall()).withhold_retracted()
-    words = {spot.text for summary in recall.moment.select(Summary) for spot in summary.spots}
+    words = {spot.text for summary in recall.snapshot.select(Summary) for spot in summary.spots}
     assert {"Ana lives in Cork.", "The vet has retired."} <= words and text not in words
 
 

@@ -61,7 +61,7 @@ def test_the_operator_picks_by_entity_place_part_of_day_and_time(home, world):
 def test_profiles_exports_and_the_graph_have_the_fields(home):
     (belief,) = home.show("Rosa").facts
     assert belief.routine == Routine(kind="visit", pace="about weekly", weekday="Tuesday")
-    node = properties_of(home.store.get(belief.id), home.store.roster.render)
+    node = properties_of(home.store.get(belief.id), home.store.entity_index.render)
     assert (node["routine_pace"], node["routine_weekday"]) == ("about weekly", "Tuesday")
     (line,) = (line for line in home.export() if line.get("id") == belief.id)
     assert line["routine"]["weekday"] == "Tuesday"

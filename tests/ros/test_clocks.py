@@ -1,6 +1,6 @@
 import pytest
 
-from robomem.ros.clocks import Calendar, SensorClock
+from robomem.ros.transport.clocks import Calendar, SensorClock
 
 S = 10**9
 WALL = 1_800_000_000 * S

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from robomem.records.errors import BadInput
-from robomem.ros.external_detector import GivenBoxes, Pairing, read_boxes
+from robomem.ros.nodes.external_detector import GivenBoxes, Pairing, read_boxes
 from tests.support.bag_messages import header
 
 MS = 10**6

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from robomem.app.background.graph_lag import GraphLag
 from robomem.memory.naming import new_entity
 from robomem.records.errors import BadInput
-from robomem.ros.deliveries import Deliveries
-from robomem.ros.graph_lag import GraphLag
-from robomem.ros.percept_spool import PerceptSpool
+from robomem.ros.transport.percept_spool import PerceptSpool
+from robomem.ros.transport.receipts import Deliveries
 from tests.support.memories import at
 
 

@@ -4,13 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robomem.ros.newest import Newest
-from robomem.ros.spool import Spool
+from robomem.ros.transport.queues import KeepLatestQueue, OverflowQueue
 
 
 @given(st.lists(st.booleans(), max_size=60))
 def test_a_spool_keeps_order_across_memory_and_disk(puts):
-    spool, model = Spool(in_memory=3), []
+    spool, model = OverflowQueue(in_memory=3), []
     for number, is_put in enumerate(puts):
         if is_put:
             spool.put(number)
@@ -23,7 +22,7 @@ def test_a_spool_keeps_order_across_memory_and_disk(puts):
 
 
 def test_a_full_spool_counts_its_drops_and_recovers():
-    spool = Spool(in_memory=1, on_disk_bytes=2500)
+    spool = OverflowQueue(in_memory=1, on_disk_bytes=2500)
     for number in range(5):
         spool.put(bytes([number]) * 1000)
     assert [item[0] for item in iter(spool.take, None)] == [0, 1, 2]
@@ -35,14 +34,14 @@ def test_a_full_spool_counts_its_drops_and_recovers():
 
 def test_a_spool_without_a_disk_counts_its_drops(monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
-    spool = Spool(in_memory=1)
+    spool = OverflowQueue(in_memory=1)
     spool.put(1)
     spool.put(2)
     assert (list(iter(spool.take, None)), spool.dropped) == ([1], 1)
 
 
 def test_a_put_wakes_the_taker():
-    spool = Spool(in_memory=1)
+    spool = OverflowQueue(in_memory=1)
     threading.Timer(0.01, spool.put, ["late"]).start()
     assert spool.take(timeout_s=60) == "late"
 
@@ -58,7 +57,7 @@ def test_a_put_wakes_the_taker():
     ],
 )
 def test_newest_gives_the_best_frame(complete_up_to, patience_s, most, taken, dropped):
-    frames = Newest(lambda number: number <= complete_up_to, patience_s, most)
+    frames = KeepLatestQueue(lambda number: number <= complete_up_to, patience_s, most)
     for number in range(5):
         frames.put(number)
     assert (frames.take(timeout_s=0), frames.dropped) == (taken, dropped)

@@ -6,11 +6,11 @@ from contextlib import closing
 import apsw
 import pytest
 
-from robomem.app.recorder import Recorder
+from robomem.app.ingestion.recorder import Recorder
 from robomem.records.episodes import Evidence
 from robomem.records.observations import Note, Utterance
 from robomem.store import backup
-from robomem.store.checking import check
+from robomem.store.integrity import check
 from tests.support.guarded import found_in, ingest_lines, said
 from tests.support.memories import at
 from tests.support.percepts import face, view

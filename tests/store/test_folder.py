@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from robomem.app.recorder import Recorder
+from robomem.app.ingestion.recorder import Recorder
 from robomem.store import schema
 from robomem.store.store import Store
 from tests.support.guarded import ingest_lines, said

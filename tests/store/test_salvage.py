@@ -8,13 +8,13 @@ from contextlib import closing
 import apsw
 import pytest
 
-from robomem.app.recorder import Recorder
+from robomem.app.ingestion.recorder import Recorder
 from robomem.records.entities import Entity
 from robomem.records.episodes import Evidence
 from robomem.records.erasures import Erasure
 from robomem.records.errors import StoreFailure
 from robomem.records.observations import Utterance
-from robomem.store.checking import check
+from robomem.store.integrity import check
 from robomem.store.pages import PageReader
 from robomem.store.store import Store
 from tests.support.guarded import found_in, ingest_lines, said

@@ -17,9 +17,17 @@ from robomem.records.embedding import Embedding, unit
 from robomem.records.observations import Note, Utterance
 from robomem.store import database, schema
 from robomem.store.scope import Scope
-from robomem.store.search import blocks, catalog, codes, mentions, nearness, periods, words
+from robomem.store.search import (
+    ann,
+    blocks,
+    index_cache,
+    keywords,
+    mentions,
+    quantization,
+    time_ranges,
+)
+from robomem.store.search.ann import EXACT_LIMIT
 from robomem.store.search.columns import Columns
-from robomem.store.search.nearness import EXACT_LIMIT
 from robomem.store.store import Store
 
 WORDS = ["kettle", "spoon", "garden", "window", "apple", "robot"]
@@ -36,12 +44,12 @@ def note(number, **fields):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    for module in (blocks, catalog):
+    for module in (blocks, index_cache):
         monkeypatch.setattr(module, "KEYS_A_BLOCK", 8)
     monkeypatch.setattr(database, "_CHANGES_A_MILESTONE", 16)
-    monkeypatch.setattr(words, "_COMMON", 1)
+    monkeypatch.setattr(keywords, "_COMMON", 1)
     monkeypatch.setattr(mentions, "_FOLLOWING_COST", 0)
-    monkeypatch.setattr(periods, "_ROWS_A_PERIOD", 2)
+    monkeypatch.setattr(time_ranges, "_ROWS_A_PERIOD", 2)
 
 
 def test_every_record_type_has_a_number():
@@ -179,8 +187,8 @@ def test_vector_search_past_the_exact_limit_keeps_recall_and_scope(store, is_lik
 
 
 def test_effort_finds_what_the_codes_rank_too_low(store, monkeypatch):
-    monkeypatch.setattr(nearness, "_POOL", 64)
-    monkeypatch.setattr(nearness, "_SPARE", 2)
+    monkeypatch.setattr(ann, "_POOL", 64)
+    monkeypatch.setattr(ann, "_SPARE", 2)
     query, *vectors = unit(np.random.default_rng(0).normal(size=(2 * EXACT_LIMIT, 256)))
     with store.transaction():
         store.put(*map(note, range(len(vectors))))
@@ -205,12 +213,12 @@ def test_codes_err_about_as_much_as_they_say(dimensions, loudness):
     rests[:, :4] *= loudness
     vectors = unit(0.3 + rests).astype("<f2")
     query, centre = vectors[0].astype(np.float32), vectors.mean(axis=0, dtype=np.float32)
-    entries = np.zeros(500, [("key", "<i8"), *codes.code_fields(dimensions)])
+    entries = np.zeros(500, [("key", "<i8"), *quantization.code_fields(dimensions)])
     entries["key"] = range(500)
-    codes.encode([vector.tobytes() for vector in vectors[1:]], centre, entries)
+    quantization.encode([vector.tobytes() for vector in vectors[1:]], centre, entries)
     columns = Columns(entries.dtype)
     columns.update(entries, np.empty(0, np.int64))
-    cosines, errors = codes.CodedQuery(query, centre).estimates(columns, np.arange(500))
+    cosines, errors = quantization.CodedQuery(query, centre).estimates(columns, np.arange(500))
     misses = cosines - vectors[1:] @ query
     assert np.std((misses - misses.mean()) / errors) == pytest.approx(1, abs=0.15)
 
@@ -283,7 +291,7 @@ def test_a_rollback_of_what_was_never_searched_loads_nothing_again(store):
 
 
 def test_a_query_finds_the_same_after_another_thread_has_moved_the_rows(store, monkeypatch):
-    monkeypatch.setattr(nearness, "_POOL", 2)
+    monkeypatch.setattr(ann, "_POOL", 2)
     vectors = [
         Embedding.from_values("m", v) for v in np.random.default_rng(0).normal(size=(500, 200))
     ]

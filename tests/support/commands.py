@@ -47,6 +47,6 @@ def no_weights(monkeypatch):
 def no_learning(monkeypatch):
     """No facts are drawn from speech, and made-up percepts' models have thresholds."""
     nothing = SimpleNamespace(learn=lambda record_ids: [], reconsider=lambda entity_id: None)
-    monkeypatch.setattr("robomem.app.jobs.Jobs.learner", nothing)
+    monkeypatch.setattr("robomem.app.background.jobs.Jobs.learner", nothing)
     for model in ("face", "voice", "look"):
         monkeypatch.setitem(THRESHOLDS, model, Thresholds(same=0.7, different=0.5))

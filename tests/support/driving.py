@@ -5,7 +5,7 @@ import math
 import numpy as np
 from msgspec.structs import replace
 
-from robomem.memory.localisation.fitting import floor_transform
+from robomem.memory.localisation.registration import floor_transform
 from robomem.records.geometry import Pose, Position, Viewpoint
 from robomem.records.observations import Sighting
 from tests.support.percepts import CAMERA, thing, view
@@ -44,7 +44,7 @@ def seen(seconds, true_x, mugs, drift=_EXACT, odom_in_map=_EXACT, frame="map", m
 def latest_spots(store):
     """Each object's latest (x, y), from left to right."""
     spots = []
-    for entity in store.roster.entities("object"):
-        last = store.select(Sighting, about=store.roster.members(entity.id))[-1]
+    for entity in store.entity_index.entities("object"):
+        last = store.select(Sighting, about=store.entity_index.members(entity.id))[-1]
         spots.append((last.position.x, last.position.y))
     return np.array(sorted(spots))

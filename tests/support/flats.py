@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from PIL import Image
 from skimage import data as photos
 
-from robomem.memory.galleries import Specimen, sample_from
+from robomem.memory.galleries import GallerySample, sample_from
 from robomem.records.embedding import Embedding
 from robomem.records.entities import Entity, Region, Vote
 from robomem.records.episodes import Episode, Evidence
@@ -147,8 +147,8 @@ class Flat(World):
         """Galleries are as alike as the cosine of the angle between them. Returns the file's id."""
         vector = np.array([math.cos(math.radians(degrees)), math.sin(math.radians(degrees))])
         embedding = Embedding.from_values(MODELS[modality], vector)
-        time = self.store.roster[entity_id].time
-        sample = sample_from(entity_id, Specimen(modality, embedding, 0.9, time, data), False)
+        time = self.store.entity_index[entity_id].time
+        sample = sample_from(entity_id, GallerySample(modality, embedding, 0.9, time, data), False)
         self.store.put(sample)
         if data:
             kind = "crop" if modality == "appearance" else modality

@@ -10,12 +10,12 @@ import sys
 from pathlib import Path
 
 from robomem import Memory, Settings
+from robomem.app.ingestion.recorder import Recorder
 from robomem.app.models import Models
-from robomem.app.recorder import Recorder
 from robomem.models import thresholds
 from robomem.records.errors import StoreFailure
 from robomem.records.observations import Utterance
-from robomem.ros.deliveries import Deliveries
+from robomem.ros.transport.receipts import Deliveries
 from tests.support.memories import BagOfWords
 from tests.support.percepts import THRESHOLDS, face, speech, view
 

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 import pytest
 
 from robomem import Memory, Settings
-from robomem.app import ingest
-from robomem.memory import privacy
+from robomem.app.ingestion import ingest
 from robomem.models import thresholds
+from robomem.store import privacy_rules
 from tests.support.memories import at
 from tests.support.percepts import THRESHOLDS
 
@@ -45,9 +45,9 @@ def ingest_lines(memory, *lines):
 def pause(memory, start_s, end_s):
     """Pause and resume as if the clock had shown these times."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(privacy, "now", lambda: at(start_s))
+        patch.setattr(privacy_rules, "now", lambda: at(start_s))
         memory.pause()
-        patch.setattr(privacy, "now", lambda: at(end_s))
+        patch.setattr(privacy_rules, "now", lambda: at(end_s))
         memory.resume()
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from robomem.perception.hearing.listener import Listener
+from robomem.perception.hearing.pipeline import HearingPipeline
 from robomem.records.embedding import Embedding, Thresholds
-from robomem.records.hearing import Word
+from robomem.records.hearing import TimedWord
 from robomem.records.signals import SAMPLE_RATE_HZ, Sound
 from robomem.records.times import NS_PER_S
 
@@ -66,14 +66,14 @@ class ToneTranscriber:
         spans = [span for span in spans if span[1] - span[0] > SAMPLE_RATE_HZ * WORD_S / 2]
         texts = [list(PITCH_HZ)[_pitch_shares(samples[a:b]).argmax()] for a, b in spans]
         return [
-            Word(f" {text}{self.stop * (text != following)}", *(span / SAMPLE_RATE_HZ), 0.9)
+            TimedWord(f" {text}{self.stop * (text != following)}", *(span / SAMPLE_RATE_HZ), 0.9)
             for text, following, span in zip(texts, [*texts[1:], None], spans, strict=False)
         ]
 
 
 def tone_listener(transcriber=None):
     transcriber = transcriber or ToneTranscriber()
-    return Listener(ToneDetector(), transcriber, ToneVoices(), Thresholds(0.6, 0.5))
+    return HearingPipeline(ToneDetector(), transcriber, ToneVoices(), Thresholds(0.6, 0.5))
 
 
 def chunks(samples, size, stamp_ns=0):

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from robomem.app.language import fact_learner
+from robomem.app.background.fact_learning import fact_learner
 from robomem.app.settings import Settings
 from robomem.memory.indexing import Indexer
 from robomem.models.library import ModelLibrary

@@ -57,7 +57,7 @@ class World:
         return self._log("note", seconds, text=text, place=place)
 
     def id_of(self, name):
-        (entity_id,) = self.store.roster.named(name)
+        (entity_id,) = self.store.entity_index.named(name)
         return entity_id
 
     def put(self, record_type, seconds, prefix=None, **fields):

@@ -13,7 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from robomem_msgs.msg import MemoryInfo, PrivacyRules, Receipts
 
 from robomem.ros import topics
-from robomem.ros.basic_messages import time_message
+from robomem.ros.conversions.geometry import time_message
 from robomem.ros.demo.planner import Planner
 
 _NO_TRANSITION = 255

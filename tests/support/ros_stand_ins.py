@@ -4,9 +4,9 @@ import sys
 
 import numpy as np
 
-from robomem.app.jobs import Jobs
+from robomem.app.background.jobs import Jobs
+from robomem.app.ingestion.pipelines import PipelineFactory
 from robomem.app.models import Models
-from robomem.app.senses import Senses
 from robomem.records.percepts import SpeechPercept
 from robomem.records.sensing import Box
 from tests.support.memories import BagOfWords
@@ -61,7 +61,7 @@ MODELS = {
 def stand_in(patch=setattr):
     patch(Models, "get", lambda _, role: MODELS[role])
     patch(Models, "name", lambda _, role: role)
-    patch(Senses, "listener", lambda _: Ears())
+    patch(PipelineFactory, "listener", lambda _: Ears())
     patch(Jobs, "run_some", lambda *_: 0)
 
 

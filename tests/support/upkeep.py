@@ -3,7 +3,7 @@
 import pytest
 
 from robomem import Memory, Settings
-from robomem.app.jobs import ALL_KINDS
+from robomem.app.background.jobs import ALL_KINDS
 from tests.support.recalling import DAY, HOUR, World
 
 #: So small that all goes that may.

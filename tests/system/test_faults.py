@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from robomem.records.observations import Utterance
-from robomem.store.checking import check
+from robomem.store.integrity import check
 from tests.support.guarded import found_in, ingest_lines, said
 
 pytestmark = pytest.mark.system

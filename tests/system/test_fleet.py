@@ -23,13 +23,13 @@ pytestmark = pytest.mark.system
 
 
 def person(memory, name):
-    [found] = memory.store.roster.named(name, "person")
+    [found] = memory.store.entity_index.named(name, "person")
     return found
 
 
 def believe(memory, name, text):
     """A fact from the person's latest words."""
-    members = memory.store.roster.members(person(memory, name))
+    members = memory.store.entity_index.members(person(memory, name))
     heard = [u for u in memory.store.select(Utterance) if u.speaker_id in members][-1]
     fact = Fact(
         id=make_id("fact", heard.id, text),
@@ -107,13 +107,13 @@ def test_search_by_meaning_is_not_crowded_out(fleet, monkeypatch):
     monkeypatch.setattr(history, "_OVERFETCH", 1)
     [vector] = BagOfWords().embed_texts(["red kettle in the kitchen"])
     recall = b.recall()
-    from_index = recall.moment.store.search_elsewhere([], vector, history.Scope([Sighting]), 5)
+    from_index = recall.snapshot.store.search_elsewhere([], vector, history.Scope([Sighting]), 5)
     assert len(from_index) == 5
     assert min(from_index.values()) > 0.99
-    [(note_id, cosine)] = recall.moment.store.search_elsewhere(
+    [(note_id, cosine)] = recall.snapshot.store.search_elsewhere(
         [], vector, history.Scope(OBSERVATION_TYPES[:2]), 5
     ).items()
-    assert recall.moment.get([note_id])[0].text == "red barn"
+    assert recall.snapshot.get([note_id])[0].text == "red barn"
     assert cosine == pytest.approx(
         vector.cosine(BagOfWords().embed_texts(["red barn"])[0]), abs=0.01
     )
@@ -125,7 +125,7 @@ def test_a_sightings_vector_is_scored_without_the_index_and_erased_with_it(fleet
     fleet.settle(a, b)
     monkeypatch.setattr(history, "index_name", lambda *_: "absent")
     [vector] = BagOfWords().embed_texts(["blue mug on the counter in the kitchen"])
-    found = b.recall().moment.store.search_elsewhere([], vector, history.Scope([Sighting]), 5)
+    found = b.recall().snapshot.store.search_elsewhere([], vector, history.Scope([Sighting]), 5)
     assert list(found.values()) == [pytest.approx(1, abs=0.01)]
     b.forget("blue mug")
     assert fleet.graph.query("MATCH (m:Meaning) RETURN m.id") == []
@@ -141,7 +141,7 @@ def test_b_recognises_whom_a_met_and_a_split_holds_everywhere(fleet):
     fleet.settle(a, b, c)
     meet(b, "ana", 100)
     [sighting] = b.store.select(Sighting)
-    assert b.store.roster.name(sighting.entity_id) == "Ana"
+    assert b.store.entity_index.name(sighting.entity_id) == "Ana"
     fleet.settle(a, b, c)
     [link] = a.store.select(Link)
     assert (link.entity_id, link.into_id, link.reason) == (second.id, first.id, "likeness")
@@ -224,7 +224,7 @@ def test_a_link_that_arrives_after_the_erasure_takes_its_other_end(fleet):
     fleet.links[a].mend()
     a.sync()
     assert "zebra" not in fleet.text()
-    assert not a.store.roster.named("Ana")
+    assert not a.store.entity_index.named("Ana")
 
 
 @pytest.mark.parametrize("b_syncs_first", [False, True])
@@ -238,7 +238,7 @@ def test_a_person_whom_two_logs_named_apart_goes_from_both(fleet, b_syncs_first)
     for robot in (b, a) if b_syncs_first else (a, b):
         robot.sync()
     assert "zebra" not in fleet.text()
-    assert not a.store.roster.named("Ana")
+    assert not a.store.entity_index.named("Ana")
     fleet.settle(a, b)
     fleet.assert_converged(a, b)
     assert not [w for w in ("Ana", "zebra") if w in str([*a.export(), *b.export()])]
@@ -248,7 +248,7 @@ def test_a_person_whom_two_logs_named_apart_goes_from_both(fleet, b_syncs_first)
     new, c = fleet.robot("a", folder="new"), fleet.robot("c")
     new.restore()
     fleet.settle(new, b, c)
-    assert all(robot.store.roster.named("Ana") for robot in (new, b, c))
+    assert all(robot.store.entity_index.named("Ana") for robot in (new, b, c))
 
 
 def test_a_face_that_two_robots_met_apart_goes_from_both(fleet):
@@ -384,7 +384,7 @@ def test_a_robot_outside_the_fleet_neither_gives_nor_takes(fleet):
     fleet.settle(a, b)
     assert [entity.name for entity in b.entities("person")] == ["Cleo"]
     assert texts(b.search("boiler", types="note")) == []
-    assert not a.store.roster.named("Cleo")
+    assert not a.store.entity_index.named("Cleo")
 
 
 def test_summaries_and_actions_are_read_by_the_others(fleet):
@@ -479,9 +479,9 @@ def test_a_live_robot_follows_the_fleet_by_itself(fleet):
     with b.recorder():
         observe(a, *MORNING)
         a.sync()
-        wait_until(lambda: b.store.roster.named("Ana"))
+        wait_until(lambda: b.store.entity_index.named("Ana"))
         a.forget("Ana")
-        wait_until(lambda: not b.store.roster.named("Ana"))
+        wait_until(lambda: not b.store.entity_index.named("Ana"))
 
 
 @pytest.mark.models

@@ -114,7 +114,7 @@ def test_a_split_undoes_a_merge_and_a_merge_redoes_it(graph, store, sync):
 
     store.put(replace(link, retracted=at(99)))
     assert sync.flush() == 1
-    stranger = store.roster.display(VOICE)
+    stranger = store.entity_index.display(VOICE)
     assert (said_by(graph, "Ana"), said_by(graph, stranger)) == ([], WORDS)
     assert column(graph, "MATCH (f:Fact {current: true}) RETURN f.text") == [
         f"{stranger} drinks tea."

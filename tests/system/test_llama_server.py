@@ -13,7 +13,7 @@ from robomem.memory.facts.endpoint_extractor import EndpointExtractor
 from robomem.models.endpoint import Endpoint
 from robomem.reasoning.endpoint_policy import EndpointPolicy
 from robomem.reasoning.loop import reason
-from robomem.records.chat import Patience
+from robomem.records.chat import Deadline
 from robomem.records.errors import EndpointFailure
 from robomem.records.language import Turn
 from tests.support.memories import START
@@ -72,7 +72,7 @@ def connect(url, key=KEY, max_tokens=128):
 )
 def test_the_loop_runs_in_the_form_that_the_server_has(request, store, url, form):
     endpoint = connect(request.getfixturevalue(url))
-    assert endpoint.check(Patience(600)) == form
+    assert endpoint.check(Deadline(600)) == form
     world = World(store)
     world.see(0, "mug", "kitchen", "counter")
     # Each further tool's description takes this server seconds to read.
@@ -86,12 +86,12 @@ def test_the_loop_runs_in_the_form_that_the_server_has(request, store, url, form
 def test_the_model_sees_the_image(plain_url):
     jpeg = io.BytesIO()
     Image.new("RGB", (64, 64), "red").save(jpeg, "JPEG")
-    reply = connect(plain_url).look([jpeg.getvalue()], "What colour is this?", 12, Patience(600))
+    reply = connect(plain_url).look([jpeg.getvalue()], "What colour is this?", 12, Deadline(600))
     assert "red" in reply.lower()
 
 
 def test_facts_come_in_the_schema(plain_url):
-    extractor = EndpointExtractor(connect(plain_url, max_tokens=1024), Patience(900))
+    extractor = EndpointExtractor(connect(plain_url, max_tokens=1024), Deadline(900))
     claims = extractor.extract(Turn("I drink tea.", START, "Ana"))
     assert any("tea" in claim.text.lower() for claim in claims)
 

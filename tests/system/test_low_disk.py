@@ -15,13 +15,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from robomem.app.recorder import Recorder
+from robomem.app.ingestion.recorder import Recorder
 from robomem.records.episodes import Evidence
 from robomem.records.errors import StoreFailure
 from robomem.records.observations import Utterance
-from robomem.ros.percept_spool import PerceptSpool
-from robomem.ros.spool import Spool
-from robomem.store.checking import check
+from robomem.ros.transport.percept_spool import PerceptSpool
+from robomem.ros.transport.queues import OverflowQueue
+from robomem.store.integrity import check
 from tests.support.guarded import found_in, ingest_lines, said
 from tests.support.percepts import speech, view
 
@@ -33,7 +33,7 @@ _INSIDE = "ROBOMEM_TEST_SMALL_DISK"
 _COMMAND = """
 import sys
 from types import SimpleNamespace
-from robomem.app.jobs import Jobs
+from robomem.app.background.jobs import Jobs
 from robomem.app.models import Models
 from robomem.cli.main import main
 from tests.support.memories import BagOfWords
@@ -208,12 +208,12 @@ def test_pause_forget_and_consolidate_work_on_a_disk_that_others_filled(open_mem
 @on_a_small_disk
 def test_the_spools_leave_room(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    for spool in (Spool(in_memory=0), PerceptSpool(tmp_path / "spool" / "hearing")):
+    for spool in (OverflowQueue(in_memory=0), PerceptSpool(tmp_path / "spool" / "hearing")):
         for _ in range(200):
             spool.put(bytes(100_000))
         assert 0 < spool.dropped < 60
         assert free(tmp_path) > 0.4 * MB
-        while isinstance(spool, Spool) and spool.take():
+        while isinstance(spool, OverflowQueue) and spool.take():
             pass
 
 

@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 
 from benchmarks import m3bench
-from robomem.app.demo import stage_recording
 from robomem.app.settings import Settings
+from robomem.demo.setup import stage_recording
 from tests.support.scripted_server import READY, ScriptedServer, calls, says
 
 QUESTION = {"question": "What is David allergic to?", "answer": "peanuts", "type": ["Person"]}

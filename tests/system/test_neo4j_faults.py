@@ -5,7 +5,7 @@ This module runs after the others that use Neo4j, as a restarted server is slow 
 
 import pytest
 
-from robomem.app import background
+from robomem.app.background import workers
 from robomem.records.errors import StoreFailure
 from tests.support.fleets import MORNING, noted, observe, said, seen, wait_until, write_log
 from tests.support.neo4j_server import Neo4jServer
@@ -24,8 +24,8 @@ def test_the_robot_goes_on_and_catches_up(fleet, tmp_path, monkeypatch, caplog, 
         link.delay_s = 0.3
     elif fault != "password":
         link.cut() if fault == "down" else link.freeze()
-    monkeypatch.setattr(background, "START_PATIENCE_S", 0.2)
-    monkeypatch.setattr(background, "END_PATIENCE_S", 2.0 if "mid" in fault else 0.2)
+    monkeypatch.setattr(workers, "START_PATIENCE_S", 0.2)
+    monkeypatch.setattr(workers, "END_PATIENCE_S", 2.0 if "mid" in fault else 0.2)
 
     assert a.ingest(write_log(tmp_path / "morning.jsonl", *MORNING), wait=False).notes == 1
     assert "changes wait for `robomem sync`" in caplog.text

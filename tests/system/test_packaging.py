@@ -13,8 +13,8 @@ from huggingface_hub.constants import HF_HUB_CACHE
 from uv import find_uv_bin
 
 from robomem import Settings
-from robomem.app.demo import stage_recording
 from robomem.app.model_setup import pack_models
+from robomem.demo.setup import stage_recording
 from robomem.models.catalog import Catalog
 
 pytestmark = [pytest.mark.system, pytest.mark.models]

@@ -9,21 +9,22 @@ import msgspec
 
 from robomem.app.memory import Memory
 from robomem.app.time_arguments import When, instant, window
-from robomem.memory import doubts, privacy
+from robomem.memory import merge_candidates
 from robomem.models.thresholds import thresholds_for
 from robomem.recall.browsing.cards import Card, card, cards
-from robomem.recall.browsing.chronicle import Chronicle, Cursor, chronicle
-from robomem.recall.browsing.dossier import Dossier, dossier
-from robomem.recall.browsing.floor import Floor, floor
+from robomem.recall.browsing.floor_plan import FloorPlan, floor
 from robomem.recall.browsing.items import Item, Page, Tag, items_for, page_of, tags, with_items
 from robomem.recall.browsing.neighbours import Neighbourhood, neighbourhood
 from robomem.recall.browsing.overview import Overview, overview
-from robomem.recall.moment import Moment
+from robomem.recall.browsing.profile import ProfilePage, profile_page
+from robomem.recall.browsing.timeline import Cursor, TimelinePage, timeline_page
+from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Answer
 from robomem.records.entities import Entity, Kind
 from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput
 from robomem.records.observations import Sighting
+from robomem.store import privacy_rules
 
 T = TypeVar("T")
 
@@ -78,58 +79,66 @@ class Browsing:
 
     def __init__(self, memory: Memory):
         self.memory = memory
-        self._doubts = doubts.Doubts(memory.store, thresholds_for)
+        self._doubts = merge_candidates.MergeCandidateFinder(memory.store, thresholds_for)
 
     def state(self) -> State:
         store, zone = self.memory.store, self.memory.settings.zone
-        paused_since = privacy.paused_since(store)
+        paused_since = privacy_rules.paused_since(store)
         return State(store.sequence, len(store.tombstones), store.robot, zone.key, paused_since)
 
     def overview(self) -> Overview:
         return self._read(overview)
 
     def cards(self, kind: Kind | None, words: str, page: int, size: int) -> Page[Card]:
-        return self._read(lambda moment: cards(moment, kind, words, page, size))
+        return self._read(lambda snapshot: cards(snapshot, kind, words, page, size))
 
-    def dossier(self, entity_id: str, facts_page: int = 1, former_page: int = 1) -> Dossier:
-        return self._read(lambda m: dossier(m, _known(m, entity_id), facts_page, former_page))
+    def profile_page(
+        self, entity_id: str, facts_page: int = 1, former_page: int = 1
+    ) -> ProfilePage:
+        return self._read(lambda m: profile_page(m, _known(m, entity_id), facts_page, former_page))
 
     def neighbourhood(self, entity_id: str) -> Neighbourhood:
-        return self._read(lambda moment: neighbourhood(moment, _known(moment, entity_id)))
+        return self._read(lambda snapshot: neighbourhood(snapshot, _known(snapshot, entity_id)))
 
-    def chronicle(self, about: str | None = None, until: When = None, skip: int = 0) -> Chronicle:
+    def timeline_page(
+        self, about: str | None = None, until: When = None, skip: int = 0
+    ) -> TimelinePage:
         """A day as `until` counts up to its end."""
 
-        def read(moment: Moment) -> Chronicle:
-            start = Cursor(window(None, until, moment)[1], skip)
-            return chronicle(moment, _known(moment, about) if about else None, start)
+        def read(snapshot: Snapshot) -> TimelinePage:
+            start = Cursor(window(None, until, snapshot)[1], skip)
+            return timeline_page(snapshot, _known(snapshot, about) if about else None, start)
 
         return self._read(read)
 
-    def floor(self, at: When = None, words: str = "") -> Floor:
-        return self._read(lambda moment: floor(moment, words), at)
+    def floor(self, at: When = None, words: str = "") -> FloorPlan:
+        return self._read(lambda snapshot: floor(snapshot, words), at)
 
     def unsure(self, pairs_page: int = 1, strangers_page: int = 1) -> Unsure:
-        def read(moment: Moment) -> Unsure:
-            first, roster = (pairs_page - 1) * _DOUBTS_A_PAGE, moment.roster
+        def read(snapshot: Snapshot) -> Unsure:
+            first, entity_index = (pairs_page - 1) * _DOUBTS_A_PAGE, snapshot.entity_index
             found = list(islice(self._doubts.open(), first, first + _DOUBTS_A_PAGE + 1))
             pairs = (
-                Pair(card(moment, one), card(moment, other), reason, likeness)
+                Pair(card(snapshot, one), card(snapshot, other), reason, likeness)
                 for one, other, reason, likeness in found[:_DOUBTS_A_PAGE]
             )
             # The roster does not list undecided voices as people.
-            people = (e.id for e in moment.select(Entity, newest_first=True) if e.kind == "person")
-            nameless = [i for i in people if roster.canonical(i) == i and not roster.names(i)]
+            people = (
+                e.id for e in snapshot.select(Entity, newest_first=True) if e.kind == "person"
+            )
+            nameless = [
+                i for i in people if entity_index.canonical(i) == i and not entity_index.names(i)
+            ]
             page = page_of(nameless, strangers_page, _STRANGERS_A_PAGE)
-            strangers = with_items(page, (card(moment, each) for each in page.items))
+            strangers = with_items(page, (card(snapshot, each) for each in page.items))
             return Unsure(tuple(pairs), len(found) > _DOUBTS_A_PAGE, strangers)
 
         return self._read(read)
 
     def illustrated(self, answer: Answer) -> Illustrated:
-        def read(moment: Moment) -> Illustrated:
-            entities = tags(moment, (entity.id for entity in answer.entities))
-            return Illustrated(answer, entities, items_for(moment, answer.evidence))
+        def read(snapshot: Snapshot) -> Illustrated:
+            entities = tags(snapshot, (entity.id for entity in answer.entities))
+            return Illustrated(answer, entities, items_for(snapshot, answer.evidence))
 
         return self._read(read)
 
@@ -143,18 +152,18 @@ class Browsing:
             raise NotFound("no picture or clip has that id")
         return File(data, record.kind == "voice", box)
 
-    def _read(self, read: Callable[[Moment], T], at: When = None) -> T:
+    def _read(self, read: Callable[[Snapshot], T], at: When = None) -> T:
         store, zone = self.memory.store, self.memory.settings.zone
         sequence = store.sequence
         try:
-            return read(Moment(store, zone, instant(at, zone)))
+            return read(Snapshot(store, zone, instant(at, zone)))
         except KeyError:  # an entity may have come or gone between two queries
             if store.sequence == sequence:
                 raise
-            return read(Moment(store, zone, instant(at, zone)))
+            return read(Snapshot(store, zone, instant(at, zone)))
 
 
-def _known(moment: Moment, entity_id: str) -> str:
-    if moment.roster.get(entity_id) is None:
+def _known(snapshot: Snapshot, entity_id: str) -> str:
+    if snapshot.entity_index.get(entity_id) is None:
         raise NotFound("nobody and nothing has that id; they may have been forgotten")
     return entity_id

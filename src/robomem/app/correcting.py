@@ -15,17 +15,17 @@ from robomem.memory import corrections, job_kinds
 from robomem.memory.facts import retraction
 from robomem.memory.indexing import Indexer
 from robomem.memory.naming import checked_name
-from robomem.memory.privacy import refuse_if_private
 from robomem.recall.operators import checked_text
 from robomem.records.answers import EntityRef, Hit
 from robomem.records.errors import BadInput, MemoryBusy
 from robomem.records.times import now
 from robomem.store.present import ahead_after
+from robomem.store.privacy_rules import refuse_if_private
 
 if TYPE_CHECKING:
-    from robomem.app.jobs import Jobs
+    from robomem.app.background.jobs import Jobs
     from robomem.memory.galleries import Galleries
-    from robomem.memory.localisation.aligning import Alignment
+    from robomem.memory.localisation.map_alignment import Alignment
 
 log = logging.getLogger(__name__)
 
@@ -46,20 +46,20 @@ class Correcting(Guarding):
 
     @cached_property
     def jobs(self) -> Jobs:
-        from robomem.app.jobs import Jobs
+        from robomem.app.background.jobs import Jobs
 
         return Jobs(self.store, self.settings, self.models, self.indexer, lambda: self.endpoint)
 
     def enroll(self, name: str, *paths: str | os.PathLike[str], new: bool = False) -> EntityRef:
         """Teach a person's face and voice. With `new`, they are not the known one of that name."""
-        from robomem.app.specimens import from_file
+        from robomem.app.ingestion.gallery_samples import from_file
         from robomem.memory.people.enrolment import enrol
 
         checked_name(name)
         if not paths:
             raise BadInput("enrolment needs at least one photo or recording")
-        specimens = [s for path in paths for s in from_file(self.models, Path(path), now())]
-        return self._ref(enrol(self.store, self.galleries, name, specimens, new))
+        gallery_samples = [s for path in paths for s in from_file(self.models, Path(path), now())]
+        return self._ref(enrol(self.store, self.galleries, name, gallery_samples, new))
 
     def rename(self, name_or_id: str, name: str) -> EntityRef:
         entity_id = corrections.find_entity(self.store, name_or_id)
@@ -81,7 +81,7 @@ class Correcting(Guarding):
 
     def split(self, name_or_id: str) -> tuple[EntityRef, EntityRef]:
         """Undo the merge that took this id in, or else the entity's latest."""
-        from robomem.memory.upkeep.consolidation import redraw_after_split
+        from robomem.consolidation.steps import redraw_after_split
 
         undone = corrections.split(self.store, corrections.find_entity(self.store, name_or_id))
         redraw_after_split(self.store, self.settings.zone, (undone.into_id, undone.entity_id))
@@ -90,7 +90,7 @@ class Correcting(Guarding):
 
     def keep_apart(self, one: str, other: str) -> tuple[EntityRef, EntityRef]:
         """Say that two entities are two, so that no evidence will merge them."""
-        from robomem.memory.doubts import keep_apart
+        from robomem.memory.merge_candidates import keep_apart
 
         one_id, other_id = (corrections.find_entity(self.store, each) for each in (one, other))
         keep_apart(self.store, one_id, other_id)
@@ -157,7 +157,7 @@ class Correcting(Guarding):
 
         Nothing is recorded in a `private` one. None leaves that as it is.
         """
-        from robomem.memory.places.defining import define_place
+        from robomem.memory.places.user_places import define_place
         from robomem.sources.places_file import make_region
 
         region = make_region(polygon, centre, radius_m, frame, self.settings.map_id)
@@ -165,7 +165,7 @@ class Correcting(Guarding):
 
     def set_private(self, name_or_id: str, private: bool = True) -> EntityRef:
         """Record nothing more in a known place, or record there again."""
-        from robomem.memory.places.defining import mark_private
+        from robomem.memory.places.user_places import mark_private
 
         place_id = corrections.find_entity(self.store, name_or_id)
         mark_private(self.store, place_id, private)
@@ -173,7 +173,7 @@ class Correcting(Guarding):
 
     def load_places(self, path: str | os.PathLike[str]) -> list[EntityRef]:
         """Add every place in a YAML file, or none if one is bad."""
-        from robomem.memory.places.defining import define_place
+        from robomem.memory.places.user_places import define_place
         from robomem.sources.places_file import read_places, read_privacy
 
         places, private = read_places(Path(path), self.settings.map_id), read_privacy(Path(path))
@@ -199,10 +199,10 @@ class Correcting(Guarding):
         objects seen in both maps give it. If both have one id, `rebuilt` says when it changed.
         """
         from robomem.app.maps import align_map
-        from robomem.memory.localisation.aligning import Rebuild
+        from robomem.memory.localisation.map_alignment import MapRebuild
 
         old, new = (self.settings.map_id if name is None else name for name in (old, new))
-        rebuild = Rebuild((frame, old), (frame, new), instant(rebuilt, self.settings.zone))
+        rebuild = MapRebuild((frame, old), (frame, new), instant(rebuilt, self.settings.zone))
         return align_map(self.store, rebuild, transform, dry_run)
 
     def _is_ingesting(self) -> bool:
@@ -215,4 +215,4 @@ class Correcting(Guarding):
             return True
 
     def _ref(self, entity_id: str) -> EntityRef:
-        return self.store.roster.ref(entity_id)
+        return self.store.entity_index.ref(entity_id)

@@ -8,15 +8,15 @@ from typing import Any
 
 from robomem.app.time_arguments import When, instant, window
 from robomem.app.upkeeping import Upkeeping
-from robomem.memory import privacy
+from robomem.feedback import actions, traces
 from robomem.memory.naming import checked_name, named_in
-from robomem.memory.outcomes import lessons, tracing
 from robomem.recall.operators import checked_text
 from robomem.records.entities import Kind
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
 from robomem.records.ids import make_id
 from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.store import privacy_rules
 
 _SUCCESS = ("success", "succeeded", "successful", "ok", "done", "true")
 _FAILURE = ("failure", "failed", "fail", "aborted", "error", "false")
@@ -42,7 +42,7 @@ class Feedback(Upkeeping):
         For a where-is answer, `place`, `on` and `position` say where the thing was found, and
         `searched` lists further places, or candidates' `where`, in which it was not.
         """
-        from robomem.memory.outcomes import reporting
+        from robomem.feedback import outcomes
 
         self.refuse_if_paused()
         self.disk_guard.require_room()
@@ -61,24 +61,24 @@ class Feedback(Upkeeping):
         # At one instant, a sighting would outlast the report that the spot is empty.
         default = max(self._local().now, trace.time) + timedelta(milliseconds=1)
         offered = {
-            c.where: reporting.Where(c.place, c.on, c.position) for c in trace.answer.candidates
+            c.where: outcomes.Where(c.place, c.on, c.position) for c in trace.answer.candidates
         }
 
-        def spot(name: str) -> reporting.Where:
-            return offered.get(name) or reporting.Where(self._place(name))
+        def spot(name: str) -> outcomes.Where:
+            return offered.get(name) or outcomes.Where(self._place(name))
 
-        found = spot(place) if place is not None else reporting.Where()
+        found = spot(place) if place is not None else outcomes.Where()
         support = checked_name(checked_text(on, "support")) if on is not None else found.on
-        told = reporting.Report(
+        told = outcomes.Report(
             held=held,
             time=instant(at, self.settings.zone) or default,
             is_dated=bool(at),
-            found=reporting.Where(found.place, support, position or found.position),
+            found=outcomes.Where(found.place, support, position or found.position),
             searched=tuple(map(spot, [searched] if isinstance(searched, str) else searched)),
             reason=checked_text(reason, "reason") if reason else None,
         )
-        privacy.refuse_if_private(self.store, told.time, position=told.found.position)
-        return reporting.report(self.store, self.indexer, trace, told)
+        privacy_rules.refuse_if_private(self.store, told.time, position=told.found.position)
+        return outcomes.report(self.store, self.indexer, trace, told)
 
     def action(
         self,
@@ -101,7 +101,7 @@ class Feedback(Upkeeping):
         entity = checked_name(checked_text(entity, "entity")) if entity else None
         place = self._place(place) if place else None
         when = instant(at, self.settings.zone) or self._later_than_actions()
-        privacy.refuse_if_private(store, when)
+        privacy_rules.refuse_if_private(store, when)
         meant = self._meant(entity) if entity else None
         self.indexer.prepare()
         with store.transaction():
@@ -117,13 +117,13 @@ class Feedback(Upkeeping):
                 entity_id=entity_id,
                 reason=reason,
                 place_id=place_id,
-                named_ids=named_in(store.roster, f"{action}. {reason or ''}"),
+                named_ids=named_in(store.entity_index, f"{action}. {reason or ''}"),
             )
             if store.is_barred(made):
                 raise BadInput("that action lies in a time that was erased")
             self.indexer.save(made)
             if entity_id:
-                self.indexer.index(*lessons.learn_from_actions(store, entity_id))
+                self.indexer.index(*actions.learn_from_actions(store, entity_id))
         return made
 
     def traces(
@@ -131,7 +131,7 @@ class Feedback(Upkeeping):
     ) -> Iterator[dict[str, Any]]:
         """Each question with its steps, answer and outcomes, fit for JSON."""
         self._tracer.flush()
-        return tracing.trace_lines(self.store, *window(since, until, self._local()), with_outcome)
+        return traces.trace_lines(self.store, *window(since, until, self._local()), with_outcome)
 
     def _later_than_actions(self) -> datetime:
         """The memory's "now" stands still while its last record lies ahead of the clock."""
@@ -139,19 +139,19 @@ class Feedback(Upkeeping):
         return now if latest is None else max(now, latest + timedelta(milliseconds=1))
 
     def _meant(self, words: str) -> str | None:
-        from robomem.recall.resolving import Resolver
+        from robomem.recall.entity_resolution import EntityResolver
 
-        found = Resolver(self._local(), lambda: self.models.get("text")).resolve(words)
-        if len(found) > 1 and self.store.roster[found[0]].kind == "person":
+        found = EntityResolver(self._local(), lambda: self.models.get("text")).resolve(words)
+        if len(found) > 1 and self.store.entity_index[found[0]].kind == "person":
             raise BadInput(f"{words!r} could be {' or '.join(found[:5])}; give the id")
         return next(iter(found), None)
 
     def _place(self, name: str) -> str:
         name = checked_name(checked_text(name, "place"))
-        privacy.refuse_if_private(self.store, place=name)
+        privacy_rules.refuse_if_private(self.store, place=name)
         return name
 
     def _known_or_new(self, kind: Kind, name: str, when: datetime) -> str:
-        from robomem.memory.outcomes.reporting import known_or_new
+        from robomem.feedback.outcomes import known_or_new
 
         return known_or_new(self.store, kind, name, when)

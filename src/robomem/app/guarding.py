@@ -10,12 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from robomem.app.ingestion.spools import empty_spools
 from robomem.app.reading import Reading
-from robomem.app.spools import empty_spools
 from robomem.app.time_arguments import When, instant, window
-from robomem.memory import privacy
 from robomem.memory.corrections import find_entity
-from robomem.recall.moment import Moment
+from robomem.recall.snapshot import Snapshot
 from robomem.records.errors import BadInput
 from robomem.records.reports import (
     BackupSummary,
@@ -25,10 +24,11 @@ from robomem.records.reports import (
     SpanSummary,
 )
 from robomem.records.times import EPOCH, now
+from robomem.store import privacy_rules
 from robomem.store.disk import SMALL_CHANGE_BYTES
 
 if TYPE_CHECKING:
-    from robomem.memory.upkeep.low_disk import DiskGuard
+    from robomem.consolidation.low_disk import DiskGuard
     from robomem.privacy.erasure.forgetting import Forgetter
 
 
@@ -106,25 +106,25 @@ class Guarding(Reading):
     def pause(self) -> Privacy:
         """Record nothing, in any process and across restarts, until `resume`."""
         with self.store.disk.using_reserve(SMALL_CHANGE_BYTES):
-            privacy.set_paused(self.store, True)
+            privacy_rules.set_paused(self.store, True)
         return self.privacy()
 
     def resume(self) -> Privacy:
         with self.store.disk.using_reserve(SMALL_CHANGE_BYTES):
-            privacy.set_paused(self.store, False)
+            privacy_rules.set_paused(self.store, False)
         return self.privacy()
 
     def privacy(self) -> Privacy:
-        return privacy.privacy(self.store)
+        return privacy_rules.privacy(self.store)
 
     def refuse_if_paused(self) -> None:
-        if privacy.paused_since(self.store) is not None:
+        if privacy_rules.paused_since(self.store) is not None:
             raise BadInput("recording is paused; `robomem resume` starts it again")
 
     @cached_property
     def disk_guard(self) -> DiskGuard:
         """Ask it for room before recording anything."""
-        from robomem.memory.upkeep.low_disk import DiskGuard
+        from robomem.consolidation.low_disk import DiskGuard
 
         return DiskGuard(self.store, self.settings.zone)
 
@@ -133,16 +133,16 @@ class Guarding(Reading):
 
         Of a damaged memory it saves what can be read, and then raises `StoreFailure`.
         """
-        from robomem.app.saving import back_up
+        from robomem.app.transfer.export_and_backup import back_up
 
         return back_up(self.store.folder, Path(path).expanduser())
 
     def check(self) -> CheckSummary:
         """Read everything, and report what is damaged. It changes nothing."""
-        from robomem.store.checking import check
+        from robomem.store.integrity import check
 
         return check(self.store.folder)
 
-    def _local(self, at: When = None) -> Moment:
+    def _local(self, at: When = None) -> Snapshot:
         """This robot's own store, with no wait for a fleet."""
-        return Moment(self.store, self.settings.zone, instant(at, self.settings.zone))
+        return Snapshot(self.store, self.settings.zone, instant(at, self.settings.zone))

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from robomem.memory.localisation.aligning import Alignment, Rebuild, align
-from robomem.memory.localisation.fitting import floor_transform
+from robomem.memory.localisation.map_alignment import Alignment, MapRebuild, align
+from robomem.memory.localisation.registration import floor_transform
 from robomem.records.errors import BadInput
 from robomem.store.ingest_lock import ingest_lock
 from robomem.store.store import Store
@@ -13,7 +13,7 @@ _FARTHEST_M = 1e7
 
 
 def align_map(
-    store: Store, rebuild: Rebuild, transform: Sequence[float] | None, dry_run: bool
+    store: Store, rebuild: MapRebuild, transform: Sequence[float] | None, dry_run: bool
 ) -> Alignment:
     if not all(name.strip() for name in (*rebuild.old, *rebuild.new)):
         raise BadInput("a map's id and its frame cannot be empty")

@@ -15,8 +15,8 @@ from robomem.app.models import Models
 from robomem.app.settings import Settings, default_memory_folder
 from robomem.app.sharing import Sharing
 from robomem.app.time_arguments import When, instant
+from robomem.feedback.traces import Tracer
 from robomem.memory.corrections import find_entity
-from robomem.memory.outcomes.tracing import Tracer
 from robomem.privacy.household import household, set_trust
 from robomem.records.answers import EntityRef
 from robomem.records.reports import ImportSummary, IngestSummary, ReindexSummary
@@ -26,9 +26,9 @@ from robomem.records.times import now
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
-    from robomem.app.cpu_budget import CpuBudget
-    from robomem.app.recorder import Recorder
-    from robomem.memory.events import EventFeed
+    from robomem.app.background.cpu_budget import CpuBudget
+    from robomem.app.event_feed import EventFeed
+    from robomem.app.ingestion.recorder import Recorder
     from robomem.sources.options import SourceOptions
 
 PathLike = str | os.PathLike[str]
@@ -80,8 +80,8 @@ class Memory(Sharing):
 
         Without `wait`, facts, image search and captions are left to a later run.
         """
-        from robomem.app.ingest import ingest_source
-        from robomem.app.recorder import holding
+        from robomem.app.ingestion.ingest import ingest_source
+        from robomem.app.ingestion.recorder import holding
         from robomem.sources.opening import open_source
 
         start_time = instant(start, self.settings.zone)
@@ -105,13 +105,13 @@ class Memory(Sharing):
     @cached_property
     def cpu_budget(self) -> CpuBudget:
         """What a `recorder`'s background work keeps to."""
-        from robomem.app.cpu_budget import CpuBudget
+        from robomem.app.background.cpu_budget import CpuBudget
 
         return CpuBudget(self.settings.cpu_budget)
 
     def recorder(self, holder: str = "a live recording") -> AbstractContextManager[Recorder]:
         """Take percepts as they come, with jobs and the Neo4j sync running beside."""
-        from robomem.app.recorder import live_recorder
+        from robomem.app.ingestion.recorder import live_recorder
 
         return live_recorder(self, holder)
 
@@ -134,13 +134,13 @@ class Memory(Sharing):
 
     def events(self) -> EventFeed:
         """Its `poll` gives what has happened since the last call, in whichever process."""
-        from robomem.memory.events import EventFeed
+        from robomem.app.event_feed import EventFeed
 
         return EventFeed(self.store, self.settings.zone)
 
     def learn(self, *, progress: bool = False) -> int:
         """Run the background jobs that are waiting. Returns how many there were."""
-        from robomem.app.recorder import holding
+        from robomem.app.ingestion.recorder import holding
 
         with holding(self, "background jobs"):
             return self.jobs.run_all(progress=progress)
@@ -150,7 +150,7 @@ class Memory(Sharing):
 
         An empty memory becomes that of `robot`. Without one, it is this memory's own robot.
         """
-        from robomem.app.restoring import restore
+        from robomem.app.transfer.neo4j_restore import restore
         from robomem.store.ingest_lock import ingest_lock
 
         self.refuse_if_paused()
@@ -166,7 +166,7 @@ class Memory(Sharing):
 
         Of a damaged memory it yields what can be read, and then raises `StoreFailure`.
         """
-        from robomem.app.saving import export
+        from robomem.app.transfer.export_and_backup import export
 
         return export(self.store.folder, files=files, time_zone=self.settings.time_zone)
 
@@ -177,8 +177,8 @@ class Memory(Sharing):
 
         With `partial`, take the lines that are whole.
         """
-        from robomem.app.importing import import_file
-        from robomem.app.recorder import holding
+        from robomem.app.ingestion.recorder import holding
+        from robomem.app.transfer.importing import import_file
         from robomem.memory.job_kinds import TEXT_INDEX
 
         self.refuse_if_paused()
@@ -195,9 +195,9 @@ class Memory(Sharing):
 
     def reindex(self, *, progress: bool = False) -> ReindexSummary:
         """Move the memory to the embedding models of the settings' `model_set`."""
-        from robomem.app.jobs import QUICK_KINDS
-        from robomem.app.recorder import holding
-        from robomem.app.reindex import reindex
+        from robomem.app.background.jobs import QUICK_KINDS
+        from robomem.app.ingestion.recorder import holding
+        from robomem.app.ingestion.reindex import reindex
 
         with holding(self, "a reindex"):
             summary = reindex(self.store, self.settings, progress)

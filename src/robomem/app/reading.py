@@ -16,8 +16,7 @@ from msgspec.structs import replace
 from robomem.app.models import Models
 from robomem.app.settings import Settings
 from robomem.app.time_arguments import When, instant, window
-from robomem.memory import privacy
-from robomem.memory.outcomes.tracing import Tracer
+from robomem.feedback.traces import Tracer
 from robomem.privacy.disclosure import Disclosure
 from robomem.privacy.sensitivity import SensitivityJudge
 from robomem.reasoning.policy import Policy
@@ -25,11 +24,12 @@ from robomem.recall.declaration import Operator
 from robomem.recall.operator_table import OPERATORS, ReadOperators
 from robomem.recall.operators import Recall, RecallModels, checked_text
 from robomem.records.answers import Answer, Step
-from robomem.records.chat import Patience
+from robomem.records.chat import Deadline
 from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, StoreFailure
+from robomem.records.language import Reranker
 from robomem.records.observations import OBSERVATION_TYPES
-from robomem.records.ranking import Reranker
 from robomem.records.secrecy import SensitivityModel
+from robomem.store import privacy_rules
 from robomem.store.reader import StoreReader
 from robomem.store.store import Store
 
@@ -94,13 +94,13 @@ class Reading(ReadOperators):
         allowed_s = deadline_s or self.settings.deadline_s
         recall = self._recall(at, most_waited_s=allowed_s / 2)
         disclosure = self._restrict(recall, asker, text) if asker else None
-        is_id = self.store.roster.get(asker or "") is not None
+        is_id = self.store.entity_index.get(asker or "") is not None
         policies: list[Policy] = [EndpointPolicy(self.endpoint)] if self.endpoint else []
         answer = reason(
             text,
             recall,
             [*policies, self._onboard],
-            asker=recall.moment.display(asker) if asker and is_id else asker,
+            asker=recall.snapshot.display(asker) if asker and is_id else asker,
             rounds=self.settings.rounds,
             deadline_s=allowed_s,
             on_step=on_step,
@@ -138,23 +138,23 @@ class Reading(ReadOperators):
         then, and ends with whatever it raises.
         """
         recall = self.recall(at)
-        recall.moment.check = check
+        recall.snapshot.check = check
         try:
             return self._run(recall, operator, arguments), recall
         except BadInput:
-            if not recall.moment.hides_records_ahead:
+            if not recall.snapshot.hides_records_ahead:
                 raise
         # An entity that only such records tell of can still be shown, and so corrected.
         recall = self.recall(self.store.latest_time(*OBSERVATION_TYPES))
-        recall.moment.check = check
+        recall.snapshot.check = check
         return self._run(recall, operator, arguments), recall
 
     def _run(self, recall: Recall, operator: Operator, arguments: dict[str, Any]) -> Any:
         if operator.has_window:
-            since, until = window(arguments["since"], arguments["until"], recall.moment)
+            since, until = window(arguments["since"], arguments["until"], recall.snapshot)
             arguments = arguments | {"since": since, "until": until}
         if operator.name in _LISTINGS:
-            recall.moment.show_records_dated_ahead()
+            recall.snapshot.show_records_dated_ahead()
         result = getattr(recall, operator.name)(**arguments)
         if not isinstance(result, Answer):
             return result
@@ -176,9 +176,9 @@ class Reading(ReadOperators):
         return recall
 
     def _restrict(self, recall: Recall, asker: str, question: str) -> Disclosure:
-        moment, judge = recall.moment, self.sensitivity
-        disclosure = Disclosure(asker, question, moment.store, self.store, judge, moment.zone)
-        moment.restrict(disclosure)
+        snapshot, judge = recall.snapshot, self.sensitivity
+        disclosure = Disclosure(asker, question, snapshot.store, self.store, judge, snapshot.zone)
+        snapshot.restrict(disclosure)
         return disclosure
 
     @cached_property
@@ -198,7 +198,7 @@ class Reading(ReadOperators):
         models = RecallModels(
             text=lambda: self._model("text"),
             image_text=lambda: self._model("image_text"),
-            looker=lambda: _Looker(self, Patience(check=recall.moment.check)),
+            looker=lambda: _Looker(self, Deadline(check=recall.snapshot.check)),
             reranker=lambda: self._reranker,
         )
         recall: Recall = Recall(
@@ -214,18 +214,18 @@ class Reading(ReadOperators):
         """Add to an answer what the read could not see."""
         if recall.local_only:
             answer = replace(answer, local_only=True)
-        if answer.status == "unknown" and recall.moment.hides_records_ahead:
+        if answer.status == "unknown" and recall.snapshot.hides_records_ahead:
             return replace(answer, notice=answer.notice or _AHEAD_NOTICE)
         return answer
 
     def _traced(self, question: str, asker: str | None, recall: Recall, answer: Answer) -> Answer:
         """With the id by which a planner reports on it. A full disk costs only that id."""
-        if not self.settings.keep_traces or privacy.paused_since(self.store):
+        if not self.settings.keep_traces or privacy_rules.paused_since(self.store):
             return answer
         if self.is_in_private_place and self.is_in_private_place():
             return answer
         try:
-            answer_id = self._tracer.keep(question, asker, recall.moment.now, answer)
+            answer_id = self._tracer.keep(question, asker, recall.snapshot.now, answer)
         except StoreFailure as failure:
             log.warning("the answer has no id, since %s", failure)
             return answer
@@ -293,14 +293,14 @@ class _Looker:
 
     name = "looker"
 
-    def __init__(self, reading: Reading, patience: Patience):
+    def __init__(self, reading: Reading, deadline: Deadline):
         self._reading = reading
-        self._patience = patience
+        self._deadline = deadline
 
     def look(self, jpegs: Sequence[bytes], prompt: str, max_tokens: int = 64) -> str:
         if (endpoint := self._reading.endpoint) is not None:
             try:
-                return endpoint.look(jpegs, prompt, max_tokens, self._patience)
+                return endpoint.look(jpegs, prompt, max_tokens, self._deadline)
             except EndpointFailure as failure:
                 log.warning("looking on board, because %s", failure)
         return self._reading._model("captions").look(jpegs, prompt, max_tokens)

@@ -9,14 +9,14 @@ from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from robomem.app import background
+from robomem.app.background import workers
 from robomem.app.feedback import Feedback
 from robomem.memory import job_kinds
-from robomem.memory.fleet.peers import known_peers, knows_other_robots
 from robomem.recall import profiles
 from robomem.recall.fleet_view import FleetView
 from robomem.records.errors import GraphUnavailable, StoreFailure
 from robomem.records.sharing import SyncSummary
+from robomem.store.peers import known_peers, knows_other_robots
 
 if TYPE_CHECKING:
     from robomem.app.time_arguments import When
@@ -41,7 +41,7 @@ class Sharing(Feedback):
 
     def sync(self, *, everything: bool = False) -> SyncSummary:
         """Take the other robots' changes from Neo4j. Send those that wait, or `everything`."""
-        with closing(background.graph_sync(self.store, self.settings)) as sync:
+        with closing(workers.graph_sync(self.store, self.settings)) as sync:
             if everything:
                 self.store.outbox.mark_all()
             sent = sync.flush(_SYNC_PATIENCE_S)
@@ -74,22 +74,24 @@ class Sharing(Feedback):
 
     def local_entities(self) -> list[EntitySummary]:
         """As `entities`, from what this robot holds. It never waits for Neo4j."""
-        moment = self._local()
-        return profiles.summaries(moment, [entity.id for entity in moment.roster.entities()])
+        snapshot = self._local()
+        return profiles.summaries(
+            snapshot, [entity.id for entity in snapshot.entity_index.entities()]
+        )
 
     @contextmanager
     def _erasing(self, dry_run: bool) -> Iterator[None]:
         if not self.settings.neo4j_uri:
             yield
             return
-        with closing(background.graph_sync(self.store, self.settings)) as sync:
+        with closing(workers.graph_sync(self.store, self.settings)) as sync:
             with suppress(GraphUnavailable):  # another robot may know them under another id
-                sync.catch_up(background.START_PATIENCE_S)
+                sync.catch_up(workers.START_PATIENCE_S)
             yield
             if dry_run:
                 return
             try:
-                sync.flush(background.END_PATIENCE_S)
+                sync.flush(workers.END_PATIENCE_S)
             except GraphUnavailable as error:
                 log.warning("erased here, but not in Neo4j until the next sync: %s", error)
 
@@ -97,8 +99,8 @@ class Sharing(Feedback):
     def _fleet(self) -> tuple[Connection, Feed]:
         from robomem.graph.feed import Feed
 
-        feed = Feed(self.store, background.receiver_for(self.store, self.settings))
-        return background.connection_for(self.settings), feed
+        feed = Feed(self.store, workers.receiver_for(self.store, self.settings))
+        return workers.connection_for(self.settings), feed
 
     def _leave_fleet(self) -> None:
         if fleet := vars(self).get("_fleet"):  # only if it was ever joined
@@ -110,10 +112,10 @@ class Sharing(Feedback):
             return store
         if not settings.neo4j_uri:
             return FleetView(store, None) if knows_other_robots(store) else store
-        from robomem.graph.history import History
+        from robomem.graph.history import RemoteHistory
 
         connection, feed = self._fleet
-        history = History(connection, min(settings.fleet_deadline_s, most_waited_s))
+        history = RemoteHistory(connection, min(settings.fleet_deadline_s, most_waited_s))
         try:
             history.join(store, feed)
         except (GraphUnavailable, StoreFailure) as error:  # a full disk cannot take their names

@@ -3,8 +3,8 @@
 import re
 from datetime import date, datetime, tzinfo
 
-from robomem.recall.moment import Moment
 from robomem.recall.operator_table import When
+from robomem.recall.snapshot import Snapshot
 from robomem.records.errors import BadInput
 
 _MOST_CHARACTERS = 100
@@ -22,27 +22,27 @@ def instant(when: When, zone: tzinfo) -> datetime | None:
     return parse_time(when.isoformat() if isinstance(when, date) else when, zone)
 
 
-def window(since: When, until: When, moment: Moment) -> tuple[datetime | None, datetime | None]:
+def window(since: When, until: When, snapshot: Snapshot) -> tuple[datetime | None, datetime | None]:
     """A day, or words such as "last week", count from their start and up to their end."""
-    return _span(since, moment)[0], _span(until, moment)[1]
+    return _span(since, snapshot)[0], _span(until, snapshot)[1]
 
 
-def _span(when: When, moment: Moment) -> tuple[datetime | None, datetime | None]:
+def _span(when: When, snapshot: Snapshot) -> tuple[datetime | None, datetime | None]:
     if isinstance(when, date) and not isinstance(when, datetime):
-        return moment.day(when)
+        return snapshot.day(when)
     period = None
     if isinstance(when, str) and len(when) <= _MOST_CHARACTERS:
         from robomem.language.time_expressions import parse_period
 
-        period = parse_period(when, moment.now.astimezone(moment.zone))
+        period = parse_period(when, snapshot.now.astimezone(snapshot.zone))
     if period and period.since < period.until:
         return period.since, period.until
     try:
-        time = instant(when, moment.zone)
+        time = instant(when, snapshot.zone)
     except BadInput:
         if period is None:
             raise
         time = period.since  # "two hours ago", "yesterday at noon"
     if time and _NUMERIC_DATE.fullmatch(str(when).strip()):
-        return moment.day(moment.date_of(time))
+        return snapshot.day(snapshot.date_of(time))
     return time, time

@@ -9,8 +9,8 @@ from functools import cached_property
 
 from robomem.app.correcting import Correcting
 from robomem.app.time_arguments import When, window
+from robomem.consolidation import pins
 from robomem.memory import job_kinds
-from robomem.memory.upkeep import keeping
 from robomem.recall import doings
 from robomem.recall.operators import checked_text
 from robomem.recall.presence import subject_of
@@ -84,13 +84,13 @@ class Upkeeping(Correcting):
         return _Idling()
 
     def _has_company(self, now: datetime) -> bool:
-        roster = self.store.roster
+        entity_index = self.store.entity_index
         recent = self.store.select(Sighting, Utterance, since=now - _QUIET, until=now)
-        subjects = (roster.get(subject_of(observation) or "") for observation in recent)
+        subjects = (entity_index.get(subject_of(observation) or "") for observation in recent)
         return any(subject is None or subject.kind == "person" for subject in subjects)
 
     def _pass(self, now: datetime, budget_mb: float | None) -> Pass:
-        from robomem.memory.upkeep.consolidation import consolidate
+        from robomem.consolidation.steps import consolidate
         from robomem.models.thresholds import thresholds_for
 
         return consolidate(
@@ -105,18 +105,18 @@ class Upkeeping(Correcting):
 
     def pin(self, name_or_id: str) -> Pin:
         """Keep an entity's records, or one record and its evidence, whatever the budget."""
-        return keeping.pin(self.store, checked_text(name_or_id, "name or id"), self._local().now)
+        return pins.pin(self.store, checked_text(name_or_id, "name or id"), self._local().now)
 
     def unpin(self, name_or_id: str) -> Pin:
-        return keeping.unpin(self.store, checked_text(name_or_id, "name or id"))
+        return pins.unpin(self.store, checked_text(name_or_id, "name or id"))
 
     def pins(self) -> list[Pin]:
         return self.store.select(Pin)
 
     def unusual(self, *, at: When = None, since: When = None, until: When = None) -> list[Event]:
         """The unusual events that `events` raised, or would have, oldest first."""
-        moment = self._local(at)
-        start, end = window(since, until, moment)
+        snapshot = self._local(at)
+        start, end = window(since, until, snapshot)
         if start and end and start > end:
             raise BadInput(f"since ({start.isoformat()}) is after until ({end.isoformat()})")
-        return doings.unusual(moment, start, end)
+        return doings.unusual(snapshot, start, end)

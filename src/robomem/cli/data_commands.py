@@ -159,7 +159,7 @@ def _restore(arguments: argparse.Namespace) -> None:
 
 def _export(arguments: argparse.Namespace) -> None:
     """It does not open the memory, which may be too damaged for that."""
-    from robomem.app.saving import export
+    from robomem.app.transfer.export_and_backup import export
 
     zone = settings_from(arguments).time_zone
     try:

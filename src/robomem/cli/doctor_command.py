@@ -73,7 +73,7 @@ def _ros_findings(arguments: argparse.Namespace) -> Iterable["Finding"]:
     if importlib.util.find_spec("rclpy") is None:
         return [Finding("rclpy", "skipped", "this Python has no ROS", SOURCE_ROS)]
     try:
-        from robomem.ros.topic_checks import check_topics
+        from robomem.ros.doctor import check_topics
     except ImportError as error:
         return [Finding("rclpy", "broken", str(error).strip().splitlines()[0], SOURCE_ROS)]
     return check_topics(arguments.namespace, arguments.listen)

@@ -60,7 +60,7 @@ def _show_privacy(arguments: argparse.Namespace, memory: "Memory") -> None:
 
 def _backup(arguments: argparse.Namespace) -> None:
     """It does not open the memory, which may be too damaged for that."""
-    from robomem.app.saving import back_up
+    from robomem.app.transfer.export_and_backup import back_up
 
     summary = back_up(memory_folder(arguments), arguments.folder.expanduser())
     copied = f"{summary.records} records and {summary.files} files"
@@ -72,7 +72,7 @@ def _backup(arguments: argparse.Namespace) -> None:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from robomem.app.checking import check_folder
+    from robomem.app.doctor.integrity import check_folder
 
     summary = check_folder(arguments.memory)
     if arguments.json:

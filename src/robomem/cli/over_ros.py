@@ -36,8 +36,8 @@ class RemoteMemory:
     def ask(self, text: str, *, at: When = None, asker: str | None = None) -> Answer:
         from robomem_msgs.msg import Error
 
-        from robomem.ros.answer_messages import read_answer
         from robomem.ros.client import Refused
+        from robomem.ros.conversions.answers import read_answer
 
         try:
             result = self._client.ask(

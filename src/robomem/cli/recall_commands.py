@@ -21,7 +21,7 @@ from robomem.records.errors import BadInput, DeadlineExceeded
 
 if TYPE_CHECKING:
     from robomem.app.memory import Memory
-    from robomem.app.questions import Question
+    from robomem.app.question_batch import Question
     from robomem.cli.over_ros import RemoteMemory
 
 #: The operator whose text may also come from a file of questions.
@@ -101,7 +101,7 @@ def _add_text_or_batch(parser: argparse.ArgumentParser, meaning: str) -> None:
 
 
 def _questions(memory: "Memory | RemoteMemory", arguments: argparse.Namespace) -> list["Question"]:
-    from robomem.app.questions import Question, read_questions
+    from robomem.app.question_batch import Question, read_questions
 
     if bool(arguments.text) == (arguments.batch is not None):
         raise BadInput("give either TEXT or --batch FILE")

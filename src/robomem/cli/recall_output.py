@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import tzinfo
 from typing import Any
 
-from robomem.app.questions import Question
+from robomem.app.question_batch import Question
 from robomem.cli.common import print_table, printable, show_time
 from robomem.recall.whereabouts import described
 from robomem.records.answers import Answer, Candidate, EntitySummary, Hit

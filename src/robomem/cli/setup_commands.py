@@ -42,29 +42,29 @@ def _demo(arguments: argparse.Namespace) -> None:
 
     from msgspec.structs import replace
 
-    from robomem.app import demo
-    from robomem.app.demo_recording import QUESTIONS
     from robomem.app.memory import Memory
     from robomem.cli.recall_output import print_answer
+    from robomem.demo import setup
+    from robomem.demo.recording import QUESTIONS
 
     def say(text: str) -> None:
         print(text, file=sys.stderr if arguments.json else sys.stdout, flush=True)
 
-    settings = demo.demo_settings(settings_from(arguments))
-    folder: Path = arguments.memory or demo.memory_folder(settings)
+    settings = setup.demo_settings(settings_from(arguments))
+    folder: Path = arguments.memory or setup.memory_folder(settings)
     say(_STAGED)
-    recording = demo.stage_recording(settings)
+    recording = setup.stage_recording(settings)
     with Memory.open(folder, settings) as memory:
         say("\n" + describe_ingest(memory.ingest(recording, progress=True)))
         wrong = []
         for question in QUESTIONS:
-            answer = memory.ask(question.text, deadline_s=demo.DEADLINE_S)
+            answer = memory.ask(question.text, deadline_s=setup.DEADLINE_S)
             if arguments.json:
                 print_json(replace(answer, id=question.text))
             else:
                 print(f"\n> {question.text}")
                 print_answer(answer, memory.settings.zone)
-            if not demo.is_right(answer, question):
+            if not setup.is_right(answer, question):
                 wrong.append(question.text)
     option = f"--memory {shlex.quote(str(folder))}"
     say(f'\nGo on with:\n  robomem entities {option}\n  robomem ask "Where is the cat?" {option}')

@@ -96,12 +96,14 @@ def _consolidate(arguments: argparse.Namespace) -> None:
 
 
 def _pinned(memory: "Memory", pin: "Pin") -> str:
-    from robomem.recall.moment import Moment
+    from robomem.recall.snapshot import Snapshot
 
-    moment = Moment(memory.store, memory.settings.zone)
-    if moment.roster.get(pin.target_id):
-        return moment.display(pin.target_id)
-    return next((moment.hit(record).text for record in moment.get([pin.target_id])), pin.target_id)
+    snapshot = Snapshot(memory.store, memory.settings.zone)
+    if snapshot.entity_index.get(pin.target_id):
+        return snapshot.display(pin.target_id)
+    return next(
+        (snapshot.hit(record).text for record in snapshot.get([pin.target_id])), pin.target_id
+    )
 
 
 def _pin(arguments: argparse.Namespace) -> None:

@@ -16,7 +16,7 @@ from neo4j import Session
 
 from robomem.records import codec
 from robomem.records.base import Record
-from robomem.records.sharing import Delivery, Peer, Profile, entities_in
+from robomem.records.sharing import Delivery, Peer, RobotProfile, entities_in
 from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ RETURN n.json
 """
 
 
-class Receiver(Protocol):
+class RecordReceiver(Protocol):
     """Decides what the fleet's changes mean for the store."""
 
     def meet(self, robot: str) -> None:
@@ -66,7 +66,7 @@ class Receiver(Protocol):
 
 
 @dataclass(frozen=True)
-class Roll:
+class PeerList:
     """Who is in the database."""
 
     peers: list[Peer]
@@ -80,18 +80,18 @@ def memory_id(store: Store) -> str:
     return store.keep_meta(MEMORY_ID, uuid.uuid4().hex)
 
 
-def read_roll(session: Session, store: Store) -> Roll:
+def read_roll(session: Session, store: Store) -> PeerList:
     own, peers, sequence, has_withheld = store.meta(MEMORY_ID) or "", [], 0, False
     for row in session.run(_ROLL, memory=own).values():
         its_id, robot, its_sequence, shares, profile, published, epoch, withheld = row
         if its_id == own:
             sequence, has_withheld = its_sequence or 0, withheld
         elif shares:
-            profile = msgspec.json.decode(profile, type=Profile)
+            profile = msgspec.json.decode(profile, type=RobotProfile)
             peers.append(
                 Peer(id=its_id, robot=robot, profile=profile, published=published or 0, epoch=epoch)
             )
-    return Roll(peers, sequence, has_withheld)
+    return PeerList(peers, sequence, has_withheld)
 
 
 def decoded(bodies: Iterable[str | None]) -> list[Record]:
@@ -108,7 +108,7 @@ def decoded(bodies: Iterable[str | None]) -> list[Record]:
 class Feed:
     """Any thread or process may pull, as a page is taken only from where the store stands."""
 
-    def __init__(self, store: Store, receiver: Receiver):
+    def __init__(self, store: Store, receiver: RecordReceiver):
         self._store = store
         self.receiver = receiver
 
@@ -159,8 +159,8 @@ class Feed:
         records = decoded(body for _, body in steady)
         removed = dict(session.run(_REMOVED, peer=peer.id, after=after, upto=upto).values())
         # Their entities may come later in this feed, or in another robot's.
-        roster, here = self._store.roster, {record.id for record in records}
-        lacking = {i for record in records for i in entities_in(record) if not roster.get(i)}
+        entity_index, here = self._store.entity_index, {record.id for record in records}
+        lacking = {i for record in records for i in entities_in(record) if not entity_index.get(i)}
         records = self.standing(session, lacking - here) + records
         return Delivery(sender=peer.robot, records=records, removed=removed), upto
 

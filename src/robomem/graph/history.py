@@ -16,7 +16,7 @@ from robomem.graph.nodes import vector_property
 from robomem.graph.vectors import REPEATING_TYPES, index_name, vector_of
 from robomem.records.base import Record
 from robomem.records.embedding import Embedding
-from robomem.records.sharing import HISTORY_TYPES, Peer, Profile
+from robomem.records.sharing import HISTORY_TYPES, Peer, RobotProfile
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 
@@ -113,7 +113,7 @@ def _scoped(by_entity: bool, newest_first: bool) -> str:
     return (_ABOUT if by_entity else _WINDOW.format(order=order)) + _IN_ORDER.format(order=order)
 
 
-class History:
+class RemoteHistory:
     """For one question. Every method raises `GraphUnavailable` once its time has been spent."""
 
     def __init__(self, connection: Connection, deadline_s: float):
@@ -266,7 +266,9 @@ def warm_up(session: Session, store: Store) -> None:
     latest = store.select(*HISTORY_TYPES, newest_first=True, limit=1)
     vectors = store.vectors.get([record.id for record in latest], store.meta("model.text") or "")
     vector = next(iter(vectors.values()), Embedding("none", b"\0<"))
-    nobody = Peer(id="", robot="", profile=Profile(longest_s={"note": 0.0}), published=0, epoch="")
+    nobody = Peer(
+        id="", robot="", profile=RobotProfile(longest_s={"note": 0.0}), published=0, epoch=""
+    )
     _plan(session, _BY_ID, {"ids": [""], "peers": [""]})
     _plan(session, _AROUND, _around_parameters([""], 1, vector))
     for about in (None, [""]):

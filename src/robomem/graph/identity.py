@@ -11,7 +11,7 @@ from typing import Any
 from robomem.graph.nodes import rendered
 from robomem.graph.relations import FOLLOWING_MERGES
 from robomem.graph.writing import BatchWriter
-from robomem.store.roster import Roster
+from robomem.store.entity_index import EntityIndex
 
 #: Neo4j cannot index a longer value than a few kilobytes.
 _NAME_CHARACTERS = 500
@@ -52,16 +52,16 @@ RETURN e.id, e.kind, e.same_as, e.identity, e.memory = $memory
 """
 
 
-def update_identities(writer: BatchWriter, roster: Roster, memories: list[str]) -> bool:
+def update_identities(writer: BatchWriter, entity_index: EntityIndex, memories: list[str]) -> bool:
     """Compare these memories' entity nodes with the roster, and mend those that differ.
 
     A link or a name may be one robot's and the entity another's, which may never sync again.
     Returns whether any differed.
     """
-    differing = _differing(writer, roster, memories)
+    differing = _differing(writer, entity_index, memories)
     if differing and len(memories) > 1:  # two robots must not move the same relationships at once
         writer.run("MERGE (f:Fleet {id: 'identities'}) SET f.changed = datetime()")
-        differing = _differing(writer, roster, memories)
+        differing = _differing(writer, entity_index, memories)
     by_label: dict[str, list[dict[str, Any]]] = {}
     moves, groups = [], set()
     for entity_id, kind, same_as, properties in differing:
@@ -78,43 +78,43 @@ def update_identities(writer: BatchWriter, roster: Roster, memories: list[str]) 
         writer.run(_MOVE.format(old=old, new=new), moves=moves)
     writer.release(move["before"] for move in moves)
     if groups:
-        _render_again(writer, roster, sorted(groups), memories)
+        _render_again(writer, entity_index, sorted(groups), memories)
     return bool(differing)
 
 
 def _differing(
-    writer: BatchWriter, roster: Roster, memories: list[str]
+    writer: BatchWriter, entity_index: EntityIndex, memories: list[str]
 ) -> list[tuple[str, str, str | None, dict[str, Any]]]:
     return [
         (entity_id, kind, same_as, properties)
         for entity_id, kind, same_as, known, is_own in writer.run(_ENTITIES, memories=memories)
-        if (is_own or roster.get(entity_id))
-        and (properties := _identity(entity_id, roster))["identity"] != known
+        if (is_own or entity_index.get(entity_id))
+        and (properties := _identity(entity_id, entity_index))["identity"] != known
     ]
 
 
-def _identity(entity_id: str, roster: Roster) -> dict[str, Any]:
+def _identity(entity_id: str, entity_index: EntityIndex) -> dict[str, Any]:
     """An entity that has been deleted is its own group, so that its relationships return to it."""
-    entity = roster.get(entity_id)
-    group = roster.canonical(entity_id) if entity else entity_id
+    entity = entity_index.get(entity_id)
+    group = entity_index.canonical(entity_id) if entity else entity_id
     is_alias = group != entity_id
-    names = [name.name[:_NAME_CHARACTERS] for name in roster.names(entity_id)]
+    names = [name.name[:_NAME_CHARACTERS] for name in entity_index.names(entity_id)]
     properties = {
         "same_as": group if is_alias else None,
         "name": names[0] if names and not is_alias else None,
         "names": None if is_alias else list(dict.fromkeys(names)),
-        "title": roster.display(entity_id)[:_NAME_CHARACTERS],
+        "title": entity_index.display(entity_id)[:_NAME_CHARACTERS],
     }
     return properties | {"identity": json.dumps([entity and entity.kind, *properties.values()])}
 
 
 def _render_again(
-    writer: BatchWriter, roster: Roster, entity_ids: list[str], memories: list[str]
+    writer: BatchWriter, entity_index: EntityIndex, entity_ids: list[str], memories: list[str]
 ) -> None:
     rows = [
         {"id": record_id, **properties}
         for record_id, template, text in writer.run(_TEMPLATES, ids=entity_ids, memories=memories)
-        if (properties := rendered(template, roster.render))["text"] != text
+        if (properties := rendered(template, entity_index.render))["text"] != text
     ]
     if rows:
         writer.run("UNWIND $q.rows AS row MATCH (n:Record {id: row.id}) SET n += row", rows=rows)

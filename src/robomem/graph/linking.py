@@ -27,7 +27,7 @@ RETURN count(*)
 """
 
 
-class Overtaken(GraphUnavailable):
+class StaleBatch(GraphUnavailable):
     """The transaction must be tried again."""
 
 
@@ -65,7 +65,7 @@ def create_relationships(run: Run, relation: Relation, rows: Sequence[tuple[Any,
     inside = "{owner: row[2], via: row[3]}" if relation.follows_merges else "{owner: row[2]}"
     [[created]] = run(_CREATE.format(pattern=relation.pattern(inside)), rows=rows)
     if created != len(rows):
-        raise Overtaken("another robot deleted a node in Neo4j as this one linked to it")
+        raise StaleBatch("another robot deleted a node in Neo4j as this one linked to it")
 
 
 def _find(run: Run, ids: Collection[str]) -> tuple[dict[str, str], dict[str, str]]:

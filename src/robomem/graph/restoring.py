@@ -11,7 +11,7 @@ from robomem.graph.nodes import vector_property
 from robomem.graph.sync import INDEXED_ROLES
 from robomem.graph.vectors import vector_of
 from robomem.records.embedding import Embedding
-from robomem.records.sharing import Copy, Profile
+from robomem.records.sharing import Copy, RobotProfile
 
 _PAGE_RECORDS = 500
 
@@ -30,10 +30,10 @@ RETURN n.json, [name IN $properties | {vector_of("name")}]
 """
 
 
-def read_robots(session: Session) -> dict[str, Profile]:
+def read_robots(session: Session) -> dict[str, RobotProfile]:
     """Each robot that has synced, as it last described itself."""
     return {
-        robot: msgspec.json.decode(profile or "{}", type=Profile)
+        robot: msgspec.json.decode(profile or "{}", type=RobotProfile)
         for robot, profile in session.run(_ROBOTS).values()
     }
 
@@ -44,7 +44,7 @@ def count_records(session: Session, robot: str) -> int:
 
 
 def read_copies(
-    session: Session, robot: str, profile: Profile, fleet: bool
+    session: Session, robot: str, profile: RobotProfile, fleet: bool
 ) -> Iterator[list[Copy]]:
     """The robot's records, a page at a time: erasures, the fleet's too, then entities, the rest."""
     models = [profile.models[role] for role in INDEXED_ROLES if role in profile.models]

@@ -2,7 +2,7 @@
 
 from neo4j import Session
 
-from robomem.graph.vectors import VectorIndex, index_name
+from robomem.graph.vectors import GraphVectorIndex, index_name
 
 #: Half of Neo4j's default, and half the work, which is the most that a write does.
 _HNSW_CANDIDATES = 48
@@ -45,7 +45,7 @@ def create_schema(session: Session) -> None:
             transaction.run(f"CREATE {statement}").consume()
 
 
-def create_vector_index(session: Session, index: VectorIndex) -> None:
+def create_vector_index(session: Session, index: GraphVectorIndex) -> None:
     """The key comes from `vector_property`, and so is a plain identifier."""
     label, key, dimensions = index
     session.run(

@@ -14,18 +14,18 @@ from neo4j.exceptions import ConstraintError, TransientError
 
 from robomem.graph.connection import Connection
 from robomem.graph.erasing import Eraser
-from robomem.graph.feed import MEMORY_ID, Feed, Receiver, memory_id, read_roll
+from robomem.graph.feed import MEMORY_ID, Feed, RecordReceiver, memory_id, read_roll
 from robomem.graph.history import warm_up
 from robomem.graph.identity import update_identities
-from robomem.graph.linking import Overtaken
+from robomem.graph.linking import StaleBatch
 from robomem.graph.schema import create_schema, create_vector_index
-from robomem.graph.vectors import VectorIndex
-from robomem.graph.writing import TRANSACTION_TIMEOUT_S, BatchWriter, Change
+from robomem.graph.vectors import GraphVectorIndex
+from robomem.graph.writing import TRANSACTION_TIMEOUT_S, BatchWriter, RecordChange
 from robomem.records.base import Record
 from robomem.records.entities import Entity, Link, Name, Sample
 from robomem.records.erasures import Erasure
 from robomem.records.errors import GraphUnavailable
-from robomem.records.sharing import HISTORY_TYPES, SHARED_TYPES, Profile
+from robomem.records.sharing import HISTORY_TYPES, SHARED_TYPES, RobotProfile
 from robomem.store.outbox import Mark
 from robomem.store.store import Store
 
@@ -41,7 +41,7 @@ _SHARED_NAMES = {record_type.type_name() for record_type in SHARED_TYPES}
 #: In the store's `meta`: its change sequence at the last batch that it began to commit, and at
 #: the last that it knows was committed.
 _OFFERED, _CONFIRMED = "graph.offered", "graph.confirmed"
-#: See `Peer` and `Profile`. A memory that has sent but has no epoch did so before fleets.
+#: See `Peer` and `RobotProfile`. A memory that has sent but has no epoch did so before fleets.
 _EPOCH, _LONGEST = "graph.epoch", "graph.longest_s"
 
 _LOCK = """
@@ -78,7 +78,7 @@ class GraphSync:
         username: str | None,
         password: str | None,
         database: str | None = None,
-        receiver: Receiver | None = None,
+        receiver: RecordReceiver | None = None,
     ) -> None:
         self._store = store
         self._connection = Connection(uri, username, password, database)
@@ -86,7 +86,7 @@ class GraphSync:
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._has_schema = self._is_warm = False
-        self._vector_indexes: set[VectorIndex] = set()
+        self._vector_indexes: set[GraphVectorIndex] = set()
         self._identities = store.mirror(Entity, Name, Link)
         self._identities_changed = True
         self._peers: list[str] = []
@@ -173,7 +173,7 @@ class GraphSync:
         for attempt in range(1, _CONFLICT_TRIES):
             try:
                 return self._exchange(session)
-            except (TransientError, ConstraintError, Overtaken):
+            except (TransientError, ConstraintError, StaleBatch):
                 time.sleep(0.1 * attempt)
         return self._exchange(session)
 
@@ -243,7 +243,7 @@ class GraphSync:
             if isinstance(record, HISTORY_TYPES):
                 length_s = (record.last_time - record.time).total_seconds()
                 longest_s[record.type] = max(length_s, longest_s.get(record.type, 0.0))
-        profile = Profile(
+        profile = RobotProfile(
             time_zone=store.meta("time_zone"),
             model_set=store.meta("model_set"),
             models={role: name for role in _ROLES if (name := store.meta(f"model.{role}"))},
@@ -298,7 +298,7 @@ class GraphSync:
         for record in records:
             vectors = [found[record.id] for found in indexed if record.id in found]
             in_gallery = [record.embedding] if isinstance(record, Sample) else []
-            changes.append(Change(record, versions[record.id], vectors + in_gallery))
+            changes.append(RecordChange(record, versions[record.id], vectors + in_gallery))
         if list(self._identities.refresh()) or any(isinstance(r, Entity) for r in records):
             self._identities_changed = True
 
@@ -310,9 +310,11 @@ class GraphSync:
             for record_id, type_name in store.replica.removed_types(deleted.values()).items()
             if type_name in _SHARED_NAMES and not store.is_erased(record_id)
         ]
-        roster = store.roster
-        writer.put(changes, roster.render)
-        mended = self._identities_changed and update_identities(writer, roster, [own, *self._peers])
+        entity_index = store.entity_index
+        writer.put(changes, entity_index.render)
+        mended = self._identities_changed and update_identities(
+            writer, entity_index, [own, *self._peers]
+        )
         writer.delete(deleted, announced)
         writer.sweep()
         shared = {record.id for record in records if isinstance(record, SHARED_TYPES)}

@@ -39,7 +39,7 @@ DELETE m
 """
 
 
-class VectorIndex(NamedTuple):
+class GraphVectorIndex(NamedTuple):
     label: str
     key: str
     dimensions: int
@@ -57,7 +57,7 @@ def vector_of(key: str) -> str:
 
 def set_vectors(
     run: Run, vectors: Iterable[tuple[Record, Embedding]], elements: Mapping[str, str]
-) -> set[VectorIndex]:
+) -> set[GraphVectorIndex]:
     """Returns the indexes that they need."""
     indexes, to_set, uses, meanings = set(), [], [], {}
     for record, embedding in vectors:
@@ -66,7 +66,7 @@ def set_vectors(
         if not 0 < values @ values < np.inf:
             continue
         repeats = isinstance(record, REPEATING_TYPES)
-        indexes.add(VectorIndex("Meaning" if repeats else "Record", key, len(values)))
+        indexes.add(GraphVectorIndex("Meaning" if repeats else "Record", key, len(values)))
         if repeats:
             meaning_id = hashlib.sha256(key.encode() + embedding.data).hexdigest()[:24]
             meanings[meaning_id] = key, values

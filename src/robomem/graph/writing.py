@@ -14,7 +14,7 @@ from neo4j import Transaction
 from robomem.graph.connection import Parameters
 from robomem.graph.linking import link
 from robomem.graph.nodes import labels_of, properties_of, times_of
-from robomem.graph.vectors import VectorIndex, drop_unused_meanings, set_vectors
+from robomem.graph.vectors import GraphVectorIndex, drop_unused_meanings, set_vectors
 from robomem.records import codec
 from robomem.records.base import Record
 from robomem.records.embedding import Embedding
@@ -71,7 +71,7 @@ SET r.version = row.version, r.robot = row.robot
 
 
 @dataclass(frozen=True)
-class Change:
+class RecordChange:
     record: Record
     version: int
     vectors: Sequence[Embedding] = ()
@@ -83,7 +83,7 @@ class BatchWriter:
     def __init__(self, transaction: Transaction, memory: str, robot: str) -> None:
         self._transaction, self._memory, self._robot = transaction, memory, robot
         #: The vector indexes that what was written needs.
-        self.vector_indexes: set[VectorIndex] = set()
+        self.vector_indexes: set[GraphVectorIndex] = set()
         #: Ids of what this memory wanted to change or delete, but is another's.
         self.refused: set[str] = set()
         self._perhaps_unused: set[str] = set()
@@ -94,7 +94,7 @@ class BatchWriter:
         parameters = {"q": Parameters(lists), "memory": self._memory, "robot": self._robot}
         return self._transaction.run(cypher, parameters).values()
 
-    def put(self, changes: Sequence[Change], render: Callable[[str], str]) -> None:
+    def put(self, changes: Sequence[RecordChange], render: Callable[[str], str]) -> None:
         if not (changes := self._without_removed(changes)):
             return
         known = set(self.run(_KNOWN, ids=[change.record.id for change in changes])[0][0])
@@ -117,7 +117,7 @@ class BatchWriter:
         vectors = ((change.record, vector) for change in changes for vector in change.vectors)
         self.vector_indexes |= set_vectors(self.run, vectors, elements)
 
-    def _without_removed(self, changes: Sequence[Change]) -> Sequence[Change]:
+    def _without_removed(self, changes: Sequence[RecordChange]) -> Sequence[RecordChange]:
         """A copy must not bring back what its robot deleted. That robot itself may."""
         origins = {
             c.record.id: c.record.origin for c in changes if isinstance(c.record, SHARED_TYPES)

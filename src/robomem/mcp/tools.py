@@ -139,7 +139,7 @@ class MemoryTools:
             raise BadInput(f"k can be at most {results.MOST_ITEMS}, not {k}")
         # No deadline: the client has its own, and the first `look` may have to load a model.
         found, recall = self._memory.run_operator(operator, at, typed, caller.check)
-        result = results.from_finding(tools.finding_from(operator, found, recall.moment))
+        result = results.from_finding(tools.finding_from(operator, found, recall.snapshot))
         self._heard_back(result)
         return replace(result, local_only=recall.local_only)
 

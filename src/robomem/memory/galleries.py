@@ -31,7 +31,7 @@ class Match(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Specimen:
+class GallerySample:
     """A vector on offer to a gallery, with the crop or clip that it came from."""
 
     modality: Modality
@@ -41,18 +41,18 @@ class Specimen:
     data: bytes | None = None
 
 
-def sample_from(entity_id: str, specimen: Specimen, enrolled: bool) -> Sample:
+def sample_from(entity_id: str, gallery_sample: GallerySample, enrolled: bool) -> Sample:
     sample_id = make_id(
-        "sample", entity_id, specimen.embedding.model, specimen.embedding.data.hex()
+        "sample", entity_id, gallery_sample.embedding.model, gallery_sample.embedding.data.hex()
     )
     return Sample(
         id=sample_id,
-        time=specimen.time,
+        time=gallery_sample.time,
         entity_id=entity_id,
-        modality=specimen.modality,
-        embedding=specimen.embedding,
-        quality=specimen.quality,
-        evidence_id=make_id("evidence", sample_id) if specimen.data else None,
+        modality=gallery_sample.modality,
+        embedding=gallery_sample.embedding,
+        quality=gallery_sample.quality,
+        evidence_id=make_id("evidence", sample_id) if gallery_sample.data else None,
         enrolled=enrolled,
     )
 
@@ -99,8 +99,10 @@ class Galleries:
         return galleries
 
     def _enrolled(self) -> set[str]:
-        roster = self._store.roster
-        return {roster.canonical(s.entity_id) for s in self._mirror.records.values() if s.enrolled}
+        entity_index = self._store.entity_index
+        return {
+            entity_index.canonical(s.entity_id) for s in self._mirror.records.values() if s.enrolled
+        }
 
     def _space(self, model: str) -> _Space:
         touched = set()
@@ -116,21 +118,25 @@ class Galleries:
 
     def match(self, embedding: Embedding, among: Collection[str] | None = None) -> list[Match]:
         """The best gallery of each merged group, best first."""
-        space, query, roster = self._space(embedding.model), embedding.values, self._store.roster
+        space, query, entity_index = (
+            self._space(embedding.model),
+            embedding.values,
+            self._store.entity_index,
+        )
         owners = space.samples if among is None else [e for e in among if e in space.samples]
         if self.enrolled_only and (people := set(filter(is_person, owners))):
             enrolled = self._enrolled()
-            owners = [e for e in owners if e not in people or roster.canonical(e) in enrolled]
+            owners = [e for e in owners if e not in people or entity_index.canonical(e) in enrolled]
         matches = [Match(owner, space.score(owner, query)) for owner in owners]
         best: dict[str, Match] = {}
         for match in sorted(matches, key=lambda match: (-match.score, match.entity_id)):
-            best.setdefault(roster.canonical(match.entity_id), match)
+            best.setdefault(entity_index.canonical(match.entity_id), match)
         return list(best.values())
 
     def size(self, entity_id: str, model: str) -> int:
         """How many samples the entity's merged group holds."""
         samples = self._space(model).samples
-        return sum(len(samples.get(m, ())) for m in self._store.roster.members(entity_id))
+        return sum(len(samples.get(m, ())) for m in self._store.entity_index.members(entity_id))
 
     def centre(self, entity_id: str, model: str) -> Embedding | None:
         space = self._space(model)
@@ -138,12 +144,14 @@ class Galleries:
             return None
         return Embedding.from_values(model, space.centre(entity_id))
 
-    def offer(self, entity_id: str, specimen: Specimen, *, enrolled: bool = False) -> bool:
+    def offer(
+        self, entity_id: str, gallery_sample: GallerySample, *, enrolled: bool = False
+    ) -> bool:
         """Keep the specimen if it adds variety or betters its twin. Returns whether it was kept."""
-        if not self.keep_images and specimen.modality != "voice":
-            specimen = replace(specimen, data=None)
-        sample = sample_from(entity_id, specimen, enrolled)
-        held = list(self._space(specimen.embedding.model).samples.get(entity_id, {}).values())
+        if not self.keep_images and gallery_sample.modality != "voice":
+            gallery_sample = replace(gallery_sample, data=None)
+        sample = sample_from(entity_id, gallery_sample, enrolled)
+        held = list(self._space(gallery_sample.embedding.model).samples.get(entity_id, {}).values())
         if self._store.get(sample.id):
             return False
         held = [other for other in held if other.origin == self._store.robot]
@@ -153,8 +161,8 @@ class Galleries:
         with self._store.transaction():
             if loser is not None:
                 self._store.delete(*filter(None, (loser.id, loser.evidence_id)))
-            if sample.evidence_id and specimen.data:
-                self._keep_evidence(sample.evidence_id, sample, specimen.data)
+            if sample.evidence_id and gallery_sample.data:
+                self._keep_evidence(sample.evidence_id, sample, gallery_sample.data)
             self._store.put(sample)
         return True
 

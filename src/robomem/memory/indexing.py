@@ -8,15 +8,15 @@ from robomem.records.base import Record
 from robomem.records.embedding import Embedding
 from robomem.records.sensing import TextEmbedder
 from robomem.records.summaries import Summary
-from robomem.store.roster import Roster
+from robomem.store.entity_index import EntityIndex
 from robomem.store.search.index_text import index_text
 from robomem.store.store import Store
 
 
-def _meaning(record: Record, roster: Roster, text: str | None) -> str | None:
+def _meaning(record: Record, entity_index: EntityIndex, text: str | None) -> str | None:
     """A vector outweighs a summary, so one is made only for words that are nowhere else."""
     if isinstance(record, Summary):
-        return roster.render(words_of(record, only_dropped=True), record.end)
+        return entity_index.render(words_of(record, only_dropped=True), record.end)
     return text
 
 
@@ -35,8 +35,10 @@ class Indexer:
     def prepare(self, records: Sequence[Record] = ()) -> None:
         """Load the model and embed ahead of a transaction, so that `save` is brief inside it."""
         self._embedder()
-        roster = self._store.roster
-        for text in filter(None, (_meaning(r, roster, index_text(r, roster)) for r in records)):
+        entity_index = self._store.entity_index
+        for text in filter(
+            None, (_meaning(r, entity_index, index_text(r, entity_index)) for r in records)
+        ):
             self._embed(text)
 
     def save(self, *records: Record) -> int:
@@ -49,10 +51,10 @@ class Indexer:
     def index(self, *records: Record) -> None:
         """Index records that are already stored."""
         with self._store.transaction():
-            roster = self._store.roster
-            texts = {r.id: text for r in records if (text := index_text(r, roster))}
+            entity_index = self._store.entity_index
+            texts = {r.id: text for r in records if (text := index_text(r, entity_index))}
             meanings = {
-                r.id: text for r in records if (text := _meaning(r, roster, texts.get(r.id)))
+                r.id: text for r in records if (text := _meaning(r, entity_index, texts.get(r.id)))
             }
             self._store.words.set_many(texts)
             self._store.vectors.set_many({i: self._embed(text) for i, text in meanings.items()})

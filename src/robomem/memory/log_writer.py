@@ -7,17 +7,17 @@ import msgspec
 from msgspec.structs import replace
 
 from robomem.memory import job_kinds
-from robomem.memory.episodes.logged import group_into_episodes
+from robomem.memory.episodes.from_logs import group_into_episodes
 from robomem.memory.indexing import Indexer
 from robomem.memory.naming import give_name, named_in, new_entity
-from robomem.memory.privacy import read_rules
-from robomem.memory.upkeep.folded import folded_ids
 from robomem.records.entities import Kind
 from robomem.records.ids import make_id
 from robomem.records.logs import LogLine
 from robomem.records.observations import Absence, Note, Observation, Sighting, Utterance
-from robomem.store.roster import name_key
+from robomem.store.entity_index import name_key
+from robomem.store.privacy_rules import read_rules
 from robomem.store.store import Store
+from robomem.store.summarised import folded_ids
 
 _PERSON_LABELS = {"human", "man", "woman", "child", "boy", "girl", "adult", "pedestrian"}
 _NAME_FIELDS = ("place", "speaker", "label", "name", "on")
@@ -95,7 +95,7 @@ class LogWriter:
     def _with_named_entities(self, observation: Observation) -> Observation:
         if not isinstance(observation, Utterance | Note):
             return observation
-        return replace(observation, named_ids=named_in(self._store.roster, observation.text))
+        return replace(observation, named_ids=named_in(self._store.entity_index, observation.text))
 
     def _observation(self, record_id: str, line: LogLine) -> Observation:
         def entity(kind: Kind, name: str, label: str | None = None) -> str:
@@ -126,7 +126,7 @@ class LogWriter:
                 label is None
                 and bool(
                     name_key(line.name) in self._speakers
-                    or self._store.roster.named(line.name, "person")
+                    or self._store.entity_index.named(line.name, "person")
                 )
             )
             kind: Kind = "person" if is_person else "object"
@@ -137,13 +137,15 @@ class LogWriter:
 
     def _known_spelling(self, place: str) -> str:
         """Return "hall" for "the hall", or the reverse, if only that one names a known place."""
-        roster = self._store.roster
-        if not roster.named(place, "place"):
+        entity_index = self._store.entity_index
+        if not entity_index.named(place, "place"):
             bare = name_key(place).removeprefix("the ")
-            for place_id in roster.named(bare, "place") or roster.named(f"the {bare}", "place"):
+            for place_id in entity_index.named(bare, "place") or entity_index.named(
+                f"the {bare}", "place"
+            ):
                 return next(
                     known.name
-                    for known in roster.names(place_id)
+                    for known in entity_index.names(place_id)
                     if name_key(known.name) in (bare, f"the {bare}")
                 )
         return place
@@ -151,17 +153,17 @@ class LogWriter:
     def _entity(self, kind: Kind, name: str, label: str, line: LogLine, record_id: str) -> str:
         """In a log a name is a stable identity. It also finds an entity that the robot met."""
         store = self._store
-        roster = store.roster
+        entity_index = store.entity_index
         key = name_key(name)
-        bearers = roster.named(name, kind)
+        bearers = entity_index.named(name, kind)
         logged = [
             known.entity_id
             for bearer in bearers
-            for known in roster.names(bearer)
+            for known in entity_index.names(bearer)
             if known.source == "log" and name_key(known.name) == key
         ]
         if logged or len(bearers) == 1:
-            entity = roster[(logged or bearers)[0]]
+            entity = entity_index[(logged or bearers)[0]]
         else:
             entity = new_entity(store, kind, label, line.time, key, record_id)
         better_label = label if entity.label == kind else entity.label
@@ -175,10 +177,10 @@ class LogWriter:
         """Without a name, the lines with one label are about one thing."""
         if label == "person":
             return new_entity(self._store, "person", label, line.time, "any in a log").id
-        roster = self._store.roster
-        if line.type == "absence" and not roster.named(label, "object"):
+        entity_index = self._store.entity_index
+        if line.type == "absence" and not entity_index.named(label, "object"):
             # An absence tells of something known, so it may mean the one named thing of its class.
-            known = [thing.id for thing in roster.entities("object") if thing.label == label]
+            known = [thing.id for thing in entity_index.entities("object") if thing.label == label]
             if len(known) == 1:
                 return known[0]
         return self._entity("object", label, label, line, record_id)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from robomem.records.entities import Entity, Kind, Name, NameSource
 from robomem.records.errors import BadInput
 from robomem.records.ids import make_id
-from robomem.store.roster import Roster, name_key
+from robomem.store.entity_index import EntityIndex, name_key
 from robomem.store.store import Store
 
 LONGEST_NAME = 200
@@ -72,7 +72,7 @@ def new_entity(store: Store, kind: Kind, label: str, time: datetime, *cause: obj
 
 def backdate(store: Store, entity_id: str | None, time: datetime) -> None:
     """Recordings may be ingested in any order, and an entity is known from its earliest."""
-    entity = store.roster.get(entity_id) if entity_id else None
+    entity = store.entity_index.get(entity_id) if entity_id else None
     if entity is not None and time < entity.time and entity.origin == store.robot:
         store.put(replace(entity, time=time))
 
@@ -84,18 +84,18 @@ def parts_of_speech(word: str) -> set[str]:
     return set(getAllLemmas(word.lower()))
 
 
-def named_in(roster: Roster, text: str) -> tuple[str, ...]:
+def named_in(entity_index: EntityIndex, text: str) -> tuple[str, ...]:
     """The entities that a text names. "It will rain" does not name Will."""
     capitalised = {name_key(word) for word in re.findall(r"\w+", text) if not word.islower()}
 
     def is_meant(entity_id: str) -> bool:
         words = name_key(text).split()
-        keys = {name_key(name.name) for name in roster.names(entity_id)}
+        keys = {name_key(name.name) for name in entity_index.names(entity_id)}
         single = [key for key in keys if key in words]
         return (
-            roster[entity_id].kind != "person"
+            entity_index[entity_id].kind != "person"
             or not single
             or any(key in capitalised or not parts_of_speech(key) for key in single)
         )
 
-    return tuple(filter(is_meant, roster.named_in(text)))
+    return tuple(filter(is_meant, entity_index.named_in(text)))

@@ -2,21 +2,21 @@
 
 from datetime import datetime
 
-from robomem.memory.episodes.keyframes import Keyframes
-from robomem.memory.episodes.timeline import Timeline
+from robomem.memory.episodes.builder import EpisodeBuilder
+from robomem.memory.episodes.keyframes import KeyframeSelector
 from robomem.memory.galleries import Galleries
 from robomem.memory.indexing import Indexer
+from robomem.memory.localisation.jump_detector import JumpDetector
 from robomem.memory.localisation.reanchoring import Reanchorer
-from robomem.memory.localisation.trail import Trail
-from robomem.memory.look import Look
-from robomem.memory.objects.departures import Departures
+from robomem.memory.objects.change_detection import ObjectChangeDetector
 from robomem.memory.objects.instances import ObjectIdentifier
-from robomem.memory.people.conversation import Conversation
 from robomem.memory.people.faces import FaceIdentifier
-from robomem.memory.people.presence import Presence
-from robomem.memory.places.atlas import Atlas
-from robomem.memory.places.whereabouts import Whereabouts
+from robomem.memory.people.presence import PresenceTracker
+from robomem.memory.people.utterances import UtteranceWriter
+from robomem.memory.places.regions import RegionIndex
+from robomem.memory.places.visit_tracker import VisitTracker
 from robomem.memory.sightings import SightingRuns
+from robomem.memory.view_context import ViewContext
 from robomem.records.percepts import Percept, SpeechPercept, ViewPercept
 from robomem.records.signals import RobotPose
 from robomem.records.times import from_ns
@@ -37,17 +37,21 @@ class PerceptWriter:
         self._store = store
         self._stream = stream
         self._frames: dict[str, bytes] = {}
-        atlas = Atlas(store)
-        self._whereabouts = Whereabouts(store, atlas, stream)
-        self._timeline = Timeline(store, stream)
+        region_index = RegionIndex(store)
+        self._whereabouts = VisitTracker(store, region_index, stream)
+        self._timeline = EpisodeBuilder(store, stream)
         self._runs = runs = SightingRuns(store, indexer)
-        self._keyframes = keyframes = Keyframes(store, self._timeline)
-        self._presence = Presence(store, indexer, FaceIdentifier(store, galleries), runs, keyframes)
-        self._objects = ObjectIdentifier(store, galleries, runs, keyframes, atlas)
-        self._departures = Departures(store, indexer, galleries, self._objects, runs, keyframes)
-        self._trail = Trail()
-        self._reanchorer = Reanchorer(store, indexer, atlas, self._objects.known)
-        self._conversation = Conversation(
+        self._keyframes = keyframes = KeyframeSelector(store, self._timeline)
+        self._presence = PresenceTracker(
+            store, indexer, FaceIdentifier(store, galleries), runs, keyframes
+        )
+        self._objects = ObjectIdentifier(store, galleries, runs, keyframes, region_index)
+        self._departures = ObjectChangeDetector(
+            store, indexer, galleries, self._objects, runs, keyframes
+        )
+        self._trail = JumpDetector()
+        self._reanchorer = Reanchorer(store, indexer, region_index, self._objects.known)
+        self._conversation = UtteranceWriter(
             store, indexer, galleries, self._presence.lips, self._whereabouts, robot_name
         )
 
@@ -90,7 +94,7 @@ class PerceptWriter:
         elif view.frame_jpeg:
             self._frames[view.camera] = view.frame_jpeg
         place_id, frame_jpeg = self._whereabouts.at(time)[0], self._frames.get(view.camera)
-        look = Look(view, self._stream, place_id, frame_jpeg, self._trail.pose_error_m(time))
+        look = ViewContext(view, self._stream, place_id, frame_jpeg, self._trail.pose_error_m(time))
         self._timeline.see(look)
         self._keyframes.see(look)
         things = self._objects.see(look)

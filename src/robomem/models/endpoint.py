@@ -14,7 +14,7 @@ from robomem.models.endpoint_forms import (
     json_object,
 )
 from robomem.models.endpoint_transport import POLL_S, Fault, Malformed, Transport
-from robomem.records.chat import Patience, Prompt, Tool, ToolCall
+from robomem.records.chat import Deadline, Prompt, Tool, ToolCall
 from robomem.records.errors import EndpointFailure
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ T = TypeVar("T")
 ATTEMPTS = 3
 _MOST_TOKENS = 1024
 _PROBE_TOKENS = 256
-_CHECK_PATIENCE = Patience(60.0)
+_CHECK_PATIENCE = Deadline(60.0)
 _PROBE = Prompt("You test a connection.", "Call the tool named ready, with ok set to true.")
 _PROBE_TOOL = Tool(
     "ready",
@@ -72,18 +72,18 @@ class Endpoint:
     def close(self) -> None:
         self._transport.close()
 
-    def check(self, patience: Patience = _CHECK_PATIENCE) -> str:
+    def check(self, deadline: Deadline = _CHECK_PATIENCE) -> str:
         """Try a real request, and say which form works: "tool calls" or "JSON schema"."""
-        return self._working_form(_Clock(patience)).name
+        return self._working_form(_Clock(deadline)).name
 
     def call_tool(
         self,
         prompt: Prompt,
         tools: Sequence[Tool],
         read: Callable[[ToolCall], T],
-        patience: Patience,
+        deadline: Deadline,
     ) -> T:
-        clock = _Clock(patience)
+        clock = _Clock(deadline)
         form = self._working_form(clock)
         return self._ask(form.body(prompt, tools), lambda m: read(_offered(form, m, tools)), clock)
 
@@ -92,23 +92,23 @@ class Endpoint:
         prompt: Prompt,
         schema: dict[str, Any],
         read: Callable[[dict[str, Any]], T],
-        patience: Patience,
+        deadline: Deadline,
     ) -> T:
         body = form_body(prompt, schema)
-        return self._ask(body, lambda m: read(json_object(content_of(m))), _Clock(patience))
+        return self._ask(body, lambda m: read(json_object(content_of(m))), _Clock(deadline))
 
     def look(
         self,
         jpegs: Sequence[bytes],
         prompt: str,
         max_tokens: int = 64,
-        patience: Patience | None = None,
+        deadline: Deadline | None = None,
     ) -> str:
         urls = (f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" for jpeg in jpegs)
         images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
         message = {"role": "user", "content": [*images, {"type": "text", "text": prompt}]}
         body = {"messages": [message], "max_tokens": max_tokens}
-        return self._ask(body, content_of, _Clock(patience or Patience()))
+        return self._ask(body, content_of, _Clock(deadline or Deadline()))
 
     def _working_form(self, clock: "_Clock") -> Form:
         if self._form is None:
@@ -194,9 +194,9 @@ class Endpoint:
 class _Clock:
     """One call's patience, from when it began."""
 
-    def __init__(self, patience: Patience):
-        self.check = patience.check
-        self._deadline = time.monotonic() + patience.seconds
+    def __init__(self, deadline: Deadline):
+        self.check = deadline.check
+        self._deadline = time.monotonic() + deadline.seconds
 
     @property
     def left_s(self) -> float:

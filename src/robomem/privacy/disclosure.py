@@ -91,7 +91,9 @@ class Disclosure:
         )
 
     def _is_asker(self, person_id: str | None) -> bool:
-        return person_id is not None and self._people == [self._local.roster.canonical(person_id)]
+        return person_id is not None and self._people == [
+            self._local.entity_index.canonical(person_id)
+        ]
 
     def _may_tell(self, record: Record) -> bool:
         match record:
@@ -138,7 +140,7 @@ class Disclosure:
         """For a text that nobody spoke."""
         if not text or self._is_household:
             return True
-        if self._judge.is_sensitive(text := self._local.roster.render(text)):
+        if self._judge.is_sensitive(text := self._local.entity_index.render(text)):
             self._withheld[text] = None
             return False
         return True
@@ -162,7 +164,7 @@ class Disclosure:
             bool(turns) or self._may_tell_text(fact.text)
         )
         if not is_open:
-            self._withheld[self._local.roster.render(fact.text)] = None
+            self._withheld[self._local.entity_index.render(fact.text)] = None
         return is_open
 
     def _redacted(self, summary: Summary) -> Summary:
@@ -172,13 +174,13 @@ class Disclosure:
         # The one given may be cut to an earlier time, which changes the ids of its stand-ins.
         whole = self._store.get(summary.id, Summary) or summary
         secret: set[str | None] = set()
-        for spell, part in zip(whole.spells(), whole.stand_ins(also_held=True), strict=True):
-            if spell.spot.text in texts:
+        for interval, part in zip(whole.intervals(), whole.stand_ins(also_held=True), strict=True):
+            if interval.spot.text in texts:
                 # A summary also repeats the notes that are still stored.
-                at = spell.start
-                notes = [] if spell.dropped else self._store.select(Note, since=at, until=at)
-                held = [note for note in notes if note.text == spell.spot.text]
+                at = interval.start
+                notes = [] if interval.dropped else self._store.select(Note, since=at, until=at)
+                held = [note for note in notes if note.text == interval.spot.text]
                 if not (all(map(self._may_tell, held)) if held else self._may_tell(part)):
-                    secret.add(spell.spot.text)
+                    secret.add(interval.spot.text)
         spots = (replace(s, text=None) if s.text in secret else s for s in summary.spots)
         return replace(summary, spots=tuple(spots))

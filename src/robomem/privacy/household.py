@@ -26,40 +26,40 @@ _PAGE = 16
 def set_trust(store: Store, entity_id: str, trusted: bool, time: datetime) -> EntityRef:
     """Put a person in the household or out of it, however often they were met."""
     with store.transaction():
-        roster = store.roster
-        if roster[entity_id].kind != "person":
-            raise BadInput(f"{roster.display(entity_id)} is not a person")
+        entity_index = store.entity_index
+        if entity_index[entity_id].kind != "person":
+            raise BadInput(f"{entity_index.display(entity_id)} is not a person")
         # It must outdate earlier decisions, even if the clock was set back since.
-        earlier = store.select(Trust, about=roster.members(entity_id))
+        earlier = store.select(Trust, about=entity_index.members(entity_id))
         time = max([time, *(each.time + timedelta(microseconds=1) for each in earlier)])
         trust_id = store.fresh_id(make_id("trust", store.robot, entity_id))
         store.put(Trust(id=trust_id, time=time, entity_id=entity_id, trusted=trusted))
-        return roster.ref(entity_id)
+        return entity_index.ref(entity_id)
 
 
 def people_called(store: StoreReader, name_or_id: str) -> list[str]:
     """The canonical ids of the people whom an asker's name or id can mean."""
-    roster = store.roster
-    if (entity := roster.get(name_or_id)) is not None:
-        return [roster.canonical(entity.id)] if entity.kind == "person" else []
-    bearers = roster.named(name_or_id, "person")
+    entity_index = store.entity_index
+    if (entity := entity_index.get(name_or_id)) is not None:
+        return [entity_index.canonical(entity.id)] if entity.kind == "person" else []
+    bearers = entity_index.named(name_or_id, "person")
     # A namesake who was only spoken of cannot be the one who asks.
-    met = [i for i in bearers if any(name.source != "guessed" for name in roster.names(i))]
+    met = [i for i in bearers if any(name.source != "guessed" for name in entity_index.names(i))]
     return met or bearers
 
 
 def household(store: StoreReader, zone: tzinfo) -> list[HouseholdMember]:
-    roster = store.roster
+    entity_index = store.entity_index
     return [
-        HouseholdMember(person.id, roster.name(person.id), reason)
-        for person in roster.entities("person")
+        HouseholdMember(person.id, entity_index.name(person.id), reason)
+        for person in entity_index.entities("person")
         if (reason := household_reason(store, person.id, zone))
     ]
 
 
 def household_reason(store: StoreReader, person_id: str, zone: tzinfo) -> HouseholdReason | None:
     """Why a person is one of the household, or None for a visitor."""
-    members = store.roster.members(person_id)
+    members = store.entity_index.members(person_id)
     for decision in store.select(Trust, about=members, newest_first=True, limit=1):
         return "trusted" if decision.trusted else None
     if any(sample.enrolled for sample in store.select(Sample, about=members)):
@@ -74,8 +74,8 @@ def household_reason(store: StoreReader, person_id: str, zone: tzinfo) -> Househ
 
 def was_there(store: StoreReader, person_id: str, turn: Observation) -> bool:
     """Whether the person was seen or heard where and when the turn was spoken."""
-    roster = store.roster
-    members = roster.members(person_id)
+    entity_index = store.entity_index
+    members = entity_index.members(person_id)
     since, until = turn.time - _AROUND, turn.end + _AROUND
     records = store.select(Sighting, Utterance, Absence, about=members, since=since, until=until)
     summaries = store.select(Summary, about=members, since=since, until=until)
@@ -86,7 +86,7 @@ def was_there(store: StoreReader, person_id: str, turn: Observation) -> bool:
         if seen is None or isinstance(seen, Absence):
             return False
         if seen.place_id and turn.place_id:
-            return roster.canonical(seen.place_id) == roster.canonical(turn.place_id)
+            return entity_index.canonical(seen.place_id) == entity_index.canonical(turn.place_id)
         return seen.origin == turn.origin
 
     before = max((o for o in theirs if o.time <= turn.end), key=lambda o: o.end, default=None)

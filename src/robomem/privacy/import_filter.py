@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from robomem.memory.privacy import read_rules
 from robomem.records.base import Record
 from robomem.records.entities import Entity, Link, Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence, Recording
@@ -18,6 +17,7 @@ from robomem.records.geometry import Pose, Position
 from robomem.records.observations import Observation
 from robomem.records.summaries import Pin, Summary
 from robomem.records.times import to_ns
+from robomem.store.privacy_rules import read_rules
 from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -158,18 +158,18 @@ class _ImportFilter:
 
     def _summary_part(self, summary: Summary) -> Summary | None:
         public = []
-        for spell in summary.spells():
-            spot = spell.spot
-            if self._is_paused(spell.start, spell.end) or self._is_private(
+        for interval in summary.intervals():
+            spot = interval.spot
+            if self._is_paused(interval.start, interval.end) or self._is_private(
                 spot.place_id, spot.seen_from, spot.position
             ):
-                span = (spell.start - _NEAR, spell.end + _NEAR)
+                span = (interval.start - _NEAR, interval.end + _NEAR)
                 self._spans[summary.entity_id].append(span)
             else:
-                public.append(spell)
+                public.append(interval)
         if len(public) == len(summary.rows):
             return summary
-        return replace(summary.with_spells(public), text="") if public else None
+        return replace(summary.with_intervals(public), text="") if public else None
 
     def _fact_part(self, fact: Fact) -> Fact | None:
         """A fact is worded as its first teller put it, so it goes with its first source."""

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from robomem.memory.galleries import Galleries
-from robomem.memory.places.words import taught_name
-from robomem.memory.privacy import read_rules
+from robomem.memory.places.place_names import taught_name
 from robomem.privacy.private_views import without_private_parts
 from robomem.records.erasures import Erasure, is_person
 from robomem.records.geometry import Pose
@@ -17,6 +16,7 @@ from robomem.records.percepts import Percept, SpeechPercept, ViewPercept
 from robomem.records.privacy_rules import PrivacyRules
 from robomem.records.signals import RobotPose
 from robomem.records.times import EPOCH, from_ns, now, to_ns
+from robomem.store.privacy_rules import read_rules
 from robomem.store.store import Store
 
 #: Poses come about twice a second, so the robot may cross a border this long before it is known.

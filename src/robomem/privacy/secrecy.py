@@ -112,7 +112,7 @@ class TurnSecrecy:
                 (t for t in found if isinstance(t, Turn) and t.origin == turn.origin),
                 key=lambda other: other.time,
             )
-        canonical = self._local.roster.canonical
+        canonical = self._local.entity_index.canonical
         return [
             other
             for other in self._hours[key]

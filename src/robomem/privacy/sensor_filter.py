@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from robomem.memory.places.whereabouts import FORMED_RADIUS_M
-from robomem.memory.places.words import taught_name
+from robomem.memory.places.place_names import taught_name
+from robomem.memory.places.visit_tracker import FORMED_RADIUS_M
 from robomem.privacy.pose_history import STALE_NS, PoseHistory, Span
 from robomem.privacy.private_views import without_private_parts
 from robomem.records.entities import Region

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from robomem.reasoning.policy import Call, Finding, Inquiry, Pursuit
 from robomem.reasoning.tools import model_tool
-from robomem.recall.moment import Moment
 from robomem.recall.operator_table import OPERATORS
+from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Answer, Hit
-from robomem.records.chat import ChatModel, Patience, Prompt, Tool, ToolCall, as_data
+from robomem.records.chat import ChatModel, Deadline, Prompt, Tool, ToolCall, as_data
 from robomem.records.facts import Fact
 
 #: The rest of the deadline is kept for the on-board policy.
@@ -47,25 +47,25 @@ class EndpointPolicy:
         self._tools = [Tool(tool.name, tool.description, tool.schema) for tool in chosen]
 
     def pursue(self, inquiry: Inquiry) -> Pursuit:
-        moment = inquiry.recall.moment
+        snapshot = inquiry.recall.snapshot
         request = as_data(
             question=inquiry.question,
             asker=inquiry.asker,
-            now=f"{moment.now.astimezone(moment.zone):%A %Y-%m-%dT%H:%M:%S}",
+            now=f"{snapshot.now.astimezone(snapshot.zone):%A %Y-%m-%dT%H:%M:%S}",
         )
         exchanges: list[tuple[ToolCall, str]] = []
         findings: list[Finding] = []
         shown: dict[str, Hit] = {}
 
         def read(call: ToolCall) -> ToolCall | Answer:
-            return _answer(call, shown, findings, moment) if call.name == "answer" else call
+            return _answer(call, shown, findings, snapshot) if call.name == "answer" else call
 
         while True:
             tools = [*self._tools] if inquiry.rounds_left else []
             if findings or not tools:  # It must look before it answers.
                 tools.append(_answer_tool(list(shown)))
             choice = self._model.call_tool(
-                Prompt(_INSTRUCTIONS, request, tuple(exchanges)), tools, read, _patience(inquiry)
+                Prompt(_INSTRUCTIONS, request, tuple(exchanges)), tools, read, _deadline(inquiry)
             )
             if isinstance(choice, Answer):
                 return choice
@@ -73,11 +73,11 @@ class EndpointPolicy:
             new = {f"E{len(shown) + n}": h for n, h in enumerate(finding.evidence[:_MOST_HITS], 1)}
             shown.update(new)
             findings.append(finding)
-            exchanges.append((choice, _result(finding, new, moment)))
+            exchanges.append((choice, _result(finding, new, snapshot)))
 
 
-def _patience(inquiry: Inquiry) -> Patience:
-    return Patience(inquiry.seconds_left - (1 - ENDPOINT_SHARE) * inquiry.deadline_s, inquiry.check)
+def _deadline(inquiry: Inquiry) -> Deadline:
+    return Deadline(inquiry.seconds_left - (1 - ENDPOINT_SHARE) * inquiry.deadline_s, inquiry.check)
 
 
 def _answer_tool(refs: Sequence[str]) -> Tool:
@@ -100,7 +100,7 @@ def _answer_tool(refs: Sequence[str]) -> Tool:
 
 
 def _answer(
-    call: ToolCall, shown: Mapping[str, Hit], findings: Sequence[Finding], moment: Moment
+    call: ToolCall, shown: Mapping[str, Hit], findings: Sequence[Finding], snapshot: Snapshot
 ) -> Answer:
     try:
         verdict = msgspec.convert(call.arguments, _Verdict, strict=False)
@@ -122,7 +122,7 @@ def _answer(
         if found and {hit.id for hit in found.evidence} & {hit.id for hit in evidence}
     ]
     base = exact[-1] if exact else Answer(status="unknown", answer="")
-    named = map(moment.ref, moment.roster.named_in(text, moment.at))
+    named = map(snapshot.ref, snapshot.entity_index.named_in(text, snapshot.at))
     return replace(
         base,
         status=verdict.status,
@@ -133,33 +133,33 @@ def _answer(
     )
 
 
-def _result(finding: Finding, new: Mapping[str, Hit], moment: Moment) -> str:
+def _result(finding: Finding, new: Mapping[str, Hit], snapshot: Snapshot) -> str:
     if finding.error:
         return as_data(error=finding.error)
-    facts = {r.id: r for r in moment.get(hit.id for hit in new.values()) if isinstance(r, Fact)}
+    facts = {r.id: r for r in snapshot.get(hit.id for hit in new.values()) if isinstance(r, Fact)}
     records = [
         {
             "ref": ref,
             "type": hit.type,
-            "time": f"{hit.time.astimezone(moment.zone):%a %Y-%m-%dT%H:%M}",
+            "time": f"{hit.time.astimezone(snapshot.zone):%a %Y-%m-%dT%H:%M}",
             "speaker": hit.speaker,
             "place": hit.place,
             "text": hit.text[:_MOST_HIT_CHARACTERS],
             "hearsay": hit.id in facts and facts[hit.id].hearsay,
-            "superseded": _is_superseded(hit, facts.get(hit.id), moment),
+            "superseded": _is_superseded(hit, facts.get(hit.id), snapshot),
         }
         for ref, hit in new.items()
     ]
     return as_data(summary=finding.summary, records=records)
 
 
-def _is_superseded(hit: Hit, fact: Fact | None, moment: Moment) -> bool:
+def _is_superseded(hit: Hit, fact: Fact | None, snapshot: Snapshot) -> bool:
     """Words are superseded once every fact that was read from them is.
 
     Without this mark they would seem to hold again when the words that replaced them are retracted.
     """
     if fact is not None:
         return bool(fact.superseded_by)
-    cited = moment.select(Fact, about=[hit.id])
+    cited = snapshot.select(Fact, about=[hit.id])
     told = [f for f in cited if any(source.observation_id == hit.id for source in f.sources)]
     return bool(told) and all(fact.superseded_by for fact in told)

@@ -38,7 +38,7 @@ def reason(
     inquiry = Inquiry(
         checked_text(question, "question"), recall, asker, rounds, deadline_s, cancelled, clock
     )
-    recall.moment.check = inquiry.check
+    recall.snapshot.check = inquiry.check
     recall.withhold_retracted()
     steps: list[Step] = []
 
@@ -96,7 +96,7 @@ def _plain_arguments(call: Call) -> dict[str, object]:
 def _grounded(answer: Answer, recall: Recall) -> Answer:
     """Keep the evidence that really was in the memory, and no answer that is left without any."""
     cited = {hit.id: hit for hit in answer.evidence}
-    evidence = tuple(cited[record.id] for record in recall.moment.get(cited, words=False))
+    evidence = tuple(cited[record.id] for record in recall.snapshot.get(cited, words=False))
     if answer.status == "answered" and not evidence:
         return UNKNOWN
     return replace(answer, evidence=evidence, confidence=min(max(answer.confidence, 0.0), 1.0))

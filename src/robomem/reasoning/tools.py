@@ -12,9 +12,9 @@ from msgspec import Meta
 from robomem.reasoning.policy import Call, Finding
 from robomem.recall import wording
 from robomem.recall.declaration import Argument, Operator
-from robomem.recall.moment import Moment
 from robomem.recall.operator_table import OPERATORS
 from robomem.recall.operators import Recall
+from robomem.recall.snapshot import Snapshot
 from robomem.recall.whereabouts import described
 from robomem.records.answers import Answer, Hit
 from robomem.records.errors import BadInput
@@ -98,20 +98,20 @@ def _field_type(argument: Argument) -> Any:
 def run(call: Call, recall: Recall, shown: Collection[str] = ()) -> Finding:
     """Make a call. A bad one is a finding too, so that a policy can try again."""
     try:
-        arguments = _checked(call, recall.moment.zone)
+        arguments = _checked(call, recall.snapshot.zone)
         if call.operator == "search":
             arguments["exclude"] = shown
         result = getattr(recall, call.operator)(**arguments)
     except BadInput as error:
         return Finding(summary=str(error), error=str(error))
-    return finding_from(OPERATORS[call.operator], result, recall.moment, shown)
+    return finding_from(OPERATORS[call.operator], result, recall.snapshot, shown)
 
 
 def finding_from(
-    operator: Operator, result: Any, moment: Moment, shown: Collection[str] = ()
+    operator: Operator, result: Any, snapshot: Snapshot, shown: Collection[str] = ()
 ) -> Finding:
     """Sum up an operator's result, with the evidence whose ids are not in `shown`."""
-    summary, evidence = _digest(operator, result, moment)
+    summary, evidence = _digest(operator, result, snapshot)
     new = {hit.id: hit for hit in evidence if hit.id not in shown}
     return Finding(summary, tuple(new.values()), result)
 
@@ -139,28 +139,28 @@ def _instant(text: str, name: str) -> datetime:
         raise BadInput(f"{name} must be an ISO 8601 time, such as 2026-03-02T08:00:00") from None
 
 
-def _digest(operator: Operator, result: Any, moment: Moment) -> tuple[str, list[Hit]]:
+def _digest(operator: Operator, result: Any, snapshot: Snapshot) -> tuple[str, list[Hit]]:
     if isinstance(result, Answer):
         return result.answer, list(result.evidence)
     if isinstance(result, Profile):
         spots = {"now": result.present, "usually": result.usual}
         parts = [f"{name} {_spot(spot)}" for name, spot in spots.items() if spot]
         summary = "; ".join([wording.counted(len(result.facts), "fact"), *parts])
-        facts = moment.get(fact.id for fact in result.facts[:_MOST_SHOWN])
-        evidence = [*map(moment.hit, facts), *(s.evidence[-1] for s in spots.values() if s)]
-        return f"{moment.display(result.id)} ({result.label}): {summary}.", evidence
+        facts = snapshot.get(fact.id for fact in result.facts[:_MOST_SHOWN])
+        evidence = [*map(snapshot.hit, facts), *(s.evidence[-1] for s in spots.values() if s)]
+        return f"{snapshot.display(result.id)} ({result.label}): {summary}.", evidence
     if isinstance(result, History):
         stays, beliefs = result.placements[-_MOST_SHOWN:], result.facts[-_MOST_SHOWN:]
         evidence = [stay.evidence[-1] for stay in stays]
-        evidence += map(moment.hit, moment.get(belief.id for belief in beliefs))
+        evidence += map(snapshot.hit, snapshot.get(belief.id for belief in beliefs))
         counts = [
             wording.counted(len(result.placements), "placement"),
             wording.counted(len(result.facts), "fact"),
         ]
-        summary = f"{moment.display(result.entity.id)}: {wording.listed(counts)}."
+        summary = f"{snapshot.display(result.entity.id)}: {wording.listed(counts)}."
         return summary, sorted(evidence, key=lambda hit: hit.time)
     if operator.returns == "list[EntitySummary]":
-        names = ", ".join(f"{moment.display(e.id)} ({e.kind})" for e in result[:_MOST_SHOWN])
+        names = ", ".join(f"{snapshot.display(e.id)} ({e.kind})" for e in result[:_MOST_SHOWN])
         more = ", ..." if len(result) > _MOST_SHOWN else "."
         return f"{wording.counted(len(result), 'entity', 'entities')}: {names or 'none'}{more}", []
     return f"{wording.counted(len(result), 'hit')}.", result

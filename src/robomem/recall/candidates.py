@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import timedelta
 
 from robomem.recall.fleet_view import FleetView
-from robomem.recall.moment import Moment
 from robomem.recall.query import Query
+from robomem.recall.snapshot import Snapshot
 from robomem.records.base import Record
 from robomem.records.embedding import Embedding
 from robomem.records.episodes import Episode
@@ -16,7 +16,7 @@ from robomem.records.observations import Absence, Sighting
 from robomem.records.summaries import Summary
 from robomem.store.scope import Scope
 from robomem.store.search.index_text import index_text
-from robomem.store.search.scratch_words import ScratchWords
+from robomem.store.search.temporary_index import TemporaryKeywordIndex
 
 #: People tell of a day's events in the days that follow.
 TOLD_WITHIN = timedelta(days=7)
@@ -26,8 +26,10 @@ _ROUTINE = frozenset({Sighting, Absence, Summary})
 class Candidates:
     """Records in scope, with how well each matches by words and by meaning."""
 
-    def __init__(self, moment: Moment, query: Query, vector: Embedding, scope: Scope, depth: int):
-        self._moment = moment
+    def __init__(
+        self, snapshot: Snapshot, query: Query, vector: Embedding, scope: Scope, depth: int
+    ):
+        self._snapshot = snapshot
         self._query = query
         self.vector = vector
         self._scope = scope
@@ -39,13 +41,13 @@ class Candidates:
         self.term_scores: dict[str, list[float]] = {}
         self.cosines: dict[str, float] = {}
 
-        store = moment.store
+        store = snapshot.store
         self._nearness = store.vectors.near(vector)
         self._matches = store.words.matching(" ".join(query.terms))
         stored = store.hits.get(self._offered(depth))
         self.keys.update((record.id, key) for key, record in stored.items())
-        theirs = moment.get(self._from_other_robots(query, depth))
-        found = [*moment.as_they_stood(stored.values()), *theirs]
+        theirs = snapshot.get(self._from_other_robots(query, depth))
+        found = [*snapshot.as_they_stood(stored.values()), *theirs]
         self._is_shared = bool(theirs)
         self.add(found)
         if theirs:
@@ -58,7 +60,7 @@ class Candidates:
         for part, most in depths:
             keys.update(self._matches.best(part, most))
         if query.names:
-            named = self._moment.store.words.matching(" ".join((*query.names, *query.terms)))
+            named = self._snapshot.store.words.matching(" ".join((*query.names, *query.terms)))
             keys.update(named.best(parts[0], depth // 4))
         for part, most in depths:
             for narrowed in self._narrowings(query, part):
@@ -66,7 +68,7 @@ class Candidates:
         return keys
 
     def _from_other_robots(self, query: Query, depth: int) -> list[str]:
-        store, offered = self._moment.store, dict[str, float | None]()
+        store, offered = self._snapshot.store, dict[str, float | None]()
         if isinstance(store, FleetView):
             for part in _parts(self._scope):
                 for narrowed in self._narrowings(query, part):
@@ -78,9 +80,9 @@ class Candidates:
 
     def _score_words_together(self, found: list[Record]) -> None:
         """The scores of two keyword indexes do not compare, so all candidates get new ones."""
-        roster = self._moment.roster
-        texts = {record.id: index_text(record, roster) or "" for record in found}
-        with closing(ScratchWords(texts)) as words:
+        entity_index = self._snapshot.entity_index
+        texts = {record.id: index_text(record, entity_index) or "" for record in found}
+        with closing(TemporaryKeywordIndex(texts)) as words:
             scores = [words.scores(term) for term in self._query.terms]
         holders = {record_id for of_term in scores for record_id in of_term}
         self.term_scores = {i: [of_term.get(i, 0.0) for of_term in scores] for i in holders}
@@ -89,7 +91,7 @@ class Candidates:
         """The whole scope, and the parts of it that the query points to."""
         scopes = [scope]
         if query.people and scope.about is None:
-            people = [member for i in query.people for member in self._moment.members(i)]
+            people = [member for i in query.people for member in self._snapshot.members(i)]
             scopes.append(replace(scope, about=people))
         if period := query.period:
             spans = [(period.since, period.until), (period.until, period.until + TOLD_WITHIN)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from itertools import pairwise
 
-from robomem.recall.moment import Moment
+from robomem.recall.snapshot import Snapshot
 from robomem.records.observations import Utterance
 
 #: How many turns on each side count as an utterance's surroundings.
@@ -16,24 +16,24 @@ _LONGEST_PAUSE = timedelta(minutes=5)
 class Conversations:
     """Links utterances to their neighbours."""
 
-    def __init__(self, moment: Moment):
-        self._moment = moment
+    def __init__(self, snapshot: Snapshot):
+        self._snapshot = snapshot
         self._before: dict[str, Utterance] = {}
         self._after: dict[str, Utterance] = {}
 
     def read_around(self, key: int, utterance: Utterance) -> dict[str, int]:
         """Returns the store's keys of the turns that it read."""
-        moment = self._moment
+        snapshot = self._snapshot
         if len(self.neighbours(utterance.id)) == 2 * REACH:
             return {}
-        stored = moment.store.hits.around(key, utterance, REACH, (REACH + 1) * _LONGEST_PAUSE)
-        turns = moment.as_they_stood(stored.values())
+        stored = snapshot.store.hits.around(key, utterance, REACH, (REACH + 1) * _LONGEST_PAUSE)
+        turns = snapshot.as_they_stood(stored.values())
         self._link([turn for turn in turns if isinstance(turn, Utterance)])
         return {turn.id: key for key, turn in stored.items()}
 
     def _link(self, turns: Sequence[Utterance]) -> None:
         for earlier, later in pairwise(turns):
-            if later.time - earlier.end <= _LONGEST_PAUSE and self._moment.same_place(
+            if later.time - earlier.end <= _LONGEST_PAUSE and self._snapshot.same_place(
                 earlier.place_id, later.place_id
             ):
                 self._before[later.id], self._after[earlier.id] = earlier, later

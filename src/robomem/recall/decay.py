@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from robomem.recall.moment import Moment
+from robomem.recall.snapshot import Snapshot
 from robomem.records.facts import Fact
 from robomem.records.observations import Note, Sighting, Utterance
 
@@ -42,16 +42,16 @@ class _Tally:
 
 
 class Decay:
-    def __init__(self, moment: Moment):
-        self._moment = moment
+    def __init__(self, snapshot: Snapshot):
+        self._snapshot = snapshot
 
     @cached_property
     def _record(self) -> dict[str, tuple[int, float]]:
         """For each kind: how many facts were superseded, in how long a time."""
-        moment = self._moment
-        kinds = moment.store.derived("decay", [Fact], self._tally, moment.at)
+        snapshot = self._snapshot
+        kinds = snapshot.store.derived("decay", [Fact], self._tally, snapshot.at)
         # While the robot is off, it cannot learn of changes.
-        latest = [r for kind in (Sighting, Utterance, Note) for r in moment.latest(kind)]
+        latest = [r for kind in (Sighting, Utterance, Note) for r in snapshot.latest(kind)]
         horizon_s = max(
             (*(r.time.timestamp() for r in latest), *(k.latest_s for k in kinds.values())),
             default=0.0,
@@ -63,7 +63,7 @@ class Decay:
 
     def _tally(self) -> dict[str, _Tally]:
         kinds: dict[str, _Tally] = defaultdict(_Tally)
-        for fact in self._moment.latest(Fact, limit=_LATEST_FACTS):
+        for fact in self._snapshot.latest(Fact, limit=_LATEST_FACTS):
             tally = kinds[fact.kind]
             tally.changes += bool(fact.superseded_by)
             tally.latest_s = max(tally.latest_s, fact.time.timestamp())
@@ -81,7 +81,7 @@ class Decay:
     def freshness(self, fact: Fact) -> float:
         """The chance that it has not changed since it was last told, or held for a planner."""
         times = [s.time for s in fact.sources] + [c.time for c in fact.checks if c.held]
-        age_s = (self._moment.now - max([fact.time, *times])).total_seconds()
+        age_s = (self._snapshot.now - max([fact.time, *times])).total_seconds()
         return max(_LEAST, math.exp(-self.rate_per_s(fact.kind) * max(age_s, 0.0)))
 
     def confidence(self, fact: Fact) -> float:
@@ -94,11 +94,11 @@ class Decay:
 
         It is 0 for a former fact whose successor proved wrong: that does not bring it back.
         """
-        moment = self._moment
-        found = [*moment.get(record_ids), *moment.select(Fact, about=record_ids)]
+        snapshot = self._snapshot
+        found = [*snapshot.get(record_ids), *snapshot.select(Fact, about=record_ids)]
         live = [fact for fact in found if isinstance(fact, Fact) and not fact.superseded_by]
         # The store has them also when the read's filters hide them.
         ids = (fact.superseded_by or "" for fact in found if isinstance(fact, Fact))
-        successors = moment.store.get_many(ids, Fact)
-        is_lost = any(f.is_retracted or f.as_of(moment.at).weight <= 0 for f in successors)
+        successors = snapshot.store.get_many(ids, Fact)
+        is_lost = any(f.is_retracted or f.as_of(snapshot.at).weight <= 0 for f in successors)
         return max(map(self.freshness, live), default=0.0 if is_lost else 1.0)

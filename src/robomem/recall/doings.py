@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from robomem.consolidation.anomalies import unusual_events
 from robomem.language.name_keys import name_key
-from robomem.memory.upkeep.unusual import unusual_events
 from robomem.recall import wording
-from robomem.recall.moment import Moment
+from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Answer, Hit
 from robomem.records.events import Event
 from robomem.records.outcomes import Action
@@ -17,7 +17,7 @@ _MOST_TOLD = 2
 
 
 def actions(
-    moment: Moment,
+    snapshot: Snapshot,
     action: str | None,
     entity_id: str | None,
     succeeded: bool | None,
@@ -25,8 +25,8 @@ def actions(
     until: datetime | None,
 ) -> list[Action]:
     """The latest first."""
-    about = moment.members(entity_id) if entity_id else None
-    return moment.latest(
+    about = snapshot.members(entity_id) if entity_id else None
+    return snapshot.latest(
         Action,
         about=about,
         since=since,
@@ -44,32 +44,32 @@ def _action_key(action: str) -> str:
     return name_key(action.replace("_", " "))
 
 
-def latest_action(moment: Moment, found: Sequence[Action]) -> Answer:
+def latest_action(snapshot: Snapshot, found: Sequence[Action]) -> Answer:
     """Tells of the first. `count` is how many there are."""
     if not found:
         return Answer(status="unknown", answer="I have no record of such an action.")
     last = found[0]
     return Answer(
         status="answered",
-        answer=wording.sentence(moment.when(last.time), ",", moment.attempt(last)),
+        answer=wording.sentence(snapshot.when(last.time), ",", snapshot.attempt(last)),
         confidence=0.95,
-        entities=(moment.ref(last.entity_id),) if last.entity_id else (),
-        evidence=tuple(map(moment.hit, found[:_MOST_EVIDENCE])),
-        place=moment.place_name(last.place_id),
+        entities=(snapshot.ref(last.entity_id),) if last.entity_id else (),
+        evidence=tuple(map(snapshot.hit, found[:_MOST_EVIDENCE])),
+        place=snapshot.place_name(last.place_id),
         time=last.time,
         count=len(found),
     )
 
 
-def unusual(moment: Moment, since: datetime | None, until: datetime | None) -> list[Event]:
-    return list(unusual_events(moment.store, moment.zone, since, moment.cutoff(until)))
+def unusual(snapshot: Snapshot, since: datetime | None, until: datetime | None) -> list[Event]:
+    return list(unusual_events(snapshot.store, snapshot.zone, since, snapshot.cutoff(until)))
 
 
-def latest_unusual(moment: Moment, events: Sequence[Event]) -> Answer:
+def latest_unusual(snapshot: Snapshot, events: Sequence[Event]) -> Answer:
     if not events:
         return Answer(status="unknown", answer="I noticed nothing unusual.")
     latest = events[::-1][:_MOST_EVIDENCE]
-    told = [f"{event.text.partition(': ')[0]} on {_day(moment, event)}" for event in latest]
+    told = [f"{event.text.partition(': ')[0]} on {_day(snapshot, event)}" for event in latest]
     text = "; ".join(told[:_MOST_TOLD]).replace("; A ", "; a ")
     more = f", and {len(events) - _MOST_TOLD} more" if len(events) > _MOST_TOLD else ""
     return Answer(
@@ -83,8 +83,8 @@ def latest_unusual(moment: Moment, events: Sequence[Event]) -> Answer:
     )
 
 
-def _day(moment: Moment, event: Event) -> str:
-    day = moment.date_of(event.time)
+def _day(snapshot: Snapshot, event: Event) -> str:
+    day = snapshot.date_of(event.time)
     return f"{day.day} {day:%B}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from robomem.recall.conversation import REACH, Conversations
 from robomem.recall.fleet_view import FleetView
-from robomem.recall.moment import Moment
+from robomem.recall.snapshot import Snapshot
 from robomem.records.embedding import Embedding
 from robomem.records.observations import Utterance
 
@@ -12,9 +12,9 @@ from robomem.records.observations import Utterance
 class FleetConversations(Conversations):
     """One request to Neo4j serves all of theirs, and this robot's own need none."""
 
-    def __init__(self, moment: Moment, view: FleetView):
-        super().__init__(Moment(view.local, moment.zone, moment.at, moment.filters))
-        self._whole, self._view = moment, view
+    def __init__(self, snapshot: Snapshot, view: FleetView):
+        super().__init__(Snapshot(view.local, snapshot.zone, snapshot.at, snapshot.filters))
+        self._whole, self._view = snapshot, view
 
     def read_elsewhere(self, seeds: Sequence[Utterance], vector: Embedding) -> dict[str, float]:
         """Read around those that are other robots'. Returns the cosines of the turns found."""

@@ -12,11 +12,11 @@ from robomem.records.errors import GraphUnavailable
 from robomem.records.observations import Visit
 from robomem.records.sharing import HISTORY_TYPES, SHARED_TYPES, entities_in
 from robomem.records.summaries import Summary
+from robomem.store.entity_index import EntityIndex
+from robomem.store.queries import Repeats
 from robomem.store.reader import FileReader, StoreReader, VectorReader, WordReader
-from robomem.store.roster import Roster
 from robomem.store.scope import Scope
 from robomem.store.search.hits import Hits
-from robomem.store.selecting import Repeats
 
 log = logging.getLogger(__name__)
 
@@ -72,8 +72,8 @@ class FleetView:
         return self.local.robot
 
     @property
-    def roster(self) -> Roster:
-        return self.local.roster
+    def entity_index(self) -> EntityIndex:
+        return self.local.entity_index
 
     @property
     def words(self) -> WordReader:
@@ -205,12 +205,12 @@ class FleetView:
     def _admit(self, records: list[Record]) -> list[Record]:
         """Not what is here too, is erased here, or is of an entity that has yet to arrive."""
         held = {record.id for record in self.local.get_many(record.id for record in records)}
-        roster = self.roster
+        entity_index = self.entity_index
         admitted = [
             _without_visits(record) if isinstance(record, Summary) else record
             for record in records
             if record.id not in held
-            and all(map(roster.get, entities_in(record)))
+            and all(map(entity_index.get, entities_in(record)))
             and not self.is_barred(record)
         ]
         self._fetched.update((record.id, record) for record in admitted)
@@ -225,4 +225,4 @@ def _without_visits(summary: Summary) -> Summary:
     """They would read as this robot's own."""
     if all(spot.sort != "visited" for spot in summary.spots):
         return summary
-    return summary.with_spells(s for s in summary.spells() if s.spot.sort != "visited")
+    return summary.with_intervals(s for s in summary.intervals() if s.spot.sort != "visited")

@@ -7,22 +7,22 @@ from typing import get_args
 
 from robomem.language.parts_of_day import PARTS_OF_DAY
 from robomem.recall import doings, profiles, spatial, whereabouts, wording
+from robomem.recall.entity_resolution import EntityResolver
 from robomem.recall.fleet_view import FleetView
-from robomem.recall.looking import LIKELY, Pictures
-from robomem.recall.moment import Moment
 from robomem.recall.operator_table import MOST_FRAMES, MOST_HITS, SEARCH_TYPES, CountUnit
 from robomem.recall.presence import ROBOT, last_presence
-from robomem.recall.resolving import Resolver
 from robomem.recall.retractions import RetractionFilter
 from robomem.recall.routines import current_routines, describe_routines
 from robomem.recall.search import search
-from robomem.recall.timeline import Timeline, Window
+from robomem.recall.snapshot import Snapshot
+from robomem.recall.temporal import TemporalQueries, Window
+from robomem.recall.visual_qa import LIKELY, VisualQa
 from robomem.records.answers import Answer, EntitySummary, Hit
 from robomem.records.entities import Kind
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
+from robomem.records.language import Reranker
 from robomem.records.profiles import History, Profile
-from robomem.records.ranking import Reranker
 from robomem.records.sensing import ImageTextEmbedder, TextEmbedder, VisionLanguageModel
 from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
@@ -96,22 +96,22 @@ class Recall:
     def __init__(
         self, store: StoreReader, models: RecallModels, zone: tzinfo, at: datetime | None = None
     ):
-        self.moment = Moment(store, zone, at)
-        self.moment.hide_records_dated_ahead()
+        self.snapshot = Snapshot(store, zone, at)
+        self.snapshot.hide_records_dated_ahead()
         self._models = models
-        self._resolver = Resolver(self.moment, models.text)
-        self._pictures = Pictures(self.moment, models.image_text)
+        self._resolver = EntityResolver(self.snapshot, models.text)
+        self._pictures = VisualQa(self.snapshot, models.image_text)
 
     @property
     def local_only(self) -> bool:
         """Whether other robots share their history, but it could not be read."""
-        return isinstance(self.moment.store, FleetView) and self.moment.store.local_only
+        return isinstance(self.snapshot.store, FleetView) and self.snapshot.store.local_only
 
     def withhold_retracted(self) -> None:
         """From now on, read no retracted fact, nor the words that state it. Call it to answer."""
-        moment = self.moment
-        if not any(isinstance(each, RetractionFilter) for each in moment.filters):
-            moment.filters = (*moment.filters, RetractionFilter(moment, self._models.text))
+        snapshot = self.snapshot
+        if not any(isinstance(each, RetractionFilter) for each in snapshot.filters):
+            snapshot.filters = (*snapshot.filters, RetractionFilter(snapshot, self._models.text))
 
     def resolve(self, text: str, kind: Kind | None = None) -> list[str]:
         """Canonical ids of the entities that the words may mean, best first."""
@@ -130,19 +130,19 @@ class Recall:
     ) -> list[Hit]:
         """The best records that mention any of `entities`, but for the ids in `exclude`."""
         text, k = checked_text(text, "search text"), checked_count(k, "k", MOST_HITS)
-        names, moment = checked_types(types), self.moment
+        names, snapshot = checked_types(types), self.snapshot
         _check_window(since, until)
         about = None
         if entities:
             given = [entities] if isinstance(entities, str) else entities
-            about = [m for name in given for i in self.resolve(name) for m in moment.members(i)]
+            about = [m for name in given for i in self.resolve(name) for m in snapshot.members(i)]
             if not about:
                 return []
         hits: list[Hit] = []
         if record_types := [_RECORD_TYPES[name] for name in names if name in _RECORD_TYPES]:
-            scope = Scope(record_types, about, since, moment.cutoff(until))
+            scope = Scope(record_types, about, since, snapshot.cutoff(until))
             reranker = self._models.reranker() if rerank and self._models.reranker else None
-            hits = search(moment, text, scope, k, exclude, self._models.text(), reranker)
+            hits = search(snapshot, text, scope, k, exclude, self._models.text(), reranker)
         if "keyframe" in names:
             matches = self._pictures.find(text, k + len(exclude), about, since, until)
             pictures = [
@@ -157,18 +157,18 @@ class Recall:
     def entities(self, kind: Kind | None = None) -> list[EntitySummary]:
         if kind is not None:
             _check_choice(kind, "kind", get_args(Kind))
-        known = self.moment.roster.entities(kind, self.moment.at)
-        ids = [entity.id for entity in known if not self.moment.is_withheld(entity.id)]
-        return profiles.summaries(self.moment, ids)
+        known = self.snapshot.entity_index.entities(kind, self.snapshot.at)
+        ids = [entity.id for entity in known if not self.snapshot.is_withheld(entity.id)]
+        return profiles.summaries(self.snapshot, ids)
 
     def profile(self, entity: str) -> Profile:
-        return profiles.profile(self.moment, self._one(entity)[0])
+        return profiles.profile(self.snapshot, self._one(entity)[0])
 
     def history(
         self, entity: str, since: datetime | None = None, until: datetime | None = None
     ) -> History:
         _check_window(since, until)
-        return profiles.history(self.moment, self._one(entity)[0], since, until)
+        return profiles.history(self.snapshot, self._one(entity)[0], since, until)
 
     def where(
         self,
@@ -188,19 +188,19 @@ class Recall:
             is_unknown = error.answer.status == "unknown" and not usually
             name = checked_text(entity, "name")
             return (is_unknown and self._pictures.where(name, since, until)) or error.answer
-        if self.moment.roster[entity_id].kind == "place":
-            return spatial.where_place(self.moment, entity_id)
+        if self.snapshot.entity_index[entity_id].kind == "place":
+            return spatial.where_place(self.snapshot, entity_id)
         if usually:
-            return whereabouts.where_usually(self.moment, entity_id)
+            return whereabouts.where_usually(self.snapshot, entity_id)
         if since or until:
-            return whereabouts.where_then(self.moment, entity_id, since, until)
-        return whereabouts.where_now(self.moment, entity_id, look_alikes)
+            return whereabouts.where_then(self.snapshot, entity_id, since, until)
+        return whereabouts.where_now(self.snapshot, entity_id, look_alikes)
 
     def together(
         self, entity: str, since: datetime | None = None, until: datetime | None = None
     ) -> Answer:
         """Who was with a person or an object, or in a place."""
-        return self._over_time(Timeline.together, entity, None, since, until)
+        return self._over_time(TemporalQueries.together, entity, None, since, until)
 
     def first(
         self,
@@ -209,7 +209,7 @@ class Recall:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Answer:
-        return self._over_time(Timeline.first, entity, place, since, until)
+        return self._over_time(TemporalQueries.first, entity, place, since, until)
 
     def last(
         self,
@@ -218,7 +218,7 @@ class Recall:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Answer:
-        return self._over_time(Timeline.last, entity, place, since, until)
+        return self._over_time(TemporalQueries.last, entity, place, since, until)
 
     def how_long(
         self,
@@ -228,7 +228,7 @@ class Recall:
         until: datetime | None = None,
     ) -> Answer:
         """The entity "robot" stands for the robot's own visits, here and in `first` and `last`."""
-        return self._over_time(Timeline.how_long, entity, place, since, until)
+        return self._over_time(TemporalQueries.how_long, entity, place, since, until)
 
     def count(
         self,
@@ -255,14 +255,14 @@ class Recall:
                 origin_id = self._one(to)[0]
             except _Unresolved as error:
                 return error.answer
-            origin = spatial.position_of(self.moment, origin_id)
+            origin = spatial.position_of(self.snapshot, origin_id)
         else:
-            origin = to if isinstance(to, Position) else spatial.robot_position(self.moment)
+            origin = to if isinstance(to, Position) else spatial.robot_position(self.snapshot)
         if origin is None:
-            whom = self.moment.mention(origin_id) if origin_id else "myself"
+            whom = self.snapshot.mention(origin_id) if origin_id else "myself"
             return Answer(status="unknown", answer=wording.sentence("I have no position for", whom))
         others = [i for i in self.resolve(what or "objects") if i != origin_id]
-        return spatial.nearest(self.moment, others, origin)
+        return spatial.nearest(self.snapshot, others, origin)
 
     def look(
         self,
@@ -277,7 +277,7 @@ class Recall:
         frames = checked_count(frames, "frames", MOST_FRAMES)
         _check_window(since, until)
         try:
-            about = None if entity is None else self.moment.members(self._one(entity)[0])
+            about = None if entity is None else self.snapshot.members(self._one(entity)[0])
         except _Unresolved as error:
             return error.answer
         matches = self._pictures.find(question, frames, about, since, until)
@@ -297,8 +297,8 @@ class Recall:
             entity_id = None if entity is None else self._one(entity)[0]
         except _Unresolved as error:
             return error.answer
-        found = doings.actions(self.moment, action, entity_id, succeeded, since, until)
-        return doings.latest_action(self.moment, found)
+        found = doings.actions(self.snapshot, action, entity_id, succeeded, since, until)
+        return doings.latest_action(self.snapshot, found)
 
     def oddities(
         self,
@@ -308,19 +308,19 @@ class Recall:
     ) -> Answer:
         """The latest unusual events: of all, or of one entity or place."""
         _check_window(since, until)
-        moment = self.moment
+        snapshot = self.snapshot
         try:
             entity_id = None if entity is None else self._one(entity)[0]
         except _Unresolved as error:
             return error.answer
         events = [
             event
-            for event in doings.unusual(moment, since, until)
+            for event in doings.unusual(snapshot, since, until)
             if entity_id is None
-            or (event.entity and moment.canonical(event.entity.id) == entity_id)
-            or event.place == moment.display(entity_id)
+            or (event.entity and snapshot.canonical(event.entity.id) == entity_id)
+            or event.place == snapshot.display(entity_id)
         ]
-        return doings.latest_unusual(moment, events)
+        return doings.latest_unusual(snapshot, events)
 
     def routines(
         self, entity: str | None = None, place: str | None = None, part: str | None = None
@@ -334,12 +334,12 @@ class Recall:
             place_id = None if place is None else self._one(place, "place")[0]
         except _Unresolved as error:
             return error.answer
-        found = current_routines(self.moment, entity_id, place_id, part)
-        return describe_routines(self.moment, found)
+        found = current_routines(self.snapshot, entity_id, place_id, part)
+        return describe_routines(self.snapshot, found)
 
     def _over_time(
         self,
-        operator: Callable[[Timeline, str], Answer],
+        operator: Callable[[TemporalQueries, str], Answer],
         entity: str,
         place: str | None,
         since: datetime | None,
@@ -353,18 +353,18 @@ class Recall:
 
     def _timeline(
         self, place: str | None, since: datetime | None, until: datetime | None
-    ) -> Timeline:
+    ) -> TemporalQueries:
         _check_window(since, until)
         place_id = None if place is None else self._one(place, "place")[0]
-        return Timeline(self.moment, Window(place_id, since, until))
+        return TemporalQueries(self.snapshot, Window(place_id, since, until))
 
     def _is_robot(self, text: str) -> bool:
         name = checked_text(text, "name").lower().removeprefix("the ")
-        return name == ROBOT and not self.moment.roster.named(name, at=self.moment.at)
+        return name == ROBOT and not self.snapshot.entity_index.named(name, at=self.snapshot.at)
 
     def _one(self, text: str, kind: Kind | None = None) -> list[str]:
         """The entity meant, and after it the others of its kind that the words also fit."""
-        moment, text = self.moment, checked_text(text, "name")
+        snapshot, text = self.snapshot, checked_text(text, "name")
         found = self.resolve(text, kind)
         if not found:
             what = kind or "person, object or place"
@@ -372,16 +372,20 @@ class Recall:
                 f"no {what} is known as {text!r}; `robomem entities` lists them",
                 Answer(status="unknown", answer=f'I know of no {what} called "{text}".'),
             )
-        alike = [i for i in found if moment.roster[i].kind == moment.roster[found[0]].kind]
-        if len(alike) > 1 and moment.roster[alike[0]].kind == "person":
-            latest = filter(None, (last_presence(moment, person) for person in alike))
+        alike = [
+            i
+            for i in found
+            if snapshot.entity_index[i].kind == snapshot.entity_index[found[0]].kind
+        ]
+        if len(alike) > 1 and snapshot.entity_index[alike[0]].kind == "person":
+            latest = filter(None, (last_presence(snapshot, person) for person in alike))
             raise _Unresolved(
                 f"{text!r} fits {len(alike)} people; give an id: {wording.listed(alike)}",
                 Answer(
                     status="ambiguous",
                     answer=f'I know {len(alike)} people who could be "{text}".',
-                    entities=tuple(map(moment.ref, alike)),
-                    evidence=tuple(map(moment.hit, latest)),
+                    entities=tuple(map(snapshot.ref, alike)),
+                    evidence=tuple(map(snapshot.hit, latest)),
                 ),
             )
         return alike

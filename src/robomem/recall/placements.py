@@ -7,13 +7,13 @@ from functools import lru_cache
 from typing import Literal, cast
 
 from robomem.recall import wording
-from robomem.recall.moment import Moment
 from robomem.recall.presence import RECENT, latest_presences
+from robomem.recall.snapshot import Snapshot
 from robomem.records.facts import Fact, fold_duplicates
 from robomem.records.geometry import Pose, Position
 from robomem.records.observations import Absence, Observation, Sighting, Utterance
 from robomem.records.profiles import Placement
-from robomem.store.roster import name_key
+from robomem.store.entity_index import name_key
 
 #: Positions closer than this are one spot.
 SAME_SPOT_M = 0.75
@@ -25,7 +25,7 @@ _support_key = lru_cache(maxsize=1024)(name_key)
 
 
 def placements(
-    moment: Moment,
+    snapshot: Snapshot,
     entity_id: str,
     until: datetime | None = None,
     limit: int | None = None,
@@ -35,27 +35,31 @@ def placements(
 
     With `cited`, only so many of the last get their evidence, which is the costly part.
     """
-    runs = _runs(moment, _events(moment, entity_id, until, limit))
+    runs = _runs(snapshot, _events(snapshot, entity_id, until, limit))
     return [
-        _placement(moment, runs, index, until, is_cited=cited is None or index >= len(runs) - cited)
+        _placement(
+            snapshot, runs, index, until, is_cited=cited is None or index >= len(runs) - cited
+        )
         for index in range(len(runs))
     ]
 
 
 def last_placements(
-    moment: Moment, entity_id: str, count: int, limit: int, is_cited: bool = True
+    snapshot: Snapshot, entity_id: str, count: int, limit: int, is_cited: bool = True
 ) -> list[Placement]:
     """The last few of `placements`. It reads no further back than they need."""
     for page in dict.fromkeys((min(4 * count + RECENT, limit), limit)):
-        runs = _runs(moment, events := _events(moment, entity_id, None, page))
+        runs = _runs(snapshot, events := _events(snapshot, entity_id, None, page))
         # The oldest runs may be cut short, and lack what they moved from.
         if len(events) < page or sum(isinstance(run[0], _PRESENCES) for run in runs[:-count]) > 1:
             break
-    return [_placement(moment, runs, index, None, is_cited) for index in range(len(runs))[-count:]]
+    return [
+        _placement(snapshot, runs, index, None, is_cited) for index in range(len(runs))[-count:]
+    ]
 
 
 def _placement(
-    moment: Moment,
+    snapshot: Snapshot,
     runs: Sequence[Sequence[Event]],
     index: int,
     until: datetime | None,
@@ -63,15 +67,15 @@ def _placement(
 ) -> Placement:
     first = runs[index][0]
     if isinstance(first, Fact):
-        return told(moment, first, until)
+        return told(snapshot, first, until)
     if isinstance(first, Absence):
-        return stay(moment, "gone", runs[index], until, is_cited)
+        return stay(snapshot, "gone", runs[index], until, is_cited)
     state: Literal["seen", "moved"] = "seen"
     for earlier in range(index - 1, -1, -1):
         if isinstance(last_seen := runs[earlier][-1], _PRESENCES):
-            state = "seen" if _same_spot(moment, last_seen, first) else "moved"
+            state = "seen" if _same_spot(snapshot, last_seen, first) else "moved"
             break
-    return stay(moment, state, runs[index], until, is_cited)
+    return stay(snapshot, state, runs[index], until, is_cited)
 
 
 def described(placement: Placement) -> str:
@@ -83,8 +87,10 @@ def described(placement: Placement) -> str:
     return wording.from_pose(placement.seen_from) if placement.seen_from else ""
 
 
-def present_placement(moment: Moment, entity_id: str, is_cited: bool = True) -> Placement | None:
-    found = last_placements(moment, entity_id, 1, RECENT, is_cited)
+def present_placement(
+    snapshot: Snapshot, entity_id: str, is_cited: bool = True
+) -> Placement | None:
+    found = last_placements(snapshot, entity_id, 1, RECENT, is_cited)
     return found[-1] if found else None
 
 
@@ -93,9 +99,11 @@ def are_close(one: Position, other: Position) -> bool:
     return distance_m is not None and distance_m <= SAME_SPOT_M
 
 
-def facts_of_kind(moment: Moment, entity_id: str, kind: str, until: datetime | None) -> list[Fact]:
-    members = moment.members(entity_id)
-    facts = fold_duplicates(moment.facts_about(entity_id, until))
+def facts_of_kind(
+    snapshot: Snapshot, entity_id: str, kind: str, until: datetime | None
+) -> list[Fact]:
+    members = snapshot.members(entity_id)
+    facts = fold_duplicates(snapshot.facts_about(entity_id, until))
     return [f for f in facts if f.kind == kind and f.subject_id in members and f.weight > 0]
 
 
@@ -108,13 +116,13 @@ def told_at(fact: Fact, until: datetime | None) -> datetime:
 
 
 def _events(
-    moment: Moment, entity_id: str, until: datetime | None, limit: int | None
+    snapshot: Snapshot, entity_id: str, until: datetime | None, limit: int | None
 ) -> list[Event]:
-    seen = latest_presences(moment, entity_id, until, limit)
+    seen = latest_presences(snapshot, entity_id, until, limit)
     since = seen[0].time if seen and len(seen) == limit else None
-    members = moment.members(entity_id)
-    absences = moment.select(Absence, about=members, since=since, until=until)
-    told = facts_of_kind(moment, entity_id, "location", until)
+    members = snapshot.members(entity_id)
+    absences = snapshot.select(Absence, about=members, since=since, until=until)
+    told = facts_of_kind(snapshot, entity_id, "location", until)
 
     def order(event: Event) -> tuple[datetime, bool]:
         if isinstance(event, Fact):
@@ -125,19 +133,19 @@ def _events(
     return sorted([*seen, *(a for a in absences if a.entity_id in members), *told], key=order)
 
 
-def _runs(moment: Moment, events: Sequence[Event]) -> list[list[Event]]:
+def _runs(snapshot: Snapshot, events: Sequence[Event]) -> list[list[Event]]:
     """Group the events of each stay, and leave out absences that say nothing about it."""
     runs: list[list[Event]] = []
     for event in events:
         last = runs[-1][-1] if runs else None
         if isinstance(event, Absence):
-            if last is None or _empties(moment, event, runs):
+            if last is None or _empties(snapshot, event, runs):
                 runs.append([event])
         elif (
             isinstance(event, Observation)
             and isinstance(last, Observation)
             and not isinstance(last, Absence)
-            and _same_spot(moment, _best_located(runs[-1]), event)
+            and _same_spot(snapshot, _best_located(runs[-1]), event)
         ):
             runs[-1].append(event)
         else:
@@ -145,22 +153,22 @@ def _runs(moment: Moment, events: Sequence[Event]) -> list[list[Event]]:
     return runs
 
 
-def _empties(moment: Moment, absence: Absence, runs: Sequence[Sequence[Event]]) -> bool:
+def _empties(snapshot: Snapshot, absence: Absence, runs: Sequence[Sequence[Event]]) -> bool:
     last = runs[-1][-1]
     if isinstance(last, Absence):
         return False
     if isinstance(last, Observation):
-        return _looked_at(moment, absence, last)
+        return _looked_at(snapshot, absence, last)
     # A thing that was said to be in the drawer is rightly missing from where it was seen before.
     before = next((r[-1] for r in reversed(runs) if isinstance(r[-1], Observation)), None)
-    if isinstance(before, Sighting) and _looked_at(moment, absence, before):
+    if isinstance(before, Sighting) and _looked_at(snapshot, absence, before):
         return False
     return absence.place_id is not None and any(
-        moment.same_place(absence.place_id, place_id) for place_id in last.object_ids
+        snapshot.same_place(absence.place_id, place_id) for place_id in last.object_ids
     )
 
 
-def _looked_at(moment: Moment, absence: Absence, seen: Observation) -> bool:
+def _looked_at(snapshot: Snapshot, absence: Absence, seen: Observation) -> bool:
     on = getattr(seen, "on", None)
     if absence.on and on and name_key(absence.on) != name_key(on):
         return False
@@ -169,18 +177,18 @@ def _looked_at(moment: Moment, absence: Absence, seen: Observation) -> bool:
             return True
         if absence.place_id is None and absence.position.distance_m(seen.position) is not None:
             return False
-    return moment.same_place(absence.place_id, seen.place_id)
+    return snapshot.same_place(absence.place_id, seen.place_id)
 
 
-def _same_spot(moment: Moment, before: Observation, after: Observation) -> bool:
-    same_place = moment.same_place(before.place_id, after.place_id)
+def _same_spot(snapshot: Snapshot, before: Observation, after: Observation) -> bool:
+    same_place = snapshot.same_place(before.place_id, after.place_id)
     if not (isinstance(before, Sighting) and isinstance(after, Sighting)):
         return same_place
     if after.moved_from:
         return False
     if after.camera is not None:
         # The camera's words and positions vary with the view, so only its own verdict counts.
-        is_object = moment.roster[after.entity_id].kind == "object"
+        is_object = snapshot.entity_index[after.entity_id].kind == "object"
         return same_place or bool(is_object and (before.position or after.position))
     if before.on and after.on:
         return same_place and _support_key(before.on) == _support_key(after.on)
@@ -201,7 +209,7 @@ def _best_located(run: Sequence[Event]) -> Observation:
 
 
 def stay(
-    moment: Moment,
+    snapshot: Snapshot,
     state: Literal["seen", "moved", "gone"],
     run: Sequence[Event],
     until: datetime | None = None,
@@ -221,23 +229,23 @@ def stay(
         state=state,
         time=start,
         end=min(end, until or end),
-        where=moment.spot(on, near, best.place_id),
-        place=moment.place_name(best.place_id),
+        where=snapshot.spot(on, near, best.place_id),
+        place=snapshot.place_name(best.place_id),
         on=on,
         near=near,
         position=getattr(placed, "position", None),
         size_m=getattr(placed, "size_m", None),
-        seen_from=_standpoint(moment, observations, placed),
-        evidence=tuple(map(moment.hit, observations[-_MOST_EVIDENCE:])) if is_cited else (),
+        seen_from=_standpoint(snapshot, observations, placed),
+        evidence=tuple(map(snapshot.hit, observations[-_MOST_EVIDENCE:])) if is_cited else (),
     )
 
 
-def _standpoint(moment: Moment, run: Sequence[Observation], placed: Observation) -> Pose | None:
+def _standpoint(snapshot: Snapshot, run: Sequence[Observation], placed: Observation) -> Pose | None:
     """Of the recent views of an object the closest, since the last is often a parting glimpse."""
     chosen = placed.viewpoint.pose
     if len(run) == 1 or not (isinstance(placed, Sighting) and placed.position):
         return chosen
-    if moment.roster[placed.entity_id].kind != "object":
+    if snapshot.entity_index[placed.entity_id].kind != "object":
         return chosen
     least_m = math.inf
     for observation in run[-RECENT:]:
@@ -249,11 +257,11 @@ def _standpoint(moment: Moment, run: Sequence[Observation], placed: Observation)
     return chosen
 
 
-def told(moment: Moment, fact: Fact, until: datetime | None) -> Placement:
+def told(snapshot: Snapshot, fact: Fact, until: datetime | None) -> Placement:
     """Its evidence is what was said, and last of all the fact."""
-    entities = filter(None, map(moment.roster.get, fact.object_ids))
+    entities = filter(None, map(snapshot.entity_index.get, fact.object_ids))
     place_id = next((entity.id for entity in entities if entity.kind == "place"), None)
-    sources = moment.get(fact.observation_ids)[-_MOST_EVIDENCE:]
+    sources = snapshot.get(fact.observation_ids)[-_MOST_EVIDENCE:]
     # The text is "<thing> is in the drawer." or "<thing> belongs on the shelf."
     _, _, predicate = fact.text.partition("> ")
     _, _, where = predicate.partition(" ")
@@ -261,7 +269,7 @@ def told(moment: Moment, fact: Fact, until: datetime | None) -> Placement:
         state="told",
         time=min(fact.time, fact.valid_from or fact.time),
         end=told_at(fact, until),
-        where=moment.roster.render(where or fact.text, moment.at).rstrip("."),
-        place=moment.place_name(place_id),
-        evidence=tuple(map(moment.hit, (*sources, fact))),
+        where=snapshot.entity_index.render(where or fact.text, snapshot.at).rstrip("."),
+        place=snapshot.place_name(place_id),
+        evidence=tuple(map(snapshot.hit, (*sources, fact))),
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from robomem.recall.moment import Moment, once_a_question
+from robomem.recall.snapshot import Snapshot, once_a_question
 from robomem.records.observations import Absence, Observation, Sighting, Utterance, Visit
 
 #: Stands for the robot itself, whose presence is its visits.
@@ -37,7 +37,7 @@ def subject_of(observation: Observation) -> str | None:
 
 
 def presences(
-    moment: Moment,
+    snapshot: Snapshot,
     entity_id: str,
     *,
     place_id: str | None = None,
@@ -48,15 +48,15 @@ def presences(
 ) -> list[Observation]:
     """For a place, what shows that the robot was in it."""
     types: tuple[type[Observation], ...] = (Sighting, Utterance)
-    subjects = about = None if entity_id == ROBOT else moment.members(entity_id)
-    places = moment.members(place_id) if place_id else None
+    subjects = about = None if entity_id == ROBOT else snapshot.members(entity_id)
+    places = snapshot.members(place_id) if place_id else None
     if entity_id == ROBOT:
         types, about = (Visit,), places
-    elif moment.roster[entity_id].kind == "place":
+    elif snapshot.entity_index[entity_id].kind == "place":
         types, subjects, places = (Sighting, Utterance, Visit), None, about
-    elif moment.roster[entity_id].kind == "object":
+    elif snapshot.entity_index[entity_id].kind == "object":
         types = (Sighting,)
-    return moment.latest(
+    return snapshot.latest(
         *types,
         about=about,
         since=since,
@@ -71,7 +71,7 @@ def presences(
 
 
 def last_presence(
-    moment: Moment,
+    snapshot: Snapshot,
     entity_id: str,
     *,
     place_id: str | None = None,
@@ -80,31 +80,31 @@ def last_presence(
 ) -> Observation | None:
     """The one that ends last, which need not be the one that starts last."""
     newest = presences(
-        moment, entity_id, place_id=place_id, since=since, until=until, newest_first=True, limit=1
+        snapshot, entity_id, place_id=place_id, since=since, until=until, newest_first=True, limit=1
     )
     if not newest:
         return None
     since = min(newest[0].end, until or newest[0].end)
-    overlapping = presences(moment, entity_id, place_id=place_id, since=since, until=until)
+    overlapping = presences(snapshot, entity_id, place_id=place_id, since=since, until=until)
     return max((*newest, *overlapping), key=_ending)
 
 
 @once_a_question
 def latest_presences(
-    moment: Moment, entity_id: str, until: datetime | None, limit: int | None
+    snapshot: Snapshot, entity_id: str, until: datetime | None, limit: int | None
 ) -> list[Observation]:
     """Oldest first. Do not change the result."""
-    return presences(moment, entity_id, until=until, newest_first=True, limit=limit)[::-1]
+    return presences(snapshot, entity_id, until=until, newest_first=True, limit=limit)[::-1]
 
 
 def first_and_last_presence(
-    moment: Moment, entity_id: str
+    snapshot: Snapshot, entity_id: str
 ) -> tuple[Observation | None, Observation | None]:
-    recent = latest_presences(moment, entity_id, None, RECENT)
+    recent = latest_presences(snapshot, entity_id, None, RECENT)
     if len(recent) < RECENT:  # as for most things, that is all
         return next(iter(recent), None), max(recent, key=_ending, default=None)
-    first = presences(moment, entity_id, limit=1)
-    return next(iter(first), None), last_presence(moment, entity_id)
+    first = presences(snapshot, entity_id, limit=1)
+    return next(iter(first), None), last_presence(snapshot, entity_id)
 
 
 def _ending(observation: Observation) -> tuple[datetime, datetime]:
@@ -112,7 +112,7 @@ def _ending(observation: Observation) -> tuple[datetime, datetime]:
 
 
 def stays(
-    moment: Moment,
+    snapshot: Snapshot,
     observations: Sequence[Observation],
     since: datetime | None = None,
     until: datetime | None = None,
@@ -122,7 +122,7 @@ def stays(
     ends: list[datetime] = []
     places: list[str | None] = []
     for observation in observations:
-        place_id = observation.place_id and moment.canonical(observation.place_id)
+        place_id = observation.place_id and snapshot.canonical(observation.place_id)
         if (
             runs
             and observation.time - ends[-1] <= LONGEST_GAP

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, cast
 
-from robomem.recall.chances import SIGHTINGS
 from robomem.recall.decay import Decay
-from robomem.recall.moment import Moment
+from robomem.recall.location_belief import SIGHTINGS
 from robomem.recall.placements import (
     last_placements,
     placements,
@@ -15,8 +14,9 @@ from robomem.recall.placements import (
 )
 from robomem.recall.presence import first_and_last_presence
 from robomem.recall.routines import routine_of
+from robomem.recall.snapshot import Snapshot
 from robomem.recall.spatial import centre_of
-from robomem.recall.usual import HABITUAL, usual_placement
+from robomem.recall.usual_place import HABITUAL, usual_placement
 from robomem.records.answers import EntityRef, EntitySummary
 from robomem.records.base import Record
 from robomem.records.entities import Sample
@@ -38,91 +38,95 @@ _MOST_LISTED = 10
 _TELLING_WHERE: tuple[type[Record], ...] = (Sighting, Utterance, Fact, Summary)
 
 
-def summaries(moment: Moment, entity_ids: Sequence[str]) -> list[EntitySummary]:
-    members = [member for entity_id in entity_ids for member in moment.members(entity_id)]
-    with moment.surveyed(Absence, Fact, Sample, Summary, about=members):
-        return [_entity_summary(moment, entity_id) for entity_id in entity_ids]
+def summaries(snapshot: Snapshot, entity_ids: Sequence[str]) -> list[EntitySummary]:
+    members = [member for entity_id in entity_ids for member in snapshot.members(entity_id)]
+    with snapshot.surveyed(Absence, Fact, Sample, Summary, about=members):
+        return [_entity_summary(snapshot, entity_id) for entity_id in entity_ids]
 
 
-def _entity_summary(moment: Moment, entity_id: str) -> EntitySummary:
-    present = _present(moment, entity_id, is_cited=False)
-    return EntitySummary(**_summary(moment, entity_id, present, _galleries(moment, entity_id)))
+def _entity_summary(snapshot: Snapshot, entity_id: str) -> EntitySummary:
+    present = _present(snapshot, entity_id, is_cited=False)
+    return EntitySummary(**_summary(snapshot, entity_id, present, _galleries(snapshot, entity_id)))
 
 
-def profile(moment: Moment, entity_id: str) -> Profile:
-    entity, members = moment.roster[entity_id], moment.members(entity_id)
+def profile(snapshot: Snapshot, entity_id: str) -> Profile:
+    entity, members = snapshot.entity_index[entity_id], snapshot.members(entity_id)
     is_place = entity.kind == "place"
-    present, galleries = _present(moment, entity_id), _galleries(moment, entity_id)
-    usual = None if is_place else usual_placement(moment, entity_id)
-    decay = Decay(moment)
+    present, galleries = _present(snapshot, entity_id), _galleries(snapshot, entity_id)
+    usual = None if is_place else usual_placement(snapshot, entity_id)
+    decay = Decay(snapshot)
     beliefs = [
-        belief(moment, fact, decay) for fact in fold_duplicates(moment.facts_about(entity_id))
+        belief(snapshot, fact, decay) for fact in fold_duplicates(snapshot.facts_about(entity_id))
     ]
-    links = {link for member in members for link in moment.roster.active_links(member, moment.at)}
-    utterances = moment.latest(
+    links = {
+        link
+        for member in members
+        for link in snapshot.entity_index.active_links(member, snapshot.at)
+    }
+    utterances = snapshot.latest(
         Utterance,
         about=members,
         limit=_MOST_LISTED,
         keep=lambda said: entity.kind != "person" or said.speaker_id in members,
     )
-    folded = moment.latest(Summary, about=members, limit=_MOST_LISTED)
-    episodes = moment.latest(
+    folded = snapshot.latest(Summary, about=members, limit=_MOST_LISTED)
+    episodes = snapshot.latest(
         Episode,
         about=members,
         limit=_MOST_LISTED,
         keep=lambda episode: not set(members).isdisjoint(episode.mentions()),
     )
-    files = moment.latest(Evidence, about=members, limit=_MOST_LISTED)
-    history = [] if is_place else last_placements(moment, entity_id, _MOST_LISTED, SIGHTINGS)
+    files = snapshot.latest(Evidence, about=members, limit=_MOST_LISTED)
+    history = [] if is_place else last_placements(snapshot, entity_id, _MOST_LISTED, SIGHTINGS)
     return Profile(
-        **_summary(moment, entity_id, present, galleries),
+        **_summary(snapshot, entity_id, present, galleries),
         colour=entity.colour,
         names=tuple(
             KnownName(name.name, name.source, name.time)
-            for name in moment.roster.names(entity_id, moment.at)
+            for name in snapshot.entity_index.names(entity_id, snapshot.at)
         ),
         appearances=galleries["appearance"],
         merges=tuple(
             Merge(link.entity_id, link.into_id, link.reason, link.time)
             for link in sorted(links, key=lambda link: (link.time, link.id))
         ),
-        facts=tuple(sorted((b for b in beliefs if _holds(moment, b)), key=lambda b: -b.weight)),
-        former_facts=tuple(b for b in beliefs if not _holds(moment, b)),
+        facts=tuple(sorted((b for b in beliefs if _holds(snapshot, b)), key=lambda b: -b.weight)),
+        former_facts=tuple(b for b in beliefs if not _holds(snapshot, b)),
         present=present,
         usual=usual[0] if usual else None,
         placements=tuple(history),
-        contents=_contents(moment, entity_id) if is_place else (),
-        utterances=tuple(map(moment.hit, reversed(utterances))),
-        episodes=tuple(map(moment.hit, reversed(episodes))),
-        summaries=tuple(map(moment.hit, reversed(folded))),
+        contents=_contents(snapshot, entity_id) if is_place else (),
+        utterances=tuple(map(snapshot.hit, reversed(utterances))),
+        episodes=tuple(map(snapshot.hit, reversed(episodes))),
+        summaries=tuple(map(snapshot.hit, reversed(folded))),
         files=tuple(
-            EvidenceFile(file.id, file.kind, file.time, str(moment.store.files.path(file)))
+            EvidenceFile(file.id, file.kind, file.time, str(snapshot.store.files.path(file)))
             for file in reversed(files)
         ),
     )
 
 
 def history(
-    moment: Moment, entity_id: str, since: datetime | None, until: datetime | None
+    snapshot: Snapshot, entity_id: str, since: datetime | None, until: datetime | None
 ) -> History:
-    is_place = moment.roster[entity_id].kind == "place"
-    stays = [] if is_place else placements(moment, entity_id, until)
-    facts = fold_duplicates(moment.facts_about(entity_id, until))
-    decay = Decay(moment)
+    is_place = snapshot.entity_index[entity_id].kind == "place"
+    stays = [] if is_place else placements(snapshot, entity_id, until)
+    facts = fold_duplicates(snapshot.facts_about(entity_id, until))
+    decay = Decay(snapshot)
     return History(
-        entity=moment.ref(entity_id),
+        entity=snapshot.ref(entity_id),
         placements=tuple(stay for stay in stays if since is None or stay.end >= since),
         facts=tuple(
-            belief(moment, fact, decay)
+            belief(snapshot, fact, decay)
             for fact in facts
             if since is None or fact.valid_until is None or fact.valid_until >= since
         ),
     )
 
 
-def belief(moment: Moment, fact: Fact, decay: Decay) -> Belief:
-    successors = moment.get([fact.superseded_by]) if fact.superseded_by else []
-    hit = moment.hit(fact)
+def belief(snapshot: Snapshot, fact: Fact, decay: Decay) -> Belief:
+    successors = snapshot.get([fact.superseded_by]) if fact.superseded_by else []
+    hit = snapshot.hit(fact)
     return Belief(
         id=fact.id,
         kind=fact.kind,
@@ -132,41 +136,41 @@ def belief(moment: Moment, fact: Fact, decay: Decay) -> Belief:
         confidence=decay.confidence(fact),
         hearsay=fact.hearsay,
         teller=hit.speaker,
-        subject_id=fact.subject_id and moment.canonical(fact.subject_id),
+        subject_id=fact.subject_id and snapshot.canonical(fact.subject_id),
         valid_from=fact.valid_from,
         valid_until=fact.valid_until,
-        superseded_by=moment.hit(successors[0]) if successors else None,
+        superseded_by=snapshot.hit(successors[0]) if successors else None,
         observation_ids=fact.observation_ids,
         routine=routine_of(fact),
     )
 
 
-def _holds(moment: Moment, known: Belief) -> bool:
-    ended = known.valid_until is not None and known.valid_until <= moment.now
+def _holds(snapshot: Snapshot, known: Belief) -> bool:
+    ended = known.valid_until is not None and known.valid_until <= snapshot.now
     return known.superseded_by is None and not ended and known.weight > 0
 
 
-def _present(moment: Moment, entity_id: str, is_cited: bool = True) -> Placement | None:
-    is_place = moment.roster[entity_id].kind == "place"
-    return None if is_place else present_placement(moment, entity_id, is_cited)
+def _present(snapshot: Snapshot, entity_id: str, is_cited: bool = True) -> Placement | None:
+    is_place = snapshot.entity_index[entity_id].kind == "place"
+    return None if is_place else present_placement(snapshot, entity_id, is_cited)
 
 
-def _galleries(moment: Moment, entity_id: str) -> Counter[str]:
-    samples = moment.select(Sample, about=moment.members(entity_id))
+def _galleries(snapshot: Snapshot, entity_id: str) -> Counter[str]:
+    samples = snapshot.select(Sample, about=snapshot.members(entity_id))
     return Counter(sample.modality for sample in samples)
 
 
 def _summary(
-    moment: Moment, entity_id: str, present: Placement | None, galleries: Counter[str]
+    snapshot: Snapshot, entity_id: str, present: Placement | None, galleries: Counter[str]
 ) -> dict[str, Any]:
-    entity = moment.roster[entity_id]
-    first, last = first_and_last_presence(moment, entity_id)
+    entity = snapshot.entity_index[entity_id]
+    first, last = first_and_last_presence(snapshot, entity_id)
     here = present if present and present.state != "gone" else None
     return {
         "id": entity_id,
         "kind": entity.kind,
         "label": entity.label,
-        "name": moment.roster.name(entity_id, moment.at),
+        "name": snapshot.entity_index.name(entity_id, snapshot.at),
         "first_seen": first.time if first else None,
         "last_seen": last.end if last else None,
         "place": here.place if here else None,
@@ -176,22 +180,22 @@ def _summary(
     }
 
 
-def _contents(moment: Moment, place_id: str) -> tuple[EntityRef, ...]:
-    members, name = moment.members(place_id), moment.display(place_id)
-    repeats = moment.repeats(Sighting, about=members, among=HABITUAL, keep=lambda _: True)
+def _contents(snapshot: Snapshot, place_id: str) -> tuple[EntityRef, ...]:
+    members, name = snapshot.members(place_id), snapshot.display(place_id)
+    repeats = snapshot.repeats(Sighting, about=members, among=HABITUAL, keep=lambda _: True)
     sightings = sorted((cast(Sighting, r.example) for r in repeats), key=lambda s: s.time)
-    seen = dict.fromkeys(moment.canonical(sighting.entity_id) for sighting in reversed(sightings))
+    seen = dict.fromkeys(snapshot.canonical(sighting.entity_id) for sighting in reversed(sightings))
     # Most have long been seen elsewhere, and one query rules those out.
-    lone = [entity_id for entity_id in seen if len(moment.members(entity_id)) == 1]
-    lasts = moment.store.last_about_each(*_TELLING_WHERE, targets=lone, until=moment.at)
+    lone = [entity_id for entity_id in seen if len(snapshot.members(entity_id)) == 1]
+    lasts = snapshot.store.last_about_each(*_TELLING_WHERE, targets=lone, until=snapshot.at)
     return tuple(
-        moment.ref(entity_id)
+        snapshot.ref(entity_id)
         for entity_id in seen
         if not (
             isinstance(last := lasts.get(entity_id), Sighting)
             and last.place_id not in (None, *members)
         )
-        and (present := present_placement(moment, entity_id, is_cited=False))
+        and (present := present_placement(snapshot, entity_id, is_cited=False))
         and present.state != "gone"
         and present.place == name
     )

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from robomem.language.time_expressions import Period, read_time
-from robomem.recall.moment import Moment
-from robomem.store.roster import name_key
+from robomem.recall.snapshot import Snapshot
+from robomem.store.entity_index import name_key
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be been before being both but by can
@@ -34,11 +34,13 @@ class Query:
     asks_when: bool
 
 
-def read_query(text: str, moment: Moment) -> Query:
-    roster = moment.roster
-    people = [i for i in roster.named_in(text, moment.at) if roster[i].kind == "person"]
-    names = {name_key(name.name) for i in people for name in roster.names(i, moment.at)}
-    period = _period(text, moment)
+def read_query(text: str, snapshot: Snapshot) -> Query:
+    entity_index = snapshot.entity_index
+    people = [
+        i for i in entity_index.named_in(text, snapshot.at) if entity_index[i].kind == "person"
+    ]
+    names = {name_key(name.name) for i in people for name in entity_index.names(i, snapshot.at)}
+    period = _period(text, snapshot)
     topic = text.replace(period.phrase, " ") if period else text
     for name in sorted(names, key=len, reverse=True):
         topic = re.sub(rf"\b{re.escape(name)}(['\u2019]s)?\b", "", topic, flags=re.IGNORECASE)
@@ -58,13 +60,13 @@ def read_query(text: str, moment: Moment) -> Query:
     )
 
 
-def _period(text: str, moment: Moment) -> Period | None:
+def _period(text: str, snapshot: Snapshot) -> Period | None:
     """Return the past period that the text names.
 
     "At 3", "in the morning" and "tomorrow" are more likely words of the record that is sought.
     """
-    period = read_time(text, moment.now.astimezone(moment.zone), with_clock=False).period
-    if period is None or (period.is_named and period.day) or period.since > moment.now:
+    period = read_time(text, snapshot.now.astimezone(snapshot.zone), with_clock=False).period
+    if period is None or (period.is_named and period.day) or period.since > snapshot.now:
         return None
     return period
 

@@ -13,9 +13,9 @@ import numpy as np
 from robomem.recall.candidates import TOLD_WITHIN, Candidates
 from robomem.recall.conversation import Conversations
 from robomem.recall.fleet_conversations import FleetConversations
-from robomem.recall.moment import Moment
 from robomem.recall.presence import subject_of
 from robomem.recall.query import Query
+from robomem.recall.snapshot import Snapshot
 from robomem.records.base import Record
 from robomem.records.facts import Fact
 from robomem.records.observations import Absence, Note, Sighting, Utterance
@@ -47,8 +47,8 @@ _TIME_WORDS = re.compile(
 
 
 class Ranking:
-    def __init__(self, moment: Moment, query: Query, found: Candidates, talk: Conversations):
-        self._moment = moment
+    def __init__(self, snapshot: Snapshot, query: Query, found: Candidates, talk: Conversations):
+        self._snapshot = snapshot
         self._query = query
         self._found = found
         self._talk = talk
@@ -105,7 +105,7 @@ class Ranking:
         if not people:
             return 0.0
         ids = (subject_of(record),) if isinstance(record, Utterance) else record.mentions()
-        concerned = {self._moment.canonical(entity_id) for entity_id in ids if entity_id}
+        concerned = {self._snapshot.canonical(entity_id) for entity_id in ids if entity_id}
         if people[0] in concerned or (
             isinstance(record, Utterance | Note) and self._spoken_of.search(record.text)
         ):

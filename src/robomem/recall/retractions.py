@@ -8,8 +8,8 @@ from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from robomem.recall.moment import Moment
 from robomem.recall.redaction import Claim, Redactor
+from robomem.recall.snapshot import Snapshot
 from robomem.records.base import Record
 from robomem.records.entities import Link
 from robomem.records.episodes import Episode
@@ -17,7 +17,7 @@ from robomem.records.facts import Fact, Source, fold_duplicates
 from robomem.records.ids import tag
 from robomem.records.observations import Note, Utterance
 from robomem.records.sensing import TextEmbedder
-from robomem.records.summaries import Spell, Summary
+from robomem.records.summaries import Interval, Summary
 from robomem.store.duplicate_facts import with_duplicates
 from robomem.store.reader import StoreReader
 
@@ -34,10 +34,10 @@ class RetractionFilter:
     It says that the fact was never so, as a user's name or merge says who someone always was.
     """
 
-    def __init__(self, moment: Moment, embedder: Callable[[], TextEmbedder]):
-        self._store = moment.store
-        self._roster = moment.roster
-        self._at = moment.at
+    def __init__(self, snapshot: Snapshot, embedder: Callable[[], TextEmbedder]):
+        self._store = snapshot.store
+        self._entity_index = snapshot.entity_index
+        self._at = snapshot.at
         self._embedder = embedder
         self._redactor = Redactor(self._likeness)
         self._redacted: dict[tuple[str, datetime], Record] = {}
@@ -84,8 +84,12 @@ class RetractionFilter:
                 tellings = self._tellings[record.id]
                 return replace(record, description=self._cut(record.description, tellings))
             case Summary():
-                spells = [self._spell_without_claims(record, each) for each in record.spells()]
-                return record if spells == record.spells() else record.with_spells(spells)
+                intervals = [
+                    self._spell_without_claims(record, each) for each in record.intervals()
+                ]
+                return (
+                    record if intervals == record.intervals() else record.with_intervals(intervals)
+                )
             case Fact():
                 return self._fact_without_claims(record)
         return record
@@ -102,20 +106,20 @@ class RetractionFilter:
         ]
         return replace(fact, text=self._cut(fact.text, tellings)) if tellings else fact
 
-    def _spell_without_claims(self, summary: Summary, spell: Spell) -> Spell:
-        if not (text := spell.spot.text):
-            return spell
+    def _spell_without_claims(self, summary: Summary, interval: Interval) -> Interval:
+        if not (text := interval.spot.text):
+            return interval
         tellings = [
             telling
             for of_one in self._tellings.values()
             for telling in of_one
-            if spell.start <= telling.source.time <= spell.end
+            if interval.start <= telling.source.time <= interval.end
             and telling.source.teller_id == summary.entity_id
             and self._kept_words(telling, summary) == text
         ]
         if not tellings:
-            return spell
-        return spell._replace(spot=replace(spell.spot, text=self._cut(text, tellings)))
+            return interval
+        return interval._replace(spot=replace(interval.spot, text=self._cut(text, tellings)))
 
     def _kept_words(self, telling: _Telling, summary: Summary) -> str | None:
         """Return the telling's words. Once its record is dropped, only its time leads to them."""
@@ -124,7 +128,7 @@ class RetractionFilter:
             return getattr(record, "text", None) or getattr(record, "description", None)
         if source.summary_id != summary.id:
             return None
-        texts = [s.spot.text or "" for s in summary.spells() if s.start <= source.time <= s.end]
+        texts = [s.spot.text or "" for s in summary.intervals() if s.start <= source.time <= s.end]
         words = self._claim(telling.fact, None).words
         return max(texts, key=lambda text: len(words & self._redactor.claim(text, ()).words))
 
@@ -137,22 +141,25 @@ class RetractionFilter:
                 if other.id not in self._retracted
                 and any(s.observation_id == source.observation_id for s in other.sources)
             ]
-            claim, wording = self._claim(fact, source.teller_id), self._roster.render(fact.text)
+            claim, wording = (
+                self._claim(fact, source.teller_id),
+                self._entity_index.render(fact.text),
+            )
             text = self._redactor.without(text, claim, standing, wording, bool(source.context_ids))
         return text
 
     def _claim(self, fact: Fact, teller_id: str | None) -> Claim:
         """Other people and places are what it says. Its subject is only whom it is about."""
-        roster = self._roster
-        about = roster.members(fact.subject_id) if fact.subject_id else []
-        names = [*map(tag, about), *(n.name for i in about[:1] for n in roster.names(i))]
-        names += map(roster.display, about[:1])
+        entity_index = self._entity_index
+        about = entity_index.members(fact.subject_id) if fact.subject_id else []
+        names = [*map(tag, about), *(n.name for i in about[:1] for n in entity_index.names(i))]
+        names += map(entity_index.display, about[:1])
         text = fact.text
         if fact.kind == "instruction":  # Its text is '<teller> instructed: "Lock up."'.
             text = text.partition(': "')[2] or text
         elif teller_id:
-            names += [roster.display(teller_id), *(["I"] if teller_id in about else [])]
-        return self._redactor.claim(roster.render(text), names)
+            names += [entity_index.display(teller_id), *(["I"] if teller_id in about else [])]
+        return self._redactor.claim(entity_index.render(text), names)
 
     def _likeness(self, one: str, other: str) -> float:
         first, second = self._embedder().embed_texts([one, other])

@@ -6,9 +6,9 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from robomem.recall import wording
-from robomem.recall.moment import Moment
 from robomem.recall.placements import present_placement
 from robomem.recall.presence import last_presence
+from robomem.recall.snapshot import Snapshot
 from robomem.recall.whereabouts import where_now
 from robomem.records.answers import Answer, Hit
 from robomem.records.entities import Entity
@@ -26,25 +26,25 @@ def centre_of(place: Entity) -> Position | None:
     return Position(region.frame, region.map_id, x, y, 0.0)
 
 
-def position_of(moment: Moment, entity_id: str) -> Position | None:
-    entity = moment.roster[entity_id]
+def position_of(snapshot: Snapshot, entity_id: str) -> Position | None:
+    entity = snapshot.entity_index[entity_id]
     if entity.kind == "place":
         return centre_of(entity)
-    present = present_placement(moment, entity_id)
+    present = present_placement(snapshot, entity_id)
     return present.position if present and present.state != "gone" else None
 
 
-def robot_position(moment: Moment) -> Position | None:
+def robot_position(snapshot: Snapshot) -> Position | None:
     """Where the robot stood for its latest observation."""
-    latest: list[Observation] = moment.latest(*OBSERVATION_TYPES, limit=_MOST_SEARCHED_FOR_POSE)
+    latest: list[Observation] = snapshot.latest(*OBSERVATION_TYPES, limit=_MOST_SEARCHED_FOR_POSE)
     return next((o.viewpoint.pose.position for o in latest if o.viewpoint.pose), None)
 
 
-def where_place(moment: Moment, place_id: str) -> Answer:
-    centre, last = centre_of(moment.roster[place_id]), last_presence(moment, place_id)
+def where_place(snapshot: Snapshot, place_id: str) -> Answer:
+    centre, last = centre_of(snapshot.entity_index[place_id]), last_presence(snapshot, place_id)
     pose = last.viewpoint.pose if last else None
     position = centre or (pose.position if pose else None)
-    name, entities = moment.mention(place_id), (moment.ref(place_id),)
+    name, entities = snapshot.mention(place_id), (snapshot.ref(place_id),)
     if position is None:
         text = wording.sentence("I have no position for", name)
         return Answer(status="unknown", answer=text, entities=entities)
@@ -55,35 +55,35 @@ def where_place(moment: Moment, place_id: str) -> Answer:
         confidence=0.9,
         entities=entities,
         position=position,
-        evidence=(moment.hit(last) if last else _definition(moment, place_id),),
+        evidence=(snapshot.hit(last) if last else _definition(snapshot, place_id),),
         seen_from=pose,
-        place=moment.display(place_id),
+        place=snapshot.display(place_id),
     )
 
 
-def _definition(moment: Moment, place_id: str) -> Hit:
+def _definition(snapshot: Snapshot, place_id: str) -> Hit:
     """A place that was drawn on the map and never visited is its own evidence."""
-    text = wording.sentence("the region of", moment.mention(place_id))
-    return replace(moment.hit(moment.roster[place_id]), text=text)
+    text = wording.sentence("the region of", snapshot.mention(place_id))
+    return replace(snapshot.hit(snapshot.entity_index[place_id]), text=text)
 
 
-def nearest(moment: Moment, entity_ids: Sequence[str], origin: Position) -> Answer:
+def nearest(snapshot: Snapshot, entity_ids: Sequence[str], origin: Position) -> Answer:
     """Positions in another frame or map cannot be compared, and are passed over."""
     distances = [
         (distance_m, entity_id)
         for entity_id in entity_ids
-        if (position := position_of(moment, entity_id))
+        if (position := position_of(snapshot, entity_id))
         and (distance_m := origin.distance_m(position)) is not None
     ]
     if not distances:
         return Answer(status="unknown", answer="I know the position of nothing like that.")
     distance_m, entity_id = min(distances)
-    if moment.roster[entity_id].kind == "place":
-        found, where = where_place(moment, entity_id), ""
+    if snapshot.entity_index[entity_id].kind == "place":
+        found, where = where_place(snapshot, entity_id), ""
     else:
-        present = present_placement(moment, entity_id)
-        found, where = where_now(moment, entity_id), present.where if present else ""
+        present = present_placement(snapshot, entity_id)
+        found, where = where_now(snapshot, entity_id), present.where if present else ""
     text = wording.sentence(
-        "the nearest is", moment.mention(entity_id), where, f", {distance_m:.1f} m away"
+        "the nearest is", snapshot.mention(entity_id), where, f", {distance_m:.1f} m away"
     )
     return replace(found, answer=text, candidates=())

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from robomem.recall import wording
-from robomem.recall.chances import HALF_LIFE_S, SIGHTINGS, Chances, covers
-from robomem.recall.moment import Moment
+from robomem.recall.location_belief import HALF_LIFE_S, SIGHTINGS, LocationBelief, covers
 from robomem.recall.placements import described, placements
 from robomem.recall.presence import RECENT
-from robomem.recall.usual import usual_placement
+from robomem.recall.snapshot import Snapshot
+from robomem.recall.usual_place import usual_placement
 from robomem.records.answers import Answer, Candidate
 from robomem.records.profiles import Placement
 
@@ -18,73 +18,73 @@ _MOST_CANDIDATES = 6
 _SEEN, _TOLD, _STALE = 0.95, 0.8, 0.4
 
 
-def where_now(moment: Moment, entity_id: str, look_alikes: Iterable[str] = ()) -> Answer:
+def where_now(snapshot: Snapshot, entity_id: str, look_alikes: Iterable[str] = ()) -> Answer:
     """`look_alikes` fit the question too, so their spots are other places to look."""
-    history = placements(moment, entity_id, limit=SIGHTINGS, cited=1)
+    history = placements(snapshot, entity_id, limit=SIGHTINGS, cited=1)
     if not history:
-        return _never_seen(moment, entity_id)
-    present, chances = history[-1], Chances(moment, entity_id, history).by_spot()
+        return _never_seen(snapshot, entity_id)
+    present, chances = history[-1], LocationBelief(snapshot, entity_id, history).by_spot()
     others = [(entity_id, p, chances.get(described(p), 0.0)) for p in reversed(history[:-1])]
     others.sort(key=lambda other: -other[2])
     alike = []
     for other_id in list(look_alikes)[:_MOST_CANDIDATES]:
-        if theirs := placements(moment, other_id, limit=RECENT, cited=0):
-            spots = Chances(moment, other_id, theirs).by_spot()
+        if theirs := placements(snapshot, other_id, limit=RECENT, cited=0):
+            spots = LocationBelief(snapshot, other_id, theirs).by_spot()
             alike.append((other_id, theirs[-1], spots.get(described(theirs[-1]), 0.0)))
-    age = wording.ago((moment.now - present.end).total_seconds())
+    age = wording.ago((snapshot.now - present.end).total_seconds())
     candidates = _candidates(present, [*alike, *others])
     chance = chances.get(described(present), 0.0)
-    return _answer(moment, entity_id, present, age, chance, candidates)
+    return _answer(snapshot, entity_id, present, age, chance, candidates)
 
 
 def where_then(
-    moment: Moment, entity_id: str, since: datetime | None, until: datetime | None
+    snapshot: Snapshot, entity_id: str, since: datetime | None, until: datetime | None
 ) -> Answer:
     """Where it was seen longest in the window; if it was not, where it had last been by then."""
-    history = placements(moment, entity_id, until=until)
+    history = placements(snapshot, entity_id, until=until)
     if not history:
-        return _never_seen(moment, entity_id, "by then")
+        return _never_seen(snapshot, entity_id, "by then")
     chosen = history[-1]
     if since and (within := [p for p in history if p.end >= since and p.state != "gone"]):
         chosen = max(reversed(within), key=lambda p: p.end - max(p.time, since))
-    elif since and chosen.end < since and moment.roster[entity_id].kind == "person":
-        return _never_seen(moment, entity_id, "in that time")  # People do not stay where left.
-    then = max(since, chosen.end) if since else moment.cutoff(until) or moment.now
-    half_life_s = HALF_LIFE_S.get(moment.roster[entity_id].kind, HALF_LIFE_S["object"])
+    elif since and chosen.end < since and snapshot.entity_index[entity_id].kind == "person":
+        return _never_seen(snapshot, entity_id, "in that time")  # People do not stay where left.
+    then = max(since, chosen.end) if since else snapshot.cutoff(until) or snapshot.now
+    half_life_s = HALF_LIFE_S.get(snapshot.entity_index[entity_id].kind, HALF_LIFE_S["object"])
     chance = _STALE + (1 - _STALE) * 0.5 ** ((then - chosen.end).total_seconds() / half_life_s)
-    return _answer(moment, entity_id, chosen, moment.when(chosen.end), chance, ())
+    return _answer(snapshot, entity_id, chosen, snapshot.when(chosen.end), chance, ())
 
 
-def where_usually(moment: Moment, entity_id: str) -> Answer:
-    found = usual_placement(moment, entity_id)
+def where_usually(snapshot: Snapshot, entity_id: str) -> Answer:
+    found = usual_placement(snapshot, entity_id)
     if found is None:
-        return _never_seen(moment, entity_id, "in any spot that I can name")
+        return _never_seen(snapshot, entity_id, "in any spot that I can name")
     usual, share = found
     if usual.state == "told":
         text, confidence = wording.sentence(usual.evidence[-1].text), _TOLD
     else:
-        text = wording.sentence("I usually see", moment.mention(entity_id), described(usual))
+        text = wording.sentence("I usually see", snapshot.mention(entity_id), described(usual))
         confidence = share * len(usual.evidence) / (len(usual.evidence) + 0.5)
-    return _at(moment, entity_id, usual, text, confidence, ())
+    return _at(snapshot, entity_id, usual, text, confidence, ())
 
 
 def _answer(
-    moment: Moment,
+    snapshot: Snapshot,
     entity_id: str,
     placement: Placement,
     when: str,
     chance: float,
     candidates: tuple[Candidate, ...],
 ) -> Answer:
-    subject = moment.mention(entity_id)
+    subject = snapshot.mention(entity_id)
     if placement.state == "gone":
         spot = placement.where or "where I had seen it"
         return Answer(
             status="unknown",
             answer=wording.sentence("I found", subject, "gone: no longer", spot, ",", when),
-            entities=(moment.ref(entity_id),),
+            entities=(snapshot.ref(entity_id),),
             evidence=placement.evidence,
-            age_s=(moment.now - placement.end).total_seconds(),
+            age_s=(snapshot.now - placement.end).total_seconds(),
             time=placement.end,
             gone=True,
             candidates=candidates,
@@ -98,11 +98,11 @@ def _answer(
         fresh = _SEEN
         verb = "heard" if latest.speaker else "saw"
         text = wording.sentence("I last", verb, subject, where and f"{where},", when)
-    return _at(moment, entity_id, placement, text, fresh * chance, candidates)
+    return _at(snapshot, entity_id, placement, text, fresh * chance, candidates)
 
 
 def _at(
-    moment: Moment,
+    snapshot: Snapshot,
     entity_id: str,
     placement: Placement,
     text: str,
@@ -113,10 +113,10 @@ def _at(
         status="answered",
         answer=text,
         confidence=round(confidence, 3),
-        entities=(moment.ref(entity_id),),
+        entities=(snapshot.ref(entity_id),),
         position=placement.position,
         evidence=placement.evidence[::-1],
-        age_s=(moment.now - placement.end).total_seconds(),
+        age_s=(snapshot.now - placement.end).total_seconds(),
         seen_from=placement.seen_from,
         place=placement.place,
         on=placement.on,
@@ -125,11 +125,11 @@ def _at(
     )
 
 
-def _never_seen(moment: Moment, entity_id: str, qualifier: str = "") -> Answer:
+def _never_seen(snapshot: Snapshot, entity_id: str, qualifier: str = "") -> Answer:
     return Answer(
         status="unknown",
-        answer=wording.sentence("I have not seen", moment.mention(entity_id), qualifier),
-        entities=(moment.ref(entity_id),),
+        answer=wording.sentence("I have not seen", snapshot.mention(entity_id), qualifier),
+        entities=(snapshot.ref(entity_id),),
     )
 
 

@@ -32,7 +32,7 @@ class Prompt:
 
 
 @dataclass(frozen=True)
-class Patience:
+class Deadline:
     """How long a request may take, retries included."""
 
     seconds: float = 120.0
@@ -51,7 +51,7 @@ class ChatModel(Protocol):
         prompt: Prompt,
         tools: Sequence[Tool],
         read: Callable[[ToolCall], T],
-        patience: Patience,
+        deadline: Deadline,
     ) -> T: ...
 
     def fill_form(
@@ -59,7 +59,7 @@ class ChatModel(Protocol):
         prompt: Prompt,
         schema: dict[str, Any],
         read: Callable[[dict[str, Any]], T],
-        patience: Patience,
+        deadline: Deadline,
     ) -> T: ...
 
 

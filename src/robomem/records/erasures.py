@@ -51,7 +51,7 @@ class Erasure(Record, frozen=True, kw_only=True):
         if isinstance(record, Entity | Link | Recording | Erasure | Pin | Trust):
             return False
         if isinstance(record, Summary):
-            return any(s.spot.text and self.overlaps(s.start, s.end) for s in record.spells())
+            return any(s.spot.text and self.overlaps(s.start, s.end) for s in record.intervals())
         if isinstance(record, Observation):
             return self.overlaps(record.time, record.end)
         return all(self.overlaps(time, time) for time in (record.time, record.last_time))

@@ -14,7 +14,7 @@ FRAME_SAMPLES = 512
 
 
 @dataclass(frozen=True)
-class Word:
+class TimedWord:
     #: With its punctuation, and the space before it in a language that has one.
     text: str
     #: Seconds from the first sample that the transcriber was given.
@@ -40,7 +40,7 @@ class Transcriber(Protocol):
     #: The longest sound that `transcribe` takes.
     window_s: float
 
-    def transcribe(self, samples: np.ndarray, hints: Sequence[str] = ()) -> list[Word]:
+    def transcribe(self, samples: np.ndarray, hints: Sequence[str] = ()) -> list[TimedWord]:
         """The words in order; none for sound that is not speech. `hints` are likely words."""
 
 

@@ -86,3 +86,10 @@ class MaskedLanguageModel(Protocol):
 
     def log_probabilities(self, before: str, after: str, words: Sequence[str]) -> list[float]:
         """For each word, the log of the probability that it stands between the two texts."""
+
+
+class Reranker(Protocol):
+    name: str
+
+    def score(self, query: str, passages: Sequence[str]) -> list[float]:
+        """How well each passage answers the query, as a logit: about -11 for none, 10 for best."""

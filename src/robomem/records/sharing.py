@@ -30,7 +30,7 @@ HISTORY_TYPES: tuple[type[Record], ...] = (
 )
 
 
-class Profile(msgspec.Struct, frozen=True, kw_only=True):
+class RobotProfile(msgspec.Struct, frozen=True, kw_only=True):
     """What a memory keeps beside its records, and others need to read them."""
 
     time_zone: str | None = None
@@ -46,7 +46,7 @@ class Peer(msgspec.Struct, frozen=True, kw_only=True):
 
     id: str
     robot: str
-    profile: Profile
+    profile: RobotProfile
     #: Its shared records are complete up to this version.
     published: int
     #: Changes when it has had to send everything again.

@@ -40,7 +40,7 @@ class Spot(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     text: str | None = None
 
 
-class Spell(NamedTuple):
+class Interval(NamedTuple):
     """A run of observations of one spot."""
 
     start: datetime
@@ -78,20 +78,20 @@ class Summary(Record, frozen=True, kw_only=True):
         places = dict.fromkeys(spot.place_id for spot in self.spots)
         return (self.entity_id, *self.named_ids, *places)
 
-    def spells(self) -> list[Spell]:
+    def intervals(self) -> list[Interval]:
         """Oldest first."""
-        spells = []
+        intervals = []
         for spot, start_s, length_s, count, dropped in self.rows:
             start = self.time + timedelta(seconds=start_s)
             end = start + timedelta(seconds=length_s) if length_s else start
-            spells.append(Spell(start, end, self.spots[spot], count, dropped))
-        return spells
+            intervals.append(Interval(start, end, self.spots[spot], count, dropped))
+        return intervals
 
-    def with_spells(self, spells: Iterable[Spell]) -> Summary:
-        spells = sorted(spells, key=lambda spell: (spell.start, spell.end))
-        if not spells:
+    def with_intervals(self, intervals: Iterable[Interval]) -> Summary:
+        intervals = sorted(intervals, key=lambda interval: (interval.start, interval.end))
+        if not intervals:
             return replace(self, spots=(), rows=())
-        time, spots = spells[0].start, dict[Spot, int]()
+        time, spots = intervals[0].start, dict[Spot, int]()
         rows = tuple(
             (
                 spots.setdefault(spot, len(spots)),
@@ -100,9 +100,9 @@ class Summary(Record, frozen=True, kw_only=True):
                 count,
                 dropped,
             )
-            for start, end, spot, count, dropped in spells
+            for start, end, spot, count, dropped in intervals
         )
-        end = max(spell.end for spell in spells)
+        end = max(interval.end for interval in intervals)
         return replace(self, time=time, end=end, spots=tuple(spots), rows=rows)
 
     @property
@@ -123,30 +123,31 @@ class Summary(Record, frozen=True, kw_only=True):
 
     def without(self, since: datetime, until: datetime) -> Summary:
         """Without the spells that touch a stretch of time. Index it again afterwards."""
-        return self.with_spells(s for s in self.spells() if s.end < since or s.start > until)
+        return self.with_intervals(s for s in self.intervals() if s.end < since or s.start > until)
 
     def as_of(self, at: datetime) -> Summary:
         """Words that were still being spoken are not known yet; any other spell is cut."""
-        return self.with_spells(
-            spell._replace(end=min(spell.end, at))
-            for spell in self.spells()
-            if (spell.end if spell.spot.sort in ("said", "described") else spell.start) <= at
+        return self.with_intervals(
+            interval._replace(end=min(interval.end, at))
+            for interval in self.intervals()
+            if (interval.end if interval.spot.sort in ("said", "described") else interval.start)
+            <= at
         )
 
     def stand_ins(self, *, also_held: bool = False) -> Iterator[Record]:
         """A record for each spell whose own are gone. `cited_id` leads from one back to here."""
         if not (also_held or self.folded):
             return
-        for index, spell in enumerate(self.spells()):
-            if spell.dropped or also_held:
-                yield self._stand_in(f"{self.id}{_PART}{index}", spell)
+        for index, interval in enumerate(self.intervals()):
+            if interval.dropped or also_held:
+                yield self._stand_in(f"{self.id}{_PART}{index}", interval)
 
-    def _stand_in(self, record_id: str, spell: Spell) -> Record:
-        spot, entity_id = spell.spot, self.entity_id or ""
+    def _stand_in(self, record_id: str, interval: Interval) -> Record:
+        spot, entity_id = interval.spot, self.entity_id or ""
         common: dict[str, Any] = {
             "id": record_id,
-            "time": spell.start,
-            "end": spell.end,
+            "time": interval.start,
+            "end": interval.end,
             "origin": self.origin,
             "place_id": spot.place_id,
         }

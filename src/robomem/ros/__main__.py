@@ -47,7 +47,9 @@ def _run(name: str, ros_arguments: list[str], signals: list[int]) -> None:
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
-    node_class = getattr(importlib.import_module(f"robomem.ros.{name}_node"), f"{name.title()}Node")
+    node_class = getattr(
+        importlib.import_module(f"robomem.ros.nodes.{name}"), f"{name.title()}Node"
+    )
     honour_localhost_only()
     rclpy.init(args=[name, *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
     try:

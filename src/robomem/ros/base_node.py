@@ -17,7 +17,7 @@ from rclpy.timer import Timer
 
 from robomem.records.errors import BadInput, ModelUnavailable, RobomemError
 from robomem.ros import topics
-from robomem.ros.budget_link import BudgetLink
+from robomem.ros.cpu_budget_link import BudgetLink
 from robomem.ros.diagnostics import Rates, status_message
 from robomem.ros.parameters import declare
 

@@ -18,10 +18,10 @@ from robomem_msgs.action import Reason
 from std_msgs.msg import String
 
 from robomem.records.errors import BadInput, RobomemError
-from robomem.ros import planner_interfaces as interfaces
 from robomem.ros import topics
-from robomem.ros.answer_messages import calendar_message
-from robomem.ros.basic_messages import duration_message
+from robomem.ros.conversions.answers import calendar_message
+from robomem.ros.conversions.geometry import duration_message
+from robomem.ros.services import interfaces
 
 _SPIN_S = 0.05
 _CANCEL_S = 1.0

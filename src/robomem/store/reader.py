@@ -8,12 +8,12 @@ from typing import Protocol, TypeVar, overload
 from robomem.records.base import Record
 from robomem.records.embedding import Embedding
 from robomem.records.episodes import Evidence
-from robomem.store.roster import Roster
+from robomem.store.entity_index import EntityIndex
+from robomem.store.queries import Repeats
 from robomem.store.scope import Scope
+from robomem.store.search.ann import AnnSearch
 from robomem.store.search.hits import Hits
-from robomem.store.search.nearness import Nearness
-from robomem.store.search.words import WordMatches
-from robomem.store.selecting import Repeats
+from robomem.store.search.keywords import KeywordMatches
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -22,7 +22,7 @@ T = TypeVar("T")
 class WordReader(Protocol):
     """The reads of `WordIndex`."""
 
-    def matching(self, text: str) -> WordMatches: ...
+    def matching(self, text: str) -> KeywordMatches: ...
 
     def search(self, text: str, scope: Scope, k: int) -> list[tuple[str, float]]: ...
 
@@ -32,7 +32,7 @@ class VectorReader(Protocol):
 
     def get(self, record_ids: Collection[str], model: str) -> dict[str, Embedding]: ...
 
-    def near(self, query: Embedding, effort: int = 1) -> Nearness: ...
+    def near(self, query: Embedding, effort: int = 1) -> AnnSearch: ...
 
     def search(
         self, query: Embedding, scope: Scope, k: int, effort: int = 1
@@ -54,7 +54,7 @@ class StoreReader(Protocol):
     def robot(self) -> str: ...
 
     @property
-    def roster(self) -> Roster: ...
+    def entity_index(self) -> EntityIndex: ...
 
     @property
     def words(self) -> WordReader: ...

@@ -19,25 +19,25 @@ from robomem.records.episodes import Evidence
 from robomem.records.erasures import Erasure
 from robomem.records.errors import StoreFailure
 from robomem.records.times import from_ns, to_us
-from robomem.store import selecting
+from robomem.store import queries
+from robomem.store.change_feed import ChangeFeed, RecordCache
 from robomem.store.disk import SMALL_CHANGE_BYTES, Disk
+from robomem.store.entity_index import EntityIndex
 from robomem.store.files import EvidenceFiles
 from robomem.store.folder import open_database
 from robomem.store.jobs import JobQueue
 from robomem.store.journal import Journal
-from robomem.store.mirror import Arrivals, Mirror
 from robomem.store.outbox import Outbox
 from robomem.store.permissions import restrict
 from robomem.store.replica import Replica
-from robomem.store.roster import Roster
 from robomem.store.schema import checksum
 from robomem.store.scope import Scope
 from robomem.store.search.blocks import drop_blocks
 from robomem.store.search.hits import Hits
+from robomem.store.search.keywords import KeywordIndex
 from robomem.store.search.marking import keys_of, mark_changed
 from robomem.store.search.mentions import Mentions
 from robomem.store.search.vectors import VectorIndex
-from robomem.store.search.words import WordIndex
 from robomem.store.space import Space
 from robomem.store.tombstones import Tombstones
 
@@ -60,9 +60,9 @@ class Store:
         self.folder = folder
         self._database = open_database(folder, create=create)
         restrict(folder)
-        self._roster = Roster(self._database)
+        self._entity_index = EntityIndex(self._database)
         mentions = Mentions(self._database)
-        self.words = WordIndex(self._database, mentions)
+        self.words = KeywordIndex(self._database, mentions)
         self.vectors = VectorIndex(self._database, mentions)
         self.hits = Hits(self._database)
         self._derived: dict[str, tuple[object, Any]] = {}
@@ -101,9 +101,9 @@ class Store:
             return self.words.seal(_MOST_SEALED) + self.vectors.seal(_MOST_SEALED)
 
     @property
-    def roster(self) -> Roster:
-        self._roster.refresh()
-        return self._roster
+    def entity_index(self) -> EntityIndex:
+        self._entity_index.refresh()
+        return self._entity_index
 
     @property
     def sequence(self) -> int:
@@ -119,11 +119,11 @@ class Store:
         """What was kept in memory under an earlier count may never have been committed."""
         return self._database.rollbacks
 
-    def mirror(self, *types: type[R]) -> Mirror[R]:
-        return Mirror(self._database, *types)
+    def mirror(self, *types: type[R]) -> RecordCache[R]:
+        return RecordCache(self._database, *types)
 
-    def arrivals(self, *types: type[R]) -> Arrivals[R]:
-        return Arrivals(self._database, *types)
+    def arrivals(self, *types: type[R]) -> ChangeFeed[R]:
+        return ChangeFeed(self._database, *types)
 
     def meta(self, name: str) -> Any:
         return self._database.value("SELECT value FROM meta WHERE name = ?", [name])
@@ -315,23 +315,23 @@ class Store:
     ) -> list[R]:
         """Records in order of their start time. `Scope` explains the filters."""
         scope = Scope(types, about, since, until)
-        return cast(list[R], selecting.in_order(self._database, scope, newest_first, limit))
+        return cast(list[R], queries.in_order(self._database, scope, newest_first, limit))
 
-    def repeats(self, scope: Scope, among: int) -> list[selecting.Repeats]:
+    def repeats(self, scope: Scope, among: int) -> list[queries.Repeats]:
         """The latest `among` records about some entities, grouped by their gist."""
-        return selecting.repeats(self._database, scope, among)
+        return queries.repeats(self._database, scope, among)
 
     def last_about_each(
         self, *types: type[R], targets: Iterable[str], until: datetime | None
     ) -> dict[str, R]:
         """For each id, the latest record that mentions it."""
         until_us = 2**62 if until is None else to_us(until)
-        found = selecting.last_about_each(self._database, types, targets, until_us)
+        found = queries.last_about_each(self._database, types, targets, until_us)
         return cast(dict[str, R], found)
 
     def unmentioned(self, *types: type[Record], targets: Iterable[str]) -> dict[str, set[str]]:
         """For each type's name, the ids that no record of it mentions."""
-        return selecting.unmentioned(self._database, types, targets)
+        return queries.unmentioned(self._database, types, targets)
 
     def derived(
         self, name: str, types: Collection[type[Record]], make: Callable[[], T], *given: object

@@ -53,9 +53,9 @@ def routes(browsing: Browsing) -> list[Route]:
         _route("state", Strict, lambda _: browsing.state()),
         _route("overview", Strict, lambda _: browsing.overview()),
         _route("cards", _Cards, lambda q: browsing.cards(q.kind, q.words, q.page, q.size)),
-        _route("profile", _Profile, lambda q: browsing.dossier(q.id, q.facts, q.former)),
+        _route("profile", _Profile, lambda q: browsing.profile_page(q.id, q.facts, q.former)),
         _route("graph", _Entity, lambda q: browsing.neighbourhood(q.id)),
-        _route("timeline", _Timeline, lambda q: browsing.chronicle(q.about, q.until, q.skip)),
+        _route("timeline", _Timeline, lambda q: browsing.timeline_page(q.about, q.until, q.skip)),
         _route("map", _Map, lambda q: browsing.floor(q.at, q.words)),
         _route("unsure", _Unsure, lambda q: browsing.unsure(q.pairs, q.strangers)),
     ]

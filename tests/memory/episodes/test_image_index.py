@@ -1,5 +1,5 @@
 from robomem.memory.episodes.image_index import embed_images
-from robomem.memory.galleries import Specimen
+from robomem.memory.galleries import GallerySample
 from robomem.memory.naming import new_entity
 from robomem.records.episodes import Evidence
 from tests.support.percepts import JPEG, at, galleries_for, vector
@@ -18,7 +18,9 @@ def test_a_thing_gets_vectors_for_its_first_crop_and_clearly_better_ones(store):
     things = {name: new_entity(store, "object", name, at(0), name) for name in ("mug", "bowl")}
     for second, (name, quality) in enumerate(offers):
         look = vector("look", name, 0.7, second)
-        galleries.offer(things[name].id, Specimen("appearance", look, quality, at(second), JPEG))
+        galleries.offer(
+            things[name].id, GallerySample("appearance", look, quality, at(second), JPEG)
+        )
     crops = [crop.id for crop in store.select(Evidence)]
     embed_images(store, Pictures(), crops)
     embedded = store.vectors.get(crops, Pictures.name)

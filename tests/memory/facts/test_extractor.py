@@ -31,7 +31,7 @@ def test_what_is_learnt_and_what_is_not(world):
         world.say(hour * 3600, speaker, text)
     world.note(DAY, "Bo bakes banana bread.")
     facts = world.learn()
-    assert [(f.kind, world.store.roster.render(f.text), f.hearsay) for f in facts] == [
+    assert [(f.kind, world.store.entity_index.render(f.text), f.hearsay) for f in facts] == [
         ("habit", "Ana drinks green tea every morning.", False),
         ("role", "Bo is a plumber.", False),
         ("ownership", "The blue mug is Bo's.", False),

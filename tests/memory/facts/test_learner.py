@@ -55,8 +55,8 @@ def learner_for(world, *extractors):
 
 
 def beliefs(world, seconds=None):
-    moment = world.recall(seconds).moment
-    return [(moment.hit(f).text, f.weight, not f.superseded_by) for f in moment.select(Fact)]
+    snapshot = world.recall(seconds).snapshot
+    return [(snapshot.hit(f).text, f.weight, not f.superseded_by) for f in snapshot.select(Fact)]
 
 
 @pytest.fixture

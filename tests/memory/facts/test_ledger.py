@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from robomem.consolidation.pins import pin
 from robomem.memory import corrections, job_kinds
 from robomem.memory.facts import ledger
 from robomem.memory.facts.conflicts import Judge
 from robomem.memory.facts.retraction import reinstate, retract
-from robomem.memory.upkeep.keeping import pin
 from robomem.records import codec
 from robomem.records.entities import Link
 from robomem.records.facts import Fact

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from robomem.memory.look import Look
-from robomem.memory.objects import matching
-from robomem.memory.objects.known import KnownObject, KnownObjects
-from robomem.memory.objects.views import ViewComparer
+from robomem.memory.objects import association
+from robomem.memory.objects.known_objects import KnownObject, KnownObjects
+from robomem.memory.objects.view_comparison import ViewComparer
+from robomem.memory.view_context import ViewContext
 from robomem.records.geometry import Viewpoint
 from robomem.records.images import encode_depth
 from robomem.records.observations import Absence, Sighting
@@ -17,7 +17,7 @@ LEFT_BOX, RIGHT_BOX = (60, 100, 100, 140), (220, 100, 260, 140)
 
 
 def objects(store):
-    return [entity.id for entity in store.roster.entities("object")]
+    return [entity.id for entity in store.entity_index.entities("object")]
 
 
 def moves(store):
@@ -40,10 +40,10 @@ def room(*boxes, gain=1.0):
 def test_a_mug_has_its_map_position_size_colour_and_support(store):
     table = thing("table", 2, "dining table", xyxy=(20, 110, 300, 230), colour="brown")
     visit(store, 0, thing("mug", 1, camera_xyz=LEFT), table, depth_m=2.0)
-    (mug,) = [s for s in store.select(Sighting) if store.roster[s.entity_id].label == "cup"]
+    (mug,) = [s for s in store.select(Sighting) if store.entity_index[s.entity_id].label == "cup"]
     assert mug.position.xyz == pytest.approx([2.0, 0.5, 1.0])
     assert (mug.size_m, mug.on, mug.camera_xyz) == ((0.1, 0.1), "dining table", LEFT)
-    assert store.roster.display(mug.entity_id) == "red cup"
+    assert store.entity_index.display(mug.entity_id) == "red cup"
 
 
 def test_identical_mugs_stay_two_over_ten_visits(store):
@@ -127,7 +127,7 @@ def test_without_depth_a_mug_has_the_robots_pose_and_is_known_by_its_looks(store
 
 
 def labels(store):
-    return sorted(entity.label for entity in store.roster.entities("object"))
+    return sorted(entity.label for entity in store.entity_index.entities("object"))
 
 
 def scored(seen, score, **changes):
@@ -152,7 +152,7 @@ def test_later_looks_correct_the_class_and_colour(store):
     first = thing("mug", 1, "bowl", camera_xyz=LEFT, colour="grey")
     later = [view(t, [thing("mug", 2, camera_xyz=LEFT)], depth_m=2.0) for t in looks(20, 23)]
     record(store, view(0, [first], depth_m=2.0), later)
-    assert [store.roster.display(each) for each in objects(store)] == ["red cup"]
+    assert [store.entity_index.display(each) for each in objects(store)] == ["red cup"]
 
 
 @pytest.mark.parametrize(("score", "moved"), [(0.3, 0), (0.9, 1)], ids=["slipped", "carried"])
@@ -185,7 +185,7 @@ def test_a_close_look_corrects_a_class_that_was_judged_from_afar(store):
     mug = thing("mug", 2, camera_xyz=(0.05, 0, 1.6))
     nearer = Viewpoint(camera=replace(CAMERA, xyz=(2.0, 0.0, 1.0)))
     record(store, [replace(view(t, [mug], depth_m=1.6), viewpoint=nearer) for t in looks(10, 15)])
-    assert [entity.label for entity in store.roster.entities("object")] == ["cup"]
+    assert [entity.label for entity in store.entity_index.entities("object")] == ["cup"]
 
 
 def test_a_second_box_round_a_thing_does_not_divide_its_evidence(store):
@@ -217,12 +217,12 @@ def test_a_faint_mug_beside_a_known_one_gathers_its_own_evidence(store):
 def test_what_is_out_of_reach_never_fits(store):
     random, ruled_out = np.random.default_rng(0), 0
     for _ in range(500):
-        look = Look(view(0, depth_m=2.0), "test", None, None, random.choice([0, 0.4]))
+        look = ViewContext(view(0, depth_m=2.0), "test", None, None, random.choice([0, 0.4]))
         last = look.sighting("object_1", tuple(random.uniform(1, 2, 3)), 0.9)
         known = KnownObject("object_1", random.choice(["cup", "bowl"]), "red", last)
         known.gone, known.doubt_m = random.random() < 0.3, random.choice([0, 0.5])
         seen = thing("mug", 1, camera_xyz=tuple(random.uniform(1, 2, 3)))
-        if matching.is_out_of_reach(known, seen, look):
+        if association.is_out_of_reach(known, seen, look):
             ruled_out += 1
-            assert matching.fit(known, seen, 1.0, look, THRESHOLDS, ViewComparer(store)) < 0
+            assert association.fit(known, seen, 1.0, look, THRESHOLDS, ViewComparer(store)) < 0
     assert ruled_out > 100

@@ -11,12 +11,12 @@ from tests.support.percepts import face, looks, record, speech, thing, view
 
 
 def people(store):
-    return [person.id for person in store.roster.entities("person")]
+    return [person.id for person in store.entity_index.entities("person")]
 
 
 def speakers(store):
     said = store.select(Utterance)
-    return [u.speaker_id and store.roster.canonical(u.speaker_id) for u in said]
+    return [u.speaker_id and store.entity_index.canonical(u.speaker_id) for u in said]
 
 
 def showing(start, end, *whos, talker=None, **options):
@@ -106,7 +106,7 @@ def test_a_link_is_retracted_when_the_evidence_turns(store):
         )
     bo, ana = dict.fromkeys(s.entity_id for s in store.select(Sighting))
     assert set(speakers(store)) == {ana}
-    assert store.roster.members(bo) == [bo]
+    assert store.entity_index.members(bo) == [bo]
 
 
 def test_what_a_user_split_is_not_linked_again(store):
@@ -143,10 +143,10 @@ def test_a_brief_voice_that_may_be_the_next_speakers_is_not_counted_twice(store)
 def test_a_silent_face_does_not_get_a_namesakes_voice(store):
     record(store, showing(0, 5, "ana", talker="ana"), speech("ana", 1, "I'm Ana."))
     record(store, showing(100, 105, "ana"), speech("other", 101, "Hello, I'm Ana."))
-    assert len(store.roster.named("Ana")) == 2
+    assert len(store.entity_index.named("Ana")) == 2
 
 
 def test_an_older_recording_makes_a_person_known_from_then(store):
     record(store, showing(1000, 1002, "ana"))
     record(store, showing(0, 2, "ana"))
-    assert len(store.roster.entities("person", at=at(10))) == 1
+    assert len(store.entity_index.entities("person", at=at(10))) == 1

@@ -70,21 +70,21 @@ def test_name_cues(text, expected):
 )
 def test_whom_a_name_goes_to(store, turns, expected):
     record(store, [speech(who, 4 * n, text) for n, (who, text) in enumerate(turns)])
-    assert [store.roster.name(u.speaker_id) for u in store.select(Utterance)] == expected
+    assert [store.entity_index.name(u.speaker_id) for u in store.select(Utterance)] == expected
 
 
 def test_a_brief_introduction_is_enough(store):
     record(store, speech("a", 0, "I'm Ann.", length_s=0.7))
-    assert len(store.roster.named("ann", "person")) == 1
+    assert len(store.entity_index.named("ann", "person")) == 1
 
 
 def test_two_people_may_share_a_name(store):
     record(store, speech("a", 0, "I'm Sam."), speech("b", 5, "My name is Sam too."))
-    assert len(store.roster.named("Sam")) == 2
+    assert len(store.entity_index.named("Sam")) == 2
 
 
 def test_a_presented_name_goes_to_the_one_silent_face(store):
     views = [view(t, faces=[face("p", t)]) for t in looks(0, 5)]
     record(store, views, speech("a", 1, "This is Pavel."))
-    seen, heard = store.roster.entities("person")
-    assert (store.roster.name(seen.id), store.roster.name(heard.id)) == ("Pavel", None)
+    seen, heard = store.entity_index.entities("person")
+    assert (store.entity_index.name(seen.id), store.entity_index.name(heard.id)) == ("Pavel", None)

@@ -1,7 +1,7 @@
 import pytest
 
-from robomem.memory.places.defining import define_place
-from robomem.memory.places.words import likely_name, taught_name
+from robomem.memory.places.place_names import likely_name, taught_name
+from robomem.memory.places.user_places import define_place
 from robomem.records.entities import Region
 from robomem.records.geometry import Pose
 from robomem.records.observations import Sighting, Utterance, Visit
@@ -20,7 +20,7 @@ def square(left, side=4):
 
 def visits(store):
     return [
-        (store.roster.name(visit.place_id), (visit.end - visit.time).seconds)
+        (store.entity_index.name(visit.place_id), (visit.end - visit.time).seconds)
         for visit in store.select(Visit)
     ]
 
@@ -87,9 +87,9 @@ def test_a_formed_place_is_named_by_what_is_seen_until_someone_teaches_it(store)
     record(store, [view(t, [thing("bed", 1, "bed")], robot_xy=(1, 1)) for t in looks(0, 3)])
     assert visits(store) == [("bedroom", 2)]
     record(store, drive(10, 12, (1, 1)), speech("ana", 11, "This is the guest room."))
-    assert [store.roster.name(place.id) for place in store.roster.entities("place")] == [
-        "guest room"
-    ]
+    assert [
+        store.entity_index.name(place.id) for place in store.entity_index.entities("place")
+    ] == ["guest room"]
 
 
 def test_two_rooms_taught_close_together_stay_apart(store):
@@ -110,13 +110,13 @@ def test_a_place_can_be_taught_to_a_robot_without_poses(store):
         store, speech("ana", 0, "This is the lab."), view(5, [thing("mug", 1)]), speech("ana", 6)
     )
     placed = [*store.select(Sighting), *store.select(Utterance)]
-    assert {store.roster.name(observation.place_id) for observation in placed} == {"lab"}
+    assert {store.entity_index.name(observation.place_id) for observation in placed} == {"lab"}
 
 
 def test_a_place_drawn_later_claims_what_was_seen_in_it(store):
     record(store, view(0, [thing("mug", 1, camera_xyz=(-0.5, 0, 2))], depth_m=2.0))
     define_place(store, "kitchen", square(1))
-    assert store.roster.name(store.select(Sighting)[0].place_id) == "kitchen"
+    assert store.entity_index.name(store.select(Sighting)[0].place_id) == "kitchen"
 
 
 def test_a_place_drawn_later_claims_the_robots_visits(store):

@@ -7,11 +7,11 @@ from faster_whisper.audio import decode_audio
 from faster_whisper.feature_extractor import FeatureExtractor
 from scipy import signal
 
-from robomem.app.demo_recording import HINTS, stage
+from robomem.demo.recording import HINTS, stage
 from robomem.models.audio.whisper import log_mel
 from robomem.models.library import ModelLibrary
 from robomem.models.thresholds import thresholds_for
-from robomem.perception.hearing.listener import Listener
+from robomem.perception.hearing.pipeline import HearingPipeline
 from robomem.records.errors import BadInput
 from robomem.records.hearing import FRAME_SAMPLES
 from robomem.records.signals import SAMPLE_RATE_HZ, Frame, Sound
@@ -45,7 +45,7 @@ def whisper(library):
 
 
 def listener(library, voices="campplus"):
-    return Listener(
+    return HearingPipeline(
         library.load("voice_activity", "silero-vad"),
         library.load("speech", "whisper-base"),
         library.load("voices", voices),

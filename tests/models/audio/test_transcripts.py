@@ -6,7 +6,7 @@ from robomem.models.audio.transcripts import (
     is_respelling,
     near_misses,
 )
-from robomem.records.hearing import Word
+from robomem.records.hearing import TimedWord
 
 SENTENCE = "We are here because the marketing team has asked for a new design."
 
@@ -42,9 +42,9 @@ def test_loops_are_told_from_honest_repeats():
 
 
 def test_words_that_take_no_time_are_invented():
-    said = [Word(" word", index * 0.2, index * 0.2 + 0.2, 0.9) for index in range(5)]
+    said = [TimedWord(" word", index * 0.2, index * 0.2 + 0.2, 0.9) for index in range(5)]
     assert not ends_in_invention(said)
-    assert ends_in_invention(said + [Word(" word", 1.0, 1.0, 0.9)] * 3)
+    assert ends_in_invention(said + [TimedWord(" word", 1.0, 1.0, 0.9)] * 3)
 
 
 @pytest.mark.parametrize(

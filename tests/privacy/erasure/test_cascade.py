@@ -5,13 +5,12 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from robomem.app.recorder import Recorder
-from robomem.app.spools import MEMORY_ID, spool_name
+from robomem.app.ingestion.recorder import Recorder
+from robomem.app.ingestion.spools import MEMORY_ID, spool_name
+from robomem.feedback.traces import Tracer
 from robomem.memory import corrections, job_kinds
-from robomem.memory.fleet.peers import note_peer
-from robomem.memory.linking import link
+from robomem.memory.merge_links import link
 from robomem.memory.naming import give_name, new_entity
-from robomem.memory.outcomes.tracing import Tracer
 from robomem.privacy.erasure import forgetting
 from robomem.records.answers import Answer
 from robomem.records.entities import Sample
@@ -23,10 +22,11 @@ from robomem.records.ids import tag
 from robomem.records.observations import Note, Sighting, Utterance
 from robomem.records.outcomes import Outcome, Trace
 from robomem.records.secrecy import Trust
-from robomem.records.summaries import Spell, Spot, Summary
+from robomem.records.summaries import Interval, Spot, Summary
 from robomem.records.times import now, to_ns
 from robomem.store import database
 from robomem.store.health import read_only
+from robomem.store.peers import note_peer
 from tests.support.guarded import found_in, ingest_lines, line, said
 from tests.support.memories import at
 from tests.support.percepts import face, looks, speech, thing, view
@@ -43,9 +43,11 @@ def fact(fact_id, text, *heard, subject=None):
 
 
 def summary(summary_id, entity_id, *spoken, named=()):
-    spells = [Spell(at(t), at(t), Spot(sort="said", text=text), 1, True) for t, text in spoken]
+    intervals = [
+        Interval(at(t), at(t), Spot(sort="said", text=text), 1, True) for t, text in spoken
+    ]
     blank = Summary(id=summary_id, time=at(), end=at(), day=at().date(), entity_id=entity_id)
-    return replace(blank.with_spells(spells), named_ids=named)
+    return replace(blank.with_intervals(intervals), named_ids=named)
 
 
 def trace(trace_id, question, *evidence_ids):
@@ -127,7 +129,7 @@ def test_a_tombstone_takes_what_another_memory_knows_of_the_same_person(open_mem
     ingest_lines(ours, said(0, "Zelmira", "Gnus moo."))
     ingest_lines(theirs, said(5, "Visitor", "Yaks grunt."), said(6, "Bo", "Bye, Zelmira."))
     theirs.store.put(*(r for r in ours.store.scan() if r.type in ("entity", "name")))
-    (visitor,), (zelmira,) = map(theirs.store.roster.named, ("Visitor", "Zelmira"))
+    (visitor,), (zelmira,) = map(theirs.store.entity_index.named, ("Visitor", "Zelmira"))
     link(theirs.store, visitor, zelmira, "likeness", at(7))
     ours.forget("Zelmira")
     (tombstone,) = ours.store.select(Erasure)
@@ -167,7 +169,7 @@ def test_names_that_were_drawn_from_their_words_go_too(open_memory, in_a_fleet):
     assert short in [each.id for each in memory.forget("Zelmira Voss").erased_entities]
 
     assert [each.subject_id for each in store.select(Fact)] == [cy]
-    assert (store.roster.name(cy), store.get(odile) is not None) == ("Cy", in_a_fleet)
+    assert (store.entity_index.name(cy), store.get(odile) is not None) == ("Cy", in_a_fleet)
     spoken_of("Ottilie", hers)  # by a job that had read her words before
     assert found_in(store.folder, [b"odile", b"ottilie", b"voss", b"zelmira"]) == []
     assert memory.check().damage == ()
@@ -200,7 +202,7 @@ def test_another_robots_unlinked_copy_of_the_person_puts_no_mention_in_doubt(ope
     ours, theirs = open_memory("a"), open_memory("b")
     ingest_lines(ours, said(0, "Zelmira", "Hi."), said(1, "Bo", "Zelmira is ill."))
     ingest_lines(theirs, said(5, "Zelmira", "Hello."))
-    (zelmira,), (copy,) = (each.store.roster.named("Zelmira") for each in (ours, theirs))
+    (zelmira,), (copy,) = (each.store.entity_index.named("Zelmira") for each in (ours, theirs))
     ours.store.put(*(r for r in theirs.store.scan() if r.type in ("entity", "name")))
     assert [each.id for each in ours.forget(zelmira).maybe_them] == [copy]
     assert texts(ours) == ["[forgotten] is ill."]
@@ -209,7 +211,7 @@ def test_another_robots_unlinked_copy_of_the_person_puts_no_mention_in_doubt(ope
 def test_a_tombstone_spares_whom_its_memory_had_split_off(open_memory):
     ours, theirs = open_memory("a"), open_memory("b")
     ingest_lines(ours, said(0, "Zelmira", "Gnus moo."), said(1, "Bo", "Bees hum."))
-    (bo,) = ours.store.roster.named("Bo")
+    (bo,) = ours.store.entity_index.named("Bo")
     ours.merge("Zelmira", "Bo")
     theirs.store.put(*ours.store.scan())
     ours.split(bo)
@@ -370,7 +372,7 @@ def test_only_strangers_who_stayed_away_expire(open_memory):
     ):
         recorder.add(view(t, faces=[face(who, t, track)]))
     recorder.finish()
-    _, named, back = (person.id for person in memory.store.roster.entities("person"))
+    _, named, back = (person.id for person in memory.store.entity_index.entities("person"))
     memory.rename(named, "Ana")
     assert memory.expire_strangers(at(6 * day_s)) == 0
     assert memory.expire_strangers(at(8 * day_s)) == 1

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from robomem import Memory, Settings
-from robomem.app.recorder import Recorder
+from robomem.app.ingestion.recorder import Recorder
 from robomem.models import thresholds
 from robomem.privacy.erasure.forgetting import Forgetter
 from robomem.records.entities import Sample
@@ -27,14 +27,14 @@ def test_nothing_of_a_person_is_left_in_the_folder_and_others_stay(store):
         store, views, speech("zel", 1, "I'm Zelmira and I keep quokkas."), speech("bo", 6, "Fine.")
     )
     record(store, view(500, scene="hall"))
-    (zelmira,), (said, reply) = store.roster.named("Zelmira"), store.select(Utterance)
+    (zelmira,), (said, reply) = store.entity_index.named("Zelmira"), store.select(Utterance)
     told = Fact(
         id="f2", time=at(1), kind="attribute", text="Quokkas bite.", observation_ids=(said.id,)
     )
     older = Fact(id="f1", time=at(0), kind="attribute", text="Pets are calm.", superseded_by="f2")
     described = replace(store.select(Episode)[0], description=f"{tag(zelmira)} juggles.")
     indexer_for(store).save(told, older, described)
-    vectors = [s.embedding for s in store.select(Sample, about=store.roster.members(zelmira))]
+    vectors = [s.embedding for s in store.select(Sample, about=store.entity_index.members(zelmira))]
     secrets = [
         b"zelmira",
         b"quokka",
@@ -52,7 +52,7 @@ def test_nothing_of_a_person_is_left_in_the_folder_and_others_stay(store):
     assert store.select(Utterance) == [reply]
     assert store.get("f1").superseded_by is None
     assert [e.time for e in store.select(Evidence) if e.kind == "keyframe"] == [at(500)]
-    assert [entity.label for entity in store.roster.entities()] == ["cup", "person"]
+    assert [entity.label for entity in store.entity_index.entities()] == ["cup", "person"]
     kept = [r for r in store.scan() if r.type != "erasure"]
     assert not any(store.is_erased(i) for r in kept for i in filter(None, r.mentions()))
 

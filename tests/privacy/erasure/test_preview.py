@@ -4,8 +4,8 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from robomem.app.recorder import Recorder
-from robomem.memory.linking import link
+from robomem.app.ingestion.recorder import Recorder
+from robomem.memory.merge_links import link
 from robomem.memory.naming import new_entity
 from robomem.records.entities import UNDECIDED_VOICE, Vote
 from robomem.records.erasures import Erasure
@@ -52,7 +52,7 @@ def test_forgetting_changes_only_what_the_dry_run_listed(open_memory, seed):
         sighting = line(t, "sighting", name=who, place="hall")
         lines.append(rng.choice([said(t, who, text), line(t, "note", text=text), sighting]))
     ingest_lines(memory, *lines)
-    ids = {who: memory.store.roster.named(who)[0] for who in people}
+    ids = {who: memory.store.entity_index.named(who)[0] for who in people}
     for heard in memory.store.select(Utterance):
         if heard.text == "Lovely day.":
             subject = rng.choice(list(ids.values()))
@@ -107,7 +107,7 @@ def test_the_dry_run_shows_what_they_told_about_others(open_memory):
 def test_a_fact_that_took_a_month_for_the_person_is_kept(open_memory):
     memory = open_memory()
     ingest_lines(memory, said(0, "June", "Hi."), line(1, "note", text="The fair is on 3 June."))
-    (june,), (note,) = memory.store.roster.named("June"), memory.store.select(Note)
+    (june,), (note,) = memory.store.entity_index.named("June"), memory.store.select(Note)
     learn(memory, note, f"The fair is on 3 {tag(june)}.", objects=(june,))
     learn(memory, note, f"It is on 3 {tag(june)}.", subject=june)
     due = memory.store.get(memory.remember("She is due in June.", wait=False).id)

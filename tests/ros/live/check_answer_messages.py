@@ -12,7 +12,7 @@ from robomem.records.answers import Answer, Candidate, EntityRef, EntitySummary,
 from robomem.records.events import Event, EventKind
 from robomem.records.geometry import Pose, Position
 from robomem.records.profiles import Belief, Placement
-from robomem.ros.answer_messages import answer_message, answer_result, read_answer
+from robomem.ros.conversions.answers import answer_message, answer_result, read_answer
 
 THEN = datetime(2026, 3, 2, 8, 5, 1, 250, tzinfo=timezone.utc)
 POSES = {

@@ -20,8 +20,8 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 from robomem.ros import topics
-from robomem.ros.basic_messages import nanoseconds, time_message
-from robomem.ros.vision_node import VisionNode
+from robomem.ros.conversions.geometry import nanoseconds, time_message
+from robomem.ros.nodes.vision import VisionNode
 from tests.support import ros_stand_ins
 from tests.support.ros_live import Observer, publish_until, ros_context, running, transform
 

@@ -9,9 +9,9 @@ from robomem_msgs.action import Reason
 from robomem.records.answers import Answer, Step
 from robomem.records.errors import BadInput, StoreFailure
 from robomem.ros.base_node import BaseNode
-from robomem.ros.basic_messages import duration_message
+from robomem.ros.conversions.geometry import duration_message
 from robomem.ros.demo.planner import Planner
-from robomem.ros.reason_server import ReasonServer
+from robomem.ros.services.reason_action import ReasonServer
 from tests.support.ros_live import ros_context, spinning
 
 FAULTS = {"bad": BadInput("no"), "store": StoreFailure("disk"), "bug": KeyError("oops")}

@@ -7,11 +7,12 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from robomem.records.errors import BadInput
-from robomem.ros import inputs, topics
+from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.demo.player import image_message
-from robomem.ros.inputs import Input
 from robomem.ros.parameters import declare, declare_settings
+from robomem.ros.transport import subscriptions
+from robomem.ros.transport.subscriptions import Input
 from robomem.sources.messages.images import decode_colour
 from tests.support.ros_live import Observer, publish_until, ros_context, spinning
 
@@ -78,7 +79,7 @@ def test_a_malformed_message_is_counted_and_skipped(planner):
 
 
 def test_diagnostics_name_an_absent_mismatched_or_silent_input(planner, monkeypatch):
-    monkeypatch.setattr(inputs, "SILENCE_S", 0.3)
+    monkeypatch.setattr(subscriptions, "SILENCE_S", 0.3)
     with listening(lambda _: None):
         planner.wait_until(lambda: planner.warns("/head/colour has no publisher"), "absence")
         wrong = planner.create_publisher(CameraInfo, "/head/colour", RELIABLE)
@@ -86,7 +87,7 @@ def test_diagnostics_name_an_absent_mismatched_or_silent_input(planner, monkeypa
         planner.destroy_publisher(wrong)
         publisher = planner.create_publisher(Image, "/head/colour", RELIABLE)
         planner.wait_until(lambda: planner.warns("/head/colour", "silent"), "silence")
-        monkeypatch.setattr(inputs, "SILENCE_S", 600)
+        monkeypatch.setattr(subscriptions, "SILENCE_S", 600)
 
         def flows():
             status = planner.diagnostics["robomem: /vision: /head/colour"]

@@ -8,18 +8,18 @@ from types import SimpleNamespace
 import pytest
 from robomem_msgs.msg import Error, Event, Parcel
 
+from robomem.app.ingestion.recorder import Recorder
 from robomem.app.memory import Memory
 from robomem.app.reading import Reading
-from robomem.app.recorder import Recorder
 from robomem.records.observations import Utterance
 from robomem.records.summaries import Summary
 from robomem.records.times import EPOCH, now, to_ns
 from robomem.ros import topics
-from robomem.ros.basic_messages import time_message
 from robomem.ros.client import Client, Refused
-from robomem.ros.memory_node import MemoryNode
-from robomem.ros.percept_messages import speech_message
-from robomem.ros.reasoner_node import ReasonerNode
+from robomem.ros.conversions.geometry import time_message
+from robomem.ros.conversions.percepts import speech_message
+from robomem.ros.nodes.memory import MemoryNode
+from robomem.ros.nodes.reasoner import ReasonerNode
 from tests.support import ros_stand_ins
 from tests.support.guarded import found_in, ingest_lines, line
 from tests.support.memories import START, at
@@ -106,7 +106,7 @@ def code_of(call):
 
 def test_idle_time_brings_summaries_and_lets_strangers_lapse(robot):
     store = robot.memory.store
-    robot.planner.wait_until(lambda: len(store.roster.entities("person")) == 1, "the expiry")
+    robot.planner.wait_until(lambda: len(store.entity_index.entities("person")) == 1, "the expiry")
     robot.planner.wait_until(lambda: store.select(Summary, limit=1), "a summary")
 
 

@@ -15,8 +15,8 @@ from robomem.records.embedding import Embedding
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Intrinsics, Pose, Position, Viewpoint
 from robomem.records.percepts import SeenFace, SeenObject, SpeechPercept, ViewPercept
-from robomem.ros.answer_messages import answer_result
-from robomem.ros.percept_messages import read_speech, read_view, speech_message, view_message
+from robomem.ros.conversions.answers import answer_result
+from robomem.ros.conversions.percepts import read_speech, read_view, speech_message, view_message
 
 numbers = st.floats(-1e6, 1e6)
 stamps = st.integers(0, 2 * 10**18)

@@ -12,8 +12,9 @@ from rclpy.qos import qos_profile_sensor_data
 from robomem_msgs.msg import Audio
 from std_msgs.msg import Bool
 
-from robomem.ros import hearing_node, topics
+from robomem.ros import topics
 from robomem.ros.demo.player import audio_message
+from robomem.ros.nodes import hearing as hearing_node
 from tests.support.media_files import joined, mp3_bytes, pitch_hz
 from tests.support.ros_live import Observer, publish_until, ros_context, running
 

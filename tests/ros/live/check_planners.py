@@ -17,21 +17,21 @@ from msgspec.structs import replace
 from robomem_msgs.msg import Audio, Error, Window
 from sensor_msgs.msg import CompressedImage, Image
 
-from robomem.app import specimens
+from robomem.app.ingestion import gallery_samples
 from robomem.app.memory import Memory
 from robomem.app.models import Models
 from robomem.app.reading import Reading
 from robomem.cli.main import main
-from robomem.memory.galleries import Specimen
+from robomem.memory.galleries import GallerySample
 from robomem.reasoning.policy import Call
 from robomem.recall.operators import Recall
 from robomem.records.embedding import Embedding
 from robomem.records.errors import ModelUnavailable
 from robomem.records.geometry import Pose, Viewpoint
 from robomem.records.observations import Sighting
-from robomem.ros.answer_messages import calendar_message, located_message, read_answer
 from robomem.ros.client import Client, NoReply, Refused
-from robomem.ros.reasoner_node import ReasonerNode
+from robomem.ros.conversions.answers import calendar_message, located_message, read_answer
+from robomem.ros.nodes.reasoner import ReasonerNode
 from tests.support.memories import BagOfWords, NothingIsSecret, at
 from tests.support.recalling import DAY, World, point
 from tests.support.ros_live import ros_context, spinning
@@ -222,11 +222,15 @@ class TestOneReasoner:
 
         def only_face(_, rgb, time):
             seen["rgb"] = rgb
-            return Specimen("face", Embedding.from_values("buffalo", np.ones(4)), 1.0, time), ""
+            return GallerySample(
+                "face", Embedding.from_values("buffalo", np.ones(4)), 1.0, time
+            ), ""
 
         monkeypatch.setattr(Models, "get", lambda *_: None)
-        monkeypatch.setattr(specimens, "_only_face", only_face)
-        monkeypatch.setattr(specimens, "embed_recording", lambda s, *_: seen.update(sound=s) or [])
+        monkeypatch.setattr(gallery_samples, "_only_face", only_face)
+        monkeypatch.setattr(
+            gallery_samples, "embed_recording", lambda s, *_: seen.update(sound=s) or []
+        )
         monkeypatch.setattr("robomem.memory.people.enrolment._recognised", lambda *_: [])
         monkeypatch.setattr("robomem.memory.galleries.Galleries.offer", lambda *_, **__: None)
         assert client.enroll("Fay", images=[picture()]).name == "Fay"

@@ -17,10 +17,10 @@ from robomem.records.observations import Note, Sighting, Utterance
 from robomem.records.outcomes import Trace
 from robomem.records.times import to_ns
 from robomem.ros import topics
-from robomem.ros.basic_messages import nanoseconds, time_message
 from robomem.ros.client import Client, Refused
+from robomem.ros.conversions.geometry import nanoseconds, time_message
 from robomem.ros.demo.player import audio_message, image_message
-from robomem.ros.reasoner_node import ReasonerNode
+from robomem.ros.nodes.reasoner import ReasonerNode
 from tests.support import ros_stand_ins
 from tests.support.ros_live import publish_until, spinning, transform
 from tests.support.ros_processes import nodes, planner

@@ -15,10 +15,10 @@ from robomem.app.memory import Memory
 from robomem.records.observations import Absence, Sighting, Utterance
 from robomem.records.times import from_ns, to_ns
 from robomem.ros import topics
-from robomem.ros.basic_messages import time_message
+from robomem.ros.conversions.geometry import time_message
+from robomem.ros.conversions.percepts import view_message
 from robomem.ros.demo.player import audio_message, image_message
-from robomem.ros.memory_node import MemoryNode
-from robomem.ros.percept_messages import view_message
+from robomem.ros.nodes.memory import MemoryNode
 from tests.support import ros_stand_ins
 from tests.support.memories import at
 from tests.support.percepts import THRESHOLDS, thing, view

@@ -15,7 +15,7 @@ from tf2_msgs.msg import TFMessage
 
 from robomem.records.times import now
 from robomem.ros import topics
-from robomem.ros.basic_messages import time_message
+from robomem.ros.conversions.geometry import time_message
 from robomem.ros.demo.launcher import Launch
 from robomem.ros.demo.planner import Planner
 from tests.support.ros_live import publish_until, ros_context, transform

@@ -5,11 +5,11 @@ import pytest
 from action_msgs.msg import GoalStatus
 from robomem_msgs.action import Reason
 
-from robomem.app.demo import stage_recording
-from robomem.app.demo_recording import QUESTIONS
 from robomem.app.settings import Settings
+from robomem.demo.recording import QUESTIONS
+from robomem.demo.setup import stage_recording
 from robomem.records.signals import SAMPLE_RATE_HZ, Sound
-from robomem.ros.basic_messages import time_message
+from robomem.ros.conversions.geometry import time_message
 from robomem.ros.demo.launcher import Launch
 from robomem.ros.demo.player import audio_message
 from robomem.ros.demo.run import demo_environment, is_right, play_and_wait

@@ -11,7 +11,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
-from robomem.ros.basic_messages import nanoseconds
+from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.topics import LATCHED_QOS
 from robomem_sim import camera
 from robomem_sim.imperfections import Localiser, noisy_depth_mm, planar, xy_yaw

@@ -9,7 +9,7 @@ from robomem_msgs.msg import ViewPercept
 
 from robomem.records.times import NS_PER_S
 from robomem.ros import topics
-from robomem.ros.basic_messages import nanoseconds
+from robomem.ros.conversions.geometry import nanoseconds
 from robomem_sim.transport import gz_type
 from robomem_sim.world import PHYSICS_STEP_NS, WORLD
 

@@ -53,10 +53,10 @@ class Score:
 
 
 def remembered_objects(memory: Memory) -> list[Remembered]:
-    moment, store, found = memory.recall().moment, memory.store, []
-    for entity in store.roster.entities("object"):
-        sightings = store.select(Sighting, about=store.roster.members(entity.id))
-        history = placements(moment, entity.id)
+    snapshot, store, found = memory.recall().snapshot, memory.store, []
+    for entity in store.entity_index.entities("object"):
+        sightings = store.select(Sighting, about=store.entity_index.members(entity.id))
+        history = placements(snapshot, entity.id)
         spots = [p.position.xyz for p in history if p.position and p.state != "gone"]
         if spots:
             first = next(seen.position.xyz for seen in sightings if seen.position)

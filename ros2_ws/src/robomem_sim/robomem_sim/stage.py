@@ -11,8 +11,8 @@ from robomem.records.errors import RobomemError
 from robomem.records.percepts import ViewPercept
 from robomem.records.times import NS_PER_S
 from robomem.ros import topics
+from robomem.ros.conversions.percepts import read_view
 from robomem.ros.demo.planner import Planner as NodeWatcher
-from robomem.ros.percept_messages import read_view
 from robomem_sim import gazebo
 from robomem_sim.drivers import Drivers
 from robomem_sim.microphone import Microphone

@@ -5,14 +5,14 @@ from contextlib import closing
 
 from robomem.app.doctor.finding import Finding
 from robomem.app.settings import Settings
-from robomem.records.chat import Patience
+from robomem.records.chat import Deadline
 from robomem.records.errors import RobomemError
 from robomem.records.times import now
 from robomem.store.health import Health
 
 #: A sync that runs sends within a second, so a change that waits this long is stuck.
 _STUCK_S = 60
-_ENDPOINT_PATIENCE = Patience(30.0)
+_ENDPOINT_PATIENCE = Deadline(30.0)
 
 
 def check_neo4j(settings: Settings, health: Health | None) -> Iterator[Finding]:

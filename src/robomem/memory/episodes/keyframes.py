@@ -6,8 +6,8 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from robomem.memory import job_kinds
-from robomem.memory.episodes.timeline import Timeline
-from robomem.memory.look import Look
+from robomem.memory.episodes.builder import EpisodeBuilder
+from robomem.memory.view_context import ViewContext
 from robomem.records.boxes import iou
 from robomem.records.episodes import Evidence
 from robomem.records.geometry import Xyxy
@@ -24,20 +24,20 @@ _SHORTEST_SPACING = timedelta(seconds=1.9)
 @dataclass(frozen=True)
 class _Kept:
     id: str
-    look: Look
+    look: ViewContext
 
     def box_of(self, track: int) -> Xyxy | None:
         seen: list[SeenObject | SeenFace] = [*self.look.view.objects, *self.look.view.faces]
         return next((item.xyxy for item in seen if item.track == track), None)
 
 
-class Keyframes:
-    def __init__(self, store: Store, timeline: Timeline):
+class KeyframeSelector:
+    def __init__(self, store: Store, timeline: EpisodeBuilder):
         self._store = store
         self._timeline = timeline
         self._last: dict[str, _Kept] = {}
 
-    def see(self, look: Look) -> None:
+    def see(self, look: ViewContext) -> None:
         """Keep the first frame of an episode, and each new view after it."""
         last = self._last.get(look.view.camera)
         if last is None or last.id not in self._timeline.current.keyframe_ids:
@@ -47,11 +47,11 @@ class Keyframes:
             if cosine < _NEW_VIEW and (self._spaced(look) or cosine < _NEW_VIEW / 2):
                 self.keep(look)
 
-    def _spaced(self, look: Look) -> bool:
+    def _spaced(self, look: ViewContext) -> bool:
         last = self._last.get(look.view.camera)
         return last is None or abs(look.time - last.look.time) >= _SHORTEST_SPACING
 
-    def keep(self, look: Look) -> str | None:
+    def keep(self, look: ViewContext) -> str | None:
         """The id of this look's keyframe; None if no frame has arrived yet."""
         last = self._last.get(look.view.camera)
         if look.frame_jpeg is None or (last is not None and last.look is look):
@@ -71,7 +71,9 @@ class Keyframes:
         self._last[look.view.camera] = _Kept(keyframe.id, look)
         return keyframe.id
 
-    def illustrate(self, sighting: Sighting, look: Look, seen: SeenObject | SeenFace) -> Sighting:
+    def illustrate(
+        self, sighting: Sighting, look: ViewContext, seen: SeenObject | SeenFace
+    ) -> Sighting:
         """Tie a sighting to a keyframe that shows it, keeping one if need be and allowed."""
         if sighting.keyframe_id is None and self._shown(look, seen) is None and self._spaced(look):
             self.keep(look)
@@ -88,7 +90,7 @@ class Keyframes:
             return replace(sighting, keyframe_id=keyframe_id, box=look.shares(box))
         return sighting
 
-    def _shown(self, look: Look, seen: SeenObject | SeenFace) -> tuple[str, Xyxy] | None:
+    def _shown(self, look: ViewContext, seen: SeenObject | SeenFace) -> tuple[str, Xyxy] | None:
         last = self._last.get(look.view.camera)
         box = last.box_of(seen.track) if last else None
         if last is None or box is None or iou(box, seen.xyxy) < 0.5:

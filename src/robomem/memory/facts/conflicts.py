@@ -11,7 +11,7 @@ from robomem.memory.facts.meanings import Meanings
 from robomem.memory.facts.word import Word
 from robomem.records.facts import Fact
 from robomem.records.ids import ENTITY_TAG
-from robomem.store.roster import Roster
+from robomem.store.entity_index import EntityIndex
 
 Bearing = Literal["repeats", "replaces"] | None
 
@@ -55,11 +55,11 @@ class Judge:
     def __init__(self, meanings: Meanings):
         self._meanings = meanings
 
-    def bearing(self, earlier: Fact, later: Fact, roster: Roster) -> Bearing:
+    def bearing(self, earlier: Fact, later: Fact, entity_index: EntityIndex) -> Bearing:
         """The two have one subject, or none."""
         if earlier.kind != later.kind and {earlier.kind, later.kind} & {*PLACEMENTS, "instruction"}:
             return None
-        old, new = _sentence(earlier, roster), _sentence(later, roster)
+        old, new = _sentence(earlier, entity_index), _sentence(later, entity_index)
         if later.kind in PLACEMENTS:
             return "repeats" if stems(new.values) == stems(old.values) else "replaces"
         if old.text == new.text or self._repeats(old, new):
@@ -135,10 +135,12 @@ class Judge:
         return exclusive and any(likeness(a, b) >= least for a, b in pairs)
 
 
-def _sentence(fact: Fact, roster: Roster) -> _Sentence:
+def _sentence(fact: Fact, entity_index: EntityIndex) -> _Sentence:
     """With one stand-in for the subject, whichever of a merged group's ids the text holds."""
-    subject = roster.members(fact.subject_id) if fact.subject_id else []
-    text = ENTITY_TAG.sub(lambda m: "Sam" if m[1] in subject else roster.display(m[1]), fact.text)
+    subject = entity_index.members(fact.subject_id) if fact.subject_id else []
+    text = ENTITY_TAG.sub(
+        lambda m: "Sam" if m[1] in subject else entity_index.display(m[1]), fact.text
+    )
     text = text.split(': "', 1)[-1].rstrip('"') if fact.kind == "instruction" else text
     return _Sentence(text, tuple(parse(text, ["Sam"])))
 

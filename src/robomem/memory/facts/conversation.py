@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from robomem.records.language import Line
 from robomem.records.observations import Note, Utterance
+from robomem.store.entity_index import EntityIndex
 from robomem.store.reader import StoreReader
-from robomem.store.roster import Roster
 
 Spoken = Utterance | Note
 
@@ -49,23 +49,23 @@ def turns_after(store: StoreReader, turn: Spoken, most: int) -> list[Spoken]:
     return _run(turn, scanned, most, backwards=False)
 
 
-def line_of(turn: Spoken, roster: Roster, at: datetime | None) -> Line:
+def line_of(turn: Spoken, entity_index: EntityIndex, at: datetime | None) -> Line:
     if isinstance(turn, Note):
         return Line(None, turn.text, is_speech=False)
-    return Line(roster.display(turn.speaker_id, at) if turn.speaker_id else None, turn.text)
+    return Line(entity_index.display(turn.speaker_id, at) if turn.speaker_id else None, turn.text)
 
 
-def people_in(lines: Sequence[Line], roster: Roster, at: datetime | None) -> set[str]:
+def people_in(lines: Sequence[Line], entity_index: EntityIndex, at: datetime | None) -> set[str]:
     """What the speakers and the known people that they name are called."""
     names = {line.speaker for line in lines if line.speaker}
-    for entity_id in roster.named_in(" . ".join(line.text for line in lines), at):
-        if (entity := roster.get(entity_id)) and entity.kind == "person":
-            names.update(name.name for name in roster.names(entity_id, at))
+    for entity_id in entity_index.named_in(" . ".join(line.text for line in lines), at):
+        if (entity := entity_index.get(entity_id)) and entity.kind == "person":
+            names.update(name.name for name in entity_index.names(entity_id, at))
     return names
 
 
-def is_known_voice(utterance: Utterance, roster: Roster) -> bool:
+def is_known_voice(utterance: Utterance, entity_index: EntityIndex) -> bool:
     """Whether a person with a name surely spoke it."""
     if utterance.speaker_id is None or utterance.attribution == "context":
         return False
-    return roster.name(utterance.speaker_id, utterance.end) is not None
+    return entity_index.name(utterance.speaker_id, utterance.end) is not None

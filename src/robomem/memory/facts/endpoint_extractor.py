@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from robomem.records.chat import ChatModel, Patience, Prompt, as_data
+from robomem.records.chat import ChatModel, Deadline, Prompt, as_data
 from robomem.records.facts import FactKind
 from robomem.records.language import Claim, Turn
 
@@ -65,9 +65,9 @@ class _Reply(msgspec.Struct):
 class EndpointExtractor:
     """A `FactExtractor`. Raises `EndpointFailure` when the endpoint gives no usable reply."""
 
-    def __init__(self, model: ChatModel, patience: Patience | None = None):
+    def __init__(self, model: ChatModel, patience: Deadline | None = None):
         self._model = model
-        self._patience = patience or Patience()
+        self._patience = patience or Deadline()
 
     def extract(self, turn: Turn) -> list[Claim]:
         request = as_data(

@@ -33,11 +33,11 @@ def _key(deed: Sequence[Word] | None) -> tuple[str, str] | None:
 
 def habit_from(note: Note, store: Store, zone: tzinfo) -> Fact | None:
     """It is learnt at the occasion that makes it a habit, and cites them all."""
-    roster = store.roster
-    for person in roster.named_in(note.text)[:1]:
-        name = roster.display(person)
+    entity_index = store.entity_index
+    for person in entity_index.named_in(note.text)[:1]:
+        name = entity_index.display(person)
         key = _key(_deed(note.text, name))
-        if key is None or roster[person].kind != "person":
+        if key is None or entity_index[person].kind != "person":
             return None
         hits = store.words.search(" ".join((name, *key)), Scope([Note]), _MOST_OCCASIONS)
         notes = [n for n in store.get_many(dict(hits), Note) if _key(_deed(n.text, name)) == key]

@@ -54,8 +54,8 @@ class FactLearner:
             if isinstance(record, Utterance | Note):
                 new += self._learn_from_turn(record)
             elif isinstance(record, Episode) and record.description:
-                text = self._store.roster.render(record.description)
-                shown = {self._store.roster.display(i): i for i in record.entity_ids}
+                text = self._store.entity_index.render(record.description)
+                shown = {self._store.entity_index.display(i): i for i in record.entity_ids}
                 new += self._learn_from(record, [Line(None, text, is_speech=False)], [], shown)
             if isinstance(record, Note) and (habit := habit_from(record, self._store, self._zone)):
                 new += [habit] if self._store.get(habit.id) is None else []
@@ -73,12 +73,12 @@ class FactLearner:
         self._ledger.reorder(fact_id)
 
     def _learn_from_turn(self, record: Spoken) -> list[Fact]:
-        roster = self._store.roster
+        entity_index = self._store.entity_index
         earlier = turns_before(self._store, record) if isinstance(record, Utterance) else []
         turns = [*earlier, record]
         ids = [t.speaker_id for t in turns if isinstance(t, Utterance) and t.speaker_id]
-        lines = [line_of(turn, roster, None) for turn in turns]
-        return self._learn_from(record, lines, earlier, {roster.display(i): i for i in ids})
+        lines = [line_of(turn, entity_index, None) for turn in turns]
+        return self._learn_from(record, lines, earlier, {entity_index.display(i): i for i in ids})
 
     def _learn_from(
         self,
@@ -87,9 +87,11 @@ class FactLearner:
         earlier: Sequence[Spoken],
         present: dict[str, str],
     ) -> list[Fact]:
-        roster = self._store.roster
+        entity_index = self._store.entity_index
         present = {
-            name: i for name, i in present.items() if (e := roster.get(i)) and e.kind == "person"
+            name: i
+            for name, i in present.items()
+            if (e := entity_index.get(i)) and e.kind == "person"
         }
         turn = Turn(
             text=lines[-1].text,
@@ -97,7 +99,7 @@ class FactLearner:
             speaker=lines[-1].speaker,
             is_speech=lines[-1].is_speech,
             earlier=tuple(lines[:-1]),
-            people=tuple(sorted({*people_in(lines, roster, None), *present})),
+            people=tuple(sorted({*people_in(lines, entity_index, None), *present})),
         )
         subjects = Subjects(self._store, record, present)
         told = (self._fact(claim, record, earlier, subjects) for claim in self._extract(turn))
@@ -117,7 +119,7 @@ class FactLearner:
         teller_id = record.speaker_id if isinstance(record, Utterance) else None
         is_order = claim.kind == "instruction"
         if is_order and not (
-            isinstance(record, Utterance) and is_known_voice(record, self._store.roster)
+            isinstance(record, Utterance) and is_known_voice(record, self._store.entity_index)
         ):
             return None
         # A caption is a model's guess. It does not vie with sightings, and counts as hearsay.

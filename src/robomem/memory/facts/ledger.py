@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from robomem.memory import job_kinds
 from robomem.memory.facts.conflicts import PLACEMENTS, Judge
-from robomem.memory.facts.peers import Peers, fact_id
 from robomem.memory.facts.reconciling import Reconciler
+from robomem.memory.facts.related import Peers, fact_id
 from robomem.memory.indexing import Indexer
 from robomem.records.facts import Fact
 from robomem.records.ids import make_id
@@ -52,12 +52,12 @@ class Ledger:
 
     def reconsider(self, entity_id: str) -> None:
         """Weigh an entity's facts afresh after a merge, a split or news from another robot."""
-        facts = [f for m in self._store.roster.members(entity_id) for f in self._peers.all(m)]
+        facts = [f for m in self._store.entity_index.members(entity_id) for f in self._peers.all(m)]
         self._reconcile(sorted(facts, key=lambda fact: (fact.time, fact.id)))
 
     def reorder(self, moved_id: str) -> None:
         """Replay a fact whose tellings have new times, with all the facts that it bears on."""
-        roster, bearing = self._store.roster, self._judge.bearing
+        entity_index, bearing = self._store.entity_index, self._judge.bearing
         while (moved := self._store.get(moved_id, Fact)) is not None:
             if not self._peers.is_told_of(moved, moved.subject_id):
                 return
@@ -65,7 +65,11 @@ class Ledger:
                 peers = [f for f in self._peers.all(moved.subject_id) if f.kind == moved.kind]
             else:
                 peers = self._peers.similar(moved.subject_id, moved)
-                peers = [f for f in peers if bearing(f, moved, roster) or bearing(moved, f, roster)]
+                peers = [
+                    f
+                    for f in peers
+                    if bearing(f, moved, entity_index) or bearing(moved, f, entity_index)
+                ]
             stored = self._with_chains([moved, *peers], replace(moved, time=EPOCH))
             own = [
                 fact.with_sources(tuple(sorted(fact.sources, key=lambda source: source.time)))
@@ -83,11 +87,13 @@ class Ledger:
 
         In format 1, a merge moved what one person said of themselves into the other's fact.
         """
-        store, roster = self._store, self._store.roster
-        members = roster.members(entity_id)
-        undone = [link for member in members for link in roster.links(member) if link.retracted]
+        store, entity_index = self._store, self._store.entity_index
+        members = entity_index.members(entity_id)
+        undone = [
+            link for member in members for link in entity_index.links(member) if link.retracted
+        ]
         ends = {end for link in undone for end in (link.entity_id, link.into_id)}
-        others = {member for end in ends for member in roster.members(end)} - set(members)
+        others = {member for end in ends for member in entity_index.members(end)} - set(members)
         released: list[str] = []
         with store.transaction():
             for fact in (f for member in members if others for f in self._peers.all(member)):
@@ -111,12 +117,12 @@ class Ledger:
                     break
 
     def _is_entered(self, told: Fact) -> bool:
-        roster, observation_id = self._store.roster, told.sources[0].observation_id
-        subjects = roster.members(told.subject_id) if told.subject_id else [None]
+        entity_index, observation_id = self._store.entity_index, told.sources[0].observation_id
+        subjects = entity_index.members(told.subject_id) if told.subject_id else [None]
         return any(
             known.subject_id in subjects
             and any(source.observation_id == observation_id for source in known.sources)
-            and self._judge.bearing(known, told, roster) == "repeats"
+            and self._judge.bearing(known, told, entity_index) == "repeats"
             for known in self._store.select(Fact, about=[observation_id])
         )
 
@@ -141,10 +147,10 @@ class Ledger:
         return until is not None and until <= time
 
     def _bears(self, peer: Fact, told: Fact) -> bool:
-        roster, bearing = self._store.roster, self._judge.bearing
+        entity_index, bearing = self._store.entity_index, self._judge.bearing
         return bool(
-            (peer.time <= told.time and bearing(peer, told, roster))
-            or (told.time <= peer.last_told and bearing(told, peer, roster))
+            (peer.time <= told.time and bearing(peer, told, entity_index))
+            or (told.time <= peer.last_told and bearing(told, peer, entity_index))
         )
 
     def _with_chains(self, facts: Sequence[Fact], told: Fact) -> list[Fact]:
@@ -190,9 +196,9 @@ class Ledger:
         self, telling: Fact, standing: list[Fact], former: list[Fact], may_continue: bool
     ) -> int:
         """Apply one telling to the two lists. Return its fact's index in `standing`."""
-        roster, source = self._store.roster, telling.sources[0]
+        entity_index, source = self._store.entity_index, telling.sources[0]
         fact = replace(telling, id=fact_id(telling), duplicate_of=None, **_OPEN)
-        bearings = [self._judge.bearing(earlier, telling, roster) for earlier in standing]
+        bearings = [self._judge.bearing(earlier, telling, entity_index) for earlier in standing]
         outdated = [f for f, b in zip(standing, bearings, strict=True) if b == "replaces"]
         if "repeats" in bearings:
             known = standing[index := bearings.index("repeats")]
@@ -234,7 +240,9 @@ class Ledger:
                 pin_id = store.fresh_id(make_id("pin", store.robot, target_id))
                 store.delete(pin.id)
                 store.put(replace(pin, id=pin_id, target_id=target_id))
-        members: Sequence[str | None] = store.roster.members(subject_id) if subject_id else [None]
+        members: Sequence[str | None] = (
+            store.entity_index.members(subject_id) if subject_id else [None]
+        )
         for fact in (fact for member in members for fact in self._peers.all(member)):
             links = {field: getattr(fact, field) for field in _LINKS}
             if moved := {field: heirs[i] for field, i in links.items() if i in heirs}:

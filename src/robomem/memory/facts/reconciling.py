@@ -9,8 +9,8 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from robomem.memory.facts.conflicts import PLACEMENTS, Judge
-from robomem.memory.facts.peers import Peers
-from robomem.memory.fleet.beliefs import outdated_elsewhere
+from robomem.memory.facts.fleet_conflicts import outdated_elsewhere
+from robomem.memory.facts.related import Peers
 from robomem.records.facts import Fact
 from robomem.store.store import Store
 
@@ -39,17 +39,17 @@ class Reconciler:
 
     def reconciled(self, own: Fact) -> Fact:
         """Return a fact that is on its own as the other members and robots leave it."""
-        fact, roster, bearing = own, self._store.roster, self._judge.bearing
+        fact, entity_index, bearing = own, self._store.entity_index, self._judge.bearing
         for rival in self.rivals(own):
             told = _first_told_after(rival, own)
             is_sooner = told and (fact.valid_until is None or told < fact.valid_until)
-            if is_sooner and bearing(own, rival, roster) == "replaces":
+            if is_sooner and bearing(own, rival, entity_index) == "replaces":
                 fact = replace(fact, superseded_by=rival.id, valid_until=told)
             elif (
                 fact.duplicate_of is None
                 and (rival.time, rival.id) < (own.time, own.id)
                 and (rival.valid_until is None or own.time < rival.valid_until)
-                and bearing(rival, own, roster) == "repeats"
+                and bearing(rival, own, entity_index) == "repeats"
             ):
                 fact = replace(fact, duplicate_of=rival.id)
         fact = outdated_elsewhere(self._store, fact, bearing)
@@ -59,7 +59,7 @@ class Reconciler:
 
     def rivals(self, fact: Fact) -> list[Fact]:
         """Return the facts of the subject's other members that may bear on it, oldest first."""
-        members = self._store.roster.members(fact.subject_id) if fact.subject_id else []
+        members = self._store.entity_index.members(fact.subject_id) if fact.subject_id else []
         found: list[Fact] = []
         for member in (member for member in members if member != fact.subject_id):
             if fact.kind not in PLACEMENTS:

@@ -10,7 +10,7 @@ from robomem.records.base import Record
 from robomem.records.entities import Kind
 from robomem.records.ids import ENTITY_TAG, tag
 from robomem.records.language import Claim
-from robomem.store.roster import name_key
+from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
 #: What only a person has.
@@ -33,8 +33,8 @@ class Subjects:
             return self._thing(name)
         if name in self._speakers:
             return self._speakers[name]
-        roster = self._store.roster
-        if bearers := roster.named(name, "person") or roster.named(name):
+        entity_index = self._store.entity_index
+        if bearers := entity_index.named(name, "person") or entity_index.named(name):
             return self._known_by_then(bearers[0], name) if len(bearers) == 1 else None
         is_person = claim.kind in _PERSONAL or (claim.kind == "attribute" and claim.hearsay)
         if is_person and name[0].isupper() and "'s " not in name:
@@ -43,17 +43,17 @@ class Subjects:
 
     def tagged(self, claim: Claim, subject_id: str | None) -> tuple[str, tuple[str, ...]]:
         """The text with tags for the subject and for people, and the other entities in it."""
-        roster, text = self._store.roster, claim.text
+        entity_index, text = self._store.entity_index, claim.text
         if claim.kind in PLACEMENTS and subject_id and claim.subject:
             said = re.search(r"\b(?:is|are|belongs?) .+", text)
             text = f"{tag(subject_id)} {said[0] if said else f'is where this says: {text}'}"
         people = dict(self._speakers)
         others = []
-        for entity_id in roster.named_in(ENTITY_TAG.sub("", text)):
-            for name in roster.names(entity_id):
-                if roster[entity_id].kind != "person":
+        for entity_id in entity_index.named_in(ENTITY_TAG.sub("", text)):
+            for name in entity_index.names(entity_id):
+                if entity_index[entity_id].kind != "person":
                     others.append(entity_id)
-                elif len(roster.named(name.name, "person")) == 1 and name.name in text:
+                elif len(entity_index.named(name.name, "person")) == 1 and name.name in text:
                     people.setdefault(name.name, self._known_by_then(entity_id, name.name))
         for called in sorted(people, key=len, reverse=True):
             text = re.sub(rf"(?<![\w<]){re.escape(called)}(?!\w)", tag(people[called]), text)
@@ -64,18 +64,18 @@ class Subjects:
 
     def _thing(self, phrase: str) -> str:
         """The one known object that the words fit, or else a new one of that name."""
-        roster = self._store.roster
-        if named := roster.named(phrase, "object"):
+        entity_index = self._store.entity_index
+        if named := entity_index.named(phrase, "object"):
             return self._known_by_then(named[0], phrase)
         owner, _, plain = phrase.rpartition("'s ")
         wanted = stems(parse(f"the {plain}"))
         fitting = [
             entity.id
-            for entity in roster.entities("object", self._heard.time)
-            if wanted <= stems(parse(f"the {roster.display(entity.id)} {entity.label}"))
+            for entity in entity_index.entities("object", self._heard.time)
+            if wanted <= stems(parse(f"the {entity_index.display(entity.id)} {entity.label}"))
             and name_key(plain).split()[-1:]
-            in ([entity.label], roster.display(entity.id).split()[-1:])
-            and (not owner or "'s " not in roster.display(entity.id))
+            in ([entity.label], entity_index.display(entity.id).split()[-1:])
+            and (not owner or "'s " not in entity_index.display(entity.id))
         ]
         if len(fitting) == 1:
             return fitting[0]
@@ -83,10 +83,10 @@ class Subjects:
 
     def _described_in(self, text: str) -> list[str]:
         """Nameless objects that the text gives by colour and label."""
-        roster, words = self._store.roster, set(name_key(text).split())
+        entity_index, words = self._store.entity_index, set(name_key(text).split())
         return [
             entity.id
-            for entity in roster.entities("object", self._heard.time)
+            for entity in entity_index.entities("object", self._heard.time)
             if entity.colour in words and entity.label in words
         ]
 
@@ -103,11 +103,13 @@ class Subjects:
 
         Someone who is spoken of before they appear has their name from then on.
         """
-        roster, heard = self._store.roster, self._heard
+        entity_index, heard = self._store.entity_index, self._heard
         bearers = (
-            n.entity_id for n in roster.names(entity_id) if name_key(n.name) == name_key(name)
+            n.entity_id for n in entity_index.names(entity_id) if name_key(n.name) == name_key(name)
         )
         entity_id = next(bearers, entity_id)
-        if roster[entity_id].time > heard.time and not roster.names(entity_id, heard.time):
+        if entity_index[entity_id].time > heard.time and not entity_index.names(
+            entity_id, heard.time
+        ):
             give_name(self._store, entity_id, name, "guessed", heard.time, heard.id)
         return entity_id

@@ -1,15 +1,17 @@
 """Moves recent sightings along with the map when it jumps."""
 
 import logging
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from robomem.memory.indexing import Indexer
-from robomem.memory.localisation.jump import Jump
-from robomem.memory.localisation.twins import join_twins, without_false_move
-from robomem.memory.objects.known import KnownObjects
-from robomem.memory.places.atlas import Atlas
+from robomem.memory.localisation.map_jump import MapJump
+from robomem.memory.merge_links import link, may_link
+from robomem.memory.objects.association import colours_clash, same_spot_m
+from robomem.memory.objects.known_objects import KnownObject, KnownObjects
+from robomem.memory.places.regions import RegionIndex
 from robomem.records.episodes import Evidence
 from robomem.records.geometry import Position
 from robomem.records.observations import Absence, Sighting
@@ -22,13 +24,15 @@ _MISSED_SPOT_M = 0.15
 
 
 class Reanchorer:
-    def __init__(self, store: Store, indexer: Indexer, atlas: Atlas, known: KnownObjects):
+    def __init__(
+        self, store: Store, indexer: Indexer, region_index: RegionIndex, known: KnownObjects
+    ):
         self._store = store
         self._indexer = indexer
-        self._atlas = atlas
+        self._region_index = region_index
         self._known = known
 
-    def apply(self, jump: Jump, time: datetime) -> None:
+    def apply(self, jump: MapJump, time: datetime) -> None:
         """Open sightings must have been written first."""
         store = self._store
         recent = store.select(Sighting, Absence, Evidence, since=jump.since)
@@ -54,7 +58,7 @@ class Reanchorer:
         log.info("the map jumped; re-anchored %d recent sightings", len(before))
 
     def _save(self, sighting: Sighting) -> None:
-        place_id = self._atlas.holding(sighting.position) or sighting.place_id
+        place_id = self._region_index.holding(sighting.position) or sighting.place_id
         if place_id == sighting.place_id:
             self._store.put(sighting)
         else:
@@ -74,7 +78,7 @@ class Reanchorer:
             if known.id == absence.entity_id and known.last.id == seen[0].id:
                 known.gone = False
 
-    def _update_objects(self, jump: Jump, before: dict[str, Sighting], time: datetime) -> None:
+    def _update_objects(self, jump: MapJump, before: dict[str, Sighting], time: datetime) -> None:
         everything, shifted = self._known.present(), []
         for known in everything:
             known.empty_at = []
@@ -89,3 +93,42 @@ class Reanchorer:
 
 def _apart_m(one: Position | None, other: Position | None) -> float:
     return (one.distance_m(other) if one and other else None) or 0.0
+
+
+def _offset(one: Sighting, other: Sighting) -> float:
+    """Up to 1, the two are of one spot."""
+    distance_m = (
+        one.position.distance_m(other.position) if one.position and other.position else None
+    )
+    extent_m = max(*(one.size_m or [0.0]), *(other.size_m or [0.0]), 0.0)
+    range_m = max(seen.camera_xyz[2] if seen.camera_xyz else 0.0 for seen in (one, other))
+    return float("inf") if distance_m is None else distance_m / same_spot_m(extent_m, range_m)
+
+
+def without_false_move(store: Store, sighting: Sighting) -> Sighting:
+    earlier = store.get(sighting.moved_from, Sighting)
+    if earlier is None or _offset(earlier, sighting) > 1:
+        return sighting
+    return replace(sighting, moved_from=None)
+
+
+def join_twins(
+    store: Store, shifted: Iterable[KnownObject], others: list[KnownObject], time: datetime
+) -> int:
+    """Merge each object that has come to lie on one of its kind. Returns how many."""
+    pairs = [
+        (offset, one, other)
+        for one in shifted
+        for other in others
+        if other is not one
+        and other.label == one.label
+        and not (one.gone or other.gone or colours_clash(one.colour, other.colour))
+        and (offset := _offset(one.last, other.last)) <= 1
+    ]
+    joined: set[KnownObject] = set()
+    for _, *pair in sorted(pairs, key=lambda pair: pair[0]):
+        older, newer = sorted(pair, key=lambda known: store.entity_index[known.id].time)
+        if not joined & {older, newer} and may_link(store, newer.id, older.id):
+            link(store, newer.id, older.id, "likeness", time)
+            joined |= {older, newer}
+    return len(joined) // 2

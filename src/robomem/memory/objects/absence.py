@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from robomem.memory.look import Look
-from robomem.memory.objects.known import KnownObject
-from robomem.memory.objects.matching import is_at_spot
-from robomem.memory.objects.views import ViewComparer
+from robomem.memory.objects.association import is_at_spot
+from robomem.memory.objects.known_objects import KnownObject
+from robomem.memory.objects.view_comparison import ViewComparer
+from robomem.memory.view_context import ViewContext
 from robomem.records.boxes import contains, grown, iou, pixels, scaled, share_inside
 from robomem.records.observations import Sighting
 from robomem.records.percepts import SeenObject
@@ -23,12 +23,12 @@ _VALID_SHARE = 0.8
 _IMAGE_MARGIN = 0.05
 
 
-def is_still_there(look: Look, known: KnownObject) -> bool:
+def is_still_there(look: ViewContext, known: KnownObject) -> bool:
     """Whether something of its class is detected at its spot, however faintly."""
     return any(s.label == known.label and is_at_spot(known, s, look) for s in look.view.objects)
 
 
-def is_empty(look: Look, known: KnownObject, views: ViewComparer) -> bool | None:
+def is_empty(look: ViewContext, known: KnownObject, views: ViewComparer) -> bool | None:
     """True if the spot is seen to be empty, False if it is not, None if this look cannot tell."""
     last, label = known.last, known.label
     through = _sees_through(look, last, label)
@@ -49,13 +49,13 @@ def is_empty(look: Look, known: KnownObject, views: ViewComparer) -> bool | None
     return through if emptied is None else emptied
 
 
-def _may_be_same_view(look: Look, last: Sighting) -> bool:
+def _may_be_same_view(look: ViewContext, last: Sighting) -> bool:
     here, there = look.view.viewpoint.pose, last.viewpoint.pose
     distance_m = here.position.distance_m(there.position) if here and there else None
     return distance_m is None or distance_m < 1.0
 
 
-def _stands_beside(look: Look, known: KnownObject) -> bool:
+def _stands_beside(look: ViewContext, known: KnownObject) -> bool:
     """Whether something rises to its height within the error of a robot's localisation."""
     view, spot, size_m = look.view, known.last.position, known.last.size_m
     camera, lens, depth_m = view.viewpoint.camera, view.intrinsics, look.depth_m
@@ -80,7 +80,7 @@ def _is_neighbour(seen: SeenObject, size_m: tuple[float, float]) -> bool:
     return seen.score >= _SURE_SCORE and max(seen.size_m or [0.0]) <= max(size_m) + 0.4
 
 
-def _sees_through(look: Look, last: Sighting, label: str) -> bool | None:
+def _sees_through(look: ViewContext, last: Sighting, label: str) -> bool | None:
     """The see-through test, after DynaMem."""
     view = look.view
     camera, lens = view.viewpoint.camera, view.intrinsics

@@ -6,16 +6,16 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from robomem.memory.episodes.keyframes import Keyframes
-from robomem.memory.galleries import Galleries, Specimen
-from robomem.memory.look import Look
-from robomem.memory.objects import matching, novelty
+from robomem.memory.episodes.keyframes import KeyframeSelector
+from robomem.memory.galleries import Galleries, GallerySample
+from robomem.memory.objects import association, tentative_tracks
 from robomem.memory.objects.absence import is_still_there
-from robomem.memory.objects.known import KnownObject, KnownObjects
+from robomem.memory.objects.known_objects import KnownObject, KnownObjects
 from robomem.memory.objects.relations import standing_near, standing_on
-from robomem.memory.objects.views import ViewComparer
-from robomem.memory.places.atlas import Atlas
+from robomem.memory.objects.view_comparison import ViewComparer
+from robomem.memory.places.regions import RegionIndex
 from robomem.memory.sightings import SightingRuns
+from robomem.memory.view_context import ViewContext
 from robomem.records.boxes import share_inside
 from robomem.records.entities import Entity
 from robomem.records.ids import make_id
@@ -37,7 +37,7 @@ class _Track:
     #: The latest detection that had an appearance.
     embedded: SeenObject
     known: KnownObject | None = None
-    glimpse: novelty.Glimpse | None = None
+    glimpse: tentative_tracks.TentativeTrack | None = None
     total_score: float = 0.0
     #: How good a view the sighting's position comes from.
     view_quality: float = 0.0
@@ -50,20 +50,20 @@ class ObjectIdentifier:
         store: Store,
         galleries: Galleries,
         runs: SightingRuns,
-        keyframes: Keyframes,
-        atlas: Atlas,
+        keyframes: KeyframeSelector,
+        region_index: RegionIndex,
     ):
         self._store = store
         self._galleries = galleries
         self._runs = runs
         self._keyframes = keyframes
-        self._atlas = atlas
+        self._region_index = region_index
         self.known = KnownObjects(store)
         self.views = ViewComparer(store)
-        self._glimpses = novelty.Glimpses()
+        self._glimpses = tentative_tracks.TentativeTracks()
         self._tracks: dict[tuple[str, int], _Track] = {}
 
-    def see(self, look: Look) -> list[Sighting]:
+    def see(self, look: ViewContext) -> list[Sighting]:
         followed = self._follow(look)
         taken: dict[KnownObject, SeenObject] = {}
         for seen, track in sorted(followed, key=lambda item: -item[0].score):
@@ -80,32 +80,32 @@ class ObjectIdentifier:
                     sightings.append(self._sight(look, seen, track, track.known))
         return sightings
 
-    def _must_wait(self, look: Look, seen: SeenObject, known: KnownObject) -> bool:
+    def _must_wait(self, look: ViewContext, seen: SeenObject, known: KnownObject) -> bool:
         """Whether it seems displaced, while the pose or the detection is too poor to say so."""
         if look.pose_error_m and self._is_elsewhere(look, seen, known):
             return True
-        distance_m = matching.distance_m(known, seen, look)
+        distance_m = association.distance_m(known, seen, look)
         if distance_m is None or known.gone:
             return False
-        radius_m = matching.spot_radius_m(known, seen)
-        if novelty.credence(seen, look) < _MOVE_CREDENCE:
+        radius_m = association.spot_radius_m(known, seen)
+        if tentative_tracks.credence(seen, look) < _MOVE_CREDENCE:
             return distance_m > 0.5 * radius_m
         # A view of part of a thing may be of its other end.
-        return novelty.is_cut_off(seen, look) and radius_m < distance_m < 2 * radius_m
+        return tentative_tracks.is_cut_off(seen, look) and radius_m < distance_m < 2 * radius_m
 
-    def _follow(self, look: Look) -> list[tuple[SeenObject, _Track]]:
-        roster = self._store.roster
+    def _follow(self, look: ViewContext) -> list[tuple[SeenObject, _Track]]:
+        entity_index = self._store.entity_index
         self._tracks = {
             key: track
             for key, track in self._tracks.items()
             if abs(look.time - track.seen) <= _FORGET_TRACK_AFTER
-            and (track.known is None or roster.get(track.known.id))
+            and (track.known is None or entity_index.get(track.known.id))
         }
         known = {key for key, track in self._tracks.items() if track.known is not None}
         followed = []
         # The known come last, or one would take the glimpses of a new neighbour, and drop them.
         for seen in sorted(look.view.objects, key=lambda s: (look.view.camera, s.track) in known):
-            if novelty.is_pot(seen, look):
+            if tentative_tracks.is_pot(seen, look):
                 continue
             key = look.view.camera, seen.track
             glimpse = self._glimpses.add(look, seen)
@@ -125,13 +125,13 @@ class ObjectIdentifier:
     def _looks_otherwise(self, before: SeenObject, now: SeenObject) -> bool:
         assert before.appearance and now.appearance
         thresholds = self._galleries.thresholds(now.appearance.model)
-        recoloured = matching.colours_clash(before.colour, now.colour)
+        recoloured = association.colours_clash(before.colour, now.colour)
         least = thresholds.same if recoloured else thresholds.different
         return now.appearance.cosine(before.appearance) < least
 
     def _match(
         self,
-        look: Look,
+        look: ViewContext,
         unknown: list[tuple[SeenObject, _Track]],
         taken: dict[KnownObject, SeenObject],
     ) -> None:
@@ -149,12 +149,14 @@ class ObjectIdentifier:
         for seen, track in sorted(unknown, key=lambda item: -item[0].score):
             if (
                 track.known is not None
-                or novelty.is_part(seen, look, taken.values())
-                or novelty.is_mistaken(seen, look, candidates)
+                or tentative_tracks.is_part(seen, look, taken.values())
+                or tentative_tracks.is_mistaken(seen, look, candidates)
             ):
                 continue
             unsure = any(f >= 0 and known not in taken for known, f in fits[track].items())
-            convincing = novelty.is_convincing(seen, look, track.total_score, track.glimpse)
+            convincing = tentative_tracks.is_convincing(
+                seen, look, track.total_score, track.glimpse
+            )
             since = min(track.since, track.glimpse.since) if track.glimpse else track.since
             if convincing and (not unsure or look.time - since >= _UNSURE_FOR):
                 track.known = self._create(look, seen, track)
@@ -164,20 +166,25 @@ class ObjectIdentifier:
                 self._learn(look, track.known, track.embedded)
 
     def _fits(
-        self, look: Look, seen: SeenObject, track: _Track, candidates: list[KnownObject]
+        self, look: ViewContext, seen: SeenObject, track: _Track, candidates: list[KnownObject]
     ) -> dict[KnownObject, float]:
         appearance = track.embedded.appearance
         assert appearance is not None
-        thresholds, roster = self._galleries.thresholds(appearance.model), self._store.roster
-        candidates = [k for k in candidates if not matching.is_out_of_reach(k, seen, look)]
-        owners = [member for known in candidates for member in roster.members(known.id)]
-        likeness = {roster.canonical(e): s for e, s in self._galleries.match(appearance, owners)}
+        thresholds, entity_index = (
+            self._galleries.thresholds(appearance.model),
+            self._store.entity_index,
+        )
+        candidates = [k for k in candidates if not association.is_out_of_reach(k, seen, look)]
+        owners = [member for known in candidates for member in entity_index.members(known.id)]
+        likeness = {
+            entity_index.canonical(e): s for e, s in self._galleries.match(appearance, owners)
+        }
         seen = replace(seen, colour=track.embedded.colour)
         return {
-            known: matching.fit(
+            known: association.fit(
                 known,
                 seen,
-                likeness.get(roster.canonical(known.id), thresholds.different),
+                likeness.get(entity_index.canonical(known.id), thresholds.different),
                 look,
                 thresholds,
                 self.views,
@@ -185,7 +192,7 @@ class ObjectIdentifier:
             for known in candidates
         }
 
-    def _create(self, look: Look, seen: SeenObject, track: _Track) -> KnownObject:
+    def _create(self, look: ViewContext, seen: SeenObject, track: _Track) -> KnownObject:
         entity = Entity(
             id=make_id("object", *look.cause(seen.track)),
             time=look.time,
@@ -200,13 +207,15 @@ class ObjectIdentifier:
         self.known.add(known)
         return known
 
-    def _learn(self, look: Look, known: KnownObject, seen: SeenObject) -> None:
+    def _learn(self, look: ViewContext, known: KnownObject, seen: SeenObject) -> None:
         if seen.appearance is not None:
-            quality = novelty.credence(seen, look)
-            specimen = Specimen("appearance", seen.appearance, quality, look.time, seen.crop_jpeg)
-            self._galleries.offer(known.id, specimen)
+            quality = tentative_tracks.credence(seen, look)
+            gallery_sample = GallerySample(
+                "appearance", seen.appearance, quality, look.time, seen.crop_jpeg
+            )
+            self._galleries.offer(known.id, gallery_sample)
 
-    def _fresh(self, look: Look, seen: SeenObject, entity_id: str) -> Sighting:
+    def _fresh(self, look: ViewContext, seen: SeenObject, entity_id: str) -> Sighting:
         sighting = look.sighting(entity_id, seen.camera_xyz, seen.score)
         on = standing_on(seen, look.view)
         return replace(
@@ -214,14 +223,16 @@ class ObjectIdentifier:
             on=on,
             near=standing_near(seen, look.view, on),
             size_m=seen.size_m,
-            place_id=self._atlas.holding(sighting.position) or look.place_id,
+            place_id=self._region_index.holding(sighting.position) or look.place_id,
         )
 
-    def _sight(self, look: Look, seen: SeenObject, track: _Track, known: KnownObject) -> Sighting:
+    def _sight(
+        self, look: ViewContext, seen: SeenObject, track: _Track, known: KnownObject
+    ) -> Sighting:
         self._learn(look, known, seen)
-        self.known.revise(known, seen.label, seen.colour, novelty.credence(seen, look))
+        self.known.revise(known, seen.label, seen.colour, tentative_tracks.credence(seen, look))
         fresh = self._fresh(look, seen, known.id)
-        view_quality = seen.score * (0.3 if novelty.is_cut_off(seen, look) else 1.0)
+        view_quality = seen.score * (0.3 if tentative_tracks.is_cut_off(seen, look) else 1.0)
         view_quality /= max(1.0, seen.camera_xyz[2]) if seen.camera_xyz else 1.0
         sighting = self._runs.current(look.view.camera, known.id, look.time)
         elsewhere = self._is_elsewhere(look, seen, known)
@@ -248,19 +259,19 @@ class ObjectIdentifier:
         known.nearest_m = min(known.nearest_m, seen.camera_xyz[2] if seen.camera_xyz else math.inf)
         return sighting
 
-    def _is_elsewhere(self, look: Look, seen: SeenObject, known: KnownObject) -> bool:
+    def _is_elsewhere(self, look: ViewContext, seen: SeenObject, known: KnownObject) -> bool:
         last = known.last
-        distance_m = matching.distance_m(known, seen, look)
+        distance_m = association.distance_m(known, seen, look)
         if distance_m is not None:
-            return distance_m > matching.spot_radius_m(known, seen) + known.doubt_m
+            return distance_m > association.spot_radius_m(known, seen) + known.doubt_m
         if last.box is not None and self.views.is_same_view(look, last.keyframe_id):
             return share_inside(look.shares(seen.xyxy), last.box) == 0
         return known.gone and last.place_id != look.place_id
 
 
-def _has_slipped(look: Look, seen: SeenObject, known: KnownObject) -> bool:
+def _has_slipped(look: ViewContext, seen: SeenObject, known: KnownObject) -> bool:
     """The track has left the object's spot, but the object has not."""
-    return matching.is_at_spot(known, seen, look) is False and is_still_there(look, known)
+    return association.is_at_spot(known, seen, look) is False and is_still_there(look, known)
 
 
 def _kept_quality(sighting: Sighting) -> float:

@@ -2,62 +2,70 @@
 
 from collections.abc import Sequence
 
-from robomem.memory.galleries import Galleries, Specimen
-from robomem.memory.linking import link, may_link
+from robomem.memory.galleries import Galleries, GallerySample
+from robomem.memory.merge_links import link, may_link
 from robomem.memory.naming import checked_name, give_name, new_entity
 from robomem.records.errors import BadInput
 from robomem.records.times import now
-from robomem.store.roster import Roster
+from robomem.store.entity_index import EntityIndex
 from robomem.store.store import Store
 
 
 def enrol(
-    store: Store, galleries: Galleries, name_or_id: str, specimens: Sequence[Specimen], new: bool
+    store: Store,
+    galleries: Galleries,
+    name_or_id: str,
+    gallery_samples: Sequence[GallerySample],
+    new: bool,
 ) -> str:
     """Returns the person's id. A stranger whom the robot already met becomes this person."""
     name, time = checked_name(name_or_id), now()
     with store.transaction():
-        roster = store.roster
-        by_id = roster.get(name)
+        entity_index = store.entity_index
+        by_id = entity_index.get(name)
         if by_id is not None and by_id.kind != "person":
             raise BadInput(f"{name} is not a person")
-        bearers = [name] if by_id else [] if new else roster.named(name, "person")
-        recognised = _recognised(galleries, specimens)
+        bearers = [name] if by_id else [] if new else entity_index.named(name, "person")
+        recognised = _recognised(galleries, gallery_samples)
         if len(bearers) > 1:
-            bearers = [b for b in bearers if b in map(roster.canonical, recognised)] or bearers
+            bearers = [
+                b for b in bearers if b in map(entity_index.canonical, recognised)
+            ] or bearers
         if len(bearers) > 1:
             raise BadInput(f"{name!r} could be {' or '.join(bearers)}; give the id, or --new")
         others = [
-            one for one in recognised if roster.canonical(one) not in map(roster.canonical, bearers)
+            one
+            for one in recognised
+            if entity_index.canonical(one) not in map(entity_index.canonical, bearers)
         ]
-        vouched = [one for one in others if _is_vouched_for(roster, one)]
+        vouched = [one for one in others if _is_vouched_for(entity_index, one)]
         if vouched and not new:
-            known = roster.display(vouched[0])
+            known = entity_index.display(vouched[0])
             raise BadInput(f"that is {known}; use `robomem rename`, or --new for someone else")
         # A name that was only heard may have been misheard.
-        strangers = [one for one in others if roster.name(one) is None or not new]
-        cause = [specimen.embedding.data.hex() for specimen in specimens]
+        strangers = [one for one in others if entity_index.name(one) is None or not new]
+        cause = [gallery_sample.embedding.data.hex() for gallery_sample in gallery_samples]
         person_id = next(iter(bearers + strangers), None)
         person_id = person_id or new_entity(store, "person", "person", time, name, cause).id
         if by_id is None:
             give_name(store, person_id, name, "user", time)
         for stranger in strangers:
-            if roster.name(stranger) or may_link(store, stranger, person_id):
+            if entity_index.name(stranger) or may_link(store, stranger, person_id):
                 link(store, stranger, person_id, "user", time)
-        for specimen in specimens:
-            galleries.offer(person_id, specimen, enrolled=True)
+        for gallery_sample in gallery_samples:
+            galleries.offer(person_id, gallery_sample, enrolled=True)
     return person_id
 
 
-def _is_vouched_for(roster: Roster, entity_id: str) -> bool:
-    return any(name.source in ("user", "log") for name in roster.names(entity_id))
+def _is_vouched_for(entity_index: EntityIndex, entity_id: str) -> bool:
+    return any(name.source in ("user", "log") for name in entity_index.names(entity_id))
 
 
-def _recognised(galleries: Galleries, specimens: Sequence[Specimen]) -> list[str]:
+def _recognised(galleries: Galleries, gallery_samples: Sequence[GallerySample]) -> list[str]:
     best = [
         match.entity_id
-        for specimen in specimens
-        for match in galleries.match(specimen.embedding)[:1]
-        if match.score >= galleries.thresholds(specimen.embedding.model).same
+        for gallery_sample in gallery_samples
+        for match in galleries.match(gallery_sample.embedding)[:1]
+        if match.score >= galleries.thresholds(gallery_sample.embedding.model).same
     ]
     return list(dict.fromkeys(best))

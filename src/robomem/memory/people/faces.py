@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from robomem.memory.galleries import Galleries, Specimen
-from robomem.memory.look import Look
+from robomem.memory.galleries import Galleries, GallerySample
 from robomem.memory.naming import new_entity
-from robomem.memory.people.twins import link_twin
+from robomem.memory.people.duplicates import link_twin
+from robomem.memory.view_context import ViewContext
 from robomem.records.embedding import Embedding
 from robomem.records.percepts import SeenFace
 from robomem.store.store import Store
@@ -28,7 +28,7 @@ class FaceTrack:
     seen: datetime
     #: The running sum of its embeddings, weighted by quality and recency.
     total: np.ndarray
-    best: Specimen | None = None
+    best: GallerySample | None = None
     entity_id: str | None = None
     #: (stamp_ns, mouth opening), for the last minute or so.
     mouth: list[tuple[int, float]] = field(default_factory=list)
@@ -40,7 +40,7 @@ class FaceIdentifier:
         self._galleries = galleries
         self._tracks: dict[tuple[str, int], FaceTrack] = {}
 
-    def see(self, look: Look) -> list[tuple[SeenFace, FaceTrack]]:
+    def see(self, look: ViewContext) -> list[tuple[SeenFace, FaceTrack]]:
         """The faces with their tracks. A track's `entity_id` is None while unsure."""
         self._tracks = {
             key: track
@@ -56,22 +56,25 @@ class FaceIdentifier:
         found.sort(key=lambda item: (item[2].entity_id is None, -self._best_score(*item[1:])))
         taken: set[str] = set()
         for face, embedding, track in found:
-            roster = self._store.roster
+            entity_index = self._store.entity_index
             if track.entity_id and (
-                roster.get(track.entity_id) is None or roster.canonical(track.entity_id) in taken
+                entity_index.get(track.entity_id) is None
+                or entity_index.canonical(track.entity_id) in taken
             ):
                 track.entity_id = None
-            specimen = Specimen("face", embedding, face.quality, look.time, face.crop_jpeg)
+            gallery_sample = GallerySample(
+                "face", embedding, face.quality, look.time, face.crop_jpeg
+            )
             if face.crop_jpeg and (track.best is None or face.quality > track.best.quality):
-                track.best = specimen
+                track.best = gallery_sample
             if track.entity_id is None:
                 self._identify(look, face, embedding.model, track, taken)
             if track.entity_id is not None:
-                self._learn(track.entity_id, specimen)
-                taken.add(self._store.roster.canonical(track.entity_id))
+                self._learn(track.entity_id, gallery_sample)
+                taken.add(self._store.entity_index.canonical(track.entity_id))
         return [(face, track) for face, _, track in found]
 
-    def _follow(self, look: Look, face: SeenFace, embedding: Embedding) -> FaceTrack | None:
+    def _follow(self, look: ViewContext, face: SeenFace, embedding: Embedding) -> FaceTrack | None:
         key = look.view.camera, face.track
         track = self._tracks.get(key)
         if track is not None:
@@ -92,11 +95,11 @@ class FaceIdentifier:
         return matches[0].score if matches else 0.0
 
     def _identify(
-        self, look: Look, face: SeenFace, model: str, track: FaceTrack, taken: set[str]
+        self, look: ViewContext, face: SeenFace, model: str, track: FaceTrack, taken: set[str]
     ) -> None:
-        roster, thresholds = self._store.roster, self._galleries.thresholds(model)
+        entity_index, thresholds = self._store.entity_index, self._galleries.thresholds(model)
         matches = self._galleries.match(Embedding.from_values(model, track.total))
-        best = next((m for m in matches if roster.canonical(m.entity_id) not in taken), None)
+        best = next((m for m in matches if entity_index.canonical(m.entity_id) not in taken), None)
         if best is not None and best.score >= thresholds.same:
             track.entity_id = best.entity_id
             return
@@ -114,16 +117,16 @@ class FaceIdentifier:
             track.entity_id = new_entity(self._store, "person", "person", track.since, *cause).id
             self._galleries.offer(track.entity_id, track.best)
 
-    def _learn(self, entity_id: str, specimen: Specimen) -> None:
-        if specimen.quality < ENROL_QUALITY or specimen.data is None:
+    def _learn(self, entity_id: str, gallery_sample: GallerySample) -> None:
+        if gallery_sample.quality < ENROL_QUALITY or gallery_sample.data is None:
             return
-        roster = self._store.roster
+        entity_index = self._store.entity_index
         scores = {
-            roster.canonical(match.entity_id): match.score
-            for match in self._galleries.match(specimen.embedding)
+            entity_index.canonical(match.entity_id): match.score
+            for match in self._galleries.match(gallery_sample.embedding)
         }
-        own = scores.pop(roster.canonical(entity_id), 0.0)
-        thresholds = self._galleries.thresholds(specimen.embedding.model)
+        own = scores.pop(entity_index.canonical(entity_id), 0.0)
+        thresholds = self._galleries.thresholds(gallery_sample.embedding.model)
         clear = own >= max(thresholds.different, max(scores.values(), default=0) + _CLEAR_MARGIN)
-        if clear and self._galleries.offer(entity_id, specimen):
-            link_twin(self._store, self._galleries, entity_id, specimen)
+        if clear and self._galleries.offer(entity_id, gallery_sample):
+            link_twin(self._store, self._galleries, entity_id, gallery_sample)

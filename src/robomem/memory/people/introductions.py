@@ -9,7 +9,7 @@ from robomem.memory.naming import give_name
 from robomem.memory.people.name_cues import name_cues
 from robomem.records.entities import NameSource
 from robomem.records.observations import Utterance
-from robomem.store.roster import name_key
+from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
 _REPLY_WITHIN = timedelta(seconds=8)
@@ -50,7 +50,7 @@ class Introductions:
             if (
                 cue.use == "presented"
                 and speaker is not None
-                and self._store.roster.name(speaker) is None
+                and self._store.entity_index.name(speaker) is None
                 and not (addresses_someone or _ABOUT_ANOTHER.search(utterance.text) or onlookers)
             ):
                 # "This is Diane", as on the telephone. Her own later word outranks it.
@@ -69,7 +69,7 @@ class Introductions:
         speaker = utterance.speaker_id
         for cue in name_cues(utterance.text):
             if cue.use == "own" and speaker is not None:
-                sources = {name.source for name in self._store.roster.names(speaker)}
+                sources = {name.source for name in self._store.entity_index.names(speaker)}
                 if cue.is_firm or "introduced" not in sources:
                     self._name(speaker, cue.name, "introduced", utterance)
 
@@ -84,15 +84,17 @@ class Introductions:
             self._name_if_nameless(reply.speaker_id, awaited.name, awaited.said)
 
     def _others(self, people: Collection[str], speaker: str | None) -> list[str]:
-        roster = self._store.roster
-        own = roster.canonical(speaker) if speaker else None
-        return sorted({one for one in map(roster.canonical, people) if one != own})
+        entity_index = self._store.entity_index
+        own = entity_index.canonical(speaker) if speaker else None
+        return sorted({one for one in map(entity_index.canonical, people) if one != own})
 
     def _is_present(self, name: str, people: Collection[str]) -> bool:
-        return bool(set(self._store.roster.named(name, "person")) & set(self._others(people, None)))
+        return bool(
+            set(self._store.entity_index.named(name, "person")) & set(self._others(people, None))
+        )
 
     def _name_if_nameless(self, entity_id: str, name: str, utterance: Utterance) -> None:
-        if self._store.roster.name(entity_id) is None:
+        if self._store.entity_index.name(entity_id) is None:
             self._name(entity_id, name, "addressed", utterance)
 
     def _name(self, entity_id: str, name: str, source: NameSource, utterance: Utterance) -> None:

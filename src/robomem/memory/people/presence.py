@@ -4,12 +4,12 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from robomem.memory.episodes.keyframes import Keyframes
+from robomem.memory.episodes.keyframes import KeyframeSelector
 from robomem.memory.indexing import Indexer
-from robomem.memory.look import Look
+from robomem.memory.people.active_speaker import LipHistory
 from robomem.memory.people.faces import FaceIdentifier
-from robomem.memory.people.lips import LipHistory
 from robomem.memory.sightings import LONGEST_GAP, SightingRuns
+from robomem.memory.view_context import ViewContext
 from robomem.records.boxes import area, share_inside
 from robomem.records.ids import make_id
 from robomem.records.observations import Note, Observation, Sighting
@@ -23,14 +23,14 @@ _FACELESS_LOOKS = 4
 _WALKED_M = 1.5
 
 
-class Presence:
+class PresenceTracker:
     def __init__(
         self,
         store: Store,
         indexer: Indexer,
         faces: FaceIdentifier,
         runs: SightingRuns,
-        keyframes: Keyframes,
+        keyframes: KeyframeSelector,
     ):
         self._store = store
         self._indexer = indexer
@@ -42,7 +42,7 @@ class Presence:
         self._bodies: dict[str, dict[int, str | int]] = {}
         self._faceless: Note | None = None
 
-    def see(self, look: Look) -> list[Observation]:
+    def see(self, look: ViewContext) -> list[Observation]:
         bodies = [seen for seen in look.view.objects if seen.label == "person"]
         earlier = self._bodies.get(look.view.camera, {})
         owners = {body.track: earlier.get(body.track, 0) for body in bodies}
@@ -63,12 +63,12 @@ class Presence:
             if isinstance(owner, int):
                 owners[body.track] = owner + (body.score >= _SURE_BODY)
                 faceless |= owner >= _FACELESS_LOOKS
-            elif self._store.roster.get(owner):
+            elif self._store.entity_index.get(owner):
                 in_view.setdefault(owner, body)
         observed: list[Observation] = [self._sight(look, *item) for item in in_view.items()]
         return [*observed, self._note_faceless(look)] if faceless else observed
 
-    def _sight(self, look: Look, entity_id: str, seen: SeenFace | SeenObject) -> Sighting:
+    def _sight(self, look: ViewContext, entity_id: str, seen: SeenFace | SeenObject) -> Sighting:
         fresh = look.sighting(entity_id, seen.camera_xyz, seen.score)
         sighting = self._runs.current(look.view.camera, entity_id, look.time)
         if sighting is None or _is_elsewhere(sighting, fresh):
@@ -77,7 +77,7 @@ class Presence:
         self._runs.save(sighting)
         return sighting
 
-    def _note_faceless(self, look: Look) -> Note:
+    def _note_faceless(self, look: ViewContext) -> Note:
         """A body alone makes no person, since it could never be known again."""
         note = self._faceless
         if note is None or note.place_id != look.place_id or _lapsed(note, look.time):

@@ -7,10 +7,10 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from robomem.memory.galleries import Galleries, Match, Specimen
+from robomem.memory.galleries import Galleries, GallerySample, Match
 from robomem.memory.naming import new_entity
-from robomem.memory.people.twins import has_face, link_twin
-from robomem.memory.people.voting import LINK_WEIGHT
+from robomem.memory.people.duplicates import has_face, link_twin
+from robomem.memory.people.face_voice_linking import LINK_WEIGHT
 from robomem.records.embedding import Embedding, Thresholds
 from robomem.records.entities import UNDECIDED_VOICE
 from robomem.records.percepts import SpeechPercept
@@ -33,8 +33,8 @@ class Speaker:
     attribution: Literal["voice", "lips", "context"]
 
 
-def voice_specimen(speech: SpeechPercept, voice: Embedding, time: datetime) -> Specimen:
-    return Specimen("voice", voice, min(1.0, speech.voiced_s / 6), time, speech.clip_wav)
+def voice_sample(speech: SpeechPercept, voice: Embedding, time: datetime) -> GallerySample:
+    return GallerySample("voice", voice, min(1.0, speech.voiced_s / 6), time, speech.clip_wav)
 
 
 def _allowance(thresholds: Thresholds, voiced_s: float) -> float:
@@ -53,11 +53,11 @@ class SpeakerIdentifier:
 
     def in_conversation(self, time: datetime) -> list[str]:
         """Recent speakers, the latest last."""
-        roster = self._store.roster
+        entity_index = self._store.entity_index
         self._recent = {
             entity_id: end
             for entity_id, end in self._recent.items()
-            if abs(time - end) <= CONVERSATION and roster.get(entity_id)
+            if abs(time - end) <= CONVERSATION and entity_index.get(entity_id)
         }
         return list(self._recent)
 
@@ -94,7 +94,7 @@ class SpeakerIdentifier:
             return None
         time = from_ns(speech.stamp_ns)
         thresholds = self._galleries.thresholds(speech.voice.model)
-        specimen = voice_specimen(speech, speech.voice, time)
+        gallery_sample = voice_sample(speech, speech.voice, time)
         everyone = self._galleries.match(speech.voice)
         matches = [m for m in everyone if not self._has_other_face(m, talking, speech)]
         best = matches[0] if matches else Match("", -1.0)
@@ -102,8 +102,8 @@ class SpeakerIdentifier:
 
         if best.score >= thresholds.same:
             fit = clear and speech.voiced_s >= ENROL_S
-            if fit and self._galleries.offer(best.entity_id, specimen):
-                link_twin(self._store, self._galleries, best.entity_id, specimen)
+            if fit and self._galleries.offer(best.entity_id, gallery_sample):
+                link_twin(self._store, self._galleries, best.entity_id, gallery_sample)
             self._brief.pop(best.entity_id, None)
             return Speaker(best.entity_id, "voice")
 
@@ -120,7 +120,7 @@ class SpeakerIdentifier:
             or (speech.voiced_s >= ENROL_S and (best.score < thresholds.different or talking))
         ):
             entity = new_entity(self._store, "person", UNDECIDED_VOICE, time, "voice", cause)
-            self._galleries.offer(entity.id, specimen)
+            self._galleries.offer(entity.id, gallery_sample)
             self._doubt_brief_voices(speech.voice, recent)
             if speech.voiced_s < RELIABLE_S:
                 self._brief[entity.id] = speech.voice, speech.voiced_s
@@ -135,8 +135,8 @@ class SpeakerIdentifier:
             may_be_theirs = voice.cosine(newcomer) >= thresholds.different - _allowance(
                 thresholds, voiced_s
             )
-            if may_be_theirs and len(self._store.roster.members(entity_id)) == 1:
-                self._store.put(replace(self._store.roster[entity_id], label=UNDECIDED_VOICE))
+            if may_be_theirs and len(self._store.entity_index.members(entity_id)) == 1:
+                self._store.put(replace(self._store.entity_index[entity_id], label=UNDECIDED_VOICE))
 
     def likely_among(self, speech: SpeechPercept, expected: list[str]) -> str | None:
         """The expected speaker whom it fits, by a lower bar for short speech."""
@@ -146,16 +146,19 @@ class SpeakerIdentifier:
         least = thresholds.same - _allowance(thresholds, speech.voiced_s)
         best = matches[0]
         clear = len(matches) < 2 or best.score - matches[1].score >= _CLEAR_MARGIN
-        present = set(expected) & set(self._store.roster.members(best.entity_id))
+        present = set(expected) & set(self._store.entity_index.members(best.entity_id))
         return best.entity_id if best.score >= least and clear and present else None
 
     def _has_other_face(self, match: Match, talking: str | None, speech: SpeechPercept) -> bool:
         """One face plainly speaks, and this is a loose match to someone with another."""
         if talking is None or speech.voice is None:
             return False
-        roster, same = self._store.roster, self._galleries.thresholds(speech.voice.model).same
+        entity_index, same = (
+            self._store.entity_index,
+            self._galleries.thresholds(speech.voice.model).same,
+        )
         return (
             match.score < (same + 1) / 2
-            and roster.canonical(match.entity_id) != roster.canonical(talking)
+            and entity_index.canonical(match.entity_id) != entity_index.canonical(talking)
             and has_face(self._store, match.entity_id)
         )

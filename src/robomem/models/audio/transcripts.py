@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from robomem.records.hearing import Word
+from robomem.records.hearing import TimedWord
 
 # Whisper's own limits.
 _MAX_COMPRESSION_RATIO = 2.4
@@ -52,7 +52,7 @@ class Transcript:
         return joint >= _MIN_JOINT_PROBABILITY
 
 
-def ends_in_invention(words: Sequence[Word]) -> bool:
+def ends_in_invention(words: Sequence[TimedWord]) -> bool:
     """Whether the last words take no time. Whisper has then carried on after the speaker."""
     return len(words) > 3 and words[-1].end_s - words[-3].start_s < 0.1
 

@@ -21,7 +21,7 @@ from robomem.models.audio.transcripts import (
 from robomem.models.runtime import Runtime, first_line
 from robomem.models.weights import Weights
 from robomem.records.errors import BadInput, ModelUnavailable
-from robomem.records.hearing import Word
+from robomem.records.hearing import TimedWord
 from robomem.records.signals import SAMPLE_RATE_HZ
 
 logger = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ class WhisperTranscriber:
         other._tokenizer = self._tokenizer_for(language)
         return other
 
-    def transcribe(self, samples: np.ndarray, hints: Sequence[str] = ()) -> list[Word]:
+    def transcribe(self, samples: np.ndarray, hints: Sequence[str] = ()) -> list[TimedWord]:
         duration_s = len(samples) / SAMPLE_RATE_HZ
         if duration_s > self.window_s:
             raise ValueError(f"{duration_s:.1f} s of sound do not fit a {self.window_s} s window")
@@ -65,7 +65,7 @@ class WhisperTranscriber:
         for window_s in (self.window_s, _FULL_WINDOW_S):
             encoded = self._encode(samples, window_s)
             transcript = self._decode(encoded, duration_s)
-            words: list[Word] = []
+            words: list[TimedWord] = []
             if not transcript.is_speech:
                 # A short window also makes Whisper doubt real speech: hear a near miss again.
                 if transcript.no_speech_probability > _SURELY_NO_SPEECH:
@@ -140,7 +140,7 @@ class WhisperTranscriber:
 
     def _align(
         self, encoded: ctranslate2.StorageView, tokens: list[int], sample_count: int
-    ) -> list[Word]:
+    ) -> list[TimedWord]:
         tokenizer = self._tokenizer
         (result,) = self._model.align(
             encoded, tokenizer.sot_sequence, [tokens], sample_count // _HOP_SAMPLES
@@ -150,17 +150,19 @@ class WhisperTranscriber:
         firsts = np.searchsorted(token_index, np.arange(len(tokens) + 1))
         starts_s = (step[np.minimum(firsts, len(step) - 1)] * _ALIGNMENT_STEP_S).tolist()
 
-        words: list[Word] = []
+        words: list[TimedWord] = []
         first = 0
         for text, word_tokens in zip(*tokenizer.split_to_word_tokens(tokens), strict=True):
             last = first + len(word_tokens)
             if words and not text.startswith(" ") and not any(map(str.isalnum, text)):
                 # Punctuation joins its word, which does not take on the pause that it stands for.
                 word = words.pop()
-                words.append(Word(word.text + text, word.start_s, word.end_s, word.probability))
+                words.append(
+                    TimedWord(word.text + text, word.start_s, word.end_s, word.probability)
+                )
             else:
                 probability = float(np.mean(result.text_token_probs[first:last]))
-                words.append(Word(text, starts_s[first], starts_s[last], probability))
+                words.append(TimedWord(text, starts_s[first], starts_s[last], probability))
             first = last
         return words
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from robomem.perception.hearing.clips import encode_wav, loudness
-from robomem.perception.hearing.stretches import FRAME_NS, Stretch
-from robomem.records.hearing import Word
+from robomem.perception.hearing.vad_segmenter import FRAME_NS, SpeechSegment
+from robomem.records.hearing import TimedWord
 from robomem.records.percepts import SpeechPercept
 from robomem.records.sensing import VoiceModel
 from robomem.records.signals import SAMPLE_RATE_HZ
@@ -17,7 +17,9 @@ MIN_VOICED_S = 0.4
 MAX_CLIP_S = 8.0
 
 
-def to_percept(turn: Stretch, words: Sequence[Word], voice_model: VoiceModel) -> SpeechPercept:
+def to_percept(
+    turn: SpeechSegment, words: Sequence[TimedWord], voice_model: VoiceModel
+) -> SpeechPercept:
     speech = turn.trimmed()
     clip = _middle(speech.voiced_samples, int(MAX_CLIP_S * SAMPLE_RATE_HZ))
     voiced_s = len(clip) / SAMPLE_RATE_HZ

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robomem.perception.hearing.stretches import FRAME_S, Stretch, to_frames
-from robomem.records.hearing import Transcriber, Word
+from robomem.perception.hearing.vad_segmenter import FRAME_S, SpeechSegment, to_frames
+from robomem.records.hearing import TimedWord, Transcriber
 
 #: A word that seems longer than this covers for others that are missing.
 _MAX_WORD_S = 1.2
@@ -18,8 +18,8 @@ _MIN_PART_S = 1.0
 
 
 def transcribe_all(
-    stretch: Stretch, transcriber: Transcriber, hints: Sequence[str], divisions: int = 2
-) -> list[Word]:
+    stretch: SpeechSegment, transcriber: Transcriber, hints: Sequence[str], divisions: int = 2
+) -> list[TimedWord]:
     """Where words are missing, divide the stretch at a pause there and hear each part alone."""
     words = transcriber.transcribe(stretch.samples, hints)
     if not divisions or stretch.voiced_s < _MIN_DIVISIBLE_S:
@@ -41,7 +41,7 @@ def transcribe_all(
     return max(words, divided, key=len)
 
 
-def _longest_skipped(stretch: Stretch, words: Sequence[Word]) -> np.ndarray:
+def _longest_skipped(stretch: SpeechSegment, words: Sequence[TimedWord]) -> np.ndarray:
     """The indices of the most frames of speech that lie between two words."""
     covered = np.zeros(len(stretch), dtype=bool)
     for word in words:
@@ -54,5 +54,5 @@ def _longest_skipped(stretch: Stretch, words: Sequence[Word]) -> np.ndarray:
     return bare[gap_number == np.argmax(np.bincount(gap_number))]
 
 
-def _delayed(word: Word, delay_s: float) -> Word:
+def _delayed(word: TimedWord, delay_s: float) -> TimedWord:
     return dataclasses.replace(word, start_s=word.start_s + delay_s, end_s=word.end_s + delay_s)

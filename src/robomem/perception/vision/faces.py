@@ -29,7 +29,7 @@ def largest_first(faces: Sequence[Face]) -> list[Face]:
     return sorted(faces, key=lambda face: -area(face.xyxy))
 
 
-class FaceWatch:
+class FaceTracker:
     def __init__(self, model: FaceModel, track_ids: Iterator[int]):
         self.tracker = Tracker(track_ids)
         self._model = model

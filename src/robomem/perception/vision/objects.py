@@ -29,7 +29,7 @@ class _Embedded:
     wait_ns: int
 
 
-class ObjectWatch:
+class ObjectTracker:
     def __init__(self, appearance: ImageEmbedder, track_ids: Iterator[int], min_score: float):
         self.tracker = Tracker(track_ids)
         self._appearance = appearance

@@ -3,8 +3,8 @@
 import math
 from collections import deque
 
-from robomem.perception.vision.change import Change
-from robomem.records.pace import Pace
+from robomem.perception.vision.frame_difference import FrameDifference
+from robomem.records.throttle import Throttle
 from robomem.records.times import NS_PER_S
 
 #: However slow the pace, since memory lets go of a track after 5 s.
@@ -22,7 +22,7 @@ _EARLY_GAP_NS = 0.15 * NS_PER_S
 _MOST_EARLY_LOOKS, _EARLY_LOOKS_PER_S = 5.0, 1.0
 
 
-class LookSchedule:
+class DetectionSchedule:
     def __init__(self, look_rate_hz: float):
         # A little short, so that jitter in the stamps does not cost a whole frame.
         self._period_ns = 0.9 * NS_PER_S / look_rate_hz
@@ -32,7 +32,7 @@ class LookSchedule:
         self._at_rest = False
         self._patches: deque[float] = deque(maxlen=_RECENT_FRAMES)
 
-    def notice(self, stamp_ns: int, change: Change) -> None:
+    def notice(self, stamp_ns: int, change: FrameDifference) -> None:
         """Take what a frame has changed since the one before."""
         patch, self._at_rest = change.patch, change.uncovered == 0
         usual = sum(self._patches) / max(len(self._patches), 1)
@@ -41,7 +41,7 @@ class LookSchedule:
         # Capped, so that one cut does not deaden the next second.
         self._patches.append(min(patch, _STANDS_OUT * max(usual, _SUDDEN_PATCH)))
 
-    def take(self, stamp_ns: int, pace: Pace, unsure: bool) -> bool:
+    def take(self, stamp_ns: int, pace: Throttle, unsure: bool) -> bool:
         """Whether to look at this frame. `unsure` says that a detection awaits confirming."""
         if self._looked_ns is not None:
             waited_ns = stamp_ns - self._looked_ns
@@ -56,7 +56,7 @@ class LookSchedule:
         self._looked_ns = stamp_ns
         return True
 
-    def _is_urgent(self, stamp_ns: int, waited_ns: int, pace: Pace, unsure: bool) -> bool:
+    def _is_urgent(self, stamp_ns: int, waited_ns: int, pace: Throttle, unsure: bool) -> bool:
         if waited_ns < _EARLY_GAP_NS * pace.slowdown:
             return False
         since_ns = stamp_ns - self._alerted_ns

@@ -15,7 +15,7 @@ _INSIDE = 0.9
 _IN_FRONT_M = 0.2
 
 
-class Screens:
+class ScreenFilter:
     def __init__(self, frame: Frame, boxes: Sequence[Box]):
         self._frame = frame
         self._screens = [box for box in boxes if box.label in _DISPLAYS | _DEVICES]

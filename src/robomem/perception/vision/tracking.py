@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from robomem.perception.vision.motion import Flow
+from robomem.perception.vision.optical_flow import Flow
 from robomem.records.boxes import iou
 from robomem.records.geometry import Xyxy
 from robomem.records.sensing import Box

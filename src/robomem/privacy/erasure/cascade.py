@@ -7,7 +7,6 @@ from typing import Any, TypeVar, cast, get_args
 import msgspec
 from msgspec.structs import replace
 
-from robomem.memory.fleet.peers import knows_other_robots
 from robomem.privacy.erasure.intervals import merged, parts_outside, times_sensed
 from robomem.privacy.erasure.mentions import is_possessive
 from robomem.privacy.erasure.name_search import Choices, NameSearch
@@ -29,7 +28,8 @@ from robomem.records.observations import (
     Visit,
 )
 from robomem.records.secrecy import Trust
-from robomem.records.summaries import Pin, Spell, Spot, Summary
+from robomem.records.summaries import Interval, Pin, Spot, Summary
+from robomem.store.peers import knows_other_robots
 from robomem.store.store import Store
 
 _ID = re.compile(r"[a-z]+_[0-9a-f]{20}")
@@ -70,7 +70,7 @@ class Cascade:
 
     def add_group(self, entity_id: str) -> None:
         """Add an entity under all of its merged ids."""
-        members = self._store.roster.members(entity_id)
+        members = self._store.entity_index.members(entity_id)
         self.add_ids(members + undecided_voices(self._store, members, decided=self.gone))
 
     def add_span(self, span: Erasure) -> None:
@@ -79,16 +79,18 @@ class Cascade:
             if isinstance(record, Sighting | Visit) and (parts := parts_outside(record, span)):
                 self.amended.update((part.id, part) for part in parts)
             elif isinstance(record, Summary):
-                self._keep_spells(record, [s for s in record.spells() if not span.overlaps(*s[:2])])
+                self._keep_spells(
+                    record, [s for s in record.intervals() if not span.overlaps(*s[:2])]
+                )
             elif span.covers(record) or isinstance(record, _DERIVED):
                 self._delete([record])
             elif isinstance(record, Episode):
                 self._undescribed.add(record.id)
         if knows_other_robots(self._store):
             return  # they may know an entity from other times, and would lose all that with it
-        roster = self._store.roster
+        entity_index = self._store.entity_index
         for entity in self._store.select(Entity, since=span.since, until=span.until):
-            members = roster.members(entity.id)
+            members = entity_index.members(entity.id)
             if entity.kind != "place" and not self._is_known_otherwise(members):
                 self.add_ids(members)
 
@@ -121,7 +123,7 @@ class Cascade:
         evidence = store.select(*OBSERVATION_TYPES, Sample, Summary, *_DERIVED, about=members)
         return (
             any(entity.origin != store.robot for entity in store.get_many(members))
-            or any(name.source == "user" for name in store.roster.names(members[0]))
+            or any(name.source == "user" for name in store.entity_index.names(members[0]))
             or any(record.id not in self.gone for record in evidence)
         )
 
@@ -203,9 +205,12 @@ class Cascade:
                 self._delete([summary])
                 continue
             is_named = not people.isdisjoint(summary.named_ids)
-            spells = []
-            for spell in summary.spells():
-                spot, text = self._without_name_in_location(summary, spell.spot), spell.spot.text
+            intervals = []
+            for interval in summary.intervals():
+                spot, text = (
+                    self._without_name_in_location(summary, interval.spot),
+                    interval.spot.text,
+                )
                 if text and spot.sort == "described":
                     if is_named or self._refers_to_gone(text):
                         continue
@@ -213,16 +218,16 @@ class Cascade:
                     if spot.sort != "said":
                         continue
                     spot = replace(spot, text=cleared)
-                spells.append(spell._replace(spot=spot))
-            self._keep_spells(summary, spells)
+                intervals.append(interval._replace(spot=spot))
+            self._keep_spells(summary, intervals)
             if summary.id not in self.gone and self._refers_to_gone(summary.text):
-                self.amended[summary.id] = replace(summary.with_spells(spells), text="")
+                self.amended[summary.id] = replace(summary.with_intervals(intervals), text="")
 
-    def _keep_spells(self, summary: Summary, spells: list[Spell]) -> None:
-        if spells == summary.spells():
+    def _keep_spells(self, summary: Summary, intervals: list[Interval]) -> None:
+        if intervals == summary.intervals():
             return
-        if spells:
-            self.amended[summary.id] = replace(summary.with_spells(spells), text="")
+        if intervals:
+            self.amended[summary.id] = replace(summary.with_intervals(intervals), text="")
         else:
             self._delete([summary])
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from robomem.memory.fleet.peers import note_untold
 from robomem.privacy.erasure.cascade import ALL_TYPES, Cascade
 from robomem.privacy.erasure.forgotten_names import alias_ids, namesakes
 from robomem.privacy.erasure.name_search import Choices
@@ -26,6 +25,7 @@ from robomem.records.ids import make_id
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.reports import ForgetSummary, SpanSummary
 from robomem.records.times import now
+from robomem.store.peers import note_untold
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 
@@ -85,11 +85,13 @@ class Forgetter:
 
 
 def _plan(store: Store, entity_id: str, sense: WordSense, choices: Choices) -> _Plan:
-    roster = store.roster
-    if roster.get(entity_id) is None:
+    entity_index = store.entity_index
+    if entity_index.get(entity_id) is None:
         raise BadInput(f"{entity_id} is erased already")
-    if roster[entity_id].kind == "place":
-        raise BadInput(f"{roster.display(entity_id)} is a place; forget takes people and objects")
+    if entity_index[entity_id].kind == "place":
+        raise BadInput(
+            f"{entity_index.display(entity_id)} is a place; forget takes people and objects"
+        )
     cascade = Cascade(store, sense, choices)
     cascade.add_group(entity_id)
     cascade.follow(by_name=True)

@@ -11,7 +11,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import get_args
 
-from robomem.memory.linking import fleet_link_id, may_link
+from robomem.memory.merge_links import fleet_link_id, may_link
 from robomem.memory.naming import name_id, parts_of_speech
 from robomem.privacy.erasure.mentions import MentionFinder
 from robomem.privacy.erasure.name_forms import Key, NameForm, Role, forms_of, key_of
@@ -19,7 +19,7 @@ from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.entities import Name, NameSource
 from robomem.records.erasures import Erasure, is_person
 from robomem.records.ids import make_id
-from robomem.store.roster import LONGEST_NAME_WORDS, name_key
+from robomem.store.entity_index import LONGEST_NAME_WORDS, name_key
 from robomem.store.store import Store
 
 _SOURCES: tuple[NameSource, ...] = get_args(NameSource)
@@ -100,7 +100,7 @@ def _holds_erased_name(store: Store, text: str) -> bool:
     }
     return any(
         names.bearers(phrase)
-        and not store.roster.named(phrase)
+        and not store.entity_index.named(phrase)
         and not (phrase.islower() and parts_of_speech(phrase))  # "It will rain" does not name Will
         for phrase in phrases
     )
@@ -111,17 +111,17 @@ def namesakes(store: Store, erasure: Erasure, names: Iterable[Name]) -> tuple[li
 
     Returns those who are the same person, since a log's name is an identity, and those who may be.
     """
-    erased, roster = set(erasure.erased), store.roster
+    erased, entity_index = set(erasure.erased), store.entity_index
     erased_names, same, alike = ErasedNames(erased), set[str](), set[str]()
     for name in names:
         if not is_person(name.entity_id) or name.time > erasure.time:
             continue  # whoever is met afterwards is someone new
-        if not (bearers := erased_names.bearers(name.name)) or not roster.get(name.entity_id):
+        if not (bearers := erased_names.bearers(name.name)) or not entity_index.get(name.entity_id):
             continue
-        members = roster.members(name.entity_id)
+        members = entity_index.members(name.entity_id)
         is_settled = not erased.isdisjoint(members) or any(  # they are linked, or were split
             any(fleet_link_id(bearer, member) in erased for member in members)
-            or (roster.get(bearer) and not may_link(store, bearer, name.entity_id))
+            or (entity_index.get(bearer) and not may_link(store, bearer, name.entity_id))
             for bearer in bearers
         )
         if not is_settled:

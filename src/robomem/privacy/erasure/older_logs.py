@@ -68,12 +68,14 @@ class OlderLogFilter:
     def _forgotten_at(self, name: str) -> datetime | None:
         """When the person of this name was forgotten, unless another had the name by then."""
         if name not in self._times:
-            roster = self._store.roster
+            entity_index = self._store.entity_index
             forms = self._forgotten.found_in(name)
             times = [forms[f] for f in forms_of(name) if f.role == "full" and f in forms]
             times += [time for time, erased in self._erased_names if erased.bearers(name)]
             time = max(times, default=None)
-            is_taken = time and any(roster[known].time <= time for known in roster.named(name))
+            is_taken = time and any(
+                entity_index[known].time <= time for known in entity_index.named(name)
+            )
             self._times[name] = None if is_taken else time
         return self._times[name]
 

@@ -26,8 +26,8 @@ def entity_summary(
     store: Store, entity_id: str, cascade: Cascade, updated: dict[str, Record]
 ) -> ForgetSummary:
     """Call it before the erasure, while the names can still be looked up."""
-    roster, gone, names = store.roster, cascade.gone, cascade.names
-    entity = roster.ref(entity_id)
+    entity_index, gone, names = store.entity_index, cascade.gone, cascade.names
+    entity = entity_index.ref(entity_id)
     maybe_them = unlinked_faces_and_voices(store, cascade.deleted.values(), gone)
     maybe_them += namesakes_and_near_misses(store, cascade.deleted.values(), gone)
     maybe_them += sorted({alias.entity_id for alias in names.aliases} - gone)
@@ -40,7 +40,7 @@ def entity_summary(
         entity=entity,
         # Their own new sightings and words leave it the same, so a robot may go on recording.
         plan_id=make_id("plan", entity_ids, sorted(names.naming)),
-        maybe_them=tuple(map(roster.ref, dict.fromkeys(maybe_them))),
+        maybe_them=tuple(map(entity_index.ref, dict.fromkeys(maybe_them))),
         in_doubt=_oldest_first(in_doubt),
         **_effects(store, cascade, updated, apart_from=entity.id),
     )
@@ -59,8 +59,10 @@ def span_summary(
 def _effects(
     store: Store, cascade: Cascade, updated: dict[str, Record], apart_from: str | None = None
 ) -> dict[str, Any]:
-    roster, deleted = store.roster, cascade.deleted.values()
-    entities = {roster.canonical(record.id) for record in deleted if isinstance(record, Entity)}
+    entity_index, deleted = store.entity_index, cascade.deleted.values()
+    entities = {
+        entity_index.canonical(record.id) for record in deleted if isinstance(record, Entity)
+    }
     others = entities - {apart_from} if apart_from else entities
     about_others = (
         record
@@ -70,7 +72,7 @@ def _effects(
     return {
         "erased": dict(sorted(Counter(record.type for record in deleted).items())),
         "erased_records": _oldest_first(_described(store, record) for record in deleted),
-        "erased_entities": tuple(map(roster.ref, sorted(others))),
+        "erased_entities": tuple(map(entity_index.ref, sorted(others))),
         "facts_about_others": _oldest_first(_described(store, fact) for fact in about_others),
         "scrubbed": _oldest_first(_described(store, updated[i]) for i in cascade.amended),
         "unlinked_ids": tuple(sorted(updated.keys() - cascade.amended.keys())),
@@ -80,13 +82,13 @@ def _effects(
 def _described(
     store: Store, record: Record, text: str | None = None, reason: str | None = None
 ) -> AffectedRecord:
-    roster, speaker_id = store.roster, getattr(record, "speaker_id", None)
+    entity_index, speaker_id = store.entity_index, getattr(record, "speaker_id", None)
     return AffectedRecord(
         id=record.id,
         type=record.type,
         time=record.time,
         text=text or _text_of(store, record),
-        speaker=roster.display(speaker_id) if speaker_id else None,
+        speaker=entity_index.display(speaker_id) if speaker_id else None,
         reason=reason,
     )
 
@@ -97,12 +99,12 @@ def _text_of(store: Store, record: Record) -> str | None:
     if isinstance(record, Name | Recording):
         return record.name
     if isinstance(record, Fact):
-        return store.roster.render(record.text)
+        return store.entity_index.render(record.text)
     if isinstance(record, Trace):
         return record.question
     if isinstance(record, Sighting) and not record.on:
         return None
-    return index_text(record, store.roster)
+    return index_text(record, store.entity_index)
 
 
 def _oldest_first(records: Iterable[AffectedRecord]) -> tuple[AffectedRecord, ...]:

@@ -43,7 +43,7 @@ def write_updates(store: Store, cascade: Cascade, updated: dict[str, Record]) ->
     for name in cascade.deleted.values():
         if isinstance(name, Name) and name.entity_id not in cascade.gone:
             # Records are indexed under the names of the entities that they are about.
-            about = store.roster.members(name.entity_id)
+            about = store.entity_index.members(name.entity_id)
             for record in store.select(*SEARCHABLE_TYPES, about=about):
                 if not isinstance(record, Utterance | Note):
                     _reindex(store, record)
@@ -84,7 +84,7 @@ def _reads_differently(before: Record | None, after: Record) -> bool:
 
 def _reindex(store: Store, record: Record) -> None:
     store.unindex(record.id)
-    if text := index_text(record, store.roster):
+    if text := index_text(record, store.entity_index):
         store.words.set(record.id, text)
         store.jobs.add(job_kinds.TEXT_INDEX, record.id)
     if isinstance(record, Episode) and record.keyframe_ids and not record.open:

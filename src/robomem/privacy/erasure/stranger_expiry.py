@@ -18,9 +18,9 @@ def expire_strangers(store: Store, unseen_since: datetime, fleet: Callable[[], S
 
     `fleet` gives the store with the other robots' history, which is read before locking it.
     """
-    roster = store.roster
+    entity_index = store.entity_index
     people = (e for e in store.select(Entity, until=unseen_since) if e.kind == "person")
-    groups = sorted({roster.canonical(person.id) for person in people})
+    groups = sorted({entity_index.canonical(person.id) for person in people})
     if not (groups := [group for group in groups if _has_expired(store, group, unseen_since)]):
         return 0
     everywhere = fleet()
@@ -28,12 +28,16 @@ def expire_strangers(store: Store, unseen_since: datetime, fleet: Callable[[], S
         group
         for group in groups
         if not everywhere.select(
-            *OBSERVATION_TYPES, Summary, about=roster.members(group), since=unseen_since, limit=1
+            *OBSERVATION_TYPES,
+            Summary,
+            about=entity_index.members(group),
+            since=unseen_since,
+            limit=1,
         )
     ]
     with store.transaction():
         expired = [
-            g for g in groups if store.roster.get(g) and _has_expired(store, g, unseen_since)
+            g for g in groups if store.entity_index.get(g) and _has_expired(store, g, unseen_since)
         ]
         if expired:
             forgetting.expire(store, expired)
@@ -43,9 +47,9 @@ def expire_strangers(store: Store, unseen_since: datetime, fleet: Callable[[], S
 
 
 def _has_expired(store: Store, person_id: str, unseen_since: datetime) -> bool:
-    members = store.roster.members(person_id)
+    members = store.entity_index.members(person_id)
     return not (
-        store.roster.names(person_id)
+        store.entity_index.names(person_id)
         or any(member.origin != store.robot for member in store.get_many(members))
         or store.count(Scope([Pin, Trust], members))
         or store.count(Scope([*OBSERVATION_TYPES, Sample, Summary], members, unseen_since))

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from robomem.memory.linking import may_link
+from robomem.memory.merge_links import may_link
 from robomem.privacy.erasure.name_forms import NameForm, key_of, without_title
 from robomem.records.base import Record
 from robomem.records.entities import UNDECIDED_VOICE, Name, Sample, Vote
 from robomem.records.erasures import is_person
 from robomem.records.observations import Sighting, Utterance
-from robomem.store.roster import name_key
+from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
 
@@ -17,16 +17,16 @@ def undecided_voices(store: Store, members: list[str], decided: Collection[str])
 
     A user cannot list such a voice, so it is erased with the face. Votes in `decided` are ignored.
     """
-    roster, voices = store.roster, set()
+    entity_index, voices = store.entity_index, set()
     for vote in store.select(Vote, about=members):
-        voice = roster.get(vote.voice_id)
+        voice = entity_index.get(vote.voice_id)
         if (
             vote.face_id in members
             and vote.id not in decided
             and voice is not None
             and voice.label == UNDECIDED_VOICE
-            and roster.members(voice.id) == [voice.id]
-            and not roster.names(voice.id)
+            and entity_index.members(voice.id) == [voice.id]
+            and not entity_index.names(voice.id)
             and may_link(store, voice.id, vote.face_id)
         ):
             rivals = (v for v in store.select(Vote, about=[voice.id]) if v.face_id not in members)
@@ -37,7 +37,7 @@ def undecided_voices(store: Store, members: list[str], decided: Collection[str])
 
 def spoken_of_as(store: Store, people: Collection[str], forms: Collection[NameForm]) -> list[Name]:
     """The names of people who were only spoken of, by one of these forms: "Ana" for "Ana Silva"."""
-    roster, keys = store.roster, {form.key for form in forms}
+    entity_index, keys = store.entity_index, {form.key for form in forms}
     return [
         name
         for name in (store.select(Name) if keys else ())
@@ -45,8 +45,8 @@ def spoken_of_as(store: Store, people: Collection[str], forms: Collection[NameFo
         and is_person(name.entity_id)
         and name.entity_id not in people
         and without_title(key_of(name.name)) in keys
-        and roster.members(name.entity_id) == [name.entity_id]
-        and all(other.source == "guessed" for other in roster.names(name.entity_id))
+        and entity_index.members(name.entity_id) == [name.entity_id]
+        and all(other.source == "guessed" for other in entity_index.names(name.entity_id))
         and not store.select(Sample, about=[name.entity_id], limit=1)
         and not _is_kept_apart(store, name.entity_id, people)
     ]
@@ -68,7 +68,7 @@ def unlinked_faces_and_voices(
     store: Store, erased: Iterable[Record], gone: Collection[str]
 ) -> list[str]:
     """Unnamed people in view as they spoke, or the reverse. That is too little to erase by."""
-    roster, erased = store.roster, list(erased)
+    entity_index, erased = store.entity_index, list(erased)
     had = {record.modality for record in erased if isinstance(record, Sample)}
     beside: set[str | None] = set()
     for record in erased:
@@ -78,14 +78,16 @@ def unlinked_faces_and_voices(
         elif had == {"face"} and isinstance(record, Sighting):
             heard = store.select(Utterance, since=record.time, until=record.end)
             beside.update(utterance.speaker_id for utterance in heard)
-    people = {roster.canonical(i) for i in beside if i and is_person(i) and i not in gone}
+    people = {entity_index.canonical(i) for i in beside if i and is_person(i) and i not in gone}
     return sorted(
         person
         for person in people
-        if roster.get(person)
-        and not roster.names(person)
+        if entity_index.get(person)
+        and not entity_index.names(person)
         and not _is_kept_apart(store, person, gone)
-        and had.isdisjoint(s.modality for s in store.select(Sample, about=roster.members(person)))
+        and had.isdisjoint(
+            s.modality for s in store.select(Sample, about=entity_index.members(person))
+        )
     )
 
 
@@ -93,14 +95,14 @@ def namesakes_and_near_misses(
     store: Store, erased: Iterable[Record], gone: Collection[str]
 ) -> list[str]:
     """People with the same name, and voices that partly matched their lips but were spared."""
-    roster, found = store.roster, set()
+    entity_index, found = store.entity_index, set()
     for record in erased:
         if isinstance(record, Name) and is_person(record.entity_id):
-            found.update(roster.named(record.name, "person"))
+            found.update(entity_index.named(record.name, "person"))
         elif isinstance(record, Vote) and _total(record) > 0 and record.face_id in gone:
-            voice, names = roster.get(record.voice_id), roster.names(record.voice_id)
+            voice, names = entity_index.get(record.voice_id), entity_index.names(record.voice_id)
             if voice and voice.label == UNDECIDED_VOICE and all(n.source != "user" for n in names):
-                found.add(roster.canonical(voice.id))
+                found.add(entity_index.canonical(voice.id))
     return sorted(i for i in found if i not in gone and not _is_kept_apart(store, i, gone))
 
 
@@ -110,9 +112,9 @@ def _total(vote: Vote) -> float:
 
 def _is_kept_apart(store: Store, person_id: str, people: Collection[str]) -> bool:
     """Whether a user split them from one of these people, or said that they differ."""
-    roster = store.roster
+    entity_index = store.entity_index
     return any(
         link.vetoed and (link.entity_id in people or link.into_id in people)
-        for member in roster.members(person_id)
-        for link in roster.links(member)
+        for member in entity_index.members(person_id)
+        for link in entity_index.links(member)
     )

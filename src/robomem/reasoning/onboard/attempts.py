@@ -4,16 +4,16 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from robomem.feedback.actions import verb_of
 from robomem.memory.facts import lexicon
 from robomem.memory.facts.grammar import join, parse, stems
 from robomem.memory.facts.word import Word
-from robomem.memory.outcomes.lessons import verb_of
 from robomem.reasoning.onboard.case import UNKNOWN, Case, Rounds
 from robomem.reasoning.onboard.placing import leftover
 from robomem.recall import doings, wording
 from robomem.records.answers import Answer
 from robomem.records.outcomes import Action
-from robomem.store.roster import name_key
+from robomem.store.entity_index import name_key
 from robomem.store.scope import Scope
 from robomem.store.search.index_text import SEARCHABLE_TYPES
 
@@ -60,7 +60,7 @@ def attempts(case: Case) -> Rounds[Answer | None]:
         return None
     if question.form == "where" and not failing:
         return None
-    recorded = doings.actions(case.moment, None, None, None, None, None)
+    recorded = doings.actions(case.snapshot, None, None, None, None, None)
     if not recorded:
         return None
     name, naming = _named_action(question.words, recorded)
@@ -75,11 +75,11 @@ def attempts(case: Case) -> Rounds[Answer | None]:
         if _forms(word).isdisjoint(_TRYING | _FRAME)
     ]
     mentioned = [m.entity_id for m in (*links.things, *links.places)] + links.person_ids
-    acted_on = {case.moment.canonical(i) for tried in recorded for i in tried.mentions() if i}
+    acted_on = {case.snapshot.canonical(i) for tried in recorded for i in tried.mentions() if i}
     mentioned = [i for i in mentioned if i in acted_on or not _is_named(i, naming, case)]
     if name is None and rest:
         # No such action is on record. Unless someone spoke of it, any reason would be made up.
-        spoken_of = case.moment.store.words.search(join(rest), Scope(SEARCHABLE_TYPES), 1)
+        spoken_of = case.snapshot.store.words.search(join(rest), Scope(SEARCHABLE_TYPES), 1)
         is_why = "why" in forms and bool(forms & _FAILING)
         return UNKNOWN if is_why and not (spoken_of or mentioned) else None
     if (links.people and not is_own and not acted_on.issuperset(links.person_ids)) or (
@@ -113,12 +113,12 @@ def _answer(
         return replace(found, answer=wording.sentence("that", verb, times))
     if question.order == "first":
         window = case.window.get("since"), case.window.get("until")
-        every = doings.actions(case.moment, name, entity_id, asked, *window)
-        found = doings.latest_action(case.moment, every[-1:])
+        every = doings.actions(case.snapshot, name, entity_id, asked, *window)
+        found = doings.latest_action(case.snapshot, every[-1:])
     found = replace(found, evidence=found.evidence[:1], count=None)
     if question.form != "yes_no":
         return found
-    (last,) = case.moment.get([found.evidence[0].id])
+    (last,) = case.snapshot.get([found.evidence[0].id])
     is_so = isinstance(last, Action) and last.succeeded == (asked is not False)
     verdict = "Yes" if is_so or (asked is None and "try" in forms) else "No"
     return replace(found, answer=f"{verdict}, {found.answer[0].lower()}{found.answer[1:]}")
@@ -151,7 +151,7 @@ def _forms(word: Word) -> set[str]:
 
 def _is_named(entity_id: str, naming: Sequence[Word], case: Case) -> bool:
     """ "The dock" may be an action and also a place."""
-    return name_key(case.moment.display(entity_id)) in {word.lower for word in naming}
+    return name_key(case.snapshot.display(entity_id)) in {word.lower for word in naming}
 
 
 def _named_action(

@@ -13,7 +13,7 @@ from robomem.reasoning.onboard.question import SORTS, Question
 from robomem.reasoning.onboard.toolkit import Toolkit
 from robomem.reasoning.policy import Call, Finding, Inquiry
 from robomem.recall import wording
-from robomem.recall.moment import Moment
+from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Answer, Hit
 
 T = TypeVar("T")
@@ -41,8 +41,8 @@ class Case:
     grounds: tuple[Hit, ...] = ()
 
     @property
-    def moment(self) -> Moment:
-        return self.inquiry.recall.moment
+    def snapshot(self) -> Snapshot:
+        return self.inquiry.recall.snapshot
 
     @property
     def window(self) -> dict[str, Any]:
@@ -121,16 +121,16 @@ class Case:
     def answer(
         self, text: str, confidence: float, cited: Iterable[Passage], **values: Any
     ) -> Answer:
-        moment = self.moment
-        evidence = [hit for passage in cited for hit in passage.evidence(moment)]
+        snapshot = self.snapshot
+        evidence = [hit for passage in cited for hit in passage.evidence(snapshot)]
         ids = [*self.links.person_ids, *(thing.entity_id for thing in self.links.things)]
-        named = moment.roster.named_in(text, moment.at)
+        named = snapshot.entity_index.named_in(text, snapshot.at)
         ids = [*(i for i in named if i not in ids and self.question.form == "who"), *ids, *named]
         return Answer(
             status="answered",
             answer=wording.sentence(" ".join(text.split()[:MOST_WORDS])),
             confidence=round(confidence, 3),
-            entities=tuple(map(moment.ref, dict.fromkeys(ids))),
+            entities=tuple(map(snapshot.ref, dict.fromkeys(ids))),
             evidence=tuple({hit.id: hit for hit in (*evidence, *self.grounds)}.values()),
             **values,
         )

@@ -54,15 +54,15 @@ def unusual(case: Case) -> Rounds[Answer | None]:
 
 
 def routine(case: Case) -> Rounds[Answer | None]:
-    question, links, moment = case.question, case.links, case.moment
+    question, links, snapshot = case.question, case.links, case.snapshot
     lemmas = {word.lemma for word in question.words} | set(question.lowers)
     part = next((part for part in PARTS_OF_DAY if {part, f"{part}s"} & lemmas), None)
     is_now = bool({"this", "tonight", "today", "now", "tomorrow"} & lemmas)
     is_general = bool(part or lemmas & (_OFTEN | _ROUTINE)) or question.form == "when"
     if question.is_past or question.period or question.order or is_now or not is_general:
         return None
-    about = [m for person in links.person_ids[:1] for m in moment.members(person)]
-    facts = current_routines(moment, about[0] if about else None)
+    about = [m for person in links.person_ids[:1] for m in snapshot.members(person)]
+    facts = current_routines(snapshot, about[0] if about else None)
     if not facts:
         return None
     asked = [word for word in leftover(case) if _FRAME.isdisjoint((word.lemma, word.lower))]
@@ -81,7 +81,7 @@ def routine(case: Case) -> Rounds[Answer | None]:
         return None
     if not chosen:
         return None
-    found = describe_routines(moment, chosen[:_MOST_TOLD])
+    found = describe_routines(snapshot, chosen[:_MOST_TOLD])
     text, k = found.evidence[0].text, found.count
     yield from case.call("search", text=text, types=["fact"], k=k, rerank=False)
     text = found.answer.rstrip(".")
@@ -94,9 +94,9 @@ def _part_of(fact: Fact) -> str | None:
 
 
 def _of_stays(case: Case, stays: Sequence[Fact], part: str | None) -> tuple[str, list[Fact]]:
-    form, links, moment = case.question.form, case.links, case.moment
+    form, links, snapshot = case.question.form, case.links, case.snapshot
     then = [fact for fact in stays if part in (None, _part_of(fact))]
-    places = {m for place in links.places for m in moment.members(place.entity_id)}
+    places = {m for place in links.places for m in snapshot.members(place.entity_id)}
     there = [fact for fact in then if places.intersection(fact.object_ids)]
     likeliest = then[:1] if part else []
     if not links.people:
@@ -110,7 +110,7 @@ def _of_stays(case: Case, stays: Sequence[Fact], part: str | None) -> tuple[str,
 
 def _of_pace(case: Case, facts: Sequence[Fact]) -> list[Fact]:
     """The one that has every word of the question, or a word of like meaning."""
-    moment, question = case.moment, case.question
+    snapshot, question = case.snapshot, case.question
     taken = {i for place in case.links.places for i in range(place.start, place.end)}
     asked = [
         word
@@ -123,7 +123,7 @@ def _of_pace(case: Case, facts: Sequence[Fact]) -> list[Fact]:
         return [fact for fact in facts if fact.routine and fact.routine.kind == "visit"][:1]
     scored = []
     for fact in facts if asked else ():
-        words = parse(moment.hit(fact).text, case.links.people)
+        words = parse(snapshot.hit(fact).text, case.links.people)
         scored.append((min(_closeness(case, word, words) for word in asked), fact))
     fit, best = max(scored, key=lambda pair: pair[0], default=(0.0, None))
     return [best] if best and fit >= _SAME_MEANING else []

@@ -20,20 +20,20 @@ def _one(case: Case, found: Sequence[Occasion]) -> Occasion:
 
 
 def when(case: Case) -> Rounds[Answer | None]:
-    question, moment = case.question, case.moment
+    question, snapshot = case.question, case.snapshot
     found = yield from occasions(case, question.words, every=bool(question.order))
     if not found:
         return None
     occasion = _one(case, found)
     passage = occasion.passage
-    time, said = passage.time, moment.when(passage.time)
+    time, said = passage.time, snapshot.when(passage.time)
     # "I went yesterday" is about another day than the one on which it is said.
-    told = find_time(passage.text, time.astimezone(moment.zone), past=True)
+    told = find_time(passage.text, time.astimezone(snapshot.zone), past=True)
     if told and passage.is_speech and not asks_of_speech(case):
-        vaguely = f"{told.phrase}, as said on {spoken_date(moment.date_of(time))}"
+        vaguely = f"{told.phrase}, as said on {spoken_date(snapshot.date_of(time))}"
         time, said = told.since, f"on {spoken_date(told.day)}" if told.day else vaguely
     if "ago" in question.lowers:
-        said = f"{wording.ago((moment.now - time).total_seconds())}, {said}"
+        said = f"{wording.ago((snapshot.now - time).total_seconds())}, {said}"
     statement = uninverted(question.words[first_verb(question.words) or 0 :])
     short = statement and len(statement) < 16
     text = f"{in_own_voice(statement) if statement and short else 'That was'} {said}"
@@ -66,7 +66,7 @@ def count(case: Case) -> Rounds[Answer | None]:
     counted = question.focus[-1].lemma if question.focus else "time"
     several = stems(word for word in found[-1].passage.words if word.is_plural)
     if counted == "day":
-        total = len({case.moment.date_of(one.passage.time) for one in found})
+        total = len({case.snapshot.date_of(one.passage.time) for one in found})
         text = f"That happened on {wording.counted(total, 'day')}"
     elif counted != "time" and stems(question.focus[-1:]) & several:
         return None  # "Orders six boxes" is one occasion, and the number is the reader's to find.

@@ -37,7 +37,7 @@ def with_names(case: Case) -> Rounds[Case]:
     name, passage = found
     question = case.question.reworded(start, end, [Word(name, "NAME")])
     question, links = link(question.reparsed(), case.inquiry.recall)
-    return replace(case, question=question, links=links, grounds=passage.evidence(case.moment))
+    return replace(case, question=question, links=links, grounds=passage.evidence(case.snapshot))
 
 
 def _asking(case: Case, words: Sequence[Word]) -> Case:

@@ -47,7 +47,7 @@ def link(question: Question, recall: Recall) -> tuple[Question, Links]:
         unheard_of = word.tag in ("NOUN", "ADJ") and not readings(word.lower)
         may_be_name = index not in in_a_place and (word.tag == "NAME" or unheard_of)
         if may_be_name and (bearers := people_called(word.text, recall)):
-            name = word.text if len(bearers) > 1 else recall.moment.display(bearers[0])
+            name = word.text if len(bearers) > 1 else recall.snapshot.display(bearers[0])
             words[index], people[name] = Word(name, "NAME"), bearers
     things = [
         thing
@@ -75,7 +75,7 @@ def _mentions(words: Sequence[Word], recall: Recall, kind: Kind) -> list[Mention
 def _mention_from(words: Sequence[Word], start: int, recall: Recall, kind: Kind) -> Mention | None:
     if words[start].tag in ("AUX", "WH", "PUNCT", "POSS", "DET", "PRON", "PREP"):
         return None
-    moment = recall.moment
+    snapshot = recall.snapshot
     before = words[start - 1] if start else Word("", "")
     owner = words[start - 2].text if before.tag == "POSS" and start > 1 else None
     for end in range(min(len(words), start + _LONGEST_PHRASE), start, -1):
@@ -83,7 +83,7 @@ def _mention_from(words: Sequence[Word], start: int, recall: Recall, kind: Kind)
         phrase = join(span)
         if span[-1].tag in ("PUNCT", "POSS") or phrase.lower() in _TOO_GENERAL:
             continue
-        ids = moment.roster.named(phrase, kind, moment.at)
+        ids = snapshot.entity_index.named(phrase, kind, snapshot.at)
         whole = before.tag not in ("ADJ", "NOUN", "WH") and not (
             end < len(words) and words[end].tag == "NUM"
         )
@@ -101,14 +101,14 @@ def _mention_from(words: Sequence[Word], start: int, recall: Recall, kind: Kind)
 
 def _is_anothers(entity_id: str, owner: str, recall: Recall) -> bool:
     """Whether the thing is known to be someone else's."""
-    moment = recall.moment
-    name = moment.display(entity_id)
+    snapshot = recall.snapshot
+    name = snapshot.display(entity_id)
     if "'s " in name:
         return not name.lower().startswith(owner.lower())
     return any(
         fact.kind == "ownership"
         and fact.stands
         and fact.subject_id is not None
-        and moment.display(fact.subject_id).lower() != owner.lower()
-        for fact in moment.select(Fact, about=moment.members(entity_id))
+        and snapshot.display(fact.subject_id).lower() != owner.lower()
+        for fact in snapshot.select(Fact, about=snapshot.members(entity_id))
     )

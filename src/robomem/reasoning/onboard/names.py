@@ -31,13 +31,13 @@ def people_called(name: str, recall: Recall) -> list[str]:
     """Those who bear the name; failing that, the one person whose name sounds the same."""
     if bearers := recall.resolve(name, "person"):
         return bearers
-    moment, key = recall.moment, sound_key(name)
+    snapshot, key = recall.snapshot, sound_key(name)
     alike = [
         person.id
-        for person in moment.roster.entities("person", moment.at)
+        for person in snapshot.entity_index.entities("person", snapshot.at)
         if any(
             key in map(sound_key, (known.name, known.name.split()[0]))
-            for known in moment.roster.names(person.id, moment.at)
+            for known in snapshot.entity_index.names(person.id, snapshot.at)
         )
     ]
     return alike if len(alike) == 1 else []

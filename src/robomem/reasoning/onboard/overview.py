@@ -49,22 +49,22 @@ def overview(case: Case) -> Answer | None:
 
 def seen(case: Case, *kinds: Kind) -> Answer | None:
     """Those of these kinds who were seen or heard, the latest first."""
-    moment = case.moment
+    snapshot = case.snapshot
     latest: dict[str, Observation] = {}
     for observation in _latest(case, Sighting, Utterance, limit=_MOST_SIGHTINGS):
         who = subject_of(observation)
-        if who and (entity := moment.roster.get(who)) and entity.kind in kinds:
-            latest.setdefault(moment.canonical(who), observation)
+        if who and (entity := snapshot.entity_index.get(who)) and entity.kind in kinds:
+            latest.setdefault(snapshot.canonical(who), observation)
     ids = list(latest)[:1] if case.question.order == "last" else list(latest)
     if not ids:
         return None
     lead = "I saw" if "object" in kinds else "I met"
     return Answer(
         status="answered",
-        answer=wording.sentence(lead, wording.listed([moment.mention(i) for i in ids])),
+        answer=wording.sentence(lead, wording.listed([snapshot.mention(i) for i in ids])),
         confidence=0.85,
-        entities=tuple(map(moment.ref, ids)),
-        evidence=tuple(moment.hit(latest[i]) for i in ids[:_MOST_CITED]),
+        entities=tuple(map(snapshot.ref, ids)),
+        evidence=tuple(snapshot.hit(latest[i]) for i in ids[:_MOST_CITED]),
     )
 
 
@@ -77,7 +77,7 @@ def _told(case: Case, records: Sequence[Record]) -> Answer | None:
     """One sentence cannot hold them all, so it gives the latest and cites the others too."""
     if not records:
         return None
-    hits = tuple(map(case.moment.hit, records))
+    hits = tuple(map(case.snapshot.hit, records))
     words = re.split(r"(?<=[.!?])\s", hits[0].text)[0].split()
     room = MOST_WORDS - 8
     text = " ".join(words[:room]).rstrip(".") + " ..." * (len(words) > room)
@@ -91,8 +91,8 @@ def _latest(
     case: Case, *types: type[R], keep: Callable[[R], bool] | None = None, limit: int = _MOST_CITED
 ) -> list[R]:
     places = case.links.places
-    about = case.moment.members(places[0].entity_id) if places else None
-    return case.moment.latest(*types, about=about, limit=limit, keep=keep, **case.window)
+    about = case.snapshot.members(places[0].entity_id) if places else None
+    return case.snapshot.latest(*types, about=about, limit=limit, keep=keep, **case.window)
 
 
 def _without_place(case: Case) -> str:

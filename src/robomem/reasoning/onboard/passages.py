@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 
+from robomem.feedback import actions
 from robomem.memory.facts.conversation import (
     Spoken,
     is_known_voice,
@@ -18,8 +19,7 @@ from robomem.memory.facts.meanings import Meanings
 from robomem.memory.facts.moods import binds
 from robomem.memory.facts.restating import Restater, Statement
 from robomem.memory.facts.word import Word
-from robomem.memory.outcomes import lessons
-from robomem.recall.moment import Moment
+from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Hit
 from robomem.records.base import Record
 from robomem.records.episodes import Episode
@@ -34,7 +34,7 @@ from robomem.records.summaries import Summary
 _FOLLOWING = 2
 _LATEST_SOURCES = 2
 #: The ids of facts that were worked out, and that nobody's words state.
-_UNTOLD = (f"{ROUTINE_PREFIX}_", f"{lessons.PREFIX}_")
+_UNTOLD = (f"{ROUTINE_PREFIX}_", f"{actions.PREFIX}_")
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,9 @@ class Passage:
         of_them = any(s.subject in names and s.source != "self" for s in self.statements)
         return self.is_speech and of_them and not marks_change(self.words)
 
-    def evidence(self, moment: Moment) -> tuple[Hit, ...]:
+    def evidence(self, snapshot: Snapshot) -> tuple[Hit, ...]:
         used = max(statement.earlier_used for statement in self.statements)
-        return tuple(map(moment.hit, (self.record, *self.earlier[::-1][:used])))
+        return tuple(map(snapshot.hit, (self.record, *self.earlier[::-1][:used])))
 
     def about(self, names: Collection[str], relatives: bool) -> "Passage | None":
         """Only what concerns these people. What concerns their relatives is not about them."""
@@ -112,8 +112,8 @@ def _stems(text: str) -> set[str]:
 class Passages:
     """The passages found so far for one question."""
 
-    def __init__(self, moment: Moment, meanings: Meanings):
-        self._moment = moment
+    def __init__(self, snapshot: Snapshot, meanings: Meanings):
+        self._snapshot = snapshot
         self._meanings = meanings
         self._found: dict[str, Passage | None] = {}
 
@@ -122,16 +122,16 @@ class Passages:
 
     def add(self, hits: Iterable[Hit], following: int = _FOLLOWING, sought: str = "") -> None:
         """Of the words that a summary keeps, only those that share one with `sought` are read."""
-        moment = self._moment
-        for record in moment.get(hit.id for hit in hits):
+        snapshot = self._snapshot
+        for record in snapshot.get(hit.id for hit in hits):
             if isinstance(record, Fact):
                 records = self._behind(record)
             elif isinstance(record, Summary):
                 topic = stems(word for word in parse(sought) if word.tag != "NAME")
                 records = [r for r in record.stand_ins() if topic & _stems(_words(r))]
             elif isinstance(record, Utterance) and following:
-                after = turns_after(moment.store, record, following)
-                records = [record, *moment.get(turn.id for turn in after)]
+                after = turns_after(snapshot.store, record, following)
+                records = [record, *snapshot.get(turn.id for turn in after)]
             else:
                 records = [record]
             for found in records:
@@ -145,7 +145,7 @@ class Passages:
         sources = fact.sources[-_LATEST_SOURCES:]
         cited = [source.cited_id for source in sources] or fact.observation_ids[-_LATEST_SOURCES:]
         found: list[Record] = []
-        for record in () if fact.id.startswith(_UNTOLD) else self._moment.get(cited):
+        for record in () if fact.id.startswith(_UNTOLD) else self._snapshot.get(cited):
             if isinstance(record, Summary):
                 times = {source.time for source in sources}
                 found += (r for r in record.stand_ins() if r.time in times and _words(r))
@@ -157,24 +157,30 @@ class Passages:
         """Planners that acted on it found it wrong more often than right."""
         if isinstance(record, Fact):
             return record.weight <= 0
-        outcomes = self._moment.select(Outcome, about=[record.id])
+        outcomes = self._snapshot.select(Outcome, about=[record.id])
         return sum(1 if o.held else -1 for o in outcomes if o.sought_id is None) < 0
 
     def _passage(self, record: Record) -> Passage | None:
-        moment = self._moment
+        snapshot = self._snapshot
         earlier: list[Spoken] = []
         if isinstance(record, Utterance):
-            earlier = moment.as_they_stood(turns_before(moment.store, record))
+            earlier = snapshot.as_they_stood(turns_before(snapshot.store, record))
         if isinstance(record, Utterance | Note):
-            lines = [line_of(turn, moment.roster, moment.at) for turn in (*earlier, record)]
+            lines = [
+                line_of(turn, snapshot.entity_index, snapshot.at) for turn in (*earlier, record)
+            ]
         elif isinstance(record, Fact) or (isinstance(record, Episode) and record.description):
-            lines = [Line(None, moment.hit(record).text, is_speech=False)]
+            lines = [Line(None, snapshot.hit(record).text, is_speech=False)]
         else:
             return None
-        restater = Restater(people_in(lines, moment.roster, moment.at), self._meanings.is_person)
+        restater = Restater(
+            people_in(lines, snapshot.entity_index, snapshot.at), self._meanings.is_person
+        )
         *_, before, statements = [], *map(restater.restate, lines)
         # Nothing follows from what was only asked or imagined, nor from a stranger's orders.
-        may_instruct = not isinstance(record, Utterance) or is_known_voice(record, moment.roster)
+        may_instruct = not isinstance(record, Utterance) or is_known_voice(
+            record, snapshot.entity_index
+        )
         moods = ("statement", "request") if may_instruct else ("statement",)
         kept = (s for s in statements if s.mood in moods and (may_instruct or not binds(s.words)))
         said = [self._as_known(statement) for statement in kept]
@@ -184,17 +190,17 @@ class Passages:
             return None
         prompt = tuple(word for s in before if s.mood == "statement" for word in s.words)
         informative = isinstance(record, Fact) or bool(
-            moment.select(Fact, about=[record.id], limit=1)
+            snapshot.select(Fact, about=[record.id], limit=1)
         )
         return Passage(record, lines[-1].speaker, tuple(said), tuple(earlier), prompt, informative)
 
     def _as_known(self, statement: Statement) -> Statement:
         """With each person under the one name that memory shows for them."""
-        moment = self._moment
+        snapshot = self._snapshot
         shown = {
-            name: moment.display(bearers[0])
+            name: snapshot.display(bearers[0])
             for name in statement.people
-            if len(bearers := moment.roster.named(name, "person", moment.at)) == 1
+            if len(bearers := snapshot.entity_index.named(name, "person", snapshot.at)) == 1
         }
         return replace(
             statement,

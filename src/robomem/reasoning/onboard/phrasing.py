@@ -17,7 +17,7 @@ _PLURALS = {"is": "are", "was": "were", "has": "have", "does": "do"}
 
 def _dated(case: Case, found: Extract) -> Extract:
     """ "Tomorrow" means the day after it was said."""
-    text, said = join(found.words), found.passage.time.astimezone(case.moment.zone)
+    text, said = join(found.words), found.passage.time.astimezone(case.snapshot.zone)
     period = find_time(text, said, past=is_past(found.passage.statements[-1].words))
     if not period or not period.day or _DEICTIC.isdisjoint(period.phrase.lower().split()):
         return found

@@ -125,7 +125,7 @@ def _each_place(case: Case, entity: str) -> Rounds[Answer | None]:
     places = wording.listed(list(dict.fromkeys(map(described, stays))))
     return Answer(
         status="answered",
-        answer=wording.sentence(case.moment.mention(history.entity.id), "has been", places),
+        answer=wording.sentence(case.snapshot.mention(history.entity.id), "has been", places),
         confidence=0.85,
         entities=(history.entity,),
         evidence=tuple(stay.evidence[-1] for stay in stays),
@@ -134,7 +134,7 @@ def _each_place(case: Case, entity: str) -> Rounds[Answer | None]:
 
 def _taken(case: Case, entity: str, gone: Answer) -> Rounds[Answer | None]:
     """A note since the thing was last seen may say who went off with it."""
-    seen = case.moment.latest(Sighting, about=case.moment.members(gone.entities[0].id))
+    seen = case.snapshot.latest(Sighting, about=case.snapshot.members(gone.entities[0].id))
     if not seen or not case.links.things:
         return None
     yield from case.search(entity, k=4, types=["note"], since=seen[0].end)
@@ -144,7 +144,7 @@ def _taken(case: Case, entity: str, gone: Answer) -> Rounds[Answer | None]:
         return None
     note = max(notes, key=lambda passage: passage.time)
     told = note.statements[0].spoken
-    text = f"{case.moment.mention(gone.entities[0].id)} is gone, and I noted that {told}"
+    text = f"{case.snapshot.mention(gone.entities[0].id)} is gone, and I noted that {told}"
     found = case.answer(text, 0.6, [note], gone=True, candidates=gone.candidates)
     return replace(found, evidence=(*found.evidence, *gone.evidence))
 
@@ -164,10 +164,10 @@ def _formerly(case: Case, entity: str) -> Rounds[Answer | None]:
     if not stays or (later < 1 and case.question.order != "first"):
         return None
     stay = stays[0 if case.question.order == "first" else later - 1]
-    moment = case.moment
+    snapshot = case.snapshot
     return Answer(
         status="answered",
-        answer=wording.sentence(moment.mention(history.entity.id), "was", described(stay)),
+        answer=wording.sentence(snapshot.mention(history.entity.id), "was", described(stay)),
         confidence=0.85,
         entities=(history.entity,),
         position=stay.position,

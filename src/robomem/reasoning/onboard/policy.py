@@ -71,23 +71,23 @@ class OnboardPolicy:
         grounds = tuple(hit for hit in case.grounds if hit not in answer.evidence)
         confidence = answer.confidence
         if answer.age_s is None and not case.question.is_past:  # `where` has its own ageing
-            freshness = Decay(case.moment).of_evidence([hit.id for hit in answer.evidence])
+            freshness = Decay(case.snapshot).of_evidence([hit.id for hit in answer.evidence])
             if not freshness:
                 return UNKNOWN
             confidence *= freshness
         return replace(answer, evidence=answer.evidence + grounds, confidence=round(confidence, 3))
 
     def _case(self, inquiry: Inquiry, reads_time: bool = True) -> Case:
-        recall, moment = inquiry.recall, inquiry.recall.moment
-        names = people_in([Line(None, inquiry.question)], moment.roster, moment.at)
-        now = moment.now.astimezone(moment.zone)
+        recall, snapshot = inquiry.recall, inquiry.recall.snapshot
+        names = people_in([Line(None, inquiry.question)], snapshot.entity_index, snapshot.at)
+        now = snapshot.now.astimezone(snapshot.zone)
         question = read_question(
             inquiry.question, sorted(names), inquiry.asker, now, reads_time=reads_time
         )
         links = Links()
         if self._tools.links_entities:
             question, links = link(question, recall)
-        return Case(inquiry, self._tools, question, links, Passages(moment, self._tools.meanings))
+        return Case(inquiry, self._tools, question, links, Passages(snapshot, self._tools.meanings))
 
 
 def _is_ambiguous(case: Case) -> bool:
@@ -95,14 +95,14 @@ def _is_ambiguous(case: Case) -> bool:
 
 
 def _ambiguity(case: Case) -> Answer:
-    moment = case.moment
+    snapshot = case.snapshot
     name, bearers = next(item for item in case.links.people.items() if len(item[1]) > 1)
-    latest = filter(None, (last_presence(moment, person) for person in bearers))
+    latest = filter(None, (last_presence(snapshot, person) for person in bearers))
     return Answer(
         status="ambiguous",
         answer=f"I know {len(bearers)} people called {name}.",
-        entities=tuple(map(moment.ref, bearers)),
-        evidence=tuple(map(moment.hit, latest)),
+        entities=tuple(map(snapshot.ref, bearers)),
+        evidence=tuple(map(snapshot.hit, latest)),
     )
 
 

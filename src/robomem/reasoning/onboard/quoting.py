@@ -24,7 +24,7 @@ _HAVING_ORDERS = ("give", "get", "set", "follow")
 
 def said(case: Case) -> Rounds[Answer | None]:
     """ "What did Ana say about tea?", or "What was said about tea?". None for other questions."""
-    question, moment = case.question, case.moment
+    question, snapshot = case.question, case.snapshot
     lowers, names = question.lowers, list(case.links.people)
     if "about" in lowers and HEARD.fullmatch(" ".join(lowers[: lowers.index("about")])):
         topic = [word for word in question.words[lowers.index("about") :] if word.is_content]
@@ -40,10 +40,10 @@ def said(case: Case) -> Rounds[Answer | None]:
     if topic:
         yield from case.search(entities=case.links.person_ids[:1], **case.window)
     else:
-        members, period = moment.members(case.links.person_ids[0]), question.period
+        members, period = snapshot.members(case.links.person_ids[0]), question.period
         since, until = (period.since, period.until) if period else (None, None)
-        latest = moment.latest(Utterance, about=members, since=since, until=until, limit=_LATEST)
-        case.passages.add(map(moment.hit, latest), following=0)
+        latest = snapshot.latest(Utterance, about=members, since=since, until=until, limit=_LATEST)
+        case.passages.add(map(snapshot.hit, latest), following=0)
     return _quoted(case, topic, [p for p in case.passages.all() if p.speaker == names[0]])
 
 
@@ -75,29 +75,29 @@ def _excerpt(spoken: str, topic: Sequence[Word]) -> str:
 
 def orders(case: Case) -> Answer | None:
     """ "What are your standing instructions?": the latest, citing all. None for other questions."""
-    question, moment = case.question, case.moment
+    question, snapshot = case.question, case.snapshot
     rest = [w for w in leftover(case) if w.lower != "standing" and w.lemma not in _HAVING_ORDERS]
     is_plain = not (case.links.things or case.links.places or question.period)
     if question.form not in ("open", "yes_no") or len(rest) != 1 or not is_plain:
         return None
     if rest[0].lemma not in ("instruction", "order", "rule") or not rest[0].is_plural:
         return None
-    tellers = {i for person in case.links.person_ids for i in moment.members(person)}
+    tellers = {i for person in case.links.person_ids for i in snapshot.members(person)}
 
     def holds(fact: Fact) -> bool:
         by_them = not tellers or fact.teller_id in tellers
         return fact.kind == "instruction" and fact.stands and by_them
 
-    facts = moment.latest(Fact, about=tellers or None, limit=_MOST_ORDERS, keep=holds)
+    facts = snapshot.latest(Fact, about=tellers or None, limit=_MOST_ORDERS, keep=holds)
     if not facts:
         return None
-    latest = moment.hit(facts[0]).text.replace('."', '"')
+    latest = snapshot.hit(facts[0]).text.replace('."', '"')
     text = (
         latest if len(facts) == 1 else f"Of {len(facts)} instructions, the latest is that {latest}"
     )
     ids = (i for fact in facts for i in (fact.observation_ids[-1], fact.id))
     answer = case.answer(f"Yes, {text}" if question.form == "yes_no" else text, 0.8, [])
-    return replace(answer, evidence=tuple(map(moment.hit, moment.get(ids))), count=len(facts))
+    return replace(answer, evidence=tuple(map(snapshot.hit, snapshot.get(ids))), count=len(facts))
 
 
 def gist(case: Case) -> Rounds[Answer | None]:
@@ -109,6 +109,6 @@ def gist(case: Case) -> Rounds[Answer | None]:
     profile = (yield from case.call("profile", entity=subjects[0])).result
     if not isinstance(profile, Profile) or not profile.facts:
         return None
-    fact, moment = profile.facts[0], case.moment
-    cited = tuple(map(moment.hit, moment.get((*fact.observation_ids[-3:], fact.id))))
+    fact, snapshot = profile.facts[0], case.snapshot
+    cited = tuple(map(snapshot.hit, snapshot.get((*fact.observation_ids[-3:], fact.id))))
     return replace(case.answer(fact.text, 0.5 if fact.hearsay else 0.8, []), evidence=cited)

@@ -47,21 +47,21 @@ def read(case: Case) -> Rounds[Answer | None]:
 
 def _successor(case: Case, found: Extract) -> Answer | None:
     """What overturned the answer and gave no new value: "The meeting is cancelled"."""
-    question, moment = case.question, case.moment
+    question, snapshot = case.question, case.snapshot
     if question.is_past or question.period or question.order:
         return None
-    facts = moment.select(Fact, about=[found.passage.record.id])
-    facts = [f for f in facts if stems(found.words) & stems(parse(moment.hit(f).text))]
+    facts = snapshot.select(Fact, about=[found.passage.record.id])
+    facts = [f for f in facts if stems(found.words) & stems(parse(snapshot.hit(f).text))]
     if not facts or not all(fact.superseded_by for fact in facts):
         return None
     later = facts[-1]
-    while later.superseded_by and (onward := moment.get([later.superseded_by])):
+    while later.superseded_by and (onward := snapshot.get([later.superseded_by])):
         later = cast(Fact, onward[0])
-    text, stale = moment.hit(later).text, f"{sentence(case, found)}."
+    text, stale = snapshot.hit(later).text, f"{sentence(case, found)}."
     verdicts = (case.tools.meanings.judge(*pair) for pair in ((text, stale), (stale, text)))
     if later.superseded_by or all(verdict.contradicts < _OVERTURNS for verdict in verdicts):
         return None
-    cited = tuple(map(moment.hit, moment.get((*later.observation_ids[-3:], later.id))))
+    cited = tuple(map(snapshot.hit, snapshot.get((*later.observation_ids[-3:], later.id))))
     return structs.replace(case.answer(text, 0.5 if later.hearsay else 0.8, []), evidence=cited)
 
 

@@ -35,8 +35,8 @@ def _gather(case: Case, kind: str) -> Rounds[list[Passage]]:
     for person in case.links.person_ids[:1]:
         profile = (yield from case.call("profile", entity=person)).result
         if isinstance(profile, Profile):
-            facts = case.moment.get(fact.id for fact in profile.facts if fact.kind == kind)
-            case.passages.add(map(case.moment.hit, facts))
+            facts = case.snapshot.get(fact.id for fact in profile.facts if fact.kind == kind)
+            case.passages.add(map(case.snapshot.hit, facts))
     return case.eligible()
 
 

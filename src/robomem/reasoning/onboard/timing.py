@@ -40,7 +40,7 @@ def not_then(case: Case) -> Rounds[Answer | None]:
     else:
         found = yield from occasions(ever, question.words, every=False)
         noted = [each.passage for each in found if not each.passage.is_speech]
-        evidence = tuple(hit for passage in noted for hit in passage.evidence(case.moment))
+        evidence = tuple(hit for passage in noted for hit in passage.evidence(case.snapshot))
     if not evidence:
         return None
     return Answer(status="answered", answer=text, confidence=_ABSENCE_CONFIDENCE, evidence=evidence)

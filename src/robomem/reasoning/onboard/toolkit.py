@@ -7,8 +7,7 @@ from typing import Any
 from robomem.memory.facts.grammar import stems
 from robomem.memory.facts.meanings import Classifier, Meanings, load_examples
 from robomem.memory.facts.word import Word
-from robomem.records.language import Reader
-from robomem.records.ranking import Reranker
+from robomem.records.language import Reader, Reranker
 
 
 class Toolkit:

@@ -11,7 +11,7 @@ from robomem.recall import wording
 from robomem.recall.placements import present_placement
 from robomem.records.answers import Answer
 from robomem.records.episodes import Evidence
-from robomem.store.roster import name_key
+from robomem.store.entity_index import name_key
 
 _NEAREST = {"nearest", "closest"}
 #: Verbs that say no more than that someone was there, some with "up", "in" or "by".
@@ -86,13 +86,14 @@ def nearest(case: Case) -> Rounds[Answer | None]:
 
 def contents(case: Case) -> Answer | None:
     """ "What is on the desk?" """
-    words, moment = case.question.words, case.moment
+    words, snapshot = case.question.words, case.snapshot
     lowers = case.question.lowers
     if lowers[:2] != ["what", "is"] or len(lowers) < 4 or lowers[2] not in ("in", "on", "inside"):
         return None
     spot = set(name_key(join(w for w in words[3:] if w.is_content)).split())
     stays = {
-        e.id: present_placement(moment, e.id) for e in moment.roster.entities("object", moment.at)
+        e.id: present_placement(snapshot, e.id)
+        for e in snapshot.entity_index.entities("object", snapshot.at)
     }
     there = {
         thing: stay
@@ -101,26 +102,26 @@ def contents(case: Case) -> Answer | None:
     }
     if not there:
         return None
-    things = wording.listed([moment.mention(thing) for thing in there])
+    things = wording.listed([snapshot.mention(thing) for thing in there])
     return Answer(
         status="answered",
         answer=wording.sentence("I last saw", things, "there"),
         confidence=0.8,
-        entities=tuple(map(moment.ref, there)),
+        entities=tuple(map(snapshot.ref, there)),
         evidence=tuple(stay.evidence[-1] for stay in there.values()),
     )
 
 
 def look(case: Case) -> Rounds[Answer | None]:
     """The slow last resort, for how a known thing or person looked."""
-    links, moment = case.links, case.moment
+    links, snapshot = case.links, case.snapshot
     ids = [*(thing.entity_id for thing in links.things), *links.person_ids]
     if not ids or case.tools.intents.label(masked(case)) != "look":
         return None
-    colour, stay = moment.roster[ids[0]].colour, present_placement(moment, ids[0])
+    colour, stay = snapshot.entity_index[ids[0]].colour, present_placement(snapshot, ids[0])
     if colour and stay and {"colour", "color"} & set(case.question.lowers):
-        text = wording.sentence("the", moment.roster[ids[0]].label, "is", colour)
-        refs = (moment.ref(ids[0]),)
+        text = wording.sentence("the", snapshot.entity_index[ids[0]].label, "is", colour)
+        refs = (snapshot.ref(ids[0]),)
         return Answer(
             status="answered",
             answer=text,
@@ -128,6 +129,6 @@ def look(case: Case) -> Rounds[Answer | None]:
             entities=refs,
             evidence=stay.evidence[-1:],
         )
-    if not moment.select(Evidence, about=moment.members(ids[0]), limit=1):
+    if not snapshot.select(Evidence, about=snapshot.members(ids[0]), limit=1):
         return None
     return (yield from _operate(case, "look", question=case.question.text, entity=ids[0]))

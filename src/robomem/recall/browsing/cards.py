@@ -6,13 +6,13 @@ from datetime import datetime
 import msgspec
 
 from robomem.recall.browsing.items import Page, page_of, pinned_among, with_items
-from robomem.recall.moment import Moment
 from robomem.recall.placements import present_placement
 from robomem.recall.presence import presences
+from robomem.recall.snapshot import Snapshot
 from robomem.records.entities import Entity, Kind, Sample
 from robomem.records.episodes import Evidence
 from robomem.records.observations import Sighting
-from robomem.store.roster import name_key
+from robomem.store.entity_index import name_key
 
 #: How many of the latest sightings or keyframes are tried for a picture.
 _TRIED = 8
@@ -36,60 +36,62 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     private: bool
 
 
-def card(moment: Moment, entity_id: str) -> Card:
-    members = moment.members(entity_id)
-    entity = moment.roster[members[0]]
-    present = None if entity.kind == "place" else present_placement(moment, entity.id)
-    last = presences(moment, entity.id, newest_first=True, limit=1)
-    samples = [s for s in moment.select(Sample, about=members) if s.evidence_id]
+def card(snapshot: Snapshot, entity_id: str) -> Card:
+    members = snapshot.members(entity_id)
+    entity = snapshot.entity_index[members[0]]
+    present = None if entity.kind == "place" else present_placement(snapshot, entity.id)
+    last = presences(snapshot, entity.id, newest_first=True, limit=1)
+    samples = [s for s in snapshot.select(Sample, about=members) if s.evidence_id]
     samples.sort(key=lambda sample: (sample.enrolled, sample.quality), reverse=True)
     crop_id = next((s.evidence_id for s in samples if s.modality != "voice"), None)
     return Card(
         id=entity.id,
         kind=entity.kind,
         label=entity.label,
-        title=moment.display(entity.id),
-        named=moment.roster.name(entity.id, moment.at) is not None,
-        picture_id=crop_id or _in_a_keyframe(moment, entity, members),
+        title=snapshot.display(entity.id),
+        named=snapshot.entity_index.name(entity.id, snapshot.at) is not None,
+        picture_id=crop_id or _in_a_keyframe(snapshot, entity, members),
         clip_id=next((s.evidence_id for s in samples if s.modality == "voice"), None),
         last_seen=last[0].end if last else None,
         where=present.where if present else "",
         gone=present is not None and present.state == "gone",
-        pinned=bool(pinned_among(moment, members)),
-        private=any(member.private for member in filter(None, map(moment.roster.get, members))),
+        pinned=bool(pinned_among(snapshot, members)),
+        private=any(
+            member.private for member in filter(None, map(snapshot.entity_index.get, members))
+        ),
     )
 
 
-def cards(moment: Moment, kind: Kind | None, words: str, number: int, size: int) -> Page[Card]:
+def cards(snapshot: Snapshot, kind: Kind | None, words: str, number: int, size: int) -> Page[Card]:
     """By name, with the unnamed last, so that cards keep their place while the robot runs."""
 
     def order(entity: Entity) -> tuple[bool, list[str]]:
-        pieces = re.split(r"(\d+)", name_key(moment.display(entity.id)))
-        is_unnamed = moment.roster.name(entity.id, moment.at) is None
+        pieces = re.split(r"(\d+)", name_key(snapshot.display(entity.id)))
+        is_unnamed = snapshot.entity_index.name(entity.id, snapshot.at) is None
         return is_unnamed, [piece.zfill(12) if piece.isdigit() else piece for piece in pieces]
 
-    page = page_of(sorted(matching(moment, kind, words), key=order), number, size)
-    return with_items(page, (card(moment, entity.id) for entity in page.items))
+    page = page_of(sorted(matching(snapshot, kind, words), key=order), number, size)
+    return with_items(page, (card(snapshot, entity.id) for entity in page.items))
 
 
-def matching(moment: Moment, kind: Kind | None, words: str) -> list[Entity]:
+def matching(snapshot: Snapshot, kind: Kind | None, words: str) -> list[Entity]:
     """Those in whose names, colour and label each of the words stands, whole or in part."""
-    entities = moment.roster.entities(kind, moment.at)
+    entities = snapshot.entity_index.entities(kind, snapshot.at)
     if not (wanted := name_key(words).split()):
         return entities
 
     def fits(entity: Entity) -> bool:
-        names = [name.name for name in moment.roster.names(entity.id, moment.at)]
-        known_as = names or [moment.display(entity.id)]
+        names = [name.name for name in snapshot.entity_index.names(entity.id, snapshot.at)]
+        known_as = names or [snapshot.display(entity.id)]
         text = name_key(" ".join((*known_as, entity.label, entity.colour or "")))
         return words.strip() == entity.id or all(word in text for word in wanted)
 
     return list(filter(fits, entities))
 
 
-def _in_a_keyframe(moment: Moment, entity: Entity, members: list[str]) -> str | None:
+def _in_a_keyframe(snapshot: Snapshot, entity: Entity, members: list[str]) -> str | None:
     if entity.kind == "place":
-        files = moment.latest(Evidence, about=members, limit=_TRIED)
+        files = snapshot.latest(Evidence, about=members, limit=_TRIED)
         return next((file.id for file in files if file.kind == "keyframe"), None)
-    sightings = moment.store.select(Sighting, about=members, newest_first=True, limit=_TRIED)
-    return next((s.id for s in sightings if s.box and moment.store.get(s.keyframe_id)), None)
+    sightings = snapshot.store.select(Sighting, about=members, newest_first=True, limit=_TRIED)
+    return next((s.id for s in sightings if s.box and snapshot.store.get(s.keyframe_id)), None)

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import msgspec
 from msgspec.structs import asdict
 
-from robomem.recall.moment import Moment
+from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Hit
 from robomem.records.base import Record
 from robomem.records.entities import Kind
@@ -54,16 +54,16 @@ def with_items(page: Page, items: Iterable[T]) -> Page[T]:
     return Page(tuple(items), page.number, page.pages, page.total)
 
 
-def tag(moment: Moment, entity_id: str | None) -> Tag | None:
-    entity = moment.roster.get(moment.canonical(entity_id)) if entity_id else None
-    return Tag(entity.id, entity.kind, moment.display(entity.id)) if entity else None
+def tag(snapshot: Snapshot, entity_id: str | None) -> Tag | None:
+    entity = snapshot.entity_index.get(snapshot.canonical(entity_id)) if entity_id else None
+    return Tag(entity.id, entity.kind, snapshot.display(entity.id)) if entity else None
 
 
-def tags(moment: Moment, entity_ids: Iterable[str | None]) -> tuple[Tag, ...]:
-    return tuple(dict.fromkeys(filter(None, (tag(moment, each) for each in entity_ids))))
+def tags(snapshot: Snapshot, entity_ids: Iterable[str | None]) -> tuple[Tag, ...]:
+    return tuple(dict.fromkeys(filter(None, (tag(snapshot, each) for each in entity_ids))))
 
 
-def item(moment: Moment, record: Record, hit: Hit | None = None) -> Item:
+def item(snapshot: Snapshot, record: Record, hit: Hit | None = None) -> Item:
     file_id = getattr(record, "keyframe_id", None)
     if isinstance(record, Evidence):
         file_id = record.id
@@ -71,21 +71,21 @@ def item(moment: Moment, record: Record, hit: Hit | None = None) -> Item:
         file_id = next(iter(record.keyframe_ids), None)
     subject_id = getattr(record, "speaker_id", None) or getattr(record, "entity_id", None)
     return Item(
-        **asdict(hit or moment.hit(record)),
-        subject=tag(moment, subject_id),
-        file_id=file_id if file_id and moment.store.get(file_id) else None,
+        **asdict(hit or snapshot.hit(record)),
+        subject=tag(snapshot, subject_id),
+        file_id=file_id if file_id and snapshot.store.get(file_id) else None,
         box=getattr(record, "box", None),
     )
 
 
-def items_for(moment: Moment, hits: Sequence[Hit]) -> tuple[Item, ...]:
+def items_for(snapshot: Snapshot, hits: Sequence[Hit]) -> tuple[Item, ...]:
     """A hit from another robot's history stays as it is."""
-    records = {record.id: record for record in moment.store.get_many(hit.id for hit in hits)}
+    records = {record.id: record for record in snapshot.store.get_many(hit.id for hit in hits)}
     return tuple(
-        item(moment, records[hit.id], hit) if hit.id in records else Item(**asdict(hit))
+        item(snapshot, records[hit.id], hit) if hit.id in records else Item(**asdict(hit))
         for hit in hits
     )
 
 
-def pinned_among(moment: Moment, record_ids: Sequence[str]) -> set[str]:
-    return {pin.target_id for pin in moment.store.select(Pin, about=record_ids)}
+def pinned_among(snapshot: Snapshot, record_ids: Sequence[str]) -> set[str]:
+    return {pin.target_id for pin in snapshot.store.select(Pin, about=record_ids)}

@@ -6,7 +6,7 @@ from itertools import combinations
 import msgspec
 
 from robomem.recall.browsing.cards import Card, card
-from robomem.recall.moment import Moment
+from robomem.recall.snapshot import Snapshot
 from robomem.records.episodes import Episode
 from robomem.records.facts import Fact
 from robomem.records.observations import Sighting
@@ -34,21 +34,23 @@ class Neighbourhood(msgspec.Struct, frozen=True):
     left_out: int
 
 
-def neighbourhood(moment: Moment, entity_id: str) -> Neighbourhood:
-    members = moment.members(entity_id)
+def neighbourhood(snapshot: Snapshot, entity_id: str) -> Neighbourhood:
+    members = snapshot.members(entity_id)
 
     def others(*ids: str | None) -> list[str]:
-        found = {moment.canonical(each) for each in ids if each} - {members[0]}
-        return sorted(filter(moment.roster.get, found))
+        found = {snapshot.canonical(each) for each in ids if each} - {members[0]}
+        return sorted(filter(snapshot.entity_index.get, found))
 
     facts = defaultdict(list)
-    for fact in moment.latest(Fact, about=members, limit=_READ):
+    for fact in snapshot.latest(Fact, about=members, limit=_READ):
         if not fact.superseded_by and fact.weight > 0:
             for other in others(fact.subject_id, *fact.object_ids):
                 facts[other].append(fact)
-    seen = moment.latest(Sighting, about=members, limit=_READ)
+    seen = snapshot.latest(Sighting, about=members, limit=_READ)
     sightings = Counter(other for sighting in seen for other in others(*sighting.mentions()))
-    companies = [others(*e.mentions()) for e in moment.latest(Episode, about=members, limit=_READ)]
+    companies = [
+        others(*e.mentions()) for e in snapshot.latest(Episode, about=members, limit=_READ)
+    ]
     episodes = Counter(other for company in companies for other in company)
 
     ranked = sorted(
@@ -63,8 +65,8 @@ def neighbourhood(moment: Moment, entity_id: str) -> Neighbourhood:
     )
     ties = (
         Tie(
-            neighbour=card(moment, other),
-            facts=tuple(moment.roster.render(f.text) for f in facts[other][:_FACTS_A_TIE]),
+            neighbour=card(snapshot, other),
+            facts=tuple(snapshot.entity_index.render(f.text) for f in facts[other][:_FACTS_A_TIE]),
             fact_kinds=tuple(fact.kind for fact in facts[other][:_FACTS_A_TIE]),
             sightings=sightings[other],
             episodes=episodes[other],
@@ -72,4 +74,4 @@ def neighbourhood(moment: Moment, entity_id: str) -> Neighbourhood:
         for other in shown
     )
     between = tuple(pair for pair, _ in pairs.most_common(MOST_NEIGHBOURS))
-    return Neighbourhood(card(moment, members[0]), tuple(ties), between, len(ranked) - len(shown))
+    return Neighbourhood(card(snapshot, members[0]), tuple(ties), between, len(ranked) - len(shown))

@@ -6,8 +6,8 @@ import msgspec
 
 from robomem.recall.browsing.cards import Card, card
 from robomem.recall.browsing.items import Item, item
-from robomem.recall.moment import Moment
 from robomem.recall.presence import subject_of
+from robomem.recall.snapshot import Snapshot
 from robomem.records.entities import Entity, Kind
 from robomem.records.episodes import Episode
 from robomem.records.facts import Fact
@@ -26,13 +26,13 @@ class Overview(msgspec.Struct, frozen=True):
     lately: tuple[Item, ...]
 
 
-def overview(moment: Moment) -> Overview:
-    store, entities = moment.store, moment.roster.entities()
-    latest = latest_observations(moment, _READ)
-    entities = latest_first(moment, entities, latest)
+def overview(snapshot: Snapshot) -> Overview:
+    store, entities = snapshot.store, snapshot.entity_index.entities()
+    latest = latest_observations(snapshot, _READ)
+    entities = latest_first(snapshot, entities, latest)
     by_kind = {kind: [e for e in entities if e.kind == kind] for kind in get_args(Kind)}
     news: list[Observation | Fact] = [*latest[:_LATELY]]
-    news += (fact for fact in moment.latest(Fact, limit=_LATELY) if not fact.is_retracted)
+    news += (fact for fact in snapshot.latest(Fact, limit=_LATELY) if not fact.is_retracted)
     news.sort(key=lambda record: (record.time, isinstance(record, Fact)), reverse=True)
     return Overview(
         counts={
@@ -42,24 +42,26 @@ def overview(moment: Moment) -> Overview:
             "fact": store.count(Scope([Fact])),
         },
         cards={
-            kind: tuple(card(moment, entity.id) for entity in found[:_CARDS_A_KIND])
+            kind: tuple(card(snapshot, entity.id) for entity in found[:_CARDS_A_KIND])
             for kind, found in by_kind.items()
         },
-        lately=tuple(item(moment, record) for record in news[:_LATELY]),
+        lately=tuple(item(snapshot, record) for record in news[:_LATELY]),
     )
 
 
-def latest_observations(moment: Moment, most_a_type: int) -> list[Observation]:
+def latest_observations(snapshot: Snapshot, most_a_type: int) -> list[Observation]:
     """Newest first."""
     found: list[Observation] = []
     for record_type in _TOLD_OR_SEEN:
-        found += moment.latest(record_type, limit=most_a_type)
+        found += snapshot.latest(record_type, limit=most_a_type)
     return sorted(found, key=lambda observation: observation.time, reverse=True)
 
 
-def latest_first(moment: Moment, entities: list[Entity], latest: list[Observation]) -> list[Entity]:
+def latest_first(
+    snapshot: Snapshot, entities: list[Entity], latest: list[Observation]
+) -> list[Entity]:
     """Those in the observations, in their order; then the rest, the newest first."""
     seen = dict.fromkeys(i for o in latest for i in (subject_of(o), o.place_id) if i)
-    rank = {i: n for n, i in enumerate(dict.fromkeys(map(moment.canonical, seen)))}
+    rank = {i: n for n, i in enumerate(dict.fromkeys(map(snapshot.canonical, seen)))}
     newest_first = entities[::-1]
     return sorted(newest_first, key=lambda entity: rank.get(entity.id, len(rank)))

@@ -11,7 +11,7 @@ from sensor_msgs.msg import Image
 
 from robomem.records.signals import SAMPLE_RATE_HZ, Frame, Signal, Sound
 from robomem.records.times import NS_PER_S
-from robomem.ros.basic_messages import time_message
+from robomem.ros.conversions.geometry import time_message
 from robomem.ros.demo.planner import Planner
 
 #: Sound below this peak, for this long, is a pause in which playing may wait.

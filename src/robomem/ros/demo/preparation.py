@@ -1,8 +1,8 @@
 """What the demo needs from the network, before it leaves it."""
 
-from robomem.app.demo import stage_recording
 from robomem.app.models import library_for
 from robomem.app.settings import Settings
+from robomem.demo.setup import stage_recording
 
 
 def prepare() -> None:

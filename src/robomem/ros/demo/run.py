@@ -10,11 +10,11 @@ from msgspec.structs import asdict
 from rclpy.signals import SignalHandlerOptions
 from robomem_msgs.action import Reason
 
-from robomem.app.demo import DEADLINE_S, demo_settings, stage_recording
-from robomem.app.demo_recording import QUESTIONS, Question
 from robomem.app.settings import Settings, variable_for
+from robomem.demo.recording import QUESTIONS, DemoQuestion
+from robomem.demo.setup import DEADLINE_S, demo_settings, stage_recording
 from robomem.records.times import from_ns
-from robomem.ros.basic_messages import duration_message, nanoseconds
+from robomem.ros.conversions.geometry import duration_message, nanoseconds
 from robomem.ros.demo.launcher import Launch
 from robomem.ros.demo.planner import Planner
 from robomem.ros.demo.player import Player
@@ -69,7 +69,7 @@ def play_and_wait(planner: Planner, recording: Path) -> None:
     planner.wait_until_remembered()
 
 
-def is_right(question: Question, result: Reason.Result) -> bool:
+def is_right(question: DemoQuestion, result: Reason.Result) -> bool:
     return (
         (result.status, result.error_code) == (question.status, result.NONE)
         and all(word in result.answer.lower() for word in question.words)
@@ -77,7 +77,7 @@ def is_right(question: Question, result: Reason.Result) -> bool:
     )
 
 
-def _ask(planner: Planner, question: Question) -> bool:
+def _ask(planner: Planner, question: DemoQuestion) -> bool:
     result = planner.ask(Reason.Goal(question=question.text, deadline=duration_message(DEADLINE_S)))
     print(f"\nQ: {question.text}\nA: {result.error_msg or result.answer} [{result.status}]")
     for evidence in result.evidence:

@@ -7,38 +7,38 @@ from robomem.records.facts import Fact
 from robomem.records.observations import Absence, Note, Sighting, Utterance
 from robomem.records.outcomes import Action
 from robomem.records.summaries import Summary
-from robomem.store.roster import Roster
+from robomem.store.entity_index import EntityIndex
 
 SEARCHABLE_TYPES = (Utterance, Note, Sighting, Absence, Episode, Fact, Summary, Action)
 
 
-def index_text(record: Record, roster: Roster) -> str | None:
+def index_text(record: Record, entity_index: EntityIndex) -> str | None:
     """The text that stands for a record in the indexes, or None if search passes it over."""
     if isinstance(record, Utterance):
-        speaker = roster.name(record.speaker_id, record.time) if record.speaker_id else None
+        speaker = entity_index.name(record.speaker_id, record.time) if record.speaker_id else None
         return f"{speaker}: {record.text}" if speaker else record.text
     if isinstance(record, Note):
         return record.text
     if isinstance(record, Fact):
-        return roster.render(record.text, record.time)
+        return entity_index.render(record.text, record.time)
     if isinstance(record, Episode):
-        return roster.render(record.description, record.end) if record.description else None
+        return entity_index.render(record.description, record.end) if record.description else None
     if isinstance(record, Summary):
-        return roster.render(f"{outline(record)} {words_of(record)}".strip(), record.end)
+        return entity_index.render(f"{outline(record)} {words_of(record)}".strip(), record.end)
     if isinstance(record, Action):
-        what = roster.display(record.entity_id, record.time) if record.entity_id else ""
+        what = entity_index.display(record.entity_id, record.time) if record.entity_id else ""
         ending = "succeeded" if record.succeeded else "failed"
         return f"{record.action.replace('_', ' ')} {what} {ending}. {record.reason or ''}".strip()
     if isinstance(record, Sighting | Absence):
-        text = roster.display(record.entity_id, record.time)
-        entity = roster.get(record.entity_id)
+        text = entity_index.display(record.entity_id, record.time)
+        entity = entity_index.get(record.entity_id)
         if entity is not None and entity.label not in text.lower():
             text += f" ({entity.label})"
         if isinstance(record, Absence):
             text += " is gone"
         elif record.on:
             text += f" on the {record.on}"
-        if record.place_id and (place := roster.name(record.place_id, record.time)):
+        if record.place_id and (place := entity_index.name(record.place_id, record.time)):
             text += f" in the {place}"
         return text
     return None

@@ -25,7 +25,7 @@ class _HasKeys(Protocol):
 L = TypeVar("L", bound=_HasKeys)
 
 
-class KeptLists(Generic[L]):
+class KeyListCache(Generic[L]):
     """Take one out, bring it up to date and put it back. The longest unused go first."""
 
     def __init__(self, most_keys: int):

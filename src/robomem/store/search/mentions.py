@@ -7,7 +7,7 @@ import numpy as np
 
 from robomem.store.database import Database
 from robomem.store.schema import TYPE_NAMES
-from robomem.store.search.key_lists import KeptLists, key_array
+from robomem.store.search.key_lists import KeyListCache, key_array
 
 _MOST_KEPT_KEYS = 2_000_000
 _CHANGED = (
@@ -28,14 +28,14 @@ class Mentions:
 
     def __init__(self, database: Database):
         self._database = database
-        self._kept: KeptLists[_Kept] = KeptLists(_MOST_KEPT_KEYS)
+        self._kept: KeyListCache[_Kept] = KeyListCache(_MOST_KEPT_KEYS)
         self._rollbacks = database.rollbacks
 
     def keys(self, target: str, type_names: list[str]) -> np.ndarray:
         """In no order. Some may be of records that have since been deleted."""
         database, types = self._database, json.dumps(type_names)
         if self._rollbacks != database.rollbacks:
-            self._kept, self._rollbacks = KeptLists(_MOST_KEPT_KEYS), database.rollbacks
+            self._kept, self._rollbacks = KeyListCache(_MOST_KEPT_KEYS), database.rollbacks
         sequence, kept = database.sequence, self._kept.pop((target, types))
         if kept is None or (sequence - kept.sequence) * _FOLLOWING_COST > len(kept.keys):
             keys = key_array(

@@ -11,17 +11,17 @@ from robomem.records.embedding import Embedding
 from robomem.store.database import Database
 from robomem.store.outbox import Outbox
 from robomem.store.scope import Scope
+from robomem.store.search.ann import AnnSearch
 from robomem.store.search.blocks import Blocks
-from robomem.store.search.catalog import (
+from robomem.store.search.index_cache import (
     RECORD_COLUMNS,
     RECORD_FIELDS,
-    Catalog,
+    IndexCache,
     entries_of,
 )
-from robomem.store.search.codes import code_fields, encode, matrix
 from robomem.store.search.marking import keys_of, mark_changed, with_ids
 from robomem.store.search.mentions import Mentions
-from robomem.store.search.nearness import Nearness
+from robomem.store.search.quantization import code_fields, encode, matrix
 
 #: The centre is found anew, from a sample, at each fourfold growth until this size.
 _CENTRE_SAMPLE, _SETTLED = 4096, 50_000
@@ -69,7 +69,7 @@ class VectorIndex:
     def __init__(self, database: Database, mentions: Mentions):
         self._database = database
         self._mentions = mentions
-        self._catalogs: dict[str, Catalog] = {}
+        self._catalogs: dict[str, IndexCache] = {}
 
     def set(self, record_id: str, embedding: Embedding) -> None:
         """Give a stored record its vector, and mark it for Neo4j again."""
@@ -102,11 +102,11 @@ class VectorIndex:
             self._database.rows("DELETE FROM centres WHERE model = ?", [model])
             Blocks(self._database, _name(model)).clear()
 
-    def near(self, query: Embedding, effort: int = 1) -> Nearness:
+    def near(self, query: Embedding, effort: int = 1) -> AnnSearch:
         with self._database.lock:
             catalog = self._catalog(query.model, len(query.values))
             catalog.refresh()
-            return Nearness(self._database, catalog, query, effort)
+            return AnnSearch(self._database, catalog, query, effort)
 
     def search(
         self, query: Embedding, scope: Scope, k: int, effort: int = 1
@@ -142,10 +142,10 @@ class VectorIndex:
             model, dimensions = rows[0]
             yield model, dimensions
 
-    def _catalog(self, model: str, dimensions: int) -> Catalog:
+    def _catalog(self, model: str, dimensions: int) -> IndexCache:
         if model not in self._catalogs:
             layout = partial(_Layout, self._database, model, dimensions)
-            self._catalogs[model] = Catalog(self._database, _name(model), layout, self._mentions)
+            self._catalogs[model] = IndexCache(self._database, _name(model), layout, self._mentions)
         return self._catalogs[model]
 
 

@@ -1,0 +1,137 @@
+"""Runs the durable background jobs."""
+
+import logging
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from robomem.app.models import Models
+from robomem.app.progress import progress_bar
+from robomem.app.settings import Settings
+from robomem.memory import job_kinds
+from robomem.memory.episodes import captions, image_index
+from robomem.memory.indexing import Indexer
+from robomem.records.errors import EndpointFailure, ModelUnavailable, StoreFailure
+from robomem.store.store import Store
+
+if TYPE_CHECKING:
+    from robomem.memory.facts.learner import FactLearner
+    from robomem.models.endpoint import Endpoint
+
+log = logging.getLogger(__name__)
+
+#: In order of urgency. Captions take seconds each, so they run apart.
+QUICK_KINDS = (
+    job_kinds.TEXT_INDEX,
+    job_kinds.REORDER,
+    job_kinds.FACTS,
+    job_kinds.RECONSIDER,
+    job_kinds.IMAGE_VECTOR,
+    job_kinds.SCENE_VECTOR,
+)
+ALL_KINDS = (*QUICK_KINDS, job_kinds.CAPTION)
+_BATCH_SIZES = {job_kinds.TEXT_INDEX: 64, job_kinds.FACTS: 16}
+
+
+class Jobs:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        models: Models,
+        indexer: Indexer,
+        endpoint: Callable[[], "Endpoint | None"],
+    ):
+        self._store = store
+        self._settings = settings
+        self._models = models
+        self._indexer = indexer
+        self._endpoint = endpoint
+        #: Kinds that wait for a later run.
+        self._put_off: set[str] = set() if settings.captions else {job_kinds.CAPTION}
+        self._is_warm = False
+
+    @cached_property
+    def learner(self) -> "FactLearner":
+        from robomem.app.background.fact_learning import fact_learner
+
+        extractor = None
+        if (endpoint := self._endpoint()) is not None:
+            from robomem.memory.facts.endpoint_extractor import EndpointExtractor
+
+            extractor = EndpointExtractor(endpoint)
+        return fact_learner(self._store, self._settings, self._models.get, self._indexer, extractor)
+
+    def warm_up(self) -> None:
+        """Load the one large model that a job may not need for hours, so that RAM stays level."""
+        if not self._is_warm:
+            self._is_warm = True
+            with suppress(ModelUnavailable):  # the first job that needs it will say why
+                self._models.get("entailment").judge("It is on.", "It is off.")
+
+    def pending(self, kinds: Collection[str] = ALL_KINDS) -> int:
+        return sum(self._store.jobs.count(kind) for kind in kinds if kind not in self._put_off)
+
+    def run_all(self, kinds: Sequence[str] = ALL_KINDS, *, progress: bool = False) -> int:
+        """Returns how many jobs were tried."""
+        tried = 0
+        with progress_bar(progress, "learning", self.pending(kinds), "jobs") as bar:
+            while count := self.run_some(kinds):
+                tried += count
+                bar.total = tried + self.pending(kinds)
+                bar.update(count)
+        return tried
+
+    def run_some(self, kinds: Sequence[str]) -> int:
+        """Run one batch of the most urgent kind. Returns its size; 0 when nothing is due."""
+        queue = self._store.jobs
+        for kind in (kind for kind in kinds if kind not in self._put_off):
+            jobs = queue.due(kind, _BATCH_SIZES.get(kind, 1))
+            if not jobs:
+                continue
+            if jobs[0].attempts:  # alone, so that one bad record does not hold back its batch
+                jobs = jobs[:1]
+            try:
+                self._run(kind, [job.record_id for job in jobs])
+            except ModelUnavailable as error:
+                log.warning("%s jobs wait for a later run: %s", kind, error)
+                self._put_off.add(kind)
+            except StoreFailure:
+                raise
+            except Exception as error:
+                log.warning("a %s job failed on %s: %r", kind, jobs[0].record_id, error)
+                queue.fail(jobs)
+            else:
+                queue.finish(jobs)
+            return len(jobs)
+        return 0
+
+    def _run(self, kind: str, record_ids: list[str]) -> None:
+        store = self._store
+        if kind == job_kinds.TEXT_INDEX:
+            records = store.get_many(record_ids)
+            self._indexer.prepare(records)
+            self._indexer.index(*records)
+        elif kind == job_kinds.FACTS:
+            self.learner.learn(record_ids)
+        elif kind == job_kinds.RECONSIDER:
+            self.learner.reconsider(record_ids[0])
+        elif kind == job_kinds.REORDER:
+            self.learner.reorder(record_ids[0])
+        elif kind == job_kinds.IMAGE_VECTOR:
+            image_index.embed_images(store, self._models.get("image_text"), record_ids)
+        elif kind == job_kinds.SCENE_VECTOR:
+            image_index.embed_scenes(store, self._models.get("image_text"), record_ids)
+        else:
+            self._describe(record_ids[0])
+
+    def _describe(self, episode_id: str) -> None:
+        if (endpoint := self._endpoint()) is not None:
+            try:
+                captions.describe(self._store, self._indexer, endpoint, episode_id, capable=True)
+                return
+            except EndpointFailure as failure:
+                log.warning("describing on board, because %s", failure)
+        model = self._models.get("captions")
+        captions.describe(self._store, self._indexer, model, episode_id, capable=False)

@@ -1,0 +1,1 @@
+"""Runs files and live percepts through perception and into the memory."""

@@ -1,0 +1,314 @@
+"""Runs one file through the same perception and memory classes as the ROS nodes."""
+
+import json
+import time
+from collections import deque
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from robomem.app.ingestion import redating
+from robomem.app.ingestion.pipelines import PipelineFactory
+from robomem.app.ingestion.recorder import Recorder
+from robomem.app.progress import progress_bar
+from robomem.memory.log_writer import LogWriter
+from robomem.perception.hearing.pipeline import HearingPipeline
+from robomem.privacy.erasure.older_logs import OlderLogFilter
+from robomem.records.episodes import Episode, Recording
+from robomem.records.ids import make_id
+from robomem.records.observations import Absence, Note, Sighting, Utterance
+from robomem.records.percepts import Percept, SpeechPercept
+from robomem.records.reports import IngestSummary
+from robomem.records.signals import Frame, RobotPose, Signal, Sound
+from robomem.records.times import NS_PER_S, from_ns, now, to_ns
+from robomem.sources.media_source import MediaSource
+from robomem.sources.observation_log import ObservationLog
+from robomem.store.present import ahead_after
+from robomem.store.scope import Scope
+from robomem.store.store import Store
+
+if TYPE_CHECKING:
+    from robomem.app.memory import Memory
+
+_LOG_BATCH_LINES = 256
+#: About what a line takes on disk, with its vector and its index entries.
+_LINE_BYTES = 4000
+#: Speech waits this long for the views that show the lips coming to rest.
+_SPEECH_HOLD_NS = int(1.2 * NS_PER_S)
+
+
+def ingest_source(
+    memory: "Memory",
+    source: MediaSource | ObservationLog,
+    path: str,
+    start: datetime | None,
+    progress: bool,
+) -> IngestSummary:
+    memory.refuse_if_paused()
+    before, sequence = _tally(memory.store), memory.store.sequence
+    dropped_before = memory.disk_guard.dropped_keyframes
+    started_s, loading_s = time.monotonic(), memory.models.loading_s
+    moved_from = None
+    if isinstance(source, ObservationLog):
+        older = OlderLogFilter(memory.store, source.lines, lambda: memory.models.get("masked_lm"))
+        written, withheld = _write_log(memory, source, older, progress)
+        already_ingested = not (written or withheld or older.left_out)
+        times = [line.time for line in source.lines]
+        start, duration_s = min(times), (max(times) - min(times)).total_seconds()
+        warnings = [*source.warnings, *_log_clock_warnings(memory.store, source), *older.warnings()]
+    else:
+        misdated, notes = _misdated_copy(memory.store, source, start)
+        recording = misdated or _recording(memory.store, source, start)
+        already_ingested, withheld = recording.complete and not misdated, 0
+        if recording.complete:
+            memory.store.files.sweep()  # a kill just after its last commit leaves replaced crops
+        else:
+            _take_back(memory.store, recording)
+            before = _tally(memory.store)
+            withheld, unplaced = _write_media(memory, source, recording, progress)
+            if unplaced:
+                notes = [*notes, f"stored {unplaced} with no pose to check against private places"]
+        if misdated and start:
+            recording = memory.store.get(recording.id, Recording) or recording
+            redating.move_recording(memory.store, recording, start, memory.settings.zone)
+            moved_from = recording.time
+            recording = memory.store.get(recording.id, Recording) or recording
+        notes += _recording_clock_warnings(memory.store, source, recording)
+        start, duration_s, warnings = recording.time, source.duration_s, [*source.warnings, *notes]
+    if withheld:
+        warnings = [
+            *warnings,
+            f"left out {withheld} from a private place, a pause or an erased time",
+        ]
+    if dropped := memory.disk_guard.dropped_keyframes - dropped_before:
+        warnings = [*warnings, f"dropped {dropped} keyframes in all, as the disk is nearly full"]
+    after = before if sequence == memory.store.sequence else _tally(memory.store)
+    return IngestSummary(
+        path=as_text(path),
+        start=start,
+        duration_s=round(duration_s, 3),
+        already_ingested=already_ingested,
+        elapsed_s=round(time.monotonic() - started_s - memory.models.loading_s + loading_s, 3),
+        warnings=tuple(warnings),
+        moved_from=moved_from,
+        **{name: max(0, after[name] - before[name]) for name in after},
+    )
+
+
+def _tally(store: Store) -> dict[str, int]:
+    kinds = [entity.kind for entity in store.entity_index.entities()]
+    types = (Utterance, Sighting, Absence, Note, Episode)
+    return {
+        "people": kinds.count("person"),
+        "objects": kinds.count("object"),
+        "places": kinds.count("place"),
+        **{f"{each.type_name()}s": store.count(Scope([each])) for each in types},
+    }
+
+
+def _write_log(
+    memory: "Memory", log: ObservationLog, older: OlderLogFilter, progress: bool
+) -> tuple[int, int]:
+    """Returns how many lines were written, and how many withheld."""
+    writer, written = LogWriter(memory.store, memory.indexer, log.lines, older), 0
+    lines = sorted(log.lines, key=lambda line: line.time)
+    with progress_bar(progress, as_text(log.name), len(lines), "lines") as bar:
+        for first in range(0, len(lines), _LOG_BATCH_LINES):
+            batch = lines[first : first + _LOG_BATCH_LINES]
+            memory.refuse_if_paused()
+            memory.disk_guard.require_room(len(batch) * _LINE_BYTES)
+            written += len(writer.write(batch))
+            bar.update(len(batch))
+    return written, writer.withheld
+
+
+def _stamp(time: datetime) -> str:
+    return time.isoformat(timespec="seconds")
+
+
+def _log_clock_warnings(store: Store, log: ObservationLog) -> list[str]:
+    limit = ahead_after(store)
+    ahead = [end for line in log.lines if (end := line.end or line.time) > limit]
+    if not ahead:
+        return []
+    lines = "1 line is" if len(ahead) == 1 else f"{len(ahead):,} lines are"
+    return [
+        f"{lines} dated in the future, up to {_stamp(max(ahead))}, and left out of answers until"
+        " then; check the clock and the time zone"
+    ]
+
+
+def _recording_clock_warnings(store: Store, source: MediaSource, recording: Recording) -> list[str]:
+    remedy = "to move it, ingest it again with --start TIME"
+    if recording.time > ahead_after(store):
+        return [
+            f"starts in the future, at {_stamp(recording.time)}, and is left out of answers until"
+            f" then; {remedy}"
+        ]
+    if _is_undated(store, source, recording):
+        return [
+            f"has no date, so it starts when it was ingested, {_stamp(recording.time)}; {remedy}"
+        ]
+    return []
+
+
+def _is_undated(store: Store, source: MediaSource, recording: Recording) -> bool:
+    return source.own_start_ns is None and redating.was_undated(store, recording)
+
+
+def _misdated_copy(
+    store: Store, source: MediaSource, start: datetime | None
+) -> tuple[Recording | None, list[str]]:
+    """Return the undated or future copy that `start` corrects, or a warning if it must stay."""
+    copies = store.select(Recording, about=[source.digest])
+    if start is None or any(copy.time == start for copy in copies):
+        return None, []
+    for copy in copies:
+        is_misdated = _is_undated(store, source, copy) or copy.time > ahead_after(store)
+        if is_misdated and copy.origin == store.robot:
+            if cause := redating.obstacle(store, copy):
+                span = f"{_stamp(copy.time)} to {_stamp(copy.last_time)}"
+                return None, [f"its earlier copy, from {span}, stays, as {cause}"]
+            return copy, []
+    return None, []
+
+
+def _recording(store: Store, source: MediaSource, start: datetime | None) -> Recording:
+    """Return the stored recording, or a new one. The same content at another start is another."""
+    copies = store.select(Recording, about=[source.digest])
+    if known := [copy for copy in copies if start in (None, copy.time)]:
+        return known[0]
+    own_ns = source.own_start_ns
+    is_undated = start is None and own_ns is None
+    start = start or (_first_free_moment(store) if own_ns is None else from_ns(own_ns))
+    start = from_ns(to_ns(start))
+    recording_id = make_id("recording", source.digest, to_ns(start))
+    while any(copy.id == recording_id for copy in copies):  # A copy was moved away from there.
+        recording_id = make_id("recording", recording_id)
+    recording = Recording(
+        id=recording_id,
+        time=start,
+        end=start + timedelta(seconds=source.duration_s),
+        name=as_text(source.name),
+        digest=source.digest,
+    )
+    redating.note_dating(store, recording, is_undated=is_undated)
+    return recording
+
+
+def _first_free_moment(store: Store) -> datetime:
+    """Now, unless a file that was ingested faster than it plays has not yet ended."""
+    start = now()
+    while playing := store.select(Recording, since=start, until=start):
+        start = max(recording.last_time for recording in playing) + timedelta(microseconds=1)
+    return start
+
+
+def as_text(file_name: str) -> str:
+    """A file's name may hold bytes that are not UTF-8."""
+    return file_name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _take_back(store: Store, recording: Recording) -> None:
+    """Undo an interrupted ingest, so that the next leaves what an unbroken one would.
+
+    Perception starts from the beginning in any case. If anything else has been written since,
+    it may build on that part, which then stays.
+    """
+    with store.transaction():
+        if (changes := store.journal.changes(recording.id)) is not None:
+            added, earlier = changes
+            store.delete(*added)
+            store.put(*earlier)
+            store.set_meta(_progress_entry(recording.id), "{}")
+        # First, so that an interrupted ingest starts at the same time again, with the same ids.
+        store.put(recording)
+        if json.loads(store.meta(_progress_entry(recording.id)) or "{}"):
+            store.journal.end()
+        else:
+            store.journal.begin(recording.id)
+
+
+def _progress_entry(recording_id: str) -> str:
+    return f"written.{recording_id}"
+
+
+def _write_media(
+    memory: "Memory", source: MediaSource, recording: Recording, progress: bool
+) -> tuple[int, int]:
+    """Returns how many percepts were withheld, and how many could not be placed."""
+    start_ns = to_ns(recording.time)
+    perceiver = Perceiver(PipelineFactory(memory.settings, memory.models))
+    recorder = _ResumingRecorder(memory, recording.id)
+    with progress_bar(progress, as_text(source.name), max(source.duration_s, 1), "s") as bar:
+        for signal in source.signals(start_ns):
+            for item in perceiver.take(signal):
+                recorder.add(item)
+            done_s = min((signal.stamp_ns - start_ns) / NS_PER_S, source.duration_s)
+            bar.update(max(0.0, done_s - bar.n))
+        for speech in perceiver.finish():
+            recorder.add(speech)
+    recorder.complete(recording)
+    return recorder.withheld, recorder.privacy_filter.unplaced
+
+
+class _ResumingRecorder(Recorder):
+    """Passes over what an interrupted ingest of the same recording has left written."""
+
+    def __init__(self, memory: "Memory", stream: str):
+        super().__init__(memory, stream, is_live=False)
+        self._entry = _progress_entry(stream)
+        self._resumed: dict[str, int] = json.loads(memory.store.meta(self._entry) or "{}")
+        self._written = dict(self._resumed)
+
+    def add(self, item: Percept | RobotPose, made_ns: int | None = None) -> None:
+        channel = f"{type(item).__name__} {getattr(item, 'camera', '')}"
+        if channel in self._resumed and item.stamp_ns <= self._resumed[channel]:
+            return
+        self._written[channel] = item.stamp_ns
+        self.require_room()
+        with self._memory.store.journal.step(self._stream):
+            self._memory.refuse_if_paused()
+            super().add(item)
+            self._memory.store.set_meta(self._entry, json.dumps(self._written))
+
+    def complete(self, recording: Recording) -> None:
+        store = self._memory.store
+        with store.transaction():
+            self.finish()
+            store.put(replace(recording, complete=True))
+            redating.note_ingested(store, recording)
+            left_files = store.journal.holds_any()
+            store.journal.end()
+        if left_files:  # of crops that better ones replaced
+            store.files.sweep()
+
+
+class Perceiver:
+    """Signals in time order to percepts. A sense's models load when it first gets a signal."""
+
+    def __init__(self, senses: PipelineFactory):
+        self._senses = senses
+        self._held: deque[SpeechPercept] = deque()
+        self._heard = False
+
+    @cached_property
+    def _listener(self) -> HearingPipeline:
+        self._heard = True
+        return self._senses.listener()
+
+    def take(self, signal: Signal) -> Iterator[Percept | RobotPose]:
+        if isinstance(signal, Sound):
+            self._held.extend(self._listener.hear(signal))
+        elif not isinstance(signal, Frame):
+            yield signal
+        elif view := self._senses.watcher(signal.camera).see(signal):
+            yield view
+        while self._held and self._held[0].end_ns + _SPEECH_HOLD_NS <= signal.stamp_ns:
+            yield self._held.popleft()
+
+    def finish(self) -> list[SpeechPercept]:
+        return [*self._held, *(self._listener.flush() if self._heard else [])]

@@ -1,0 +1,1 @@
+"""Moves whole memories: export, import, backup, and restore from Neo4j."""

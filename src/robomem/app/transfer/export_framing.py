@@ -1,0 +1,39 @@
+"""Tells a whole export from one that was cut, by its first and last lines."""
+
+from robomem.app.transfer.export_format import End, Header
+
+#: The first format whose exports close with an `End`.
+_FIRST_WITH_AN_END = 2
+
+
+class ExportFraming:
+    """Collects the headers and ends of a file, which may be several exports joined together."""
+
+    def __init__(self) -> None:
+        self.headers: list[Header] = []
+        self.ends: list[End] = []
+
+    def add(self, line: Header | End) -> None:
+        if isinstance(line, Header):
+            self.headers.append(line)
+        else:
+            self.ends.append(line)
+
+    def fault(self, records: int) -> str | None:
+        """Say why a file with that many records is not whole, or return None."""
+        due = sum(header.format >= _FIRST_WITH_AN_END for header in self.headers)
+        if not self.headers or len(self.ends) > due:
+            return 'lacks its first line, of the type "memory"'
+        if len(self.ends) < due:
+            return f'is cut short: it stops after {records} records, with no line of the type "end"'
+        exported = sum(end.records for end in self.ends)
+        if records < exported:
+            return f"holds only {records} of the {exported} records that were exported"
+        return None
+
+    def warnings(self) -> list[str]:
+        lost = "; ".join(loss for end in self.ends for loss in end.lost)
+        found = [f"came from a damaged memory. Lost: {lost}"] if lost else []
+        if any(header.format < _FIRST_WITH_AN_END for header in self.headers):
+            found.append("has format 1, which cannot show whether a file was cut short")
+        return found

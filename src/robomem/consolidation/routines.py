@@ -1,0 +1,255 @@
+"""Draws habits from the summaries: where people are at which time of day, and what recurs."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, tzinfo
+from functools import lru_cache
+from typing import get_args
+
+from msgspec.structs import replace
+
+from robomem.consolidation.anomalies import ANYONE
+from robomem.language.parts_of_day import part_of_day
+from robomem.language.routine_sentences import routine_sentence
+from robomem.memory.facts import lexicon
+from robomem.memory.facts.derived import Phase, chain
+from robomem.memory.facts.grammar import (
+    capitalised,
+    first_verb,
+    join,
+    noun_phrases,
+    parse,
+    sentences,
+    stems,
+)
+from robomem.memory.facts.word import Word
+from robomem.records.facts import Fact, Source
+from robomem.records.ids import tag
+from robomem.records.routines import ROUTINE_PREFIX, Pace, Routine, Weekday
+from robomem.records.summaries import Interval, Summary
+from robomem.store.entity_index import EntityIndex
+from robomem.store.store import Store
+
+#: "Most" is judged on the last so many days on record. It starts at one share and ends at another.
+_WINDOW_DAYS, _LEAST_DAYS, _MOST, _NO_LONGER = 28, 5, 0.65, 0.35
+_LEAST_OCCASIONS, _LATEST_OCCASIONS = 4, 13
+#: The words for a mean gap between these numbers of days.
+_PACES: dict[Pace, tuple[float, float]] = {
+    "most days": (0.0, 1.7),
+    "every few days": (1.7, 4.9),
+    "about weekly": (4.9, 10.0),
+    "about every two weeks": (10.0, 21.0),
+    "about monthly": (21.0, 45.0),
+}
+#: The words stand until the gap is out of their range by this factor.
+_SLACK = 1.4
+_LAPSE_GAPS = 6
+_MOST_CITED = 3
+
+
+@dataclass
+class _Pattern:
+    subject_id: str | None
+    object_ids: tuple[str, ...]
+    routine: Routine
+    #: The first occasion of each day.
+    days: dict[date, Source] = field(default_factory=dict)
+
+    def add(self, day: date, summary: Summary, time: datetime) -> None:
+        if day not in self.days or time < self.days[day].time:
+            self.days[day] = Source(summary.id, time)
+
+    def phase(self, routine: Routine, time: datetime, cited: list[Source]) -> Phase:
+        return Phase(routine_sentence(routine, self.subject_id), time, cited, routine=routine)
+
+
+class Routines:
+    """Replays the days in order, so a habit is learnt on the day that made it one."""
+
+    def __init__(self, store: Store, zone: tzinfo):
+        self._store = store
+        self._zone = zone
+        self._entity_index = store.entity_index
+        #: The last spell of each day on record. It is the evidence that something did not happen.
+        self._active: dict[date, Source] = {}
+        self._stays: dict[tuple[str, str, str], _Pattern] = {}
+        self._visits: dict[str, _Pattern] = {}
+        self._deeds: dict[tuple[str, ...], _Pattern] = {}
+
+    def read(self, summary: Summary) -> None:
+        entity_index = self._entity_index
+        who = (
+            entity_index.get(entity_index.canonical(summary.entity_id))
+            if summary.entity_id
+            else None
+        )
+        person_id = who.id if who and who.kind == "person" and who.id != ANYONE else None
+        for interval in summary.intervals():
+            local = interval.start.astimezone(self._zone)
+            day = local.date()
+            if day not in self._active or interval.start > self._active[day].time:
+                self._active[day] = Source(summary.id, interval.start)
+            if interval.spot.sort == "noted" and interval.spot.text:
+                self._note(summary, interval, day)
+            elif person_id and interval.spot.sort in ("seen", "said"):
+                self._presence(person_id, summary, interval, local)
+
+    def _presence(self, who: str, summary: Summary, interval: Interval, local: datetime) -> None:
+        part = part_of_day(local.hour)
+        if who not in self._visits:
+            self._visits[who] = _Pattern(who, (), Routine(kind="visit"))
+        self._visits[who].add(local.date(), summary, interval.start)
+        if interval.spot.place_id is None:
+            return
+        place_id = self._entity_index.canonical(interval.spot.place_id)
+        if (key := (who, place_id, part)) not in self._stays:
+            stay = Routine(kind="stay", place_id=place_id, part_of_day=part)
+            self._stays[key] = _Pattern(who, (place_id,), stay)
+        self._stays[key].add(local.date(), summary, interval.start)
+
+    def _note(self, summary: Summary, interval: Interval, day: date) -> None:
+        entity_index = self._entity_index
+        named = [
+            i
+            for i in dict.fromkeys(map(entity_index.canonical, summary.named_ids))
+            if entity_index.get(i)
+        ]
+        people = {
+            n.name: i
+            for i in named
+            if entity_index[i].kind == "person"
+            for n in entity_index.names(i)
+        }
+        deed = _deed(interval.spot.text or "", tuple(sorted(people)))
+        if deed is None:
+            return
+        subject, predicate = (
+            [Word(tag(people[w.text]), w.tag) if w.text in people else w for w in words]
+            for words in deed
+        )
+        key = tuple(sorted(stems([*subject, *predicate[:1], *predicate[1:][-1:]])))
+        if key not in self._deeds:
+            event = Routine(
+                kind="event", actor=capitalised(join(subject)), activity=join(predicate)
+            )
+            subject_id = _subject(deed[0], named, entity_index)
+            others = tuple(i for i in named if i != subject_id)
+            self._deeds[key] = _Pattern(subject_id, others, event)
+        self._deeds[key].add(day, summary, interval.start)
+
+    def facts(self) -> Iterator[Fact]:
+        active = sorted(self._active.items())
+        for key, pattern in self._stays.items():
+            yield from self._chain(key, pattern, _most_days(pattern, active))
+        for who, pattern in self._visits.items():
+            yield from self._chain(who, pattern, _paces(pattern, active))
+        for deed, pattern in self._deeds.items():
+            yield from self._chain(deed, pattern, _paces(pattern, active))
+
+    def _chain(self, key: object, pattern: _Pattern, phases: list[Phase]) -> list[Fact]:
+        about = pattern.subject_id, pattern.object_ids
+        return chain(self._store, ROUTINE_PREFIX, key, "habit", *about, phases)
+
+
+@lru_cache(maxsize=4096)
+def _deed(text: str, names: tuple[str, ...]) -> tuple[list[Word], list[Word]] | None:
+    """Who or what, and what it does, in the present tense: "the printer" and "jams"."""
+    words = [w for w in parse((sentences(text) or [""])[0], names) if w.tag not in ("ADV", "PUNCT")]
+    start = first_verb(words)
+    if not start or any(word.tag == "NEG" for word in words):
+        return None
+    subject = words[:start]
+    if not any(word.is_content for word in subject):
+        return None
+    is_plural = subject[-1].is_plural or any(word.lower == "and" for word in subject)
+    main = next((i for i in range(start, len(words)) if words[i].tag == "VERB"), None)
+    is_state = words[start].lower in lexicon.BE and not (main and words[main].lower[-3:] == "ing")
+    if is_state:
+        verb, rest = Word("are" if is_plural else "is", "AUX"), words[start + 1 :]
+    elif main is None:
+        return None
+    else:
+        lemma = words[main].lemma
+        verb = Word(lemma if is_plural else lexicon.inflect(lemma, "VBZ"), "VERB")
+        rest = words[main + 1 :]
+    # The object is part of the deed. A time, or how and with what, is not.
+    end = next((end for _, end in noun_phrases(rest)), len(rest))
+    cut = next((i for i, w in enumerate(rest) if w.is_calendar or w.tag == "CONJ"), len(rest))
+    rest = rest[: min(end, cut)]
+    while rest and not rest[-1].is_content and cut <= end < len(words):
+        rest.pop()
+    if is_state and rest and rest[0].is_content and rest[0].tag != "NOUN":
+        rest = rest[:1]
+    return (subject, [verb, *rest]) if rest or not is_state else None
+
+
+def _subject(words: Sequence[Word], named: Sequence[str], entity_index: EntityIndex) -> str | None:
+    return next((i for i in entity_index.named_in(join(words)) if i in named), None)
+
+
+def _most_days(pattern: _Pattern, active: Sequence[tuple[date, Source]]) -> list[Phase]:
+    phases: list[Phase] = []
+    if len(pattern.days) < _LEAST_DAYS:
+        return phases
+    holds, count, seen = False, 0, []
+    first = min(pattern.days)
+    start = next(index for index, (day, _) in enumerate(active) if day >= first)
+    # A few days before the first count against it, lest five days in a row by chance make a habit.
+    start = max(0, start - _LEAST_DAYS)
+    for index in range(start, len(active)):
+        day, last = active[index]
+        if index - _WINDOW_DAYS >= start:
+            count -= active[index - _WINDOW_DAYS][0] in pattern.days
+        source = pattern.days.get(day)
+        count += source is not None
+        share = count / min(index - start + 1, _WINDOW_DAYS)
+        if source is not None:
+            seen.append(source)
+            if holds:
+                phases[-1].confirm(source)
+            elif count >= _LEAST_DAYS and share >= _MOST:
+                holds = True
+                phases.append(pattern.phase(pattern.routine, source.time, seen[-_MOST_CITED:]))
+        elif holds and share < _NO_LONGER:
+            holds = False
+            stopped = replace(pattern.routine, stopped=True)
+            phases.append(pattern.phase(stopped, last.time, seen[-1:]))
+    return phases
+
+
+def _paces(pattern: _Pattern, active: Sequence[tuple[date, Source]]) -> list[Phase]:
+    phases: list[Phase] = []
+    if len(pattern.days) < _LEAST_OCCASIONS:
+        return phases
+    days: list[date] = []
+    pace: Pace | None = None
+    held: Routine | None = None
+    silent_days, gap = 0, 0.0
+    for day, last in active:
+        source = pattern.days.get(day)
+        if source is None:
+            silent_days += 1
+            if held and silent_days > _LAPSE_GAPS * gap + 7:
+                cited = [pattern.days[days[-1]]]
+                phases.append(pattern.phase(replace(held, stopped=True), last.time, cited))
+                days, pace, held = [], None, None
+            continue
+        days, silent_days = [*days, day][-_LATEST_OCCASIONS:], 0
+        if len(days) < _LEAST_OCCASIONS:
+            continue
+        gap = (days[-1] - days[0]).days / (len(days) - 1)
+        if pace is None or not _PACES[pace][0] / _SLACK <= gap < _PACES[pace][1] * _SLACK:
+            pace = next((name for name, (low, high) in _PACES.items() if low <= gap < high), pace)
+        if pace is None or (pattern.routine.kind == "visit" and pace == "most days" and not held):
+            continue  # whoever is here most days does not "come"
+        weekday, count = Counter(each.weekday() for each in days).most_common(1)[0]
+        on = get_args(Weekday)[weekday] if count >= 0.8 * len(days) else None
+        routine = replace(pattern.routine, pace=pace, weekday=on)
+        if held == routine:
+            phases[-1].confirm(source)
+        else:
+            held = routine
+            cited = [pattern.days[each] for each in days[-_MOST_CITED:]]
+            phases.append(pattern.phase(routine, source.time, cited))
+    return phases

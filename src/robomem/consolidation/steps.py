@@ -1,0 +1,131 @@
+"""One pass of upkeep, in steps that are short enough to run beside a recording."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Collection, Generator
+from datetime import datetime, tzinfo
+
+from robomem.consolidation import routines
+from robomem.consolidation.deduplication import merge_duplicates
+from robomem.consolidation.disk_budget import DiskBudget
+from robomem.consolidation.low_disk import DiskGuard
+from robomem.consolidation.summariser import Summariser
+from robomem.feedback.actions import learn_from_actions
+from robomem.memory.facts.derived import is_derived, store_in_place_of
+from robomem.memory.galleries import ThresholdsFor
+from robomem.records.facts import Fact
+from robomem.records.routines import ROUTINE_PREFIX
+from robomem.records.summaries import Consolidation, Summary
+from robomem.store.store import Store
+
+log = logging.getLogger(__name__)
+
+_STEP_SUMMARIES = 500
+#: The -shm file, which SQLite keeps beside the database.
+_LOG_INDEX_BYTES = 2**16
+
+
+def consolidate(
+    store: Store,
+    zone: tzinfo,
+    now: datetime,
+    budget_bytes: int | None,
+    thresholds: ThresholdsFor,
+    index: Callable[[], object],
+    signals_secret: Callable[[str], bool],
+) -> Generator[None, None, Consolidation]:
+    """Stopping after any step leaves a sound memory. `index` runs the `TEXT_INDEX` jobs."""
+    steps = _steps(store, zone, now, budget_bytes, thresholds, index, signals_secret)
+    while True:
+        with store.disk.using_reserve():
+            try:
+                next(steps)
+            except StopIteration as finished:
+                return finished.value
+        yield
+
+
+def _steps(
+    store: Store,
+    zone: tzinfo,
+    now: datetime,
+    budget_bytes: int | None,
+    thresholds: ThresholdsFor,
+    index: Callable[[], object],
+    signals_secret: Callable[[str], bool],
+) -> Generator[None, None, Consolidation]:
+    before, merged = store.space.size(), 0
+    guard = DiskGuard(store, zone)
+    yield from guard.make_room()
+    for made in merge_duplicates(store, thresholds):
+        merged += made is not None
+        yield
+    summariser = Summariser(store, zone, signals_secret)
+    habits = 0
+    if (yield from _summarise_while_there_is_room(store, summariser, now)):
+        habits = yield from _draw_routines(store, zone)
+        index()
+    store.outbox.drop_needless_marks()
+    budget = DiskBudget(store, zone, summariser, budget_bytes or 0, index)
+    if budget_bytes is not None:
+        yield from budget.enforce(now)
+        index()
+        store.disk.trim_reserve(budget_bytes - store.space.size() - _LOG_INDEX_BYTES)
+    dropped = budget.dropped + Counter(keyframe=guard.dropped_keyframes)
+    return Consolidation(
+        summaries=len(summariser.written),
+        habits=habits,
+        merged=merged,
+        dropped=dict(sorted(dropped.items())),
+        packed=budget.packed,
+        thinned=budget.thinned,
+        bytes_before=before,
+        bytes_after=store.space.size(),
+        budget_bytes=budget_bytes,
+        within_budget=budget_bytes is None or budget.is_met(),
+    )
+
+
+def _summarise_while_there_is_room(
+    store: Store, summariser: Summariser, now: datetime
+) -> Generator[None, None, bool]:
+    """Return whether all days were summarised. The next pass does the rest."""
+    days = summariser.summarise(now)
+    while store.disk.headroom_bytes() > store.disk.least_headroom_bytes:
+        if next(days, False) is False:
+            return True
+        yield
+    log.warning("the disk is full, so summaries and routines wait for a later pass")
+    return False
+
+
+def redraw_after_split(store: Store, zone: tzinfo, entity_ids: Collection[str]) -> None:
+    """Work out the entities' routines and lessons again, if any were drawn from them as one."""
+    members = {
+        member for entity_id in entity_ids for member in store.entity_index.members(entity_id)
+    }
+    if store.select(Summary, about=members, limit=1):
+        for _ in _draw_routines(store, zone, members):
+            pass
+    with store.transaction():
+        for entity_id in entity_ids:
+            learn_from_actions(store, entity_id)
+
+
+def _draw_routines(
+    store: Store, zone: tzinfo, about: set[str] | None = None
+) -> Generator[None, None, int]:
+    found = routines.Routines(store, zone)
+    # In order of time, so that a habit's wording does not depend on what was summarised when.
+    for count, summary in enumerate(store.select(Summary)):
+        if summary.origin == store.robot:
+            found.read(summary)
+        if count % _STEP_SUMMARIES == 0:
+            yield
+    facts = [f for f in found.facts() if about is None or not about.isdisjoint(f.mentions())]
+    with store.transaction():
+        before = [
+            f for f in store.select(Fact, about=about) if is_derived(f, store, ROUTINE_PREFIX)
+        ]
+        new = store_in_place_of(store, facts, before)
+    return sum(not fact.superseded_by for fact in new)

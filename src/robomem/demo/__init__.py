@@ -1,0 +1,1 @@
+"""The staged recording and the memory that the demos use."""

@@ -1,0 +1,44 @@
+"""The demo's recording, memory and settings."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+from platformdirs import user_cache_path, user_data_path
+
+from robomem.app.models import Models
+from robomem.app.settings import Settings
+from robomem.demo import recording
+from robomem.models.extras import require_extra
+from robomem.records.answers import Answer
+from robomem.records.ids import make_id
+
+#: The first question also waits for its models to download.
+DEADLINE_S = 3600.0
+
+
+def demo_settings(settings: Settings) -> Settings:
+    """No captions, whose model would double the download, and the staged names' spelling."""
+    return replace(settings, captions=False, vocabulary=",".join(recording.HINTS))
+
+
+def memory_folder(settings: Settings) -> Path:
+    """Apart from the user's own memory, which should hold no fiction."""
+    return user_data_path("robomem") / f"demo-{settings.model_set or 'default'}"
+
+
+def is_right(answer: Answer, question: recording.DemoQuestion) -> bool:
+    sentence = answer.answer.lower()
+    return answer.status == question.status and all(word in sentence for word in question.words)
+
+
+def stage_recording(settings: Settings) -> Path:
+    """The staged video, made once and then kept in the cache."""
+    version = make_id("demo", Path(recording.__file__).read_text(encoding="utf-8"))
+    path = user_cache_path("robomem") / version / "staged-demo.mp4"
+    if not path.exists():
+        require_extra("demo")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial.mp4")
+        recording.stage(partial, Models(settings).get("synthesis"))
+        partial.replace(path)
+    return path

@@ -1,0 +1,169 @@
+"""Keeps a planner's actions, and draws facts from the failures that repeat."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from robomem.memory.facts import lexicon
+from robomem.memory.facts.derived import Phase, chain, is_derived, store_in_place_of
+from robomem.memory.facts.grammar import first_verb, join, parse, stems
+from robomem.memory.facts.word import Word
+from robomem.records.facts import Fact, Source
+from robomem.records.ids import tag
+from robomem.records.outcomes import Action
+from robomem.store.entity_index import name_key
+from robomem.store.store import Store
+
+PREFIX = "lesson"
+#: Failures for one reason that make a fact, and failures of one action for any reasons.
+_ALIKE, _UNLIKE = 2, 3
+#: This many successes in a row end the belief that an action fails.
+_RECOVERED = 3
+_LATEST_ACTIONS = 1000
+#: What a reason may call the thing that was handled.
+_THE_THING = lexicon.word_set("it this that object item load thing target cargo goods contents")
+_STATES = lexicon.word_set("locked blocked jammed stuck broken damaged closed shut")
+#: These tell of the attempt or its cause, and not of the thing.
+_VERDICTS = lexicon.word_set(
+    "unknown unclear unspecified unexpected unsuccessful unable impossible invalid other late"
+)
+#: Such a thing can be handled with care, so no success shows that it has changed.
+_HAZARDS = lexicon.word_set(
+    "fragile delicate brittle breakable frail flimsy sharp hazardous dangerous toxic poisonous "
+    "flammable corrosive explosive"
+)
+
+
+@dataclass
+class _Cause:
+    stems: set[str]
+    #: "too heavy", if the reason tells how the thing is.
+    quality: str | None
+    failures: list[Action] = field(default_factory=list)
+
+
+def learn_from_actions(store: Store, entity_id: str) -> list[Fact]:
+    """Returns the new facts. Call it in the transaction that stored the action."""
+    entity_index = store.entity_index
+    members = entity_index.members(entity_id)
+    found = store.select(Action, about=members, newest_first=True, limit=_LATEST_ACTIONS)[::-1]
+    actions = [a for a in found if a.entity_id in members and a.origin == store.robot]
+    own = {word for m in members for word in name_key(f"{entity_index.display(m)}").split()}
+    own |= {entity.label for entity in map(entity_index.get, members) if entity}
+    subject = tag(members[0])
+    chains: dict[object, list[Phase]] = {}
+    explained: set[str] = set()
+    for cause in _causes(actions, own):
+        if len(cause.failures) < _ALIKE:
+            continue
+        first = cause.failures[0]
+        explained.update(failure.id for failure in cause.failures)
+        claim = f"Attempts to {verb_of(first)} {subject} fail: {first.reason}".rstrip(".")
+        claim = f"{subject} is {cause.quality}" if cause.quality else claim
+        lasts = not _HAZARDS.isdisjoint((cause.quality or "").split())
+        failed = {failure.id for failure in cause.failures}
+        tries = [a for a in actions if a.id in failed or (_works(a, first) and not lasts)]
+        if phases := _phases(f"{claim}.", tries, _ALIKE, subject):
+            chains[phases[0].sources[0].observation_id] = phases
+    by_action: dict[str, list[Action]] = defaultdict(list)
+    for action in actions:
+        if action.id not in explained:
+            by_action[name_key(action.action)].append(action)
+    for name, tries in by_action.items():
+        claim = f"Attempts to {verb_of(tries[0])} {subject} often fail."
+        chains[name] = _phases(claim, tries, _UNLIKE, subject)
+    facts = [
+        fact
+        for key, phases in chains.items()
+        for fact in chain(store, PREFIX, [members[0], key], "attribute", members[0], (), phases)
+    ]
+    # What was learnt from actions that a budget has dropped since cannot be worked out again.
+    held, fresh = {action.id for action in actions}, {fact.id for fact in facts}
+    before = [
+        fact
+        for fact in store.select(Fact, about=members)
+        if is_derived(fact, store, PREFIX) and fact.subject_id in members
+        if fact.id in fresh or all(source.observation_id in held for source in fact.sources)
+    ]
+    return store_in_place_of(store, facts, before)
+
+
+def founding_ids(fact: Fact) -> list[str]:
+    """The actions without which a lesson could not be worked out again, and so never be ended."""
+    if not fact.id.startswith(f"{PREFIX}_"):
+        return []
+    return [source.observation_id for source in fact.sources[: max(_UNLIKE, _RECOVERED)]]
+
+
+def verb_of(action: Action) -> str:
+    return action.action.replace("_", " ")
+
+
+def _works(action: Action, failed: Action) -> bool:
+    return action.succeeded and name_key(action.action) == name_key(failed.action)
+
+
+def _causes(actions: Sequence[Action], own: set[str]) -> list[_Cause]:
+    causes: list[_Cause] = []
+    for action in actions:
+        if action.succeeded or not action.reason:
+            continue
+        words = parse(action.reason.replace("_", " "))
+        quality = _quality(words, own)
+        content = stems(parse(quality) if quality else words) - own - _THE_THING
+        content = content or {action.reason.lower()}
+        cause = next(
+            (c for c in causes if 2 * len(c.stems & content) > min(len(c.stems), len(content))),
+            None,
+        )
+        if cause is None:
+            causes.append(cause := _Cause(content, quality))
+        cause.failures.append(action)
+    return causes
+
+
+def _quality(words: Sequence[Word], own: set[str]) -> str | None:
+    """From "fragile", "it was too heavy" or "the load is fragile, a box cracked"."""
+    ends = [i for i, w in enumerate(words) if w.tag in ("PUNCT", "CONJ")]
+    for start, end in zip([-1, *ends], [*ends, len(words)], strict=True):
+        clause = words[start + 1 : end]
+        verb = first_verb(clause)
+        if verb is not None and clause[verb].lower in lexicon.BE:
+            if any(w.tag != "DET" and w.lower not in own | _THE_THING for w in clause[:verb]):
+                continue
+            clause = clause[verb + 1 :]
+        clause = [word for word in clause if word.lower not in own | _THE_THING]
+        head = next((word for word in clause if word.tag != "ADV"), None)
+        if head is None or head.lower in _VERDICTS:
+            continue
+        if not (head.lower in _STATES or "ADJ" in lexicon.readings(head.lower)):
+            continue
+        after = clause[clause.index(head) + 1 :]
+        if not after or after[0].lower in ("to", "for"):
+            return join(clause).lower()
+    return None
+
+
+def _phases(claim: str, tries: Sequence[Action], least: int, subject: str) -> list[Phase]:
+    phases: list[Phase] = []
+    failures: list[Source] = []
+    successes: list[Source] = []
+    holds = False
+    for action in tries:
+        source = Source(action.id, action.time)
+        if action.succeeded:
+            successes.append(source)
+            if len(successes) == _RECOVERED:
+                if holds:
+                    text = f"Attempts to {verb_of(action)} {subject} succeed again."
+                    phases.append(Phase(text, action.time, list(successes)))
+                holds, failures = False, []
+            continue
+        successes = []
+        failures.append(source)
+        if holds:
+            phases[-1].sources.append(source)
+        elif len(failures) >= least:
+            holds = True
+            phases.append(Phase(claim, action.time, list(failures)))
+    return phases

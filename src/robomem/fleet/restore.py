@@ -1,0 +1,46 @@
+"""Stores a robot's own records as Neo4j hands them back."""
+
+from collections.abc import Sequence
+
+from robomem.memory import job_kinds
+from robomem.privacy.erasure import forgetting
+from robomem.records.erasures import Erasure
+from robomem.records.facts import Fact
+from robomem.records.observations import Note, Utterance
+from robomem.records.sharing import Copy
+from robomem.store.search.index_text import SEARCHABLE_TYPES, index_text
+from robomem.store.store import Store
+
+
+def keep_copies(store: Store, copies: Sequence[Copy]) -> list[str]:
+    """Add what the store lacks, and return the ids of those that are its robot's own."""
+    kept = []
+    with store.transaction():
+        held = {record.id for record in store.get_many(copy.record.id for copy in copies)}
+        for record, vectors in copies:
+            if record.id in held:
+                continue
+            if isinstance(record, Erasure):
+                forgetting.apply(store, record)
+            elif not store.put(record):
+                continue
+            if record.origin != store.robot:
+                store.outbox.unmark([record.id])
+                continue
+            kept.append(record.id)
+            for vector in vectors:
+                store.vectors.set(record.id, vector)
+            if isinstance(record, SEARCHABLE_TYPES):
+                if text := index_text(record, store.entity_index):
+                    store.words.set(record.id, text)
+                if store.meta("model.text") not in {vector.model for vector in vectors}:
+                    store.jobs.add(job_kinds.TEXT_INDEX, record.id)
+    return kept
+
+
+def queue_unlearnt(store: Store) -> None:
+    """The job queue was lost too. Whatever was said since the last fact may have been in it."""
+    own = (fact.time for fact in store.scan(Fact) if fact.origin == store.robot)
+    with store.transaction():
+        for record in store.select(Utterance, Note, since=max(own, default=None)):
+            store.jobs.add(job_kinds.FACTS, record.id)

@@ -1,0 +1,99 @@
+"""What is believed of each object at present."""
+
+import math
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from robomem.records.observations import Absence, Sighting
+from robomem.store.store import Store
+
+#: A class or colour from an earlier run counts as this many sure detections.
+_STORED_VOTES = 5.0
+_CLEAR_LEAD = 1.5
+
+
+@dataclass(eq=False)
+class KnownObject:
+    #: The entity that its sightings name.
+    id: str
+    label: str
+    colour: str | None
+    last: Sighting
+    gone: bool = False
+    #: The largest side that it has shown, since most views cut a large thing off.
+    extent_m: float = 0.0
+    #: The least range from which it has been seen.
+    nearest_m: float = math.inf
+    #: How far off `last` may lie, since a jump of the map has moved it.
+    doubt_m: float = 0.0
+    #: Times of the latest looks in a row that found its spot empty.
+    empty_at: list[datetime] = field(default_factory=list)
+    label_votes: dict[str, float] = field(default_factory=dict)
+    colour_votes: dict[str, float] = field(default_factory=dict)
+
+
+class KnownObjects:
+    """The objects that a camera has seen. Those only logged or spoken of cannot be matched."""
+
+    def __init__(self, store: Store):
+        self._store = store
+        self._by_id: dict[str, KnownObject] = {}
+        entity_index = store.entity_index
+        for entity in entity_index.entities("object"):
+            for member in entity_index.members(entity.id):
+                self._load(member)
+
+    def _load(self, entity_id: str) -> None:
+        recent = self._store.select(
+            Sighting, Absence, about=[entity_id], newest_first=True, limit=8
+        )
+        sightings = [seen for seen in recent if isinstance(seen, Sighting) and seen.camera]
+        entity = self._store.entity_index.get(entity_id)
+        if sightings and entity is not None:
+            self.add(
+                KnownObject(
+                    entity_id,
+                    entity.label,
+                    entity.colour,
+                    sightings[0],
+                    gone=isinstance(recent[0], Absence),
+                    extent_m=max(max(seen.size_m or [0.0]) for seen in sightings),
+                    nearest_m=min(
+                        seen.camera_xyz[2] if seen.camera_xyz else math.inf for seen in sightings
+                    ),
+                    label_votes={entity.label: _STORED_VOTES},
+                    colour_votes={entity.colour: _STORED_VOTES} if entity.colour else {},
+                )
+            )
+
+    def add(self, known: KnownObject) -> None:
+        self._by_id[known.id] = known
+
+    def revise(self, known: KnownObject, label: str, colour: str | None, weight: float) -> None:
+        """Let later looks outvote the first, which is often from afar."""
+        before = known.label, known.colour
+        if _wins(known.label_votes, label, weight, known.label):
+            known.label = label
+        if colour and _wins(known.colour_votes, colour, weight, known.colour):
+            known.colour = colour
+        if (known.label, known.colour) != before:
+            entity = self._store.entity_index[known.id]
+            self._store.put(replace(entity, label=known.label, colour=known.colour))
+
+    def present(self) -> list[KnownObject]:
+        """One for each merged group: the member that was seen last."""
+        entity_index = self._store.entity_index
+        latest: dict[str, KnownObject] = {}
+        for known in self._by_id.values():
+            if entity_index.get(known.id):
+                group = entity_index.canonical(known.id)
+                if group not in latest or known.last.end > latest[group].last.end:
+                    latest[group] = known
+        return list(latest.values())
+
+
+def _wins(votes: dict[str, float], word: str, weight: float, holder: str | None) -> bool:
+    votes[word] = votes.get(word, 0.0) + weight
+    return votes[word] > _CLEAR_LEAD * votes.get(holder or "", 0.0)

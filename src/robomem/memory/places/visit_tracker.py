@@ -1,0 +1,157 @@
+"""Follows the robot from place to place, forming and naming places on the way."""
+
+import math
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from robomem.memory.merge_links import link, may_link
+from robomem.memory.naming import give_name, new_entity
+from robomem.memory.places.place_names import likely_name, taught_name
+from robomem.memory.places.regions import RegionIndex
+from robomem.records.entities import Entity, Region
+from robomem.records.geometry import Pose, Viewpoint
+from robomem.records.ids import make_id
+from robomem.records.observations import Sighting, Visit
+from robomem.store.entity_index import name_key
+from robomem.store.store import Store
+
+FORMED_RADIUS_M = 2.5
+#: The robot must be in another place this long before its visit ends.
+_SETTLE = timedelta(seconds=1)
+#: With no news of the robot for this long, nothing is known of where it is.
+_STALE = timedelta(seconds=60)
+#: Without poses, a taught place is believed for this long.
+_TAUGHT_FOR = timedelta(minutes=10)
+_WRITE_EVERY = timedelta(seconds=5)
+
+
+class VisitTracker:
+    def __init__(self, store: Store, region_index: RegionIndex, stream: str):
+        self._store = store
+        self._region_index = region_index
+        self._stream = stream
+        self._visit: Visit | None = None
+        self._written_end: datetime | None = None
+        self._leaving_since: datetime | None = None
+
+    def at(self, time: datetime) -> tuple[str | None, Viewpoint]:
+        """Where the robot was at a recent time."""
+        visit = self._visit
+        if visit is not None and time < visit.time:
+            earlier = self._store.select(Visit, until=time, newest_first=True, limit=1)
+            visit = earlier[0] if earlier and time <= earlier[0].end + _SETTLE * 3 else None
+        if visit is None or time - visit.end > (_STALE if visit.viewpoint.pose else _TAUGHT_FOR):
+            return None, Viewpoint()
+        return visit.place_id, visit.viewpoint
+
+    def move(self, pose: Pose, time: datetime) -> None:
+        """A visit's viewpoint is the robot's latest pose in it."""
+        visit = self._visit
+        place_id = self._region_index.holding(pose.position) or self._form(pose, time).id
+        entity_index = self._store.entity_index
+        if visit is None or visit.place_id is None or abs(time - visit.end) > _STALE:
+            self._begin(place_id, pose, time)
+        elif time < visit.end:
+            return
+        elif entity_index.canonical(place_id) == entity_index.canonical(visit.place_id):
+            self._leaving_since = None
+            self._visit = replace(visit, end=time, viewpoint=Viewpoint(robot=pose))
+            if self._written_end is None or time - self._written_end >= _WRITE_EVERY:
+                self.flush()
+        else:
+            self._leaving_since = self._leaving_since or time
+            if time - self._leaving_since >= _SETTLE or time - visit.end > 2 * _SETTLE:
+                self._begin(place_id, pose, self._leaving_since)
+
+    def flush(self) -> None:
+        if self._visit is not None:
+            self._store.put(self._visit)
+            self._written_end = self._visit.end
+
+    def lose_track(self) -> None:
+        """End the visit, unless it rests on a taught name, which no pose will bring back."""
+        if self._visit is not None and self._visit.viewpoint.pose is not None:
+            self.flush()
+            self._visit = None
+
+    def _begin(self, place_id: str, pose: Pose | None, time: datetime) -> None:
+        self.flush()
+        self._leaving_since = None
+        self._visit = Visit(
+            id=make_id("visit", self._stream, place_id, time),
+            time=time,
+            end=time,
+            place_id=place_id,
+            viewpoint=Viewpoint(robot=pose),
+        )
+        self.flush()
+
+    def _form(self, pose: Pose, time: datetime) -> Entity:
+        place = new_entity(self._store, "place", "place", time, self._stream, pose.xyz, time)
+        region = Region(pose.frame, pose.map_id, (pose.xyz[:2],), FORMED_RADIUS_M)
+        place = replace(place, region=region)
+        self._store.put(place)
+        return place
+
+    def hear(self, text: str, time: datetime, utterance_id: str) -> None:
+        """Learn from "This is the kitchen"."""
+        entity_index = self._store.entity_index
+        name = taught_name(
+            text,
+            lambda name: (
+                entity_index.named(name, "place") or entity_index.named(f"the {name}", "place")
+            ),
+        )
+        if name is None:
+            return
+        here_id, viewpoint = self.at(time)
+        pose = viewpoint.pose
+        names = [n for n in entity_index.names(here_id) if n.source != "guessed"] if here_id else []
+        if any(name_key(known.name) == name_key(name) for known in names):
+            return
+        namesakes = [
+            p
+            for p in entity_index.named(name, "place")
+            if entity_index.names(p)[0].source != "guessed"
+        ]
+        if pose is not None:
+            place_id = here_id if here_id and not names else self._form(pose, time).id
+        elif namesakes:
+            place_id = namesakes[0]
+        else:
+            place_id = new_entity(self._store, "place", "place", time, utterance_id).id
+        give_name(self._store, place_id, name, "introduced", time, utterance_id)
+        if namesakes and may_link(self._store, place_id, namesakes[0]):
+            link(self._store, place_id, namesakes[0], "name", time)
+        if place_id != here_id:
+            self._begin(place_id, pose, max(time, self._visit.end) if self._visit else time)
+
+    def guess_name(self, place_id: str, time: datetime) -> None:
+        """Name a place by what was seen there, unless someone has named it."""
+        store, entity_index = self._store, self._store.entity_index
+        if any(name.source != "guessed" for name in entity_index.names(place_id)):
+            return
+        sightings = store.select(Sighting, about=[place_id], newest_first=True, limit=100)
+        things = filter(None, (entity_index.get(sighting.entity_id) for sighting in sightings))
+        name = likely_name([thing.label for thing in things])
+        if name is None or name == entity_index.name(place_id):
+            return
+        give_name(store, place_id, name, "guessed", time)
+        regions = self._region_index.regions()
+        for other in store.entity_index.named(name, "place"):
+            touching = any(
+                _touch(regions.get(place_id), regions.get(m)) for m in entity_index.members(other)
+            )
+            if touching and may_link(store, place_id, other):
+                link(store, place_id, other, "name", time)
+
+
+def _touch(first: Region | None, second: Region | None) -> bool:
+    return (
+        first is not None
+        and second is not None
+        and (first.frame, first.map_id) == (second.frame, second.map_id)
+        and len(first.points_xy) == len(second.points_xy) == 1
+        and math.dist(first.points_xy[0], second.points_xy[0]) < first.radius_m + second.radius_m
+    )

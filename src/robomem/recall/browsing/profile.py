@@ -1,0 +1,148 @@
+"""One entity's profile, with the evidence for each thing that it says."""
+
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from robomem.recall import profiles
+from robomem.recall.browsing.cards import Card, card
+from robomem.recall.browsing.items import (
+    Item,
+    Page,
+    Tag,
+    item,
+    items_for,
+    page_of,
+    pinned_among,
+    tags,
+    with_items,
+)
+from robomem.recall.snapshot import Snapshot
+from robomem.records.entities import Sample
+from robomem.records.episodes import Evidence
+from robomem.records.facts import fold_duplicates
+from robomem.records.profiles import Belief, Merge, Placement, Profile
+
+_FACTS_A_PAGE, _SOURCES_A_FACT, _MOST_FILES = 15, 4, 12
+
+
+class SupportedFact(msgspec.Struct, frozen=True):
+    belief: Belief
+    state: Literal["holds", "former", "retracted"]
+    pinned: bool
+    tellings: int
+    #: The latest few, newest first.
+    sources: tuple[Item, ...]
+
+
+class Whereabout(msgspec.Struct, frozen=True):
+    placement: Placement
+    evidence: tuple[Item, ...]
+
+
+class MergedPart(msgspec.Struct, frozen=True):
+    merge: Merge
+    #: What the part was called by itself.
+    name: str | None
+    file: Item | None
+
+
+class ProfilePage(msgspec.Struct, frozen=True, kw_only=True):
+    """Lists are newest first."""
+
+    card: Card
+    #: Without its lists, which stand below.
+    profile: Profile
+    facts: Page[SupportedFact]
+    former_facts: Page[SupportedFact]
+    whereabouts: tuple[Whereabout, ...]
+    parts: tuple[MergedPart, ...]
+    contents: tuple[Tag, ...]
+    utterances: tuple[Item, ...]
+    summaries: tuple[Item, ...]
+    pictures: tuple[Item, ...]
+    clips: tuple[Item, ...]
+
+
+def profile_page(
+    snapshot: Snapshot, entity_id: str, facts_page: int, former_page: int
+) -> ProfilePage:
+    members = snapshot.members(entity_id)
+    profile = profiles.profile(snapshot, members[0])
+    gallery = _gallery(snapshot, members)
+    keyframes = snapshot.latest(Evidence, about=members, limit=_MOST_FILES)
+    pictures = [file for file in gallery if file.kind != "voice"][:_MOST_FILES]
+    pictures += (file for file in keyframes if file.kind == "keyframe")
+    return ProfilePage(
+        card=card(snapshot, members[0]),
+        profile=replace(
+            profile,
+            facts=(),
+            former_facts=(),
+            placements=(),
+            merges=(),
+            contents=(),
+            utterances=(),
+            episodes=(),
+            summaries=(),
+            files=(),
+        ),
+        facts=_supported(snapshot, profile.id, profile.facts, facts_page, holds=True),
+        former_facts=_supported(
+            snapshot, profile.id, profile.former_facts[::-1], former_page, holds=False
+        ),
+        whereabouts=tuple(
+            Whereabout(replace(stay, evidence=()), items_for(snapshot, stay.evidence[::-1]))
+            for stay in reversed(profile.placements)
+        ),
+        parts=tuple(_part(snapshot, merge, gallery) for merge in reversed(profile.merges)),
+        contents=tags(snapshot, (entity.id for entity in profile.contents)),
+        utterances=items_for(snapshot, profile.utterances[::-1]),
+        summaries=items_for(snapshot, profile.summaries[::-1]),
+        pictures=tuple(item(snapshot, file) for file in pictures),
+        clips=tuple(item(snapshot, file) for file in gallery if file.kind == "voice")[:_MOST_FILES],
+    )
+
+
+def _gallery(snapshot: Snapshot, members: list[str]) -> list[Evidence]:
+    samples = snapshot.select(Sample, about=members, newest_first=True)
+    return snapshot.store.get_many(filter(None, (s.evidence_id for s in samples)), Evidence)
+
+
+def _supported(
+    snapshot: Snapshot, entity_id: str, beliefs: tuple[Belief, ...], number: int, *, holds: bool
+) -> Page[SupportedFact]:
+    page = page_of(beliefs, number, _FACTS_A_PAGE)
+    by_id = {belief.id: belief for belief in page.items}
+    pinned = pinned_among(snapshot, list(by_id))
+    facts = {fact.id: fact for fact in fold_duplicates(snapshot.facts_about(entity_id))}
+    return with_items(
+        page,
+        (
+            SupportedFact(
+                belief=replace(by_id[fact.id], observation_ids=()),
+                state="holds" if holds else "retracted" if fact.is_retracted else "former",
+                pinned=fact.id in pinned,
+                tellings=len(fact.sources or fact.observation_ids),
+                sources=tuple(
+                    item(snapshot, source)
+                    for source in snapshot.get(fact.observation_ids[::-1][:_SOURCES_A_FACT])
+                ),
+            )
+            for fact in map(facts.__getitem__, by_id)
+        ),
+    )
+
+
+def _part(snapshot: Snapshot, merge: Merge, gallery: list[Evidence]) -> MergedPart:
+    names = snapshot.entity_index.names(merge.entity_id)
+    own = sorted(
+        (file for file in gallery if merge.entity_id in file.entity_ids),
+        key=lambda file: file.kind == "voice",
+    )
+    return MergedPart(
+        merge,
+        next((name.name for name in names if name.entity_id == merge.entity_id), None),
+        item(snapshot, own[0]) if own else None,
+    )

@@ -1,0 +1,201 @@
+"""From what a user calls something to the entities that it may be."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
+from functools import lru_cache
+
+from robomem.recall.snapshot import Snapshot
+from robomem.records.entities import Entity, Kind, Name
+from robomem.records.facts import Fact
+from robomem.records.observations import Sighting, Utterance
+from robomem.records.sensing import TextEmbedder
+from robomem.records.times import EPOCH
+from robomem.store.entity_index import name_key
+
+_ID_PREFIX = re.compile(r"(?:(person|object|place)[ _])?([0-9a-f]{4,20})")
+_POSSESSIVE = re.compile(r"(.+?)['\u2019]s? +(.+)")
+_DETERMINERS = frozenset({"the", "a", "an", "this", "that", "our", "any", "all", "some"})
+_KIND_WORDS: dict[str, Kind] = {
+    "person": "person",
+    "object": "object",
+    "thing": "object",
+    "place": "place",
+}
+#: Everyday words for the detectors' classes. Sentence vectors cannot stand in for this table:
+#: "mug" is as close to "cup" as "washer" is to "dryer".
+_SAME_WORD = {
+    "bike": "bicycle",
+    "cellphone": "phone",
+    "fridge": "refrigerator",
+    "gray": "grey",
+    "houseplant": "plant",
+    "knive": "knife",
+    "mobile": "phone",
+    "motorbike": "motorcycle",
+    "mug": "cup",
+    "people": "person",
+    "purse": "handbag",
+    "rucksack": "backpack",
+    "smartphone": "phone",
+    "sofa": "couch",
+    "teacup": "cup",
+    "television": "tv",
+    "telly": "tv",
+}
+#: Above this cosine two labels are one thing. Unlike things of one family reach 0.7.
+_SAME_MEANING = 0.8
+
+
+def _singular(word: str) -> str:
+    plural = len(word) > 2 and word.endswith("s") and not word.endswith(("ss", "us"))
+    return word[:-1] if plural else word
+
+
+def _stem(word: str) -> str:
+    """Not always a word, but the same for a noun, its plural and its everyday synonyms."""
+    word = _singular(word)
+    word = _SAME_WORD.get(word, word)
+    return re.sub(r"ie$", "y", re.sub(r"(?<=[sxh])e$", "", word))
+
+
+def _words(text: str) -> list[str]:
+    return name_key(re.sub(r"['\u2019]s\b", "", text)).split()
+
+
+@lru_cache(maxsize=8192)
+def _stems(text: str) -> tuple[str, ...]:
+    return tuple(map(_stem, _words(text)))
+
+
+def _head(words: Sequence[str]) -> str | None:
+    """The noun of a phrase: "keys" in "car keys", "pallet" in "pallet 7"."""
+    return next((word for word in reversed(words) if word.isalpha() and len(word) > 1), None)
+
+
+class EntityResolver:
+    def __init__(self, snapshot: Snapshot, embedder: Callable[[], TextEmbedder]):
+        self._snapshot = snapshot
+        self._embedder = embedder
+
+    def resolve(self, text: str, kind: Kind | None = None) -> list[str]:
+        """Canonical ids, best first: the named, then the most recently seen."""
+        text = text.strip()
+        words = _words(text)
+        while len(words) > 1 and words[0] in _DETERMINERS:
+            words = words[1:]
+        entity_index, at = self._snapshot.entity_index, self._snapshot.at
+        found = (
+            self._by_id(text, kind, whole=True)
+            or entity_index.named(text, kind, at)
+            or entity_index.named(" ".join(words), kind, at)
+            or self._by_id(text, kind, whole=False)
+            or self._by_words(words, kind)
+        )
+        if not found and (possessive := _POSSESSIVE.fullmatch(text)):
+            found = self._owned(possessive[1], possessive[2], kind)
+        elif not found:
+            found = self._by_meaning(words, kind)
+        found = [entity_id for entity_id in found if not self._snapshot.is_withheld(entity_id)]
+        if len(found) < 2:
+            return found
+        return sorted(found, key=lambda entity_id: self._preference(entity_id, words), reverse=True)
+
+    def _preference(self, entity_id: str, words: Sequence[str]) -> tuple[bool, bool, datetime]:
+        snapshot = self._snapshot
+        name = snapshot.entity_index.name(entity_id, snapshot.at)
+        # The very word beats another word for the same thing.
+        literal = set(map(_singular, words)) <= set(map(_singular, _words(name or "")))
+        latest = snapshot.latest(Sighting, Utterance, about=snapshot.members(entity_id))
+        return literal, name is not None, latest[0].end if latest else EPOCH
+
+    def _by_id(self, text: str, kind: Kind | None, whole: bool) -> list[str]:
+        snapshot, text = self._snapshot, text.lower()
+        if whole:
+            ids = [text] if snapshot.entity_index.get(text) else []
+        elif match := _ID_PREFIX.fullmatch(text):
+            kinds = [match[1]] if match[1] else ["person", "object", "place"]
+            ids = [
+                i for k in kinds for i in snapshot.entity_index.with_id_prefix(f"{k}_{match[2]}")
+            ]
+        else:
+            return []
+        groups = dict.fromkeys(map(snapshot.canonical, ids))
+        return [
+            i for i in groups if self._existed(i) and kind in (None, snapshot.entity_index[i].kind)
+        ]
+
+    def _existed(self, entity_id: str) -> bool:
+        snapshot = self._snapshot
+        if snapshot.entity_index.get(entity_id) is None:
+            return False
+        members = snapshot.get(snapshot.members(entity_id))
+        return bool(members or snapshot.entity_index.names(entity_id, snapshot.at))
+
+    def _descriptions(self, entity: Entity) -> list[tuple[str, ...]]:
+        snapshot = self._snapshot
+        names = [name.name for name in snapshot.entity_index.names(entity.id, snapshot.at)]
+        members = filter(None, map(snapshot.entity_index.get, snapshot.members(entity.id)))
+        labels = [f"{member.colour or ''} {member.label}" for member in members]
+        return [_stems(text) for text in dict.fromkeys((*names, *labels))]
+
+    def _by_words(self, words: Sequence[str], kind: Kind | None) -> list[str]:
+        """Every word must fit, so "red mug" is not the blue one, nor "car" the car keys."""
+        entity_index, at = self._snapshot.entity_index, self._snapshot.at
+        stems = [_stem(word) for word in words]
+        if len(stems) == 1 and stems[0] in _KIND_WORDS:
+            return [
+                e.id for e in entity_index.entities(kind, at) if e.kind == _KIND_WORDS[stems[0]]
+            ]
+        found = []
+        for entity in self._with_stems(stems, kind):
+            descriptions = self._descriptions(entity)
+            if (
+                stems
+                and set(stems) <= {stem for description in descriptions for stem in description}
+                and (entity.kind == "person" or set(map(_head, descriptions)) & set(stems))
+            ):
+                found.append(entity.id)
+        return found
+
+    def _with_stems(self, stems: Collection[str], kind: Kind | None) -> list[Entity]:
+        """The entities that may fit all the stems, so that thousands of others go unread."""
+        snapshot = self._snapshot
+        bearers = snapshot.store.derived("stems", (Entity, Name), self._bearers_of_stems)
+        among = min((bearers.get(stem, ()) for stem in stems), key=len, default=None)
+        return snapshot.entity_index.entities(kind, snapshot.at, among)
+
+    def _bearers_of_stems(self) -> dict[str, list[str]]:
+        bearers: dict[str, list[str]] = {}
+        for entity_id, text in self._snapshot.store.entity_index.wordings():
+            for stem in _stems(text):
+                bearers.setdefault(stem, []).append(entity_id)
+        return bearers
+
+    def _owned(self, owner: str, thing: str, kind: Kind | None) -> list[str]:
+        snapshot = self._snapshot
+        owners = [i for person in self.resolve(owner, "person") for i in snapshot.members(person)]
+        owned = {
+            snapshot.canonical(entity_id)
+            for fact in snapshot.select(Fact, about=owners)
+            if fact.kind == "ownership" and fact.stands
+            for entity_id in (fact.subject_id, *fact.object_ids)
+            if entity_id
+        }
+        return [i for i in self.resolve(thing, kind) if i in owned] if owned else []
+
+    def _by_meaning(self, words: Sequence[str], kind: Kind | None) -> list[str]:
+        """Objects whose label means what the last word does, and which fit the other words."""
+        if not words or kind not in (None, "object"):
+            return []
+        modifiers = set(map(_stem, words[:-1]))
+        by_label: dict[str, list[str]] = {}
+        for entity in self._with_stems(modifiers, "object"):
+            if modifiers <= {stem for stems in self._descriptions(entity) for stem in stems}:
+                by_label.setdefault(entity.label, []).append(entity.id)
+        if not by_label:
+            return []
+        labels = list(by_label)
+        asked, *known = self._embedder().embed_texts([words[-1], *labels])
+        cosine, label = max(zip(map(asked.cosine, known), labels, strict=True))
+        return by_label[label] if cosine >= _SAME_MEANING else []

@@ -1,0 +1,115 @@
+"""Questions that only the kept pictures can answer."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from robomem.recall import wording
+from robomem.recall.frame_search import FrameMatch, FrameSearch
+from robomem.recall.snapshot import Snapshot
+from robomem.records.answers import Answer, Hit
+from robomem.records.episodes import Episode
+from robomem.records.sensing import ImageTextEmbedder, VisionLanguageModel
+
+#: A picture is taken to show what a text says from this probability up. It is above even odds
+#: because the best of many pictures is taken: a cat passes for a dog at 0.5.
+LIKELY = 0.7
+_AS_SURE = 0.1
+#: A thing that stays in view is in many pictures, and the latest need not be among the best few.
+_PICTURES_WEIGHED = 500
+#: Small vision-language models seldom admit that they cannot tell.
+_LOOK_CONFIDENCE = 0.5
+_LOOK_PROMPT = (
+    "{question}\nAnswer in one short sentence, from the picture alone. "
+    'If the picture does not show the answer, say "unknown".'
+)
+_ABSTENTION = re.compile(
+    r"\b(unknown|not (visible|shown|possible)|can(not|'t) (tell|see|be)|does(n't| not) show)\b",
+    re.IGNORECASE,
+)
+
+
+class VisualQa:
+    def __init__(self, snapshot: Snapshot, image_text: Callable[[], ImageTextEmbedder]):
+        self._snapshot = snapshot
+        self._frames = FrameSearch(snapshot.store, image_text)
+
+    def find(
+        self,
+        text: str,
+        k: int,
+        entity_ids: Sequence[str] | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> list[FrameMatch]:
+        at = self._snapshot.cutoff(until)
+        matches = self._frames.find(text, at=at, since=since, k=k, entity_ids=entity_ids)
+        return [match for match in matches if self._snapshot.as_they_stood([match.evidence])]
+
+    def hit(self, match: FrameMatch) -> Hit:
+        return replace(self._snapshot.hit(match.evidence, match.probability), type="keyframe")
+
+    def where(self, thing: str, since: datetime | None, until: datetime | None) -> Answer | None:
+        """Where the latest picture that is likely to show an undetected thing was taken."""
+        snapshot = self._snapshot
+        matches = [
+            m
+            for m in self.find(thing, _PICTURES_WEIGHED, None, since, until)
+            if m.probability >= LIKELY
+        ]
+        if not matches:
+            return None
+        surest = max(match.probability for match in matches)
+        match = max(
+            (match for match in matches if match.probability >= surest - _AS_SURE),
+            key=lambda match: match.evidence.time,
+        )
+        picture = match.evidence
+        age_s = (snapshot.now - picture.time).total_seconds()
+        pose = picture.viewpoint.pose
+        where = snapshot.in_place(picture.place_id) or (wording.from_pose(pose) if pose else "")
+        return Answer(
+            status="answered",
+            answer=wording.sentence(
+                "I saw what looks like",
+                wording.the(thing),
+                where and f"{where},",
+                wording.ago(age_s),
+            ),
+            confidence=round(0.4 + 0.4 * match.probability, 3),
+            evidence=(self.hit(match),),
+            age_s=age_s,
+            seen_from=pose,
+            place=snapshot.place_name(picture.place_id),
+            time=picture.time,
+        )
+
+    def look(
+        self,
+        question: str,
+        matches: Sequence[FrameMatch],
+        looker: Callable[[], VisionLanguageModel],
+    ) -> Answer:
+        files = self._snapshot.store.files
+        kept = [(match, jpeg) for match in matches if (jpeg := files.read(match.evidence))]
+        if not kept:
+            return Answer(status="unknown", answer="I have no picture of that.")
+        reply = looker().look([jpeg for _, jpeg in kept], _LOOK_PROMPT.format(question=question))
+        text = re.split(r"(?<=[a-z0-9][.!?])\s+(?=[A-Z])", " ".join(reply.split()))[0]
+        evidence = tuple(self.hit(match) for match, _ in kept)
+        # The reply may read out a secret, so it passes the filters as any description does.
+        taken = evidence[0].time
+        described = Episode(id="", time=taken, end=taken, description=text)
+        if not text or _ABSTENTION.search(text) or not self._snapshot.as_they_stood([described]):
+            text = "My pictures do not show that."
+            return Answer(status="unknown", answer=text, evidence=evidence)
+        return Answer(
+            status="answered",
+            answer=wording.sentence(text),
+            confidence=_LOOK_CONFIDENCE,
+            evidence=evidence,
+            time=evidence[0].time,
+            place=evidence[0].place,
+        )

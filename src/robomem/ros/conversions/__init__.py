@@ -1,0 +1,1 @@
+"""Converts robomem's records to and from ROS messages."""

@@ -1,0 +1,59 @@
+"""Privacy rules to and from their message."""
+
+import socket
+import time
+
+from robomem_msgs import msg
+
+from robomem.app.ingestion.spools import MEMORY_ID
+from robomem.records.entities import Region
+from robomem.records.privacy_rules import PrivacyRules
+from robomem.ros.conversions.geometry import time_message
+from robomem.store.privacy_rules import read_rules
+from robomem.store.store import Store
+
+_MOST_PAUSES = 200
+
+
+def rules_message(store: Store, map_id: str) -> msg.PrivacyRules:
+    """Read the store's rules as they stand now."""
+    stamp, rules = time_message(time.time_ns()), read_rules(store)
+    pauses = rules.pauses_ns[-_MOST_PAUSES:]
+    return msg.PrivacyRules(
+        stamp=stamp,
+        memory_id=store.meta(MEMORY_ID),
+        host=socket.gethostname(),
+        folder=str(store.folder.resolve()),
+        map_id=map_id,
+        pause_starts_ns=[start_ns for start_ns, _ in pauses],
+        pause_ends_ns=[end_ns for _, end_ns in pauses],
+        regions=[
+            msg.PrivateRegion(
+                frame_id=region.frame,
+                map_id=region.map_id,
+                x=[float(x) for x, _ in region.points_xy],
+                y=[float(y) for _, y in region.points_xy],
+                radius_m=float(region.radius_m),
+            )
+            for region in rules.regions
+        ],
+        names=sorted(rules.names),
+        told_at_ns=[at_ns for at_ns, _ in rules.told_ns],
+        told_private=[is_private for _, is_private in rules.told_ns],
+    )
+
+
+def read_rules_message(message: msg.PrivacyRules, least_ns: int, most_ns: int) -> PrivacyRules:
+    """This computer's clock is ahead of the memory's by between `least_ns` and `most_ns`."""
+    pauses = zip(message.pause_starts_ns, message.pause_ends_ns, strict=True)
+    return PrivacyRules(
+        pauses_ns=tuple((start + least_ns, end and end + most_ns) for start, end in pauses),
+        regions=tuple(
+            Region(
+                each.frame_id, each.map_id, tuple(zip(each.x, each.y, strict=True)), each.radius_m
+            )
+            for each in message.regions
+        ),
+        names=frozenset(message.names),
+        told_ns=tuple(zip(message.told_at_ns, message.told_private, strict=True)),
+    )

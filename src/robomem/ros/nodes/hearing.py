@@ -1,0 +1,192 @@
+"""The hearing node: sound in; speech percepts out."""
+
+import math
+import time
+from collections import deque
+from dataclasses import replace
+from typing import Any, Literal
+
+from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
+from robomem_msgs import msg
+
+from robomem.app.background.cpu_budget import CpuBudget
+from robomem.app.ingestion.pipelines import PipelineFactory
+from robomem.records.percepts import Percept, SpeechPercept
+from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.times import NS_PER_S
+from robomem.ros import topics
+from robomem.ros.base_node import BaseNode
+from robomem.ros.conversions.percepts import speech_message
+from robomem.ros.nodes.privacy_screen import PrivacyScreen
+from robomem.ros.nodes.self_speech import SelfSpeechMuter
+from robomem.ros.parameters import declare, declare_frames, declare_settings
+from robomem.ros.transport.clocks import SensorClock
+from robomem.ros.transport.memory_link import MemoryLink
+from robomem.ros.transport.queues import OverflowQueue
+from robomem.ros.transport.subscriptions import Input, follow_transforms
+from robomem.sources.messages.audio import AudioDecoder
+from robomem.sources.messages.transforms import TransformBuffer
+from robomem.sources.options import AudioFormat
+
+_AUDIO_TYPES = (
+    "robomem_msgs/msg/Audio",
+    "audio_common_msgs/msg/AudioStamped",
+    "audio_common_msgs/msg/Audio",
+    "audio_common_msgs/msg/AudioDataStamped",
+    "audio_common_msgs/msg/AudioData",
+)
+_INFO_TYPES = ("audio_common_msgs/msg/AudioInfo",)
+#: A microphone whose next chunk is this late has stopped, and so has the sentence.
+_QUIET_S = 1.5
+#: Sound stamped longer ago than this is from a played bag, where `speaking` is as late.
+_PLAYED_NS = 30 * NS_PER_S
+_LONG_SPEECH_NS = 120 * NS_PER_S
+#: Enough for the longest sentence, in chunks of 2 ms.
+_MOST_ARRIVALS = 30_000
+
+
+class HearingNode(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("hearing")
+        self._settings = declare_settings(self, "language", "vocabulary")
+        self._decoder = AudioDecoder(self._declare_format())
+        self._sensor_clock = SensorClock()
+        self._own_voice = SelfSpeechMuter(
+            declare(self, "speaking_tail_s", 0.5, "How long the robot's voice lasts after speaking")
+        )
+        # Sound that comes while the models load, or faster than they run, waits here, with the
+        # node's time at which it began and the `time.monotonic_ns` at which it came.
+        self._sounds: OverflowQueue[tuple[Sound, int, int] | Literal["quiet"]] = OverflowQueue(
+            in_memory=3000
+        )
+        self._quiet_at = math.inf
+        self._queued = 0
+        self._heard = 0
+        self._link = MemoryLink(self, msg.SpeechPercept, topics.SPEECH)
+        #: The end stamp of each of the latest sounds, and when it came.
+        self._arrivals: deque[tuple[int, int]] = deque(maxlen=_MOST_ARRIVALS)
+        transforms = TransformBuffer(declare_frames(self, self._settings.map_id))
+        self._screen = PrivacyScreen(self, transforms, self._send)
+
+        follow_transforms(self, transforms, wanted=self._screen.needs_poses)
+        self._audio = Input(self, "audio", _AUDIO_TYPES, self._on_audio, depth=1000, needed=True)
+        self._speaking = Input(
+            self,
+            "speaking",
+            ["std_msgs/msg/Bool"],
+            lambda flag, received_ns: self._own_voice.set_speaking(flag.data, received_ns),
+            depth=10,
+            latched=True,
+        )
+        Input(
+            self,
+            "audio_info",
+            _INFO_TYPES,
+            lambda info, _: self._decoder.set_info(info),
+            depth=1,
+            latched=True,
+            otherwise=self._audio.beside("audio_info"),
+        )
+        self.every(0.25, self._notice_quiet)
+
+    def gauges(self) -> dict[str, int]:
+        return {
+            "streaming": int(self._quiet_at < math.inf),
+            "backlog": self._queued - self._heard - self._sounds.dropped,
+            "sounds_dropped": self._sounds.dropped,
+            **self._screen.gauges(),
+            **self._link.gauges(),
+        }
+
+    def problems(self) -> list[str]:
+        since_ns = self._own_voice.speaking_since_ns
+        stuck = since_ns is not None and self.now_ns() - since_ns > _LONG_SPEECH_NS
+        deaf = [f"nothing is heard: {self._speaking.topic} has been true for minutes"]
+        return [*(deaf if stuck else ()), *self._screen.problems(), *self._link.problems()]
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._end_stream()
+        self._own_voice.set_speaking(False, self.now_ns())
+        return super().on_deactivate(state)
+
+    def stop(self) -> None:
+        self._audio.close()
+        self._end_stream()
+        super().stop()
+
+    def work(self) -> None:
+        listener = PipelineFactory(self._settings, self._link.wait_for_models()).listener()
+        self.budget_link.report(CpuBudget(self._settings.cpu_budget))
+        self.announce_ready()
+        while not self.stopping.is_set() or self._sounds:
+            self._screen.pass_on()
+            if (item := self._sounds.take(timeout_s=0.1)) is None:
+                continue
+            with self.skipping_faults("a sound"):
+                if item == "quiet":
+                    speeches = listener.flush()
+                else:
+                    sound, began_ns, arrival_ns = item
+                    self._arrivals.append((sound.end_ns, arrival_ns))
+                    speeches = listener.hear(self._own_voice.silence(sound, began_ns))
+                for speech in speeches:
+                    self._screen.put(speech, self._arrivals_of(speech))
+                if not self._sounds:
+                    listener.anticipate()
+            self._heard += 1
+        self._screen.finish()
+        self._link.finish()
+
+    def _arrivals_of(self, speech: SpeechPercept) -> tuple[int, int]:
+        """Return when the sound of a sentence began and ceased to come."""
+        first_end_ns, first_ns = self._arrivals[-1]
+        last_ns = first_ns
+        for end_ns, arrival_ns in reversed(self._arrivals):
+            if not speech.stamp_ns < end_ns <= first_end_ns:
+                break
+            first_end_ns, first_ns = end_ns, arrival_ns
+            last_ns = arrival_ns if end_ns >= speech.end_ns else last_ns
+        return first_ns - max(0, first_end_ns - speech.stamp_ns), last_ns
+
+    def _send(self, speech: Percept, made_ns: int) -> None:
+        assert isinstance(speech, SpeechPercept)
+        self._link.send(speech_message(speech), made_ns)
+
+    def _declare_format(self) -> AudioFormat:
+        unsaid = "for messages that do not say"
+        rate_hz = declare(self, "sample_rate_hz", 0, f"Samples a second, {unsaid}; else 0")
+        channels = declare(self, "channels", 0, f"How many channels, {unsaid}; else 0")
+        encoding = declare(self, "encoding", "", f"s16le, f32le, mp3 or the like, {unsaid}")
+        channel = declare(self, "channel", -1, "The channel to hear; -1 mixes them", least=-1)
+        return AudioFormat(
+            rate_hz or None, channels or None, encoding or None, None if channel < 0 else channel
+        )
+
+    def _on_audio(self, message: Any, received_ns: int) -> None:
+        sounds = self._decoder.decode(message, received_ns)
+        self._queue(sounds, received_ns)
+        length_s = sum(len(sound.samples) for sound in sounds) / SAMPLE_RATE_HZ
+        self._quiet_at = time.monotonic() + length_s + _QUIET_S
+        self.count("chunks")
+
+    def _notice_quiet(self) -> None:
+        if not self._speaking.published:  # a speaker that died in mid-sentence
+            self._own_voice.set_speaking(False, self.now_ns())
+        if time.monotonic() >= self._quiet_at:
+            self._end_stream()
+
+    def _end_stream(self) -> None:
+        with self.skipping_faults("the end of the sound"):
+            self._queue(self._decoder.flush(), self.now_ns())
+        self._queued += 1
+        self._sounds.put("quiet")
+        self._quiet_at = math.inf
+
+    def _queue(self, sounds: list[Sound], received_ns: int) -> None:
+        for decoded in sounds:
+            began_ns = received_ns - (sounds[-1].end_ns - decoded.stamp_ns)
+            stamp_ns = self._sensor_clock.to_ros(decoded.stamp_ns, began_ns)
+            played = began_ns - stamp_ns > _PLAYED_NS
+            self._queued += 1
+            sound = replace(decoded, stamp_ns=stamp_ns)
+            self._sounds.put((sound, began_ns if played else stamp_ns, time.monotonic_ns()))

@@ -1,0 +1,283 @@
+"""The memory node: percepts and the robot's pose in; the store and Neo4j written."""
+
+import math
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Literal, NamedTuple
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from msgspec import structs
+from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
+from robomem_msgs import msg
+
+from robomem.app.background.graph_lag import GraphLag
+from robomem.app.background.jobs import QUICK_KINDS
+from robomem.app.background.workers import Worker
+from robomem.app.ingestion.recorder import Recorder
+from robomem.app.memory import Memory
+from robomem.records.errors import BadInput, StoreFailure
+from robomem.records.percepts import Percept
+from robomem.records.signals import RobotPose
+from robomem.records.times import to_ns
+from robomem.ros import topics
+from robomem.ros.base_node import BaseNode
+from robomem.ros.conversions.geometry import nanoseconds
+from robomem.ros.conversions.percepts import read_speech, read_view
+from robomem.ros.conversions.privacy_rules import rules_message
+from robomem.ros.nodes.markers import Markers
+from robomem.ros.parameters import declare_frames, declare_memory_folder, declare_settings
+from robomem.ros.transport.clocks import Calendar, SensorClock
+from robomem.ros.transport.queues import OverflowQueue
+from robomem.ros.transport.receipts import Deliveries
+from robomem.ros.transport.subscriptions import follow_transforms
+from robomem.sources.messages.transforms import TransformBuffer
+from robomem.store.present import simulation_start
+from robomem.store.privacy_rules import paused_since
+
+_TICK_S = 0.5
+_RULES_PERIOD_S = 0.2
+#: After Ctrl-C, how long to wait for word that vision or hearing has yet more to send.
+_LINGER_S = 2.0
+_LONG_GRAPH_LAG_S = 30
+#: The share of a core that drawing markers may take.
+_MARKER_SHARE = 0.1
+
+
+#: A pose, the time for `Recorder.tick`, or a gap in the poses. Queued, it keeps its order.
+_News = RobotPose | int | Literal["inactive"]
+
+
+class _Delivery(NamedTuple):
+    sender: str
+    number: int
+    #: None for one that is malformed, whose sender still needs a receipt.
+    percept: Percept | None
+    made_ns: int
+
+
+class MemoryNode(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("memory")
+        self._settings = declare_settings(
+            self,
+            *("robot", "robot_name", "time_zone", "map_id", "captions"),
+            *("upkeep", "disk_budget_mb", "keep_images", "enrolled_only", "stranger_days", "fleet"),
+        )
+        # A pool's threads would count against the budget as storing, not as background work.
+        self._settings = structs.replace(self._settings, threads=self._settings.threads or 1)
+        self._folder = declare_memory_folder(self)
+        self._transforms = TransformBuffer(declare_frames(self, self._settings.map_id))
+        self._calendar = Calendar()
+        self._pose_clock = SensorClock()
+        self._pose_stamp_ns: int | None = None
+        self._inbox: OverflowQueue[_Delivery | _News] = OverflowQueue(in_memory=500)
+        #: How far the latest percept's stamp is behind the node's own time, as with a played bag.
+        self._lag_ns = 0
+        self._models: dict[str, str] = {}
+        self._announced: msg.MemoryInfo | None = None
+        self._jobs_due = 0
+        self._dropped_keyframes = 0
+        self._privacy_figures = {"withheld": 0, "paused": 0}
+        self._graph_figures: dict[str, int] = {}
+        self._close_at = math.inf
+        self._closed = threading.Event()
+        #: Set by `work`, before the node is ready.
+        self._deliveries: Deliveries
+
+        self._info = self.create_publisher(msg.MemoryInfo, topics.MEMORY_INFO, topics.LATCHED_QOS)
+        self._receipts = self.create_publisher(msg.Receipts, topics.RECEIPTS, 1)
+        self._rules = self.create_publisher(msg.PrivacyRules, topics.PRIVACY_RULES, 1)
+        self._markers = Markers(self)
+        self.create_subscription(msg.Parcel, topics.PARCELS, self._on_parcel, topics.PERCEPT_QOS)
+        self.create_subscription(DiagnosticStatus, topics.STATUS, self._on_status, 10)
+        self.budget_link.listen()
+        follow_transforms(self, self._transforms)
+        self.every(_TICK_S, self._tick)
+
+    def gauges(self) -> dict[str, int]:
+        return {
+            "backlog": len(self._inbox),
+            "dropped": self._inbox.dropped,
+            "jobs": self._jobs_due,
+            "dropped_keyframes": self._dropped_keyframes,
+            **self._privacy_figures,
+            **self._graph_figures,
+        }
+
+    def problems(self) -> list[str]:
+        lagging = self._graph_figures.get("neo4j_lag_s", 0) >= _LONG_GRAPH_LAG_S
+        return [f"Neo4j is over {_LONG_GRAPH_LAG_S} s behind"] if lagging else []
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._inbox.put("inactive")
+        return super().on_deactivate(state)
+
+    def stop(self) -> None:
+        self._close_at = time.monotonic() + _LINGER_S
+        super().stop()
+
+    def work(self) -> None:
+        with ExitStack() as stack:
+            memory = stack.enter_context(Memory.open(self._folder, self._settings))
+            recorder = stack.enter_context(memory.recorder("the memory node"))
+            recorder.is_idle = lambda: not self._inbox
+            self._deliveries = Deliveries(memory.store)
+            self._models = memory.pinned_models()
+            if latest := simulation_start(memory.store):
+                self._calendar.resume_at_ns = to_ns(latest)
+            stack.callback(Worker("privacy rules", partial(self._publish_rules, memory)).stop)
+            draw = partial(self._draw, memory)
+            stack.callback(Worker("markers", draw, busy_share=_MARKER_SHARE).stop)
+            if memory.settings.neo4j_uri:
+                measure = partial(self._measure, GraphLag(memory.store))
+                stack.callback(Worker("Neo4j lag", measure).stop)
+            self.budget_link.report(memory.cpu_budget)
+            self.announce_ready()
+            while not self._closed.is_set() or self._inbox:
+                item = self._inbox.take(timeout_s=0.2)
+                if isinstance(item, _Delivery):
+                    self._store_patiently(memory, recorder, item)
+                elif item is not None:
+                    with self.skipping_faults("the robot's pose"):
+                        self._follow(recorder, item)
+                        self._take_stock(memory, recorder)
+
+    def _take_stock(self, memory: Memory, recorder: Recorder) -> None:
+        self._jobs_due = memory.jobs.pending(QUICK_KINDS)
+        if (dropped := memory.disk_guard.dropped_keyframes) > self._dropped_keyframes:
+            self._dropped_keyframes = dropped
+            self.warn("disk", f"the disk is nearly full: dropped {dropped} keyframes so far")
+        paused = paused_since(memory.store) is not None
+        self._privacy_figures = {"withheld": recorder.withheld, "paused": int(paused)}
+
+    def _follow(self, recorder: Recorder, item: _News) -> None:
+        if isinstance(item, int):
+            recorder.tick(item)
+        elif item == "inactive":
+            recorder.privacy_filter.lose_pose()
+        else:
+            recorder.add(item)
+            self.count("poses")
+
+    def _store_patiently(self, memory: Memory, recorder: Recorder, delivery: _Delivery) -> None:
+        """A full or locked disk is no fault of the percept's, so that gets no receipt yet."""
+        while True:
+            try:
+                self._store(memory, recorder, delivery)
+                break
+            except StoreFailure as error:
+                self.warn("store", f"percepts wait: {error}")
+                if self.stopping.wait(1.0):
+                    raise
+        with self.skipping_faults("the waiting jobs"):
+            self._take_stock(memory, recorder)
+        self.count("percepts")
+        self._publish_receipts()
+
+    def _store(self, memory: Memory, recorder: Recorder, delivery: _Delivery) -> None:
+        sender, number, percept, made_ns = delivery
+        if percept is not None:
+            with self.skipping_faults("a percept", unless=StoreFailure):
+                recorder.require_room()
+                with self._deliveries.storing(sender, number):
+                    recorder.add(percept, made_ns)
+                return
+        with self._deliveries.storing(sender, number):
+            pass
+
+    def _draw(self, memory: Memory) -> bool:
+        began = time.monotonic()
+        with self.skipping_faults("the markers"):
+            self._markers.update(memory)
+        # A quick round is followed by the worker's idle pause, and a slow one by a longer rest.
+        return time.monotonic() - began > _TICK_S * _MARKER_SHARE
+
+    def _publish_rules(self, memory: Memory) -> bool:
+        with self.skipping_faults("the privacy rules"):
+            self._rules.publish(rules_message(memory.store, memory.settings.map_id))
+        time.sleep(_RULES_PERIOD_S)  # The worker's own pause is longer, and percepts wait for this.
+        return True
+
+    def _measure(self, lag: GraphLag) -> None:
+        waiting, lag_s = lag.measure(time.monotonic())
+        self._graph_figures = {"neo4j_backlog": waiting, "neo4j_lag_s": round(lag_s)}
+
+    def _is_accepting(self) -> bool:
+        return self.ready.is_set() and self.active.is_set() and not self._closed.is_set()
+
+    def _on_parcel(self, parcel: msg.Parcel) -> None:
+        if not self._is_accepting():
+            return
+        if parcel.sender and not self._deliveries.admit(
+            parcel.sender, parcel.number, parcel.oldest
+        ):
+            return
+        percept = None
+        with self.skipping_faults("a percept"):
+            percept = self._unpack(parcel)
+        made_ns = nanoseconds(parcel.made) or time.time_ns()
+        self._inbox.put(_Delivery(parcel.sender, parcel.number, percept, made_ns))
+
+    def _unpack(self, parcel: msg.Parcel) -> Percept:
+        if len(parcel.view) + len(parcel.speech) != 1:
+            raise BadInput("a parcel must hold one percept")
+        message = (parcel.view or parcel.speech)[0]
+        now_ns, stamp_ns = self._now_dated_ns(), nanoseconds(message.header.stamp)
+        made_ns = nanoseconds(parcel.made) or time.time_ns()
+        shift_ns = self._calendar.shift_ns(stamp_ns, made_ns) if stamp_ns else now_ns
+        percept = (read_view if parcel.view else read_speech)(message, shift_ns)
+        self._lag_ns = max(0, now_ns - getattr(percept, "end_ns", percept.stamp_ns))
+        return percept
+
+    def _on_status(self, status: DiagnosticStatus) -> None:
+        sensing = status.name in ("vision", "hearing")
+        if sensing and status.message == "stopping" and self.stopping.is_set():
+            self._close_at = time.monotonic() + _LINGER_S
+
+    def _tick(self) -> None:
+        now_ns = self._now_dated_ns()
+        if self._closed.is_set() or not self.ready.is_set():
+            return
+        if time.monotonic() >= self._close_at:
+            self._closed.set()
+        self._announce()
+        self._publish_receipts()
+        if self._is_accepting():
+            with self.skipping_faults("the robot's pose"):
+                self._queue_pose()
+        if not self._inbox and not self._closed.is_set():
+            self._inbox.put(now_ns - self._lag_ns)
+
+    def _announce(self) -> None:
+        models = [msg.ModelChoice(role=role, name=name) for role, name in self._models.items()]
+        info = msg.MemoryInfo(models=models, sim_to_calendar_ns=self._calendar.offset_ns)
+        if info != self._announced:
+            self._announced = info
+            self._info.publish(info)
+
+    def _publish_receipts(self) -> None:
+        receipts = msg.Receipts(memory_id=self._deliveries.memory_id)
+        receipts.accepting = self._is_accepting()
+        receipts.receipts = [
+            msg.Receipt(sender=sender, received=received, stored=stored)
+            for sender, received, stored in self._deliveries.progress()
+        ]
+        self._receipts.publish(receipts)
+
+    def _queue_pose(self) -> None:
+        pose = self._transforms.robot_pose()
+        if pose is not None and pose.stamp_ns != self._pose_stamp_ns:
+            self._pose_stamp_ns = pose.stamp_ns
+            stamp_ns = self._date(self._pose_clock.to_ros(pose.stamp_ns, self.now_ns()))
+            self._inbox.put(replace(pose, stamp_ns=stamp_ns))
+
+    def _now_dated_ns(self) -> int:
+        now_ns = self.now_ns()
+        self._calendar.follow(now_ns, time.time_ns())
+        return self._date(now_ns)
+
+    def _date(self, stamp_ns: int) -> int:
+        return stamp_ns + self._calendar.shift_ns(stamp_ns, time.time_ns())

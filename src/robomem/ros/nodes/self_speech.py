@@ -1,0 +1,54 @@
+"""Silences the microphone while the robot itself speaks."""
+
+import math
+import threading
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.times import NS_PER_S
+
+#: Word that the robot speaks may come a little after its first sound.
+_LEAD_NS = NS_PER_S // 10
+
+
+class SelfSpeechMuter:
+    """Works by stamp, so sound that has waited in a queue is silenced in the right place."""
+
+    def __init__(self, tail_s: float) -> None:
+        self._tail_ns = round(tail_s * NS_PER_S)
+        self._spans: deque[tuple[int, float]] = deque(maxlen=10_000)
+        self._lock = threading.Lock()
+
+    @property
+    def speaking_since_ns(self) -> int | None:
+        with self._lock:
+            return self._spans[-1][0] if self._is_speaking() else None
+
+    def set_speaking(self, speaking: bool, stamp_ns: int) -> None:
+        with self._lock:
+            if self._spans and stamp_ns < self._spans[-1][0]:  # a simulation has restarted
+                self._spans.clear()
+            if speaking and not self._is_speaking():
+                self._spans.append((stamp_ns - _LEAD_NS, math.inf))
+            elif not speaking and self._is_speaking():
+                self._spans[-1] = (self._spans[-1][0], stamp_ns + self._tail_ns)
+
+    def silence(self, sound: Sound, began_ns: int) -> Sound:
+        """Sounds come in order. `began_ns` is by the clock that `set_speaking` is given."""
+        with self._lock:
+            while self._spans and self._spans[0][1] < began_ns:
+                self._spans.popleft()
+            spans = list(self._spans)
+        if not spans:
+            return sound
+        offsets_ns = np.arange(len(sound.samples)) * (NS_PER_S / SAMPLE_RATE_HZ)
+        samples = sound.samples.copy()
+        for from_ns, until_ns in spans:
+            samples[(offsets_ns >= from_ns - began_ns) & (offsets_ns < until_ns - began_ns)] = 0
+        return replace(sound, samples=samples)
+
+    def _is_speaking(self) -> bool:
+        return bool(self._spans) and self._spans[-1][1] == math.inf

@@ -1,0 +1,253 @@
+"""The vision node: images, depth and transforms in; view percepts out."""
+
+import time
+from collections import deque
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from robomem_msgs import msg
+
+from robomem.app.background.cpu_budget import CpuBudget
+from robomem.app.ingestion.pipelines import PipelineFactory
+from robomem.app.settings import listed
+from robomem.perception.vision.pipeline import VisionPipeline
+from robomem.records.percepts import Percept, ViewPercept
+from robomem.records.sensing import Box
+from robomem.records.signals import Frame
+from robomem.records.throttle import Throttle
+from robomem.ros import topics
+from robomem.ros.base_node import BaseNode
+from robomem.ros.conversions.percepts import view_message
+from robomem.ros.nodes.external_detector import (
+    GivenBoxes,
+    ModelsWithoutDetector,
+    Pairing,
+    read_boxes,
+)
+from robomem.ros.nodes.privacy_screen import PrivacyScreen
+from robomem.ros.nodes.vision_outputs import ViewOutputs
+from robomem.ros.parameters import declare, declare_frames, declare_settings
+from robomem.ros.transport.clocks import SensorClock
+from robomem.ros.transport.memory_link import MemoryLink
+from robomem.ros.transport.queues import KeepLatestQueue
+from robomem.ros.transport.subscriptions import Input, follow_transforms
+from robomem.sources.limits import MAX_SIDE_PX
+from robomem.sources.messages.assembler import FrameAssembler
+from robomem.sources.messages.fields import stamp_ns
+from robomem.sources.messages.images import decode_colour
+from robomem.sources.messages.transforms import TransformBuffer
+
+_IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_INFO_TYPES = ("sensor_msgs/msg/CameraInfo",)
+_DETECTION_TYPES = ("vision_msgs/msg/Detection2DArray",)
+#: The first few frames may come before the calibration and the transforms.
+_FRAMES_BEFORE_WARNING = 5
+_SLOWDOWN_TO_WARN_OF = 2.0
+#: The cosine of 45 degrees.
+_UPRIGHT = 0.7
+_MOST_PICTURES = 8
+
+
+class VisionNode(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("vision")
+        self._settings = declare_settings(
+            self,
+            "detector",
+            "detector_classes",
+            "look_rate_hz",
+            "min_object_score",
+            "lip_reading",
+            "map_id",
+        )
+        # Two cameras of one name would have their tracks taken for each other's.
+        usual = "camera" if self.get_name() == "vision" else self.get_name()
+        self._camera = declare(self, "camera", usual, "This camera's name in the memory")
+        self._optical_frame = declare(
+            self, "optical_frame", "", "The camera's optical frame, if the images name another"
+        )
+        self._period_s = 1 / declare(
+            self, "frame_rate_hz", 10.0, "How many frames a second at most to decode", least=0.01
+        )
+        patience_s = declare(
+            self, "sync_wait_s", 0.3, "How long an image waits for its depth and transforms"
+        )
+        self._external = declare(
+            self, "external_detector", False, "Take objects from the topic detections"
+        )
+        self._class_names = listed(
+            declare(self, "class_names", "", "Comma-separated names of its classes 0, 1, 2...")
+        )
+        self._frames = declare_frames(self, self._settings.map_id)
+        transforms = TransformBuffer(self._frames)
+        assembler = self._assembler = FrameAssembler(transforms, self._camera, self._optical_frame)
+        # Enough for a camera at 30 Hz to wait that long, as far as depth is kept.
+        most = min(max(16, round(32 * patience_s)), 48)
+        #: An image, when it came, and the external detector's boxes in it.
+        self._images: KeepLatestQueue[tuple[Any, int, list[Box]]] = KeepLatestQueue(
+            lambda arrival: assembler.ready(*arrival[:2]), patience_s, most
+        )
+        self._pairing = Pairing()
+        self._given = GivenBoxes()
+        self._sensor_clock = SensorClock()
+        self._seen_until_ns = 0
+        self._depth_problems_told: dict[str, int] = {}
+        self._lacks: list[str] = []
+        self._frames_lacking = 0
+        self._pace = Throttle()
+        self.budget_link.listen()
+        self._link = MemoryLink(self, msg.ViewPercept, topics.VIEWS)
+        self._screen = PrivacyScreen(self, transforms, self._send)
+        self.create_subscription(
+            msg.SpeechPercept, topics.SPEECH, self._screen.overhear, topics.PERCEPT_QOS
+        )
+        self._frame_id = ""
+        #: The stamp, picture and scale of the latest views, to annotate once they are screened.
+        self._pictures: deque[tuple[int, np.ndarray, float]] = deque(maxlen=_MOST_PICTURES)
+        self._outputs = ViewOutputs(self, self._settings.min_object_score)
+
+        self._tf = follow_transforms(self, transforms)
+        self._image = Input(self, "image", _IMAGE_TYPES, self._on_image, depth=4, needed=True)
+        self._depth = Input(self, "depth", _IMAGE_TYPES, assembler.add_depth, depth=4)
+        self._info = self._follow_info("camera_info", self._image, assembler.set_info)
+        self._follow_info("depth_camera_info", self._depth, assembler.set_depth_info)
+        if self._external:
+            Input(self, "detections", _DETECTION_TYPES, self._on_detections, depth=4, needed=True)
+
+    def gauges(self) -> dict[str, int]:
+        return {
+            "frames_dropped": self._images.dropped,
+            "seen_until_ns": self._seen_until_ns,
+            "slowdown_percent": round(100 * (self._pace.slowdown - 1)),
+            "lips_shed": int(not self._pace.lips),
+            **self._screen.gauges(),
+            **self._link.gauges(),
+        }
+
+    def problems(self) -> list[str]:
+        lasting = self._frames_lacking >= _FRAMES_BEFORE_WARNING
+        lacks = self._lacks if lasting else []
+        if self._pace.slowdown >= _SLOWDOWN_TO_WARN_OF:
+            lacks = [
+                *lacks,
+                f"looking less often, to keep to cpu_budget {self._settings.cpu_budget:g}",
+            ]
+        return [*lacks, *self._screen.problems(), *self._link.problems()]
+
+    def work(self) -> None:
+        watcher = self._load_watcher()
+        budget = CpuBudget(self._settings.cpu_budget)
+        self.budget_link.report(budget)
+        self.announce_ready()
+        next_at = 0.0
+        while not self.stopping.wait(next_at - time.monotonic()):
+            self._screen.pass_on()
+            arrival = self._images.take(timeout_s=0.1)
+            if arrival is None or not self.active.is_set():
+                continue
+            # A little short, lest a camera at this very rate lose frames to jitter.
+            next_at = time.monotonic() + 0.9 * self._period_s
+            self._pace = budget.pace()
+            with self.skipping_faults(f"an image on {self._image.topic}"):
+                self._see(watcher, *arrival)
+            self._tell_depth_problems()
+        self._screen.finish()
+        self._link.finish()
+
+    def _follow_info(self, topic: str, images: Input, take: Any) -> Input:
+        beside = images.beside("camera_info")
+        # In a folder that both streams share, the calibration is the colour lens's.
+        is_its_own = images is self._image or beside != self._image.beside("camera_info")
+        return Input(
+            self,
+            topic,
+            _INFO_TYPES,
+            lambda info, _: take(info, images.topic),
+            depth=1,
+            latched=True,
+            otherwise=beside if is_its_own else None,
+        )
+
+    def _on_image(self, image: Any, received_ns: int) -> None:
+        if not self._external:
+            self._images.put((image, received_ns, []))
+        elif pair := self._pairing.add_image(image, received_ns):
+            self._images.put(pair)
+
+    def _on_detections(self, message: Any, _: int) -> None:
+        unmatched = self._pairing.unmatched
+        boxes = read_boxes(message, self._class_names)
+        if pair := self._pairing.add_boxes(boxes, stamp_ns(message, 0)):
+            self._images.put(pair)
+        elif self._pairing.unmatched > unmatched:
+            self.count("detections_unmatched")
+            self.warn("detections", f"detections have the stamp of no image on {self._image.topic}")
+
+    def _load_watcher(self) -> VisionPipeline:
+        pinned = self._link.wait_for_models()
+        if not self._external:
+            return PipelineFactory(self._settings, pinned).watcher(self._camera)
+        models = ModelsWithoutDetector.like(self._settings, pinned)
+        assert isinstance(models, ModelsWithoutDetector)
+        models.detector = self._given
+        return PipelineFactory(self._settings, models).watcher(self._camera)
+
+    def _see(self, watcher: VisionPipeline, image: Any, received_ns: int, boxes: list[Box]) -> None:
+        taken_ns = time.monotonic_ns()
+        arrivals = (taken_ns - max(0, self.now_ns() - received_ns), taken_ns)
+        frame = self._assembler.assemble(image, received_ns)
+        frame = replace(frame, stamp_ns=self._sensor_clock.to_ros(frame.stamp_ns, received_ns))
+        frame_id = self._frame_id = self._optical_frame or image.header.frame_id
+        if self._external:
+            self._given.give(boxes, _scale(image, frame))
+        if view := watcher.see(frame, self._pace):
+            self._pictures.append((view.stamp_ns, frame.rgb, _scale(image, frame)))
+            self._screen.put(view, arrivals)
+        self._note_lacks(frame, frame_id)
+        self._seen_until_ns = frame.stamp_ns
+        self.count("frames_seen")
+        if self._pace.slowdown > 1:
+            self.count("frames_over_budget")
+
+    def _send(self, view: Percept, made_ns: int) -> None:
+        assert isinstance(view, ViewPercept)
+        message = view_message(view, self._frame_id)
+        self._link.send(message, made_ns)
+        for taken_at_ns, rgb, scale in reversed(self._pictures):
+            if taken_at_ns == view.stamp_ns:
+                self._outputs.show(view, rgb, message.header, scale)
+                break
+
+    def _note_lacks(self, frame: Frame, frame_id: str) -> None:
+        """A plain camera lacks nothing. Depth or transforms show that positions are wanted."""
+        lacks = []
+        if self._depth.published and frame.intrinsics is None:
+            lacks.append(f"objects get no position: no calibration has come on {self._info.topic}")
+        if (self._depth.published or self._tf.published) and frame.viewpoint.camera is None:
+            lacks.append(
+                f"objects get no map position: no transform leads from '{frame_id}' to"
+                f" {self._frames.map} or {self._frames.odom} at the images' stamps"
+            )
+        camera, is_named = frame.viewpoint.camera, self._optical_frame or "optical" in frame_id
+        if self._depth.published and camera and not is_named and camera.matrix[2, 2] > _UPRIGHT:
+            lacks.append(
+                f"positions are likely wrong: the z axis of '{frame_id}' points up, but an"
+                " optical frame's points ahead; set the parameter optical_frame"
+            )
+        self._lacks, self._frames_lacking = lacks, self._frames_lacking + 1 if lacks else 0
+
+    def _tell_depth_problems(self) -> None:
+        problems, told = dict(self._assembler.problems), self._depth_problems_told
+        self._depth_problems_told = problems
+        for problem in problems:
+            if problems[problem] > told.get(problem, 0):
+                self.count("frames_without_depth")
+                self.warn("depth", f"going without the depth on {self._depth.topic}: {problem}")
+
+
+def _scale(image: Any, frame: Frame) -> float:
+    """By how much the frame is smaller than the camera's image."""
+    if max(frame.rgb.shape) < MAX_SIDE_PX:
+        return 1.0
+    return frame.rgb.shape[1] / (getattr(image, "width", 0) or decode_colour(image).shape[1])

@@ -1,0 +1,1 @@
+"""The reasoner's services, and its Reason action."""

@@ -1,0 +1,33 @@
+"""The names and types of the reasoner's services and topics."""
+
+from rclpy.qos import QoSProfile
+from robomem_msgs import srv
+
+from robomem.ros.services.read_dispatch import service_types
+
+EVENTS = "robomem/events"
+EVENT_QOS = QoSProfile(depth=500)
+#: The memory's time zone, latched, so that a client can read and show times as the robot does.
+TIME_ZONE = "robomem/time_zone"
+
+#: The read operators that give one answer, and so share the type `Query`.
+QUERIES = tuple(name for name, kind in service_types().items() if kind == "Query")
+SERVICES = {
+    **{name: getattr(srv, kind) for name, kind in service_types().items()},
+    "remember": srv.Remember,
+    "enroll": srv.Enroll,
+    "name": srv.Name,
+    "forget": srv.Forget,
+    "forget_between": srv.ForgetBetween,
+    "preview_forget": srv.PreviewForget,
+    "pause": srv.Pause,
+    "resume": srv.Pause,
+    "outcome": srv.ReportOutcome,
+    "action": srv.RecordAction,
+    "pin": srv.Pin,
+    "unpin": srv.Pin,
+}
+
+
+def service(name: str) -> str:
+    return f"robomem/{name}"

@@ -1,0 +1,71 @@
+"""The read operators as services."""
+
+import math
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from builtin_interfaces.msg import Time
+from robomem_msgs.msg import MapPose, Window
+from robomem_msgs.srv import ListEntities, Query, Search
+
+from robomem.app.memory import Memory
+from robomem.recall.operator_table import OPERATORS
+from robomem.records.errors import BadInput
+from robomem.records.geometry import Position
+from robomem.ros.conversions.answers import answer_message, evidence_message, read_position
+from robomem.ros.conversions.geometry import nanoseconds
+from robomem.ros.conversions.profiles import history_response, profile_response, summary_message
+from robomem.ros.services.read_dispatch import dispatch
+from robomem.ros.services.server import Handler
+
+#: Gives a stamp's calendar time. Zero is now, which is None unless a simulation says otherwise.
+Dating = Callable[[Time], datetime | None]
+
+
+class ReadServices:
+    def __init__(self, memory: Memory, dated: Dating) -> None:
+        self._memory = memory
+        self._dated = dated
+
+    def handlers(self) -> dict[str, Handler]:
+        return {name: partial(self._serve, name) for name in OPERATORS}
+
+    def _serve(self, name: str, request: Any) -> Any:
+        blank = type(request)()
+        fields = {
+            field: getattr(request, field)
+            for field in blank.get_fields_and_field_types()
+            if getattr(request, field) != getattr(blank, field)
+        }
+        times = self._times(fields.pop("window", Window(as_of=fields.pop("as_of", Time()))))
+        if (pose := fields.pop("to_position", None)) is not None and pose.valid:
+            fields["to_position"] = self._position(pose)
+        result = dispatch(self._memory, name, fields, **times)
+        match OPERATORS[name].returns:
+            case "list[Hit]":
+                return Search.Response(hits=[evidence_message(hit) for hit in result])
+            case "list[EntitySummary]":
+                return ListEntities.Response(entities=[summary_message(each) for each in result])
+            case "Profile":
+                return profile_response(result)
+            case "History":
+                return history_response(self._memory.show(result.entity.id, at=times["at"]), result)
+        return Query.Response(answer=answer_message(result))
+
+    def _position(self, given: MapPose) -> Position:
+        position = read_position(given.pose, given.map_id or self._memory.settings.map_id)
+        if not position.frame or not all(map(math.isfinite, position.xyz)):
+            raise BadInput("to_position needs a frame_id and finite coordinates")
+        return position
+
+    def _times(self, window: Window) -> dict[str, Any]:
+        since, until = (
+            self._dated(stamp) if nanoseconds(stamp) else None
+            for stamp in (window.since, window.until)
+        )
+        during = window.during.strip() or None
+        if during and (since or until):
+            raise BadInput("give during, or since and until, not both")
+        return {"at": self._dated(window.as_of), "since": since or during, "until": until or during}

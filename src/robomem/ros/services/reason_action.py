@@ -1,0 +1,157 @@
+"""The life of `Reason` goals: their bound, feedback, deadline and cancelling."""
+
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from concurrent import futures
+from dataclasses import dataclass, field
+
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.task import Future
+from robomem_msgs.action import Reason
+
+from robomem.records.answers import Answer, Step
+from robomem.records.errors import DeadlineExceeded
+from robomem.records.times import NS_PER_S
+from robomem.ros import topics
+from robomem.ros.base_node import BaseNode
+from robomem.ros.conversions.answers import answer_result, error_result, step_message
+from robomem.ros.conversions.errors import error_code
+from robomem.ros.conversions.geometry import nanoseconds
+
+_WATCH_PERIOD_S = 0.02
+
+
+@dataclass(eq=False)
+class ActiveGoal:
+    """What the answering thread shares with the executor."""
+
+    goal: Reason.Goal
+    deadline_s: float
+    #: On the monotonic clock.
+    due_at: float
+    #: The answering thread appends to this.
+    steps: list[Step] = field(default_factory=list)
+    #: Set once the client has its result, so that further work is in vain.
+    ended: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def remaining_s(self) -> float:
+        return max(self.due_at - time.monotonic(), 1e-3)
+
+
+@dataclass(eq=False)
+class _Served:
+    job: ActiveGoal
+    handle: ServerGoalHandle
+    answer: futures.Future[Answer]
+    result: Future
+    steps_sent: int = 0
+
+
+class ReasonServer:
+    """Answers run on threads, while goals change state on the executor alone.
+
+    A cancel or a deadline therefore takes effect at once, even in the midst of a model's run.
+    """
+
+    def __init__(self, node: BaseNode, max_goals: int, default_deadline_s: float) -> None:
+        self._node = node
+        self._max_goals = max_goals
+        self._default_deadline_s = default_deadline_s
+        self._threads = futures.ThreadPoolExecutor(max_goals, thread_name_prefix="answer")
+        self._served: list[_Served] = []
+        self._watch = node.every(_WATCH_PERIOD_S, self._look_at_goals)
+        self._watch.cancel()
+
+    def open(self, answer: Callable[[ActiveGoal], Answer]) -> None:
+        """Offer the action. Call this on the executor."""
+        self._answer = answer
+        ActionServer(
+            self._node,
+            Reason,
+            topics.REASON,
+            self._execute,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+            result_timeout=120,
+        )
+
+    def close(self) -> None:
+        """Once the node is stopping, wait for its goals to end. Call this off the executor."""
+        time.sleep(0.3)  # for the executor to send their results
+        self._threads.shutdown(cancel_futures=True)
+
+    async def _execute(self, handle: ServerGoalHandle) -> Reason.Result:
+        # A rejected goal could not say why, so each is accepted, and aborted with a code.
+        result = self._refusal(handle.request) or await self._begin(handle)
+        if handle.is_cancel_requested:
+            result = error_result(Reason.Result.CANCELLED, "the goal was cancelled")
+            handle.canceled()
+        elif result.error_code:
+            handle.abort()
+        else:
+            result.answer_id = result.answer_id or bytes(handle.goal_id.uuid).hex()
+            handle.succeed()
+        self._node.count("goals_unanswered" if result.error_code else "goals_answered")
+        return result
+
+    def _refusal(self, goal: Reason.Goal) -> Reason.Result | None:
+        if self._node.stopping.is_set():
+            return error_result(Reason.Result.SHUTTING_DOWN, "the reasoner is shutting down")
+        if not self._node.active.is_set():
+            return error_result(Reason.Result.INACTIVE, "the reasoner is not active")
+        if nanoseconds(goal.deadline) < 0:
+            return error_result(Reason.Result.BAD_REQUEST, "the deadline is negative")
+        if len(self._served) >= self._max_goals:
+            return error_result(Reason.Result.BUSY, f"already serving {self._max_goals} goals")
+        return None
+
+    def _begin(self, handle: ServerGoalHandle) -> Future:
+        deadline_s = nanoseconds(handle.request.deadline) / NS_PER_S or self._default_deadline_s
+        job = ActiveGoal(handle.request, deadline_s, time.monotonic() + deadline_s)
+        result = Future(executor=self._node.executor)
+        self._served.append(_Served(job, handle, self._threads.submit(self._answer, job), result))
+        if self._watch.is_canceled():
+            self._watch.reset()
+        return result
+
+    def _look_at_goals(self) -> None:
+        for served in list(self._served):
+            result = self._outcome(served)
+            for step in served.job.steps[served.steps_sent :]:
+                feedback = Reason.Feedback(index=served.steps_sent, step=step_message(step))
+                served.handle.publish_feedback(feedback)
+                served.steps_sent += 1
+            if result is not None:
+                served.job.ended.set()
+                served.answer.cancel()
+                self._served.remove(served)
+                served.result.set_result(result)
+                self._node.executor.wake()
+        if not self._served:
+            self._watch.cancel()
+
+    def _outcome(self, served: _Served) -> Reason.Result | None:
+        if served.handle.is_cancel_requested:
+            return error_result(Reason.Result.CANCELLED, "the goal was cancelled")
+        if self._node.stopping.is_set():
+            return error_result(Reason.Result.SHUTTING_DOWN, "the reasoner is shutting down")
+        is_done = served.answer.done()
+        # The thread's own deadline is what was left when it began, so it is not the one to name.
+        if is_done and not isinstance(served.answer.exception(), DeadlineExceeded):
+            return self._result_of(served.answer)
+        if is_done or time.monotonic() >= served.job.due_at:
+            reason = f"no answer within the deadline of {served.job.deadline_s:g} s"
+            return error_result(Reason.Result.DEADLINE_EXCEEDED, reason)
+        return None
+
+    def _result_of(self, answer: futures.Future[Answer]) -> Reason.Result:
+        try:
+            return answer_result(answer.result())
+        except Exception as error:
+            code = error_code(error)
+            if code == Reason.Result.INTERNAL_ERROR:
+                self._node.get_logger().error(f"failed on a goal: {traceback.format_exc()}")
+            return error_result(code, str(error))

@@ -1,0 +1,82 @@
+"""The life of service calls: their bound, their threads and their error codes."""
+
+import traceback
+from collections.abc import Callable
+from concurrent import futures
+from functools import partial
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from robomem_msgs.msg import Error
+
+from robomem.ros.base_node import BaseNode
+from robomem.ros.conversions.errors import error_code
+from robomem.ros.services import interfaces
+
+#: Takes a request and returns its response. It runs off the executor, and may raise.
+Handler = Callable[[Any], Any]
+
+
+class ServiceServer:
+    """A call waits for its thread as a coroutine, so the executor goes on with everything else."""
+
+    def __init__(self, node: BaseNode, max_calls: int) -> None:
+        self._node = node
+        self._max_calls = max_calls
+        self._open_calls = 0
+        self._threads = futures.ThreadPoolExecutor(max_calls, thread_name_prefix="call")
+        # In the node's own group, a waiting call would hold up every other callback.
+        self._group = ReentrantCallbackGroup()
+
+    def offer(self, name: str, handler: Handler) -> None:
+        """Call this on the executor."""
+
+        async def serve(request: Any, empty: Any) -> Any:
+            response = await self._respond(handler, request, empty)
+            self._node.count("calls_failed" if response.error.code else "calls_served")
+            return response
+
+        kind = interfaces.SERVICES[name]
+        self._node.create_service(kind, interfaces.service(name), serve, callback_group=self._group)
+
+    def close(self) -> None:
+        """Wait for the calls under way. Call this off the executor."""
+        self._threads.shutdown()
+
+    async def _respond(self, handler: Handler, request: Any, empty: Any) -> Any:
+        if self._node.stopping.is_set():
+            return _failed(empty, Error.SHUTTING_DOWN, "the reasoner is shutting down")
+        if not self._node.active.is_set():
+            return _failed(empty, Error.INACTIVE, "the reasoner is not active")
+        if self._open_calls >= self._max_calls:
+            return _failed(empty, Error.BUSY, f"already serving {self._max_calls} calls")
+        executor = self._node.executor
+        response = Future(executor=executor)
+
+        def deliver(work: futures.Future[Any]) -> None:
+            self._open_calls -= 1
+            response.set_result(work.result())
+            executor.wake()
+
+        try:
+            work = self._threads.submit(self._run, handler, request, empty)
+        except RuntimeError:  # closed since the check above
+            return _failed(empty, Error.SHUTTING_DOWN, "the reasoner is shutting down")
+        self._open_calls += 1
+        work.add_done_callback(partial(executor.create_task, deliver))
+        return await response
+
+    def _run(self, handler: Handler, request: Any, empty: Any) -> Any:
+        try:
+            return handler(request)
+        except Exception as error:
+            code = error_code(error)
+            if code == Error.INTERNAL_ERROR:
+                self._node.get_logger().error(f"failed on a call: {traceback.format_exc()}")
+            return _failed(empty, code, str(error))
+
+
+def _failed(response: Any, code: int, reason: str) -> Any:
+    response.error = Error(code=code, message=reason)
+    return response

@@ -1,0 +1,1 @@
+"""Gets sensor data to the nodes and percepts between them, with no loss in a restart."""

@@ -1,0 +1,161 @@
+"""How the vision and hearing nodes reach the memory node, which may be on another computer."""
+
+import math
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from rclpy.serialization import deserialize_message, serialize_message
+from robomem_msgs.msg import MemoryInfo, Parcel, Receipt, Receipts, ViewPercept
+
+from robomem.app.ingestion.spools import spool_name, spool_root
+from robomem.ros import topics
+from robomem.ros.base_node import BaseNode
+from robomem.ros.conversions.geometry import time_message
+from robomem.ros.parameters import declare
+from robomem.ros.transport.percept_spool import PerceptSpool
+
+#: How many may be on their way. Well within the topic's history, which senders share.
+_WINDOW = 20
+_RESEND_AFTER_S = 2.0
+#: A memory node that has said nothing for this long is taken to be gone.
+_SILENCE_S = 10.0
+_LONGEST_FINISH_S = 30.0
+
+
+class MemoryLink:
+    """Learns the memory's models, and keeps each percept on disk until the memory has stored it.
+
+    `topic` shows the percepts to anyone else, once each. The node's worker calls the methods.
+    """
+
+    def __init__(self, node: BaseNode, message_type: type, topic: str) -> None:
+        self._node = node
+        about = "The folder where percepts wait to be stored; empty for the user's state folder"
+        folder = declare(node, "spool", "", about)
+        self._root = Path(folder).expanduser() if folder else spool_root()
+        self._models: dict[str, str] | None = None
+        self._spool: PerceptSpool | None = None
+        self._receipts = Receipts()
+        self._heard_at = -math.inf
+        self._told = threading.Event()
+        self._sent = 0
+        self._received = 0
+        self._resend_at = math.inf
+        self._lock = threading.RLock()
+        self._shown = node.create_publisher(message_type, topic, topics.PERCEPT_QOS)
+        self._parcels = node.create_publisher(Parcel, topics.PARCELS, topics.PERCEPT_QOS)
+        node.create_subscription(MemoryInfo, topics.MEMORY_INFO, self._on_info, topics.LATCHED_QOS)
+        node.create_subscription(Receipts, topics.RECEIPTS, self._on_receipts, 1)
+
+    def wait_for_models(self) -> dict[str, str]:
+        """Role to model name. Blocks until the memory node has said."""
+        while not self._told.wait(10):
+            topic = self._node.resolve_topic_name(topics.MEMORY_INFO)
+            self._node.warn("memory", f"waiting for the memory node on {topic}")
+        self._open_spool()
+        return self._models or {}
+
+    def send(self, message: Any, made_ns: int) -> None:
+        """Spool and publish a percept, which must have passed the `PrivacyScreen`."""
+        parcel = Parcel(made=time_message(made_ns))
+        (parcel.view if isinstance(message, ViewPercept) else parcel.speech).append(message)
+        spool = self._open_spool()
+        if spool.put(serialize_message(parcel)):
+            self._node.count("percepts_sent")
+        else:
+            self._node.warn("spool", f"dropping percepts: there is no room in {spool.folder}")
+        self._deliver()
+        self._shown.publish(message)
+
+    def finish(self) -> None:
+        """Wait while the memory node stores what is left. The rest waits for the next run."""
+        give_up_at = time.monotonic() + _LONGEST_FINISH_S
+        while self._held() and self._memory_listens() and time.monotonic() < give_up_at:
+            time.sleep(0.05)
+        with self._lock:
+            if self._spool is not None:
+                self._spool.close()
+            self._heard_at = -math.inf
+
+    def gauges(self) -> dict[str, int]:
+        dropped = self._spool.dropped if self._spool else 0
+        return {"percepts_held": self._held(), "percepts_dropped": dropped}
+
+    def problems(self) -> list[str]:
+        if self._held() and not self._memory_listens():
+            return ["percepts wait on disk, as no memory node is active"]
+        return []
+
+    def _held(self) -> int:
+        return len(self._spool.numbers) if self._spool else 0
+
+    def _memory_listens(self) -> bool:
+        return self._receipts.accepting and time.monotonic() < self._heard_at + _SILENCE_S
+
+    def _folder(self) -> Path:
+        """One for each memory, so that what was left for one never reaches another."""
+        memory = spool_name(self._receipts.memory_id)
+        return self._root / memory / self._node.get_fully_qualified_name()[1:].replace("/", ".")
+
+    def _open_spool(self) -> PerceptSpool:
+        with self._lock:
+            folder = self._folder()
+            if self._spool is None or self._spool.folder != folder:
+                earlier, self._spool = self._spool, PerceptSpool(folder)
+                self._sent = self._received = 0
+                if earlier is not None:
+                    earlier.close()
+                left = {path.parent for path in self._root.glob(f"*/{folder.name}/*.percept")}
+                if others := left - {folder}:
+                    self._node.warn("spool", f"percepts for another memory wait in {min(others)}")
+            return self._spool
+
+    def _on_info(self, info: MemoryInfo) -> None:
+        models = {model.role: model.name for model in info.models}
+        if self._models is None:
+            self._models = models
+        elif models != self._models:
+            self._node.warn("models", "the memory now uses other models: restart this node")
+
+    def _on_receipts(self, receipts: Receipts) -> None:
+        with self._lock:
+            self._receipts, self._heard_at = receipts, time.monotonic()
+            if self._models is not None:
+                self._told.set()
+            if (spool := self._spool) is None:
+                return
+            own = (receipt for receipt in receipts.receipts if receipt.sender == spool.sender)
+            receipt = next(own, Receipt())
+            spool.release(receipt.stored)
+            if receipt.received > self._received or receipt.received >= self._sent:
+                self._resend_at = time.monotonic() + _RESEND_AFTER_S
+            elif time.monotonic() >= self._resend_at:
+                self._sent = receipt.received
+            self._received = receipt.received
+            self._deliver()
+
+    def _deliver(self) -> None:
+        with self._lock:
+            spool = self._spool
+            if spool is None or not self._memory_listens() or spool.folder != self._folder():
+                return
+            held = spool.numbers
+            for number in held[:_WINDOW]:
+                if number <= self._sent:
+                    continue
+                if self._sent <= self._received:
+                    self._resend_at = time.monotonic() + _RESEND_AFTER_S
+                parcel = _read_parcel(spool.read(number))
+                parcel.sender, parcel.number, parcel.oldest = spool.sender, number, held.start
+                self._parcels.publish(parcel)
+                self._sent = number
+
+
+def _read_parcel(data: bytes) -> Parcel:
+    """A damaged one travels empty, so that the memory node counts it and the numbers go on."""
+    try:
+        return deserialize_message(data, Parcel) if data else Parcel()
+    except (RuntimeError, ValueError, MemoryError):
+        return Parcel()

@@ -1,0 +1,60 @@
+"""Follows the robot on tf, for the nodes that must know whether it is in a private place."""
+
+import time
+
+from robomem.privacy.pose_history import PoseHistory
+from robomem.records.geometry import Position
+from robomem.records.signals import RobotPose
+from robomem.ros.base_node import BaseNode
+from robomem.ros.parameters import declare_frames
+from robomem.ros.transport.clocks import SensorClock
+from robomem.ros.transport.subscriptions import follow_transforms
+from robomem.sources.messages.transforms import TransformBuffer
+from robomem.store.privacy_rules import read_rules
+from robomem.store.store import Store
+
+_PERIOD_S = 0.1
+
+
+def follow_poses(node: BaseNode, transforms: TransformBuffer, poses: PoseHistory) -> None:
+    """Keep the history filled with the robot's positions."""
+    clock = SensorClock()
+    last_ns: int | None = None
+
+    def sample() -> None:
+        nonlocal last_ns
+        now_ns, stamp_ns = node.now_ns(), transforms.robot_stamp_ns()
+        if stamp_ns is None:  # A robot that is bolted down has only static transforms.
+            fixed = transforms.viewpoint(None, now_ns).robot
+            newest = RobotPose(now_ns, fixed) if fixed else None
+        else:
+            newest = transforms.robot_pose() if stamp_ns != last_ns else None
+        if newest is not None:
+            last_ns = newest.stamp_ns
+            poses.add(newest.pose.position, clock.to_ros(last_ns, now_ns), time.monotonic_ns())
+
+    node.every(_PERIOD_S, sample)
+
+
+class PrivatePlaceWatch:
+    """Tells the reasoner whether the robot is in a private place now."""
+
+    def __init__(self, node: BaseNode, map_id: str) -> None:
+        self._node = node
+        self._poses = PoseHistory()
+        self._has_regions = True
+        transforms = TransformBuffer(declare_frames(node, map_id))
+        follow_transforms(node, transforms, wanted=lambda: self._has_regions)
+        follow_poses(node, transforms, self._poses)
+
+    def refresh(self, store: Store) -> None:
+        """Call this often, off the executor. It reads tf only while a private place is drawn."""
+        self._has_regions = bool(read_rules(store).regions)
+
+    def is_inside(self, store: Store) -> bool:
+        rules, wall_ns = read_rules(store), time.time_ns()
+        return rules.was_told_private(wall_ns, wall_ns) or any(map(rules.is_inside, self._now()))
+
+    def _now(self) -> list[Position]:
+        stamp_ns, arrival_ns = self._node.now_ns(), time.monotonic_ns()
+        return self._poses.during((stamp_ns, stamp_ns), (arrival_ns, arrival_ns))

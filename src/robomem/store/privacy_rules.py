@@ -1,0 +1,107 @@
+"""What a user has asked not to be recorded: times of pause, and private places."""
+
+import json
+from datetime import datetime
+
+from robomem.records.errors import BadInput
+from robomem.records.geometry import Position
+from robomem.records.observations import Visit
+from robomem.records.privacy_rules import PrivacyRules, place_key
+from robomem.records.reports import Privacy
+from robomem.records.times import from_ns, now, to_ns
+from robomem.store.store import Store
+
+#: In the store's `meta`. Past pauses are kept for records that arrive late.
+_PAUSES = "pauses"
+#: In the store's `meta`: not empty if only a ROS client asked for the present pause.
+PAUSED_OVER_ROS = "paused_over_ros"
+_RECENT_VISITS = 20
+
+
+def _pauses(store: Store) -> list[list[int]]:
+    """Start and end on the wall clock, oldest first. The end of the present one is 0."""
+    return json.loads(store.meta(_PAUSES) or "[]")
+
+
+def paused_since(store: Store) -> datetime | None:
+    return next((from_ns(start_ns) for start_ns, end_ns in _pauses(store) if not end_ns), None)
+
+
+def set_paused(store: Store, paused: bool) -> None:
+    with store.transaction():
+        if store.meta(PAUSED_OVER_ROS):
+            store.set_meta(PAUSED_OVER_ROS, "")
+        if paused == (paused_since(store) is not None):
+            return
+        pauses, now_ns = _pauses(store), to_ns(now())
+        if paused:
+            pauses.append([now_ns, 0])
+        else:
+            pauses[-1][1] = max(now_ns, pauses[-1][0])
+        store.set_meta(_PAUSES, json.dumps(pauses))
+
+
+def is_private(store: Store, place_id: str | None) -> bool:
+    entity_index = store.entity_index
+    members = map(entity_index.get, entity_index.members(place_id)) if place_id else ()
+    return any(member is not None and member.private for member in members)
+
+
+def read_rules(store: Store) -> PrivacyRules:
+    """Return the rules as they stand now. It is quick enough to call for every percept."""
+    pauses = [(start_ns, end_ns) for start_ns, end_ns in _pauses(store)]
+    if pauses and not pauses[-1][1] and to_ns(now()) < pauses[-1][0]:
+        pauses[-1] = (0, 0)  # The clock went back, and the pause must still hold.
+    entity_index = store.entity_index
+    places = list(filter(None, map(entity_index.get, entity_index.labelled("place"))))
+    marked = [place.id for place in places if place.private]
+    names = frozenset(
+        place_key(known.name) for each in marked for known in entity_index.names(each)
+    )
+    # "The nursery" may have been learnt as another place than the private "nursery".
+    namesakes = [
+        place.id
+        for place in (places if names else ())
+        for known in entity_index.names(place.id)
+        if known.source != "guessed" and place_key(known.name) in names
+    ]
+    ids = frozenset(member for each in marked + namesakes for member in entity_index.members(each))
+    visits = store.select(Visit, newest_first=True, limit=_RECENT_VISITS) if ids else []
+    return PrivacyRules(
+        pauses_ns=tuple(pauses),
+        place_ids=ids,
+        regions=tuple(place.region for place in places if place.region and place.id in ids),
+        names=names,
+        told_ns=tuple(
+            (to_ns(visit.time), visit.place_id in ids and visit.viewpoint.pose is None)
+            for visit in visits
+            if visit.origin == store.robot
+        ),
+    )
+
+
+def refuse_if_private(
+    store: Store,
+    time: datetime | None = None,
+    place: str | None = None,
+    position: Position | None = None,
+) -> None:
+    """Raise `BadInput` for something that a user or planner reports from a pause or private place.
+
+    `place` is a name or an id.
+    """
+    rules = read_rules(store)
+    if place in rules.place_ids or rules.is_private_name(place):
+        raise BadInput(f"{place} is a private place, where nothing is recorded")
+    if rules.is_inside(position):
+        raise BadInput("that position is in a private place, where nothing is recorded")
+    if time and rules.is_paused(to_ns(time), to_ns(time)):
+        raise BadInput(f"recording was paused at {time.isoformat(timespec='seconds')}")
+
+
+def privacy(store: Store) -> Privacy:
+    entity_index, since = store.entity_index, paused_since(store)
+    places = [
+        entity_index.ref(p.id) for p in entity_index.entities("place") if is_private(store, p.id)
+    ]
+    return Privacy(paused=since is not None, paused_since=since, private_places=tuple(places))

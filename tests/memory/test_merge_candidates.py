@@ -1,0 +1,61 @@
+import pytest
+
+from robomem.memory.merge_candidates import MergeCandidateFinder, keep_apart
+from robomem.memory.merge_links import may_link
+from robomem.models.thresholds import thresholds_for
+from robomem.records.entities import Entity, Vote
+from robomem.records.observations import Sighting
+from tests.support.flats import Flat
+from tests.support.memories import at
+
+
+@pytest.fixture
+def flat(store):
+    return Flat(store)
+
+
+@pytest.fixture
+def pairs(store):
+    doubts = MergeCandidateFinder(store, thresholds_for)
+    return lambda: [(doubt.one, doubt.other, doubt.reason) for doubt in doubts.open()]
+
+
+def test_faces_in_the_unsure_band_are_doubted_unless_seen_together(flat, pairs):
+    stranger, ana, far = (flat.entity(0, "person", name=name) for name in (None, "Ana", None))
+    for person, degrees in ((ana, 0), (far, 180)):
+        flat.sample(person, "face", degrees)
+    assert pairs() == []
+    flat.sample(stranger, "face", 68)
+    assert pairs() == [(ana, stranger, "face")]
+    for person in (ana, stranger):
+        flat.put(Sighting, 5, end=at(9), entity_id=person)
+    assert pairs() == []
+
+
+def test_objects_must_pass_for_each_other(flat, pairs):
+    looks = (("cup", 0), ("cup", 20), ("bowl", 10), ("cup", 75))
+    things = [flat.entity(second, label) for second, (label, _) in enumerate(looks)]
+    for thing, (_, degrees) in zip(things, looks, strict=True):
+        flat.sample(thing, "appearance", degrees)
+    assert pairs() == [(things[0], things[1], "appearance")]
+
+
+def test_a_first_name_may_be_either_bearer_but_two_surnames_are_two(flat, pairs):
+    names = ("Ana", "ana Silva", "Ana Costa", "Bo")
+    ana, silva, costa, _ = (flat.entity(n, "person", name=name) for n, name in enumerate(names))
+    assert pairs() == [(ana, silva, "name"), (ana, costa, "name")]
+    keep_apart(flat.store, silva, ana)
+    assert pairs() == [(ana, costa, "name")]
+
+
+def test_a_voice_that_is_none_of_the_faces_becomes_a_person(flat, pairs, store):
+    faces = [flat.entity(0, "person") for _ in range(2)]
+    voice = flat.put(Entity, 1, "person", kind="person", label="voice")
+    for face, weight in zip(faces, (0.2, 0.6), strict=True):
+        flat.put(Vote, 1, voice_id=voice, face_id=face, weights={"u1": weight})
+    assert pairs() == [(faces[1], voice, "lips"), (faces[0], voice, "lips")]
+
+    keep_apart(store, faces[1], voice)
+    assert not may_link(store, voice, faces[1]) and len(store.entity_index.entities()) == 2
+    keep_apart(store, faces[0], voice)
+    assert pairs() == [] and len(store.entity_index.entities()) == 3
