@@ -1,11 +1,11 @@
-# What an operator answers: the result of the Reason action, without its error.
+# The answer of a query service. Its fields are those of the Reason result, without the error.
 
 string ANSWERED=answered
 string UNKNOWN=unknown
 string AMBIGUOUS=ambiguous
 
 string status
-# Names this answer, so that a planner can refer to it.
+# The id of this answer. A planner passes it to the outcome service.
 string answer_id
 # One short sentence. A yes/no answer starts with "Yes" or "No".
 string answer
@@ -13,10 +13,10 @@ float64 confidence
 EntityRef[] entities
 Evidence[] evidence
 Step[] steps
-# What a planner should know of how it was reached, such as that an endpoint failed; may be empty.
+# A warning about how the answer was produced, such as that an LLM endpoint failed. May be empty.
 string notice
 
-# The value that the sentence states, where it states one. The time is calendar time.
+# The time, duration or count that the answer states, if any. The time is calendar time.
 bool time_valid
 builtin_interfaces/Time time
 bool duration_valid
@@ -27,9 +27,9 @@ uint32 count
 # For a where-is answer: the place's name, and what the object is on. Either may be empty.
 string place
 string on
-# The object has left the spot where it last was, so its whereabouts are unknown.
+# True if the object is no longer where it was last seen, so its location is unknown.
 bool gone
-# How old the sighting is.
+# The time since the object was last seen.
 bool age_valid
 builtin_interfaces/Duration age
 # Where the object is. Its orientation means nothing.
@@ -38,12 +38,12 @@ geometry_msgs/PoseStamped object_pose
 # Where the robot stood when it saw the object, turned to face it: a goal for navigation.
 bool approach_pose_valid
 geometry_msgs/PoseStamped approach_pose
-# The pose from which the object was seen, as it was.
+# The recorded pose from which the object was seen, with its original orientation.
 MapPose seen_from
-# The map in which the poses hold.
+# The id of the map that the poses refer to.
 string map_id
 # Other places to look, most likely first; may be empty.
 Candidate[] candidates
 
-# True when a shared memory was out of reach, so that only this robot's own was searched.
+# True if a fleet's shared memory was unreachable, so only this robot's memory was searched.
 bool local_only

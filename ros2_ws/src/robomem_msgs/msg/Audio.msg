@@ -1,6 +1,6 @@
 # A chunk of uncompressed sound. A chunk may be of any length.
 
-# The stamp is the time of the first sample. Zero means "when it arrives".
+# The stamp is the time of the first sample. If it is zero, the time of arrival is used.
 std_msgs/Header header
 uint32 sample_rate
 uint8 channels

@@ -1,5 +1,5 @@
 # A unit vector. Vectors of different models cannot be compared.
 
-# Empty when there is no vector.
+# Both fields are empty when there is no vector.
 string model
 float32[] values

@@ -6,5 +6,5 @@ string PLACE=place
 
 string id
 string kind
-# Empty when it has none.
+# Empty if the entity has no name.
 string name

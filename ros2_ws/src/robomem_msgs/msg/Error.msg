@@ -1,8 +1,8 @@
-# How a service call ended. The codes that the Reason action also has are the same there.
+# The result of a service call. The Reason action uses the same values for the codes it shares.
 
 uint16 NONE=0
 uint16 BAD_REQUEST=1
-# The reasoner is already serving as many calls as it may.
+# The reasoner is already serving max_calls calls.
 uint16 BUSY=2
 uint16 CANCELLED=3
 uint16 DEADLINE_EXCEEDED=4

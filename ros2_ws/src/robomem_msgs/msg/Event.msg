@@ -11,13 +11,13 @@ string UNUSUAL_OBJECT=unusual_object
 string kind
 # Calendar time, also in simulation.
 builtin_interfaces/Time time
-# In words.
+# A readable description of the event.
 string text
-# Why it is unusual; empty for the other kinds.
+# For the unusual_* kinds, why the event is unusual. Otherwise empty.
 string reason
-# The sighting, utterance, absence or fact behind it.
+# The id of the sighting, utterance, absence or fact that caused the event.
 string record_id
-# Its id is empty for a fact about nobody and nothing known.
+# The entity that the event is about. Its id is empty for a fact about no known entity.
 EntityRef entity
 # The place's name; may be empty.
 string place

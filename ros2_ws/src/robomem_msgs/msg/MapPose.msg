@@ -1,4 +1,4 @@
-# A pose that may be unknown, and the map in which it holds.
+# An optional pose, with the id of the map that it refers to.
 
 bool valid
 geometry_msgs/PoseStamped pose

@@ -1,6 +1,6 @@
-# What the other nodes must know of the memory. The memory node publishes it latched.
+# The memory's models and clock offset. The memory node publishes this on a latched topic.
 
-# A memory keeps its embedding models, so perception must use these.
+# A memory's embedding models are fixed, so the perception nodes must load the same ones.
 ModelChoice[] models
-# Added to simulation time, this gives the calendar time that the memory records. Otherwise zero.
+# The offset from simulation time to the calendar time that is stored. Zero outside simulation.
 int64 sim_to_calendar_ns

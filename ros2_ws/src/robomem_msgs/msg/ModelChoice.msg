@@ -1,4 +1,4 @@
-# Which model fills a role.
+# The model that is used for one role, such as face recognition.
 
 string role
 string name

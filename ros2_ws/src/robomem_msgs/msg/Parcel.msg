@@ -1,10 +1,10 @@
 # One percept on its way to the memory node. It is sent again until a Receipt says it is stored.
 
-# Names the sender's spool. Leave it empty to send a percept once, with no receipt.
+# The id of the sender's on-disk queue. Leave it empty to send a percept once, with no receipt.
 string sender
-# Counts from 1, without gaps.
+# The sequence number. It starts at 1 and has no gaps.
 uint64 number
-# The lowest number that the sender still holds.
+# The lowest sequence number that the sender can still resend.
 uint64 oldest
 # The wall time at which the percept was made.
 builtin_interfaces/Time made

@@ -1,4 +1,4 @@
-# A stay in one spot, or the news that a spot is empty.
+# A period that an entity spent at one location, or an observation that it is no longer there.
 
 string SEEN=seen
 string MOVED=moved
@@ -9,7 +9,7 @@ string GONE=gone
 string state
 builtin_interfaces/Time time
 builtin_interfaces/Time end
-# In words, such as "on the desk in the study".
+# The location in words, such as "on the desk in the study".
 string where
 string place
 string on

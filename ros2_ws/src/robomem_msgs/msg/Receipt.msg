@@ -1,4 +1,4 @@
-# How far the memory node has come with one sender's parcels.
+# The memory node's acknowledgement of one sender's parcels.
 
 string sender
 # Parcels up to this number have arrived.

@@ -1,6 +1,6 @@
 # One detected face.
 
-# The same for as long as this camera keeps the face in view.
+# The track id. It stays the same while this camera keeps the face in view.
 int64 track
 float64 score
 # Left, top, right, bottom, in pixels.
@@ -12,5 +12,5 @@ uint8[] crop_jpeg
 # The face's centre in the camera's optical frame, in metres.
 bool position_valid
 geometry_msgs/Point position
-# One for each frame since the last percept.
+# One sample of mouth opening for each frame since the last percept.
 MouthSample[] mouth

@@ -1,6 +1,6 @@
-# One detection, people's bodies included.
+# One detected object. A person's body is also reported as an object.
 
-# The same for as long as this camera keeps the thing in view.
+# The track id. It stays the same while this camera keeps the object in view.
 int64 track
 string label
 float64 score
@@ -11,10 +11,10 @@ string colour
 # Most detections carry no appearance and no crop.
 Embedding appearance
 uint8[] crop_jpeg
-# The thing's centre in the camera's optical frame, in metres.
+# The object's centre in the camera's optical frame, in metres.
 bool position_valid
 geometry_msgs/Point position
-# Its size, as the camera sees it.
+# The object's width and height as seen from the camera.
 bool size_valid
 float64 width_m
 float64 height_m

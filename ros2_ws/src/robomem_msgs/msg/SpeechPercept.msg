@@ -1,15 +1,15 @@
-# A stretch of one speaker's words. It names no entity: that is the memory's job.
+# One transcribed speech segment from one speaker. The memory node identifies the speaker later.
 
 # The stamp is when the words began.
 std_msgs/Header header
 builtin_interfaces/Time end
 string text
 float64 confidence
-# Absent when the stretch is too short to embed.
+# The speaker embedding. Empty if the segment is too short.
 Embedding voice
-# Seconds of speech behind the voice vector.
+# The seconds of speech from which the speaker embedding was computed.
 float64 voiced_s
-# The sound behind the voice vector, so that another model can embed it again; may be empty.
+# The audio of the speaker embedding, kept so that another model can re-embed it. May be empty.
 uint8[] clip_wav
-# Root mean square of each 40 ms from the stamp on, to compare with lips.
+# The RMS level of each 40 ms from the stamp on. It is matched with lip motion to find the speaker.
 float64[] loudness

@@ -1,4 +1,4 @@
-# One look through one camera. It names no entity: that is the memory's job.
+# The detections in one camera frame. The memory node matches them to known entities later.
 
 # The image's stamp and optical frame.
 std_msgs/Header header
@@ -8,13 +8,13 @@ uint32 width
 uint32 height
 SeenObject[] objects
 SeenFace[] faces
-# The whole frame's appearance.
+# The embedding of the whole frame.
 Embedding scene
 # The whole frame; empty unless it differs from the last one sent.
 uint8[] frame_jpeg
-# Shrunk depth, a 16-bit PNG of millimetres with 0 for unknown; may be empty.
+# Downscaled depth, as a 16-bit PNG in millimetres with 0 for unknown. May be empty.
 uint8[] depth_png
-# A pinhole camera, in pixels of the colour image.
+# The pinhole intrinsics, in pixels of the colour image.
 bool intrinsics_valid
 float64 fx
 float64 fy

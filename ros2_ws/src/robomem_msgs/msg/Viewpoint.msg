@@ -3,5 +3,5 @@
 MapPose robot
 # The camera's optical frame in the map, or in the best fixed frame that there is.
 MapPose camera
-# The same in the odometry frame, so that positions can be re-anchored when the map moves.
+# The camera's pose in the odometry frame, for re-anchoring positions after a map correction.
 MapPose camera_in_odom

@@ -1,8 +1,8 @@
-# The times of a read, in calendar or simulation time. Zero leaves one unset.
+# The time limits of a query, in calendar or simulation time. A zero time is unset.
 
-# Use only what was known then.
+# Answer only from what was known at this time.
 builtin_interfaces/Time as_of
-# What is asked about lies between these.
+# The period that the query is about.
 builtin_interfaces/Time since
 builtin_interfaces/Time until
 # In place of since and until: a date, or words such as "yesterday morning".
