@@ -70,7 +70,7 @@ def test_a_profile_has_facts_with_their_history_and_evidence(client, flat):
     assert clip.headers["content-type"] == "audio/wav" and clip.content.startswith(b"RIFF")
 
 
-def test_the_map_shows_a_time_as_it_stood(client, flat):
+def test_the_map_shows_a_time_record_as_of(client, flat):
     def mug(floor):
         return [m["position"]["x"] for m in floor["markers"] if m["entity"]["title"] == "red mug"]
 

@@ -11,7 +11,7 @@ from robomem.app.correcting import Correcting
 from robomem.app.time_arguments import When, window
 from robomem.consolidation import pins
 from robomem.memory import job_kinds
-from robomem.recall import doings
+from robomem.recall.anomalies import find_anomalies
 from robomem.recall.operators import checked_text
 from robomem.recall.presence import subject_of
 from robomem.records.errors import BadInput
@@ -119,4 +119,4 @@ class Upkeeping(Correcting):
         start, end = window(since, until, snapshot)
         if start and end and start > end:
             raise BadInput(f"since ({start.isoformat()}) is after until ({end.isoformat()})")
-        return doings.unusual(snapshot, start, end)
+        return find_anomalies(snapshot, start, end)

@@ -47,7 +47,7 @@ class Candidates:
         stored = store.hits.get(self._offered(depth))
         self.keys.update((record.id, key) for key, record in stored.items())
         theirs = snapshot.get(self._from_other_robots(query, depth))
-        found = [*snapshot.as_they_stood(stored.values()), *theirs]
+        found = [*snapshot.visible(stored.values()), *theirs]
         self._is_shared = bool(theirs)
         self.add(found)
         if theirs:

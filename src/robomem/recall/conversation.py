@@ -27,7 +27,7 @@ class Conversations:
         if len(self.neighbours(utterance.id)) == 2 * REACH:
             return {}
         stored = snapshot.store.hits.around(key, utterance, REACH, (REACH + 1) * _LONGEST_PAUSE)
-        turns = snapshot.as_they_stood(stored.values())
+        turns = snapshot.visible(stored.values())
         self._link([turn for turn in turns if isinstance(turn, Utterance)])
         return {turn.id: key for key, turn in stored.items()}
 

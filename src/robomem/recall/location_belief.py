@@ -9,7 +9,7 @@ from itertools import pairwise
 from robomem.recall.decay import DAY_S, rate_per_s
 from robomem.recall.placements import described, placements
 from robomem.recall.presence import RECENT
-from robomem.recall.snapshot import Snapshot, once_a_question
+from robomem.recall.snapshot import Snapshot, cached_per_snapshot
 from robomem.records.observations import Absence
 from robomem.records.outcomes import Outcome
 from robomem.records.profiles import Placement
@@ -137,7 +137,7 @@ def _same(one: Placement, other: Placement) -> bool:
     return one.state != "gone" and described(one) == described(other)
 
 
-@once_a_question
+@cached_per_snapshot
 def _recent_moves(snapshot: Snapshot, entity_id: str) -> tuple[int, float]:
     return _moves(placements(snapshot, entity_id, limit=RECENT, cited=0))
 

@@ -6,7 +6,9 @@ from datetime import datetime, tzinfo
 from typing import get_args
 
 from robomem.language.parts_of_day import PARTS_OF_DAY
-from robomem.recall import doings, profiles, spatial, whereabouts, wording
+from robomem.recall import profiles, spatial, whereabouts, wording
+from robomem.recall.actions import describe_actions, find_actions
+from robomem.recall.anomalies import describe_anomalies, find_anomalies
 from robomem.recall.entity_resolution import EntityResolver
 from robomem.recall.fleet_view import FleetView
 from robomem.recall.operator_table import MOST_FRAMES, MOST_HITS, SEARCH_TYPES, CountUnit
@@ -259,7 +261,7 @@ class Recall:
         else:
             origin = to if isinstance(to, Position) else spatial.robot_position(self.snapshot)
         if origin is None:
-            whom = self.snapshot.mention(origin_id) if origin_id else "myself"
+            whom = self.snapshot.phrases.mention(origin_id) if origin_id else "myself"
             return Answer(status="unknown", answer=wording.sentence("I have no position for", whom))
         others = [i for i in self.resolve(what or "objects") if i != origin_id]
         return spatial.nearest(self.snapshot, others, origin)
@@ -297,8 +299,8 @@ class Recall:
             entity_id = None if entity is None else self._one(entity)[0]
         except _Unresolved as error:
             return error.answer
-        found = doings.actions(self.snapshot, action, entity_id, succeeded, since, until)
-        return doings.latest_action(self.snapshot, found)
+        found = find_actions(self.snapshot, action, entity_id, succeeded, since, until)
+        return describe_actions(self.snapshot, found)
 
     def oddities(
         self,
@@ -315,12 +317,12 @@ class Recall:
             return error.answer
         events = [
             event
-            for event in doings.unusual(snapshot, since, until)
+            for event in find_anomalies(snapshot, since, until)
             if entity_id is None
             or (event.entity and snapshot.canonical(event.entity.id) == entity_id)
             or event.place == snapshot.display(entity_id)
         ]
-        return doings.latest_unusual(snapshot, events)
+        return describe_anomalies(snapshot, events)
 
     def routines(
         self, entity: str | None = None, place: str | None = None, part: str | None = None

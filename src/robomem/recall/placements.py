@@ -229,7 +229,7 @@ def stay(
         state=state,
         time=start,
         end=min(end, until or end),
-        where=snapshot.spot(on, near, best.place_id),
+        where=snapshot.phrases.spot(on, near, best.place_id),
         place=snapshot.place_name(best.place_id),
         on=on,
         near=near,

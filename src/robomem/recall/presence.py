@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from robomem.recall.snapshot import Snapshot, once_a_question
+from robomem.recall.snapshot import Snapshot, cached_per_snapshot
 from robomem.records.observations import Absence, Observation, Sighting, Utterance, Visit
 
 #: Stands for the robot itself, whose presence is its visits.
@@ -89,7 +89,7 @@ def last_presence(
     return max((*newest, *overlapping), key=_ending)
 
 
-@once_a_question
+@cached_per_snapshot
 def latest_presences(
     snapshot: Snapshot, entity_id: str, until: datetime | None, limit: int | None
 ) -> list[Observation]:

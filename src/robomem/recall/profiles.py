@@ -40,7 +40,7 @@ _TELLING_WHERE: tuple[type[Record], ...] = (Sighting, Utterance, Fact, Summary)
 
 def summaries(snapshot: Snapshot, entity_ids: Sequence[str]) -> list[EntitySummary]:
     members = [member for entity_id in entity_ids for member in snapshot.members(entity_id)]
-    with snapshot.surveyed(Absence, Fact, Sample, Summary, about=members):
+    with snapshot.skipping_empty_reads(Absence, Fact, Sample, Summary, about=members):
         return [_entity_summary(snapshot, entity_id) for entity_id in entity_ids]
 
 

@@ -44,7 +44,7 @@ def where_place(snapshot: Snapshot, place_id: str) -> Answer:
     centre, last = centre_of(snapshot.entity_index[place_id]), last_presence(snapshot, place_id)
     pose = last.viewpoint.pose if last else None
     position = centre or (pose.position if pose else None)
-    name, entities = snapshot.mention(place_id), (snapshot.ref(place_id),)
+    name, entities = snapshot.phrases.mention(place_id), (snapshot.ref(place_id),)
     if position is None:
         text = wording.sentence("I have no position for", name)
         return Answer(status="unknown", answer=text, entities=entities)
@@ -63,7 +63,7 @@ def where_place(snapshot: Snapshot, place_id: str) -> Answer:
 
 def _definition(snapshot: Snapshot, place_id: str) -> Hit:
     """A place that was drawn on the map and never visited is its own evidence."""
-    text = wording.sentence("the region of", snapshot.mention(place_id))
+    text = wording.sentence("the region of", snapshot.phrases.mention(place_id))
     return replace(snapshot.hit(snapshot.entity_index[place_id]), text=text)
 
 
@@ -84,6 +84,6 @@ def nearest(snapshot: Snapshot, entity_ids: Sequence[str], origin: Position) -> 
         present = present_placement(snapshot, entity_id)
         found, where = where_now(snapshot, entity_id), present.where if present else ""
     text = wording.sentence(
-        "the nearest is", snapshot.mention(entity_id), where, f", {distance_m:.1f} m away"
+        "the nearest is", snapshot.phrases.mention(entity_id), where, f", {distance_m:.1f} m away"
     )
     return replace(found, answer=text, candidates=())

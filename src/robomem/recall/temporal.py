@@ -40,7 +40,7 @@ class TemporalQueries:
     def __init__(self, snapshot: Snapshot, window: Window):
         self._snapshot = snapshot
         self._window = window
-        self._where = snapshot.in_place(window.place_id)
+        self._where = snapshot.phrases.in_place(window.place_id)
         self._then = "in that time" if window.since or window.until else ""
 
     def first(self, entity_id: str) -> Answer:
@@ -59,15 +59,15 @@ class TemporalQueries:
 
     def _occasion(self, which: str, entity_id: str, found: Observation, time: datetime) -> Answer:
         snapshot = self._snapshot
-        where = snapshot.in_place(found.place_id)
+        where = snapshot.phrases.in_place(found.place_id)
         if entity_id == ROBOT or snapshot.entity_index[entity_id].kind == "place":
             what = f"I was {which}"
         else:
             verb = "heard" if isinstance(found, Utterance) else "saw"
-            what = f"I {which} {verb} {snapshot.mention(entity_id)}"
+            what = f"I {which} {verb} {snapshot.phrases.mention(entity_id)}"
         return Answer(
             status="answered",
-            answer=wording.sentence(what, where, snapshot.when(time)),
+            answer=wording.sentence(what, where, snapshot.phrases.when(time)),
             confidence=_CONFIDENCE,
             entities=self._refs([entity_id]),
             evidence=(snapshot.hit(found),),
@@ -87,12 +87,14 @@ class TemporalQueries:
             other = snapshot.entity_index.get(snapshot.canonical(subject)) if subject else None
             if other is not None and other.kind == "person" and other.id != entity_id:
                 met[other.id].append(observation)
-        where = snapshot.in_place(entity_id) if is_place else f"with {self._whom(entity_id)}"
+        where = (
+            snapshot.phrases.in_place(entity_id) if is_place else f"with {self._whom(entity_id)}"
+        )
         if not met:
             text = wording.sentence("I have seen nobody", where, self._then)
             return Answer(status="unknown", answer=text, entities=self._refs([entity_id]))
         people = sorted(met, key=lambda person: -len(met[person]))
-        names = wording.listed([snapshot.mention(person) for person in people])
+        names = wording.listed([snapshot.phrases.mention(person) for person in people])
         return Answer(
             status="answered",
             answer=wording.sentence(names, "was" if len(people) == 1 else "were", where),
@@ -103,7 +105,7 @@ class TemporalQueries:
         )
 
     def _whom(self, entity_id: str) -> str:
-        return "me" if entity_id == ROBOT else self._snapshot.mention(entity_id)
+        return "me" if entity_id == ROBOT else self._snapshot.phrases.mention(entity_id)
 
     def _around(self, own: Sequence[Stay]) -> list[Observation]:
         snapshot, window, slack = self._snapshot, self._window, LONGEST_GAP / 2
@@ -139,9 +141,9 @@ class TemporalQueries:
         if entity_id == ROBOT:
             what = f"I was {self._where or 'in known places'}"
         elif snapshot.entity_index[entity_id].kind == "place":
-            what = f"I was {snapshot.in_place(entity_id)}"
+            what = f"I was {snapshot.phrases.in_place(entity_id)}"
         else:
-            what = f"I saw {snapshot.mention(entity_id)} {self._where}".strip()
+            what = f"I saw {snapshot.phrases.mention(entity_id)} {self._where}".strip()
         return Answer(
             status="answered",
             answer=wording.sentence(what, "for", wording.duration(total_s)),
@@ -205,8 +207,8 @@ class TemporalQueries:
         if entity_id == ROBOT:
             return f"I was {self._where or 'in known places'}"
         if len(entity_ids) == 1 and snapshot.entity_index[entity_id].kind == "place":
-            return f"I was {snapshot.in_place(entity_id)}"
-        subject = snapshot.mention(entity_id) if len(entity_ids) == 1 else what
+            return f"I was {snapshot.phrases.in_place(entity_id)}"
+        subject = snapshot.phrases.mention(entity_id) if len(entity_ids) == 1 else what
         return f"I saw {subject} {self._where}".strip()
 
     def _has_left(self, entity_id: str) -> bool:
@@ -236,6 +238,8 @@ class TemporalQueries:
         if entity_id == ROBOT:
             what = f"I have no record of being {self._where or 'in a known place'}"
         else:
-            what = f"I have not seen {self._snapshot.mention(entity_id)} {self._where}".strip()
+            what = (
+                f"I have not seen {self._snapshot.phrases.mention(entity_id)} {self._where}".strip()
+            )
         text = wording.sentence(what, self._then)
         return Answer(status="unknown", answer=text, entities=self._refs([entity_id]))

@@ -100,7 +100,7 @@ class _Sightings:
         keys, kinds = self._keys[latest].tolist(), self._kinds[latest].tolist()
         stored = snapshot.store.hits.get(keys)
         run = [stored.get(key, self._examples[kind]) for key, kind in zip(keys, kinds, strict=True)]
-        seen = snapshot.as_they_stood(cast(list[Observation], run), words=False)
+        seen = snapshot.visible(cast(list[Observation], run), words=False)
         stay = placements.stay(snapshot, "seen", seen)
         start_us, end_us = int(self.starts_us[some].min()), int(self._ends_us[some].max())
         return replace(stay, time=from_ns(start_us * 1000), end=from_ns(end_us * 1000))

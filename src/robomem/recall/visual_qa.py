@@ -46,7 +46,7 @@ class VisualQa:
     ) -> list[FrameMatch]:
         at = self._snapshot.cutoff(until)
         matches = self._frames.find(text, at=at, since=since, k=k, entity_ids=entity_ids)
-        return [match for match in matches if self._snapshot.as_they_stood([match.evidence])]
+        return [match for match in matches if self._snapshot.visible([match.evidence])]
 
     def hit(self, match: FrameMatch) -> Hit:
         return replace(self._snapshot.hit(match.evidence, match.probability), type="keyframe")
@@ -69,7 +69,9 @@ class VisualQa:
         picture = match.evidence
         age_s = (snapshot.now - picture.time).total_seconds()
         pose = picture.viewpoint.pose
-        where = snapshot.in_place(picture.place_id) or (wording.from_pose(pose) if pose else "")
+        where = snapshot.phrases.in_place(picture.place_id) or (
+            wording.from_pose(pose) if pose else ""
+        )
         return Answer(
             status="answered",
             answer=wording.sentence(
@@ -102,7 +104,7 @@ class VisualQa:
         # The reply may read out a secret, so it passes the filters as any description does.
         taken = evidence[0].time
         described = Episode(id="", time=taken, end=taken, description=text)
-        if not text or _ABSTENTION.search(text) or not self._snapshot.as_they_stood([described]):
+        if not text or _ABSTENTION.search(text) or not self._snapshot.visible([described]):
             text = "My pictures do not show that."
             return Answer(status="unknown", answer=text, evidence=evidence)
         return Answer(

@@ -52,7 +52,7 @@ def where_then(
     then = max(since, chosen.end) if since else snapshot.cutoff(until) or snapshot.now
     half_life_s = HALF_LIFE_S.get(snapshot.entity_index[entity_id].kind, HALF_LIFE_S["object"])
     chance = _STALE + (1 - _STALE) * 0.5 ** ((then - chosen.end).total_seconds() / half_life_s)
-    return _answer(snapshot, entity_id, chosen, snapshot.when(chosen.end), chance, ())
+    return _answer(snapshot, entity_id, chosen, snapshot.phrases.when(chosen.end), chance, ())
 
 
 def where_usually(snapshot: Snapshot, entity_id: str) -> Answer:
@@ -63,7 +63,9 @@ def where_usually(snapshot: Snapshot, entity_id: str) -> Answer:
     if usual.state == "told":
         text, confidence = wording.sentence(usual.evidence[-1].text), _TOLD
     else:
-        text = wording.sentence("I usually see", snapshot.mention(entity_id), described(usual))
+        text = wording.sentence(
+            "I usually see", snapshot.phrases.mention(entity_id), described(usual)
+        )
         confidence = share * len(usual.evidence) / (len(usual.evidence) + 0.5)
     return _at(snapshot, entity_id, usual, text, confidence, ())
 
@@ -76,7 +78,7 @@ def _answer(
     chance: float,
     candidates: tuple[Candidate, ...],
 ) -> Answer:
-    subject = snapshot.mention(entity_id)
+    subject = snapshot.phrases.mention(entity_id)
     if placement.state == "gone":
         spot = placement.where or "where I had seen it"
         return Answer(
@@ -128,7 +130,7 @@ def _at(
 def _never_seen(snapshot: Snapshot, entity_id: str, qualifier: str = "") -> Answer:
     return Answer(
         status="unknown",
-        answer=wording.sentence("I have not seen", snapshot.mention(entity_id), qualifier),
+        answer=wording.sentence("I have not seen", snapshot.phrases.mention(entity_id), qualifier),
         entities=(snapshot.ref(entity_id),),
     )
 

@@ -10,7 +10,8 @@ from robomem.memory.facts.grammar import join, parse, stems
 from robomem.memory.facts.word import Word
 from robomem.reasoning.onboard.case import UNKNOWN, Case, Rounds
 from robomem.reasoning.onboard.placing import leftover
-from robomem.recall import doings, wording
+from robomem.recall import wording
+from robomem.recall.actions import describe_actions, find_actions
 from robomem.records.answers import Answer
 from robomem.records.outcomes import Action
 from robomem.store.entity_index import name_key
@@ -60,7 +61,7 @@ def attempts(case: Case) -> Rounds[Answer | None]:
         return None
     if question.form == "where" and not failing:
         return None
-    recorded = doings.actions(case.snapshot, None, None, None, None, None)
+    recorded = find_actions(case.snapshot, None, None, None, None, None)
     if not recorded:
         return None
     name, naming = _named_action(question.words, recorded)
@@ -113,8 +114,8 @@ def _answer(
         return replace(found, answer=wording.sentence("that", verb, times))
     if question.order == "first":
         window = case.window.get("since"), case.window.get("until")
-        every = doings.actions(case.snapshot, name, entity_id, asked, *window)
-        found = doings.latest_action(case.snapshot, every[-1:])
+        every = find_actions(case.snapshot, name, entity_id, asked, *window)
+        found = describe_actions(case.snapshot, every[-1:])
     found = replace(found, evidence=found.evidence[:1], count=None)
     if question.form != "yes_no":
         return found

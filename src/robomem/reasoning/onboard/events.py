@@ -26,7 +26,7 @@ def when(case: Case) -> Rounds[Answer | None]:
         return None
     occasion = _one(case, found)
     passage = occasion.passage
-    time, said = passage.time, snapshot.when(passage.time)
+    time, said = passage.time, snapshot.phrases.when(passage.time)
     # "I went yesterday" is about another day than the one on which it is said.
     told = find_time(passage.text, time.astimezone(snapshot.zone), past=True)
     if told and passage.is_speech and not asks_of_speech(case):

@@ -61,7 +61,7 @@ def seen(case: Case, *kinds: Kind) -> Answer | None:
     lead = "I saw" if "object" in kinds else "I met"
     return Answer(
         status="answered",
-        answer=wording.sentence(lead, wording.listed([snapshot.mention(i) for i in ids])),
+        answer=wording.sentence(lead, wording.listed([snapshot.phrases.mention(i) for i in ids])),
         confidence=0.85,
         entities=tuple(map(snapshot.ref, ids)),
         evidence=tuple(snapshot.hit(latest[i]) for i in ids[:_MOST_CITED]),

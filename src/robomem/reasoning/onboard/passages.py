@@ -164,7 +164,7 @@ class Passages:
         snapshot = self._snapshot
         earlier: list[Spoken] = []
         if isinstance(record, Utterance):
-            earlier = snapshot.as_they_stood(turns_before(snapshot.store, record))
+            earlier = snapshot.visible(turns_before(snapshot.store, record))
         if isinstance(record, Utterance | Note):
             lines = [
                 line_of(turn, snapshot.entity_index, snapshot.at) for turn in (*earlier, record)

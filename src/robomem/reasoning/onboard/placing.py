@@ -125,7 +125,9 @@ def _each_place(case: Case, entity: str) -> Rounds[Answer | None]:
     places = wording.listed(list(dict.fromkeys(map(described, stays))))
     return Answer(
         status="answered",
-        answer=wording.sentence(case.snapshot.mention(history.entity.id), "has been", places),
+        answer=wording.sentence(
+            case.snapshot.phrases.mention(history.entity.id), "has been", places
+        ),
         confidence=0.85,
         entities=(history.entity,),
         evidence=tuple(stay.evidence[-1] for stay in stays),
@@ -144,7 +146,7 @@ def _taken(case: Case, entity: str, gone: Answer) -> Rounds[Answer | None]:
         return None
     note = max(notes, key=lambda passage: passage.time)
     told = note.statements[0].spoken
-    text = f"{case.snapshot.mention(gone.entities[0].id)} is gone, and I noted that {told}"
+    text = f"{case.snapshot.phrases.mention(gone.entities[0].id)} is gone, and I noted that {told}"
     found = case.answer(text, 0.6, [note], gone=True, candidates=gone.candidates)
     return replace(found, evidence=(*found.evidence, *gone.evidence))
 
@@ -167,7 +169,9 @@ def _formerly(case: Case, entity: str) -> Rounds[Answer | None]:
     snapshot = case.snapshot
     return Answer(
         status="answered",
-        answer=wording.sentence(snapshot.mention(history.entity.id), "was", described(stay)),
+        answer=wording.sentence(
+            snapshot.phrases.mention(history.entity.id), "was", described(stay)
+        ),
         confidence=0.85,
         entities=(history.entity,),
         position=stay.position,

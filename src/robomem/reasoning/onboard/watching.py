@@ -102,7 +102,7 @@ def contents(case: Case) -> Answer | None:
     }
     if not there:
         return None
-    things = wording.listed([snapshot.mention(thing) for thing in there])
+    things = wording.listed([snapshot.phrases.mention(thing) for thing in there])
     return Answer(
         status="answered",
         answer=wording.sentence("I last saw", things, "there"),

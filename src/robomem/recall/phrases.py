@@ -1,0 +1,129 @@
+"""English phrases for entities, locations, times and records, with the names of a given time."""
+
+import textwrap
+from collections.abc import Callable
+from datetime import datetime, tzinfo
+
+from robomem.language.summary_text import outline, words_of
+from robomem.recall import wording
+from robomem.records.base import Record
+from robomem.records.episodes import Episode, Evidence
+from robomem.records.facts import Fact
+from robomem.records.observations import (
+    Absence,
+    Note,
+    Sighting,
+    Utterance,
+    Visit,
+)
+from robomem.records.outcomes import Action
+from robomem.records.summaries import Summary
+from robomem.store.entity_index import EntityIndex
+
+_MAX_NEARBY_OBJECTS = 2
+_MAX_QUOTED_CHARACTERS = 600
+
+
+class Phrases:
+    """Turns ids and records into English for one snapshot.
+
+    `at` returns the time whose names and merges apply, or None for the present.
+    """
+
+    def __init__(self, entity_index: EntityIndex, zone: tzinfo, at: Callable[[], datetime | None]):
+        self._entity_index = entity_index
+        self._zone = zone
+        self._at = at
+        # A long history names the same few entities and spots many times.
+        self._names: dict[str, str] = {}
+        self._mentions: dict[str, str] = {}
+        self._spots: dict[tuple[str | None, tuple[str, ...], str | None], str] = {}
+
+    def display(self, entity_id: str) -> str:
+        """Return the entity's name, or a short description if it has none."""
+        if entity_id not in self._names:
+            self._names[entity_id] = self._entity_index.display(entity_id, self._at())
+        return self._names[entity_id]
+
+    def mention(self, entity_id: str) -> str:
+        """Return the entity as it is written inside a sentence: "Ana", "the red cup"."""
+        if entity_id not in self._mentions:
+            name = self.display(entity_id)
+            entity = self._entity_index.get(self._entity_index.canonical(entity_id, self._at()))
+            is_bare = entity is None or entity.kind == "person" or name.startswith("place ")
+            self._mentions[entity_id] = name if is_bare else wording.the(name)
+        return self._mentions[entity_id]
+
+    def in_place(self, place_id: str | None) -> str:
+        """Return a phrase such as "in the study", or "" if the place is unknown."""
+        return wording.in_place(self.mention(place_id)) if place_id else ""
+
+    def spot(self, on: str | None, near: tuple[str, ...], place_id: str | None) -> str:
+        """Return a phrase such as "on the desk in the study", or "" if no part is known."""
+        if (key := (on, near, place_id)) not in self._spots:
+            if on:
+                close = wording.on_support(on)
+            else:
+                things = [wording.the(thing) for thing in near[:_MAX_NEARBY_OBJECTS]]
+                close = f"near {wording.listed(things)}" if near else ""
+            self._spots[key] = f"{close} {self.in_place(place_id)}".strip()
+        return self._spots[key]
+
+    def when(self, instant: datetime) -> str:
+        """Return a phrase such as "on Monday 3 March 2025 at 09:15", in the memory's time zone."""
+        local = instant.astimezone(self._zone)
+        return f"on {local:%A} {local.day} {local:%B %Y} at {local:%H:%M}"
+
+    def attempt(self, action: Action) -> str:
+        """Describe an action, as in "I failed to fetch the mug: the gripper slipped"."""
+        what = self.mention(action.entity_id) if action.entity_id else None
+        how = "managed" if action.succeeded else "failed"
+        parts = (
+            f"I {how} to",
+            action.action.replace("_", " "),
+            what,
+            self.in_place(action.place_id),
+        )
+        return " ".join(filter(None, parts)) + (f": {action.reason}" if action.reason else "")
+
+    def record_text(self, record: Record) -> str:
+        """Return the text that is shown for a record in hits and evidence."""
+        where = self.in_place(getattr(record, "place_id", None))
+        match record:
+            case Utterance() if not record.text:
+                who = self.mention(record.speaker_id) if record.speaker_id else "someone"
+                return wording.sentence(who, "spoke", where)
+            case Utterance() | Note():
+                return record.text
+            case Summary():
+                words = textwrap.shorten(
+                    words_of(record), _MAX_QUOTED_CHARACTERS, placeholder=" ..."
+                )
+                return self._render(f"{outline(record)} {words}".strip())
+            case Action():
+                return wording.sentence(self.attempt(record))
+            case Fact():
+                return self._render(record.text)
+            case Sighting():
+                spot = self.spot(record.on, record.near, record.place_id)
+                return wording.sentence(
+                    self.mention(record.entity_id), f"seen {spot}" if spot else "was seen"
+                )
+            case Absence():
+                where = f"{wording.on_support(record.on)} {where}".strip() if record.on else where
+                return wording.sentence(
+                    self.mention(record.entity_id), "no longer", where or "there"
+                )
+            case Visit():
+                return wording.sentence("the robot", where)
+            case Episode() if record.description:
+                return self._render(record.description)
+            case Episode() | Evidence():
+                shown = list(dict.fromkeys(map(self.mention, record.entity_ids)))
+                what = "an episode" if isinstance(record, Episode) else f"a {record.kind}"
+                company = f"with {wording.listed(shown)}" if shown else ""
+                return wording.sentence(what, where, company)
+        return record.type
+
+    def _render(self, text: str) -> str:
+        return self._entity_index.render(text, self._at())
