@@ -8,7 +8,7 @@ from typing import Any
 from robomem.app.time_arguments import instant
 from robomem.recall.operators import checked_text
 from robomem.records.errors import BadInput
-from robomem.sources.json_lines import fold_keys, read_json_lines, visible_text
+from robomem.sources.json_lines import normalise_keys, read_json_lines, visible_text
 
 MOST_BYTES = 64 * 2**20
 
@@ -26,7 +26,7 @@ def read_questions(path: Path, zone: tzinfo) -> list[Question]:
     questions = []
     for number, fields in read_json_lines(path, MOST_BYTES):
         try:
-            questions.append(_question(fold_keys(fields), zone))
+            questions.append(_question(normalise_keys(fields), zone))
         except BadInput as error:
             raise BadInput(f"{path}: line {number}: {error}") from error
     if not questions:

@@ -1,1 +1,1 @@
-"""Video, audio, bags and logs as timed frames, sound and poses."""
+"""Reads video, audio, bags and logs as time-stamped frames, sound and poses."""

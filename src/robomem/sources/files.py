@@ -1,4 +1,4 @@
-"""The first checks on any input file, and its digest."""
+"""Basic checks on any input file, and its SHA-256 digest."""
 
 import hashlib
 import stat
@@ -12,7 +12,7 @@ from robomem.sources.limits import GIB, MIB
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Report what the operating system refuses as `BadInput`."""
+    """Raise `BadInput` in place of any `OSError` from reading the path."""
     try:
         yield
     except FileNotFoundError as error:
@@ -43,7 +43,7 @@ def read_head(path: Path, size_bytes: int = 512) -> bytes:
 
 
 def digest_of(paths: Iterable[Path]) -> str:
-    """SHA-256 of the files' contents, whatever they are called."""
+    """Return the SHA-256 of the files' contents. Their names do not affect it."""
     digest = hashlib.sha256()
     for path in paths:
         with reading(path), path.open("rb") as file:
@@ -53,5 +53,5 @@ def digest_of(paths: Iterable[Path]) -> str:
 
 
 def display_name(path: Path) -> str:
-    """The last part of a path, as text that can be stored even if its bytes are not UTF-8."""
+    """Return the file's name as storable text, even if its bytes are not valid UTF-8."""
     return (path.name or path.resolve().name).encode(errors="replace").decode()

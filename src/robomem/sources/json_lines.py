@@ -15,7 +15,8 @@ from robomem.records.errors import BadInput
 from robomem.sources.files import check_size, reading
 from robomem.sources.limits import MAX_LINE_CHARACTERS
 
-#: Around an object: byte-order marks of joined files, record separators, DOS's end of file.
+#: Characters ignored around a line's JSON: byte-order marks from concatenated files, record
+#: separators, and DOS's end-of-file mark.
 _PADDING = " \t\r\n\ufeff\u00a0\u200b\x1e\x1a"
 #: Terminal colour codes, control characters and characters of no width.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u2060\ufeff]")
@@ -55,7 +56,7 @@ def read_json_lines(
                 yield number, fields
 
 
-def fold_keys(fields: dict[str, Any]) -> dict[str, Any]:
+def normalise_keys(fields: dict[str, Any]) -> dict[str, Any]:
     """Return the fields with their keys trimmed and in lower case."""
     return {key.strip().lower(): value for key, value in fields.items()}
 

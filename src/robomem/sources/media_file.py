@@ -24,18 +24,18 @@ from robomem.sources.resampling import SoundStream, frame_samples, to_mono
 from robomem.sources.times import parse_time
 from robomem.sources.truncation import is_truncated, mp3_states_length
 
-#: Formats that hold their own content. Playlists, which open other files, are not among them.
+#: The FFmpeg formats that are allowed. Playlists are left out, because they open other files.
 _FORMATS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,dv,eac3,flac,flv,gif,h264,hevc,ivf,jpeg_pipe,m4v,"
     "matroska,mjpeg,mov,mp3,mpeg,mpegts,mpegvideo,mxf,nistsphere,nut,ogg,rm,w64,wav,wv,yuv4mpegpipe"
 )
-#: These state no length. FFmpeg guesses one from the bit rate or from the last time stamp.
+#: These formats store no duration. FFmpeg guesses one from the bit rate or the last time stamp.
 _GUESSED_LENGTH = {
     *("aac", "ac3", "amr", "dts", "eac3", "h264", "hevc", "jpeg_pipe", "m4v", "mjpeg"),
     *("mpeg", "mpegts", "mpegvideo"),
 }
 _UNSUPPORTED = "is not a video, sound file, photo, ROS bag or observation log of a known format"
-#: A step back this long is no reordered frame: recordings were joined, or the clock wrapped.
+#: Time stamps that jump back this far mean that recordings were joined or that the clock wrapped.
 _RESET_NS = NS_PER_S // 2
 _SOUND_TOLERANCE_NS = NS_PER_S // 10
 _PACKETS_TO_TRY = 500
@@ -48,7 +48,7 @@ Stream = Any  # a video or an audio stream
 
 
 class MediaFile:
-    """The main picture and the main sound of a file; it may lack either."""
+    """The `MediaSource` for a video or audio file. It reads the main stream of each kind."""
 
     def __init__(self, path: Path, options: SourceOptions) -> None:
         self._path, self._options = path, options
@@ -69,7 +69,7 @@ class MediaFile:
         self.digest = digest_of([path])
 
     def signals(self, start_ns: int) -> Iterator[Signal]:
-        # Each stream has a reader of its own, so that bad interleaving needs no buffer.
+        # Each stream has its own reader, so that a badly interleaved file needs no buffering.
         shift_ns = start_ns - self._origin_ns
         readers: list[Iterator[Frame | Sound]] = [
             (self._frames if kind == "video" else self._sounds)(shift_ns) for kind in self._indexes
@@ -78,7 +78,7 @@ class MediaFile:
 
     @contextmanager
     def _open(self) -> Iterator[InputContainer]:
-        # FFmpeg gets an open file and no protocol, so a name such as "http:x" is only a name.
+        # FFmpeg gets an open file and may use no protocol, so a name like "http:x" fetches nothing.
         settings = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
         with reading(self._path), self._path.open("rb") as file:
             try:
@@ -92,7 +92,7 @@ class MediaFile:
                     raise BadInput(f"{self._path}: is damaged: {error.strerror}") from error
 
     def _check_decodes(self) -> None:
-        """Keep the streams that yield something."""
+        """Drop the streams that do not decode, with a warning. Raise `BadInput` if none is left."""
         failed = []
         for kind in list(self._indexes):
             first = next(self._decoded(kind, _PACKETS_TO_TRY), None)
@@ -111,13 +111,13 @@ class MediaFile:
             self.warnings.append(f"{fault}, and is left out")
 
     def _decoded(self, kind: str, max_packets: int | None = None) -> Iterator[tuple[int, Any]]:
-        """Every frame of one stream with its time, which never runs backwards."""
+        """Yield each frame of one stream with its time in ns, which never decreases."""
         with self._open() as container:
             stream: Stream = container.streams[self._indexes[kind]]
             if stream.codec_context is None:
                 return
             stream.codec_context.thread_count = 2
-            clock, damaged = _Clock(stream), 0
+            clock, damaged = _StreamClock(stream), 0
             for count, packet in enumerate(container.demux(stream)):
                 if count == max_packets:
                     return
@@ -127,8 +127,8 @@ class MediaFile:
                     damaged += 1
                     continue
                 for frame in frames:
-                    lasts = frame.samples / frame.sample_rate if kind == "audio" else None
-                    yield clock.time_ns(frame.pts, lasts), frame
+                    duration_s = frame.samples / frame.sample_rate if kind == "audio" else None
+                    yield clock.time_ns(frame.pts, duration_s), frame
         if damaged and max_packets is None:
             self.warnings.append(f"skipped {damaged} damaged {kind} packets")
 
@@ -154,8 +154,10 @@ class MediaFile:
         yield from stream.flush()
 
 
-class _Clock:
-    """A stream's presentation times, mended where they are missing or start again."""
+class _StreamClock:
+    """Turns a stream's presentation time stamps into monotonic times, filling gaps and undoing
+    resets.
+    """
 
     def __init__(self, stream: Stream) -> None:
         self._tick_s = stream.time_base
@@ -164,7 +166,7 @@ class _Clock:
         self._last_ns: int | None = None
         self.end_ns = 0
 
-    def time_ns(self, ticks: int | None, lasts_s: float | None) -> int:
+    def time_ns(self, ticks: int | None, duration_s: float | None) -> int:
         time_ns = self.end_ns
         if ticks is not None:
             time_ns = int(ticks * self._tick_s * NS_PER_S) + self._offset_ns
@@ -174,12 +176,12 @@ class _Clock:
                 time_ns = self.end_ns
             time_ns = max(time_ns, self._last_ns)
         self._last_ns = time_ns
-        self.end_ns = time_ns + int((lasts_s or self._frame_s) * NS_PER_S)
+        self.end_ns = time_ns + int((duration_s or self._frame_s) * NS_PER_S)
         return time_ns
 
 
 def _main_streams(path: Path, container: InputContainer) -> list[Stream]:
-    """Of several streams of a kind: the default one, then the largest picture, then the first."""
+    """Return the main video and audio streams: the default, else the largest, else the first."""
 
     def pixels(stream: Stream) -> int:
         codec = stream.codec_context
@@ -204,7 +206,8 @@ def _stated_duration_s(path: Path, container: InputContainer) -> float:
     if name in _GUESSED_LENGTH or (name == "mp3" and not mp3_states_length(path)):
         return 0.0
     length = container.duration or 0
-    if name.startswith(("matroska", "flv", "nut", "asf")):  # These count from zero, not the start.
+    # These formats measure their duration from zero, not from the first frame.
+    if name.startswith(("matroska", "flv", "nut", "asf")):
         length -= max(0, container.start_time or 0)
     return length / av.time_base
 
@@ -212,16 +215,16 @@ def _stated_duration_s(path: Path, container: InputContainer) -> float:
 def _scan(
     path: Path, container: InputContainer, streams: list[Stream]
 ) -> dict[str, tuple[int, int]]:
-    """Each stream's start and end, from one pass over the packets that decodes nothing."""
-    clocks = {stream.type: _Clock(stream) for stream in streams}
+    """Return each stream's start and end in ns, from one pass over the packets without decoding."""
+    clocks = {stream.type: _StreamClock(stream) for stream in streams}
     spans: dict[str, tuple[int, int]] = {}
     for packet in container.demux(streams):
         stream: Stream = packet.stream
         if not packet.size:
             continue
-        # Decoding order runs forwards where presentation order does not.
-        clock, lasts_s = clocks[stream.type], float((packet.duration or 0) * stream.time_base)
-        time_ns = clock.time_ns(packet.pts if packet.dts is None else packet.dts, lasts_s)
+        # Decoding time stamps always increase; presentation time stamps do not.
+        clock, duration_s = clocks[stream.type], float((packet.duration or 0) * stream.time_base)
+        time_ns = clock.time_ns(packet.pts if packet.dts is None else packet.dts, duration_s)
         delay = 0 if packet.pts is None or packet.dts is None else packet.pts - packet.dts
         delay_ns = int(delay * stream.time_base * NS_PER_S)
         first_ns, end_ns = spans.get(stream.type) or (time_ns + delay_ns,) * 2
@@ -229,10 +232,11 @@ def _scan(
     for stream in streams:
         first_ns, end_ns = spans.get(stream.type, (0, 0))
         declared_ns = int((stream.duration or 0) * stream.time_base * NS_PER_S)
-        # FLAC has no byte count to check, but states its samples exactly.
+        # FLAC stores no byte count, so truncation is found from its exact sample count.
         if container.format.name == "flac" and end_ns - first_ns < declared_ns - NS_PER_S // 100:
             raise BadInput(f"{path}: the file is truncated")
-        if stream.start_time is not None:  # later than the first packet, where that is a lead-in
+        # The stream starts after its first packet if that packet is only a lead-in.
+        if stream.start_time is not None:
             first_ns = int(stream.start_time * stream.time_base * NS_PER_S)
         spans[stream.type] = first_ns, end_ns
     return spans
@@ -240,7 +244,7 @@ def _scan(
 
 def _creation_ns(container: InputContainer) -> int | None:
     tags = {key.lower(): value for key, value in container.metadata.items()}
-    # An iPhone keeps the moment of recording in its own tag, and that of export in the usual one.
+    # An iPhone writes the recording time to its own tag, and the export time to `creation_time`.
     written = tags.get("com.apple.quicktime.creationdate") or tags.get("creation_time", "")
     try:
         return plausible_start(to_ns(parse_time(written, timezone.utc)))

@@ -1,4 +1,4 @@
-"""What videos, sound files, photos and bags have in common."""
+"""The interface and helpers that videos, audio files, photos and bags share."""
 
 import math
 from collections.abc import Iterator
@@ -11,28 +11,28 @@ from robomem.records.signals import Signal
 from robomem.records.times import NS_PER_S, to_ns
 from robomem.sources.limits import MAX_RECORDING_S
 
-#: Simulations count from zero, and devices with an unset clock from 1970, 1980 or 2000.
+#: Believable start times. Simulations count from zero, and unset clocks from 1970, 1980 or 2000.
 _PLAUSIBLE_NS = range(*(to_ns(datetime(year, 1, 1, tzinfo=timezone.utc)) for year in (2001, 2100)))
 
 
 class MediaSource(Protocol):
-    """A recording that has been checked. It holds no file open between calls."""
+    """A validated recording. It keeps no file open between calls."""
 
     name: str
     #: SHA-256 of the content.
     digest: str
-    #: When the recording itself says that it began.
+    #: The start time in the recording's own metadata, if it has a plausible one.
     own_start_ns: int | None
     duration_s: float
-    #: One line each, for the user. `signals` adds what it had to skip.
+    #: One-line warnings for the user. `signals` adds one for anything that it skips.
     warnings: list[str]
 
     def signals(self, start_ns: int) -> Iterator[Signal]:
-        """Everything in time order, stamped as if the recording began at `start_ns`."""
+        """Yield all signals in time order, stamped as if the recording began at `start_ns`."""
 
 
 class Sampler:
-    """Picks the first item in each period of media time."""
+    """Limits a stream to a rate, by accepting the first item in each period of media time."""
 
     def __init__(self, rate_hz: float) -> None:
         self._period_ns = round(NS_PER_S / rate_hz)
@@ -42,7 +42,7 @@ class Sampler:
     def takes(self, stamp_ns: int) -> bool:
         if self._first_ns is None:
             self._first_ns = stamp_ns
-        # The slack keeps rounded or jittery stamps at the wanted rate from sharing a period.
+        # Without slack, two jittery stamps at exactly the target rate could fall into one period.
         slack_ns = min(self._period_ns // 4, 20_000_000)
         slot = (stamp_ns - self._first_ns + slack_ns) // self._period_ns
         if slot <= self._slot:

@@ -1,4 +1,4 @@
-"""Observation logs: JSON Lines from a user's own perception."""
+"""Reads observation logs: JSON Lines written by a user's own perception system."""
 
 import math
 import unicodedata
@@ -13,7 +13,7 @@ from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
 from robomem.records.logs import LogLine
 from robomem.sources.files import check_file, digest_of, display_name
-from robomem.sources.json_lines import fold_keys, read_json_lines, visible_text
+from robomem.sources.json_lines import normalise_keys, read_json_lines, visible_text
 from robomem.sources.limits import MAX_LOG_BYTES, MAX_NAME_CHARACTERS, MAX_TEXT_CHARACTERS
 from robomem.sources.messages.fields import frame_name
 from robomem.sources.options import FrameNames, SourceOptions
@@ -21,8 +21,8 @@ from robomem.sources.times import possible_times
 
 _TYPES = get_args(get_type_hints(LogLine)["type"])
 _MAX_COORDINATE_M = 1e8
-#: Further bad lines share one warning, which gives only their numbers.
-_MOST_EXPLAINED = 100
+#: This many bad lines get a warning each. The rest share one that lists their numbers.
+_MAX_LINE_WARNINGS = 100
 #: Lines from several sensors may be this far out of order without the clock having gone back.
 _JITTER = timedelta(seconds=30)
 
@@ -33,14 +33,17 @@ Fields = dict[str, Any]
 class ObservationLog:
     name: str
     digest: str
-    #: In the order of the file.
+    #: The valid lines, in the order of the file.
     lines: list[LogLine]
-    #: They name the lines that were left out, and why.
+    #: Which lines were left out, and why.
     warnings: list[str] = field(default_factory=list)
 
 
-class _Readings(NamedTuple):
-    """A line's two meanings. They differ only in the hour that repeats as summer time ends."""
+class _LineVariants(NamedTuple):
+    """A line read with each possible meaning of its local time.
+
+    The two differ only in the hour that repeats when summer time ends.
+    """
 
     earlier: LogLine
     later: LogLine
@@ -49,11 +52,11 @@ class _Readings(NamedTuple):
 def read_log(path: Path, options: SourceOptions) -> ObservationLog:
     """Return the good lines, and a warning for each bad one. A mostly bad file is refused."""
     check_file(path, MAX_LOG_BYTES)
-    lines: list[_Readings] = []
+    lines: list[_LineVariants] = []
     faults: dict[int, str] = {}
     for number, fields in read_json_lines(path, on_bad_line=faults.__setitem__):
         try:
-            lines.append(_readings(fields, options))
+            lines.append(_line_variants(fields, options))
         except BadInput as error:
             faults[number] = str(error)
     if len(faults) > len(lines):
@@ -63,14 +66,14 @@ def read_log(path: Path, options: SourceOptions) -> ObservationLog:
     if not lines:
         raise BadInput(f"{path}: the file is empty, but for blank lines")
     numbers = list(faults)
-    warnings = [f"left out line {n}: {faults[n]}" for n in numbers[:_MOST_EXPLAINED]]
-    if more := numbers[_MOST_EXPLAINED:]:
+    warnings = [f"left out line {n}: {faults[n]}" for n in numbers[:_MAX_LINE_WARNINGS]]
+    if more := numbers[_MAX_LINE_WARNINGS:]:
         warnings.append(f"also left out these bad lines: {', '.join(map(str, more))}")
     return ObservationLog(display_name(path), digest_of([path]), _in_order(lines), warnings)
 
 
-def _in_order(lines: list[_Readings]) -> list[LogLine]:
-    """Choose for each line the meaning that keeps the file's order, oldest or newest first."""
+def _in_order(lines: list[_LineVariants]) -> list[LogLine]:
+    """Resolve each ambiguous local time so that the file stays in order, oldest or newest first."""
     step = -1 if lines[-1].later.time < lines[0].earlier.time else 1
     chosen: list[LogLine] = []
     for earlier, later in lines[::step]:
@@ -81,12 +84,12 @@ def _in_order(lines: list[_Readings]) -> list[LogLine]:
 
 def parse_line(fields: Fields, options: SourceOptions) -> LogLine:
     """Return one observation from its JSON object. Unknown keys are ignored."""
-    return _readings(fields, options).earlier
+    return _line_variants(fields, options).earlier
 
 
-def _readings(fields: Fields, options: SourceOptions) -> _Readings:
-    fields = fold_keys(fields)
-    kind: Any = (_words(fields, "type") or "").lower()
+def _line_variants(fields: Fields, options: SourceOptions) -> _LineVariants:
+    fields = normalise_keys(fields)
+    kind: Any = (_text_field(fields, "type") or "").lower()
     if kind not in _TYPES:
         fault = f"the type {kind!r} is unknown" if kind else '"type" is missing'
         raise BadInput(f"{fault}: use one of {', '.join(_TYPES)}")
@@ -99,18 +102,18 @@ def _readings(fields: Fields, options: SourceOptions) -> _Readings:
     end, later_end = (next((e for e in ends if e >= start), None) for start in times)
     if ends and end is None:
         raise BadInput('"end" is before "time"')
-    label = _words(fields, "label")
+    label = _text_field(fields, "label")
     line = LogLine(
         type=kind,
         time=time,
         end=end,
-        id=_words(fields, "id"),
-        place=_words(fields, "place"),
-        speaker=_words(fields, "speaker"),
-        text=_words(fields, "text", MAX_TEXT_CHARACTERS),
+        id=_text_field(fields, "id"),
+        place=_text_field(fields, "place"),
+        speaker=_text_field(fields, "speaker"),
+        text=_text_field(fields, "text", MAX_TEXT_CHARACTERS),
         label=label and label.lower(),
-        name=_words(fields, "name"),
-        on=_words(fields, "on"),
+        name=_text_field(fields, "name"),
+        on=_text_field(fields, "on"),
         position=_position(fields.get("position"), options.frames),
     )
     if kind in ("utterance", "note") and not line.text:
@@ -118,10 +121,10 @@ def _readings(fields: Fields, options: SourceOptions) -> _Readings:
     if kind in ("sighting", "absence") and not (line.name or line.label):
         raise BadInput(f'this {kind} needs a "name" or a "label"')
     is_repeated = later != time and (end is None or later_end is not None)
-    return _Readings(line, replace(line, time=later, end=later_end) if is_repeated else line)
+    return _LineVariants(line, replace(line, time=later, end=later_end) if is_repeated else line)
 
 
-def _words(fields: Fields, key: str, max_characters: int = MAX_NAME_CHARACTERS) -> str | None:
+def _text_field(fields: Fields, key: str, max_characters: int = MAX_NAME_CHARACTERS) -> str | None:
     value = fields.get(key)
     if value is None:
         return None
@@ -132,7 +135,7 @@ def _words(fields: Fields, key: str, max_characters: int = MAX_NAME_CHARACTERS) 
     text = visible_text(str(value))
     if len(text) > max_characters:
         raise BadInput(f'"{key}" is longer than {max_characters:,} characters')
-    # Names are compared with one another, so their full-width and like forms are folded too.
+    # Names are compared with one another, so NFKC also unifies variants such as full-width letters.
     text = unicodedata.normalize("NFC" if key in ("text", "id") else "NFKC", text)
     if key in ("type", "label", "place", "on") and text.count(".") == 1:
         text = text.removesuffix(".")
@@ -142,7 +145,7 @@ def _words(fields: Fields, key: str, max_characters: int = MAX_NAME_CHARACTERS) 
 def _times(fields: Fields, key: str, zone: tzinfo) -> tuple[datetime, ...]:
     value = fields.get(key)
     if isinstance(value, dict):  # a ROS stamp
-        stamp = fold_keys(value)
+        stamp = normalise_keys(value)
         seconds = stamp.get("sec", stamp.get("secs"))
         nanoseconds = stamp.get("nanosec", stamp.get("nsecs", 0))
         if isinstance(seconds, int) and isinstance(nanoseconds, int):
@@ -157,12 +160,12 @@ def _position(value: Any, names: FrameNames) -> Position | None:
         return None
     frame, map_id = names.map, names.map_id
     if isinstance(value, dict):
-        parts = fold_keys(value)
-        frame = frame_name(_words(parts, "frame") or "") or frame
-        map_id = _words(parts, "map_id") or map_id
+        parts = normalise_keys(value)
+        frame = frame_name(_text_field(parts, "frame") or "") or frame
+        map_id = _text_field(parts, "map_id") or map_id
         value = [parts.get("x"), parts.get("y"), parts.get("z", 0)]
     if isinstance(value, list) and None in value[:2]:
-        return None  # Perception that has no depth there writes NaN.
+        return None  # A perception system writes NaN where it has no depth.
     if isinstance(value, list) and value[2:] == [None]:
         value = value[:2]
     try:

@@ -1,4 +1,4 @@
-"""A path to the source that reads it. The content decides, not the name."""
+"""Opens a path with the right kind of source, chosen mainly by the file's content."""
 
 import json
 from pathlib import Path
@@ -20,7 +20,7 @@ _LOG_SUFFIXES = (".jsonl", ".ndjson", ".json")
 def open_source(
     path: Path | str, options: SourceOptions | None = None
 ) -> MediaSource | ObservationLog:
-    """Check a file or bag folder through, and raise `BadInput` with the cause if it is unfit."""
+    """Validate and open a file or bag folder. Raise `BadInput` with the cause if it is unusable."""
     path, options = Path(path), options or SourceOptions()
     with reading(path):
         is_folder = path.is_dir()

@@ -1,4 +1,4 @@
-"""How to read sources. The defaults suit most."""
+"""Options for reading sources."""
 
 from dataclasses import dataclass
 from datetime import timezone, tzinfo
@@ -9,7 +9,7 @@ from robomem.records.geometry import DEFAULT_MAP_ID
 
 @dataclass(frozen=True)
 class FrameNames:
-    """A name also matches under a prefix, as in `robot1/base_link`."""
+    """The names of the tf frames. Each also matches under a prefix, as in `robot1/base_link`."""
 
     map: str = "map"
     odom: str = "odom"
@@ -25,7 +25,7 @@ class AudioFormat:
     channels: int | None = None
     #: "s16le", "f32le", "u8" and the like, or "mp3".
     encoding: str | None = None
-    #: The one channel to hear, counted from 0, in any source. None mixes them all.
+    #: The one channel to use, counted from 0, for any source. None mixes all channels.
     channel: int | None = None
 
     def __post_init__(self) -> None:
@@ -36,7 +36,7 @@ class AudioFormat:
 @dataclass(frozen=True, kw_only=True)
 class SourceOptions:
     frame_rate_hz: float = 10.0
-    #: The zone of times that name none.
+    #: The time zone assumed for times that state none.
     time_zone: tzinfo = timezone.utc
     #: A bag's topics. Those not given are found by their types and names.
     image_topics: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""A still photo: a recording of one frame."""
+"""The `MediaSource` for a still photo, which is a recording of one frame."""
 
 import warnings
 from collections.abc import Iterator
@@ -34,7 +34,8 @@ class Photo:
         too_large = BadInput(f"{path}: the picture has more than {MAX_PIXELS:,} pixels")
         try:
             with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # about odd metadata, and sizes refused below
+                # Pillow warns of odd metadata, and of sizes that are refused below.
+                warnings.simplefilter("ignore")
                 with Image.open(path) as picture:
                     if picture.width * picture.height > MAX_PIXELS:
                         raise too_large

@@ -1,4 +1,4 @@
-"""Sizes and conversions that pictures from every source share."""
+"""Image sizing and pixel conversions that all sources share."""
 
 import numpy as np
 from PIL import Image
@@ -12,7 +12,7 @@ def fitted_size(width: int, height: int) -> tuple[int, int]:
 
 
 def to_8_bits(pixels: np.ndarray) -> np.ndarray:
-    """Cameras put 10, 12 or 14 bits in a 16-bit word, so scale by the range that is in use."""
+    """Scale pixels to 8 bits by the range in use, as cameras put 10 to 14 bits in a 16-bit word."""
     if pixels.dtype == np.uint8:
         return pixels
     used_bits = int(pixels.max()).bit_length()
@@ -20,8 +20,8 @@ def to_8_bits(pixels: np.ndarray) -> np.ndarray:
 
 
 def picture_to_rgb(picture: Image.Image) -> np.ndarray:
-    """Shape (height, width, 3), uint8. What is transparent becomes white."""
-    if picture.mode.startswith("I"):  # Pillow's own conversion clips these at 255
+    """Return uint8 RGB of shape (height, width, 3). Transparent pixels become white."""
+    if picture.mode.startswith("I"):  # Pillow's own conversion clips 16-bit values at 255.
         return np.dstack([to_8_bits(np.asarray(picture).astype(np.uint16))] * 3)
     if "A" in picture.getbands() or "transparency" in picture.info:
         white = Image.new("RGBA", picture.size, "white")

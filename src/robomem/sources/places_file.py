@@ -1,4 +1,4 @@
-"""Named regions from a YAML file. `docs/entities.md` shows the format."""
+"""Reads named map regions from a YAML file. `docs/entities.md` shows the format."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ MAX_BYTES = 1_000_000
 Point = tuple[float, float] | None
 
 
-class _Place(msgspec.Struct, forbid_unknown_fields=True):
+class _PlaceEntry(msgspec.Struct, forbid_unknown_fields=True):
     name: str | int
     polygon: list[tuple[float, float]] | None = None
     centre: Point = None
@@ -26,13 +26,13 @@ class _Place(msgspec.Struct, forbid_unknown_fields=True):
     private: bool | None = None
 
 
-class _File(msgspec.Struct, forbid_unknown_fields=True):
-    places: list[_Place]
+class _PlacesDocument(msgspec.Struct, forbid_unknown_fields=True):
+    places: list[_PlaceEntry]
     frame: str = "map"
     map_id: str | int | None = None
 
 
-def _read(path: Path) -> _File:
+def _read(path: Path) -> _PlacesDocument:
     check_file(path, MAX_BYTES)
     with reading(path):
         content = path.read_bytes()
@@ -42,7 +42,7 @@ def _read(path: Path) -> _File:
             document = {"places": document}
         if isinstance(document, dict) and isinstance(places := document.get("places"), dict):
             document["places"] = [_named(name, shape) for name, shape in places.items()]
-        return msgspec.convert(document, _File, strict=False)
+        return msgspec.convert(document, _PlacesDocument, strict=False)
     except yaml.YAMLError as error:
         raise BadInput(f"{path}: is not valid YAML: {' '.join(str(error).split())}") from None
     except (msgspec.ValidationError, RecursionError) as error:
@@ -50,12 +50,12 @@ def _read(path: Path) -> _File:
 
 
 def read_privacy(path: Path) -> dict[str, bool | None]:
-    """Whether each place is private; None where the file does not say."""
+    """Return whether each place is private, or None where the file does not say."""
     return {str(place.name): place.private for place in _read(path).places}
 
 
 def read_places(path: Path, map_id: str) -> list[tuple[str, Region | None]]:
-    """Each place's name and region. `map_id` applies unless the file names its own."""
+    """Return each place's name and region. `map_id` applies unless the file names its own."""
     file = _read(path)
     in_map = map_id if file.map_id in (None, "") else str(file.map_id)
     regions: dict[str, tuple[str, Region | None]] = {}
@@ -85,7 +85,7 @@ def make_region(
     frame: str,
     map_id: str,
 ) -> Region | None:
-    """None for a place with no extent, which is only ever spoken of."""
+    """Return a validated polygon or circle, or None for a place that is given no geometry."""
     if polygon is None and centre is None and radius_m is None:
         return None
     if (polygon is None) == (centre is None) or (centre is None) != (radius_m is None):

@@ -1,4 +1,4 @@
-"""Sound of any rate and channel count to one even stream at 16 kHz."""
+"""Converts audio of any rate and channel count to one continuous mono stream at 16 kHz."""
 
 import av
 import numpy as np
@@ -9,7 +9,7 @@ from robomem.records.times import NS_PER_S
 
 
 def frame_samples(frame: av.AudioFrame) -> np.ndarray:
-    """Shape (n, channels), float32."""
+    """Return the frame's float32 samples, of shape (n, channels)."""
     channels = len(frame.layout.channels)
     dtype = np.dtype(av.audio.frame.format_dtypes.get(frame.format.name, "i8"))
     if frame.format.is_planar:
@@ -28,7 +28,7 @@ def to_float(samples: np.ndarray) -> np.ndarray:
 
 
 def to_mono(samples: np.ndarray, channel: int | None) -> np.ndarray:
-    """From shape (n, channels): the chosen channel, or the mean of all."""
+    """Return the chosen channel of (n, channels) samples, or the mean of all channels."""
     if channel is None:
         return samples.mean(axis=1, dtype=np.float32)
     if channel >= samples.shape[1]:
@@ -48,23 +48,23 @@ class SoundStream:
     def __init__(self, tolerance_ns: int) -> None:
         self._tolerance_ns = tolerance_ns
         self._resampler: av.AudioResampler | None = None
-        self._rate_hz = self._start_ns = self._taken = self._given = 0
+        self._rate_hz = self._start_ns = self._samples_in = self._samples_out = 0
 
     def push(self, mono: np.ndarray, rate_hz: int, stamp_ns: int | None) -> list[Sound]:
-        """`stamp_ns` is the first sample's time; None continues the stream."""
+        """Resample a chunk. `stamp_ns` is its first sample's time; None continues the stream."""
         if not len(mono):
             return []
-        counted_ns = self._start_ns + self._taken * NS_PER_S // (self._rate_hz or 1)
+        counted_ns = self._start_ns + self._samples_in * NS_PER_S // (self._rate_hz or 1)
         strayed = stamp_ns is not None and abs(stamp_ns - counted_ns) > self._tolerance_ns
         sounds = []
         if self._resampler is None or rate_hz != self._rate_hz or strayed:
             sounds = self.flush()
             self._resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE_HZ)
             self._start_ns = counted_ns if stamp_ns is None else stamp_ns
-            self._rate_hz, self._taken, self._given = rate_hz, 0, 0
+            self._rate_hz, self._samples_in, self._samples_out = rate_hz, 0, 0
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(mono)[None], "flt", "mono")
         frame.sample_rate = rate_hz
-        self._taken += len(mono)
+        self._samples_in += len(mono)
         return sounds + self._stamped(self._resampler.resample(frame))
 
     def flush(self) -> list[Sound]:
@@ -74,7 +74,7 @@ class SoundStream:
     def _stamped(self, frames: list[av.AudioFrame]) -> list[Sound]:
         sounds = []
         for frame in frames:
-            stamp_ns = self._start_ns + self._given * NS_PER_S // SAMPLE_RATE_HZ
+            stamp_ns = self._start_ns + self._samples_out * NS_PER_S // SAMPLE_RATE_HZ
             sounds.append(Sound(stamp_ns, frame_samples(frame)[:, 0]))
-            self._given += frame.samples
+            self._samples_out += frame.samples
         return sounds

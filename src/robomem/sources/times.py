@@ -1,4 +1,4 @@
-"""Time stamps: Unix times, and dates with a time of day, which dateutil parses."""
+"""Parses time stamps: Unix times, and calendar dates with a time of day."""
 
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
@@ -16,10 +16,10 @@ _NUMBER = re.compile(r"\d{1,20}(\.\d+)?(e\+?\d{1,2})?", re.IGNORECASE | re.ASCII
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\d{4}|\d{6})?")
 #: Three numbers of which the first is not a four-digit year, as in 25/03/2026.
 _YEAR_NOT_FIRST = re.compile(r"(?<![\d:./-])(\d\d?)[-/. ](\d\d?)[-/. ](\d{4}|\d\d)(?![\d:])")
-#: dateutil reads "GMT+1" as POSIX does, with the sign reversed, so the name is taken off.
+#: dateutil reads "GMT+1" as POSIX does, with the sign reversed, so the "GMT" is removed first.
 _NAME_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)", re.IGNORECASE)
 _NAMED_ZONE = re.compile(r"[ \[]((?:[A-Z][a-z]+)(?:/[A-Z][\w+-]+)+|(?<=\[)UTC)\]?$")
-#: Hours from UTC. IST, CST and the like stand for several zones, and are left out.
+#: Each zone abbreviation's offset in hours. Ambiguous ones, such as IST and CST, are left out.
 _ABBREVIATIONS = {
     **{"UTC": 0, "UT": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2},
     **{"EET": 2, "EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10},
@@ -55,7 +55,7 @@ def possible_times(text: str | float, zone: tzinfo) -> tuple[datetime, datetime]
 
 
 def _from_epoch(written: str) -> datetime:
-    """Seconds, or thousandths of them up to nanoseconds: each has its own range after 1973."""
+    """Parse a Unix time in s, ms, us or ns. After 1973, the magnitude tells which unit it is."""
     seconds = Decimal(written)
     if seconds < 10**8:
         raise BadInput(f"{written} is too small to be a Unix time: {_EXAMPLE}")

@@ -1,6 +1,6 @@
-"""Whether a media file ends before its own structure says that it should.
+"""Detects media files that are shorter than their own headers say.
 
-FFmpeg plays what there is of such a file, which would pass for the whole recording.
+FFmpeg decodes what there is of such a file, which would pass for the whole recording.
 """
 
 import os
@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from robomem.sources.files import reading
 
-#: What programs that write to a pipe put for a size that they do not know yet.
+#: Placeholder sizes, used by programs that write to a pipe and do not know the size yet.
 _UNKNOWN_RIFF_SIZES = range(0x7FFF_0000, 0x8000_0100), range(0xFFFF_FF00, 2**32)
 _MAX_OGG_PAGE_BYTES = 65_307
 
@@ -36,7 +36,7 @@ def is_truncated(path: Path) -> bool:
 
 
 def _boxes_overrun(file: BinaryIO, size: int) -> bool:
-    """MP4 and QuickTime: a row of boxes, of which `moov` is the index."""
+    """Return whether an MP4 or QuickTime file ends inside a box, or lacks its `moov` index box."""
     at, indexed = 0, False
     while at + 8 <= size:
         file.seek(at)
@@ -45,14 +45,18 @@ def _boxes_overrun(file: BinaryIO, size: int) -> bool:
         if length == 1:
             length = int.from_bytes(header[8:], "big")
         indexed |= header[4:8] == b"moov"
-        if length < 8 or not header[4:8].isalnum():  # runs to the end, or is a maker's trailer
+        # The box runs to the end of the file, or this is a vendor's trailer.
+        if length < 8 or not header[4:8].isalnum():
             break
         at += length
     return at > size or not indexed
 
 
 def _segment_overruns(file: BinaryIO, size: int) -> bool:
-    """Matroska and WebM: one segment, whose length is all ones in a live stream."""
+    """Return whether a Matroska or WebM file ends inside its segment.
+
+    A live stream's segment has an unknown length, written as all ones.
+    """
     file.seek(0)
     head = file.read(256)
     at = head.find(b"\x18S\x80g") + 4
@@ -70,7 +74,7 @@ def _last_page_overruns(tail: bytes) -> bool:
 
 
 def mp3_states_length(path: Path) -> bool:
-    """Without a Xing header, FFmpeg only guesses an MP3's length from its first frames."""
+    """Return whether an MP3 has a Xing header. Without one, FFmpeg only guesses its duration."""
     with reading(path), path.open("rb") as file:
         return _mp3_stream_bytes(file, _id3_bytes(file.read(12))) is not None
 
@@ -87,7 +91,7 @@ def _id3_bytes(head: bytes) -> int:
 
 
 def _mp3_stream_bytes(file: BinaryIO, start: int) -> int | None:
-    """Most encoders state the stream's bytes in a Xing header, in the first frame."""
+    """Return the stream's size from the Xing header in the first MP3 frame, if there is one."""
     file.seek(start)
     frame = file.read(64)
     at = max(frame.find(b"Xing"), frame.find(b"Info"))

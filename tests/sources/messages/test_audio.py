@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robomem.sources.messages.audio import AudioDecoder
-from robomem.sources.messages.audio_bytes import guess_pcm, is_mp3
+from robomem.sources.messages.audio_formats import guess_pcm, is_mp3
 from robomem.sources.messages.fields import MalformedMessage
 from robomem.sources.options import AudioFormat
 from tests.support.bag_messages import T0, S, audio_info, bare_audio, own_audio, typed_audio

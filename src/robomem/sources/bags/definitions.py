@@ -1,4 +1,4 @@
-"""Message types for a bag's topics. ROS 2 bags before Iron do not carry their definitions."""
+"""Message definitions for a bag's topics. ROS 2 bags recorded before Iron do not include them."""
 
 from rosbags.interfaces import Connection, MessageDefinitionFormat
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
@@ -31,7 +31,9 @@ _ROBOMEM = {
 
 
 def typestore_for(connection: Connection) -> Typestore:
-    """A store for this one topic, as two packages may define one name differently."""
+    """Return a typestore for this topic alone, since two packages may define one type name
+    differently.
+    """
     definition = connection.msgdef
     if definition.format == MessageDefinitionFormat.NONE or not definition.data.strip():
         return standard_typestore(connection.msgtype)
@@ -47,7 +49,7 @@ def typestore_for(connection: Connection) -> Typestore:
 
 
 def standard_typestore(message_type: str) -> Typestore:
-    """ROS 2's common types, and the audio package that defines `message_type`."""
+    """Return ROS 2's common types, plus those of the audio package that defines `message_type`."""
     store = get_typestore(Stores.ROS2_HUMBLE)
     package = next((p for p in (_ROS_DRIVERS, _MGONZS13, _ROBOMEM) if message_type in p), {})
     types = {}

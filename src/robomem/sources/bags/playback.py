@@ -1,4 +1,4 @@
-"""A bag's messages to signals in time order."""
+"""Decodes a bag's messages into frames, sound and poses, in time order."""
 
 import heapq
 import itertools
@@ -17,18 +17,18 @@ from robomem.sources.messages.fields import MalformedMessage, Message
 from robomem.sources.messages.transforms import TransformBuffer
 from robomem.sources.options import SourceOptions
 
-#: How long an image waits for the depth and transforms of its moment.
-_WAIT_NS = NS_PER_S // 2
-#: A header further than this from the recorder's clock is on another clock, such as a simulator's.
-_SAME_CLOCK_NS = NS_PER_S
-#: Signals come out of order by at most the two spans above.
-_REORDER_NS = _WAIT_NS + _SAME_CLOCK_NS
+#: How long an image is held back, so that its depth image and transforms can arrive.
+_IMAGE_DELAY_NS = NS_PER_S // 2
+#: A header stamp further than this from the log time is on another clock, such as a simulator's.
+_CLOCK_TOLERANCE_NS = NS_PER_S
+#: Signals are out of order by at most the image delay plus the clock tolerance.
+_REORDER_NS = _IMAGE_DELAY_NS + _CLOCK_TOLERANCE_NS
 _POSE_RATE_HZ = 1.0
-_MAX_FAULT_KINDS = 16
+_MAX_ERROR_KINDS = 16
 
 
 class Playback:
-    """One pass over a bag. Signals are stamped on the recorder's clock."""
+    """One pass over a bag. Its signals are stamped on the clock of the bag recorder."""
 
     def __init__(self, bag: BagReader, topics: Topics, options: SourceOptions) -> None:
         self._bag, self._topics = bag, topics
@@ -40,17 +40,19 @@ class Playback:
         self._samplers = {image: Sampler(options.frame_rate_hz) for image in self._assemblers}
         self._pose_sampler = Sampler(_POSE_RATE_HZ)
         self._waiting: deque[RawMessage] = deque()
-        self._faults: Counter[tuple[str, str]] = Counter()
-        #: The robot's clock less the recorder's, for messages that have no stamp.
+        self._errors: Counter[tuple[str, str]] = Counter()
+        #: The robot's clock minus the recorder's. It is used to stamp messages that have no header.
         self._skew_ns = 0
         self._last_pose_ns: int | None = None
         self._sound_shift_ns = 0
 
     def prime(self, messages: Iterable[RawMessage]) -> None:
-        """Take calibrations and formats ahead of time, as they may be logged after the data."""
+        """Read camera calibrations and audio formats first, since they may be logged after the
+        data.
+        """
         for raw in messages:
-            self._take(raw)
-        self._faults.clear()
+            self._process(raw)
+        self._errors.clear()
 
     def signals(self) -> Iterator[Signal]:
         heap: list[tuple[int, int, Signal]] = []
@@ -67,7 +69,7 @@ class Playback:
     def problems(self) -> list[str]:
         skipped = [
             f"skipped {count} of the messages on {topic}: {fault}"
-            for (topic, fault), count in self._faults.items()
+            for (topic, fault), count in self._errors.items()
         ]
         return skipped + [
             f"{count} of the frames on {topic} have no depth: {fault}"
@@ -76,28 +78,31 @@ class Playback:
         ]
 
     def _batches(self) -> Iterator[tuple[int | None, list[Signal]]]:
-        """The recorder's time, and what has been made by then; None at the end."""
+        """Yield each log time with the signals decoded up to it.
+
+        The last batch has the time None.
+        """
         for raw in self._bag.messages(self._topics.all):
-            while self._waiting and self._waiting[0].logged_ns + _WAIT_NS < raw.logged_ns:
+            while self._waiting and self._waiting[0].logged_ns + _IMAGE_DELAY_NS < raw.logged_ns:
                 image = self._waiting.popleft()
-                yield image.logged_ns, self._take(image)
+                yield image.logged_ns, self._process(image)
             if raw.topic not in self._samplers:
-                made = self._take(raw)
+                made = self._process(raw)
                 yield self._waiting[0].logged_ns if self._waiting else raw.logged_ns, made
             elif self._samplers[raw.topic].takes(raw.logged_ns):
                 self._waiting.append(raw)
         for image in self._waiting:
-            yield image.logged_ns, self._take(image)
+            yield image.logged_ns, self._process(image)
         yield None, self._shifted(self._audio.flush(), self._sound_shift_ns)
 
-    def _take(self, raw: RawMessage) -> list[Signal]:
+    def _process(self, raw: RawMessage) -> list[Signal]:
         try:
             return self._route(raw.topic, self._bag.decode(raw), raw.logged_ns)
         except MalformedMessage as error:
             key = raw.topic, str(error)
-            if key not in self._faults and len(self._faults) >= _MAX_FAULT_KINDS:
+            if key not in self._errors and len(self._errors) >= _MAX_ERROR_KINDS:
                 key = raw.topic, "other faults"
-            self._faults[key] += 1
+            self._errors[key] += 1
             return []
 
     def _route(self, topic: str, message: Message, logged_ns: int) -> list[Signal]:
@@ -106,9 +111,9 @@ class Playback:
             frame = self._assemblers[topic].assemble(message, received_ns)
             return self._shifted([frame], _shift_ns(frame.stamp_ns, logged_ns))
         if topic == topics.audio:
-            return self._hear(message, logged_ns)
+            return self._on_audio(message, logged_ns)
         if topic in topics.transforms or topic == topics.odometry:
-            return self._move(topic, message, logged_ns)
+            return self._on_pose(topic, message, logged_ns)
         if topic == topics.audio_info:
             self._audio.set_info(message)
         for camera in topics.cameras:
@@ -121,14 +126,14 @@ class Playback:
                 assembler.add_depth(message, received_ns)
         return []
 
-    def _hear(self, message: Message, logged_ns: int) -> list[Signal]:
+    def _on_audio(self, message: Message, logged_ns: int) -> list[Signal]:
         sounds = self._audio.decode(message, logged_ns)
-        # The shift changes only when it must, so that the sound stays unbroken.
+        # The clock offset changes only when it must, because each change breaks the audio stream.
         if sounds and _shift_ns(sounds[-1].end_ns + self._sound_shift_ns, logged_ns):
             self._sound_shift_ns = _shift_ns(sounds[-1].end_ns, logged_ns)
         return self._shifted(sounds, self._sound_shift_ns)
 
-    def _move(self, topic: str, message: Message, logged_ns: int) -> list[Signal]:
+    def _on_pose(self, topic: str, message: Message, logged_ns: int) -> list[Signal]:
         if topic == self._topics.odometry:
             self._transforms.add_odometry(message, logged_ns + self._skew_ns)
         else:
@@ -147,5 +152,5 @@ class Playback:
 
 
 def _shift_ns(header_ns: int, logged_ns: int) -> int:
-    """What to add to a header's stamp to put it on the recorder's clock."""
-    return 0 if abs(logged_ns - header_ns) <= _SAME_CLOCK_NS else logged_ns - header_ns
+    """Return the offset that puts a header's stamp on the recorder's clock."""
+    return 0 if abs(logged_ns - header_ns) <= _CLOCK_TOLERANCE_NS else logged_ns - header_ns

@@ -1,4 +1,4 @@
-"""A bag's files, topics and messages, whatever its storage."""
+"""Reads a bag's topics and messages from ROS 1, SQLite or MCAP storage."""
 
 import heapq
 import re
@@ -25,7 +25,7 @@ _SUFFIXES = {b"#ROSBAG V": ".bag", b"\x89MCAP": ".mcap", b"SQLite format 3": ".d
 
 
 def storage_suffix(head: bytes) -> str | None:
-    """The kind of bag that a file's first bytes announce."""
+    """Return the bag suffix that matches a file's magic bytes, or None if it is not a bag."""
     return next((suffix for magic, suffix in _SUFFIXES.items() if head.startswith(magic)), None)
 
 
@@ -33,7 +33,7 @@ def storage_suffix(head: bytes) -> str | None:
 class BagFiles:
     path: Path
     storage: list[Path]
-    #: rosbag2's own compression, which only the folder's metadata describes.
+    #: Whether rosbag2 compressed the files or messages. Only `metadata.yaml` says so.
     compressed: bool = False
 
     @classmethod
@@ -42,7 +42,7 @@ class BagFiles:
             return cls(path, [path])
         if (path / "metadata.yaml").exists():
             names, compressed = _read_metadata(path / "metadata.yaml")
-        else:  # a recorder that was killed leaves none
+        else:  # A recorder that was killed writes no metadata.yaml.
             with reading(path):
                 names = [p.name for p in path.iterdir() if p.suffix in (".db3", ".mcap")]
             names.sort(key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
@@ -59,14 +59,14 @@ class BagFiles:
 @dataclass(frozen=True)
 class RawMessage:
     topic: str
-    #: When the recorder received it.
+    #: When the recorder received the message.
     logged_ns: int
     data: bytes
     connection: Connection
 
 
 class BagReader:
-    """Use as a context manager."""
+    """Reads and deserialises a bag's messages. Use it as a context manager."""
 
     def __init__(self, files: BagFiles) -> None:
         self._files = files
@@ -74,17 +74,18 @@ class BagReader:
         self._readers: list[Any] = []
         self._typestores: dict[tuple[str, str], Typestore] = {}
         self._is_ros1 = False
-        #: Of each topic, the message type and the number of messages.
+        #: Each topic's message type, and its number of messages.
         self.types: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
 
     def __enter__(self) -> "BagReader":
         files = self._files
-        with ExitStack() as stack, _explained(files.path):
+        with ExitStack() as stack, _as_bad_input(files.path):
             if files.compressed:
                 self._readers = [stack.enter_context(rosbag2.Reader(files.path))]
             else:
-                # One by one: the folder reader drops topics whose QoS differs in the metadata.
+                # Files are opened singly, as rosbags' folder reader drops topics whose QoS differs
+                # in the metadata.
                 self._readers = [self._open(file, stack) for file in files.storage]
             self._stack = stack.pop_all()
         for reader in self._readers:
@@ -97,9 +98,9 @@ class BagReader:
         self._stack.close()
 
     def messages(self, topics: Collection[str]) -> Iterator[RawMessage]:
-        """In the order in which they were logged."""
+        """Yield the messages on these topics, in the order in which they were logged."""
         streams = []
-        with _explained(self._files.path):
+        with _as_bad_input(self._files.path):
             for reader in self._readers:
                 wanted = [
                     connection
@@ -107,7 +108,7 @@ class BagReader:
                     if connection.topic in topics
                     and connection.msgtype == self.types[connection.topic]
                 ]
-                if wanted:  # none would mean all
+                if wanted:  # An empty list would select every topic.
                     streams.append(reader.messages(wanted))
             for connection, logged_ns, data in heapq.merge(*streams, key=lambda item: item[1]):
                 yield RawMessage(connection.topic, logged_ns, data, connection)
@@ -121,7 +122,7 @@ class BagReader:
             store = self._typestores[key]
             read = store.deserialize_ros1 if self._is_ros1 else store.deserialize_cdr
             return read(raw.data, message_type)
-        except Exception as error:  # generated code fails in whatever way the bytes lead it to
+        except Exception as error:  # rosbags' generated code raises many types on bad bytes.
             raise MalformedMessage(f"the bytes are not a valid {message_type}") from error
 
     def _open(self, file: Path, stack: ExitStack) -> Any:
@@ -131,14 +132,16 @@ class BagReader:
         if suffix == ".bag":
             self._is_ros1 = True
             return stack.enter_context(rosbag1.Reader(file))
-        # rosbags goes by the suffix, and puts the path into a URI where ? and # would end it.
+        # rosbags picks the storage by suffix, and puts the path into a URI that ? or # would cut
+        # short. A link with a plain name avoids both problems.
         link = Path(stack.enter_context(TemporaryDirectory()), f"bag{suffix}")
         link.symlink_to(file.resolve())
         return stack.enter_context(rosbag2.Reader(link))
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _as_bad_input(path: Path) -> Iterator[None]:
+    """Turn any error from rosbags into a `BadInput` that names the cause."""
     try:
         yield
     except BadInput:

@@ -1,4 +1,4 @@
-"""A bag as a recording."""
+"""The `MediaSource` for a ROS bag."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,12 +14,12 @@ from robomem.sources.bags.topics import choose_topics, describe
 from robomem.sources.files import digest_of, display_name
 from robomem.sources.media_source import check_duration, plausible_start
 from robomem.sources.messages.audio import unpack_audio
-from robomem.sources.messages.audio_bytes import guess_pcm, is_mp3
+from robomem.sources.messages.audio_formats import guess_pcm, is_mp3
 from robomem.sources.messages.fields import MalformedMessage
 from robomem.sources.options import SourceOptions
 
 _AUDIO_PROBE_BYTES = 2**19
-#: Over less time than this, the recorder's jitter hides the byte rate.
+#: Over a shorter span than this, jitter in the log times makes the audio byte rate unreliable.
 _MIN_RATE_SPAN_S = 1.0
 
 
@@ -37,8 +37,8 @@ class Bag:
             self.warnings = list(self._topics.warnings)
             self._preamble: list[RawMessage] = []
             self._first_ns, last_ns = self._scan(bag)
-            self._settle_audio_format(bag)
-            # Sensors stamp a little before the recorder does.
+            self._infer_audio_format(bag)
+            # Header stamps are slightly earlier than log times.
             self._first_ns = min(self._first_ns, self._first_signal(bag).stamp_ns)
         self.duration_s = (last_ns - self._first_ns) / NS_PER_S
         self.own_start_ns = plausible_start(self._first_ns)
@@ -57,7 +57,10 @@ class Bag:
         return playback
 
     def _scan(self, bag: BagReader) -> tuple[int, int]:
-        """Read every message that will be used, so that damage shows now. Returns their span."""
+        """Read every message that will be used, so that damage is found before ingesting starts.
+
+        Return the first and last log times.
+        """
         topics = self._topics
         once = {topics.audio_info, *(t for c in topics.cameras for t in (c.info, c.depth_info))}
         static = [topic for topic in topics.transforms if "static" in topic]
@@ -73,8 +76,11 @@ class Bag:
             check_duration(self._path, (last_ns - first_ns) / NS_PER_S)
         return first_ns or 0, last_ns or 0
 
-    def _settle_audio_format(self, bag: BagReader) -> None:
-        """Work out the format of audio that states none, or leave that audio out."""
+    def _infer_audio_format(self, bag: BagReader) -> None:
+        """Infer the format of an audio topic that states none.
+
+        If that fails, leave the topic out.
+        """
         topic, given = self._topics.audio, self._options.audio
         if not topic or self._topics.audio_info or given.sample_rate_hz or given.encoding == "mp3":
             return
@@ -86,7 +92,7 @@ class Bag:
                 continue
             if own_format:
                 return
-            if not probe:  # the first chunk was captured before the span that is timed
+            if not probe:  # The first chunk was captured before the timed span began.
                 times_ns[0], total_bytes = raw.logged_ns, -len(data)
             times_ns[1], total_bytes = raw.logged_ns, total_bytes + len(data)
             if len(probe) < _AUDIO_PROBE_BYTES:

@@ -1,4 +1,4 @@
-"""Which of a bag's topics to use, from their types, names and first messages."""
+"""Chooses which of a bag's topics to use, from their types, names and first messages."""
 
 import re
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ _TRANSFORMS = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 _ODOMETRY = ("nav_msgs/msg/Odometry",)
 _POSES = ("geometry_msgs/msg/PoseWithCovarianceStamped", "geometry_msgs/msg/PoseStamped")
 
-#: Images that repeat another camera's view, or were drawn by a program.
+#: Matches image topics that duplicate another camera's view, or that a program drew.
 _SECONDARY = re.compile(
     r"infra|(?<![a-z])ir\d?(?![a-z])|debug|annotat|overlay|mask|segment|detect|dispar|confidence"
 )
@@ -63,7 +63,7 @@ class Topics:
 def choose_topics(bag: BagReader, options: SourceOptions) -> Topics:
     topics = Topics(cameras=_cameras(bag, options), transforms=_of_type(bag, _TRANSFORMS))
     if options.audio_topic:
-        topics.audio = _given(bag, options.audio_topic, _AUDIO, "audio")
+        topics.audio = _required_topic(bag, options.audio_topic, _AUDIO, "audio")
     elif microphones := _of_type(bag, _AUDIO):
         topics.audio = min(
             microphones,
@@ -72,18 +72,20 @@ def choose_topics(bag: BagReader, options: SourceOptions) -> Topics:
         if others := [t for t in microphones if not topics.audio.startswith(t)]:
             topics.warnings.append(f"hearing {topics.audio}, and not {', '.join(others)}")
     if topics.audio:
-        topics.audio_info = _nearest(topics.audio, _of_type(bag, _AUDIO_INFOS))
+        topics.audio_info = _most_similar_topic(topics.audio, _of_type(bag, _AUDIO_INFOS))
     # Most stamped poses are goals or other things' poses, so only well-known names are taken.
     poses = _of_type(bag, _ODOMETRY) or list(filter(_OWN_POSE.search, _of_type(bag, _POSES)))
     topics.odometry = min(poses, key=lambda t: ("filtered" not in t, len(t)), default=None)
     return topics
 
 
-def describe(bag: BagReader, most: int = 12) -> str:
-    """What the bag holds, on one line."""
+def describe(bag: BagReader, max_topics: int = 12) -> str:
+    """Return a one-line list of the bag's topics, with their types and message counts."""
     topics = sorted(topic for topic, count in bag.counts.items() if count)
-    listed = [f"{t} ({bag.counts[t]} {bag.types[t].replace('/msg/', '/')})" for t in topics[:most]]
-    more = f" and {len(topics) - most} more topics" if len(topics) > most else ""
+    listed = [
+        f"{t} ({bag.counts[t]} {bag.types[t].replace('/msg/', '/')})" for t in topics[:max_topics]
+    ]
+    more = f" and {len(topics) - max_topics} more topics" if len(topics) > max_topics else ""
     return ", ".join(listed) + more or "no messages"
 
 
@@ -93,15 +95,15 @@ def _cameras(bag: BagReader, options: SourceOptions) -> list[CameraTopics]:
     infos = _of_type(bag, _INFOS)
     depths = [topic for topic in _of_type(bag, _IMAGES) if _is_depth(topic, firsts[topic])]
     if options.depth_topic:
-        depths = [_given(bag, options.depth_topic, _IMAGES, "image")]
-    colours = [_given(bag, topic, _IMAGES, "image") for topic in options.image_topics]
+        depths = [_required_topic(bag, options.depth_topic, _IMAGES, "image")]
+    colours = [_required_topic(bag, topic, _IMAGES, "image") for topic in options.image_topics]
     colours = colours or _distinct_views([t for t in _of_type(bag, _IMAGES) if t not in depths])
 
     def info_for(image: str) -> str | None:
-        folder = _folder(image)
-        beside = [t for t in infos if _folder(t) == folder]
+        folder = _namespace(image)
+        beside = [t for t in infos if _namespace(t) == folder]
         alike = [t for t in infos if frames[t] == frames[image]]
-        return _nearest(image, [t for t in beside if t in alike] or beside or alike)
+        return _most_similar_topic(image, [t for t in beside if t in alike] or beside or alike)
 
     cameras = [CameraTopics(topic, info_for(topic)) for topic in dict.fromkeys(colours)]
 
@@ -118,7 +120,9 @@ def _cameras(bag: BagReader, options: SourceOptions) -> list[CameraTopics]:
 
 
 def _distinct_views(images: list[str]) -> list[str]:
-    """One topic a camera: colour before grey, rectified before raw, raw before compressed."""
+    """Keep one topic per camera, preferring colour to grey, rectified to raw, and raw to
+    compressed.
+    """
     images = [topic for topic in images if not _SECONDARY.search(topic.lower())] or images
     best: dict[str, str] = {}
     for topic in sorted(
@@ -150,14 +154,14 @@ def _of_type(bag: BagReader, types: tuple[str, ...]) -> list[str]:
     return sorted(topic for topic, kind in bag.types.items() if kind in types and bag.counts[topic])
 
 
-def _given(bag: BagReader, name: str, types: tuple[str, ...], role: str) -> str:
+def _required_topic(bag: BagReader, name: str, types: tuple[str, ...], role: str) -> str:
     for topic in _of_type(bag, types):
         if topic.strip("/") == name.strip("/"):
             return topic
     raise BadInput(f"has no {role} topic {name}; it holds {describe(bag)}")
 
 
-def _folder(topic: str) -> str:
+def _namespace(topic: str) -> str:
     return _TRANSPORT.sub("", topic).rpartition("/")[0]
 
 
@@ -166,7 +170,7 @@ def _shared_parts(first: str, second: str) -> int:
     return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
-def _nearest(topic: str, candidates: list[str]) -> str | None:
+def _most_similar_topic(topic: str, candidates: list[str]) -> str | None:
     return max(
         candidates, key=lambda other: (_shared_parts(topic, other), -len(other)), default=None
     )

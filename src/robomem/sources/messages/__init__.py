@@ -1,4 +1,4 @@
-"""ROS messages to signals, for bags and live topics alike.
+"""Converts ROS messages to frames, sound and poses, for both bags and live topics.
 
-Messages are known by their fields alone, so those of rclpy and of rosbags both serve.
+Messages are duck-typed, so those of rclpy and of rosbags both work.
 """

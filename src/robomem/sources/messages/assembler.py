@@ -1,4 +1,4 @@
-"""One camera's colour, depth, calibration and transforms, joined into frames."""
+"""Combines one camera's colour, depth, calibration and transforms into frames."""
 
 import threading
 from collections import Counter, deque
@@ -23,17 +23,17 @@ from robomem.sources.messages.transforms import TransformBuffer
 
 _DEPTH_HISTORY_NS = 3 * NS_PER_S // 2
 _MAX_DEPTH_MESSAGES = 96
-#: Depth further than this from the colour image shows another moment.
+#: A depth image further in time than this from the colour image is not used.
 _MAX_DEPTH_GAP_NS = NS_PER_S // 4
-#: Depth within this of the colour image is of the same moment, so no better one will come.
-_SAME_MOMENT_NS = NS_PER_S // 200
+#: A depth image this close in time to the colour image is its pair, so there is no need to wait.
+_SYNC_TOLERANCE_NS = NS_PER_S // 200
 
 
 class FrameAssembler:
-    """Messages may be added from one thread while another assembles.
+    """Builds one camera's frames. One thread may add messages while another assembles.
 
-    `optical_frame` replaces the images' frame id, for a driver that names a frame which is not
-    optical. `problems` counts the reasons for which frames went without their depth.
+    `optical_frame` replaces the images' frame id, for a driver that names a non-optical frame.
+    `problems` counts the reasons why frames were left without depth.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class FrameAssembler:
         self._depth_camera = Camera.from_info(info, depth_topic)
 
     def add_depth(self, message: Message, received_ns: int) -> None:
-        """Cheap: a depth image is decoded only if a frame uses it."""
+        """Buffer a depth image. It is decoded only if a frame uses it."""
         when_ns = stamp_ns(message, received_ns)
         with self._lock:
             self._depths.append((when_ns, message))
@@ -68,15 +68,23 @@ class FrameAssembler:
                 self._depths.popleft()
 
     def ready(self, image: Message, received_ns: int) -> bool:
-        """False while depth or transforms that have been coming lag behind this image."""
+        """Return False if the depth or transform stream is active but has not yet reached this
+        image.
+        """
         when_ns = stamp_ns(image, received_ns)
         with self._lock:
-            if self._depths and _SAME_MOMENT_NS < when_ns - self._depths[-1][0] < _DEPTH_HISTORY_NS:
+            if (
+                self._depths
+                and _SYNC_TOLERANCE_NS < when_ns - self._depths[-1][0] < _DEPTH_HISTORY_NS
+            ):
                 return False
         return not self._transforms.is_behind(self._optical_frame or self._frame(image), when_ns)
 
     def assemble(self, image: Message, received_ns: int) -> Frame:
-        """The frame, with whatever is known by now. Only a malformed `image` raises."""
+        """Return the image's frame, with the depth and poses known so far.
+
+        Only a malformed `image` raises.
+        """
         when_ns = stamp_ns(image, received_ns)
         rgb = shrink(decode_colour(image), self._max_side_px)
         height, width = rgb.shape[:2]
@@ -85,7 +93,7 @@ class FrameAssembler:
         try:
             depth_m = self._depth(when_ns, frame, width, height, camera)
         except MalformedMessage as error:
-            # A faulty driver could word its fault anew each time.
+            # The counter is bounded, since a faulty driver could cause a new message each time.
             known = str(error) in self.problems or len(self.problems) < 16
             self.problems[str(error) if known else "malformed depth image"] += 1
             depth_m = None
@@ -113,13 +121,16 @@ class FrameAssembler:
         depth_m = decode_depth(message)
         depth_frame = frame_of(message) or frame
         source = self._depth_camera
-        # A driver that aligns depth gives it the colour frame; the sensor's own info is then moot.
+        # Depth that the driver has aligned carries the colour frame id. The depth sensor's own
+        # camera info does not apply to it.
         if source and camera and (depth_frame != frame or source.frame in (frame, "")):
             extrinsics = self._transforms.lookup(frame, depth_frame, when_ns)
-            same_lens = _same_lens(source, camera)
-            if extrinsics is None and not same_lens:
+            same_intrinsics = _same_intrinsics(source, camera)
+            if extrinsics is None and not same_intrinsics:
                 raise MalformedMessage(f"no transform from {depth_frame} to {frame} aligns depth")
-            if extrinsics is not None and not (same_lens and np.allclose(extrinsics, np.eye(4))):
+            if extrinsics is not None and not (
+                same_intrinsics and np.allclose(extrinsics, np.eye(4))
+            ):
                 return register(depth_m, source, camera, extrinsics)
         elif abs(depth_m.shape[1] / depth_m.shape[0] * height / width - 1) > 0.02:
             raise MalformedMessage("depth and colour differ in shape: both need a camera info")
@@ -132,6 +143,6 @@ class FrameAssembler:
         return extrinsics is not None and bool(np.linalg.norm(extrinsics[:3, 3]) > 1e-3)
 
 
-def _same_lens(first: Camera, second: Camera) -> bool:
+def _same_intrinsics(first: Camera, second: Camera) -> bool:
     a, b = first.at_size(second.width, second.height).intrinsics, second.intrinsics
     return np.allclose((a.fx, a.fy, a.cx, a.cy), (b.fx, b.fy, b.cx, b.cy), atol=1.0)

@@ -1,4 +1,4 @@
-"""Audio messages of every layout to `Sound`.
+"""Decodes each supported type of audio message into `Sound`.
 
 | Package | Message | Format |
 |---|---|---|
@@ -16,18 +16,24 @@ import numpy as np
 from robomem.records.errors import BadInput
 from robomem.records.signals import Sound
 from robomem.records.times import NS_PER_S
-from robomem.sources.messages.audio_bytes import (
+from robomem.sources.messages.audio_formats import (
     MP3_PROBE_BYTES,
     first_mp3_frame,
     is_mp3,
     read_pcm,
     sample_bytes,
 )
-from robomem.sources.messages.fields import MalformedMessage, Message, decoding, octets, stamp_ns
+from robomem.sources.messages.fields import (
+    MalformedMessage,
+    Message,
+    decoding,
+    stamp_ns,
+    uint8_array,
+)
 from robomem.sources.options import AudioFormat
 from robomem.sources.resampling import SoundStream, frame_samples, to_mono
 
-#: PortAudio's sample formats, and the field and types that go with each.
+#: PortAudio's sample format to the message field, NumPy type and encoding that go with it.
 _PORTAUDIO = {
     1: ("float32_data", "<f4", "f32le"),
     2: ("int32_data", "<i4", "s32le"),
@@ -39,7 +45,7 @@ _STAMP_TOLERANCE_NS = 3 * NS_PER_S // 10
 
 
 def unpack_audio(message: Message) -> tuple[bytes, AudioFormat | None]:
-    """A message's bytes, and their format if the message carries it."""
+    """Return a message's audio bytes, and their format if the message states it."""
     with decoding("audio message"):
         body: Message = getattr(message, "audio", message)
         if hasattr(body, "audio_data"):
@@ -48,14 +54,14 @@ def unpack_audio(message: Message) -> tuple[bytes, AudioFormat | None]:
             field, dtype, encoding = _PORTAUDIO[body.info.format]
             data = np.asarray(getattr(body.audio_data, field), dtype=dtype).tobytes()
             return data, AudioFormat(int(body.info.rate), int(body.info.channels), encoding)
-        data = octets(body.data).tobytes()
+        data = uint8_array(body.data).tobytes()
         if hasattr(body, "encoding"):
             return data, AudioFormat(int(body.sample_rate), int(body.channels), body.encoding)
         return data, None
 
 
-def _completed(own: AudioFormat, given: AudioFormat) -> AudioFormat:
-    """A publisher may leave a message's format fields unset."""
+def _with_defaults(own: AudioFormat, given: AudioFormat) -> AudioFormat:
+    """Fill the format fields that the publisher left unset from the user's settings."""
     return AudioFormat(
         own.sample_rate_hz or given.sample_rate_hz,
         own.channels or given.channels,
@@ -64,20 +70,20 @@ def _completed(own: AudioFormat, given: AudioFormat) -> AudioFormat:
 
 
 class AudioDecoder:
-    """Decodes one topic, in order. A message's own format comes before the one that is given."""
+    """Decodes one audio topic in order. A format stated in a message overrides the user's."""
 
     def __init__(self, given: AudioFormat | None = None) -> None:
         self._given = given or AudioFormat()
         if self._given.encoding and self._given.encoding.lower() != "mp3":
-            sample_bytes(self._given.encoding)  # a misspelt setting fails at once
+            sample_bytes(self._given.encoding)  # This rejects a misspelt encoding at once.
         self._announced = AudioFormat()
         self._probed_encoding: str | None = None
         self._stream = SoundStream(_STAMP_TOLERANCE_NS)
         self._format: AudioFormat | None = None
         self._mp3: av.AudioCodecContext | None = None
-        #: The start of a sample that the next message completes, or bytes not yet recognised.
-        self._held = b""
-        self._held_ns = 0
+        #: Buffered bytes: an incomplete sample, or audio whose encoding is not yet known.
+        self._buffer = b""
+        self._buffer_start_ns = 0
 
     def set_info(self, info: Message) -> None:
         """Take the `AudioInfo` that ros-drivers' capture node publishes beside its data."""
@@ -90,28 +96,32 @@ class AudioDecoder:
         data, audio_format = unpack_audio(message)
         when_ns = stamp_ns(message, 0)
         if audio_format is None:
-            audio_format = self._outside_format()
+            audio_format = self._external_format()
             if not audio_format.encoding:
                 return self._probe(data, when_ns or received_ns)
         else:
-            audio_format = _completed(audio_format, self._given)
-        if self._format is None and self._held:  # the format came in the midst of the probe
-            return self._convert(data, audio_format, self._held_ns)
+            audio_format = _with_defaults(audio_format, self._given)
+        if (
+            self._format is None and self._buffer
+        ):  # The format arrived while bytes were being probed.
+            return self._convert(data, audio_format, self._buffer_start_ns)
         return self._convert(data, audio_format, when_ns or received_ns, is_end=not when_ns)
 
     def flush(self) -> list[Sound]:
-        """What the decoder and the resampler still hold, at the end of the stream."""
+        """Return the sound still buffered in the decoder and the resampler at the end of the
+        stream.
+        """
         sounds = []
-        if self._format is None and self._held and self._outside_format().sample_rate_hz:
-            pcm = replace(self._outside_format(), encoding="s16le")
-            sounds = self._convert(b"", pcm, self._held_ns)
+        if self._format is None and self._buffer and self._external_format().sample_rate_hz:
+            pcm = replace(self._external_format(), encoding="s16le")
+            sounds = self._convert(b"", pcm, self._buffer_start_ns)
         if self._mp3:
             for samples, rate_hz in self._decode_mp3(self._mp3, None):
                 sounds += self._stream.push(self._mono(samples), rate_hz, None)
-        self._format, self._mp3, self._held = None, None, b""
+        self._format, self._mp3, self._buffer = None, None, b""
         return sounds + self._stream.flush()
 
-    def _outside_format(self) -> AudioFormat:
+    def _external_format(self) -> AudioFormat:
         given, announced = self._given, self._announced
         return AudioFormat(
             given.sample_rate_hz or announced.sample_rate_hz,
@@ -120,32 +130,35 @@ class AudioDecoder:
         )
 
     def _probe(self, data: bytes, when_ns: int) -> list[Sound]:
-        """Hold bytes of no known encoding until they prove to be MP3, or not to be."""
-        if not self._held:
-            self._held_ns = when_ns
-        self._held += data
-        if is_mp3(self._held):
+        """Buffer bytes of unknown encoding until there are enough to tell MP3 from PCM."""
+        if not self._buffer:
+            self._buffer_start_ns = when_ns
+        self._buffer += data
+        if is_mp3(self._buffer):
             self._probed_encoding = "mp3"
-        elif len(self._held) < MP3_PROBE_BYTES:
+        elif len(self._buffer) < MP3_PROBE_BYTES:
             return []
-        elif self._outside_format().sample_rate_hz:
+        elif self._external_format().sample_rate_hz:
             self._probed_encoding = "s16le"
         else:
-            self._held = b""
+            self._buffer = b""
             raise MalformedMessage(
                 "the audio has no known format: publish its AudioInfo,"
                 " or give its sample rate, channels and encoding"
             )
-        return self._convert(b"", self._outside_format(), self._held_ns)
+        return self._convert(b"", self._external_format(), self._buffer_start_ns)
 
     def _convert(
         self, data: bytes, audio_format: AudioFormat, when_ns: int, is_end: bool = False
     ) -> list[Sound]:
-        """`is_end` says that `when_ns` is an arrival time, which follows the last sample."""
+        """Decode and resample the bytes.
+
+        With `is_end`, `when_ns` is the time of their end, not their start.
+        """
         if self._format not in (None, audio_format):
-            self._held = b""
+            self._buffer = b""
         self._format = audio_format
-        data, self._held = self._held + data, b""
+        data, self._buffer = self._buffer + data, b""
         if (audio_format.encoding or "").lower() == "mp3":
             if self._mp3 is None:
                 self._mp3 = cast(av.AudioCodecContext, av.Codec("mp3float").create())
@@ -167,7 +180,7 @@ class AudioDecoder:
             raise MalformedMessage(f"audio of {channels} channels at {rate_hz} Hz is not supported")
         encoding = audio_format.encoding or ""
         samples = read_pcm(data, encoding, channels)
-        self._held = data[samples.size * sample_bytes(encoding) :]
+        self._buffer = data[samples.size * sample_bytes(encoding) :]
         return samples, rate_hz
 
     @staticmethod
@@ -178,7 +191,7 @@ class AudioDecoder:
         for packet in codec.parse(data):
             try:
                 pieces += [(frame_samples(f), f.sample_rate) for f in codec.decode(packet)]
-            except av.FFmpegError:  # as when a subscriber joins in the midst of a frame
+            except av.FFmpegError:  # A subscriber may join in the middle of a frame.
                 failed = True
         if failed and data and not pieces:
             raise MalformedMessage("the audio is not valid MP3")

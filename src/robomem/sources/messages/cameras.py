@@ -1,4 +1,4 @@
-"""Camera models, and depth carried from one camera's view into another's."""
+"""Pinhole camera models, and registration of depth images to a colour camera."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _RECTIFIED = re.compile(r"(?<![a-z])rect(ified)?(?![a-z])")
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole model. Lens distortion is left out."""
+    """A pinhole camera model, without lens distortion."""
 
     frame: str
     width: int
@@ -26,7 +26,9 @@ class Camera:
 
     @classmethod
     def from_info(cls, info: Message, image_topic: str = "") -> Camera:
-        """K is of the raw image, and P of the rectified one, which only its topic's name tells."""
+        """Build the model from a `CameraInfo`: from P if the topic's name says rectified, else from
+        K.
+        """
         with decoding("camera info"):
             # ROS 1 spells the matrices in capitals.
             k, p = (info.k, info.p) if hasattr(info, "k") else (info.K, info.P)
@@ -42,7 +44,7 @@ class Camera:
             return cls(frame_of(info), width, height, Intrinsics(fx, fy, cx, cy))
 
     def at_size(self, width: int, height: int) -> Camera:
-        """The same camera for an image that was binned or scaled."""
+        """Return the model for the same camera's image after binning or scaling."""
         x, y = width / (self.width or width), height / (self.height or height)
         k = self.intrinsics
         scaled = Intrinsics(k.fx * x, k.fy * y, (k.cx + 0.5) * x - 0.5, (k.cy + 0.5) * y - 0.5)
@@ -50,7 +52,7 @@ class Camera:
 
 
 def resize_depth(depth_m: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Nearest neighbour, since a blend of two surfaces lies on neither."""
+    """Resize by nearest neighbour, since interpolating would invent points between two surfaces."""
     if depth_m.shape == (height, width):
         return depth_m
     return cv2.resize(depth_m, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
@@ -59,7 +61,7 @@ def resize_depth(depth_m: np.ndarray, width: int, height: int) -> np.ndarray:
 def register(
     depth_m: np.ndarray, source: Camera, target: Camera, source_to_target: np.ndarray
 ) -> np.ndarray:
-    """`depth_m` as `target` would see it. The nearer of two points on one pixel wins."""
+    """Reproject a depth image into the `target` camera. The nearest point in each pixel is kept."""
     k = source.at_size(depth_m.shape[1], depth_m.shape[0]).intrinsics
     rows, columns = np.nonzero(np.isfinite(depth_m))
     z = depth_m[rows, columns]

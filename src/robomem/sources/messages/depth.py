@@ -1,9 +1,9 @@
-"""Raw and compressed depth images to metres."""
+"""Decodes raw and compressed depth images into metres."""
 
 import numpy as np
 
 from robomem.sources.limits import MAX_PIXELS
-from robomem.sources.messages.fields import MalformedMessage, Message, decoding, octets
+from robomem.sources.messages.fields import MalformedMessage, Message, decoding, uint8_array
 from robomem.sources.messages.images import is_compressed, open_picture, unpack
 
 _SAMPLES = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4", "64fc1": "f8"}
@@ -13,10 +13,10 @@ _SATURATED_MM = 65535
 
 
 def decode_depth(message: Message) -> np.ndarray:
-    """Shape (height, width), float32 metres, NaN where unknown."""
+    """Return float32 metres of shape (height, width), with NaN where the depth is unknown."""
     with decoding("depth image"):
         if is_compressed(message):
-            return _metres(_decompress(message.format.lower(), octets(message.data)))
+            return _metres(_decompress(message.format.lower(), uint8_array(message.data)))
         sample = _SAMPLES.get(message.encoding.strip().lower())
         if sample is None:
             raise MalformedMessage(f"{message.encoding!r} is not a depth encoding")
@@ -24,7 +24,7 @@ def decode_depth(message: Message) -> np.ndarray:
 
 
 def _metres(depth: np.ndarray) -> np.ndarray:
-    """Integers are millimetres and floats are metres, as REP 118 has it."""
+    """Convert to metres. By REP 118, integer depths are millimetres and floats are metres."""
     if depth.dtype.kind == "f":
         known = np.isfinite(depth) & (depth > 0)
         return np.where(known, depth, np.nan).astype(np.float32)
@@ -53,7 +53,10 @@ def _png(data: np.ndarray) -> np.ndarray:
 
 
 def _rvl(data: np.ndarray) -> np.ndarray:
-    """Wilson's run-length, variable-length code: (zeros, count, that many zigzag deltas)..."""
+    """Decode Wilson's RVL depth compression.
+
+    Each run is a count of zero pixels, a count of other pixels, and that many zigzag-coded deltas.
+    """
     words = np.frombuffer(data.tobytes(), "<u4", count=len(data) // 4)
     width, height = int(words[0]), int(words[1])
     if not 0 < width * height <= MAX_PIXELS:
@@ -74,7 +77,10 @@ def _rvl(data: np.ndarray) -> np.ndarray:
 
 
 def _nibble_numbers(words: np.ndarray) -> np.ndarray:
-    """Each nibble holds three bits, lowest first, and a flag that more follow."""
+    """Decode RVL's variable-length integers.
+
+    Each nibble holds three bits, lowest first, and a continuation flag.
+    """
     nibbles = ((words[:, None] >> np.arange(28, -1, -4)) & 0xF).ravel().astype(np.int64)
     ends = np.flatnonzero(nibbles < 8) + 1
     starts = np.concatenate(([0], ends[:-1]))

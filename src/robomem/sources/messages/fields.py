@@ -1,4 +1,4 @@
-"""What all decoders need from a message."""
+"""Helpers for reading the fields of any ROS message."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +13,12 @@ Message = Any
 
 
 class MalformedMessage(BadInput):
-    """One message cannot be decoded. Count it and go on to the next."""
+    """One message cannot be decoded. Callers count it and go on to the next."""
 
 
 @contextmanager
 def decoding(what: str) -> Iterator[None]:
-    """Turn the failure of a missing or senseless field into `MalformedMessage`."""
+    """Raise `MalformedMessage` in place of the error that a missing or invalid field causes."""
     try:
         yield
     except (AttributeError, TypeError, ValueError, IndexError, OverflowError) as error:
@@ -26,7 +26,7 @@ def decoding(what: str) -> Iterator[None]:
 
 
 def stamp_ns(message: Message, received_ns: int) -> int:
-    """The header's stamp, or `received_ns` where the publisher set none."""
+    """Return the header's stamp, or `received_ns` if the publisher set none."""
     header = getattr(message, "header", None)
     if header is None:
         return received_ns
@@ -35,7 +35,7 @@ def stamp_ns(message: Message, received_ns: int) -> int:
 
 
 def frame_name(name: str) -> str:
-    """ROS 1 allows a leading slash, which means nothing."""
+    """Return the frame name without the leading slash that ROS 1 allows."""
     return name.strip().lstrip("/")
 
 
@@ -44,8 +44,8 @@ def frame_of(message: Message) -> str:
         return frame_name(message.header.frame_id)
 
 
-def octets(data: Any) -> np.ndarray:
-    """A `uint8[]` field as an array, without a copy where the field is a buffer."""
+def uint8_array(data: Any) -> np.ndarray:
+    """Return a `uint8[]` field as an array, without copying if the field is a buffer."""
     if isinstance(data, list | tuple):
         return np.array(data, dtype=np.uint8)
     return np.frombuffer(data, dtype=np.uint8)

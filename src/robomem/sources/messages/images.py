@@ -1,4 +1,4 @@
-"""`sensor_msgs/Image` and `CompressedImage` to RGB."""
+"""Decodes `sensor_msgs/Image` and `CompressedImage` into RGB."""
 
 import io
 
@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 
 from robomem.sources.limits import MAX_PIXELS
-from robomem.sources.messages.fields import MalformedMessage, Message, decoding, octets
+from robomem.sources.messages.fields import MalformedMessage, Message, decoding, uint8_array
 from robomem.sources.pixels import picture_to_rgb, to_8_bits
 
-# OpenCV names a mosaic by its second row, ROS by its first.
+# OpenCV names a Bayer pattern by its second row, and ROS by its first.
 _BAYER = {
     "bayer_rggb": cv2.COLOR_BayerBG2RGB,
     "bayer_bggr": cv2.COLOR_BayerRG2RGB,
@@ -41,7 +41,7 @@ _HALF_CHROMA = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
 
 
 def decode_colour(message: Message) -> np.ndarray:
-    """Shape (height, width, 3), uint8. It shares no memory with the message."""
+    """Return uint8 RGB of shape (height, width, 3), which shares no memory with the message."""
     with decoding("image"):
         try:
             return _compressed(message) if is_compressed(message) else _raw(message)
@@ -54,13 +54,13 @@ def is_compressed(message: Message) -> bool:
 
 
 def unpack(message: Message, sample: str, channels: int, rows: int | None = None) -> np.ndarray:
-    """A raw image's samples, without row padding and in native byte order."""
+    """Return a raw image's samples, without row padding and in native byte order."""
     width, height = int(message.width), int(message.height)
     if not 0 < width * height <= MAX_PIXELS:
         raise MalformedMessage(f"an image of {width}x{height} pixels is not supported")
     rows = rows or height
     dtype = np.dtype(sample).newbyteorder(">" if message.is_bigendian else "<")
-    data = octets(message.data)
+    data = uint8_array(message.data)
     row_bytes = width * channels * dtype.itemsize
     # Hand-written publishers often leave `step` at zero, or count it in pixels.
     step = row_bytes if len(data) == rows * row_bytes else max(int(message.step), row_bytes)
@@ -92,7 +92,7 @@ def _raw(message: Message) -> np.ndarray:
         planes = unpack(message, "u1", 1, rows=message.height * 3 // 2)
         return cv2.cvtColor(planes, _HALF_CHROMA[encoding])
     if encoding == "nv24":
-        return _full_chroma(message)
+        return _decode_nv24(message)
     if encoding not in _PACKED:
         raise MalformedMessage(f"the image encoding {message.encoding!r} is not supported")
     sample, channels, conversion = _PACKED[encoding]
@@ -100,11 +100,11 @@ def _raw(message: Message) -> np.ndarray:
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
-def _full_chroma(message: Message) -> np.ndarray:
-    """A plane of luma, then one of U and V whose rows, with their padding, are twice as long."""
+def _decode_nv24(message: Message) -> np.ndarray:
+    """Decode NV24: a luma plane, then an interleaved UV plane whose rows are twice as long."""
     width, height = int(message.width), int(message.height)
     luma = unpack(message, "u1", 1, rows=3 * height)[:height]
-    data = octets(message.data)
+    data = uint8_array(message.data)
     step = width if len(data) == 3 * height * width else max(int(message.step), width)
     chroma = data[height * step : 3 * height * step].reshape(height, -1)[:, : 2 * width]
     # OpenCV reads 4:4:4 only at full range, so each pixel goes in as a 4:2:2 pair.
@@ -113,16 +113,16 @@ def _full_chroma(message: Message) -> np.ndarray:
 
 
 def _compressed(message: Message) -> np.ndarray:
-    """`format` is a bare "jpeg", or image_transport's "rgb8; jpeg compressed bgr8"."""
-    picture = open_picture(octets(message.data))
+    """Decode a `CompressedImage`, whose `format` is like "jpeg" or "rgb8; jpeg compressed bgr8"."""
+    picture = open_picture(uint8_array(message.data))
     description = message.format.strip().lower()
     if picture.mode == "RGBA":  # a camera's fourth channel is padding, not transparency
         picture = picture.convert("RGB")
     rgb = picture_to_rgb(picture)
     mosaic = _BAYER.get(description[: len("bayer_rggb")])
-    # For JPEG, image_transport has already turned a mosaic into grey, and says "mono8".
+    # For JPEG, image_transport has already turned Bayer data into grey, and says "mono8".
     if mosaic is not None and len(picture.getbands()) == 1 and "mono" not in description:
         return cv2.cvtColor(rgb[..., 0].copy(), mosaic)
-    if "compressed rgb" in description:  # OpenCV's encoder took those for BGR
+    if "compressed rgb" in description:  # OpenCV's encoder treated these pixels as BGR.
         return cv2.cvtColor(rgb, cv2.COLOR_BGR2RGB)
     return rgb

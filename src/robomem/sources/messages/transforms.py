@@ -1,4 +1,4 @@
-"""A tree of coordinate frames over time, without tf2."""
+"""A buffer of coordinate frame transforms over time, like tf2's but without ROS."""
 
 import threading
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ import numpy as np
 from robomem.records.geometry import Pose, Viewpoint
 from robomem.records.signals import RobotPose
 from robomem.records.times import NS_PER_S
-from robomem.sources.messages.edges import Edge, rigid_values, to_matrix
 from robomem.sources.messages.fields import (
     MalformedMessage,
     Message,
@@ -17,15 +16,16 @@ from robomem.sources.messages.fields import (
     frame_of,
     stamp_ns,
 )
+from robomem.sources.messages.transform_history import Edge, rigid_values, to_matrix
 from robomem.sources.options import FrameNames
 
 _MAX_FRAMES = 1024
-#: A tree whose root is named like this hangs from the robot itself, which may be moving.
+#: A root frame with one of these in its name is part of the robot, so it is not a fixed frame.
 _ROBOT_PARTS = ("base", "link", "camera", "optical", "body", "chassis")
 
 
 class TransformBuffer:
-    """Bounded in frames and in history. Safe to share between threads."""
+    """A thread-safe transform tree, with a bounded number of frames and a bounded history."""
 
     def __init__(self, names: FrameNames | None = None, history_s: float = 30.0) -> None:
         self._names = names or FrameNames()
@@ -34,7 +34,10 @@ class TransformBuffer:
         self._lock = threading.RLock()
 
     def add(self, message: Message, received_ns: int, static: bool = False) -> None:
-        """Take a `tf2_msgs/TFMessage`. Its sound transforms are kept even if one is malformed."""
+        """Add a `tf2_msgs/TFMessage`.
+
+        Its valid transforms are kept even if another is malformed.
+        """
         fault = None
         with decoding("transform"):
             for item in message.transforms:
@@ -48,14 +51,14 @@ class TransformBuffer:
             raise fault
 
     def add_odometry(self, message: Message, received_ns: int) -> None:
-        """Take an `Odometry` or a stamped pose of the robot, unless tf already places it."""
+        """Add the robot's `Odometry` or stamped pose, unless tf already gives that transform."""
         with decoding("odometry"):
             pose = getattr(message.pose, "pose", message.pose)
             values = rigid_values(pose.position, pose.orientation)
             parent = frame_of(message) or self._names.odom
             child = frame_name(getattr(message, "child_frame_id", "")) or self._names.base
         with self._lock:
-            # Static links above the child, as from base_footprint, move with it.
+            # Static parents of the child, such as base_footprint, move with it.
             while (edge := self._edges.get(child)) and edge.static and edge.parent != parent:
                 above = to_matrix(values) @ np.linalg.inv(edge.matrix(0))
                 moved = Pose.from_matrix(above, "")
@@ -64,29 +67,37 @@ class TransformBuffer:
                 self._put(parent, child, stamp_ns(message, received_ns), values, True)
 
     def lookup(self, target: str, source: str, stamp_ns: int) -> np.ndarray | None:
-        """The 4x4 transform of points in `source` to `target`; None if not known at that time."""
+        """Return the 4x4 transform from `source` to `target`, or None if it is unknown at that
+        time.
+        """
         with self._lock:
-            above_target = dict(self._climb(frame_name(target), stamp_ns))
-            for frame, matrix in self._climb(frame_name(source), stamp_ns):
+            above_target = dict(self._transforms_to_ancestors(frame_name(target), stamp_ns))
+            for frame, matrix in self._transforms_to_ancestors(frame_name(source), stamp_ns):
                 if frame in above_target:
                     return np.linalg.inv(above_target[frame]) @ matrix
         return None
 
     def viewpoint(self, camera_frame: str | None, stamp_ns: int) -> Viewpoint:
-        """Poses in the map, else in odometry, else in any root that is no part of the robot."""
+        """Return the robot's and the camera's poses at a time.
+
+        They are in the map frame if possible, else in odom, else in any root frame that is not part
+        of the robot.
+        """
         with self._lock:
             base = self._base_frame(camera_frame)
-            robot = dict(self._climb(base, stamp_ns)) if base else {}
-            camera = dict(self._climb(camera_frame, stamp_ns)) if camera_frame else {}
+            robot = dict(self._transforms_to_ancestors(base, stamp_ns)) if base else {}
+            camera = (
+                dict(self._transforms_to_ancestors(camera_frame, stamp_ns)) if camera_frame else {}
+            )
             frames = (self._fixed_frame(robot), self._fixed_frame(camera))
         return Viewpoint(
             robot=self._pose(robot, frames[0]),
             camera=self._pose(camera, frames[1]),
-            camera_in_odom=self._pose(camera, _named(list(camera), self._names.odom)),
+            camera_in_odom=self._pose(camera, _find_frame(list(camera), self._names.odom)),
         )
 
     def robot_pose(self) -> RobotPose | None:
-        """The newest pose that is known."""
+        """Return the robot's newest known pose."""
         with self._lock:
             newest_ns = self.robot_stamp_ns()
             if newest_ns is None:
@@ -95,13 +106,13 @@ class TransformBuffer:
         return RobotPose(newest_ns, pose) if pose else None
 
     def robot_stamp_ns(self) -> int | None:
-        """The time of `robot_pose`, which is much cheaper to find than the pose."""
+        """Return the time of `robot_pose`, which is much cheaper to find than the pose."""
         with self._lock:
             base = self._base_frame(None)
             return self._newest_ns(base) if base else None
 
     def is_behind(self, frame: str, stamp_ns: int) -> bool:
-        """Whether transforms that move `frame` have yet to reach that time."""
+        """Return whether the newest transforms that move `frame` are older than `stamp_ns`."""
         with self._lock:
             newest_ns = self._newest_ns(frame)
         return newest_ns is not None and newest_ns < stamp_ns
@@ -123,12 +134,12 @@ class TransformBuffer:
                 if child in self._lineage(parent):
                     raise MalformedMessage(f"the transform from {parent} to {child} makes a loop")
                 if edge is None and len(self._edges) >= _MAX_FRAMES:
-                    self._forget_stalest()
-                correction = _named([child], self._names.odom) is not None
+                    self._evict_stalest()
+                correction = _find_frame([child], self._names.odom) is not None
                 edge = self._edges[child] = Edge(*kind, correction=correction)
             edge.add(when_ns or 0, values, self._history_ns)
 
-    def _forget_stalest(self) -> None:
+    def _evict_stalest(self) -> None:
         edges = self._edges
         del edges[min(edges, key=lambda child: (edges[child].static, edges[child].newest_ns))]
 
@@ -138,8 +149,12 @@ class TransformBuffer:
             frames.append(edge.parent)
         return frames
 
-    def _climb(self, frame: str, stamp_ns: int) -> Iterator[tuple[str, np.ndarray]]:
-        """`frame` and each ancestor that is known at that time, with the transform to it."""
+    def _transforms_to_ancestors(
+        self, frame: str, stamp_ns: int
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield `frame` and each ancestor known at that time, with the transform from `frame` to
+        it.
+        """
         matrix = np.eye(4)
         yield frame, matrix
         while (edge := self._edges.get(frame)) and edge.covers(stamp_ns):
@@ -151,22 +166,24 @@ class TransformBuffer:
         return min((e.newest_ns for e in edges if not (e.static or e.correction)), default=None)
 
     def _base_frame(self, camera_frame: str | None) -> str | None:
-        """The camera's own robot comes first, as one tree may hold several."""
+        """Return the robot's base frame, preferring the camera's own robot if the tree holds
+        several.
+        """
         frames = [*(self._lineage(camera_frame) if camera_frame else ()), *self._edges]
         driven = (
             child
             for child, edge in self._edges.items()
-            if edge.from_odometry or _named([edge.parent], self._names.odom)
+            if edge.from_odometry or _find_frame([edge.parent], self._names.odom)
         )
         return (
-            _named(frames, self._names.base)
-            or _named(frames, "base_footprint")
+            _find_frame(frames, self._names.base)
+            or _find_frame(frames, "base_footprint")
             or next(driven, None)
         )
 
     def _fixed_frame(self, ancestors: dict[str, np.ndarray]) -> str | None:
         frames = list(ancestors)[1:]
-        named = _named(frames, self._names.map) or _named(frames, self._names.odom)
+        named = _find_frame(frames, self._names.map) or _find_frame(frames, self._names.odom)
         if named or not frames:
             return named
         root = frames[-1]
@@ -177,7 +194,7 @@ class TransformBuffer:
         return Pose.from_matrix(ancestors[frame], frame, self._names.map_id) if frame else None
 
 
-def _named(frames: list[str], name: str) -> str | None:
+def _find_frame(frames: list[str], name: str) -> str | None:
     name = frame_name(name)
     if name in frames:
         return name

@@ -1,4 +1,4 @@
-"""The recent history of one frame relative to its parent."""
+"""One edge of the transform tree: a frame's recent transforms relative to its parent."""
 
 import math
 from bisect import bisect_left
@@ -11,15 +11,15 @@ from robomem.records.times import NS_PER_S
 from robomem.sources.messages.fields import MalformedMessage, Message
 
 _MAX_SAMPLES = 4096
-#: How long the nearest sample stands in for a frame that is moving, and for one at rest.
+#: How far in time the nearest sample may be extrapolated, for a moving and for a resting frame.
 _HOLD_MOVING_NS = NS_PER_S // 4
 _HOLD_RESTING_NS = 2 * NS_PER_S
-#: Across a longer silence, the path between two samples is unknown.
+#: Samples further apart in time than this are not interpolated.
 _MAX_GAP_NS = 5 * NS_PER_S
-#: A stamp this far before the newest is no late message: the clock has restarted.
+#: A stamp this far before the newest one means that the clock has restarted.
 _RESTART_NS = 2 * NS_PER_S
 
-#: x, y, z, then the quaternion's x, y, z, w.
+#: A rigid transform: the translation's x, y, z, then the quaternion's x, y, z, w.
 Rigid = tuple[float, ...]
 
 
@@ -42,7 +42,7 @@ class Edge:
     parent: str
     static: bool
     from_odometry: bool
-    #: A localiser's map-to-odometry offset. It comes seldom, jumps, and holds until the next.
+    #: Whether this is a localiser's map-to-odom correction, which is held and never interpolated.
     correction: bool
     _stamps_ns: list[int] = field(default_factory=list)
     _values: list[Rigid] = field(default_factory=list)
@@ -83,15 +83,15 @@ class Edge:
             return to_matrix(self._values[at])
         if self.correction:
             return to_matrix(self._values[at - 1])
-        share = (stamp_ns - stamps[at - 1]) / (stamps[at] - stamps[at - 1])
-        return to_matrix(_between(self._values[at - 1], self._values[at], share))
+        fraction = (stamp_ns - stamps[at - 1]) / (stamps[at] - stamps[at - 1])
+        return to_matrix(_interpolate(self._values[at - 1], self._values[at], fraction))
 
 
-def _between(first: Rigid, second: Rigid, share: float) -> Rigid:
-    """A straight line, and the shorter arc at an even rate."""
+def _interpolate(first: Rigid, second: Rigid, fraction: float) -> Rigid:
+    """Interpolate two transforms: the translation linearly, and the rotation by slerp."""
     a, b = np.array(first), np.array(second)
     cosine = float(a[3:] @ b[3:])
     angle = math.acos(min(abs(cosine), 1.0)) or 1e-9
-    turn = math.sin((1 - share) * angle) * a[3:]
-    turn += math.copysign(math.sin(share * angle), cosine) * b[3:]
-    return (*(a[:3] + share * (b[:3] - a[:3])), *(turn / np.linalg.norm(turn)))
+    turn = math.sin((1 - fraction) * angle) * a[3:]
+    turn += math.copysign(math.sin(fraction * angle), cosine) * b[3:]
+    return (*(a[:3] + fraction * (b[:3] - a[:3])), *(turn / np.linalg.norm(turn)))

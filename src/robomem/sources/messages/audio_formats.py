@@ -1,4 +1,4 @@
-"""What the bytes of an audio message hold: PCM of some kind, or MP3."""
+"""Reads raw PCM, and detects whether an audio message's bytes are PCM or MP3."""
 
 import re
 
@@ -29,10 +29,10 @@ def sample_bytes(encoding: str) -> int:
 
 
 def read_pcm(data: bytes, encoding: str, channels: int) -> np.ndarray:
-    """Shape (n, channels), float32. A last, incomplete sample is left out."""
+    """Return float32 samples of shape (n, channels). An incomplete last sample is left out."""
     kind, size, order = _parse(encoding)
     count = len(data) // (size * channels) * channels
-    if size == 3:  # NumPy has no such type, so widen it with a low byte
+    if size == 3:  # NumPy has no 24-bit type, so pad each sample to 32 bits.
         triples = np.frombuffer(data, np.uint8, count * 3).reshape(-1, 3)
         data, size = np.pad(triples, ((0, 0), (1, 0) if order == "<" else (0, 1))).tobytes(), 4
     return to_float(np.frombuffer(data, f"{order}{kind}{size}", count)).reshape(-1, channels)
@@ -43,12 +43,14 @@ def is_mp3(data: bytes) -> bool:
 
 
 def first_mp3_frame(data: bytes) -> int | None:
-    """The offset of the first three layer III frames in a row, which PCM all but never mimics."""
+    """Return the offset of the first three consecutive MP3 frames, a pattern that PCM almost never
+    has.
+    """
     for sync in re.finditer(rb"\xff(?=[\xe2\xe3\xf2\xf3\xfa\xfb])", data[:MP3_PROBE_BYTES]):
         at = sync.start()
         for _ in range(3):
             length = _mp3_frame_bytes(data[at : at + 3])
-            # A steady tone repeats any two bytes, but in MP3 they are rare between headers.
+            # A steady PCM tone can repeat a header's bytes, which is rare inside an MP3 frame.
             if not length or data[at + 1] != data[sync.end()] or _repeats(data[at : at + length]):
                 break
             at += length
@@ -58,10 +60,10 @@ def first_mp3_frame(data: bytes) -> int | None:
 
 
 def guess_pcm(data: bytes, bytes_per_s: float, given: AudioFormat) -> AudioFormat | None:
-    """The common PCM format that fits the byte rate and under which the bytes look like sound.
+    """Return the common PCM format that fits the byte rate and does not decode to noise.
 
-    Layouts of one byte rate, such as 32 kHz mono and 16 kHz stereo, give nearly the same 16 kHz
-    mono sound. Only a wrong sample type does harm, and that reads as full-scale noise.
+    Formats with the same byte rate, such as 32 kHz mono and 16 kHz stereo, give nearly the same 16
+    kHz mono sound. Only a wrong sample type does harm, and that reads as full-scale noise.
     """
     encodings = ("f32le",) if _are_floats(data) else ("s16le", "s32le", "s24le")
     # Picking one channel needs the true count, which the byte rate cannot tell.
@@ -78,7 +80,7 @@ def guess_pcm(data: bytes, bytes_per_s: float, given: AudioFormat) -> AudioForma
 
 
 def _parse(encoding: str) -> tuple[str, int, str]:
-    """NumPy's kind, size and byte order, from FFmpeg's, GStreamer's or ALSA's spelling."""
+    """Return NumPy's kind, size and byte order for an FFmpeg, GStreamer or ALSA encoding name."""
     name = encoding.strip().lower().replace("_", "")
     match = _PCM.fullmatch(_ALIASES.get(name, name))
     if match is None:

@@ -225,3 +225,9 @@ def test_several_streams_give_one_picture_and_one_sound(data):
     frames, sounds = play(data / "UNSTATED_speech_video" / "nasa_narration.mp4", frame_rate_hz=1)
     assert [frame.rgb.shape for frame in frames] == [(270, 480, 3)] * 13
     assert len(joined(sounds)) / 16000 == pytest.approx(13, abs=0.1)
+
+
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = write_media(tmp_path / "a.mkv", audio="flac", metadata={"title": "caf?? noir"})
+    path.write_bytes(path.read_bytes().replace(b"caf??", b"caf\xe9\xe9"))
+    assert list(open_source(path).signals(0))
