@@ -1,1 +1,1 @@
-"""Frames and sound to percepts: objects, faces, voices, speech and scene."""
+"""Turns camera frames and sound into percepts of objects, faces, voices, speech and scenes."""

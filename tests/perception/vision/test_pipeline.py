@@ -17,10 +17,10 @@ WALLS = [
 ]
 
 
-class Eyes:
-    """Stands for all three models. It finds the pure red patch, and no face."""
+class FakeModels:
+    """A fake of all three models, which detects the pure red patch and no face."""
 
-    name = "eyes"
+    name = "fake"
 
     def __init__(self, score=0.9):
         self.score = score
@@ -64,19 +64,19 @@ def frame(tenths, pan_px=0, wall=0, cup=True):
     return Frame(tenths * 100_000_000, rgb[:, pan_px : pan_px + 320].copy())
 
 
-def watch(frames, eyes, faces=None, pace=FULL_PACE):
-    watcher = VisionPipeline(eyes, faces or NoFaces(), eyes)
-    return [view for each in frames if (view := watcher.see(each, pace))]
+def process(frames, fake, faces=None, pace=FULL_PACE):
+    pipeline = VisionPipeline(fake, faces or NoFaces(), fake)
+    return [view for each in frames if (view := pipeline.see(each, pace))]
 
 
 def tenths_of(views):
     return [view.stamp_ns // 100_000_000 for view in views]
 
 
-def test_a_still_picture_is_analysed_once_but_reported_at_each_look():
-    eyes = Eyes()
-    views = watch([frame(n) for n in range(20)], eyes)
-    assert eyes.detections == 1
+def test_a_still_picture_is_analysed_once_but_reported_at_each_sample():
+    fake = FakeModels()
+    views = process([frame(n) for n in range(20)], fake)
+    assert fake.detections == 1
     assert [(bool(v.frame_jpeg), bool(v.objects[0].appearance)) for v in views] == [
         (True, True),
         *[(False, False)] * 3,
@@ -84,77 +84,77 @@ def test_a_still_picture_is_analysed_once_but_reported_at_each_look():
 
 
 def test_a_track_survives_a_pan_larger_than_its_box():
-    views = watch([frame(n, pan_px=12 * n) for n in range(20)], Eyes())
+    views = process([frame(n, pan_px=12 * n) for n in range(20)], FakeModels())
     assert len({view.objects[0].track for view in views}) == 1
 
 
 def test_boxes_follow_a_slight_pan_without_the_detector():
-    eyes = Eyes()
-    views = watch([frame(n, pan_px=n // 2) for n in range(21)], eyes)
-    assert eyes.detections == 2  # at the start, and after 2 s
+    fake = FakeModels()
+    views = process([frame(n, pan_px=n // 2) for n in range(21)], fake)
+    assert fake.detections == 2  # at the start, and after 2 s
     assert views[-1].objects[0].xyxy == pytest.approx((270, 100, 300, 130), abs=1)
     assert all(view.frame_jpeg for view in views)
 
 
-def test_a_carried_box_is_dropped_when_its_object_goes():
-    views = watch([frame(n, pan_px=n // 2, cup=n < 12) for n in range(16)], Eyes())
+def test_a_propagated_box_is_dropped_when_its_object_goes():
+    views = process([frame(n, pan_px=n // 2, cup=n < 12) for n in range(16)], FakeModels())
     assert [bool(view.objects) for view in views] == [t < 12 for t in tenths_of(views)]
 
 
 @pytest.mark.parametrize("pan_px", [0, 3])
 @pytest.mark.parametrize("onset", range(11, 16))
-def test_what_appears_gets_three_looks_within_half_a_second(onset, pan_px):
+def test_what_appears_gets_three_samples_within_half_a_second(onset, pan_px):
     frames = [frame(n, pan_px=pan_px * n, cup=n >= onset) for n in range(onset + 6)]
-    assert sum(bool(view.objects) for view in watch(frames, Eyes(0.5))) == 3
+    assert sum(bool(view.objects) for view in process(frames, FakeModels(0.5))) == 3
 
 
 @pytest.mark.parametrize(("pan_px", "tenths"), [(0, [0, 2, 4, 9]), (3, [0, 5])])
-def test_a_camera_at_rest_makes_sure_of_a_doubtful_detection_early(pan_px, tenths):
-    assert tenths_of(watch([frame(n, pan_px * n) for n in range(10)], Eyes(0.5))) == tenths
+def test_a_camera_at_rest_confirms_a_weak_detection_early(pan_px, tenths):
+    assert tenths_of(process([frame(n, pan_px * n) for n in range(10)], FakeModels(0.5))) == tenths
 
 
-def test_a_swinging_camera_gets_no_early_looks():
+def test_a_swinging_camera_gets_no_early_samples():
     frames = [frame(n, pan_px=14 * n, cup=n >= 7) for n in range(11)]
-    assert tenths_of(watch(frames, Eyes(0.5))) == [0, 5, 10]
+    assert tenths_of(process(frames, FakeModels(0.5))) == [0, 5, 10]
 
 
-def test_a_restless_scene_gets_a_bounded_number_of_early_looks():
+def test_a_restless_scene_gets_a_bounded_number_of_early_samples():
     frames = [frame(n, wall=n // 7 % 2) for n in range(150)]
-    assert 2 * 15 < len(watch(frames, Eyes(0.4))) <= 3 * 15 + 5
+    assert 2 * 15 < len(process(frames, FakeModels(0.4))) <= 3 * 15 + 5
 
 
 @pytest.mark.parametrize(("slowdown", "tenths"), [(1, 5), (2, 9), (100, 30)])
-def test_a_slow_pace_makes_looks_rarer_down_to_a_floor(slowdown, tenths):
-    views = watch([frame(n) for n in range(61)], Eyes(), pace=Throttle(slowdown))
+def test_throttling_makes_samples_rarer_down_to_a_floor(slowdown, tenths):
+    views = process([frame(n) for n in range(61)], FakeModels(), pace=Throttle(slowdown))
     assert set(np.diff(tenths_of(views))) == {tenths}
 
 
 @pytest.mark.parametrize(("lips", "readings"), [(True, 5), (False, 0)])
-def test_lips_are_followed_if_the_pace_allows(lips, readings):
-    views = watch([frame(n) for n in range(6)], Eyes(), OneFace(), Throttle(lips=lips))
+def test_lips_are_followed_if_the_throttle_allows(lips, readings):
+    views = process([frame(n) for n in range(6)], FakeModels(), OneFace(), Throttle(lips=lips))
     assert len(views[1].faces[0].mouth) == readings
 
 
 def test_faces_are_sought_seldom_where_the_detector_finds_nobody():
-    eyes, faces = Eyes(), NoFaces()
-    watch([frame(n, pan_px=6 * n) for n in range(41)], eyes, faces)
-    assert (eyes.detections, faces.searches) == (9, 3)
+    fake, faces = FakeModels(), NoFaces()
+    process([frame(n, pan_px=6 * n) for n in range(41)], fake, faces)
+    assert (fake.detections, faces.searches) == (9, 3)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 2000), (700, 3), (17, 31)])
-def test_frames_of_any_shape_are_watched(shape):
+def test_frames_of_any_shape_are_processed(shape):
     noise = np.random.default_rng(0).integers(0, 255, (6, *shape, 3), dtype=np.uint8)
-    assert watch([Frame(n * 100_000_000, rgb) for n, rgb in enumerate(noise)], Eyes())
+    assert process([Frame(n * 100_000_000, rgb) for n, rgb in enumerate(noise)], FakeModels())
 
 
 def test_a_cut_ends_tracks():
-    views = watch([frame(n, wall=n // 5) for n in range(10)], Eyes())
+    views = process([frame(n, wall=n // 5) for n in range(10)], FakeModels())
     assert views[0].objects[0].track != views[1].objects[0].track
 
 
 @pytest.mark.parametrize(("score", "embedded"), [(0.5, [False, True]), (0.3, [False, False])])
-def test_a_doubtful_detection_needs_a_second_look(score, embedded):
-    views = watch([frame(0), frame(5)], Eyes(score))
+def test_a_weak_detection_needs_a_second_sample(score, embedded):
+    views = process([frame(0), frame(5)], FakeModels(score))
     assert [bool(view.objects[0].appearance) for view in views] == embedded
 
 

@@ -1,1 +1,1 @@
-"""Sound to speech percepts: stretches of speech, their words, and whose turn each is."""
+"""Finds speech in sound, transcribes it, and splits it into speaker turns."""

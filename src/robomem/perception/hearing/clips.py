@@ -1,4 +1,4 @@
-"""Voice clips as WAV files, and the loudness curve that is compared with lips."""
+"""Encodes voice clips as WAV, and computes the loudness curve that is matched to lip movement."""
 
 import io
 import wave
@@ -11,12 +11,12 @@ from robomem.records.times import NS_PER_S
 
 _FULL_SCALE = 32767
 _LOUDNESS_STEP_SAMPLES = LOUDNESS_STEP_NS * SAMPLE_RATE_HZ // NS_PER_S
-#: An open mouth lets this band out; a hum through closed lips lies below it.
+#: Vowels, spoken with an open mouth, lie in this band. A hum through closed lips lies below it.
 _VOWEL_BAND_HZ = (500, 3000)
 
 
 def encode_wav(samples: np.ndarray) -> bytes:
-    """Mono, 16 bits, 16 kHz."""
+    """Encode samples as a mono, 16-bit, 16 kHz WAV file."""
     buffer = io.BytesIO()
     with wave.open(buffer, "wb") as file:
         file.setnchannels(1)
@@ -27,14 +27,14 @@ def encode_wav(samples: np.ndarray) -> bytes:
 
 
 def decode_wav(clip_wav: bytes) -> np.ndarray:
-    """The samples of a clip that `encode_wav` made."""
+    """Return the samples of a clip that `encode_wav` made."""
     with wave.open(io.BytesIO(clip_wav)) as file:
         pcm = np.frombuffer(file.readframes(file.getnframes()), dtype=np.int16)
     return pcm.astype(np.float32) / _FULL_SCALE
 
 
 def loudness(samples: np.ndarray) -> tuple[float, ...]:
-    """Root mean square of the vowel band in each `LOUDNESS_STEP_NS`."""
+    """Return the RMS level of the vowel band for each step of `LOUDNESS_STEP_NS`."""
     step = _LOUDNESS_STEP_SAMPLES
     steps = np.pad(samples, (0, -len(samples) % step)).reshape(-1, step)
     window = np.hanning(step)

@@ -1,4 +1,4 @@
-"""Voice vectors from a recording of one person."""
+"""Computes voice embeddings from a recording of one person, for enrolment."""
 
 import numpy as np
 
@@ -13,8 +13,11 @@ from robomem.records.signals import Sound
 def embed_recording(
     samples: np.ndarray, voice_activity: VoiceActivityDetector, voice_model: VoiceModel
 ) -> list[SpeechPercept]:
-    """A percept with a voice and no text for each stretch of speech, stamped from zero."""
-    finder = VadSegmenter(voice_activity, MAX_CLIP_S)
-    stretches = finder.push(Sound(0, samples)) + finder.flush()
-    percepts = (to_percept(stretch, (), voice_model) for stretch in stretches)
+    """Return a percept with a voice embedding, and no text, for each speech segment.
+
+    Time stamps count from the start of the recording.
+    """
+    segmenter = VadSegmenter(voice_activity, MAX_CLIP_S)
+    segments = segmenter.push(Sound(0, samples)) + segmenter.flush()
+    percepts = (to_percept(segment, (), voice_model) for segment in segments)
     return [percept for percept in percepts if percept.voice is not None]

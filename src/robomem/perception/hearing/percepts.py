@@ -1,4 +1,4 @@
-"""One speaker's sound and words as a percept."""
+"""Builds the speech percept for one speaker turn."""
 
 from collections.abc import Sequence
 
@@ -11,9 +11,9 @@ from robomem.records.percepts import SpeechPercept
 from robomem.records.sensing import VoiceModel
 from robomem.records.signals import SAMPLE_RATE_HZ
 
-#: About one word. Less tells nothing of a voice.
+#: The least speech that gives a usable voice embedding: about one word.
 MIN_VOICED_S = 0.4
-#: More speech than this hardly improves a voice vector.
+#: The longest clip that is embedded. More speech hardly improves a voice embedding.
 MAX_CLIP_S = 8.0
 
 
@@ -37,6 +37,6 @@ def to_percept(
 
 
 def _middle(samples: np.ndarray, count: int) -> np.ndarray:
-    """The ends of a turn are where another voice is most likely to overlap it."""
+    """Return the middle `count` samples, since other voices overlap a turn mostly at its ends."""
     start = max(len(samples) - count, 0) // 2
     return samples[start : start + count]

@@ -1,4 +1,4 @@
-"""Sound in, speech percepts out."""
+"""The hearing pipeline: voice activity detection, transcription and speaker turns."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from robomem.records.signals import Sound
 
 
 class HearingPipeline:
-    """Hears one microphone, and gives a percept for each speaker's turn, in order."""
+    """Takes one microphone's sound, and returns a percept for each speaker turn, in order."""
 
     def __init__(
         self,
@@ -23,45 +23,48 @@ class HearingPipeline:
         voice_model: VoiceModel,
         voice_thresholds: Thresholds,
     ) -> None:
-        self._finder = VadSegmenter(voice_activity, transcriber.window_s)
+        self._segmenter = VadSegmenter(voice_activity, transcriber.window_s)
         self._transcriber = transcriber
         self._voice_model = voice_model
         self._voice_thresholds = voice_thresholds
         self._anticipated: tuple[SpeechSegment, list[SpeechPercept]] | None = None
-        #: Words that are likely to be said, such as known names, the most important first.
+        #: Words to bias the transcriber towards, such as known names, the most important first.
         self.hints: Sequence[str] = ()
 
     @property
     def settled_ns(self) -> int | None:
-        """No later percept starts before this, unless the stamps jump back. None before sound."""
-        return self._finder.settled_ns
+        """The time up to which all percepts have been returned, or None before any sound.
+
+        A later percept starts earlier only if the time stamps jump back.
+        """
+        return self._segmenter.settled_ns
 
     def hear(self, sound: Sound) -> list[SpeechPercept]:
-        """Take a chunk of any size, and return the turns that it completes."""
-        return self._perceive(self._finder.push(sound))
+        """Add a chunk of sound of any size, and return the speaker turns that it completes."""
+        return self._perceive(self._segmenter.push(sound))
 
     def flush(self) -> list[SpeechPercept]:
-        """Return the turns still held, when the sound ends or stalls. More sound may follow."""
-        return self._perceive(self._finder.flush())
+        """Return the buffered turns when the sound ends or stalls. More sound may follow."""
+        return self._perceive(self._segmenter.flush())
 
     def anticipate(self) -> None:
-        """Use the pause that may be ending a stretch to work on it, so that its turns come sooner.
+        """Transcribe the open segment during a pause that is likely to end it, to cut latency.
 
-        The turns are the same either way, but the work is lost if the speaker carries on.
+        The percepts are the same either way. The work is discarded if the speaker carries on.
         """
-        if (stretch := self._finder.closing()) is not None:
-            self._anticipated = stretch, self._turns(stretch)
+        if (segment := self._segmenter.pending_segment()) is not None:
+            self._anticipated = segment, self._turns(segment)
 
-    def _perceive(self, stretches: list[SpeechSegment]) -> list[SpeechPercept]:
-        percepts = [percept for stretch in stretches for percept in self._turns(stretch)]
-        if stretches:
+    def _perceive(self, segments: list[SpeechSegment]) -> list[SpeechPercept]:
+        percepts = [percept for segment in segments for percept in self._turns(segment)]
+        if segments:
             self._anticipated = None
         return percepts
 
-    def _turns(self, stretch: SpeechSegment) -> list[SpeechPercept]:
-        if self._anticipated and self._anticipated[0].is_same_as(stretch):
+    def _turns(self, segment: SpeechSegment) -> list[SpeechPercept]:
+        if self._anticipated and self._anticipated[0].is_same_as(segment):
             return self._anticipated[1]
-        if not (words := transcribe_all(stretch, self._transcriber, self.hints)):
+        if not (words := transcribe_all(segment, self._transcriber, self.hints)):
             return []
-        turns = split_turns(stretch, words, self._voice_model, self._voice_thresholds)
+        turns = split_turns(segment, words, self._voice_model, self._voice_thresholds)
         return [to_percept(turn.sound, turn.words, self._voice_model) for turn in turns]

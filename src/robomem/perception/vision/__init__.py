@@ -1,1 +1,1 @@
-"""Frames to view percepts."""
+"""Detects and tracks objects and faces in camera frames, and reports them as view percepts."""

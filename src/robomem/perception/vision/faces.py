@@ -1,4 +1,4 @@
-"""Tracks faces, embeds them at each look, and follows their lips in between."""
+"""Tracks and embeds faces, and measures their mouth opening for active speaker detection."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,8 +15,9 @@ from robomem.records.percepts import SeenFace
 from robomem.records.sensing import Box, Face, FaceModel
 from robomem.records.signals import Frame
 
-_MOST_FACES = 8
-#: Room for another model to find and align the face again.
+_MAX_FACES = 8
+#: A face crop is this many times the size of the face's box, so that another model can detect and
+#: align the face again.
 _CROP_MARGIN = 1.8
 _CROP_SIDE_PX = 256
 
@@ -37,8 +38,8 @@ class FaceTracker:
         self._embedded: dict[Track, tuple[Embedding, float]] = {}
 
     @property
-    def is_unsure(self) -> bool:
-        """Whether a face has been seen only once, which may have been a poor view."""
+    def has_unconfirmed(self) -> bool:
+        """Whether some face has been detected only once, perhaps from a poor angle."""
         return any(track.hits == 1 and not track.misses for track in self.tracker.tracks)
 
     def follow_lips(self, frame: Frame) -> None:
@@ -48,14 +49,15 @@ class FaceTracker:
                 opening = self._model.mouth_opening(frame.rgb, track.xyxy)
                 self._mouths[track].append((frame.stamp_ns, opening))
 
-    def look(
-        self, frame: Frame, faces: Sequence[Face], still: bool, lips: bool
+    def update(
+        self, frame: Frame, faces: Sequence[Face], reused: bool, lips: bool
     ) -> tuple[SeenFace, ...]:
-        faces = largest_first(faces)[:_MOST_FACES]
+        """Match a frame's faces to tracks. With `reused` detections, embeddings are reused too."""
+        faces = largest_first(faces)[:_MAX_FACES]
         tracks = self.tracker.update([Box("face", face.score, face.xyxy) for face in faces])
         if lips:
             self.follow_lips(frame)
-        earlier = self._embedded if still else {}
+        earlier = self._embedded if reused else {}
         self._embedded = {
             track: earlier.get(track) or self._model.embed(frame.rgb, face)
             for track, face in zip(tracks, faces, strict=True)

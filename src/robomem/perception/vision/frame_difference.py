@@ -1,4 +1,4 @@
-"""What a picture shows that an earlier one did not, once the camera's motion is taken out."""
+"""Measures what changed between two frames, after compensating for camera motion."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,32 +10,36 @@ from robomem.perception.vision.optical_flow import NOISE_LEVELS, Flow
 from robomem.records.boxes import pixels, scaled
 from robomem.records.geometry import Xyxy
 
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
-_FEWEST_CORNERS = 6
+_KERNEL = np.ones((3, 3), np.uint8)
+_MIN_CORNERS = 6
 
 
 @dataclass(frozen=True)
 class FrameDifference:
-    """Both are shares of the picture."""
+    """How much of an image changed. Both fields are fractions of the image's area."""
 
-    #: Was out of view before.
+    #: The area that camera motion brought into view.
     uncovered: float
-    #: The largest patch that was in view, and looks otherwise now.
+    #: The largest connected area that was already in view and has changed.
     patch: float
 
 
 def change_between(
     before: np.ndarray, after: np.ndarray, flow: Flow, full_width: int, ignored: Iterable[Xyxy]
 ) -> FrameDifference:
-    """Of two small grey frames. `flow` and `ignored` are in pixels of the full frame."""
+    """Compare two downscaled grey frames. `flow` and `ignored` are in full-frame pixels."""
     scale = after.shape[1] / full_width
     in_view = np.ones_like(after)
     if (camera := _camera_motion(flow, scale)) is not None:
         size = after.shape[::-1]
         before = cv2.warpAffine(before, camera, size, borderMode=cv2.BORDER_REPLICATE)
         in_view = cv2.warpAffine(in_view, camera, size, flags=cv2.INTER_NEAREST)
-    # An edge that has merely shifted a little stays within the range of its old neighbours.
-    altered = np.maximum(_beyond(before, after), _beyond(after, before)) > NOISE_LEVELS
+    # Compare each pixel with its whole 3x3 neighbourhood, so that a slightly shifted edge is no
+    # change.
+    altered = (
+        np.maximum(_outside_local_range(before, after), _outside_local_range(after, before))
+        > NOISE_LEVELS
+    )
     altered &= in_view > 0
     for box in ignored:
         altered[pixels(scaled(box, scale, scale), altered.shape)] = False
@@ -47,15 +51,15 @@ def change_between(
     )
 
 
-def _beyond(reference: np.ndarray, image: np.ndarray) -> np.ndarray:
-    brighter = cv2.subtract(image, cv2.dilate(reference, _NEIGHBOURS))
-    return np.maximum(brighter, cv2.subtract(cv2.erode(reference, _NEIGHBOURS), image))
+def _outside_local_range(reference: np.ndarray, image: np.ndarray) -> np.ndarray:
+    brighter = cv2.subtract(image, cv2.dilate(reference, _KERNEL))
+    return np.maximum(brighter, cv2.subtract(cv2.erode(reference, _KERNEL), image))
 
 
 def _camera_motion(flow: Flow, scale: float) -> np.ndarray | None:
-    if len(flow.points) < _FEWEST_CORNERS:
+    if len(flow.points) < _MIN_CORNERS:
         return None
-    # OpenCV seeds this search alike at every call, so the result is repeatable.
+    # OpenCV seeds RANSAC the same way at every call, so the result is repeatable.
     return cv2.estimateAffine2D(
         flow.points * scale, (flow.points + flow.shifts) * scale, ransacReprojThreshold=0.7
     )[0]

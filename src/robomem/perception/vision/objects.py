@@ -1,4 +1,4 @@
-"""Tracks objects, and embeds each when it is new or looks different."""
+"""Tracks objects, and computes an appearance embedding for each one that is new or has changed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,18 +12,18 @@ from robomem.records.sensing import Box, ImageEmbedder
 from robomem.records.signals import Frame
 from robomem.records.times import NS_PER_S
 
-#: One look is enough for a detection this far above the least score.
-_SURE_MARGIN = 0.25
+#: A track is embedded at its first detection if that scores this far above the minimum score.
+_CONFIDENT_MARGIN = 0.25
 _FIRST_REFRESH_NS = 2 * NS_PER_S
-_LONGEST_REFRESH_NS = 30 * NS_PER_S
-_MOST_EMBEDDINGS_A_LOOK = 12
-#: The percept waits for its vectors, and these can as well wait for the next.
-_MOST_REFRESHES_A_LOOK = 2
+_MAX_REFRESH_NS = 30 * NS_PER_S
+_MAX_EMBEDDINGS_PER_FRAME = 12
+#: Refreshing an old embedding delays the percept and is not urgent, so few are done per frame.
+_MAX_REFRESHES_PER_FRAME = 2
 _CROP_SIDE_PX = 224
 
 
 @dataclass
-class _Embedded:
+class _LastEmbedding:
     stamp_ns: int
     area_px: float
     wait_ns: int
@@ -34,27 +34,28 @@ class ObjectTracker:
         self.tracker = Tracker(track_ids)
         self._appearance = appearance
         self._min_score = min_score
-        self._embedded: dict[Track, _Embedded] = {}
-        #: Whether the last look showed something likely that needs more looks to be believed.
-        self.is_unsure = False
+        self._embedded: dict[Track, _LastEmbedding] = {}
+        #: Whether the last sampled frame had a likely object that more detections must confirm.
+        self.has_unconfirmed = False
 
-    def look(self, frame: Frame, boxes: Sequence[Box], still: bool) -> tuple[SeenObject, ...]:
+    def update(self, frame: Frame, boxes: Sequence[Box], reused: bool) -> tuple[SeenObject, ...]:
+        """Match a frame's boxes to tracks. With `reused` detections, no embedding is refreshed."""
         tracks = self.tracker.update(boxes)
         self._embedded = {t: e for t, e in self._embedded.items() if t in self.tracker.tracks}
-        self.is_unsure = any(self._is_doubtful(track, frame) for track in tracks)
-        due = [track for track in tracks if self._is_due(track, frame.stamp_ns, still)]
+        self.has_unconfirmed = any(self._is_unconfirmed(track, frame) for track in tracks)
+        due = [track for track in tracks if self._needs_embedding(track, frame.stamp_ns, reused)]
         due.sort(key=lambda track: (track in self._embedded, -track.score))
         new = sum(track not in self._embedded for track in due)
         crops = {
             track: frame.rgb[pixels(grown(track.xyxy, 1.1), frame.rgb.shape)]
-            for track in due[: min(new + _MOST_REFRESHES_A_LOOK, _MOST_EMBEDDINGS_A_LOOK)]
+            for track in due[: min(new + _MAX_REFRESHES_PER_FRAME, _MAX_EMBEDDINGS_PER_FRAME)]
         }
         vectors = self._appearance.embed_images(list(crops.values())) if crops else []
         appearances = dict(zip(crops, vectors, strict=True))
         for track in crops:
             last = self._embedded.get(track)
-            wait_ns = min(2 * last.wait_ns, _LONGEST_REFRESH_NS) if last else _FIRST_REFRESH_NS
-            self._embedded[track] = _Embedded(frame.stamp_ns, area(track.xyxy), wait_ns)
+            wait_ns = min(2 * last.wait_ns, _MAX_REFRESH_NS) if last else _FIRST_REFRESH_NS
+            self._embedded[track] = _LastEmbedding(frame.stamp_ns, area(track.xyxy), wait_ns)
 
         seen = []
         for track in tracks:
@@ -75,7 +76,7 @@ class ObjectTracker:
             )
         return tuple(seen)
 
-    def _is_doubtful(self, track: Track, frame: Frame) -> bool:
+    def _is_unconfirmed(self, track: Track, frame: Frame) -> bool:
         if track.label == "person" or track.best_score < self._min_score:
             return False
         height, width = frame.rgb.shape[:2]
@@ -83,14 +84,15 @@ class ObjectTracker:
             return False
         return sum(track.label_scores.values()) < CONVINCING_TOTAL
 
-    def _is_due(self, track: Track, stamp_ns: int, still: bool) -> bool:
-        if track.label == "person":  # people are known by face and voice
+    def _needs_embedding(self, track: Track, stamp_ns: int, reused: bool) -> bool:
+        # People are identified by face and voice, not by appearance.
+        if track.label == "person":
             return False
         last = self._embedded.get(track)
         if last is None:
-            needed = self._min_score + (_SURE_MARGIN if track.hits == 1 else 0)
+            needed = self._min_score + (_CONFIDENT_MARGIN if track.hits == 1 else 0)
             return track.best_score >= needed
-        if still or track.score < self._min_score:
+        if reused or track.score < self._min_score:
             return False
         resized = not 0.5 < area(track.xyxy) / max(last.area_px, 1) < 2
         return resized or stamp_ns - last.stamp_ns >= last.wait_ns

@@ -1,4 +1,4 @@
-"""One camera's frames to view percepts."""
+"""The vision pipeline, which turns one camera's frames into view percepts."""
 
 from dataclasses import dataclass, replace
 from itertools import count
@@ -20,17 +20,20 @@ from robomem.records.signals import Frame
 from robomem.records.throttle import FULL_PACE, Throttle
 from robomem.records.times import NS_PER_S
 
-#: After a longer pause, tracks cannot be trusted.
-_LONGEST_GAP_NS = 5 * NS_PER_S
-#: Even a still picture is analysed this often, so that a reader who joins late gets a frame.
-_LONGEST_REUSE_NS = 10 * NS_PER_S
-#: One that moves but shows nothing new, this often.
-_LONGEST_CARRY_NS = int(1.9 * NS_PER_S)
-#: Shares of the picture. At 640x480, the patch is a square of 12 px.
-_NEW_PATCH, _NEW_MARGIN = 0.0005, 0.04
-#: Where the detector finds nobody, faces are still sought this often: it may know no people.
+#: Tracks are reset after a gap between frames longer than this.
+_MAX_GAP_NS = 5 * NS_PER_S
+#: A static image is analysed again after this long, so that a late subscriber gets a frame.
+_MAX_REUSE_NS = 10 * NS_PER_S
+#: Detections are propagated by optical flow for at most this long before the detector runs again.
+_MAX_PROPAGATION_NS = int(1.9 * NS_PER_S)
+#: The detector runs again if a patch of this fraction of the image changed (a 12 px square at
+#: 640x480), or if camera motion uncovered this fraction.
+_MIN_NEW_PATCH, _MIN_UNCOVERED = 0.0005, 0.04
+#: The face detector runs this often even with no person detected, since the object detector may
+#: have no person class.
 _FACE_SEARCH_NS = int(1.9 * NS_PER_S)
-_HEAD = 1.3
+#: Boxes of people and faces are enlarged by this factor, and change inside them is ignored.
+_PERSON_BOX_SCALE = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +46,10 @@ class _Analysis:
 
 
 class VisionPipeline:
-    """Looks at `look_rate_hz`, and sooner when something appears.
+    """Samples frames at `look_rate_hz`, or sooner when something appears, and reports each one.
 
-    A look runs the networks only if the picture shows something new. The frames between looks
-    carry tracks and lips along.
+    The networks run on a sampled frame only if it shows something new. The frames in between are
+    used to move tracks by optical flow and to measure lip movement.
     """
 
     def __init__(
@@ -66,40 +69,44 @@ class VisionPipeline:
         self._min_object_score = min_object_score
         self._lip_reading = lip_reading
         self._last: tuple[int, tuple[int, ...], np.ndarray] | None = None
-        self._start_afresh(0)
+        self._reset(0)
 
-    def _start_afresh(self, stamp_ns: int) -> None:
-        # Numbered from the time, so that a restarted node does not reuse a live track's number.
+    def _reset(self, stamp_ns: int) -> None:
+        # Track ids start from the time stamp, so that a restarted node does not reuse a live
+        # track's id.
         track_ids = count(stamp_ns // 1_000_000 % 2**30)
         self._objects = ObjectTracker(self._appearance, track_ids, self._min_object_score)
         self._faces = FaceTracker(self._face_model, track_ids)
         self._schedule = DetectionSchedule(self._look_rate_hz)
         self._analysis: _Analysis | None = None
-        #: The small copy of the last frame that was sent.
+        #: The downscaled copy of the last frame that was sent in a percept.
         self._sent: np.ndarray | None = None
         self._face_search_ns = stamp_ns
 
-    def see(self, frame: Frame, pace: Throttle = FULL_PACE) -> ViewPercept | None:
-        """Take the next frame. Ten a second are enough to follow lips."""
+    def see(self, frame: Frame, throttle: Throttle = FULL_PACE) -> ViewPercept | None:
+        """Process the next frame, and return a percept if the frame is sampled.
+
+        Ten frames a second are enough to follow lip movement.
+        """
         grey = optical_flow.small_grey(frame.rgb)
-        self._follow(frame, grey)
-        lips = self._lip_reading and pace.lips
-        if self._schedule.take(frame.stamp_ns, pace, self._objects.is_unsure):
-            return self._look(frame, grey, lips)
+        self._track_motion(frame, grey)
+        lips = self._lip_reading and throttle.lips
+        if self._schedule.should_sample(frame.stamp_ns, throttle, self._objects.has_unconfirmed):
+            return self._make_percept(frame, grey, lips)
         if lips:
             self._faces.follow_lips(frame)
         return None
 
-    def _follow(self, frame: Frame, grey: np.ndarray) -> None:
+    def _track_motion(self, frame: Frame, grey: np.ndarray) -> None:
         last, self._last = self._last, (frame.stamp_ns, frame.rgb.shape, grey)
         if (
             last is None
             or last[1] != frame.rgb.shape
-            or not 0 <= frame.stamp_ns - last[0] <= _LONGEST_GAP_NS
+            or not 0 <= frame.stamp_ns - last[0] <= _MAX_GAP_NS
         ):
-            self._start_afresh(frame.stamp_ns)
+            self._reset(frame.stamp_ns)
         elif optical_flow.is_still(last[2], grey):
-            self._schedule.notice(frame.stamp_ns, FrameDifference(uncovered=0, patch=0))
+            self._schedule.record_change(frame.stamp_ns, FrameDifference(uncovered=0, patch=0))
         else:
             width = frame.rgb.shape[1]
             flow = optical_flow.flow_between(last[2], grey, width)
@@ -107,17 +114,17 @@ class VisionPipeline:
             self._faces.tracker.follow(flow)
             people = [t.xyxy for t in self._objects.tracker.tracks if t.label == "person"]
             people += [track.xyxy for track in self._faces.tracker.tracks]
-            moving = [grown(box, _HEAD) for box in people]
+            moving = [grown(box, _PERSON_BOX_SCALE) for box in people]
             change = change_between(last[2], grey, flow, width, moving)
-            self._schedule.notice(frame.stamp_ns, change)
+            self._schedule.record_change(frame.stamp_ns, change)
 
-    def _look(self, frame: Frame, grey: np.ndarray, lips: bool) -> ViewPercept:
-        carried = self._carry(frame, grey)
-        if carried is None:
+    def _make_percept(self, frame: Frame, grey: np.ndarray, lips: bool) -> ViewPercept:
+        propagated = self._propagate(frame, grey)
+        if propagated is None:
             self._analysis = self._analyse(frame, grey)
-        analysis = carried or self._analysis
+        analysis = propagated or self._analysis
         assert analysis is not None
-        repeats = carried is not None and self._sent is analysis.grey
+        repeats = propagated is not None and self._sent is analysis.grey
         self._sent = analysis.grey
         height, width = frame.rgb.shape[:2]
         return ViewPercept(
@@ -125,8 +132,8 @@ class VisionPipeline:
             camera=frame.camera,
             width=width,
             height=height,
-            objects=self._objects.look(frame, analysis.boxes, carried is not None),
-            faces=self._faces.look(frame, analysis.faces, carried is not None, lips),
+            objects=self._objects.update(frame, analysis.boxes, propagated is not None),
+            faces=self._faces.update(frame, analysis.faces, propagated is not None, lips),
             scene=analysis.scene,
             frame_jpeg=None if repeats else encode_jpeg(frame.rgb),
             depth_png=None if frame.depth_m is None else encode_depth(frame.depth_m),
@@ -134,23 +141,27 @@ class VisionPipeline:
             viewpoint=frame.viewpoint,
         )
 
-    def _carry(self, frame: Frame, grey: np.ndarray) -> _Analysis | None:
-        """The last analysis, moved along to this frame; None if the networks have to run."""
+    def _propagate(self, frame: Frame, grey: np.ndarray) -> _Analysis | None:
+        """Return the last detections moved to this frame, or None if the networks must run."""
         earlier = self._analysis
         if earlier is None:
             return None
         age_ns = frame.stamp_ns - earlier.stamp_ns
         if optical_flow.is_still(earlier.grey, grey):
-            return earlier if age_ns < _LONGEST_REUSE_NS else None
-        # A carried detection is no second opinion.
-        if age_ns >= _LONGEST_CARRY_NS or self._objects.is_unsure or self._faces.is_unsure:
+            return earlier if age_ns < _MAX_REUSE_NS else None
+        # Only a fresh detection can confirm an unconfirmed track.
+        if (
+            age_ns >= _MAX_PROPAGATION_NS
+            or self._objects.has_unconfirmed
+            or self._faces.has_unconfirmed
+        ):
             return None
         height, width = frame.rgb.shape[:2]
         flow = optical_flow.flow_between(earlier.grey, grey, width)
         faces = [_moved(face, flow, width, height) for face in earlier.faces]
-        heads = [grown(face.xyxy, _HEAD) for face in faces]
+        heads = [grown(face.xyxy, _PERSON_BOX_SCALE) for face in faces]
         change = change_between(earlier.grey, grey, flow, width, heads)
-        if change.patch >= _NEW_PATCH or change.uncovered >= _NEW_MARGIN:
+        if change.patch >= _MIN_NEW_PATCH or change.uncovered >= _MIN_UNCOVERED:
             return None
         boxes = [replace(b, xyxy=clipped(flow.move(b.xyxy), width, height)) for b in earlier.boxes]
         return replace(earlier, grey=grey, boxes=boxes, faces=faces)

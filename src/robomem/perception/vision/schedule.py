@@ -1,4 +1,7 @@
-"""When to look. It goes by the frames' stamps alone, so a file is always sampled alike."""
+"""Decides which frames are sampled for detection.
+
+Only the frames' time stamps are used, never the clock, so a file is always sampled the same way.
+"""
 
 import math
 from collections import deque
@@ -7,59 +10,67 @@ from robomem.perception.vision.frame_difference import FrameDifference
 from robomem.records.throttle import Throttle
 from robomem.records.times import NS_PER_S
 
-#: However slow the pace, since memory lets go of a track after 5 s.
-_LONGEST_PERIOD_NS = 3 * NS_PER_S
-#: As a share of the picture: at 640x480, a square of 28 px.
-_SUDDEN_PATCH = 0.0025
-#: Parallax alters patches in frame after frame. What appears stands out from those.
-_STANDS_OUT, _RECENT_FRAMES = 4.0, 10
-#: A camera that has uncovered more of the picture in one frame has altered much by moving.
-_MOST_UNCOVERED = 0.03
-#: For this long after something has appeared, looks may come early to make sure of it.
+#: The longest time between samples at any throttling, since memory drops a track after 5 s.
+_MAX_PERIOD_NS = 3 * NS_PER_S
+#: The smallest changed patch that counts as something appearing, as a fraction of the image: a 28
+#: px square at 640x480.
+_MIN_SUDDEN_PATCH = 0.0025
+#: Parallax changes patches in every frame, so a patch must be this many times the mean of this many
+#: recent frames.
+_OUTLIER_FACTOR, _RECENT_FRAMES = 4.0, 10
+#: If one frame uncovers more of the image than this, its changes are put down to camera motion.
+_MAX_UNCOVERED = 0.03
+#: For this long after something appears, frames may be sampled early to confirm it.
 _ALERT_NS = NS_PER_S
 _EARLY_GAP_NS = 0.15 * NS_PER_S
-#: Early looks are rationed, or a restless scene would be looked at in every frame.
-_MOST_EARLY_LOOKS, _EARLY_LOOKS_PER_S = 5.0, 1.0
+#: A token bucket limits early samples, or a busy scene would have every frame sampled.
+_MAX_EARLY_SAMPLES, _EARLY_SAMPLES_PER_S = 5.0, 1.0
 
 
 class DetectionSchedule:
     def __init__(self, look_rate_hz: float):
-        # A little short, so that jitter in the stamps does not cost a whole frame.
+        # The period is 10% short, so that time stamp jitter does not delay a sample by a whole
+        # frame.
         self._period_ns = 0.9 * NS_PER_S / look_rate_hz
-        self._looked_ns: int | None = None
+        self._sampled_ns: int | None = None
         self._alerted_ns = -math.inf
-        self._early_looks = _MOST_EARLY_LOOKS
+        self._tokens = _MAX_EARLY_SAMPLES
         self._at_rest = False
         self._patches: deque[float] = deque(maxlen=_RECENT_FRAMES)
 
-    def notice(self, stamp_ns: int, change: FrameDifference) -> None:
-        """Take what a frame has changed since the one before."""
+    def record_change(self, stamp_ns: int, change: FrameDifference) -> None:
+        """Record how a frame differs from the one before, and note whether something appeared."""
         patch, self._at_rest = change.patch, change.uncovered == 0
         usual = sum(self._patches) / max(len(self._patches), 1)
-        if change.uncovered <= _MOST_UNCOVERED and patch >= max(_SUDDEN_PATCH, _STANDS_OUT * usual):
+        if change.uncovered <= _MAX_UNCOVERED and patch >= max(
+            _MIN_SUDDEN_PATCH, _OUTLIER_FACTOR * usual
+        ):
             self._alerted_ns = stamp_ns
-        # Capped, so that one cut does not deaden the next second.
-        self._patches.append(min(patch, _STANDS_OUT * max(usual, _SUDDEN_PATCH)))
+        # Cap the value, so that one scene cut does not mask changes for the next second.
+        self._patches.append(min(patch, _OUTLIER_FACTOR * max(usual, _MIN_SUDDEN_PATCH)))
 
-    def take(self, stamp_ns: int, pace: Throttle, unsure: bool) -> bool:
-        """Whether to look at this frame. `unsure` says that a detection awaits confirming."""
-        if self._looked_ns is not None:
-            waited_ns = stamp_ns - self._looked_ns
-            slowed_ns = min(self._period_ns * pace.slowdown, _LONGEST_PERIOD_NS)
-            earned = _EARLY_LOOKS_PER_S * waited_ns / NS_PER_S / pace.slowdown
-            early_looks = min(self._early_looks + earned, _MOST_EARLY_LOOKS)
+    def should_sample(self, stamp_ns: int, throttle: Throttle, unconfirmed: bool) -> bool:
+        """Return whether to sample this frame. `unconfirmed` says that a track needs confirming."""
+        if self._sampled_ns is not None:
+            waited_ns = stamp_ns - self._sampled_ns
+            slowed_ns = min(self._period_ns * throttle.slowdown, _MAX_PERIOD_NS)
+            earned = _EARLY_SAMPLES_PER_S * waited_ns / NS_PER_S / throttle.slowdown
+            tokens = min(self._tokens + earned, _MAX_EARLY_SAMPLES)
             if waited_ns < max(self._period_ns, slowed_ns):
-                if early_looks < 1 or not self._is_urgent(stamp_ns, waited_ns, pace, unsure):
+                if tokens < 1 or not self._is_urgent(stamp_ns, waited_ns, throttle, unconfirmed):
                     return False
-                early_looks -= 1
-            self._early_looks = early_looks
-        self._looked_ns = stamp_ns
+                tokens -= 1
+            self._tokens = tokens
+        self._sampled_ns = stamp_ns
         return True
 
-    def _is_urgent(self, stamp_ns: int, waited_ns: int, pace: Throttle, unsure: bool) -> bool:
-        if waited_ns < _EARLY_GAP_NS * pace.slowdown:
+    def _is_urgent(
+        self, stamp_ns: int, waited_ns: int, throttle: Throttle, unconfirmed: bool
+    ) -> bool:
+        if waited_ns < _EARLY_GAP_NS * throttle.slowdown:
             return False
         since_ns = stamp_ns - self._alerted_ns
-        # A moving camera always has doubts. One at rest has them when something is brought.
-        is_alert = self._at_rest or since_ns <= _ALERT_NS * pace.slowdown
-        return since_ns < waited_ns or (unsure and is_alert)
+        # A moving camera always has unconfirmed detections, so they are urgent only when it is at
+        # rest or something has just appeared.
+        is_alert = self._at_rest or since_ns <= _ALERT_NS * throttle.slowdown
+        return since_ns < waited_ns or (unconfirmed and is_alert)

@@ -1,4 +1,4 @@
-"""Tells what is shown on a screen from what is in the room."""
+"""Filters out objects and faces that are only shown on a screen."""
 
 from collections.abc import Sequence
 
@@ -9,9 +9,9 @@ from robomem.records.sensing import Box
 from robomem.records.signals import Frame
 
 _DISPLAYS = {"tv", "television", "monitor", "screen"}
-#: Real things lie on these, so only people count as shown on them.
+#: Real objects often lie on these devices, so only people are taken to be shown on their screens.
 _DEVICES = {"laptop", "cell phone", "phone", "tablet"}
-_INSIDE = 0.9
+_MIN_FRACTION_INSIDE = 0.9
 _IN_FRONT_M = 0.2
 
 
@@ -22,6 +22,7 @@ class ScreenFilter:
         self._bodies = [box.xyxy for box in boxes if box.label == "person"]
 
     def show_object(self, box: Box) -> bool:
+        """Return whether a detection is an image on a screen."""
         return any(
             screen is not box
             and (box.label == "person" or screen.label in _DISPLAYS)
@@ -30,23 +31,24 @@ class ScreenFilter:
         )
 
     def show_face(self, face: Xyxy) -> bool:
-        """Someone who stands before a screen has a body that reaches beyond it.
+        """Return whether a face is an image on a screen.
 
-        A phone or laptop may instead be held in front of a body.
+        A real person in front of a display has a body that extends beyond it. That test is skipped
+        for phones and laptops, which may be held in front of a body.
         """
-        bodies = [body for body in self._bodies if share_inside(face, body) >= _INSIDE]
+        bodies = [body for body in self._bodies if share_inside(face, body) >= _MIN_FRACTION_INSIDE]
         return any(
             self._within(face, screen)
             and (
                 screen.label in _DEVICES
                 or not bodies
-                or any(share_inside(b, screen.xyxy) >= _INSIDE for b in bodies)
+                or any(share_inside(b, screen.xyxy) >= _MIN_FRACTION_INSIDE for b in bodies)
             )
             for screen in self._screens
         )
 
     def _within(self, box: Xyxy, screen: Box) -> bool:
-        if share_inside(box, screen.xyxy) < _INSIDE:
+        if share_inside(box, screen.xyxy) < _MIN_FRACTION_INSIDE:
             return False
-        thing, glass = locate(self._frame, box)[0], locate(self._frame, screen.xyxy)[0]
-        return thing is None or glass is None or thing[2] > glass[2] - _IN_FRONT_M
+        item_xyz, screen_xyz = locate(self._frame, box)[0], locate(self._frame, screen.xyxy)[0]
+        return item_xyz is None or screen_xyz is None or item_xyz[2] > screen_xyz[2] - _IN_FRONT_M

@@ -1,4 +1,4 @@
-"""Follows detections from look to look, for any detector."""
+"""An IoU tracker that links any detector's boxes across sampled frames."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,9 +10,9 @@ from robomem.records.geometry import Xyxy
 from robomem.records.sensing import Box
 
 _MIN_IOU = 0.25
-#: Detectors waver between classes, such as cup and bowl, on a box that hardly moves.
+#: A box may change class, as from cup to bowl, and keep its track if it overlaps this much.
 _MIN_IOU_ACROSS_LABELS = 0.7
-_MOST_MISSES = 3
+_MAX_MISSES = 3
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ class Tracker:
             track.xyxy = flow.move(track.xyxy)
 
     def update(self, boxes: Sequence[Box]) -> list[Track]:
-        """The track of each box, in order."""
+        """Match boxes to tracks greedily, and return each box's track in the order given."""
         pairs = sorted(
             (
                 (_affinity(track, box), index, track)
@@ -68,7 +68,7 @@ class Tracker:
                 matched[index] = Track(next(self._track_ids), box.xyxy)
                 self.tracks.append(matched[index])
             matched[index].hit(box)
-        self.tracks = [track for track in self.tracks if track.misses <= _MOST_MISSES]
+        self.tracks = [track for track in self.tracks if track.misses <= _MAX_MISSES]
         return [matched[index] for index in range(len(boxes))]
 
 
