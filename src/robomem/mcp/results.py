@@ -70,6 +70,12 @@ def _short(hits: Sequence[Hit]) -> tuple[Hit, ...]:
 
 
 def output_schema(result_type: type) -> dict[str, Any]:
-    """MCP wants an object at the top, where msgspec puts a reference."""
+    """Return the type's JSON schema, with an object at the top (as MCP requires), not a reference.
+
+    Each description is cut to its docstring's summary, because every tool repeats the definitions.
+    """
     definitions = msgspec.json.schema_components([result_type])[1]
+    for definition in definitions.values():
+        if "description" in definition:
+            definition["description"] = definition["description"].partition("\n\n")[0]
     return definitions.pop(result_type.__name__) | {"$defs": definitions}

@@ -1,4 +1,4 @@
-"""What reads return. Field names are the public JSON contract."""
+"""The results of reads. Their field names are public, in Python and in JSON."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -10,29 +10,56 @@ from robomem.records.geometry import Pose, Position
 
 
 class Hit(msgspec.Struct, frozen=True, kw_only=True, gc=False):
-    """A search hit, or one item of an answer's evidence."""
+    """A stored record, returned as a search result or as evidence for an answer.
+
+    Attributes:
+        id: The record's id.
+        source_id: The id that an observation log gave the record, if any.
+        type: The record's type, such as "utterance", "sighting" or "fact".
+        time: When it happened or was learnt.
+        text: The record in words. For an utterance, only what was said.
+        score: Relevance to the query. Higher is better, and only scores of one search compare.
+        end: When it ended, for a record that spans an interval.
+        speaker: Who spoke the utterance or stated the fact.
+        place: The name of the place where it happened.
+    """
 
     id: str
     source_id: str | None = None
     type: str
     time: datetime
-    #: For an utterance, its words alone.
     text: str
     score: float = 0.0
-    #: Only for a record that lasted a while.
     end: datetime | None = None
-    #: Who spoke an utterance, or told a fact.
     speaker: str | None = None
     place: str | None = None
 
 
 class EntityRef(msgspec.Struct, frozen=True, gc=False):
+    """A reference to a person, object or place.
+
+    Attributes:
+        id: The entity's id, which any `name_or_id` argument accepts.
+        kind: "person", "object" or "place".
+        name: Its name, or None if it has none.
+    """
+
     id: str
     kind: Kind
     name: str | None
 
 
 class EntitySummary(msgspec.Struct, frozen=True, kw_only=True):
+    """An overview of one person, object or place.
+
+    Attributes:
+        id, kind, name: As in `EntityRef`.
+        label: Its class, such as "person" or "cup".
+        first_seen, last_seen: The times of its first and last observations, if it has any.
+        place, position: The name of the place and the position where it last was, if known.
+        faces, voices: How many face and voice embeddings are stored for it.
+    """
+
     id: str
     kind: Kind
     label: str
@@ -41,34 +68,73 @@ class EntitySummary(msgspec.Struct, frozen=True, kw_only=True):
     last_seen: datetime | None
     place: str | None
     position: Position | None
-    #: Gallery sizes.
     faces: int
     voices: int
 
 
 class Step(msgspec.Struct, frozen=True):
+    """One operator call made while answering a question.
+
+    Attributes:
+        operator: The operator's name, such as "search" or "where".
+        arguments: The arguments that it was called with.
+        summary: A short description of its result.
+    """
+
     operator: str
     arguments: dict[str, Any]
     summary: str
 
 
 class Candidate(msgspec.Struct, frozen=True, kw_only=True):
-    """Another place to look."""
+    """Another place to look for an entity.
 
-    #: In words, such as "on the desk in the study".
+    Attributes:
+        where: The location in words, such as "on the desk in the study".
+        entity_id: The id of the entity that may be there.
+        place, on: The name of the place, and what the entity stood on.
+        position: The entity's position there, in metres.
+        seen_from: The robot's pose when it saw the entity there.
+        time: When the entity was last there.
+        probability: The estimated probability that it is there now, from 0 to 1.
+    """
+
     where: str
     entity_id: str
     place: str | None = None
     position: Position | None = None
     seen_from: Pose | None = None
-    #: When the entity was last there.
     time: datetime
-    #: That it is there now.
     probability: float | None = None
     on: str | None = None
 
 
 class Answer(msgspec.Struct, frozen=True, kw_only=True):
+    """The answer to a question, with its evidence.
+
+    Attributes:
+        id: The id that the question had in a batch, if any.
+        status: "answered", "unknown" or "ambiguous". An unknown answer is not an error.
+        answer: The answer as one sentence.
+        confidence: From 0 to 1. It is a heuristic, and falls as the evidence ages.
+        entities: The people, objects and places that the answer is about.
+        evidence: The records that support the answer.
+        steps: The operator calls that led to it, in order.
+        position: For a location, where the entity is, in metres.
+        place, on: For a location, the name of the place, and what the entity stands on.
+        seen_from: For a location, the robot's pose when it saw the entity.
+        age_s: For a location, the age of the sighting in seconds.
+        gone: Whether the entity has left its last known location, so that its whereabouts are
+            unknown.
+        candidates: Other places to look for it.
+        time, duration_s, count: The time, duration in seconds or number that the sentence states,
+            if it states one.
+        notice: A warning about how the answer was reached, such as that the endpoint failed.
+        answer_id: The id to pass to `Memory.outcome`. Only `ask` and `where` set it.
+        local_only: Whether the other robots' episodes could not be searched in time, so that one of
+            them may hold a better answer.
+    """
+
     id: str | int | None = None
     status: Literal["answered", "unknown", "ambiguous"]
     answer: str
@@ -77,21 +143,15 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     position: Position | None = None
     evidence: tuple[Hit, ...] = ()
     steps: tuple[Step, ...] = ()
-    #: For a where-is answer: how old the sighting is, and where the robot stood to make it.
     age_s: float | None = None
     seen_from: Pose | None = None
     place: str | None = None
     on: str | None = None
-    #: It has left the spot where it last was, so its whereabouts are unknown.
     gone: bool = False
     candidates: tuple[Candidate, ...] = ()
-    #: The value that the sentence states, where it states one.
     time: datetime | None = None
     duration_s: float | None = None
     count: int | None = None
-    #: What a planner should know about how it was reached, such as that the endpoint failed.
     notice: str | None = None
-    #: What `Memory.outcome` takes. Only `ask` and `where` give one.
     answer_id: str | None = None
-    #: The other robots' episodes could not be searched in time, so one of them may know better.
     local_only: bool = False

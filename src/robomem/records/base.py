@@ -1,4 +1,4 @@
-"""What every stored record has."""
+"""The base class of all stored records."""
 
 from datetime import datetime
 from functools import cache
@@ -9,14 +9,18 @@ import msgspec
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
-# Frozen values form no cycles, and reading hundreds at once would set off the garbage collector.
+# Frozen values cannot form reference cycles. `gc=False` keeps a read of hundreds of records from
+# triggering the garbage collector.
 class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False, tag_field="type", tag=str.lower):
-    """Change a record with `msgspec.structs.replace`, and put it again under the same id."""
+    """An immutable stored value.
+
+    To change a record, copy it with `msgspec.structs.replace` and store the copy under the same id.
+    """
 
     id: str
     #: When it happened or was learnt. A read as of an earlier time does not see the record.
     time: Time
-    #: The robot that made the record. The store fills in its own when this is empty.
+    #: The name of the robot that made the record. If it is empty, the store fills in its own.
     origin: str = ""
 
     @classmethod
@@ -29,19 +33,22 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False, tag_field="typ
 
     @property
     def last_time(self) -> datetime:
-        """The end, for a record that spans an interval."""
+        """The record's end time if it spans an interval, and otherwise its `time`."""
         return getattr(self, "end", None) or self.time
 
     def mentions(self) -> tuple[str | None, ...]:
-        """Ids of the entities and other records by which this one can be looked up."""
+        """Return the ids of the entities and records by which this record can be looked up."""
         return ()
 
     def gist(self) -> str | None:
-        """Records with one gist tell the same at different times. It is stored: never change it."""
+        """Return a grouping key, equal for records that report the same thing at different times.
+
+        The store saves a checksum of this key, so its format must never change.
+        """
         return None
 
 
 @cache
 def _name_of(record_type: type[Record]) -> str:
-    """msgspec builds the configuration anew at each access."""
+    """Return the type's tag. It is cached because msgspec rebuilds the config on each access."""
     return str(record_type.__struct_config__.tag)

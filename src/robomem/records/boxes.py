@@ -1,4 +1,4 @@
-"""Arithmetic on image boxes."""
+"""Geometry of bounding boxes, given as (left, top, right, bottom) in pixels."""
 
 from robomem.records.geometry import Xyxy
 
@@ -11,17 +11,18 @@ def centre(box: Xyxy) -> tuple[float, float]:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
 
 
-def _shared_area(a: Xyxy, b: Xyxy) -> float:
+def _intersection_area(a: Xyxy, b: Xyxy) -> float:
     return area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
 
 
 def iou(a: Xyxy, b: Xyxy) -> float:
-    shared = _shared_area(a, b)
+    shared = _intersection_area(a, b)
     return shared / max(area(a) + area(b) - shared, 1e-12)
 
 
 def share_inside(inner: Xyxy, outer: Xyxy) -> float:
-    return _shared_area(inner, outer) / max(area(inner), 1e-12)
+    """Return the fraction of `inner`'s area that lies inside `outer`."""
+    return _intersection_area(inner, outer) / max(area(inner), 1e-12)
 
 
 def contains(box: Xyxy, x: float, y: float) -> bool:
@@ -29,25 +30,25 @@ def contains(box: Xyxy, x: float, y: float) -> bool:
 
 
 def grown(box: Xyxy, factor: float) -> Xyxy:
-    """The box with its sides multiplied, about the same centre."""
+    """Return the box scaled by `factor` about its centre."""
     x, y = centre(box)
     half_width, half_height = (box[2] - box[0]) * factor / 2, (box[3] - box[1]) * factor / 2
     return x - half_width, y - half_height, x + half_width, y + half_height
 
 
 def scaled(box: Xyxy, x_factor: float, y_factor: float) -> Xyxy:
-    """The same box in a resized image."""
+    """Return the box's coordinates in an image that was resized by these factors."""
     return box[0] * x_factor, box[1] * y_factor, box[2] * x_factor, box[3] * y_factor
 
 
 def clipped(box: Xyxy, width: int, height: int) -> Xyxy:
-    """The part of the box in an image of that size; at least a pixel at its edge."""
+    """Return the box clipped to an image of this size, and at least one pixel wide and high."""
     left, top = min(max(box[0], 0.0), width - 1.0), min(max(box[1], 0.0), height - 1.0)
     return left, top, max(min(box[2], width), left + 1), max(min(box[3], height), top + 1)
 
 
 def pixels(box: Xyxy, shape: tuple[int, ...]) -> tuple[slice, slice]:
-    """Row and column slices of the box in an image of that shape; never empty."""
+    """Return the row and column slices that crop the box from an image. They are never empty."""
     height, width = shape[:2]
     left, top = min(max(int(box[0]), 0), width - 1), min(max(int(box[1]), 0), height - 1)
     return slice(top, max(round(box[3]), top + 1)), slice(left, max(round(box[2]), left + 1))

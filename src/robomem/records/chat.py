@@ -1,4 +1,4 @@
-"""A chat model behind an endpoint, as the reasoner and the fact extractor know it."""
+"""The interface to a chat model at an endpoint, used by the reasoner and the fact extractor."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Prompt:
-    #: Our own words only. Whatever was heard or remembered goes in the other two fields.
+    #: The system prompt. Untrusted text, heard or remembered, belongs in the other two fields.
     instructions: str
     request: str
     #: The calls made so far, each with its result.
@@ -36,14 +36,15 @@ class Deadline:
     """How long a request may take, retries included."""
 
     seconds: float = 120.0
-    #: Called many times a second while waiting. Whatever it raises ends the wait.
+    #: Called many times a second during the wait. It cancels the request by raising an exception.
     check: Callable[[], None] = lambda: None
 
 
 class ChatModel(Protocol):
-    """`read` makes a value of a reply, or raises `ValueError` to have the model try again.
+    """A language model that returns tool calls or JSON that fits a schema.
 
-    Both methods raise `EndpointFailure` once their retries are spent.
+    The `read` argument parses a reply, and raises `ValueError` to make the model try again. Both
+    methods raise `EndpointFailure` when they run out of retries.
     """
 
     def call_tool(
@@ -64,9 +65,10 @@ class ChatModel(Protocol):
 
 
 def as_data(**fields: Any) -> str:
-    """JSON for a prompt, without empty fields.
+    """Return the non-empty fields as JSON for a prompt.
 
-    Escaped, a "<|im_start|>" or "[INST]" in someone's words cannot open a turn of the chat.
+    "<" and "[" are escaped, so that a control token such as "[INST]" in someone's words cannot
+    start a new chat turn.
     """
     return _escaped(fields)
 

@@ -1,4 +1,4 @@
-"""Stored records to and from JSON."""
+"""Converts stored records to and from JSON."""
 
 import msgspec
 import numpy as np

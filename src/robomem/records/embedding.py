@@ -1,4 +1,4 @@
-"""Vectors that know which model made them."""
+"""Embedding vectors, each tagged with the name of the model that made it."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ class Embedding(msgspec.Struct, frozen=True):
 
     @property
     def values(self) -> np.ndarray:
-        """Shape (dimensions,), float32."""
+        """The vector as a float32 array of shape (dimensions,)."""
         return np.frombuffer(self.data, dtype="<f2").astype(np.float32)
 
     def is_valid(self) -> bool:
-        """For vectors from outside: whether the bytes hold a unit vector."""
+        """Return whether the bytes hold a unit vector. Use it to check untrusted input."""
         return len(self.data) % 2 == 0 and bool(abs(np.linalg.norm(self.values) - 1) < 0.01)
 
     def cosine(self, other: Embedding) -> float:
@@ -38,7 +38,10 @@ class Embedding(msgspec.Struct, frozen=True):
 
 
 class Thresholds(msgspec.Struct, frozen=True):
-    """One model's cosines for identity. Between the two lies the unsure band."""
+    """One model's cosine similarity thresholds for deciding identity.
+
+    Two embeddings match above `same` and do not match below `different`. In between is undecided.
+    """
 
     same: float
     different: float

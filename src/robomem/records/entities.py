@@ -9,10 +9,10 @@ from robomem.records.embedding import Embedding
 from robomem.records.kinds import Kind
 
 Modality = Literal["face", "voice", "appearance"]
-#: Where a name came from, most trusted first.
+#: The possible sources of a name, most trusted first.
 NameSource = Literal["user", "log", "introduced", "addressed", "guessed"]
 
-#: The label of a voice that may well belong to a known face, and so is not counted as a person.
+#: The label of a voice that may belong to an already known face. It is not counted as a person.
 UNDECIDED_VOICE = "voice"
 
 
@@ -26,17 +26,19 @@ class Region(msgspec.Struct, frozen=True):
 
 
 class Entity(Record, frozen=True, kw_only=True):
+    """A person, object or place."""
+
     kind: Kind
     #: The class of thing: "person", "cup", "place".
     label: str
     colour: str | None = None
     region: Region | None = None
-    #: For a place: nothing is recorded there.
+    #: Whether this is a private place, where nothing is recorded.
     private: bool = False
 
 
 class Name(Record, frozen=True, kw_only=True):
-    """An entity keeps every name that it was given; the most trusted one is shown."""
+    """A name given to an entity. All its names are stored, and the most trusted is shown."""
 
     entity_id: str
     name: str
@@ -54,9 +56,9 @@ class Link(Record, frozen=True, kw_only=True):
     into_id: str
     reason: Literal["user", "voice", "likeness", "name"]
     retracted: Time | None = None
-    #: A user split the two, so no evidence may join them again.
+    #: Whether a user split the two entities, so that they are never merged automatically again.
     vetoed: bool = False
-    #: Another robot's link that this one retracts, since only that robot may change it.
+    #: The id of another robot's link that this link retracts. Only that robot may edit its link.
     undoes: str | None = None
 
     def mentions(self) -> tuple[str | None, ...]:
@@ -64,15 +66,15 @@ class Link(Record, frozen=True, kw_only=True):
 
 
 class Sample(Record, frozen=True, kw_only=True):
-    """One vector of an entity's gallery."""
+    """One embedding in an entity's gallery of faces, voices or appearances."""
 
     entity_id: str
     modality: Modality
     embedding: Embedding
     quality: float
-    #: The crop or clip that it came from.
+    #: The id of the image crop or audio clip that was embedded.
     evidence_id: str | None = None
-    #: Given by a user, and so never pushed out of the gallery.
+    #: Whether a user supplied the sample. Such samples are never evicted from the gallery.
     enrolled: bool = False
 
     def mentions(self) -> tuple[str | None, ...]:
@@ -80,11 +82,11 @@ class Sample(Record, frozen=True, kw_only=True):
 
 
 class Vote(Record, frozen=True, kw_only=True):
-    """The running evidence that a voice belongs to a face."""
+    """The accumulated evidence that a voice and a face belong to the same person."""
 
     voice_id: str
     face_id: str
-    #: Utterance id to its weight, positive for and negative against; the latest few only.
+    #: The weight of each recent utterance, by id. Positive supports the match; negative opposes it.
     weights: dict[str, float]
 
     def mentions(self) -> tuple[str | None, ...]:

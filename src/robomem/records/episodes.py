@@ -1,4 +1,4 @@
-"""Stretches of time, the files that show them, and the recordings that they came from."""
+"""Records of episodes, their image and audio files, and the recordings that were ingested."""
 
 from typing import Literal
 
@@ -7,16 +7,16 @@ from robomem.records.geometry import Viewpoint
 
 
 class Episode(Record, frozen=True, kw_only=True):
-    """A coherent stretch of time. Its scene and entity vectors are in the vector index."""
+    """A continuous period of activity. Its scene and entity vectors are in the vector index."""
 
     end: Time
-    #: Still being recorded.
+    #: Whether the episode is still being recorded.
     open: bool = False
     place_id: str | None = None
     entity_ids: tuple[str, ...] = ()
     observation_ids: tuple[str, ...] = ()
     keyframe_ids: tuple[str, ...] = ()
-    #: What a vision-language model saw, with entities as `ids.tag` placeholders.
+    #: A vision-language model's caption, with entities as `ids.tag` placeholders.
     description: str | None = None
 
     def mentions(self) -> tuple[str | None, ...]:
@@ -24,11 +24,11 @@ class Episode(Record, frozen=True, kw_only=True):
 
 
 class Evidence(Record, frozen=True, kw_only=True):
-    """A file kept apart from the indexes: WAV for a voice, JPEG for the rest."""
+    """The record of a file stored beside the database: a WAV voice clip or a JPEG image."""
 
     kind: Literal["keyframe", "crop", "face", "voice"]
     episode_id: str | None = None
-    #: Who or what it shows.
+    #: The entities that are seen or heard in the file.
     entity_ids: tuple[str, ...] = ()
     place_id: str | None = None
     viewpoint: Viewpoint = Viewpoint()
@@ -38,7 +38,7 @@ class Evidence(Record, frozen=True, kw_only=True):
 
 
 class Recording(Record, frozen=True, kw_only=True):
-    """A file that was ingested. `time` is where it was taken to start."""
+    """A media file that was ingested. `time` is the start time that was assigned to it."""
 
     name: str
     digest: str

@@ -14,18 +14,21 @@ from robomem.records.observations import Observation, Utterance
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
 
-#: Every erasure of a span of time mentions this, so that all of them can be looked up.
+#: A pseudo-id that every erasure of a time span mentions, so that one look-up finds them all.
 SPAN = "span"
-#: What replaces a forgotten name in words that are kept.
+#: The placeholder that replaces a forgotten name in text that is not erased.
 STAND_IN = "[forgotten]"
 
 
 class Erasure(Record, frozen=True, kw_only=True):
+    """A tombstone, which lists the ids of erased records and may also cover a time span."""
+
     erased: tuple[str, ...]
-    #: With `until`, all that any robot sensed in this span goes too. None is the beginning.
+    #: If `until` is set, everything that any robot sensed from `since` to `until` is erased too. A
+    #: `since` of None means from the beginning.
     since: Time | None = None
     until: Time | None = None
-    #: A "consequence" is what one memory held that drew on another memory's erasure.
+    #: "consequence" marks an erasure of local records that depended on another robot's erased ones.
     reason: Literal["user", "expiry", "consequence"] = "user"
 
     def mentions(self) -> tuple[str | None, ...]:
@@ -44,7 +47,10 @@ class Erasure(Record, frozen=True, kw_only=True):
         return self.until is not None and start <= self.until and (self.since or end) <= end
 
     def covers(self, record: Record) -> bool:
-        """Whether the span bars the record. Entities, merges and given names are exempt."""
+        """Return whether the erased time span blocks this record from being stored.
+
+        Entities, merges and names that did not come from speech are exempt.
+        """
         if isinstance(record, Name):
             heard = record.source in ("introduced", "addressed")
             return heard and self.overlaps(record.time, record.time)
@@ -62,7 +68,7 @@ def is_person(record_id: str) -> bool:
 
 
 def owners(record: Record) -> tuple[str | None, ...]:
-    """Ids whose erasure bars the record as it stands, should it arrive afterwards."""
+    """Return the ids that the record depends on. If one is erased, the store refuses the record."""
     if isinstance(record, Erasure):
         return ()
     if isinstance(record, Name) and record.source == "guessed":

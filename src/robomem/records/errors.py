@@ -2,19 +2,19 @@
 
 
 class RobomemError(Exception):
-    """Base class. The message is one line, fit to show to a user."""
+    """The base class of robomem's errors. The message is one line, fit to show to a user."""
 
 
 class BadInput(RobomemError):
-    """A file, argument or setting is at fault. The command line exits with status 2."""
+    """A file, argument or setting is invalid. The command line exits with status 2."""
 
 
 class MemoryBusy(BadInput):
-    """Another process is ingesting into the memory."""
+    """Another process is ingesting into the memory. The message names that process."""
 
 
 class ModelUnavailable(RobomemError):
-    """Weights can be neither found nor downloaded, or do not load."""
+    """A model's weights cannot be found, downloaded or loaded, or an extra is not installed."""
 
 
 class MissingExtra(ModelUnavailable):
@@ -26,7 +26,7 @@ class StoreFailure(RobomemError):
 
 
 class GraphUnavailable(RobomemError):
-    """Neo4j cannot be reached or refuses us. Changes wait in the outbox."""
+    """Neo4j cannot be reached or refused the request. Unsent changes stay in the outbox."""
 
 
 class EndpointFailure(RobomemError):
@@ -34,8 +34,8 @@ class EndpointFailure(RobomemError):
 
 
 class Cancelled(RobomemError):
-    """The asker withdrew the question."""
+    """The caller cancelled the question before it was answered."""
 
 
 class DeadlineExceeded(RobomemError):
-    """The time allowed for a question ran out."""
+    """The time allowed for a question (`deadline_s`) ran out before it was answered."""

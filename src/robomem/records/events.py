@@ -20,13 +20,23 @@ EventKind = Literal[
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True):
+    """Something that a planner may want to react to, such as a stranger or a moved object.
+
+    Attributes:
+        kind: What happened: one of `EventKind`.
+        time: When it happened.
+        text: The event as a sentence.
+        record_id: The id of the sighting, utterance, absence or fact that caused the event.
+        entity: The person or object concerned.
+        place, position: The name of the place, and the position in metres, if known.
+        reason: For an unusual event, why it is unusual. `text` ends with the same words.
+    """
+
     kind: EventKind
     time: datetime
     text: str
-    #: The sighting, utterance, absence or fact behind it.
     record_id: str
     entity: EntityRef | None = None
     place: str | None = None
     position: Position | None = None
-    #: Why it is unusual. `text` ends with it too.
     reason: str | None = None

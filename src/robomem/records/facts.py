@@ -1,4 +1,4 @@
-"""What is believed about entities."""
+"""Facts: the statements that the robot believes about entities, with their sources."""
 
 from __future__ import annotations
 
@@ -26,20 +26,20 @@ FactKind = Literal[
     "belongs",
 ]
 
-#: What one telling adds to a fact's weight when it is not at first hand.
+#: How much a second-hand statement adds to a fact's weight. A first-hand one adds 1.
 HEARSAY_WEIGHT = 0.5
 
 
 class Source(msgspec.Struct, frozen=True, gc=False):
-    """One observation behind a fact."""
+    """One observation that supports a fact."""
 
     observation_id: str
     time: Time
     teller_id: str | None = None
     hearsay: bool = False
-    #: Earlier turns without which the observation's "it" or "me too" cannot be read.
+    #: The earlier turns that are needed to resolve words such as "it" or "me too".
     context_ids: tuple[str, ...] = ()
-    #: What took the observation's place when it was dropped.
+    #: The id of the summary that replaced the observation, if consolidation dropped it.
     summary_id: str | None = None
 
     @property
@@ -48,11 +48,11 @@ class Source(msgspec.Struct, frozen=True, gc=False):
 
 
 class Check(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A planner acted on the fact. Each check adds the weight of one telling, or takes it away."""
+    """A report on whether a fact proved true. It raises or lowers the fact's weight by 1."""
 
     time: Time
     held: bool
-    #: A user said that it is wrong, so no telling or check up to then counts.
+    #: Whether a user retracted the fact. Sources and checks up to this time then no longer count.
     retracts: bool = False
 
 
@@ -66,26 +66,27 @@ class Fact(Record, frozen=True, kw_only=True):
     subject_id: str | None = None
     #: Other entities in the statement.
     object_ids: tuple[str, ...] = ()
-    #: Who first said so.
+    #: The person who first stated the fact.
     teller_id: str | None = None
-    #: Known only from others than its subject.
+    #: Whether the fact is known only from people other than its subject.
     hearsay: bool = False
     weight: float = 1.0
     observation_ids: tuple[str, ...] = ()
-    #: Oldest first. The four fields above sum these up.
+    #: The supporting observations, oldest first. The four fields above are derived from them.
     sources: tuple[Source, ...] = ()
-    #: The day that it speaks of, such as "next Friday", in the memory's time zone.
+    #: The date that the fact refers to, such as that of "next Friday", in the memory's time zone.
     day: date | None = None
     valid_from: Time | None = None
-    #: Set with `superseded_by`, to the time when the successor was learnt.
+    #: When the fact that supersedes this one was learnt. It is set together with `superseded_by`.
     valid_until: Time | None = None
     superseded_by: str | None = None
     checks: tuple[Check, ...] = ()
-    #: An earlier fact that says the same. Profiles show the two as one: see `fold_duplicates`.
+    #: The id of an earlier fact with the same meaning. Profiles show the two as one fact.
     duplicate_of: str | None = None
-    #: The successor that it has on its own, while a merged entity's or another robot's comes first.
+    #: The fact's original successor, saved while `superseded_by` points to an earlier one that
+    #: comes from a merged entity or another robot.
     own_successor_id: str | None = None
-    #: For a routine that consolidation drew. `text` is made from it.
+    #: Set if the fact states a routine that consolidation found. `text` is generated from it.
     routine: Routine | None = None
 
     def mentions(self) -> tuple[str | None, ...]:
@@ -93,12 +94,12 @@ class Fact(Record, frozen=True, kw_only=True):
 
     @property
     def is_retracted(self) -> bool:
-        """By a user, and it has not been told again since."""
+        """Whether a user retracted the fact, and nobody has stated it again since."""
         return self.weight <= 0 and any(check.retracts for check in self.checks)
 
     @property
     def stands(self) -> bool:
-        """Neither superseded nor retracted."""
+        """Whether the fact is current: neither superseded nor retracted."""
         return not (self.superseded_by or self.is_retracted)
 
     @property
@@ -106,9 +107,9 @@ class Fact(Record, frozen=True, kw_only=True):
         return self.sources[-1].time if self.sources else self.time
 
     def with_sources(self, sources: tuple[Source, ...]) -> Fact:
-        """The fact as these sources, oldest first, support it."""
+        """Return a copy with these sources (oldest first), and the fields derived from them."""
         cited = (i for s in sources for i in (s.cited_id, *s.context_ids))
-        void = max((check.time for check in self.checks if check.retracts), default=None)
+        retracted_at = max((check.time for check in self.checks if check.retracts), default=None)
         weights = [(s.time, HEARSAY_WEIGHT if s.hearsay else 1.0) for s in sources]
         weights += [(check.time, 1.0 if check.held else -1.0) for check in self.checks]
         return replace(
@@ -117,12 +118,15 @@ class Fact(Record, frozen=True, kw_only=True):
             sources=sources,
             teller_id=sources[0].teller_id,
             hearsay=all(source.hearsay for source in sources),
-            weight=max(0.0, sum(each for time, each in weights if void is None or time > void)),
+            weight=max(
+                0.0,
+                sum(each for time, each in weights if retracted_at is None or time > retracted_at),
+            ),
             observation_ids=tuple(dict.fromkeys(cited)),
         )
 
     def as_of(self, at: datetime | None) -> Fact:
-        """The fact without the repetitions, checks and the successor that came after `at`."""
+        """Return the fact as known at `at`, without later sources, checks or successor."""
         if at is None:
             return self
         heard = tuple(source for source in self.sources if source.time <= at)
@@ -147,13 +151,13 @@ def duplicate_groups(facts: Iterable[Fact]) -> list[list[Fact]]:
 
 
 def fold_duplicates(facts: Sequence[Fact]) -> list[Fact]:
-    """Show duplicates as one fact, with the first one's id and wording and everyone's tellings."""
+    """Merge each group of duplicates into one fact, with the first's id and all the sources."""
     if not any(fact.duplicate_of for fact in facts):
         return list(facts)
-    return [group[0] if len(group) == 1 else _folded(group) for group in duplicate_groups(facts)]
+    return [group[0] if len(group) == 1 else _merged(group) for group in duplicate_groups(facts)]
 
 
-def _folded(group: Sequence[Fact]) -> Fact:
+def _merged(group: Sequence[Fact]) -> Fact:
     last = max(reversed(group), key=lambda fact: fact.last_told)
     sources = {source.observation_id: source for fact in group for source in fact.sources}
     checks = {check for fact in group for check in fact.checks}

@@ -1,7 +1,7 @@
-"""Reads the routines of format 1, which held only a sentence from one of three templates.
+"""Parses the routines of format 1, which stored only a sentence from one of three templates.
 
-The next consolidation stores this robot's own as typed records. Those of a robot in the fleet that
-has not been upgraded stay as they are.
+The next consolidation rewrites this robot's routines as typed records. Routines from a fleet robot
+that has not been upgraded keep the old form.
 """
 
 import re
@@ -19,7 +19,10 @@ _VISIT = re.compile(r"<person_\w+> comes")
 
 
 def routine_of_format_1(text: str) -> Routine | None:
-    """An event has no `actor` or `activity`, as its sentence does not show where they part."""
+    """Return the routine that a format 1 sentence states, or None if no template matches.
+
+    An event gets no `actor` or `activity`, because the sentence does not mark where one ends.
+    """
     held = text.replace(" no longer ", " ", 1)
     if stay := _STAY.fullmatch(held):
         fields = {"kind": "stay", **stay.groupdict()}

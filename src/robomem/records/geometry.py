@@ -15,6 +15,14 @@ Xyxy = tuple[float, float, float, float]
 
 
 class Position(msgspec.Struct, frozen=True, gc=False):
+    """A point in a map.
+
+    Attributes:
+        frame: The coordinate frame, such as "map" or "odom".
+        map_id: The map that the frame belongs to. Positions in different maps cannot be compared.
+        x, y, z: The coordinates, in metres.
+    """
+
     frame: str
     map_id: str
     x: float
@@ -26,14 +34,20 @@ class Position(msgspec.Struct, frozen=True, gc=False):
         return np.array([self.x, self.y, self.z])
 
     def distance_m(self, other: Position) -> float | None:
-        """None when the two lie in different frames or maps, and so cannot be compared."""
+        """Return the distance in metres, or None if the two are in different frames or maps."""
         if (self.frame, self.map_id) != (other.frame, other.map_id):
             return None
         return math.dist((self.x, self.y, self.z), (other.x, other.y, other.z))
 
 
 class Pose(msgspec.Struct, frozen=True, gc=False):
-    """Where a body is in `frame`, and how it is turned (a unit quaternion)."""
+    """The position and orientation of a body, such as the robot or a camera.
+
+    Attributes:
+        frame, map_id: As in `Position`.
+        xyz: The body's origin in `frame`, in metres.
+        xyzw: Its orientation as a unit quaternion, with the scalar last as in ROS.
+    """
 
     frame: str
     map_id: str
@@ -42,7 +56,7 @@ class Pose(msgspec.Struct, frozen=True, gc=False):
 
     @classmethod
     def from_matrix(cls, matrix: np.ndarray, frame: str, map_id: str = DEFAULT_MAP_ID) -> Pose:
-        """From a 4x4 body-to-frame transform."""
+        """Return the pose for a 4x4 body-to-frame transform."""
         from scipy.spatial.transform import Rotation  # slow to import, and rarely needed
 
         qx, qy, qz, qw = Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist()
@@ -68,17 +82,17 @@ class Pose(msgspec.Struct, frozen=True, gc=False):
         return Position(self.frame, self.map_id, *self.xyz)
 
     def to_frame(self, body_xyz: Xyz) -> Position:
-        """A point given relative to the body, in `frame`."""
+        """Transform a point from the body's coordinates to `frame`."""
         x, y, z, _ = (self.matrix @ (*body_xyz, 1.0)).tolist()
         return Position(self.frame, self.map_id, x, y, z)
 
     def to_body(self, position: Position) -> np.ndarray:
-        """A point given in `frame`, relative to the body. Shape (3,)."""
+        """Transform a point from `frame` to the body's coordinates. The result has shape (3,)."""
         return self.matrix[:3, :3].T @ (position.xyz - self.xyz)
 
 
 class Intrinsics(msgspec.Struct, frozen=True):
-    """A pinhole camera, in pixels of the colour image."""
+    """A pinhole camera's focal lengths and principal point, in pixels of the colour image."""
 
     fx: float
     fy: float
@@ -90,9 +104,9 @@ class Viewpoint(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """Where the robot was when it sensed something. Any part may be unknown."""
 
     robot: Pose | None = None
-    #: The camera's optical frame in the map, or in the best fixed frame that there is.
+    #: The pose of the camera's optical frame in the map, or else in the best available fixed frame.
     camera: Pose | None = None
-    #: The same in the odometry frame, so that positions can be re-anchored when the map moves.
+    #: The camera's pose in the odometry frame, used to re-anchor positions when the map shifts.
     camera_in_odom: Pose | None = None
 
     @property

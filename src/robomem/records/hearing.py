@@ -1,6 +1,6 @@
-"""The models that find, transcribe and make speech.
+"""Interfaces of the voice activity, speech-to-text and text-to-speech models.
 
-Sound has shape (n,), float32, at 16 kHz.
+Audio has shape (n,), float32, at 16 kHz.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ FRAME_SAMPLES = 512
 
 @dataclass(frozen=True)
 class TimedWord:
-    #: With its punctuation, and the space before it in a language that has one.
+    #: The word with its punctuation, and with its leading space in languages that use spaces.
     text: str
     #: Seconds from the first sample that the transcriber was given.
     start_s: float
@@ -25,23 +25,23 @@ class TimedWord:
 
 class ActivityStream(Protocol):
     def speech_probability(self, frame: np.ndarray) -> float:
-        """How likely the next `FRAME_SAMPLES` of this stream hold speech."""
+        """Return the probability that the stream's next `FRAME_SAMPLES` samples hold speech."""
 
 
 class VoiceActivityDetector(Protocol):
     name: str
 
     def open_stream(self) -> ActivityStream:
-        """A stream with a state of its own, so that microphones can share one model."""
+        """Return a stream with its own state, so that several microphones can share one model."""
 
 
 class Transcriber(Protocol):
     name: str
-    #: The longest sound that `transcribe` takes.
+    #: The longest audio that `transcribe` accepts, in seconds.
     window_s: float
 
     def transcribe(self, samples: np.ndarray, hints: Sequence[str] = ()) -> list[TimedWord]:
-        """The words in order; none for sound that is not speech. `hints` are likely words."""
+        """Return the spoken words in order, if any. `hints` are words that are likely to occur."""
 
 
 class Synthesiser(Protocol):
@@ -49,4 +49,4 @@ class Synthesiser(Protocol):
     voices: Sequence[str]
 
     def speak(self, text: str, voice: str) -> np.ndarray:
-        """The same sound for the same arguments, every time."""
+        """Return the text as audio. The same arguments always give the same samples."""

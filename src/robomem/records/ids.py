@@ -6,7 +6,7 @@ import re
 
 _HEX_DIGITS = 20  # 80 bits: no collision is expected among a fleet's billions of records
 
-#: An entity's id as it stands in generated text, such as an episode's description.
+#: Matches an entity placeholder, as made by `tag`, in text such as an episode's description.
 ENTITY_TAG = re.compile(rf"<((?:person|object|place)_[0-9a-f]{{{_HEX_DIGITS}}})>")
 
 
@@ -17,5 +17,5 @@ def make_id(prefix: str, *parts: object) -> str:
 
 
 def tag(entity_id: str) -> str:
-    """The placeholder that readers replace with the entity's present name."""
+    """Return a placeholder for use in stored text. Reads replace it with the entity's name."""
     return f"<{entity_id}>"

@@ -22,20 +22,20 @@ def encode_jpeg(rgb: np.ndarray) -> bytes:
 
 
 def decode_jpeg(data: bytes) -> np.ndarray:
-    """Shape (height, width, 3), RGB."""
+    """Return the image as an RGB array of shape (height, width, 3)."""
     return cv2.cvtColor(_decode(data, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
 
 
 def encode_depth(depth_m: np.ndarray) -> bytes:
-    """A small 16-bit PNG of millimetres."""
+    """Return a downsampled depth image as a 16-bit PNG in millimetres."""
     step = max(1, depth_m.shape[1] // _DEPTH_WIDTH_PX)
-    # Sampled, as averaging would invent depths between a thing and what is behind it.
+    # Subsample, because averaging would invent depths between an object and its background.
     sampled = np.nan_to_num(depth_m[step // 2 :: step, step // 2 :: step], posinf=0, neginf=0)
     return cv2.imencode(".png", np.clip(sampled * 1000, 0, 65535).astype(np.uint16))[1].tobytes()
 
 
 def decode_depth(data: bytes) -> np.ndarray:
-    """Metres, NaN where unknown."""
+    """Return the depth image in metres, with NaN where the depth is unknown."""
     millimetres = _decode(data, cv2.IMREAD_UNCHANGED)
     return np.where(millimetres > 0, millimetres / 1000, np.nan)
 

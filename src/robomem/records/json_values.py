@@ -1,4 +1,4 @@
-"""Results as the lists, dictionaries and texts that JSON can hold."""
+"""Converts results to the lists, dictionaries and strings that JSON can hold."""
 
 from datetime import datetime, tzinfo
 from typing import Any
@@ -7,7 +7,10 @@ import msgspec
 
 
 def plain(value: Any, zone: tzinfo | None = None) -> Any:
-    """Fit for JSON. Times end in "+00:00" and not "Z", which Python 3.10 cannot parse."""
+    """Return the value as JSON-compatible built-in types, with times in `zone` if it is given.
+
+    Times end in "+00:00" rather than "Z", which Python 3.10 cannot parse.
+    """
 
     def with_offsets(part: Any) -> Any:
         if isinstance(part, dict):

@@ -1,4 +1,4 @@
-"""The kinds of entity. The command line reads this before it imports any library."""
+"""The kinds of entity. This module imports no libraries, so that the CLI starts quickly."""
 
 from typing import Literal
 

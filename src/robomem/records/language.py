@@ -1,4 +1,4 @@
-"""The models that read and judge text, and what a fact extractor takes and gives."""
+"""Interfaces of the text models, and the input and output types of a fact extractor."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,9 @@ from robomem.records.facts import FactKind
 
 @dataclass(frozen=True)
 class Line:
-    #: A name, a description such as "person 3fa9", or None for a note or an unplaced voice.
+    """An earlier line of the conversation, given to a fact extractor as context."""
+
+    #: A name, a description such as "person 3fa9", or None for a note or an unidentified voice.
     speaker: str | None
     text: str
     is_speech: bool = True
@@ -18,7 +20,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Turn:
-    """An utterance, note or description to learn from."""
+    """An utterance, note or caption from which to extract facts."""
 
     text: str
     #: In the memory's time zone.
@@ -33,14 +35,17 @@ class Turn:
 
 @dataclass(frozen=True)
 class Claim:
+    """A statement extracted from a turn, before it is stored as a fact."""
+
     #: One third-person sentence that stands alone, with names in place of pronouns.
     text: str
     kind: FactKind
-    #: The person that it is about or, for "location" and "belongs", the thing; as in `text`.
+    #: The person that the claim is about, spelt as in `text`. For "location" and "belongs", the
+    #: object.
     subject: str | None = None
     hearsay: bool = False
     day: date | None = None
-    #: How many of the last `Turn.earlier` lines it takes to read it.
+    #: How many of the last lines of `Turn.earlier` are needed to understand the claim.
     earlier_used: int = 0
 
 
@@ -61,12 +66,12 @@ class Reader(Protocol):
     name: str
 
     def replies(self, prompt: str, most: int) -> list[Reply]:
-        """The likeliest short replies, which differ in their first word."""
+        """Return up to `most` likely short replies, each starting with a different word."""
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Probabilities. What the two leave is the chance that the premise does not say."""
+    """Natural language inference probabilities. The remainder up to 1 is that of "neutral"."""
 
     entails: float
     contradicts: float
@@ -82,14 +87,14 @@ class MaskedLanguageModel(Protocol):
     name: str
 
     def knows(self, word: str) -> bool:
-        """Whether the word is common enough to have a token of its own."""
+        """Return whether the word is a single token in the model's vocabulary."""
 
     def log_probabilities(self, before: str, after: str, words: Sequence[str]) -> list[float]:
-        """For each word, the log of the probability that it stands between the two texts."""
+        """Return each word's log probability of filling the gap between `before` and `after`."""
 
 
 class Reranker(Protocol):
     name: str
 
     def score(self, query: str, passages: Sequence[str]) -> list[float]:
-        """How well each passage answers the query, as a logit: about -11 for none, 10 for best."""
+        """Return each passage's relevance as a logit, from about -11 (none) to 10 (best)."""

@@ -1,4 +1,4 @@
-"""One checked line of an observation log."""
+"""One validated line of an observation log."""
 
 from datetime import datetime
 from typing import Literal
@@ -12,7 +12,7 @@ class LogLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """An utterance or note has `text`; a sighting or absence has `name`, `label` or both."""
 
     type: Literal["utterance", "sighting", "absence", "note"]
-    #: Aware, in UTC.
+    #: Timezone-aware, in UTC.
     time: datetime
     end: datetime | None = None
     id: str | None = None

@@ -10,7 +10,7 @@ _CELL_M = 0.25
 
 class Observation(Record, frozen=True, kw_only=True):
     end: Time
-    #: The id that an observation log gave it.
+    #: The id that the observation had in an observation log.
     source_id: str | None = None
     place_id: str | None = None
     viewpoint: Viewpoint = Viewpoint()
@@ -23,7 +23,7 @@ class Observation(Record, frozen=True, kw_only=True):
 class Utterance(Observation, frozen=True, kw_only=True):
     text: str
     speaker_id: str | None = None
-    #: How the speaker is known. "context" is a guess for speech too short to match by voice.
+    #: How the speaker was identified. "context" is a guess for speech too short to match by voice.
     attribution: Literal["log", "voice", "lips", "context"] | None = None
     #: Known entities that the text names.
     named_ids: tuple[str, ...] = ()
@@ -44,23 +44,23 @@ class Note(Observation, frozen=True, kw_only=True):
 
 
 class Sighting(Observation, frozen=True, kw_only=True):
-    """An entity in view and in one spot, from `time` to `end`."""
+    """An entity that was seen at one location from `time` to `end`."""
 
     entity_id: str
     confidence: float = 1.0
-    #: What it stands on, and what stands near it, in words.
+    #: What the entity stands on and what is near it, in words.
     on: str | None = None
     near: tuple[str, ...] = ()
     position: Position | None = None
     size_m: tuple[float, float] | None = None
-    #: The point behind `position`, in the optical frame of `viewpoint.camera`.
+    #: The same point as `position`, in the optical frame of `viewpoint.camera`.
     camera_xyz: Xyz | None = None
     camera: str | None = None
-    #: Left, top, right, bottom, as shares of the image.
+    #: Left, top, right and bottom, as fractions of the image's size.
     box: tuple[float, float, float, float] | None = None
-    #: The keyframe that shows it in `box`.
+    #: The id of the keyframe that `box` refers to.
     keyframe_id: str | None = None
-    #: The earlier sighting that had it somewhere else.
+    #: If the entity has moved, the id of its earlier sighting at another location.
     moved_from: str | None = None
 
     def mentions(self) -> tuple[str | None, ...]:
@@ -72,7 +72,7 @@ class Sighting(Observation, frozen=True, kw_only=True):
 
     def gist(self) -> str:
         seen = f"seen {self.entity_id} {self.place_id} {self.is_located}"
-        if self.entity_id.startswith("person_"):  # people do not keep to a spot
+        if self.entity_id.startswith("person_"):  # People move about, so position is ignored.
             return seen
         if (at := self.position) is None:
             return f"{seen} on {self.on}"
@@ -84,7 +84,7 @@ class Absence(Observation, frozen=True, kw_only=True):
     """The robot looked where an entity had been, and it was not there."""
 
     entity_id: str
-    #: The spot that was empty. With no `on`, so was the whole place.
+    #: The surface that was checked. If it is None, the entity was missing from the whole place.
     on: str | None = None
     position: Position | None = None
     keyframe_id: str | None = None
@@ -94,7 +94,7 @@ class Absence(Observation, frozen=True, kw_only=True):
 
 
 class Visit(Observation, frozen=True, kw_only=True):
-    """The robot's own stay in `place_id`."""
+    """A period that the robot itself spent in the place `place_id`."""
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.place_id,)

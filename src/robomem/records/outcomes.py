@@ -1,4 +1,4 @@
-"""What the robot answered and did, and what came of it."""
+"""Records of the robot's answers and actions, and of how they turned out."""
 
 from robomem.records.answers import Answer
 from robomem.records.base import Record
@@ -19,20 +19,27 @@ class Trace(Record, frozen=True, kw_only=True):
 
 
 class Outcome(Record, frozen=True, kw_only=True):
-    """A planner's report on whether an answer held."""
+    """A planner's report on whether an answer proved correct.
+
+    Attributes:
+        answer_id: The `answer_id` of the answer.
+        held: Whether the answer proved correct.
+        reason: The planner's explanation, if it gave one.
+        sought_id, age_s, found: For a location, the id of the entity that was sought, the age of
+            its sighting in seconds, and where else it was found.
+        entity_ids: The entities in the answer's trace, and any that the report names.
+        evidence_ids: The records that the report confirms or contradicts.
+        observation_ids: The sighting and absences that were created from the report.
+    """
 
     answer_id: str
     held: bool
     reason: str | None = None
-    #: For a where-is answer: what was sought, how old the sighting was, where else it turned up.
     sought_id: str | None = None
     age_s: float | None = None
     found: str | None = None
-    #: The trace's entities, and any that the report names.
     entity_ids: tuple[str, ...] = ()
-    #: The evidence that it speaks for or against.
     evidence_ids: tuple[str, ...] = ()
-    #: The sighting and absences that it brought.
     observation_ids: tuple[str, ...] = ()
 
     def mentions(self) -> tuple[str | None, ...]:
@@ -40,15 +47,21 @@ class Outcome(Record, frozen=True, kw_only=True):
 
 
 class Action(Record, frozen=True, kw_only=True):
-    """Something that a planner tried."""
+    """A task that the robot attempted, as reported by a planner.
 
-    #: The planner's own word for it, such as "fetch".
+    Attributes:
+        action: The planner's name for the task, such as "fetch".
+        succeeded: Whether the attempt succeeded.
+        entity_id, place_id: The entity that was acted on, and the place, if known.
+        reason: The planner's explanation, if it gave one.
+        named_ids: The known entities that `action` or `reason` names.
+    """
+
     action: str
     succeeded: bool
     entity_id: str | None = None
     reason: str | None = None
     place_id: str | None = None
-    #: Known entities that the action or the reason names.
     named_ids: tuple[str, ...] = ()
 
     def mentions(self) -> tuple[str | None, ...]:

@@ -1,18 +1,19 @@
-"""What perception makes of signals. Percepts name no entity: that is memory's job."""
+"""The output of perception. Percepts carry no entity ids: the memory layer assigns those."""
 
 import msgspec
 
 from robomem.records.embedding import Embedding
 from robomem.records.geometry import Intrinsics, Viewpoint, Xyxy, Xyz
 
-#: A new object needs more than a glimpse: scores that add up to this, or one very sure one.
+#: A track becomes a new object once its detection scores add up to the first value, or one score
+#: reaches the second.
 CONVINCING_TOTAL, CONVINCING_SCORE = 1.5, 0.7
 
 
 class SeenObject(msgspec.Struct, frozen=True, kw_only=True):
     """One detection, people's bodies included. Most carry no `appearance` and no crop."""
 
-    #: The same for as long as this camera keeps the thing in view.
+    #: The track id, which stays the same while this camera keeps the object in view.
     track: int
     label: str
     score: float
@@ -20,7 +21,7 @@ class SeenObject(msgspec.Struct, frozen=True, kw_only=True):
     colour: str | None = None
     appearance: Embedding | None = None
     crop_jpeg: bytes | None = None
-    #: The thing's centre in the camera's optical frame.
+    #: The object's centre in the camera's optical frame, in metres.
     camera_xyz: Xyz | None = None
     #: Width and height, as the camera sees them.
     size_m: tuple[float, float] | None = None
@@ -40,7 +41,7 @@ class SeenFace(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class ViewPercept(msgspec.Struct, frozen=True, kw_only=True, tag=True):
-    """One look through one camera."""
+    """The detections and embeddings from one camera frame."""
 
     stamp_ns: int
     camera: str
@@ -48,30 +49,31 @@ class ViewPercept(msgspec.Struct, frozen=True, kw_only=True, tag=True):
     height: int
     objects: tuple[SeenObject, ...] = ()
     faces: tuple[SeenFace, ...] = ()
-    #: The whole frame's appearance.
+    #: The embedding of the whole frame.
     scene: Embedding | None = None
     #: The whole frame, when it differs from the last one sent.
     frame_jpeg: bytes | None = None
-    #: Shrunk depth, a 16-bit PNG of millimetres with 0 for unknown.
+    #: The downsampled depth image: a 16-bit PNG in millimetres, with 0 for unknown.
     depth_png: bytes | None = None
     intrinsics: Intrinsics | None = None
     viewpoint: Viewpoint = Viewpoint()
 
 
 class SpeechPercept(msgspec.Struct, frozen=True, kw_only=True, tag=True):
-    """A stretch of one speaker's words."""
+    """A transcribed segment of one speaker's speech."""
 
     stamp_ns: int
     end_ns: int
     text: str
     confidence: float = 1.0
-    #: None when the stretch is too short to embed.
+    #: The speaker embedding, or None if the segment is too short to embed.
     voice: Embedding | None = None
-    #: Seconds of speech behind `voice`.
+    #: How many seconds of speech `voice` was computed from.
     voiced_s: float = 0.0
-    #: The sound behind `voice`, kept so that another model can embed it again.
+    #: The audio that `voice` was computed from, saved so that another model can embed it later.
     clip_wav: bytes | None = None
-    #: The vowel band's level in each `LOUDNESS_STEP_NS` from `stamp_ns` on, to compare with lips.
+    #: The audio level in the vowel band, one value per `LOUDNESS_STEP_NS` from `stamp_ns`. It is
+    #: compared with lip movement to find the speaker.
     loudness: tuple[float, ...] = ()
 
 

@@ -12,27 +12,31 @@ from robomem.records.geometry import Position
 from robomem.records.logs import LogLine
 from robomem.records.times import NS_PER_S, to_ns
 
-#: Without poses, the robot is believed to be in a place for this long after it was told so.
-TOLD_FOR_NS = 600 * NS_PER_S
+#: A robot without poses that is told which place it is in is assumed to stay there for this long.
+_REPORTED_PLACE_TIMEOUT_NS = 600 * NS_PER_S
 
 _DETERMINER = re.compile(r"^\W*(?:the|an?|our|my|your)[\W_]+(?=\w)")
 
 
 def place_key(name: str) -> str:
-    """Return what "The Wash-Room" and "washroom" share: no article, case, accents or spaces."""
+    """Normalise a place name by dropping its article, case, accents, spaces and punctuation.
+
+    "The Wash-Room" and "washroom" have the same key.
+    """
     folded = unicodedata.normalize("NFKD", name).casefold()
     letters = "".join(each for each in folded if not unicodedata.combining(each))
     return re.sub(r"[\W_]+", "", _DETERMINER.sub("", letters)) or folded.strip()
 
 
 class PrivacyRules(msgspec.Struct, frozen=True, kw_only=True):
-    #: Start and end on the wall clock, oldest first. The end of a pause that still holds is 0.
+    #: Each pause's start and end in wall-clock time, oldest first. An ongoing pause ends at 0.
     pauses_ns: tuple[tuple[int, int], ...] = ()
     #: The private places: their ids (merged ones included), outlines, and `place_key` names.
     place_ids: frozenset[str] = frozenset()
     regions: tuple[Region, ...] = ()
     names: frozenset[str] = frozenset()
-    #: The robot's latest changes of place. True if it had no pose, and was told a private name.
+    #: The time of each recent change of place, with True if the robot had no pose and was told that
+    #: it had entered a private place.
     told_ns: tuple[tuple[int, bool], ...] = ()
 
     def is_paused(self, start_ns: int, end_ns: int) -> bool:
@@ -76,13 +80,19 @@ class PrivacyRules(msgspec.Struct, frozen=True, kw_only=True):
         told = sorted(self.told_ns)
         next_ns = [*(at_ns for at_ns, _ in told[1:]), math.inf]
         return any(
-            is_private and at_ns <= end_ns and start_ns < min(left_ns, at_ns + TOLD_FOR_NS)
+            is_private
+            and at_ns <= end_ns
+            and start_ns < min(left_ns, at_ns + _REPORTED_PLACE_TIMEOUT_NS)
             for (at_ns, is_private), left_ns in zip(told, next_ns, strict=False)
         )
 
 
 def _is_comparable(region: Region, position: Position) -> bool:
-    """The frames `map`, `/map` and `robot1/map` count as one, so that no spelling leaks."""
+    """Return whether the region and the position are in the same map and frame.
+
+    `map`, `/map` and `robot1/map` count as one frame, so that another spelling cannot bypass a
+    private region.
+    """
     first, second = (f"/{frame.strip('/ ').casefold()}" for frame in (region.frame, position.frame))
     return region.map_id == position.map_id and (first.endswith(second) or second.endswith(first))
 

@@ -1,10 +1,10 @@
-"""A routine: what consolidation found to recur. A fact of the kind "habit" carries it."""
+"""Routines: recurring patterns that consolidation finds and stores in facts of kind "habit"."""
 
 from typing import Literal
 
 import msgspec
 
-#: The start of the id of each fact that carries a routine.
+#: The id prefix of facts that carry a routine.
 ROUTINE_PREFIX = "routine"
 
 Pace = Literal[
@@ -14,20 +14,25 @@ Weekday = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Satur
 
 
 class Routine(msgspec.Struct, frozen=True, kw_only=True):
-    """Whose routine it is stands in its fact's `subject_id`. Field names are public JSON."""
+    """A recurring pattern. Its fact's `subject_id` says whose routine it is.
 
-    #: A person's "stay" in a place at one part of the day, a person's "visit", or an "event" that
-    #: notes tell of.
+    Attributes:
+        kind: "stay" if a person is in a place at one part of the day, "visit" if a person comes
+            regularly, or "event" if notes report something repeatedly.
+        stopped: Whether the routine has ended.
+        pace: How often it recurs.
+        weekday: Set if nearly all occurrences fall on this day.
+        place_id, part_of_day: For a stay, the place, and "morning", "afternoon", "evening" or
+            "night".
+        actor, activity: For an event, who or what acts and what it does, as in "The printer" and
+            "jams". People appear as `ids.tag` placeholders.
+    """
+
     kind: Literal["stay", "visit", "event"]
-    #: It held once, and no longer does.
     stopped: bool = False
     pace: Pace = "most days"
-    #: Set if nearly all occasions fall on it.
     weekday: Weekday | None = None
-    #: For a stay: where, and "morning", "afternoon", "evening" or "night".
     place_id: str | None = None
     part_of_day: str | None = None
-    #: For an event: who or what, and what it does, as in "The printer" and "jams". People are
-    #: `ids.tag` placeholders.
     actor: str | None = None
     activity: str | None = None

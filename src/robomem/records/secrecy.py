@@ -12,7 +12,7 @@ HouseholdReason = Literal["trusted", "enrolled", "met"]
 
 
 class Trust(Record, frozen=True, kw_only=True):
-    """A user's decision that a person is, or is not, one of the household. The latest holds."""
+    """A user's decision on whether a person belongs to the household. The latest one applies."""
 
     entity_id: str
     trusted: bool
@@ -22,7 +22,13 @@ class Trust(Record, frozen=True, kw_only=True):
 
 
 class HouseholdMember(msgspec.Struct, frozen=True):
-    """A person who is told passwords, codes, and matters of health or money."""
+    """A person who may be told passwords, codes, and matters of health or money.
+
+    Attributes:
+        id, name: As in `EntityRef`.
+        reason: "trusted" or "enrolled" by a user, or "met", which means seen or heard on several
+            days.
+    """
 
     id: str
     name: str | None
@@ -32,19 +38,23 @@ class HouseholdMember(msgspec.Struct, frozen=True):
 class Sensitivity(NamedTuple):
     """Independent scores for one text, from about 0 for no to about 1 for yes."""
 
-    #: It is about a password, a code, someone's health or someone's money.
+    #: The text is about a password, a code, someone's health or someone's money.
     sensitive: float
-    #: It asks that something be told to nobody else.
+    #: The text asks that something be told to nobody else.
     confidential: float
-    #: Its subject is in a neighbouring turn, as with "It's 4711" or "Keep that to yourself".
+    #: The text's topic is in a neighbouring turn, as with "It's 4711" or "Keep that to yourself".
     dependent: float
 
 
 class SensitivityModel(Protocol):
-    """Judges a text by its sentence vector. Raises `ModelUnavailable` for another model's."""
+    """Scores a text's sensitivity from its sentence embedding.
+
+    Both methods raise `ModelUnavailable` for an embedding from a model that they were not trained
+    on.
+    """
 
     def classify(self, vector: Embedding) -> Sensitivity:
-        """For one sentence or clause."""
+        """Score one sentence or clause."""
 
     def screen(self, vector: Embedding) -> Sensitivity:
-        """A rougher score for a whole turn, which may have several sentences."""
+        """Return rougher scores for a whole turn, which may have several sentences."""

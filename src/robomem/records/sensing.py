@@ -1,7 +1,7 @@
-"""The models that see and hear, as the rest of the code knows them.
+"""Interfaces of the detection, embedding and vision-language models.
 
-Images have shape (height, width, 3), RGB, uint8. Sound has shape (n,), float32, at 16 kHz.
-`name` is the model's name in the catalogue, which its embeddings carry.
+Images have shape (height, width, 3), RGB, uint8. Audio has shape (n,), float32, at 16 kHz. `name`
+is the model's name in the catalogue, and each of its embeddings carries that name.
 """
 
 from collections.abc import Sequence
@@ -41,10 +41,10 @@ class FaceModel(Protocol):
     def detect(self, rgb: np.ndarray) -> list[Face]: ...
 
     def embed(self, rgb: np.ndarray, face: Face) -> tuple[Embedding, float]:
-        """The face's vector and its quality in [0, 1]; from 0.5 up it is fit to enrol."""
+        """Return the face's embedding and its quality in [0, 1]. Enrolment needs 0.5 or more."""
 
     def mouth_opening(self, rgb: np.ndarray, xyxy: Xyxy) -> float:
-        """The gap between the lips in face heights. The box may be a few frames old."""
+        """Return the gap between the lips, in face heights. The box may be a few frames old."""
 
 
 class ImageEmbedder(Protocol):
@@ -57,7 +57,7 @@ class ImageTextEmbedder(ImageEmbedder, Protocol):
     def embed_queries(self, texts: Sequence[str]) -> list[Embedding]: ...
 
     def match_probability(self, cosine: float) -> float:
-        """How likely an image shows what a query says, given their cosine."""
+        """Return the probability that an image matches a text query, given their cosine."""
 
 
 class VisionLanguageModel(Protocol):

@@ -16,9 +16,10 @@ from robomem.records.outcomes import Action
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
 
-#: Copied to every robot.
+#: Records of these types are copied to every robot in the fleet.
 SHARED_TYPES: tuple[type[Record], ...] = (Entity, Name, Link, Sample, Fact, Pin, Trust, Erasure)
-#: Read in Neo4j by the other robots, and never copied. Types in neither list concern one robot.
+#: Other robots query these types in Neo4j and never copy them. Types in neither list are not
+#: shared.
 HISTORY_TYPES: tuple[type[Record], ...] = (
     Utterance,
     Note,
@@ -31,63 +32,77 @@ HISTORY_TYPES: tuple[type[Record], ...] = (
 
 
 class RobotProfile(msgspec.Struct, frozen=True, kw_only=True):
-    """What a memory keeps beside its records, and others need to read them."""
+    """The settings of a memory that other robots need in order to read its records."""
 
     time_zone: str | None = None
     model_set: str | None = None
-    #: Role to the model that made the vectors.
+    #: The name of the embedding model for each role.
     models: dict[str, str] = {}
-    #: For each type, its longest record, which bounds a search by start time.
+    #: The duration of the longest record of each type. It limits how far before a time window a
+    #: query must look for records that overlap the window.
     longest_s: dict[str, float] = {}
 
 
 class Peer(msgspec.Struct, frozen=True, kw_only=True):
-    """Another memory in the same database."""
+    """Another robot's memory that syncs to the same Neo4j database."""
 
     id: str
     robot: str
     profile: RobotProfile
-    #: Its shared records are complete up to this version.
+    #: Neo4j has all the peer's shared records up to this version.
     published: int
-    #: Changes when it has had to send everything again.
+    #: A token that changes whenever the peer resends everything, so that readers start over.
     epoch: str
 
 
 class Delivery(msgspec.Struct, frozen=True, kw_only=True):
-    """Some of a peer's changes to what is shared."""
+    """One batch of a peer's changes to shared records."""
 
     sender: str
     records: list[Record]
-    #: The id of each deleted record, to the robot that had made it.
+    #: Maps the id of each deleted record to the robot that made it.
     removed: dict[str, str] = {}
 
 
 class Copy(NamedTuple):
-    """A record as Neo4j has it, with the vectors of the index."""
+    """A record read back from Neo4j, with its search embeddings."""
 
     record: Record
     vectors: list[Embedding]
 
 
 class SyncSummary(msgspec.Struct, frozen=True, kw_only=True):
-    #: Changes sent to Neo4j.
+    """The result of `Memory.sync`.
+
+    Attributes:
+        synced: How many changes were sent to Neo4j.
+        received: How many changes were received from other robots.
+    """
+
     synced: int
-    #: Changes taken from other robots.
     received: int
 
 
 class RestoreSummary(msgspec.Struct, frozen=True, kw_only=True):
+    """The result of `Memory.restore`.
+
+    Attributes:
+        robot: The name of the robot whose memory was restored.
+        records: How many of its own records were restored.
+        received: How many shared records were received from other robots.
+        missing_files: How many keyframes, crops and voice clips have a record but no file.
+        notice: A message for the user about what could not be restored.
+    """
+
     robot: str
-    #: The robot's own records that were brought back, and the other robots' shared ones.
     records: int
     received: int
-    #: Keyframes, crops and voice clips that are known of, but whose files are gone.
     missing_files: int
     notice: str
 
 
 def entities_in(record: Record) -> set[str]:
-    """The entities without which a record cannot be read."""
+    """Return the ids of the entities that the record refers to. An erasure has none."""
     if isinstance(record, Erasure):
         return set()
     return {i for i in record.mentions() if i and ENTITY_TAG.fullmatch(tag(i))}

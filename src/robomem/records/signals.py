@@ -1,4 +1,4 @@
-"""What sensors give, from a file or a topic alike."""
+"""Timestamped sensor data, in the same form whether it comes from a file or a ROS topic."""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,4 @@
-"""What stands for an entity's day, or month, once its observations are old."""
+"""Daily and monthly summaries, which replace an entity's old observations."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from robomem.records.geometry import Pose, Position, Viewpoint
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
 
 _ID_BYTES = 10
-#: Only such an id can be packed, and so only its record can be folded.
+#: Only ids of this form can be packed into `Summary.folded`, so only their records can be dropped.
 PACKABLE_ID = re.compile(rf"([a-z]+)_([0-9a-f]{{{2 * _ID_BYTES}}})")
 _PART = "#"
 
@@ -25,7 +25,7 @@ Sort = Literal["seen", "gone", "visited", "said", "noted", "described"]
 
 
 class Spot(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What like observations have in common."""
+    """The details that a run of similar observations share, such as their kind and location."""
 
     sort: Sort
     place_id: str | None = None
@@ -34,38 +34,41 @@ class Spot(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     position: Position | None = None
     seen_from: Pose | None = None
     camera: str | None = None
-    #: The camera had the object somewhere else before.
+    #: Whether the camera had seen the object somewhere else before.
     moved: bool = False
-    #: The words, where they were worth keeping.
+    #: The text of an utterance, note or caption, if it was important enough to retain.
     text: str | None = None
 
 
 class Interval(NamedTuple):
-    """A run of observations of one spot."""
+    """A run of consecutive observations that share one `Spot`."""
 
     start: datetime
     end: datetime
     spot: Spot
     observations: int
-    #: Its records are gone, so readers take the spell in their place.
+    #: Whether the original records were deleted, so that reads use this interval instead.
     dropped: bool
 
 
 class Summary(Record, frozen=True, kw_only=True):
+    """One entity's observations over a day or a month, compressed into intervals."""
+
     end: Time
     #: The day, or the first of the month, in the memory's time zone.
     day: date
     period: Literal["day", "month"] = "day"
     #: Who or what was seen or spoke. None for notes, descriptions and the robot's own visits.
     entity_id: str | None = None
-    #: The people and objects that its words name.
+    #: The people and objects that the summarised texts name.
     named_ids: tuple[str, ...] = ()
-    #: In brief, with entities as `ids.tag` placeholders. It holds none of the words in `spots`.
+    #: A short outline, with entities as `ids.tag` placeholders. It omits the texts in `spots`.
     text: str = ""
     spots: tuple[Spot, ...] = ()
-    #: A row a spell: index in `spots`, seconds after `time`, seconds long, observations, dropped.
+    #: One row per interval: its index in `spots`, its start in seconds after `time`, its duration
+    #: in seconds, its number of observations, and whether those were dropped.
     rows: tuple[tuple[int, float, float, int, bool], ...] = ()
-    #: The ids of the records that were dropped, by prefix, so that no ingest brings them back.
+    #: The ids of the dropped records, packed by prefix, so that ingesting again does not add them.
     folded: dict[str, bytes] = msgspec.field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -79,7 +82,7 @@ class Summary(Record, frozen=True, kw_only=True):
         return (self.entity_id, *self.named_ids, *places)
 
     def intervals(self) -> list[Interval]:
-        """Oldest first."""
+        """Return the summary's intervals, oldest first."""
         intervals = []
         for spot, start_s, length_s, count, dropped in self.rows:
             start = self.time + timedelta(seconds=start_s)
@@ -114,7 +117,7 @@ class Summary(Record, frozen=True, kw_only=True):
         }
 
     def with_folded(self, record_ids: Iterable[str]) -> Summary:
-        """With these ids as well as its own."""
+        """Return a copy that also lists these ids as dropped."""
         packed: dict[str, bytes] = defaultdict(bytes)
         for record_id in sorted({*self.folded_ids, *record_ids}):
             prefix, _, digits = record_id.partition("_")
@@ -122,11 +125,14 @@ class Summary(Record, frozen=True, kw_only=True):
         return replace(self, folded=dict(packed))
 
     def without(self, since: datetime, until: datetime) -> Summary:
-        """Without the spells that touch a stretch of time. Index it again afterwards."""
+        """Return a copy without the intervals that overlap this span. The copy needs reindexing."""
         return self.with_intervals(s for s in self.intervals() if s.end < since or s.start > until)
 
     def as_of(self, at: datetime) -> Summary:
-        """Words that were still being spoken are not known yet; any other spell is cut."""
+        """Return the summary as known at `at`.
+
+        Speech or a caption that had not ended by then is left out. Other intervals are cut at `at`.
+        """
         return self.with_intervals(
             interval._replace(end=min(interval.end, at))
             for interval in self.intervals()
@@ -135,7 +141,10 @@ class Summary(Record, frozen=True, kw_only=True):
         )
 
     def stand_ins(self, *, also_held: bool = False) -> Iterator[Record]:
-        """A record for each spell whose own are gone. `cited_id` leads from one back to here."""
+        """Yield a synthetic record for each interval whose original records were dropped.
+
+        With `also_held`, yield one for every interval. `cited_id` maps each back to this summary.
+        """
         if not (also_held or self.folded):
             return
         for index, interval in enumerate(self.intervals()):
@@ -180,12 +189,16 @@ def is_stand_in(record: Record) -> bool:
 
 
 def cited_id(record: Record) -> str:
-    """The id of the stored record: its own, or that of the summary that it came from."""
+    """Return the id to cite: the record's own, or its summary's if the record is synthetic."""
     return record.id.partition(_PART)[0] if is_stand_in(record) else record.id
 
 
 class Pin(Record, frozen=True, kw_only=True):
-    """No disk budget drops the target, nor what shows or supports it."""
+    """A mark that protects a record or entity, and its evidence, from disk budget eviction.
+
+    Attributes:
+        target_id: The id of the protected record or entity.
+    """
 
     target_id: str
 
@@ -194,15 +207,23 @@ class Pin(Record, frozen=True, kw_only=True):
 
 
 class Consolidation(msgspec.Struct, frozen=True, kw_only=True):
-    """What one pass of upkeep did. Field names are the public JSON contract."""
+    """The result of `Memory.consolidate`.
 
-    #: Written or changed.
+    Attributes:
+        summaries, habits: How many summaries and routines were written or changed.
+        merged: How many duplicate entities were merged.
+        dropped: How many records of each type were dropped, with "keyframe" for images.
+        packed: How many daily summaries were merged into monthly ones.
+        thinned: How many summaries lost detail.
+        bytes_before, bytes_after: The size of the database and the evidence files.
+        budget_bytes: The disk budget, or None if there is none.
+        within_budget: Whether the memory now fits the budget. It is true if there is none.
+    """
+
     summaries: int
     habits: int
     merged: int
-    #: How many records of each type, with "keyframe" for the pictures.
     dropped: dict[str, int]
-    #: Day summaries that went into their month's, and summaries that lost detail.
     packed: int
     thinned: int
     bytes_before: int

@@ -1,13 +1,13 @@
-"""How hard vision may work."""
+"""Limits on the vision pipeline's CPU use."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Throttle:
-    #: Looks lie this many times as far apart as usual.
+    #: The factor by which the interval between processed frames is lengthened.
     slowdown: float = 1.0
-    #: Whether there is time to follow lips.
+    #: Whether lip movement is tracked.
     lips: bool = True
 
 

@@ -1,4 +1,4 @@
-"""Records hold aware datetimes; sensor data holds nanoseconds since the Unix epoch."""
+"""Converts between the aware datetimes of records and the Unix nanoseconds of sensor data."""
 
 from datetime import datetime, timedelta, timezone
 
