@@ -27,10 +27,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from robomem import Memory, Settings
 from robomem.app.ingestion import ingest
 from robomem.app.ingestion.recorder import Recorder
+from robomem.app.live.deliveries import Deliveries
 from robomem.app.models import Models, library_for
 from robomem.models import thresholds
 from robomem.records.observations import Utterance
-from robomem.ros.transport.receipts import Deliveries
 from robomem.sources import opening
 from robomem.store.integrity import check
 from robomem.store.scope import Scope

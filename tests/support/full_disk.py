@@ -11,11 +11,11 @@ from pathlib import Path
 
 from robomem import Memory, Settings
 from robomem.app.ingestion.recorder import Recorder
+from robomem.app.live.deliveries import Deliveries
 from robomem.app.models import Models
 from robomem.models import thresholds
 from robomem.records.errors import StoreFailure
 from robomem.records.observations import Utterance
-from robomem.ros.transport.receipts import Deliveries
 from tests.support.memories import BagOfWords
 from tests.support.percepts import THRESHOLDS, face, speech, view
 

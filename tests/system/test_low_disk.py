@@ -16,11 +16,11 @@ import numpy as np
 import pytest
 
 from robomem.app.ingestion.recorder import Recorder
+from robomem.app.live.percept_spool import PerceptSpool
+from robomem.app.live.queues import OverflowQueue
 from robomem.records.episodes import Evidence
 from robomem.records.errors import StoreFailure
 from robomem.records.observations import Utterance
-from robomem.ros.transport.percept_spool import PerceptSpool
-from robomem.ros.transport.queues import OverflowQueue
 from robomem.store.integrity import check
 from tests.support.guarded import found_in, ingest_lines, said
 from tests.support.percepts import speech, view

@@ -46,7 +46,7 @@ def ears(monkeypatch):
     heard = []
     listener = SimpleNamespace(hear=lambda sound: heard.append(sound) or [], flush=list)
     senses = SimpleNamespace(listener=lambda: listener)
-    monkeypatch.setattr(hearing_node, "Senses", lambda *_: senses)
+    monkeypatch.setattr(hearing_node, "PipelineFactory", lambda *_: senses)
     return heard
 
 

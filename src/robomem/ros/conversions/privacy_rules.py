@@ -1,29 +1,23 @@
 """Privacy rules to and from their message."""
 
-import socket
-import time
-
 from robomem_msgs import msg
 
-from robomem.app.ingestion.spools import MEMORY_ID
+from robomem.app.live.privacy_rules import RulesAnnouncement
 from robomem.records.entities import Region
 from robomem.records.privacy_rules import PrivacyRules
 from robomem.ros.conversions.geometry import time_message
-from robomem.store.privacy_rules import read_rules
-from robomem.store.store import Store
 
 _MOST_PAUSES = 200
 
 
-def rules_message(store: Store, map_id: str) -> msg.PrivacyRules:
-    """Read the store's rules as they stand now."""
-    stamp, rules = time_message(time.time_ns()), read_rules(store)
+def rules_message(announcement: RulesAnnouncement) -> msg.PrivacyRules:
+    stamp_ns, rules, address, map_id = announcement
     pauses = rules.pauses_ns[-_MOST_PAUSES:]
     return msg.PrivacyRules(
-        stamp=stamp,
-        memory_id=store.meta(MEMORY_ID),
-        host=socket.gethostname(),
-        folder=str(store.folder.resolve()),
+        stamp=time_message(stamp_ns),
+        memory_id=address.memory_id,
+        host=address.host,
+        folder=address.folder,
         map_id=map_id,
         pause_starts_ns=[start_ns for start_ns, _ in pauses],
         pause_ends_ns=[end_ns for _, end_ns in pauses],

@@ -11,6 +11,7 @@ from robomem_msgs import msg
 
 from robomem.app.background.cpu_budget import CpuBudget
 from robomem.app.ingestion.pipelines import PipelineFactory
+from robomem.app.live.queues import OverflowQueue
 from robomem.records.percepts import Percept, SpeechPercept
 from robomem.records.signals import SAMPLE_RATE_HZ, Sound
 from robomem.records.times import NS_PER_S
@@ -22,7 +23,6 @@ from robomem.ros.nodes.self_speech import SelfSpeechMuter
 from robomem.ros.parameters import declare, declare_frames, declare_settings
 from robomem.ros.transport.clocks import SensorClock
 from robomem.ros.transport.memory_link import MemoryLink
-from robomem.ros.transport.queues import OverflowQueue
 from robomem.ros.transport.subscriptions import Input, follow_transforms
 from robomem.sources.messages.audio import AudioDecoder
 from robomem.sources.messages.transforms import TransformBuffer

@@ -14,14 +14,16 @@ from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from robomem_msgs import msg
 
 from robomem.app.background.graph_lag import GraphLag
-from robomem.app.background.jobs import QUICK_KINDS
 from robomem.app.background.workers import Worker
 from robomem.app.ingestion.recorder import Recorder
+from robomem.app.live.deliveries import Deliveries
+from robomem.app.live.privacy_rules import rules_announcement
+from robomem.app.live.queues import OverflowQueue
+from robomem.app.live.recording_state import recording_state, simulation_resume_ns
 from robomem.app.memory import Memory
 from robomem.records.errors import BadInput, StoreFailure
 from robomem.records.percepts import Percept
 from robomem.records.signals import RobotPose
-from robomem.records.times import to_ns
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import nanoseconds
@@ -30,12 +32,8 @@ from robomem.ros.conversions.privacy_rules import rules_message
 from robomem.ros.nodes.markers import Markers
 from robomem.ros.parameters import declare_frames, declare_memory_folder, declare_settings
 from robomem.ros.transport.clocks import Calendar, SensorClock
-from robomem.ros.transport.queues import OverflowQueue
-from robomem.ros.transport.receipts import Deliveries
 from robomem.ros.transport.subscriptions import follow_transforms
 from robomem.sources.messages.transforms import TransformBuffer
-from robomem.store.present import simulation_start
-from robomem.store.privacy_rules import paused_since
 
 _TICK_S = 0.5
 _RULES_PERIOD_S = 0.2
@@ -126,8 +124,7 @@ class MemoryNode(BaseNode):
             recorder.is_idle = lambda: not self._inbox
             self._deliveries = Deliveries(memory.store)
             self._models = memory.pinned_models()
-            if latest := simulation_start(memory.store):
-                self._calendar.resume_at_ns = to_ns(latest)
+            self._calendar.resume_at_ns = simulation_resume_ns(memory)
             stack.callback(Worker("privacy rules", partial(self._publish_rules, memory)).stop)
             draw = partial(self._draw, memory)
             stack.callback(Worker("markers", draw, busy_share=_MARKER_SHARE).stop)
@@ -146,12 +143,12 @@ class MemoryNode(BaseNode):
                         self._take_stock(memory, recorder)
 
     def _take_stock(self, memory: Memory, recorder: Recorder) -> None:
-        self._jobs_due = memory.jobs.pending(QUICK_KINDS)
-        if (dropped := memory.disk_guard.dropped_keyframes) > self._dropped_keyframes:
+        state = recording_state(memory)
+        self._jobs_due = state.pending_jobs
+        if (dropped := state.dropped_keyframes) > self._dropped_keyframes:
             self._dropped_keyframes = dropped
             self.warn("disk", f"the disk is nearly full: dropped {dropped} keyframes so far")
-        paused = paused_since(memory.store) is not None
-        self._privacy_figures = {"withheld": recorder.withheld, "paused": int(paused)}
+        self._privacy_figures = {"withheld": recorder.withheld, "paused": int(state.paused)}
 
     def _follow(self, recorder: Recorder, item: _News) -> None:
         if isinstance(item, int):
@@ -197,7 +194,7 @@ class MemoryNode(BaseNode):
 
     def _publish_rules(self, memory: Memory) -> bool:
         with self.skipping_faults("the privacy rules"):
-            self._rules.publish(rules_message(memory.store, memory.settings.map_id))
+            self._rules.publish(rules_message(rules_announcement(memory)))
         time.sleep(_RULES_PERIOD_S)  # The worker's own pause is longer, and percepts wait for this.
         return True
 

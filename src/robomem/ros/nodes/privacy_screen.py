@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from robomem_msgs import msg
 
+from robomem.app.live.queues import OverflowQueue
 from robomem.privacy.pose_history import STALE_NS, Span
 from robomem.privacy.sensor_filter import Refusal, Sensed, SensorFilter
 from robomem.records.percepts import Percept
@@ -13,7 +14,6 @@ from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.percepts import read_speech
 from robomem.ros.transport.clocks import is_calendar
 from robomem.ros.transport.privacy_rules import RuleSource
-from robomem.ros.transport.queues import OverflowQueue
 from robomem.ros.transport.robot_poses import follow_poses
 from robomem.sources.messages.transforms import TransformBuffer
 

@@ -69,14 +69,14 @@ class ReasonerNode(BaseNode):
             self.announce_ready()
             while not self.stopping.wait(_EVENT_PERIOD_S):
                 with self.skipping_faults("events"):
-                    self._private_places.refresh(memory.store)
+                    self._private_places.refresh(memory)
                     self._publish(feed)
             self._calls.close()
             self._server.close()
 
     def _open(self, memory: Memory) -> None:
         reads = ReadServices(memory, self._dated)
-        is_private = partial(self._private_places.is_inside, memory.store)
+        is_private = partial(self._private_places.is_inside, memory)
         memory.is_in_private_place = is_private
         changes = ChangeServices(memory, self._dated, self._allowed, is_private)
         for name, handler in (reads.handlers() | changes.handlers()).items():

@@ -10,6 +10,7 @@ from robomem_msgs import msg
 
 from robomem.app.background.cpu_budget import CpuBudget
 from robomem.app.ingestion.pipelines import PipelineFactory
+from robomem.app.live.queues import KeepLatestQueue
 from robomem.app.settings import listed
 from robomem.perception.vision.pipeline import VisionPipeline
 from robomem.records.percepts import Percept, ViewPercept
@@ -30,7 +31,6 @@ from robomem.ros.nodes.vision_outputs import ViewOutputs
 from robomem.ros.parameters import declare, declare_frames, declare_settings
 from robomem.ros.transport.clocks import SensorClock
 from robomem.ros.transport.memory_link import MemoryLink
-from robomem.ros.transport.queues import KeepLatestQueue
 from robomem.ros.transport.subscriptions import Input, follow_transforms
 from robomem.sources.limits import MAX_SIDE_PX
 from robomem.sources.messages.assembler import FrameAssembler

@@ -1,24 +1,24 @@
 """The services that change the memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
+from robomem_msgs import msg
 from robomem_msgs.msg import Error
-from robomem_msgs.srv import Enroll, Forget, ForgetBetween, Name, Pause, Remember
+from robomem_msgs.srv import Enroll, Forget, ForgetBetween, Name, Pause, PreviewForget, Remember
 
+from robomem.app.live.requests import erasure_target, is_paused_by_user, pause_for_planner
 from robomem.app.memory import Memory
-from robomem.memory.corrections import find_entity
 from robomem.records.errors import BadInput
-from robomem.ros.conversions.answers import entity_message, evidence_message
+from robomem.records.reports import AffectedRecord, ErasureSummary
+from robomem.ros.conversions.answers import calendar_message, entity_message, evidence_message
 from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.services.enrolment import enrol
 from robomem.ros.services.feedback import FeedbackServices
-from robomem.ros.services.forget_preview import preview_forget
 from robomem.ros.services.interfaces import SERVICES
 from robomem.ros.services.reads import Dating
 from robomem.ros.services.server import Handler
-from robomem.store.privacy_rules import PAUSED_OVER_ROS
 
 #: The preview is among these because it quotes all that a person has said.
 _ERASING = ("forget", "forget_between", "preview_forget")
@@ -50,7 +50,7 @@ class ChangeServices:
             "name": self._name,
             "forget": self._forget,
             "forget_between": self._forget_between,
-            "preview_forget": partial(preview_forget, self._memory, self._dated),
+            "preview_forget": partial(_preview_forget, self._memory, self._dated),
             "pause": self._pause,
             "resume": self._resume,
             **FeedbackServices(self._memory, self._dated).handlers(),
@@ -75,21 +75,17 @@ class ChangeServices:
         return handler(request)
 
     def _pause(self, _request: Pause.Request) -> Pause.Response:
-        if not self._memory.privacy().paused:
-            self._memory.pause()
-            self._memory.store.set_meta(PAUSED_OVER_ROS, "yes")
+        pause_for_planner(self._memory)
         return Pause.Response(paused=True)
 
     def _resume(self, _request: Pause.Request) -> Pause.Response:
-        memory = self._memory
-        is_users = memory.privacy().paused and not memory.store.meta(PAUSED_OVER_ROS)
-        if is_users and not self._allowed.resuming:
+        if is_paused_by_user(self._memory) and not self._allowed.resuming:
             reason = (
                 "this pause was not asked for over ROS: run `robomem resume` on the robot,"
                 " or start the reasoner with allow_resuming true"
             )
             return Pause.Response(error=Error(code=Error.NOT_ALLOWED, message=reason), paused=True)
-        return Pause.Response(paused=memory.resume().paused)
+        return Pause.Response(paused=self._memory.resume().paused)
 
     def _remember(self, request: Remember.Request) -> Remember.Response:
         record = self._memory.remember(
@@ -110,9 +106,8 @@ class ChangeServices:
 
     def _forget(self, request: Forget.Request) -> Forget.Response:
         if not request.confirm:
-            store = self._memory.store
-            entity = store.entity_index.ref(find_entity(store, request.entity))
-            reason = f"set confirm to erase {store.entity_index.display(entity.id)} for good"
+            entity, name = erasure_target(self._memory, request.entity)
+            reason = f"set confirm to erase {name} for good"
             error = Error(code=Error.NOT_CONFIRMED, message=reason)
             return Forget.Response(error=error, entity=entity_message(entity))
         summary = self._memory.forget(request.entity)
@@ -136,3 +131,46 @@ class ChangeServices:
 
 def _refuse(name: str, reason: str, _request: Any) -> Any:
     return SERVICES[name].Response(error=Error(code=Error.NOT_ALLOWED, message=reason))
+
+
+def _preview_forget(
+    memory: Memory, dated: Dating, request: PreviewForget.Request
+) -> PreviewForget.Response:
+    if not request.entity:
+        if not nanoseconds(request.since):
+            raise BadInput("entity or since must be given")
+        span = dated(request.since), dated(request.until)
+        return _preview_response(memory.forget_between(*span, dry_run=True))
+    if nanoseconds(request.since) or nanoseconds(request.until):
+        raise BadInput("give an entity or a span of time, not both")
+    plan = memory.forget(request.entity, dry_run=True)
+    response = _preview_response(plan)
+    response.entity = entity_message(plan.entity)
+    response.in_doubt = _record_messages(plan.in_doubt)
+    response.maybe_them = list(map(entity_message, plan.maybe_them))
+    return response
+
+
+def _preview_response(plan: ErasureSummary) -> PreviewForget.Response:
+    return PreviewForget.Response(
+        erased_types=list(plan.erased),
+        erased_counts=list(plan.erased.values()),
+        erased_records=_record_messages(record for record in plan.erased_records if record.text),
+        erased_entities=list(map(entity_message, plan.erased_entities)),
+        facts_about_others=_record_messages(plan.facts_about_others),
+        scrubbed=_record_messages(plan.scrubbed),
+    )
+
+
+def _record_messages(records: Iterable[AffectedRecord]) -> list[msg.AffectedRecord]:
+    return [
+        msg.AffectedRecord(
+            id=record.id,
+            type=record.type,
+            time=calendar_message(record.time),
+            text=record.text or "",
+            speaker=record.speaker or "",
+            reason=record.reason or "",
+        )
+        for record in records
+    ]

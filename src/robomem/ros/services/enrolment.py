@@ -3,6 +3,7 @@
 import os
 import tempfile
 import wave
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,8 @@ from PIL import Image
 from robomem_msgs.msg import Audio
 from robomem_msgs.srv import Enroll
 
+from robomem.app.live.requests import enrol_person
 from robomem.app.memory import Memory
-from robomem.memory.naming import checked_name
 from robomem.records.answers import EntityRef
 from robomem.records.errors import BadInput
 from robomem.records.signals import SAMPLE_RATE_HZ
@@ -23,38 +24,14 @@ MOST_AUDIO_BYTES = 64 * 2**20
 
 
 def enrol(memory: Memory, request: Enroll.Request) -> EntityRef:
-    name = checked_name(request.name)
-    has_specimens = request.images or request.compressed_images or request.audio
-    if not request.entity_id:
-        if not has_specimens:
-            raise BadInput("enrolment needs images, audio or an entity_id")
-        return _teach(memory, name, request)
-    person_id = _person(memory, request.entity_id)
-    namesake = None if request.new_person else _namesake(memory, person_id, name)
-    if has_specimens:
-        person_id = _teach(memory, person_id, request).id
-    return memory.merge(namesake, person_id) if namesake else memory.rename(person_id, name)
+    has_samples = request.images or request.compressed_images or request.audio
+    add_samples = partial(_add_samples, memory, request) if has_samples else None
+    return enrol_person(
+        memory, request.name, request.entity_id, add_samples, new=request.new_person
+    )
 
 
-def _person(memory: Memory, entity_id: str) -> str:
-    entity = memory.store.entity_index.get(entity_id)
-    if entity is None or entity.kind != "person":
-        raise BadInput(f"no person has the id {entity_id!r}")
-    return memory.store.entity_index.canonical(entity_id)
-
-
-def _namesake(memory: Memory, person_id: str, name: str) -> str | None:
-    """The known person whom a stranger turns out to be."""
-    entity_index = memory.store.entity_index
-    bearers = entity_index.named(name, "person")
-    if not bearers or person_id in bearers:
-        return None
-    if len(bearers) > 1 or entity_index.name(person_id):
-        raise BadInput(f"{name!r} already names {' and '.join(bearers)}; set new_person, or merge")
-    return bearers[0]
-
-
-def _teach(memory: Memory, name_or_id: str, request: Enroll.Request) -> EntityRef:
+def _add_samples(memory: Memory, request: Enroll.Request, name_or_id: str) -> EntityRef:
     """By way of files in a private folder, so that the checks are those of `robomem enroll`."""
     pictures = [*request.images, *request.compressed_images]
     if len(pictures) > MOST_PICTURES:

@@ -10,11 +10,11 @@ from rclpy.serialization import deserialize_message, serialize_message
 from robomem_msgs.msg import MemoryInfo, Parcel, Receipt, Receipts, ViewPercept
 
 from robomem.app.ingestion.spools import spool_name, spool_root
+from robomem.app.live.percept_spool import PerceptSpool
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import time_message
 from robomem.ros.parameters import declare
-from robomem.ros.transport.percept_spool import PerceptSpool
 
 #: How many may be on their way. Well within the topic's history, which senders share.
 _WINDOW = 20

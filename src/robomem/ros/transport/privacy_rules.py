@@ -1,24 +1,17 @@
 """Where a sensing node gets the privacy rules."""
 
-import socket
 import time
 from collections import deque
-from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from robomem_msgs import msg
 
-from robomem.app.ingestion.spools import MEMORY_ID
-from robomem.records.errors import RobomemError
+from robomem.app.live.local_rules import LocalRuleReader, MemoryAddress
 from robomem.records.privacy_rules import PrivacyRules
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.conversions.privacy_rules import read_rules_message
-from robomem.store.folder import DATABASE_NAME
-from robomem.store.privacy_rules import read_rules
-from robomem.store.store import Store
 
 #: Even the quickest of the recent messages may have taken this long.
 _LATENCY_NS = 250_000_000
@@ -45,9 +38,7 @@ class RuleSource:
         self._heard: _Heard | None = None
         #: How old each recent message looked on arrival: the clocks' offset, plus its delay.
         self._ages_ns: deque[int] = deque(maxlen=_RECENT_MESSAGES)
-        self._store: Store | None = None
-        #: The memory id and the database's inode when the store was last opened.
-        self._opened: tuple[str, int] | None = None
+        self._local = LocalRuleReader()
         node.create_subscription(msg.PrivacyRules, topics.PRIVACY_RULES, self._on_rules, 1)
 
     @property
@@ -59,17 +50,14 @@ class RuleSource:
         """Return rules that were read after this `time.monotonic_ns`, or None if there are none."""
         if (heard := self._heard) is None:
             return None
-        # A store that cannot be read from here, as by another user, is like one elsewhere.
-        with suppress(OSError, RobomemError):
-            if store := self._local_store(heard.message):
-                rules = self.last = read_rules(store)
-                return rules
+        address = MemoryAddress(heard.message.memory_id, heard.message.host, heard.message.folder)
+        if (rules := self._local.read(address)) is not None:
+            self.last = rules
+            return rules
         return heard.rules if heard.read_ns > arrival_ns else None
 
     def close(self) -> None:
-        if self._store is not None:
-            self._store.close()
-        self._store = self._opened = None
+        self._local.close()
 
     def _on_rules(self, message: msg.PrivacyRules) -> None:
         age_ns = time.time_ns() - nanoseconds(message.stamp)
@@ -77,15 +65,3 @@ class RuleSource:
         offset_ns = min(self._ages_ns)
         rules = self.last = read_rules_message(message, offset_ns - _LATENCY_NS, age_ns)
         self._heard = _Heard(message, rules, time.monotonic_ns() - (age_ns - offset_ns))
-
-    def _local_store(self, message: msg.PrivacyRules) -> Store | None:
-        if message.host != socket.gethostname():
-            return None
-        folder = Path(message.folder)
-        # The folder may have been replaced by a backup since it was opened.
-        wanted = (message.memory_id, (folder / DATABASE_NAME).stat().st_ino)
-        if self._opened != wanted:
-            self.close()
-            self._store, self._opened = Store(folder, create=False), wanted
-        store = self._store
-        return store if store and store.meta(MEMORY_ID) == message.memory_id else None

@@ -2,6 +2,8 @@
 
 import time
 
+from robomem.app.live.privacy_rules import has_private_regions, is_in_private_place
+from robomem.app.memory import Memory
 from robomem.privacy.pose_history import PoseHistory
 from robomem.records.geometry import Position
 from robomem.records.signals import RobotPose
@@ -10,8 +12,6 @@ from robomem.ros.parameters import declare_frames
 from robomem.ros.transport.clocks import SensorClock
 from robomem.ros.transport.subscriptions import follow_transforms
 from robomem.sources.messages.transforms import TransformBuffer
-from robomem.store.privacy_rules import read_rules
-from robomem.store.store import Store
 
 _PERIOD_S = 0.1
 
@@ -47,13 +47,12 @@ class PrivatePlaceWatch:
         follow_transforms(node, transforms, wanted=lambda: self._has_regions)
         follow_poses(node, transforms, self._poses)
 
-    def refresh(self, store: Store) -> None:
+    def refresh(self, memory: Memory) -> None:
         """Call this often, off the executor. It reads tf only while a private place is drawn."""
-        self._has_regions = bool(read_rules(store).regions)
+        self._has_regions = has_private_regions(memory)
 
-    def is_inside(self, store: Store) -> bool:
-        rules, wall_ns = read_rules(store), time.time_ns()
-        return rules.was_told_private(wall_ns, wall_ns) or any(map(rules.is_inside, self._now()))
+    def is_inside(self, memory: Memory) -> bool:
+        return is_in_private_place(memory, self._now())
 
     def _now(self) -> list[Position]:
         stamp_ns, arrival_ns = self._node.now_ns(), time.monotonic_ns()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robomem.ros.transport.queues import KeepLatestQueue, OverflowQueue
+from robomem.app.live.queues import KeepLatestQueue, OverflowQueue
 
 
 @given(st.lists(st.booleans(), max_size=60))
