@@ -10,6 +10,7 @@ import pytest
 
 from robomem.records.errors import BadInput
 from robomem.records.signals import Frame, RobotPose, Sound
+from robomem.sources.bags import reader
 from robomem.sources.opening import open_source
 from robomem.sources.options import AudioFormat, SourceOptions
 from tests.support import bag_messages as ros
@@ -198,3 +199,22 @@ def test_recorded_bags(data, name, expected):
 def test_a_bag_with_nothing_usable_lists_what_it_holds(data):
     with pytest.raises(BadInput, match=r"no camera images.*/topic \(10 std_msgs/String\)"):
         open_source(data / "rosbags/ros2/talker_mcap")
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3", "ros1"])
+def test_a_bag_over_the_length_limit_is_refused_unread(tmp_path, monkeypatch, storage):
+    def write(name, entries):
+        if storage == "ros1":
+            return ros.write_ros1_bag(tmp_path / f"{name}.bag", entries)
+        return write_bag(tmp_path / name, entries, storage)
+
+    stamps = [T0 + step * 360 * S for step in range(501)]
+    frames = [("/cam/image_raw", stamp, ros.image(PICTURE, "rgb8", stamp)) for stamp in stamps]
+    read, raw_message = [], reader.RawMessage
+    monkeypatch.setattr(reader, "RawMessage", lambda *a: read.append(a) or raw_message(*a))
+    with pytest.raises(BadInput, match="lasts 50 h 0 min 0 s"):
+        open_source(write("long", frames), SourceOptions())
+    assert len(read) < 20
+    unused = ("/other/camera_info", stamps[-1], ros.camera_info(8, 6, 10))
+    frames = [("/cam/camera_info", T0, ros.camera_info(8, 6, 10)), *frames[:3], unused]
+    assert open_source(write("short", frames), SourceOptions()).duration_s == 720

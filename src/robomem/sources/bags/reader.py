@@ -97,7 +97,14 @@ class BagReader:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def messages(self, topics: Collection[str]) -> Iterator[RawMessage]:
+    @property
+    def end_ns(self) -> int:
+        """The log time of the last message on any topic, as the bag's index states it."""
+        return max(reader.end_time for reader in self._readers) - 1
+
+    def messages(
+        self, topics: Collection[str], since_ns: int | None = None
+    ) -> Iterator[RawMessage]:
         """Yield the messages on these topics, in the order in which they were logged."""
         streams = []
         with _as_bad_input(self._files.path):
@@ -109,7 +116,7 @@ class BagReader:
                     and connection.msgtype == self.types[connection.topic]
                 ]
                 if wanted:  # An empty list would select every topic.
-                    streams.append(reader.messages(wanted))
+                    streams.append(reader.messages(wanted, start=since_ns))
             for connection, logged_ns, data in heapq.merge(*streams, key=lambda item: item[1]):
                 yield RawMessage(connection.topic, logged_ns, data, connection)
 

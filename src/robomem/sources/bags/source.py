@@ -12,6 +12,7 @@ from robomem.sources.bags.playback import Playback
 from robomem.sources.bags.reader import BagFiles, BagReader, RawMessage
 from robomem.sources.bags.topics import choose_topics, describe
 from robomem.sources.files import digest_of, display_name
+from robomem.sources.limits import MAX_RECORDING_S
 from robomem.sources.media_source import check_duration, plausible_start
 from robomem.sources.messages.audio import unpack_audio
 from robomem.sources.messages.audio_formats import guess_pcm, is_mp3
@@ -72,9 +73,16 @@ class Bag:
                 self._preamble.append(raw)
             if first_ns is None:
                 first_ns = raw.logged_ns
+                self._check_length_by_index(bag, first_ns)
             last_ns = raw.logged_ns
             check_duration(self._path, (last_ns - first_ns) / NS_PER_S)
         return first_ns or 0, last_ns or 0
+
+    def _check_length_by_index(self, bag: BagReader, first_ns: int) -> None:
+        """Refuse an overlong bag without reading it through. Unused topics do not count."""
+        limit_ns = first_ns + MAX_RECORDING_S * NS_PER_S
+        if bag.end_ns > limit_ns and next(bag.messages(self._topics.all, limit_ns + 1), None):
+            check_duration(self._path, (bag.end_ns - first_ns) / NS_PER_S)
 
     def _infer_audio_format(self, bag: BagReader) -> None:
         """Infer the format of an audio topic that states none.
