@@ -63,7 +63,7 @@ def changed(**fields):
         (SAID.replace('"', "'").encode(), "not valid JSON"),
         (b"1", "not a JSON object"),
         (b"[", "is a JSON array"),
-        (b'{"a":' * 5000, "nested too deeply"),
+        (b'{"a":' * 500_000 + b"1" + b"}" * 500_000, "nested too deeply"),
         (SAID.encode("latin-1"), "save the file as UTF-8"),
         (changed(text="\ud800"), "UTF-8"),
         (changed(type="smell"), "'smell' is unknown"),
