@@ -53,3 +53,18 @@ def test_an_export_of_format_1_has_no_end_and_imports_with_a_warning(lines, robo
     result = robomem("import", tmp_path / "old.jsonl")
     assert result.lines[0]["changed"] == len(lines) - 2
     assert "format 1" in result.err
+
+
+def test_a_cut_export_of_format_1_is_refused_if_it_lacks_what_its_records_need(
+    lines, open_memory, tmp_path
+):
+    old = [json.dumps({**json.loads(lines[0]), "format": 1}) + "\n", *lines[1:-1]]
+    types = [json.loads(line)["type"] for line in old]
+    last_episode = max(n for n, name in enumerate(types) if name == "episode")
+    copy, path = open_memory("copy"), tmp_path / "old.jsonl"
+    for kept in range(types.index("utterance") + 1, last_episode + 1):
+        path.write_text("".join(old[:kept]))
+        with pytest.raises(BadInput, match="cut short"):
+            copy.import_(path)
+    assert copy.store.size() == 0
+    assert copy.import_(path, partial=True).changed == last_episode - 1

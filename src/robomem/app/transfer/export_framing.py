@@ -1,6 +1,8 @@
 """Tells a whole export from one that was cut, by its first and last lines."""
 
 from robomem.app.transfer.export_format import End, Header
+from robomem.app.transfer.format_1_cuts import Format1CutDetector
+from robomem.records.base import Record
 
 #: The first format whose exports close with an `End`.
 _FIRST_WITH_AN_END = 2
@@ -12,12 +14,17 @@ class ExportFraming:
     def __init__(self) -> None:
         self.headers: list[Header] = []
         self.ends: list[End] = []
+        self._format_1 = Format1CutDetector()
 
     def add(self, line: Header | End) -> None:
         if isinstance(line, Header):
             self.headers.append(line)
         else:
             self.ends.append(line)
+
+    def add_record(self, record: Record) -> None:
+        if self.headers and self.headers[-1].format < _FIRST_WITH_AN_END:
+            self._format_1.add(record, self.headers[-1].id)
 
     def fault(self, records: int) -> str | None:
         """Say why a file with that many records is not whole, or return None."""
@@ -29,11 +36,11 @@ class ExportFraming:
         exported = sum(end.records for end in self.ends)
         if records < exported:
             return f"holds only {records} of the {exported} records that were exported"
-        return None
+        return self._format_1.fault()
 
     def warnings(self) -> list[str]:
         lost = "; ".join(loss for end in self.ends for loss in end.lost)
         found = [f"came from a damaged memory. Lost: {lost}"] if lost else []
         if any(header.format < _FIRST_WITH_AN_END for header in self.headers):
-            found.append("has format 1, which cannot show whether a file was cut short")
+            found.append("has format 1, in which not every cut can be seen")
         return found

@@ -98,6 +98,7 @@ def _check(
             framing.add(item)
             continue
         record = item[0]
+        framing.add_record(record)
         if isinstance(record, Entity):
             entities.add(record.id)
         elif isinstance(record, Erasure):
