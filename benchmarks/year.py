@@ -116,7 +116,9 @@ def score(memory: Memory, home: Household, verbose: bool) -> dict[str, list[bool
 
 
 def folder_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    """Return the size of the memory's files, without the reserve, which holds no data."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "memory.reserve")
+    return sum(path.stat().st_size for path in files)
 
 
 def report_budget(whole: Memory, home: Household, folder: Path, verbose: bool) -> None:

@@ -17,8 +17,8 @@ _MB = 10**6
 _MARGIN_SHARE, _LEAST_MARGIN_BYTES, _MOST_MARGIN_BYTES = 0.05, _MB, 500 * _MB
 #: What a small change, such as a pause, needs at most.
 SMALL_CHANGE_BYTES = 2**19
-#: The reserve stays this small while the disk has `_ROOMY_BYTES` to spare.
-_RESTING_RESERVE_BYTES, _ROOMY_BYTES = 4 * _MB, 2000 * _MB
+#: With this much to spare, a disk budget may shrink the reserve.
+_ROOMY_BYTES = 2000 * _MB
 #: A file system needs a little room of its own to extend a file.
 _OVERHEAD_BYTES = 2**15
 
@@ -96,8 +96,8 @@ class Disk:
             self._resize_unless_in_use(wanted)
 
     def _wanted_reserve_bytes(self) -> int:
-        wanted = self._rewrite_bytes() + self._database.unwritten_bytes()
-        return min(wanted, _RESTING_RESERVE_BYTES) if self._is_roomy() else wanted
+        """Return the full size even on a roomy disk, which another program can fill at any time."""
+        return self._rewrite_bytes() + self._database.unwritten_bytes()
 
     def trim_reserve(self, most_bytes: int) -> None:
         """On a roomy disk, make the reserve fit in what a budget leaves, until the next write."""
