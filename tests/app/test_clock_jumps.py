@@ -120,3 +120,11 @@ def test_upkeep_believes_a_jump_ahead_only_after_a_day():
     ]:
         readings.update(wall=wall, steady=steady)
         assert clock.now() == at(expected)
+
+
+def test_an_end_in_the_future_does_not_make_an_old_sighting_fresh(open_memory):
+    memory, today = open_memory(), now()
+    end = (today + timedelta(days=9000)).isoformat()
+    summary = ingest_lines(memory, {**kettle(today - timedelta(days=2), "loft"), "end": end})
+    assert '"end"' in summary.warnings[0]
+    assert memory.where("kettle").age_s == pytest.approx(2 * DAY_S, rel=0.01)

@@ -91,13 +91,21 @@ def test_an_interrupted_ingest_is_moved_too(open_memory):
     assert timeline(memory) == timeline(dated)
 
 
-def test_a_recording_that_has_a_date_is_not_moved(open_memory):
+def test_a_start_corrects_the_date_that_the_file_states(open_memory):
+    memory, dated = open_memory(), open_memory("dated")
+    wrong = at() - 4000 * DAY
+    ingest(memory, own_start=wrong)
+    assert ingest(memory, at(), own_start=wrong).moved_from == wrong
+    assert ingest(memory, own_start=wrong).already_ingested
+    ingest(dated, at())
+    assert timeline(memory) == timeline(dated)
+
+
+def test_a_second_start_makes_a_second_recording_and_says_so(open_memory):
     memory = open_memory()
-    ingest(memory, own_start=at())
-    ingest(memory, at() + DAY, own_start=at())
-    ingest(memory, now() - DAY, digest="other")
-    ingest(memory, at() + 2 * DAY, digest="other")
-    assert len(memory.store.select(Recording)) == 4
+    ingest(memory, at())
+    assert "earlier copy" in ingest(memory, at() + DAY).warnings[0]
+    assert len(memory.store.select(Recording)) == 2
 
 
 def test_corrections_and_erasures_stay(open_memory):

@@ -1,5 +1,6 @@
 """Runs one file through the same perception and memory classes as the ROS nodes."""
 
+import dataclasses
 import json
 import time
 from collections import deque
@@ -53,12 +54,18 @@ def ingest_source(
     started_s, loading_s = time.monotonic(), memory.models.loading_s
     moved_from = None
     if isinstance(source, ObservationLog):
+        source, notes = _without_future_ends(memory.store, source)
         older = OlderLogFilter(memory.store, source.lines, lambda: memory.models.get("masked_lm"))
         written, withheld = _write_log(memory, source, older, progress)
         already_ingested = not (written or withheld or older.left_out)
         times = [line.time for line in source.lines]
         start, duration_s = min(times), (max(times) - min(times)).total_seconds()
-        warnings = [*source.warnings, *_log_clock_warnings(memory.store, source), *older.warnings()]
+        warnings = [
+            *source.warnings,
+            *notes,
+            *_log_clock_warnings(memory.store, source),
+            *older.warnings(),
+        ]
     else:
         misdated, notes = _misdated_copy(memory.store, source, start)
         recording = misdated or _recording(memory.store, source, start)
@@ -129,6 +136,15 @@ def _stamp(time: datetime) -> str:
     return time.isoformat(timespec="seconds")
 
 
+def _without_future_ends(store: Store, log: ObservationLog) -> tuple[ObservationLog, list[str]]:
+    """Drop a past line's `end` if it lies ahead, since the line would count as "just now"."""
+    limit = ahead_after(store)
+    wrong = {n for n, line in enumerate(log.lines) if line.end and line.time <= limit < line.end}
+    lines = [replace(line, end=None) if n in wrong else line for n, line in enumerate(log.lines)]
+    warning = f'left out an "end" that lies in the future, in {len(wrong):,} of the lines'
+    return dataclasses.replace(log, lines=lines), [warning] if wrong else []
+
+
 def _log_clock_warnings(store: Store, log: ObservationLog) -> list[str]:
     limit = ahead_after(store)
     ahead = [end for line in log.lines if (end := line.end or line.time) > limit]
@@ -162,18 +178,30 @@ def _is_undated(store: Store, source: MediaSource, recording: Recording) -> bool
 def _misdated_copy(
     store: Store, source: MediaSource, start: datetime | None
 ) -> tuple[Recording | None, list[str]]:
-    """Return the undated or future copy that `start` corrects, or a warning if it must stay."""
+    """Return the copy that `start` corrects, or a warning that an earlier copy stays.
+
+    A copy is corrected unless the user gave it a start in the past.
+    """
     copies = store.select(Recording, about=[source.digest])
     if start is None or any(copy.time == start for copy in copies):
         return None, []
+    own_start = None if source.own_start_ns is None else from_ns(source.own_start_ns)
     for copy in copies:
-        is_misdated = _is_undated(store, source, copy) or copy.time > ahead_after(store)
-        if is_misdated and copy.origin == store.robot:
-            if cause := redating.obstacle(store, copy):
-                span = f"{_stamp(copy.time)} to {_stamp(copy.last_time)}"
-                return None, [f"its earlier copy, from {span}, stays, as {cause}"]
-            return copy, []
-    return None, []
+        is_correctable = (
+            copy.time == own_start
+            or copy.time > ahead_after(store)
+            or _is_undated(store, source, copy)
+        )
+        if is_correctable and copy.origin == store.robot:
+            cause = redating.obstacle(store, copy)
+            return (None, [_copy_stays(copy, cause)]) if cause else (copy, [])
+    own = [copy for copy in copies if copy.origin == store.robot]
+    return None, [_copy_stays(copy, "its start was given too") for copy in own[-1:]]
+
+
+def _copy_stays(copy: Recording, cause: str) -> str:
+    span = f"{_stamp(copy.time)} to {_stamp(copy.last_time)}"
+    return f"its earlier copy, from {span}, stays, as {cause}"
 
 
 def _recording(store: Store, source: MediaSource, start: datetime | None) -> Recording:
