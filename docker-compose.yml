@@ -33,6 +33,7 @@ services:
       NEO4J_URI: bolt://127.0.0.1:7687
       NEO4J_USERNAME: neo4j
       NEO4J_PASSWORD: ${NEO4J_PASSWORD:?set NEO4J_PASSWORD, of 8 characters or more and no slash}
+      ROBOMEM_ROBOT:
       ROBOMEM_MODEL_SET:
       ROBOMEM_TIME_ZONE:
       ROBOMEM_LLM_URL:

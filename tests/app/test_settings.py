@@ -34,3 +34,18 @@ def test_the_manual_has_every_setting_with_its_default():
     listed = dict(re.findall(r"^\| `([a-z0-9_]+)` \| `?(.*?)`? \| ", manual, re.MULTILINE))
     defaults = asdict(Settings())
     assert listed == {name: "" if v is None else str(v).lower() for name, v in defaults.items()}
+
+
+def test_unnamed_robots_of_one_host_name_get_names_of_their_own_in_a_fleet(tmp_path, monkeypatch):
+    monkeypatch.setattr("socket.gethostname", lambda: "rover")
+
+    def name_of(folder, **settings):
+        with Memory.open(tmp_path / folder, Settings(**settings)) as memory:
+            return memory.store.robot
+
+    uri = "bolt://127.0.0.1:7687"  # Opening a memory does not connect.
+    first, second = name_of("first", neo4j_uri=uri), name_of("second", neo4j_uri=uri)
+    assert first != second and first.startswith("rover-")
+    assert name_of("first", neo4j_uri=uri) == name_of("first") == first
+    assert name_of("named", neo4j_uri=uri, robot="b") == "b"
+    assert name_of("alone") == "rover"

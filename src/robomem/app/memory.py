@@ -52,7 +52,7 @@ class Memory(Sharing):
         """Without a path, the user's default memory. Without settings, the environment's."""
         settings = settings or Settings.from_environment()
         folder = default_memory_folder() if path is None else Path(path).expanduser()
-        return cls(Store(folder, create=create, robot=settings.robot), settings)
+        return cls(Store(folder, create=create, robot=settings.new_robot_name()), settings)
 
     def close(self) -> None:
         if endpoint := vars(self).get("endpoint"):  # only if it was ever made

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import os
+import socket
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -51,7 +52,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     ] = None
 
     robot: Annotated[
-        str | None, _doc("The origin on a new memory's records. Unset, the host name.")
+        str | None,
+        _doc(
+            "The origin on a new memory's records. Unset, the host name, plus a suffix in a fleet."
+        ),
     ] = None
     robot_name: Annotated[
         str, _doc("What people call the robot, so that nobody else gets that name.")
@@ -131,6 +135,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     def zone(self) -> ZoneInfo:
         """An open `Memory` has filled in `time_zone` with its own."""
         return ZoneInfo(self.time_zone or "UTC")
+
+    def new_robot_name(self) -> str:
+        """Return the name that a memory gets if it is created now.
+
+        Robots that were set up from one image share a host name, so in a fleet it gets a suffix.
+        """
+        suffix = f"-{os.urandom(3).hex()}" if self.neo4j_uri and self.fleet else ""
+        return self.robot or socket.gethostname() + suffix
 
     def __repr__(self) -> str:
         shown = {k: v for k, v in msgspec.structs.asdict(self).items() if k not in _SECRETS}
