@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robomem.models.boxes import corners, overlaps, suppress
+from robomem.models.boxes import box_iou, corners, non_max_suppression
 
 
 @pytest.mark.parametrize(
@@ -17,14 +17,14 @@ from robomem.models.boxes import corners, overlaps, suppress
 )
 def test_suppression(other, other_class, kept):
     xyxy = np.array([other, (0, 0, 100, 100)], dtype=float)
-    assert suppress(xyxy, np.array([0.5, 0.9]), 0.6, np.array([other_class, 0])) == kept
+    assert non_max_suppression(xyxy, np.array([0.5, 0.9]), 0.6, np.array([other_class, 0])) == kept
 
 
 @given(st.lists(st.tuples(*[st.integers(1, 9)] * 5), max_size=20))
 def test_survivors_are_apart_and_cover_the_rest(rows):
     table = np.array(rows, dtype=float).reshape(-1, 5)
     xyxy, scores = corners(table), table[:, 4]
-    kept = suppress(xyxy, scores, 0.4)
+    kept = non_max_suppression(xyxy, scores, 0.4)
     for index, box in enumerate(xyxy):
         rivals = [i for i in kept if i != index and scores[i] >= scores[index]]
-        assert (overlaps(box, xyxy[rivals]) > 0.4).any() == (index not in kept)
+        assert (box_iou(box, xyxy[rivals]) > 0.4).any() == (index not in kept)

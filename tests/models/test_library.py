@@ -57,7 +57,7 @@ def test_a_damaged_cache_is_downloaded_anew(tmp_path, makers):
 
 
 def test_a_silent_server_is_given_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(download, "SILENCE_LIMIT_S", 0.05)
+    monkeypatch.setattr(download, "READ_TIMEOUT_S", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/w"
         with pytest.raises(ModelUnavailable, match="timed out"):

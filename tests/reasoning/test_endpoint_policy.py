@@ -3,7 +3,7 @@ import json
 import pytest
 
 from robomem.memory.facts.retraction import retract
-from robomem.models.endpoint import ATTEMPTS, Endpoint
+from robomem.models.endpoint.client import ATTEMPTS, Endpoint
 from robomem.reasoning.endpoint_policy import EndpointPolicy
 from robomem.reasoning.loop import reason
 from robomem.reasoning.policy import Call

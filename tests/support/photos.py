@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import skimage.data
 
-from robomem.models.boxes import overlaps
+from robomem.models.boxes import box_iou
 from robomem.models.library import ModelLibrary
 
 #: Model-labelled boxes.
@@ -31,4 +31,4 @@ def scaled(rgb, scale):
 
 
 def iou(first, second):
-    return overlaps(np.array(first, dtype=float), np.array([second], dtype=float))[0]
+    return box_iou(np.array(first, dtype=float), np.array([second], dtype=float))[0]

@@ -1,8 +1,8 @@
-"""Networks and the endpoint client."""
+"""The neural networks that run on the robot, and the client for a remote language model."""
 
 import os
 
-# The libraries read these as they are imported, and they are imported only below this package.
+# The inference libraries read these variables on import, and only this package imports them.
 os.environ.update(
     ORT_DISABLE_TELEMETRY="1",
     HF_HUB_DISABLE_TELEMETRY="1",

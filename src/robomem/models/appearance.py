@@ -1,4 +1,4 @@
-"""Vectors of how an object or a view looks."""
+"""DINOv2 embeddings of the appearance of an object or a view."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ class Dinov2Embedder:
         self._side_px = self._session.get_inputs()[0].shape[-1]
 
     def embed_images(self, images: Sequence[np.ndarray]) -> list[Embedding]:
-        # One at a time: in an int8 batch, a vector would depend on its neighbours.
+        # Images are not batched, since int8 scaling would make a vector depend on its batch.
         return [self._embed(rgb) for rgb in images]
 
     def _embed(self, rgb: np.ndarray) -> Embedding:

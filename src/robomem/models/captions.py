@@ -25,7 +25,7 @@ class SmolVlm:
         self.name = weights.name
         self._weights = weights
         self._runtime = runtime
-        self._busy = threading.Lock()
+        self._lock = threading.Lock()
 
     def look(self, jpegs: Sequence[bytes], prompt: str, max_tokens: int = 64) -> str:
         if len(jpegs) > MAX_IMAGES:
@@ -33,10 +33,10 @@ class SmolVlm:
         if len(prompt) > MAX_PROMPT_CHARACTERS:
             raise BadInput(f"{self.name} reads prompts of up to {MAX_PROMPT_CHARACTERS} characters")
         images = [_decode(jpeg) for jpeg in jpegs]
-        with self._busy:
+        with self._lock:
             processor, network = self._parts
             self._runtime.torch_device()  # PyTorch keeps a thread count for each calling thread.
-            text = _disarm(prompt, processor.tokenizer.get_added_vocab())
+            text = _escape_control_tokens(prompt, processor.tokenizer.get_added_vocab())
             content = [{"type": "image"} for _ in images] + [{"type": "text", "text": text}]
             chat = processor.apply_chat_template(
                 [{"role": "user", "content": content}], add_generation_prompt=True
@@ -73,8 +73,8 @@ def _decode(jpeg: bytes) -> Image.Image:
         raise BadInput(f"an image cannot be decoded: {first_line(error)}") from error
 
 
-def _disarm(prompt: str, control_tokens: Sequence[str]) -> str:
-    """Break up `<image>` and the like, so that what people said stays plain text."""
+def _escape_control_tokens(prompt: str, control_tokens: Sequence[str]) -> str:
+    """Break up control tokens such as `<image>`, so that a user's words stay plain text."""
     pattern = "|".join(map(re.escape, control_tokens))
     text = tokenizable(prompt, MAX_PROMPT_CHARACTERS)
     return re.sub(pattern, lambda token: f"{token[0][0]} {token[0][1:]}", text)

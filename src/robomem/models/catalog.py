@@ -1,4 +1,4 @@
-"""Which weights fill which role, read from one YAML file a role."""
+"""The catalogue of which model fills each role, read from one YAML file per role."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Origin(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     hub: str | None = None
     #: A pinned requirement, whose wheel is read as an archive and never installed.
     wheel: str | None = None
-    #: The same, for a package that is published only as source. pip builds its wheel.
+    #: Like `wheel`, for a package that is published only as source. pip builds its wheel.
     sdist: str | None = None
     #: The path in the repository or wheel, if it is not the file's name. With `url`, the
     #: address is a zip archive and this is the end of the member's path.
@@ -36,7 +36,7 @@ class Origin(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Conversion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A one-time step from the makers' files to the files that run."""
+    """A one-time conversion of the published files into the files that the loader needs."""
 
     #: `module:function`, called as `function(source_folder, target_folder, **arguments)`.
     function: str
@@ -44,14 +44,14 @@ class Conversion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     arguments: dict[str, Any] = {}
     #: Packages that the function needs. With any, it runs in the throw-away conversion environment.
     requires: tuple[str, ...] = ()
-    #: Raise it when the function changes, so that cached results are made anew.
+    #: Increase this when the function changes, so that cached results are converted again.
     version: int = 1
     #: Output name to the names under which it is recognised at the top of the user's folder.
     aliases: dict[str, tuple[str, ...]] = {}
 
 
 class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """One model."""
+    """One model in the catalogue."""
 
     role: str
     name: str
@@ -65,12 +65,15 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     options: dict[str, Any] = {}
     #: The extra of robomem's package that the loader needs.
     extra: str | None = None
-    #: It may not be needed for weeks, so it is converted right after the set's other models.
+    #: Whether the model may go unused for weeks. If so, it is converted right after the set's other
+    #: models, so that the conversion environment can be deleted.
     rarely_used: bool = False
 
 
 def shipped_path(name: str) -> Path:
-    """A file or folder of the repository's root: the wheel's copy, or else the checkout's own."""
+    """Return the path of a file from the repository's root, in the installed wheel or the
+    checkout.
+    """
     here = Path(__file__).resolve()
     packaged = here.parent / "shipped"
     return (packaged if packaged.is_dir() else here.parents[3]) / name
@@ -100,9 +103,11 @@ class Catalog:
         raise BadInput(f"no {role} model {name!r}; there are {known}")
 
     def fall_back_for(self, entry: Entry) -> Entry | None:
-        """The permissive model that stands in for a default one, if that is another model."""
-        spare = next((e for e in self.entries(entry.role) if "permissive" in e.sets), None)
-        return None if "permissive" in entry.sets else spare
+        """Return the permissive model that can replace a default one, or None if there is
+        no other.
+        """
+        fallback = next((e for e in self.entries(entry.role) if "permissive" in e.sets), None)
+        return None if "permissive" in entry.sets else fallback
 
     def in_set(self, role: str, model_set: str) -> Entry:
         for entry in self.entries(role):

@@ -1,4 +1,4 @@
-"""File hashes, remembered so that gigabytes are not read again at every start."""
+"""SHA-256 hashes of files, cached so that gigabytes are not read again at every start."""
 
 import contextlib
 import hashlib
@@ -25,12 +25,14 @@ class Checksums:
 
     def sha256(self, path: Path) -> str:
         status = path.stat()
-        note = self._folder / short_hash(str(path.resolve()), status.st_size, status.st_ctime_ns)
+        cache_file = self._folder / short_hash(
+            str(path.resolve()), status.st_size, status.st_ctime_ns
+        )
         with contextlib.suppress(OSError):
-            if len(known := note.read_text()) == _HEX_DIGITS:
+            if len(known := cache_file.read_text()) == _HEX_DIGITS:
                 return known
         digest = file_sha256(path)
         with contextlib.suppress(OSError):  # A read-only cache only makes this slower.
             self._folder.mkdir(parents=True, exist_ok=True)
-            note.write_text(digest)
+            cache_file.write_text(digest)
         return digest

@@ -1,16 +1,18 @@
-"""Asks a loaded model's own networks where they run."""
+"""Finds which devices, CPU or GPU, a loaded model's networks really run on."""
 
 import sys
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-#: Wrappers through which a network may be reached. Nothing else is looked into.
-_HOLDERS = ("robomem", "piper")
+#: Only objects from these packages are searched for networks among their attributes.
+_WRAPPER_PACKAGES = ("robomem", "piper")
 
 
 def devices_of(model: object) -> list[str]:
-    """Such as ["cpu"] or ["cuda"]. Parts that load at first use are loaded now."""
+    """Return the model's devices, such as ["cpu"] or ["cuda"]. This loads any lazily
+    loaded parts.
+    """
     return sorted(set(_devices(model, {})))
 
 
@@ -37,7 +39,7 @@ def _inner_parts(part: Any, library: str) -> list[Any]:
         return list(part.values())
     if isinstance(part, list | tuple):
         return list(part)
-    if library not in _HOLDERS:
+    if library not in _WRAPPER_PACKAGES:
         return []
     kind = type(part)
     lazy = [name for name in dir(kind) if isinstance(getattr(kind, name, None), cached_property)]

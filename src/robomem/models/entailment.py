@@ -1,4 +1,4 @@
-"""Whether one sentence follows from another, contradicts it, or neither."""
+"""Natural language inference: whether one sentence entails another, contradicts it, or neither."""
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -10,7 +10,7 @@ from robomem.records.language import Verdict
 
 
 class NliCrossEncoder:
-    """Its outputs are contradiction, entailment and neutral, in that order."""
+    """A cross-encoder whose outputs are contradiction, entailment and neutral, in that order."""
 
     def __init__(self, weights: Weights, runtime: Runtime, max_tokens: int) -> None:
         self.name = weights.name

@@ -22,6 +22,6 @@ def install_command(extra: str) -> str:
 
 
 def require_extra(extra: str | None) -> None:
-    """Raise `MissingExtra`, with the command that installs it, unless it is installed."""
+    """Raise `MissingExtra`, with the install command, if the extra is not installed."""
     if extra is not None and not has_extra(extra):
         raise MissingExtra(f"{_EXTRAS[extra][0]} needs the {extra} extra: {install_command(extra)}")

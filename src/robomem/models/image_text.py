@@ -1,4 +1,4 @@
-"""Images and phrases in one vector space."""
+"""SigLIP embeddings, which put images and phrases in one vector space."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ _END = "</s>"
 
 
 class SiglipEmbedder:
-    """Each tower loads when first used: ingest needs only one, and search only the other."""
+    """Embeds images and text.
+
+    Each encoder loads on first use, as ingest and search need one each.
+    """
 
     def __init__(self, weights: Weights, runtime: Runtime, even_odds_cosine: float) -> None:
         self.name = weights.name
@@ -37,7 +40,8 @@ class SiglipEmbedder:
         self._scale, self._even_odds_cosine = settings["scale"], even_odds_cosine
         self._tokenizer = Tokenizer.from_file(str(weights["tokenizer.json"]))
         self._tokenizer.enable_truncation(self._length)
-        # The text tower reads out its last position, so it needs the padding it was trained on.
+        # The text encoder pools its last position, so it needs the padding that it was trained
+        # with.
         end = self._tokenizer.token_to_id(_END)
         self._tokenizer.enable_padding(length=self._length, pad_id=end, pad_token=_END)
 

@@ -17,7 +17,9 @@ def resize(rgb: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def rescale(rgb: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
-    """The scaled image, and the exact (x, y) factors that whole pixels allow."""
+    """Return the scaled image, and the exact (x, y) scale factors after rounding to whole
+    pixels.
+    """
     size = np.array(rgb.shape[1::-1])
     width, height = (max(1, round(side * scale)) for side in size.tolist())
     return resize(rgb, width, height), np.array([width, height]) / size
@@ -28,7 +30,7 @@ def round_up(length: float, step: int) -> int:
 
 
 def pad(rgb: np.ndarray, width: int, height: int, grey: int) -> tuple[np.ndarray, np.ndarray]:
-    """The image in the middle of a canvas, and the (x, y) of its top left corner."""
+    """Return the image centred on a grey canvas, and the (x, y) of its top left corner there."""
     left, top = (width - rgb.shape[1]) // 2, (height - rgb.shape[0]) // 2
     canvas = np.full((height, width, 3), grey, dtype=np.uint8)
     canvas[top : top + rgb.shape[0], left : left + rgb.shape[1]] = rgb
@@ -38,7 +40,10 @@ def pad(rgb: np.ndarray, width: int, height: int, grey: int) -> tuple[np.ndarray
 def to_tensor(
     rgb: np.ndarray, mean: float | tuple[float, ...] = 0.0, std: float | tuple[float, ...] = 1.0
 ) -> np.ndarray:
-    """Shape (1, 3, height, width), float32. `mean` and `std` are in grey levels."""
+    """Return a normalised float32 tensor of shape (1, 3, height, width).
+
+    `mean` and `std` are on the scale of 0 to 255.
+    """
     planes = np.ascontiguousarray(rgb.transpose(2, 0, 1), dtype=np.float32)
     planes -= np.array(mean, dtype=np.float32).reshape(-1, 1, 1)
     planes /= np.array(std, dtype=np.float32).reshape(-1, 1, 1)

@@ -1,4 +1,4 @@
-"""The one way in: choose, fetch and load the model for a role."""
+"""The entry point for models: chooses, fetches and loads the model for each role."""
 
 from __future__ import annotations
 
@@ -34,14 +34,17 @@ class ModelStatus(msgspec.Struct, frozen=True):
     sets: tuple[str, ...]
     licence: str
     source: str
-    #: Ready to run, with no download or conversion.
+    #: Whether the model is ready to run, with no download or conversion.
     present: bool
-    #: File name to SHA-256, of the files that run. Empty unless present.
+    #: The SHA-256 of each file that the loader uses, by name. Empty unless `present`.
     hashes: dict[str, str]
 
 
 class ModelLibrary:
-    """`folder` defaults to `ROBOMEM_MODELS`, and `cache` to the user's cache folder."""
+    """Fetches and loads models.
+
+    `folder` defaults to `ROBOMEM_MODELS`, and `cache` to the user's cache folder.
+    """
 
     def __init__(
         self,
@@ -66,11 +69,11 @@ class ModelLibrary:
         self._files = WeightFiles(user_folder, self._cache, threads)
         self._chosen: dict[str, str] = {}
         self._loaded: dict[tuple[str, str, tuple[str, ...]], Any] = {}
-        # One lock a role, so that a long download holds up no other role.
+        # Each role has its own lock, so that a long download does not block the others.
         self._locks = {role: threading.Lock() for role in self.catalog.roles()}
 
     def name_for(self, role: str) -> str:
-        """The set's model for a role, without fetching it."""
+        """Return the name of the model set's model for a role, without fetching it."""
         return self.catalog.in_set(role, self.model_set).name
 
     def choose(self, role: str) -> str:
@@ -83,11 +86,13 @@ class ModelLibrary:
             return self._chosen[role]
 
     def fetch(self, role: str, name: str, classes: Sequence[str] = ()) -> Weights:
-        """Make a model's files ready, even without its extra, or raise `ModelUnavailable`."""
+        """Download and convert a model's files, even without its extra, or raise
+        `ModelUnavailable`.
+        """
         return self._fetch(role, name, tuple(classes))[1]
 
     def load(self, role: str, name: str, classes: Sequence[str] | None = None) -> Any:
-        """The model, which follows its role's protocol. It is loaded once and never swapped.
+        """Return the model, which implements its role's protocol. It is loaded only once.
 
         For `objects`, `name` may be the path of ultralytics weights (`.pt` or `.onnx`). `classes`
         is then the vocabulary of open-vocabulary weights; other detectors report only those.
@@ -102,7 +107,7 @@ class ModelLibrary:
             return self._loaded[key]
 
     def describe(self) -> list[ModelStatus]:
-        """Every model in the catalogue. Loads none and never touches the network."""
+        """Return the status of every model in the catalogue, without loading or downloading any."""
         return [
             self.status(role, entry.name)
             for role in self.catalog.roles()
@@ -121,17 +126,17 @@ class ModelLibrary:
         try:
             return self.fetch(wanted.role, wanted.name).name
         except ModelUnavailable as error:
-            spare = self.catalog.fall_back_for(wanted)
-            if not self._fall_back or spare is None:
+            fallback = self.catalog.fall_back_for(wanted)
+            if not self._fall_back or fallback is None:
                 raise
-            self.fetch(spare.role, spare.name)
+            self.fetch(fallback.role, fallback.name)
             logger.warning(
                 "Using the permissive %s, as the default %s. Try again with: %s",
-                spare.name,
+                fallback.name,
                 error,
                 f"robomem models --fetch {wanted.role}",
             )
-            return spare.name
+            return fallback.name
 
     def _fetch(self, role: str, name: str, classes: tuple[str, ...]) -> tuple[Entry, Weights]:
         try:
@@ -151,12 +156,12 @@ class ModelLibrary:
             if not all(entry.rarely_used for entry in waiting):
                 return
             for entry in waiting:
-                with suppress(ModelUnavailable):  # Its first use tries again, and says why.
+                with suppress(ModelUnavailable):  # Its first use will retry and report the error.
                     self._files.fetch(entry)
         tools.discard()
 
     def _unconverted(self) -> list[Entry]:
-        """The set's models that still need converting, unless their fall-back is ready."""
+        """Return the set's models that still need converting and have no fall-back ready."""
         entries = (self.catalog.in_set(role, self.model_set) for role in self.catalog.roles())
         return [
             entry

@@ -20,7 +20,7 @@ class BertMaskedLm:
         self._session = runtime.session(weights["model.int8.onnx"])
         self._tokenizer = Tokenizer.from_file(str(weights["tokenizer.json"]))
         self._tokenizer.no_padding()
-        self._tokenizer.encode_special_tokens = True  # a user's "[MASK]" stays text
+        self._tokenizer.encode_special_tokens = True  # A "[MASK]" in a user's text stays text.
         self._start, self._mask, self._end = map(
             self._tokenizer.token_to_id, ("[CLS]", "[MASK]", "[SEP]")
         )

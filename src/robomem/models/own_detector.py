@@ -24,7 +24,10 @@ def is_own_detector(name: str) -> bool:
 def fetch_own_detector(
     path: Path, classes: Sequence[str], cache: Path, threads: int
 ) -> tuple[Entry, Weights]:
-    """A `.pt` file is exported once for each vocabulary."""
+    """Return a catalogue entry and weights for the file.
+
+    A `.pt` file is exported once per vocabulary.
+    """
     path = path.expanduser().absolute()
     try:
         digest = Checksums(cache / "checksums").sha256(path)

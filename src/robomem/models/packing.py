@@ -3,16 +3,16 @@
 import shutil
 from pathlib import Path
 
-from robomem.models.download import whole_or_nothing
+from robomem.models.download import atomic_write
 from robomem.models.weights import Weights
 from robomem.records.errors import BadInput
 
 
 def pack(weights: Weights, folder: Path) -> None:
-    """Write the files to `<folder>/<model>/`, each whole or not at all."""
+    """Copy the model's files to `<folder>/<model>/`, each atomically."""
     try:
         for name, path in weights.files.items():
-            with whole_or_nothing(folder / weights.name / name) as partial:
+            with atomic_write(folder / weights.name / name) as partial:
                 shutil.copyfile(path, partial)
     except OSError as error:
         raise BadInput(f"cannot pack {weights.name} into {folder}: {error.strerror}") from error

@@ -7,10 +7,10 @@ from onnx import helper, numpy_helper
 
 
 def without_prelu(path: Path) -> bytes:
-    """The same function, with prelu(x) as a x + (1 - a) relu(x) in depthwise convolutions.
+    """Return an equivalent graph that computes prelu(x) as a x + (1 - a) relu(x), by convolutions.
 
-    ONNX Runtime keeps channels in blocks between convolutions, but knows no PReLU in that layout,
-    and so reorders the whole tensor twice at each layer.
+    ONNX Runtime uses a blocked channel layout between convolutions, but has no PReLU for that
+    layout, and so reorders the whole tensor twice at each PReLU.
     """
     model = onnx.load(path)
     graph = model.graph
@@ -18,7 +18,7 @@ def without_prelu(path: Path) -> bytes:
     nodes = []
     for node in graph.node:
         slopes = constants.get(node.input[1]) if node.op_type == "PRelu" else None
-        # One slope for each channel of an image. Other shapes broadcast in other ways.
+        # Only a PReLU with one slope per channel is rewritten. Other shapes broadcast differently.
         if slopes is None or not _is_per_channel(list(slopes.dims)):
             nodes.append(node)
             continue

@@ -13,12 +13,12 @@ from robomem.records.errors import ModelUnavailable
 from robomem.records.language import Reply
 
 _REPLY_TOKENS = 24
-#: A reply whose first word is less likely than this is not worth finishing.
-_LEAST_LIKELY_START = 0.02
+#: A reply whose first token is less likely than this is not decoded further.
+_MIN_FIRST_TOKEN_PROBABILITY = 0.02
 
 
 class T5Reader:
-    """Runs on the CPU in 8 bits. Of a prompt that is too long, it reads the end."""
+    """Generates replies with T5, in int8 on the CPU. An overlong prompt loses its beginning."""
 
     def __init__(self, weights: Weights, runtime: Runtime, max_tokens: int) -> None:
         self.name = weights.name
@@ -45,7 +45,7 @@ class T5Reader:
             beam_size=1,
             num_hypotheses=most,
             return_alternatives=True,
-            min_alternative_expansion_prob=_LEAST_LIKELY_START,
+            min_alternative_expansion_prob=_MIN_FIRST_TOKEN_PROBABILITY,
             max_decoding_length=_REPLY_TOKENS,
             length_penalty=0,
             return_scores=True,

@@ -1,4 +1,4 @@
-"""Scores a passage against a query by reading the two together."""
+"""A cross-encoder that scores a passage's relevance to a query."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,10 @@ from robomem.models.weights import Weights
 
 
 class CrossEncoder:
-    """It reads `max_tokens` of a pair, and cuts the longer of the two first."""
+    """Scores query and passage pairs.
+
+    A pair over `max_tokens` is truncated, the longer text first.
+    """
 
     def __init__(self, weights: Weights, runtime: Runtime, max_tokens: int) -> None:
         self.name = weights.name
@@ -22,7 +25,7 @@ class CrossEncoder:
         self._tokenizer.enable_truncation(max_tokens)
 
     def score(self, query: str, passages: Sequence[str]) -> list[float]:
-        # No batches: int8 scales are set for a whole batch, so a score would depend on its company.
+        # Pairs are not batched, since int8 scaling would make a score depend on its batch.
         return [self._score(query, passage) for passage in passages]
 
     def _score(self, query: str, passage: str) -> float:

@@ -1,4 +1,4 @@
-"""Where networks run: how many threads, on which device."""
+"""Opens networks on the chosen device, with the chosen number of threads."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _FATAL_ONLY = 4
 
 
 def first_line(error: BaseException) -> str:
-    """A library's error, cut down to fit in one of our messages."""
+    """Return the first line of a library's error, short enough to quote in a message."""
     return (str(error).strip() or type(error).__name__).splitlines()[0][:300]
 
 
@@ -40,7 +40,10 @@ class Runtime:
     def session(
         self, model: Path | bytes, for_cpu: Path | Callable[[], Path | bytes] | None = None
     ) -> InferenceSession:
-        """Open an ONNX graph. A faster twin, such as an int8 one, takes its place on a CPU."""
+        """Open an ONNX graph.
+
+        On a CPU, use `for_cpu` instead: a faster variant, such as an int8 one.
+        """
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
@@ -59,7 +62,7 @@ class Runtime:
         return self._open(for_cpu() if callable(for_cpu) else for_cpu or model, [_CPU])
 
     def torch_device(self) -> str:
-        """The device for a model that runs in PyTorch. Also sets its process-wide thread count."""
+        """Return the device for a PyTorch model, and set PyTorch's thread count."""
         import torch
 
         torch.set_num_threads(self.threads)

@@ -1,4 +1,4 @@
-"""A small classifier over sentence vectors. `training/sensitivity` makes its weights."""
+"""Classifies sentence embeddings as sensitive or not. `training/sensitivity` trains it."""
 
 from zipfile import BadZipFile
 
@@ -14,7 +14,10 @@ _KERNEL_SHARPNESS = 2.0
 
 
 def kernel(vectors: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The Gaussian kernel between unit vectors. It fades to 0, so unfamiliar texts score low."""
+    """Return the Gaussian kernel between unit vectors.
+
+    It decays to 0, so unfamiliar texts score low.
+    """
     return np.exp(_KERNEL_SHARPNESS * (vectors @ centres.T - 1))
 
 

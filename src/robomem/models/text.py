@@ -1,4 +1,4 @@
-"""Sentence vectors."""
+"""Sentence embeddings."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Each embedding model's cosines for identity. `docs/benchmarks.md` says how they were fitted."""
+"""Each embedding model's cosine thresholds for identity. `docs/benchmarks.md` shows their fit."""
 
 from robomem.records.embedding import Thresholds
 from robomem.records.errors import BadInput

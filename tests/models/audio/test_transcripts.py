@@ -2,7 +2,7 @@ import pytest
 
 from robomem.models.audio.transcripts import (
     Transcript,
-    ends_in_invention,
+    ends_in_hallucination,
     is_respelling,
     near_misses,
 )
@@ -43,8 +43,8 @@ def test_loops_are_told_from_honest_repeats():
 
 def test_words_that_take_no_time_are_invented():
     said = [TimedWord(" word", index * 0.2, index * 0.2 + 0.2, 0.9) for index in range(5)]
-    assert not ends_in_invention(said)
-    assert ends_in_invention(said + [TimedWord(" word", 1.0, 1.0, 0.9)] * 3)
+    assert not ends_in_hallucination(said)
+    assert ends_in_hallucination(said + [TimedWord(" word", 1.0, 1.0, 0.9)] * 3)
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robomem.models.faces.alignment import CHIP_LANDMARKS, similarity
+from robomem.models.faces.alignment import CHIP_LANDMARKS, similarity_transform
 from robomem.models.faces.dlib_faces import distance_to_cosine
 from robomem.models.faces.lips import lip_gap
-from robomem.models.faces.quality import grade, turn
+from robomem.models.faces.quality import grade, yaw_ratio
 from robomem.records.embedding import unit
 
 poses = st.tuples(st.floats(-3, 3), st.floats(0.1, 10), st.floats(-500, 500))
@@ -21,7 +21,7 @@ def moved(points, pose):
 @given(poses)
 def test_alignment_undoes_any_roll_scale_and_shift(pose):
     landmarks = moved(CHIP_LANDMARKS, pose)
-    matrix = similarity(landmarks, CHIP_LANDMARKS)
+    matrix = similarity_transform(landmarks, CHIP_LANDMARKS)
     assert landmarks @ matrix[:, :2].T + matrix[:, 2] == pytest.approx(CHIP_LANDMARKS)
 
 
@@ -29,8 +29,8 @@ def test_alignment_undoes_any_roll_scale_and_shift(pose):
 def test_turn_follows_the_nose_and_not_a_tilt(pose):
     aside = CHIP_LANDMARKS.copy()
     aside[2, 0] += 18
-    assert turn(moved(CHIP_LANDMARKS, pose)) < 0.02
-    assert turn(moved(aside, pose)) == pytest.approx(0.5, abs=0.03)
+    assert yaw_ratio(moved(CHIP_LANDMARKS, pose)) < 0.02
+    assert yaw_ratio(moved(aside, pose)) == pytest.approx(0.5, abs=0.03)
 
 
 @given(poses)

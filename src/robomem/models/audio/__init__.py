@@ -1,1 +1,1 @@
-"""Networks that find, transcribe, recognise and make speech."""
+"""Models for voice activity, transcription, speaker recognition and speech synthesis."""

@@ -1,4 +1,4 @@
-"""CAM++ voice vectors."""
+"""CAM++ speaker embeddings."""
 
 import kaldi_native_fbank
 import numpy as np
@@ -11,7 +11,7 @@ from robomem.records.signals import SAMPLE_RATE_HZ
 _BANDS = 80
 #: The network's pooling needs a few frames; shorter sound is repeated.
 _MIN_SAMPLES = SAMPLE_RATE_HZ // 4
-#: Keeps the weak bands of quiet sound above the filterbank's floor.
+#: Audio is scaled to this level, so that quiet speech stays above the filterbank's floor.
 _LEVEL_RMS = 0.05
 
 
@@ -30,7 +30,7 @@ class CamPlusPlus:
 
 
 def _filterbanks(samples: np.ndarray) -> np.ndarray:
-    """Kaldi's log mel energies. Shape (frames, 80)."""
+    """Return Kaldi's log mel energies, of shape (frames, 80)."""
     options = kaldi_native_fbank.FbankOptions()
     options.frame_opts.samp_freq = SAMPLE_RATE_HZ
     options.frame_opts.dither = 0

@@ -1,4 +1,4 @@
-"""One-time conversions of the makers' speech and voice weights."""
+"""One-time conversions of the published Whisper and Resemblyzer weights."""
 
 import shutil
 from pathlib import Path
@@ -17,7 +17,7 @@ def whisper_to_ctranslate2(source: Path, target: Path) -> None:
 
 
 def resemblyzer_to_onnx(source: Path, target: Path) -> None:
-    """A three-layer LSTM, whose last state goes through one rectified linear layer."""
+    """Export Resemblyzer's encoder: a three-layer LSTM, then a linear layer with a ReLU."""
     import torch
 
     class Encoder(torch.nn.Module):

@@ -12,12 +12,12 @@ from robomem.records.errors import BadInput
 from robomem.records.signals import SAMPLE_RATE_HZ
 
 _SENTENCE_PAUSE_S = 0.25
-#: Without its noise, the network gives the same sound every time.
+#: With no sampling noise, the same text always gives the same audio.
 _SETTINGS = SynthesisConfig(noise_scale=0.0, noise_w_scale=0.0, volume=0.7)
 
 
 class PiperSynthesiser:
-    """A voice is a pair of files, `<voice>.onnx` and `<voice>.json`."""
+    """Text to speech with Piper. Each voice is two files, `<voice>.onnx` and `<voice>.json`."""
 
     def __init__(self, weights: Weights, runtime: Runtime, voices: list[str]) -> None:
         self.voices = tuple(voices)

@@ -1,4 +1,4 @@
-"""Resemblyzer's voice vectors, without its package and that package's dependencies."""
+"""Resemblyzer speaker embeddings, computed without the Resemblyzer package."""
 
 import math
 
@@ -11,7 +11,7 @@ from robomem.models.weights import Weights
 from robomem.records.embedding import Embedding, unit
 from robomem.records.signals import SAMPLE_RATE_HZ
 
-# As the network was trained: windows of 1.6 s, of sound at -30 dBFS.
+# These match the network's training: windows of 1.6 s, with the audio at -30 dBFS.
 _FFT_SAMPLES = 400
 _HOP_SAMPLES = 160
 _BANDS = 40
@@ -27,7 +27,7 @@ class Resemblyzer:
         self._filters = FeatureExtractor.get_mel_filters(SAMPLE_RATE_HZ, _FFT_SAMPLES, _BANDS)
 
     def embed(self, samples: np.ndarray) -> Embedding:
-        """The mean over windows that overlap by about half."""
+        """Return the mean embedding of windows that overlap by about half."""
         mel = self.mel_power(samples)
         size = min(len(mel), _WINDOW_FRAMES)
         count = 1 + math.ceil((len(mel) - size) / (_WINDOW_FRAMES / 2))
@@ -37,7 +37,10 @@ class Resemblyzer:
         return Embedding.from_values(self.name, unit(vectors).mean(axis=0))
 
     def mel_power(self, samples: np.ndarray) -> np.ndarray:
-        """Shape (frames, 40). Not logarithmic, so the sound is first brought to one level."""
+        """Return the mel power spectrum, of shape (frames, 40).
+
+        It is linear, not logarithmic, so the audio's level is normalised first.
+        """
         rms = math.sqrt(float(np.sum(np.square(samples))) / max(len(samples), 1))
         padded = np.pad(samples * (_LEVEL_RMS / max(rms, 1e-6)), _FFT_SAMPLES // 2)
         frames = sliding_window_view(padded, _FFT_SAMPLES)[::_HOP_SAMPLES]

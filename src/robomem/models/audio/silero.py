@@ -13,7 +13,7 @@ from robomem.records.signals import SAMPLE_RATE_HZ
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
-#: The network reads each frame with the end of the one before.
+#: Each frame is prefixed with this many samples from the end of the previous one.
 _CONTEXT_SAMPLES = 64
 
 

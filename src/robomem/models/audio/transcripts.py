@@ -1,4 +1,4 @@
-"""Judge what Whisper wrote. It writes something for any sound, speech or not."""
+"""Filters out Whisper's hallucinations: it writes text for any sound, speech or not."""
 
 import difflib
 import math
@@ -9,29 +9,31 @@ from dataclasses import dataclass
 
 from robomem.records.hearing import TimedWord
 
-# Whisper's own limits.
+# These two thresholds are Whisper's own defaults.
 _MAX_COMPRESSION_RATIO = 2.4
-_DOUBTFUL_LOG_PROBABILITY = -1.0
-#: Clear speech scores a few hundredths.
-_POSSIBLE_SILENCE = 0.1
-#: What Whisper invents with confidence is a stock phrase, such as "Thanks for watching!".
+_MIN_LOG_PROBABILITY = -1.0
+#: Below this no-speech probability, the audio is taken as speech. Clear speech scores a few
+#: hundredths.
+_CLEAR_SPEECH_THRESHOLD = 0.1
+#: Whisper's confident hallucinations are stock phrases up to this long, such as "Thanks for
+#: watching!".
 _STOCK_PHRASE_TOKENS = 10
-#: For so short a text: the least chance that there is speech and that a token of it is right.
-_MIN_JOINT_PROBABILITY = math.exp(_DOUBTFUL_LOG_PROBABILITY)
-#: As in "Ahhhh" and "Mmmm", which spell a cry or a hum.
+#: A text as short as a stock phrase needs at least this P(speech) times P(token).
+_MIN_JOINT_PROBABILITY = math.exp(_MIN_LOG_PROBABILITY)
+#: Matches words such as "Ahhhh" and "Mmmm", which transcribe a cry or a hum.
 _DRAWN_OUT = re.compile(r"([^\W\d])\1{3}")
-_HINT_LIKENESS = 0.6
-_RESPELLING_LIKENESS = 0.75
+_MIN_HINT_SIMILARITY = 0.6
+_MIN_RESPELLING_SIMILARITY = 0.75
 
 
 @dataclass(frozen=True)
 class Transcript:
     tokens: list[int]
     text: str
-    #: The mean over the tokens.
+    #: The mean log probability of the tokens.
     log_probability: float
     no_speech_probability: float
-    #: The decoder was stopped, having written more than anyone can say in the time.
+    #: Whether decoding hit the token limit, with more text than anyone could say in the time.
     overran: bool = False
 
     @property
@@ -41,40 +43,44 @@ class Transcript:
 
     @property
     def is_speech(self) -> bool:
-        """Doubt about the words alone, or about there being any, is usual in a real room."""
+        """Whether the text is real speech.
+
+        Low confidence in only the words, or only in there being speech, is normal in a real room
+        and does not reject it.
+        """
         if all(_DRAWN_OUT.search(word) for word in _words(self.text)):
             return False
-        if self.no_speech_probability < _POSSIBLE_SILENCE:
+        if self.no_speech_probability < _CLEAR_SPEECH_THRESHOLD:
             return True
         if len(self.tokens) > _STOCK_PHRASE_TOKENS:
-            return self.log_probability >= _DOUBTFUL_LOG_PROBABILITY
+            return self.log_probability >= _MIN_LOG_PROBABILITY
         joint = math.exp(self.log_probability) * (1 - self.no_speech_probability)
         return joint >= _MIN_JOINT_PROBABILITY
 
 
-def ends_in_invention(words: Sequence[TimedWord]) -> bool:
-    """Whether the last words take no time. Whisper has then carried on after the speaker."""
+def ends_in_hallucination(words: Sequence[TimedWord]) -> bool:
+    """Return whether the last words have no duration, which shows that Whisper invented them."""
     return len(words) > 3 and words[-1].end_s - words[-3].start_s < 0.1
 
 
 def near_misses(text: str, hints: Sequence[str]) -> list[str]:
-    """The hints with a word that the text lacks, but seems to hold in another spelling."""
+    """Return the hints that have a word which the text seems to contain with another spelling."""
     heard = _words(text)
     return [
         hint
         for hint in hints
         if any(
-            word not in heard and difflib.get_close_matches(word, heard, 1, _HINT_LIKENESS)
+            word not in heard and difflib.get_close_matches(word, heard, 1, _MIN_HINT_SIMILARITY)
             for word in _words(hint)
         )
     ]
 
 
 def is_respelling(text: str, hinted_text: str) -> bool:
-    """Whether hints changed only a few letters. A prompt can also make Whisper echo it."""
+    """Return whether the hints changed only a few letters, and were not just echoed by Whisper."""
     before, after = (" ".join(_words(version)) for version in (text, hinted_text))
-    likeness = difflib.SequenceMatcher(None, before, after, autojunk=False).ratio()
-    return likeness >= _RESPELLING_LIKENESS
+    similarity = difflib.SequenceMatcher(None, before, after, autojunk=False).ratio()
+    return similarity >= _MIN_RESPELLING_SIMILARITY
 
 
 def _words(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Whisper on CTranslate2, with a short window and a time for each word."""
+"""Whisper speech recognition on CTranslate2, with a short window and word time stamps."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from faster_whisper.tokenizer import Tokenizer
 
 from robomem.models.audio.transcripts import (
     Transcript,
-    ends_in_invention,
+    ends_in_hallucination,
     is_respelling,
     near_misses,
 )
@@ -35,11 +35,14 @@ _MIN_SAMPLES = SAMPLE_RATE_HZ // 10
 _MAX_TOKENS_PER_S = 24
 _MAX_TOKENS = 224
 _MAX_HINT_TOKENS = 48
-_SURELY_NO_SPEECH = 0.6
+_NO_SPEECH_THRESHOLD = 0.6
 
 
 class WhisperTranscriber:
-    """`window_s` may be below Whisper's 30 s, which saves time; below 15 s it starts to loop."""
+    """Transcribes speech.
+
+    A `window_s` under Whisper's 30 s is faster, but under 15 s the text loops.
+    """
 
     def __init__(self, weights: Weights, runtime: Runtime, window_s: float) -> None:
         self.name = weights.name
@@ -50,7 +53,7 @@ class WhisperTranscriber:
         self._tokenizer = self._tokenizer_for("en")
 
     def in_language(self, language: str) -> WhisperTranscriber:
-        """A transcriber on the same weights for a language code, such as "de" or "pt-BR"."""
+        """Return a transcriber that shares these weights, for a language code such as "pt-BR"."""
         other = copy.copy(self)
         other._tokenizer = self._tokenizer_for(language)
         return other
@@ -67,13 +70,14 @@ class WhisperTranscriber:
             transcript = self._decode(encoded, duration_s)
             words: list[TimedWord] = []
             if not transcript.is_speech:
-                # A short window also makes Whisper doubt real speech: hear a near miss again.
-                if transcript.no_speech_probability > _SURELY_NO_SPEECH:
+                # A short window also makes Whisper doubt real speech, so a borderline result is
+                # retried with the full window.
+                if transcript.no_speech_probability > _NO_SPEECH_THRESHOLD:
                     break
             elif not transcript.loops:
                 transcript = self._respell(encoded, duration_s, transcript, hints)
                 words = self._align(encoded, transcript.tokens, len(samples))
-                if not ends_in_invention(words):
+                if not ends_in_hallucination(words):
                     break
         return words
 
@@ -84,7 +88,10 @@ class WhisperTranscriber:
         transcript: Transcript,
         hints: Sequence[str],
     ) -> Transcript:
-        """Hints come second, since a prompt would make Whisper hear them in any noise."""
+        """Decode again with the hints that the text nearly contains, to correct their spelling.
+
+        Hints are not used on the first pass, since Whisper would then hear them in any noise.
+        """
         if likely := near_misses(transcript.text, hints):
             hinted = self._decode(encoded, duration_s, likely)
             if not hinted.loops and is_respelling(transcript.text, hinted.text):
@@ -123,7 +130,7 @@ class WhisperTranscriber:
         (result,) = self._model.generate(
             encoded,
             [prompt],
-            beam_size=1,  # Five beams get no more words right.
+            beam_size=1,  # A beam of five was no more accurate.
             max_length=2 * limit,  # CTranslate2 keeps half for the prompt.
             return_scores=True,
             return_no_speech_prob=True,
@@ -145,7 +152,7 @@ class WhisperTranscriber:
         (result,) = self._model.align(
             encoded, tokenizer.sot_sequence, [tokens], sample_count // _HOP_SAMPLES
         )
-        # The path pairs tokens with steps of time. A token starts where the path first meets it.
+        # The alignment pairs tokens with time steps. A token starts at its first step.
         token_index, step = np.array(result.alignments).T
         firsts = np.searchsorted(token_index, np.arange(len(tokens) + 1))
         starts_s = (step[np.minimum(firsts, len(step) - 1)] * _ALIGNMENT_STEP_S).tolist()
@@ -155,7 +162,7 @@ class WhisperTranscriber:
         for text, word_tokens in zip(*tokenizer.split_to_word_tokens(tokens), strict=True):
             last = first + len(word_tokens)
             if words and not text.startswith(" ") and not any(map(str.isalnum, text)):
-                # Punctuation joins its word, which does not take on the pause that it stands for.
+                # Punctuation is appended to its word, without extending the word's end time.
                 word = words.pop()
                 words.append(
                     TimedWord(word.text + text, word.start_s, word.end_s, word.probability)
@@ -168,7 +175,10 @@ class WhisperTranscriber:
 
 
 def log_mel(features: FeatureExtractor, samples: np.ndarray, window_s: float) -> np.ndarray:
-    """Of the sound and the silence that fills its window. Shape (bands, steps)."""
+    """Return the log mel spectrogram, padded with silence to the window.
+
+    Its shape is (bands, steps).
+    """
     window = int(window_s * SAMPLE_RATE_HZ)
     # Every step of silence is the same, so only the first few are computed.
     mel = features(np.pad(samples, (0, min(window - len(samples), _SILENT_SAMPLES))), padding=0)

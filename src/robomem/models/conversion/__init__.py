@@ -1,1 +1,1 @@
-"""One-time steps from the makers' files to the files that run, each in a process of its own."""
+"""One-time conversions of published weights into runnable files, each in its own process."""

@@ -20,13 +20,17 @@ _STALE_AFTER_S = 24 * 3600
 
 
 class ConversionEnvironment:
-    """One is shared by all models and processes that use a cache. They take turns in it."""
+    """The virtual environment for conversions.
+
+    Processes that share a cache take turns to use it.
+    """
 
     def __init__(self, cache: Path) -> None:
         self._folder = cache / "conversion-environment"
         self._lock_file = cache / "conversion-environment.lock"
         self._python = self._folder / "venv" / "bin" / "python"
-        #: Absent during an install, so that an interrupted one is not taken for a finished one.
+        #: A marker file that is absent during an install, so that an interrupted install is
+        #: noticed.
         self._ready = self._folder / "ready"
 
     @contextmanager
@@ -50,14 +54,14 @@ class ConversionEnvironment:
         return self._folder.exists()
 
     def is_stale(self) -> bool:
-        """Whether it is unfinished, or has not been used for a day."""
+        """Return whether the environment is incomplete, or has not been used for a day."""
         try:
             return time.time() - self._ready.stat().st_mtime > _STALE_AFTER_S
         except OSError:
             return True
 
     def discard(self) -> None:
-        """Delete it, unless a conversion is using it or the cache is read-only."""
+        """Delete the environment, unless a conversion is using it or the cache is read-only."""
         from filelock import FileLock
 
         with suppress(OSError), FileLock(self._lock_file, timeout=0):  # A timeout is an OSError.

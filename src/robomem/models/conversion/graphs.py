@@ -1,4 +1,4 @@
-"""From a PyTorch function to an ONNX graph and its int8 twin."""
+"""Exports a PyTorch function as an ONNX graph, and quantises graphs to int8."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path

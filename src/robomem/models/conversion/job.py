@@ -1,4 +1,4 @@
-"""The child process of a conversion. It imports only the standard library before the job."""
+"""The entry point of a conversion's child process. It needs only the standard library."""
 
 import json
 import pkgutil

@@ -11,7 +11,7 @@ from robomem.models.conversion.graphs import export_graph, quantise
 
 
 def export(source: Path, target: Path) -> None:
-    """The graph takes token ids, and gives log probabilities for each masked position."""
+    """Export a graph that takes token ids and gives log probabilities at each masked position."""
     network = BertForMaskedLM.from_pretrained(source).float()
     mask_id = Tokenizer.from_file(str(source / "tokenizer.json")).token_to_id("[MASK]")
 

@@ -1,4 +1,4 @@
-"""Run a conversion in a child process, so that PyTorch's memory goes when it ends."""
+"""Runs a conversion in a child process, so that PyTorch's memory is freed when it ends."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from robomem.records.errors import ModelUnavailable
 def convert(
     conversion: Conversion, source: Path, target: Path, threads: int, tools: ConversionEnvironment
 ) -> None:
-    """Make the folder `target`, whole or not at all. The caller holds the model's lock."""
+    """Write the converted files to `target` atomically. The caller must hold the model's lock."""
     partial = target.with_name(target.name + ".part")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
@@ -25,7 +25,8 @@ def convert(
     variables = {
         "OMP_NUM_THREADS": str(threads),
         "HF_HUB_OFFLINE": "1",
-        "PYTHONDONTWRITEBYTECODE": "",  # Or each conversion would compile PyTorch again.
+        # Otherwise each conversion would byte-compile PyTorch again.
+        "PYTHONDONTWRITEBYTECODE": "",
     }
     try:
         with _python_for(conversion, tools) as (python, import_path):
@@ -54,7 +55,7 @@ def convert(
 def _python_for(
     conversion: Conversion, tools: ConversionEnvironment
 ) -> AbstractContextManager[tuple[Path, Path | str]]:
-    """The interpreter and its `PYTHONPATH`."""
+    """Return a context that yields the Python to run the conversion with, and its `PYTHONPATH`."""
     if conversion.requires:
         return tools.python_with(conversion.requires)
     own_path = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)

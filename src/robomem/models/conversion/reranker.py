@@ -11,7 +11,10 @@ from robomem.models.conversion.graphs import export_graph, quantise
 
 
 def export(source: Path, target: Path) -> None:
-    """The graph takes one pair, shape (2, tokens): token ids above segment ids."""
+    """Export a graph that scores one pair of texts.
+
+    Its input has shape (2, tokens): a row of token ids, then a row of segment ids.
+    """
     network = transformers.BertForSequenceClassification.from_pretrained(
         source, attn_implementation="eager"
     ).eval()

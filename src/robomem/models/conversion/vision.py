@@ -35,7 +35,7 @@ def export_detr(source: Path, target: Path) -> None:
 def export_dinov2(source: Path, target: Path, side_px: int) -> None:
     network = _load(transformers.Dinov2Model, source)
     example = {"image": torch.zeros(1, 3, side_px, side_px)}
-    # Resample the position table now, not at every call.
+    # Interpolate the position embeddings once now, not on every call.
     with torch.no_grad():
         tokens = network.embeddings(example["image"])
         positions = network.embeddings.interpolate_pos_encoding(tokens, side_px, side_px)
@@ -53,7 +53,7 @@ def export_siglip(source: Path, target: Path) -> None:
         ("text", network.text_model, torch.ones(1, length, dtype=torch.int64)),
     ):
         _export_pooled(tower, {name: example}, target / f"{name}.onnx")
-    # The text tower runs once a search, where int8 would cost more in recall than it saves.
+    # The text encoder stays in float: it runs once per search, and int8 would lower recall.
     quantise(target / "image.onnx")
     settings = {"side_px": side_px, "length": length, "scale": network.logit_scale.exp().item()}
     (target / "settings.json").write_text(json.dumps(settings))

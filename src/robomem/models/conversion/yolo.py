@@ -13,12 +13,15 @@ NEEDS_TEXT_ENCODER = "new classes need ultralytics' text encoder"
 def export(
     source: Path, target: Path, classes: Sequence[str] = (), downloads: str | None = None
 ) -> None:
-    """`downloads` keeps the text encoder that ultralytics fetches for an open vocabulary."""
+    """Export a checkpoint to ONNX.
+
+    `downloads` caches the text encoder that ultralytics fetches for an open-vocabulary model.
+    """
     scratch = target / "scratch"
     scratch.mkdir()
     # Offline, ultralytics sends no usage events; the user's own settings stay untouched.
     os.environ.update(YOLO_OFFLINE="true", YOLO_CONFIG_DIR=str(scratch))
-    # It keeps downloads below the working folder, and writes the graph beside the checkpoint.
+    # ultralytics downloads into the working folder, and writes the graph beside the checkpoint.
     folder = Path(downloads or scratch)
     folder.mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
@@ -35,7 +38,7 @@ def _load(checkpoint: Path, classes: list[str]) -> Any:
 
     settings.update(sync=False)
     model = YOLO(checkpoint)
-    # YOLO() tells the open-vocabulary kinds by file name alone.
+    # YOLO() recognises open-vocabulary models only by their file name.
     for network, kind in ((WorldModel, YOLOWorld), (YOLOEModel, YOLOE)):
         if isinstance(model.model, network):
             model = kind(checkpoint)

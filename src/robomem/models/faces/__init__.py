@@ -1,1 +1,1 @@
-"""Face detection, vectors and landmarks."""
+"""Face detection, embeddings and landmarks."""

@@ -1,4 +1,4 @@
-"""Cut upright faces of a standard size out of an image."""
+"""Aligns faces into chips: upright crops of a standard size."""
 
 import cv2
 import numpy as np
@@ -18,8 +18,8 @@ CHIP_LANDMARKS = np.array(
 )
 
 
-def similarity(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The (2, 3) rotation, scale and shift that best takes the (n, 2) points to the targets."""
+def similarity_transform(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return the (2, 3) similarity transform that best maps the (n, 2) points to the targets."""
     source, target = (xy[:, 0] + 1j * xy[:, 1] for xy in (points, targets))
     centred = source - source.mean()
     turn = np.vdot(centred, target - target.mean()) / max(np.vdot(centred, centred).real, 1e-9)
@@ -36,4 +36,4 @@ def warp(rgb: np.ndarray, matrix: np.ndarray, side_px: int) -> np.ndarray:
 
 
 def aligned_chip(rgb: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    return warp(rgb, similarity(landmarks, CHIP_LANDMARKS), CHIP_PX)
+    return warp(rgb, similarity_transform(landmarks, CHIP_LANDMARKS), CHIP_PX)

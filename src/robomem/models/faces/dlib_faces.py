@@ -1,4 +1,4 @@
-"""dlib's face models, the permissively licensed ones. They run on one CPU thread."""
+"""dlib's face models, which the permissive model set uses. They run on one CPU thread."""
 
 import threading
 from functools import cached_property
@@ -34,8 +34,8 @@ class DlibFaces:
         self._detector = dlib.get_frontal_face_detector()
         self._aligner = dlib.shape_predictor(str(weights["landmarks_5.dat"]))
         self._embedder = dlib.face_recognition_model_v1(str(weights["resnet.dat"]))
-        # The detector and the network keep their working state in themselves.
-        self._busy = threading.Lock()
+        # dlib's detector and network hold state, and so are not thread-safe.
+        self._lock = threading.Lock()
 
     def detect(self, rgb: np.ndarray) -> list[Face]:
         return find_faces(self._scan, rgb, min(_MAX_SCALE, _SIDE_PX / max(rgb.shape[:2])))
@@ -43,16 +43,17 @@ class DlibFaces:
     def embed(self, rgb: np.ndarray, face: Face) -> tuple[Embedding, float]:
         rgb = np.ascontiguousarray(rgb)
         shape = self._aligner(rgb, _rectangle(face.xyxy))
-        with self._busy:
+        with self._lock:
             vector = np.array(self._embedder.compute_face_descriptor(rgb, shape))
-        fitness = quality.assess(
+        quality_score = quality.assess(
             face,
             aligned_chip(rgb, face.landmarks),
-            # Three-quarter views turn by about 0.5. The detector finds few profiles, and weakly.
-            quality.grade(quality.turn(face.landmarks), useless=2, limit=0.9, ideal=0.15),
+            # A three-quarter view has a yaw ratio near 0.5. The detector finds few profiles, and
+            # gives them low scores.
+            quality.grade(quality.yaw_ratio(face.landmarks), useless=2, limit=0.9, ideal=0.15),
             quality.grade(face.score, useless=0.4, limit=0.62, ideal=0.95),
         )
-        return Embedding.from_values(self.name, distance_to_cosine(vector)), fitness
+        return Embedding.from_values(self.name, distance_to_cosine(vector)), quality_score
 
     def mouth_opening(self, rgb: np.ndarray, xyxy: Xyxy) -> float:
         points = _points(self._landmarker(np.ascontiguousarray(rgb), _rectangle(xyxy)))
@@ -64,7 +65,7 @@ class DlibFaces:
 
     def _scan(self, rgb: np.ndarray) -> list[Face]:
         rgb = np.ascontiguousarray(rgb)
-        with self._busy:
+        with self._lock:
             boxes, margins, _ = self._detector.run(rgb, 0, _MIN_MARGIN)
         return [
             Face(
@@ -95,7 +96,7 @@ def _points(shape: Any) -> np.ndarray:
 
 
 def _five_landmarks(points: np.ndarray) -> np.ndarray:
-    """dlib marks four eye corners and the base of the nose; a typical face gives the rest."""
+    """Estimate ArcFace's five landmarks from dlib's four eye corners and the base of the nose."""
     right, left, nose_base = points[:2].mean(axis=0), points[2:4].mean(axis=0), points[4]
     across = right - left
     down = np.array([-across[1], across[0]])

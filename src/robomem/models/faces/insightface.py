@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robomem.models.boxes import suppress
+from robomem.models.boxes import non_max_suppression
 from robomem.models.faces import quality
 from robomem.models.faces.alignment import aligned_chip, warp
 from robomem.models.faces.lips import lip_gap
@@ -41,16 +41,16 @@ class InsightFaces:
     def embed(self, rgb: np.ndarray, face: Face) -> tuple[Embedding, float]:
         chip = aligned_chip(rgb, face.landmarks)
         vector = self._embedder.run(None, {"input.1": to_tensor(chip, 127.5, 127.5)})[0][0]
-        fitness = quality.assess(
+        quality_score = quality.assess(
             face,
             chip,
             quality.grade(face.score, useless=0.3, limit=0.55, ideal=0.8),
-            # Three-quarter views turn by about 0.5, and profiles by 2 or more.
-            quality.grade(quality.turn(face.landmarks), useless=3, limit=1.1, ideal=0.15),
-            # The network gives short vectors to faces that it cannot make out.
+            # A three-quarter view has a yaw ratio near 0.5, and a profile 2 or more.
+            quality.grade(quality.yaw_ratio(face.landmarks), useless=3, limit=1.1, ideal=0.15),
+            # ArcFace's embedding has a small norm when the face is hard to recognise.
             quality.grade(float(np.linalg.norm(vector)), useless=10, limit=16.5, ideal=24),
         )
-        return Embedding.from_values(self.name, vector), fitness
+        return Embedding.from_values(self.name, vector), quality_score
 
     def mouth_opening(self, rgb: np.ndarray, xyxy: Xyxy) -> float:
         left, top, right, bottom = xyxy
@@ -65,7 +65,8 @@ class InsightFaces:
         height, width = (round_up(side, _STRIDES[-1]) for side in rgb.shape[:2])
         canvas = np.pad(rgb, ((0, height - rgb.shape[0]), (0, width - rgb.shape[1]), (0, 0)))
         feed = {self._detector.get_inputs()[0].name: to_tensor(canvas, 127.5, 128)}
-        # Scores, boxes, then landmarks, for each stride. Only some exports have a batch axis.
+        # The outputs are scores, boxes, then landmarks, for each stride. Only some exports have a
+        # batch axis.
         outputs = [rows.reshape(-1, rows.shape[-1]) for rows in self._detector.run(None, feed)]
         levels = [
             _decode(stride, width, *outputs[level :: len(_STRIDES)])
@@ -74,12 +75,15 @@ class InsightFaces:
         scores, xyxy, landmarks = (np.concatenate(part) for part in zip(*levels, strict=True))
         return [
             Face(float(scores[i]), tuple(xyxy[i].tolist()), landmarks[i])
-            for i in suppress(xyxy, scores, _MAX_IOU)
+            for i in non_max_suppression(xyxy, scores, _MAX_IOU)
         ]
 
 
 def _decode(stride: int, width: int, *outputs: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The likely faces of one pyramid level. Distances come in strides from each cell."""
+    """Return the scores, boxes and landmarks of one pyramid level's confident faces, in pixels.
+
+    The network gives offsets from each grid cell, in strides.
+    """
     scores, sides, offsets = outputs
     found = np.flatnonzero(scores[:, 0] >= _MIN_SCORE)
     rows, columns = np.divmod(found // _ANCHORS_PER_CELL, width // stride)

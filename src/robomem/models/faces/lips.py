@@ -1,13 +1,13 @@
-"""How far a mouth is open, from dense landmarks."""
+"""Measures how far a mouth is open, from dense face landmarks."""
 
 import numpy as np
 
-#: From the top of the nose to the chin, in face heights.
+#: The distance from the top of the nose to the chin, as a fraction of the face's height.
 _NOSE_TO_CHIN = 0.65
 
 
 def lip_gap(upper: np.ndarray, lower: np.ndarray, nose_top: np.ndarray, chin: np.ndarray) -> float:
-    """The gap between the lips' inner edges, each of shape (n, 2), in face heights.
+    """Return the gap between the lips' inner edges, each of shape (n, 2), in face heights.
 
     It is measured along the face's own axis, so that neither a tilt nor a stale box changes it.
     """

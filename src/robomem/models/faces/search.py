@@ -1,4 +1,4 @@
-"""Show an image to a face detector at the sizes that suit it."""
+"""Runs a face detector at the image scales that suit it."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ from robomem.models.boxes import clip
 from robomem.models.images import pad, rescale
 from robomem.records.sensing import Face
 
-#: Finds the faces in an image as it is.
+#: A function that detects the faces in an image without resizing it.
 Scan = Callable[[np.ndarray], list[Face]]
 
 #: An image no larger than this is most likely one cropped face.
@@ -20,7 +20,10 @@ _CLOSE_UP_SHARE = 0.4
 
 
 def find_faces(scan: Scan, rgb: np.ndarray, scale: float) -> list[Face]:
-    """Scan at `scale`. Detectors miss a face that fills the image, so look for one apart."""
+    """Detect faces at `scale`, or in a shrunken, padded copy.
+
+    The copy is needed because detectors miss a face that fills the image.
+    """
     if max(rgb.shape[:2]) <= _CROP_PX:
         return _close_up(scan, rgb) or _whole(scan, rgb, scale)
     return _whole(scan, rgb, scale) or _close_up(scan, rgb)
@@ -34,15 +37,15 @@ def _whole(scan: Scan, rgb: np.ndarray, scale: float) -> list[Face]:
 def _close_up(scan: Scan, rgb: np.ndarray) -> list[Face]:
     image, factors = rescale(rgb, _CLOSE_UP_PX / max(rgb.shape[:2]))
     canvas, offset = pad(image, _CLOSE_UP_CANVAS_PX, _CLOSE_UP_CANVAS_PX, int(image.mean()))
-    least_px = _CLOSE_UP_SHARE * min(rgb.shape[:2])
+    min_px = _CLOSE_UP_SHARE * min(rgb.shape[:2])
     faces = _restore(scan(canvas), rgb, factors, offset)
-    return [face for face in faces if face.xyxy[3] - face.xyxy[1] >= least_px]
+    return [face for face in faces if face.xyxy[3] - face.xyxy[1] >= min_px]
 
 
 def _restore(
     faces: list[Face], rgb: np.ndarray, factors: np.ndarray, offset: np.ndarray
 ) -> list[Face]:
-    """The faces in the pixels of `rgb`, best first."""
+    """Map the faces back to the pixel coordinates of `rgb`, and sort them best first."""
     restored = []
     for face in sorted(faces, key=lambda face: -face.score):
         xyxy = (np.array(face.xyxy) - np.tile(offset, 2)) / np.tile(factors, 2)

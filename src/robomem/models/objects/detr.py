@@ -13,14 +13,17 @@ from robomem.models.runtime import Runtime
 from robomem.models.weights import Weights
 from robomem.records.sensing import Box
 
-#: DETR's probabilities crowd near 1. These pairs map them to YOLO scores of like precision.
+#: DETR's probabilities cluster near 1. These points map them to YOLO scores of equal precision.
 _PROBABILITIES = (0.0, 0.85, 0.96, 0.985, 0.995, 1.0)
 _SCORES = (0.0, 0.25, 0.4, 0.55, 0.75, 0.95)
 _MAX_SIDE_PX = 1024
 
 
 class DetrDetector:
-    """Images are scaled to `pixels` in area: DETR does badly on small inputs."""
+    """Detects objects with DETR.
+
+    Images are scaled to an area of `pixels`, as it fails on small ones.
+    """
 
     def __init__(
         self, weights: Weights, runtime: Runtime, pixels: int, classes: Sequence[str] = ()

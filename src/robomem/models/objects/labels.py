@@ -1,20 +1,20 @@
-"""From a detector's raw candidates to labelled boxes."""
+"""Turns a detector's raw candidates into labelled boxes."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from robomem.models.boxes import clip, suppress
+from robomem.models.boxes import clip, non_max_suppression
 from robomem.records.errors import BadInput
 from robomem.records.sensing import Box
 
-#: Low, so that a tracker can bridge weak frames; it should ask for more to start a track.
+#: This is low so that a tracker can bridge weak frames. Starting a track needs a higher score.
 MIN_SCORE = 0.25
 _MAX_IOU = 0.6
 
 
 class Labeller:
-    """Knows a detector's class names, and which of them the user wants."""
+    """Filters a detector's candidates to the classes that the user wants, and names them."""
 
     def __init__(self, model: str, names: Mapping[int, str], wanted: Sequence[str]) -> None:
         self._names = dict(names)
@@ -27,12 +27,15 @@ class Labeller:
     def boxes(
         self, rgb: np.ndarray, xyxy: np.ndarray, scores: np.ndarray, classes: np.ndarray
     ) -> list[Box]:
-        """`xyxy` is in the image's pixels. The result lies inside the image, best first."""
+        """Return the boxes that survive filtering, clipped to the image and best first.
+
+        `xyxy` is in the image's pixels.
+        """
         xyxy = clip(xyxy, rgb.shape[1], rgb.shape[0])
         has_area = (xyxy[:, 2:] - xyxy[:, :2] >= 1).all(axis=1)
         fit = has_area & (scores >= MIN_SCORE) & np.isin(classes, self._reported)
         xyxy, scores, classes = xyxy[fit], scores[fit], classes[fit]
         return [
             Box(self._names[int(classes[i])], float(scores[i]), tuple(xyxy[i].tolist()))
-            for i in suppress(xyxy, scores, _MAX_IOU, classes)
+            for i in non_max_suppression(xyxy, scores, _MAX_IOU, classes)
         ]

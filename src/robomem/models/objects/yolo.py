@@ -15,7 +15,7 @@ from robomem.records.sensing import Box
 
 _TASKS_WITH_BOXES = ("detect", "segment", "pose")
 _BORDER_GREY = 114
-#: Smaller images are enlarged to this, the least at which the network still does well.
+#: Smaller images are enlarged to this size, below which the network loses accuracy.
 _MIN_SIDE_PX = 320
 
 
@@ -24,17 +24,17 @@ class YoloDetector:
         self.name = weights.name
         path = weights["model.onnx"]
         self._session = runtime.session(path)
-        facts = self._session.get_modelmeta().custom_metadata_map
-        if facts.get("task") not in _TASKS_WITH_BOXES or facts.get("head") == "RTDETRDecoder":
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if metadata.get("task") not in _TASKS_WITH_BOXES or metadata.get("head") == "RTDETRDecoder":
             raise BadInput(f"{path}: not a YOLO detector exported by ultralytics")
-        names = ast.literal_eval(facts["names"])
+        names = ast.literal_eval(metadata["names"])
         self._class_count = len(names)
         self._labeller = Labeller(self.name, names, classes)
-        self._stride = int(facts["stride"])
-        self._side_px = max(ast.literal_eval(facts["imgsz"]))
-        # Such graphs pick their boxes themselves, and give rows of xyxy, score and class.
-        self._gives_rows = facts.get("end2end") == "True" or bool(
-            ast.literal_eval(facts.get("args", "{}")).get("nms")
+        self._stride = int(metadata["stride"])
+        self._side_px = max(ast.literal_eval(metadata["imgsz"]))
+        # End-to-end graphs, and those exported with NMS, output rows of xyxy, score and class.
+        self._gives_rows = metadata.get("end2end") == "True" or bool(
+            ast.literal_eval(metadata.get("args", "{}")).get("nms")
         )
         self._input = self._session.get_inputs()[0]
         self._input_type = np.float16 if "float16" in self._input.type else np.float32

@@ -1,4 +1,4 @@
-"""The two ways to have a model choose a tool: native tool calls, and a JSON schema."""
+"""The two request formats for having a model choose a tool: native tool calls and JSON schema."""
 
 import json
 import re
@@ -10,20 +10,20 @@ from robomem.records.chat import Prompt, Tool, ToolCall
 _THINKING = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
 
 
-class Form(Protocol):
+class ToolFormat(Protocol):
     name: str
 
     def body(self, prompt: Prompt, tools: Sequence[Tool]) -> dict[str, Any]: ...
 
     def read(self, message: Any) -> ToolCall:
-        """Raises `ValueError` for a message that holds no call."""
+        """Return the message's tool call, or raise `ValueError` if it has none."""
 
 
 class NativeTools:
     name = "tool calls"
 
     def body(self, prompt: Prompt, tools: Sequence[Tool]) -> dict[str, Any]:
-        messages = _opening(prompt.instructions, prompt.request)
+        messages = _first_messages(prompt.instructions, prompt.request)
         for index, (call, result) in enumerate(prompt.exchanges):
             call_id = f"call{index:05d}"  # Mistral's template wants nine letters and digits.
             function = {"name": call.name, "arguments": json.dumps(call.arguments)}
@@ -63,7 +63,7 @@ class JsonSchema:
             f'{prompt.instructions}\nReply with JSON: {{"tool": ..., "arguments": {{...}}}}. '
             f"Each later user message is a tool's result. The tools:\n{listing}"
         )
-        messages = _opening(instructions, prompt.request)
+        messages = _first_messages(instructions, prompt.request)
         for call, result in prompt.exchanges:
             made = json.dumps({"tool": call.name, "arguments": call.arguments})
             messages.append({"role": "assistant", "content": made})
@@ -84,13 +84,13 @@ class JsonSchema:
         return _call(reply.get("tool"), reply.get("arguments", {}))
 
 
-def form_body(prompt: Prompt, schema: dict[str, Any]) -> dict[str, Any]:
-    messages = _opening(prompt.instructions, prompt.request)
+def structured_output_body(prompt: Prompt, schema: dict[str, Any]) -> dict[str, Any]:
+    messages = _first_messages(prompt.instructions, prompt.request)
     return {"messages": messages, "response_format": _response_format(schema)}
 
 
 def content_of(message: Any) -> str:
-    """The reply's text, without a reasoning model's thoughts."""
+    """Return the reply's text, without a reasoning model's `<think>` block."""
     content = getattr(message, "content", None)
     text = _THINKING.sub("", content).strip() if isinstance(content, str) else ""
     if not text:
@@ -99,7 +99,7 @@ def content_of(message: Any) -> str:
 
 
 def json_object(text: str) -> dict[str, Any]:
-    """The first JSON object, even inside a code fence or prose."""
+    """Return the first JSON object in the text, even inside a code fence or prose."""
     try:
         value, _ = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
@@ -114,7 +114,7 @@ def _call(name: object, arguments: object) -> ToolCall:
     return ToolCall(name, arguments)
 
 
-def _opening(instructions: str, request: str) -> list[dict[str, Any]]:
+def _first_messages(instructions: str, request: str) -> list[dict[str, Any]]:
     return [{"role": "system", "content": instructions}, {"role": "user", "content": request}]
 
 

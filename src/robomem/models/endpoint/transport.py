@@ -1,4 +1,4 @@
-"""Single requests to an OpenAI-compatible server, which can be given up at any moment."""
+"""Sends single, cancellable requests to an OpenAI-compatible server."""
 
 import ipaddress
 import threading
@@ -16,11 +16,11 @@ T = TypeVar("T")
 
 POLL_S = 0.02
 _CONNECT_TIMEOUT_S = 5.0
-_MOST_ERROR_CHARACTERS = 160
+_MAX_ERROR_CHARACTERS = 160
 
 
-class Fault(Exception):
-    """One request failed. The message continues "the endpoint ..."."""
+class RequestError(Exception):
+    """One request failed. The message completes the sentence "the endpoint ..."."""
 
     def __init__(self, message: str, status: int | None = None, retry_after_s: float = 0.0):
         super().__init__(message)
@@ -28,16 +28,18 @@ class Fault(Exception):
         self.retry_after_s = retry_after_s
 
     @property
-    def may_pass(self) -> bool:
+    def is_retryable(self) -> bool:
         return self.status is None or self.status in (408, 409, 429) or self.status >= 500
 
 
-class Malformed(Fault):
+class MalformedReply(RequestError):
     """The server replied, but not with what was asked for."""
 
 
 def base_url(url: str) -> str:
-    """Accepts a server's bare address, its `/v1`, or its `/v1/chat/completions`."""
+    """Return the API's base URL, given a server's address, its `/v1` or its
+    `/v1/chat/completions`.
+    """
     try:
         parts = urlsplit(url.strip())
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -62,8 +64,9 @@ class Transport:
         self._key = key = (key or "").strip()
         if not (key.isascii() and key.isprintable()):
             raise BadInput("ROBOMEM_LLM_KEY holds characters that no key has")
-        # What is remembered goes to this address only: not on by a redirect, nor from loopback to
-        # a proxy. And the user's OPENAI_* credentials are not meant for this server.
+        # Prompts hold private memories, so redirects are not followed and loopback requests bypass
+        # any proxy. The user's OPENAI_* credentials are not meant for this server, and are not
+        # sent.
         self._client = openai.OpenAI(
             base_url=url,
             api_key=key or "none",
@@ -84,7 +87,7 @@ class Transport:
         return self._wait_for(request, timeout_s, check)
 
     def complete(self, body: dict[str, Any], timeout_s: float, check: Callable[[], None]) -> Any:
-        """The reply's message. The client does not check its shape."""
+        """Request a chat completion and return its message, whose fields are not validated."""
 
         def request(timeout: openai.Timeout) -> Any:
             return self._client.chat.completions.create(**body, timeout=timeout).choices[0].message
@@ -94,43 +97,42 @@ class Transport:
     def _wait_for(
         self, request: Callable[[openai.Timeout], T], timeout_s: float, check: Callable[[], None]
     ) -> T:
-        # The client's time-out is for each read, and nothing interrupts it: so it gets a thread.
+        # The request runs in a thread, since the client's time-out applies to each read and a
+        # blocked read cannot be cancelled.
         outcome: Future[T] = Future()
         timeout = openai.Timeout(timeout_s, connect=min(timeout_s, _CONNECT_TIMEOUT_S))
 
         def work() -> None:
             try:
                 outcome.set_result(request(timeout))
-            except Exception as error:  # A strange reply fails in a different way each time.
-                outcome.set_exception(self._fault(error))
+            except Exception as error:  # A reply outside the protocol can raise any type.
+                outcome.set_exception(self._request_error(error))
 
         threading.Thread(target=work, name="endpoint", daemon=True).start()
         deadline = time.monotonic() + timeout_s
         while not wait([outcome], POLL_S).done:
             check()
             if time.monotonic() > deadline:
-                raise Fault("timed out")
+                raise RequestError("timed out")
         return outcome.result()
 
-    def _fault(self, error: Exception) -> Fault:
+    def _request_error(self, error: Exception) -> RequestError:
         if isinstance(error, openai.APITimeoutError):
-            return Fault("timed out")
+            return RequestError("timed out")
         if isinstance(error, openai.APIConnectionError):
-            return Fault("cannot be reached")
+            return RequestError("cannot be reached")
         if not isinstance(error, openai.APIStatusError):
-            return Malformed("gave a reply that is not of the OpenAI protocol")
+            return MalformedReply("gave a reply that is not of the OpenAI protocol")
         status, body = error.status_code, error.body
         if status in (401, 403):
-            return Fault(f"refused the key (HTTP {status}); check ROBOMEM_LLM_KEY", status)
+            return RequestError(f"refused the key (HTTP {status}); check ROBOMEM_LLM_KEY", status)
         detail = " ".join(
             str(body.get("message", body) if isinstance(body, dict) else body).split()
         )
-        detail = (detail.replace(self._key, "***") if self._key else detail)[
-            :_MOST_ERROR_CHARACTERS
-        ]
+        detail = (detail.replace(self._key, "***") if self._key else detail)[:_MAX_ERROR_CHARACTERS]
         try:
             retry_after_s = float(error.response.headers.get("retry-after", 0))
         except ValueError:
             retry_after_s = 0.0
         what = "is limiting our rate" if status == 429 else "refused the request"
-        return Fault(f"{what} (HTTP {status}: {detail})", status, retry_after_s)
+        return RequestError(f"{what} (HTTP {status}: {detail})", status, retry_after_s)

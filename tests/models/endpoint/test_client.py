@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from robomem.models.endpoint import ATTEMPTS, Endpoint
-from robomem.models.endpoint_transport import base_url
+from robomem.models.endpoint.client import ATTEMPTS, Endpoint
+from robomem.models.endpoint.transport import base_url
 from robomem.records.chat import Deadline
 from robomem.records.errors import BadInput, EndpointFailure
 from tests.support.scripted_server import HANG, READY, Reply, ScriptedServer, fails, says
@@ -63,7 +63,7 @@ def test_retries_outlast_a_passing_fault_but_are_bounded(fault, cause):
 
 def test_a_silent_server_times_out_and_is_then_left_to_rest():
     with ScriptedServer(HANG) as server:
-        client = endpoint(server, timeout_s=0.05, rest_s=60)
+        client = endpoint(server, timeout_s=0.05, cooldown_s=60)
         for _ in range(2):
             with pytest.raises(EndpointFailure, match="timed out"):
                 client.look([], "What?")
@@ -72,7 +72,7 @@ def test_a_silent_server_times_out_and_is_then_left_to_rest():
 
 def test_a_server_that_comes_back_is_used_again():
     with ScriptedServer(*[fails(503)] * ATTEMPTS, READY) as server:
-        client = endpoint(server, rest_s=0)
+        client = endpoint(server, cooldown_s=0)
         with pytest.raises(EndpointFailure):
             client.check()
         assert client.check() == "tool calls"
