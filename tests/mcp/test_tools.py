@@ -10,8 +10,8 @@ from mcp import Client, MCPError
 
 from robomem import Cancelled
 from robomem.app.reading import Reading
-from robomem.mcp.echoes import Echoes
-from robomem.mcp.results import MOST_CHARACTERS, MOST_ITEMS
+from robomem.mcp.echoes import EchoDetector
+from robomem.mcp.results import MAX_CHARACTERS, MAX_ITEMS
 from robomem.mcp.server import build_server
 from robomem.recall.operator_table import OPERATORS
 from robomem.records.observations import Note, Utterance
@@ -85,8 +85,8 @@ def test_bad_calls_are_errors_that_name_the_cause(memory):
         ("where", {"entity": "mug", "at": "soon"}, "soon"),
         ("last", {"entity": "mug", "since": ["x"]}, "not a time"),
         ("profile", {"entity": "Zed"}, "Zed"),
-        ("search", {"text": "tea", "k": MOST_ITEMS + 1}, f"at most {MOST_ITEMS}"),
-        ("search", {"text": "tea", "k": "900"}, f"at most {MOST_ITEMS}"),
+        ("search", {"text": "tea", "k": MAX_ITEMS + 1}, f"at most {MAX_ITEMS}"),
+        ("search", {"text": "tea", "k": "900"}, f"at most {MAX_ITEMS}"),
         ("ask", {"question": " "}, "blank"),
         ("remember", {"text": 7}, "text"),
     ]
@@ -103,11 +103,11 @@ def test_results_are_bounded_and_say_what_was_left_out(memory):
         ("count", {"what": "boxes"}),
         ("search", {"text": "tide", "k": 1}),
     )
-    assert (len(listed["entities"]), listed["omitted"]) == (MOST_ITEMS, 81 - MOST_ITEMS)
+    assert (len(listed["entities"]), listed["omitted"]) == (MAX_ITEMS, 81 - MAX_ITEMS)
     assert listed["entities"][0]["name"] == "box 79"
     assert counted["count"] == 80
-    assert len(counted["entities"]) <= MOST_ITEMS >= len(counted["evidence"])
-    assert len(found["evidence"][0]["text"]) == MOST_CHARACTERS + 3
+    assert len(counted["entities"]) <= MAX_ITEMS >= len(counted["evidence"])
+    assert len(found["evidence"][0]["text"]) == MAX_CHARACTERS + 3
 
 
 def test_neither_answers_nor_the_robots_own_words_are_remembered(memory):
@@ -131,7 +131,7 @@ def test_neither_answers_nor_the_robots_own_words_are_remembered(memory):
 
 def test_the_same_words_are_news_again_later():
     now = [0.0]
-    echoes = Echoes(lambda: now[0])
+    echoes = EchoDetector(lambda: now[0])
     echoes.add(["Ana waters the fern."])
     assert echoes.repeats("ana waters the FERN")
     now[0] += DAY

@@ -22,7 +22,7 @@ START = 5000 * S
 
 
 def drive(clock_ns=T0):
-    """2 s at 1 m/s. Depth and transforms are logged after the image that they belong to."""
+    """Return 2 s of driving at 1 m/s. Depth and transforms are logged after their image."""
     entries = [
         ("/tf_static", T0 + S, ros.tf("base_link", "optical", 0, x=0.5)),
         ("/cam/color/camera_info", T0 + S, ros.camera_info(8, 6, 10)),
@@ -47,7 +47,7 @@ def play(source):
 
 
 def without_definitions(path):
-    """As Humble records it."""
+    """ROS 2 Humble records bags without message definitions."""
     [file] = write_bag(path, drive(), "sqlite3").glob("*.db3")
     with closing(apsw.Connection(str(file))) as database:
         database.execute("DELETE FROM message_definitions")
@@ -115,7 +115,7 @@ def test_odometry_alone_gives_the_track_and_simulation_time_no_start(tmp_path):
 
 
 def microphone(data, wrap=lambda chunk, _: ros.bare_audio(chunk)):
-    """Two seconds in twenty messages."""
+    """Return two seconds of audio, split into twenty messages."""
     chunks = np.array_split(ros.octets(data), 20)
     return [
         ("/audio", T0 + (n + 1) * S // 10, wrap(chunk.tobytes(), T0 + n * S // 10))

@@ -2,7 +2,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from robomem import Memory, Settings
-from robomem.viewer.guard import Access
+from robomem.viewer.access_control import Access
 from robomem.viewer.site import build_site
 from tests.support.flats import Flat
 

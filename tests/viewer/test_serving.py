@@ -15,7 +15,7 @@ import pytest
 
 from robomem.reasoning.policy import Cancelled
 from robomem.records.answers import Step
-from robomem.viewer.guard import Access
+from robomem.viewer.access_control import Access
 from robomem.viewer.server import Viewer
 from robomem.viewer.site import STATIC
 

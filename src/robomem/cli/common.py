@@ -18,7 +18,11 @@ Commands = argparse._SubParsersAction
 
 
 def add_shared_options(parser: argparse.ArgumentParser, set_list: str = "set") -> None:
-    """They may stand before or after the command, so none has a default of its own here."""
+    """Add the options that every command takes.
+
+    They have no defaults here, because they may come before or after the command, and a default
+    would overwrite the earlier value.
+    """
     group = parser.add_argument_group(
         "options of every command", argument_default=argparse.SUPPRESS
     )
@@ -43,13 +47,13 @@ def add_command(commands: Commands, name: str, run: Run, summary: str) -> argpar
     return parser
 
 
-def add_family(commands: Commands, name: str, summary: str) -> Commands:
-    """A command with commands of its own, as `robomem place add`."""
+def add_command_group(commands: Commands, name: str, summary: str) -> Commands:
+    """Add a command that has subcommands, such as `robomem place add`."""
     return _add_parser(commands, name, summary).add_subparsers(metavar="ACTION", required=True)
 
 
 def _add_parser(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
-    # A shortened flag in someone's script would break on the day that a like one is added.
+    # Abbreviated flags are refused, since adding a similar flag later would break users' scripts.
     description = summary[0].upper() + summary[1:]
     return commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
 
@@ -90,18 +94,21 @@ def memory_folder(arguments: argparse.Namespace) -> Path:
 
 
 def open_memory(arguments: argparse.Namespace, *, create: bool = False) -> "Memory":
-    """Only commands that write create a memory, so that a mistyped folder is noticed."""
+    """Open the memory.
+
+    Only commands that write pass `create`, so that a mistyped folder is noticed.
+    """
     from robomem.app.memory import Memory
 
     return Memory.open(arguments.memory, settings_from(arguments), create=create)
 
 
-def report(arguments: argparse.Namespace, value: object, words: str) -> None:
-    """The value with `--json`, and otherwise the words."""
+def report(arguments: argparse.Namespace, value: object, message: str) -> None:
+    """Print the value as JSON with `--json`, and otherwise print the message."""
     if arguments.json:
         print_json(value)
     else:
-        print(printable(words))
+        print(printable(message))
 
 
 def report_entities(
@@ -122,7 +129,9 @@ def print_json(value: Any) -> None:
 
 
 def printable(text: object) -> str:
-    """Remembered text on one line, with nothing that a terminal would act on."""
+    """Return the text on one line, with control characters replaced so that a terminal ignores
+    them.
+    """
     line = str(text)
     return line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)
 

@@ -1,4 +1,4 @@
-"""Commands by which a user teaches the memory and sets it right."""
+"""Commands with which a user teaches and corrects the memory."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Commands that bring data in and take it out."""
+"""Commands that ingest, import, export and synchronise data."""
 
 import argparse
 import dataclasses
@@ -75,7 +75,7 @@ def register(commands: Commands) -> None:
 
 
 def _ingest(arguments: argparse.Namespace) -> int:
-    """A bad file does not stop the ones after it."""
+    """Ingest each path in turn. A bad file does not stop the ones after it."""
     from robomem.app.time_arguments import instant
 
     status = 0
@@ -137,7 +137,10 @@ def _learn(arguments: argparse.Namespace) -> None:
 
 
 def _sync(arguments: argparse.Namespace) -> None:
-    """A robot that is given a name may join a fleet before it has ingested anything."""
+    """Sync with Neo4j.
+
+    A named robot gets a new memory if needed, so that it can join a fleet at once.
+    """
     settings = settings_from(arguments)
     with open_memory(arguments, create=bool(settings.neo4j_uri and settings.robot)) as memory:
         summary = memory.sync(everything=arguments.all)
@@ -158,7 +161,7 @@ def _restore(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    """It does not open the memory, which may be too damaged for that."""
+    """Print the export without opening a `Memory`, so that a damaged one can still be exported."""
     from robomem.app.transfer.export_and_backup import export
 
     zone = settings_from(arguments).time_zone
@@ -175,5 +178,5 @@ def _export(arguments: argparse.Namespace) -> None:
 def _import(arguments: argparse.Namespace) -> None:
     with open_memory(arguments, create=True) as memory:
         summary = memory.import_(arguments.file, partial=arguments.partial, progress=True)
-    words = f"Read {summary.records} records, of which {summary.changed} were new or changed."
-    report(arguments, summary, words)
+    message = f"Read {summary.records} records, of which {summary.changed} were new or changed."
+    report(arguments, summary, message)

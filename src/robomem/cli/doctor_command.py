@@ -1,4 +1,4 @@
-"""`robomem doctor`."""
+"""`robomem doctor`: checks the store, the models, the servers and ROS."""
 
 import argparse
 import importlib.util
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from robomem.app.doctor.finding import Finding
 
 PARTS = ("store", "models", "neo4j", "endpoint", "ros")
-_LONGEST_LISTEN_S = 600
+_MAX_LISTEN_S = 600
 
 
 def register(commands: Commands) -> None:
@@ -31,8 +31,8 @@ def _doctor(arguments: argparse.Namespace) -> int:
     parts = [part.lower() for part in arguments.parts] or PARTS
     if unknown := set(parts) - set(PARTS):
         raise BadInput(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
-    if not 0 < arguments.listen <= _LONGEST_LISTEN_S:
-        raise BadInput(f"--listen takes up to {_LONGEST_LISTEN_S} seconds, not {arguments.listen}")
+    if not 0 < arguments.listen <= _MAX_LISTEN_S:
+        raise BadInput(f"--listen takes up to {_MAX_LISTEN_S} seconds, not {arguments.listen}")
     is_broken = False
     for part in dict.fromkeys(parts):
         for finding in _findings(part, arguments):
@@ -68,7 +68,7 @@ def _findings(part: str, arguments: argparse.Namespace) -> Iterable["Finding"]:
 
 def _ros_findings(arguments: argparse.Namespace) -> Iterable["Finding"]:
     from robomem.app.doctor.finding import Finding
-    from robomem.cli.over_ros import SOURCE_ROS
+    from robomem.cli.remote_memory import SOURCE_ROS
 
     if importlib.util.find_spec("rclpy") is None:
         return [Finding("rclpy", "skipped", "this Python has no ROS", SOURCE_ROS)]

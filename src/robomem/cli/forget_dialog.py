@@ -31,7 +31,7 @@ def run_forget(arguments: argparse.Namespace) -> None:
     is_span = arguments.since is not None or arguments.until is not None
     if [arguments.entity is not None, is_span, arguments.finish].count(True) != 1:
         raise BadInput("give a name or an id, or else --since and --until, or else --finish")
-    if "" in (arguments.since, arguments.until):  # an unset shell variable must not widen the span
+    if "" in (arguments.since, arguments.until):  # An unset shell variable must not widen the span.
         raise BadInput("a time cannot be blank")
     if (arguments.also or arguments.keep) and arguments.entity is None:
         raise BadInput("--also and --keep need a name or an id to forget")
@@ -71,7 +71,9 @@ def _run(memory: "Memory", arguments: argparse.Namespace) -> Summary:
 
 
 def _confirm(summary: Summary, zone: tzinfo) -> None:
-    """It talks on standard error, which leaves standard output to the result."""
+    """Show the preview and ask the user to confirm, on standard error to keep standard output
+    clean.
+    """
     print(*map(printable, _preview(summary, zone)), sep="\n", file=sys.stderr)
     if not sys.stdin.isatty():
         raise BadInput("forgetting cannot be undone; add --yes to go ahead")
@@ -98,7 +100,10 @@ def _preview(summary: Summary, zone: tzinfo) -> Iterator[str]:
 
 
 def _result(summary: Summary, zone: tzinfo) -> Iterator[str]:
-    """It does not quote what was erased, since output often ends up in a log."""
+    """Yield the result's lines.
+
+    They do not quote what was erased, since output often ends up in a log.
+    """
     yield from _totals("Erased", summary, zone)
     if isinstance(summary, ForgetSummary):
         yield from _listed("In doubt, and kept:", summary.in_doubt, zone)

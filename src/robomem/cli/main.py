@@ -11,16 +11,16 @@ from typing import Any, NoReturn
 
 from robomem import __version__
 from robomem.cli import (
+    consolidation_commands,
     correction_commands,
     data_commands,
     doctor_command,
-    guard_commands,
     household_commands,
     map_commands,
     mcp_command,
+    protection_commands,
     recall_commands,
     setup_commands,
-    upkeep_commands,
     view_command,
 )
 from robomem.cli.common import add_shared_options, printable
@@ -31,8 +31,8 @@ _SECTIONS = {
     "bring in and take out": (data_commands,),
     "ask": (recall_commands, mcp_command),
     "teach and correct": (view_command, correction_commands, map_commands),
-    "keep up": (upkeep_commands,),
-    "protect": (guard_commands, household_commands),
+    "keep up": (consolidation_commands,),
+    "protect": (protection_commands, household_commands),
 }
 
 
@@ -41,7 +41,7 @@ class _Parser(argparse.ArgumentParser):
         raise BadInput(f"{message} (see `{self.prog} --help`)")
 
     def _check_value(self, action: argparse.Action, value: Any) -> None:
-        """argparse would answer a mistyped command with a list of all forty."""
+        """Suggest the closest name for a mistyped command, where argparse would list them all."""
         if action.metavar == "COMMAND" and value not in (names := action.choices or ()):
             close = difflib.get_close_matches(value, names, n=1)
             hint = f"; did you mean {close[0]!r}?" if close else ""
@@ -83,7 +83,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         words = sys.argv[1:] if argv is None else argv
         arguments = build_parser().parse_args(words or ["--help"], defaults)
-        if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be beyond the locale's letters
+        # Names may hold characters that the locale cannot encode.
+        if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8" if arguments.json else None, errors="replace")
         status = arguments.run(arguments) or 0
         sys.stdout.flush()

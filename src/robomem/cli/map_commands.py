@@ -6,7 +6,7 @@ from pathlib import Path
 from robomem.cli.common import (
     Commands,
     add_command,
-    add_family,
+    add_command_group,
     open_memory,
     print_json,
     report_entities,
@@ -14,7 +14,7 @@ from robomem.cli.common import (
 
 
 def register(commands: Commands) -> None:
-    actions = add_family(commands, "place", "name places, and make them private")
+    actions = add_command_group(commands, "place", "name places, and make them private")
     parser = add_command(actions, "add", _add_place, "name a polygon or circle of the map")
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("--polygon", type=_corners, metavar='"X,Y X,Y X,Y ..."')
@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
     parser = add_command(actions, "load", _load_places, "add the places in a YAML file")
     parser.add_argument("file", type=Path, metavar="FILE")
 
-    actions = add_family(commands, "map", "follow a change of the robot's map")
+    actions = add_command_group(commands, "map", "follow a change of the robot's map")
     parser = add_command(actions, "align", _align, "carry positions over to a rebuilt map")
     parser.add_argument("--from", dest="old", metavar="MAP_ID", help="default: the map_id setting")
     parser.add_argument("--to", dest="new", metavar="MAP_ID", help="default: the map_id setting")

@@ -22,7 +22,7 @@ from robomem.records.errors import BadInput, DeadlineExceeded
 if TYPE_CHECKING:
     from robomem.app.memory import Memory
     from robomem.app.question_batch import Question
-    from robomem.cli.over_ros import RemoteMemory
+    from robomem.cli.remote_memory import RemoteMemory
 
 #: The operator whose text may also come from a file of questions.
 _BATCHED = "search"
@@ -111,7 +111,7 @@ def _questions(memory: "Memory | RemoteMemory", arguments: argparse.Namespace) -
 
 
 def _ask(arguments: argparse.Namespace) -> None:
-    from robomem.cli.over_ros import RemoteMemory
+    from robomem.cli.remote_memory import RemoteMemory
 
     if arguments.ros:
         with RemoteMemory(settings_from(arguments), arguments.namespace or "/") as remote:

@@ -1,4 +1,4 @@
-"""Answers, hits and profiles, for people to read."""
+"""Prints answers, hits and profiles as text for people to read."""
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import tzinfo
@@ -82,7 +82,7 @@ def _print_profile(profile: Profile, zone: tzinfo) -> None:
     _field("names", *(f"{n.name} ({n.source}, {show_time(n.time, zone)})" for n in profile.names))
     _field("first seen", show_time(profile.first_seen, zone))
     _field("last seen", show_time(profile.last_seen, zone))
-    _field("now", _spot(profile.present) if profile.present else None)
+    _field("now", _current_placement(profile.present) if profile.present else None)
     _field("usually", described(profile.usual) if profile.usual else None)
     _field("position", _position(profile.position))
     if profile.present and (size_m := profile.present.size_m):
@@ -136,7 +136,7 @@ def _candidate(candidate: Candidate, zone: tzinfo) -> str:
     return f"{candidate.where} ({chance}last {show_time(candidate.time, zone)})"
 
 
-def _spot(placement: Placement) -> str:
+def _current_placement(placement: Placement) -> str:
     if placement.state == "gone":
         return f"gone, no longer {placement.where or 'where it was'}"
     return described(placement)

@@ -31,7 +31,7 @@ def register(commands: Commands) -> None:
 
 
 def _view(arguments: argparse.Namespace) -> None:
-    from robomem.viewer.guard import TOKEN_VARIABLE, Access
+    from robomem.viewer.access_control import TOKEN_VARIABLE, Access
     from robomem.viewer.server import Viewer
 
     access = Access.for_host(arguments.host, os.environ.get(TOKEN_VARIABLE), arguments.allow_host)

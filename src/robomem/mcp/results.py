@@ -1,4 +1,4 @@
-"""What the tools return, cut to a size that a model's context can take."""
+"""The MCP tools' results, truncated to fit a model's context."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,8 +11,8 @@ from robomem.records.answers import Answer, EntitySummary, Hit
 from robomem.records.profiles import History, Profile
 from robomem.records.times import EPOCH
 
-MOST_ITEMS = 50
-MOST_CHARACTERS = 600
+MAX_ITEMS = 50
+MAX_CHARACTERS = 600
 
 
 class Listing(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,7 +23,7 @@ class Listing(msgspec.Struct, frozen=True, kw_only=True):
     entities: tuple[EntitySummary, ...] = ()
     #: How many older entities, placements or facts were left out.
     omitted: int = 0
-    #: As in an `Answer`.
+    #: Whether the other robots could not be asked, so that only this robot's records were used.
     local_only: bool = False
 
 
@@ -31,7 +31,7 @@ def from_finding(finding: Finding) -> Answer | Listing:
     result = finding.result
     if isinstance(result, Answer):
         return shortened(result)
-    evidence = _short(finding.evidence[-MOST_ITEMS:])
+    evidence = _short(finding.evidence[-MAX_ITEMS:])
     if isinstance(result, Profile):
         fields = asdict(result)
         entity = EntitySummary(**{name: fields[name] for name in EntitySummary.__struct_fields__})
@@ -48,22 +48,22 @@ def from_finding(finding: Finding) -> Answer | Listing:
     return Listing(
         summary=finding.summary,
         evidence=evidence,
-        entities=tuple(known[:MOST_ITEMS]),
-        omitted=len(known[MOST_ITEMS:]),
+        entities=tuple(known[:MAX_ITEMS]),
+        omitted=len(known[MAX_ITEMS:]),
     )
 
 
 def shortened(answer: Answer) -> Answer:
-    """A `count` stays whole, however many of the counted are listed."""
+    """Return the answer with its lists and texts truncated. Its `count` is still the full count."""
     return replace(
-        answer, entities=answer.entities[:MOST_ITEMS], evidence=_short(answer.evidence[:MOST_ITEMS])
+        answer, entities=answer.entities[:MAX_ITEMS], evidence=_short(answer.evidence[:MAX_ITEMS])
     )
 
 
 def _short(hits: Sequence[Hit]) -> tuple[Hit, ...]:
     return tuple(
-        replace(hit, text=hit.text[:MOST_CHARACTERS] + "...")
-        if len(hit.text) > MOST_CHARACTERS
+        replace(hit, text=hit.text[:MAX_CHARACTERS] + "...")
+        if len(hit.text) > MAX_CHARACTERS
         else hit
         for hit in hits
     )

@@ -1,4 +1,4 @@
-"""Serves the tools over standard input and output."""
+"""Serves the MCP tools over standard input and output."""
 
 import asyncio
 import itertools
@@ -15,13 +15,13 @@ from mcp.server.stdio import stdio_server
 from robomem import __version__
 from robomem.app.memory import Memory
 from robomem.mcp.results import output_schema
-from robomem.mcp.tools import Caller, MemoryTools, Tool
+from robomem.mcp.tools import Caller, McpTool, MemoryTools
 from robomem.records.answers import Step
 from robomem.records.errors import RobomemError
 from robomem.records.json_values import plain
 
-#: Further calls wait their turn.
-_MOST_CALLS = 4
+#: How many tool calls run at once. Further calls wait.
+_MAX_CONCURRENT_CALLS = 4
 _INSTRUCTIONS = """\
 This is a robot's long-term memory of people, objects, places and what happened.
 Every answer has a status. "unknown" means that the memory does not know: do not guess. \
@@ -32,15 +32,16 @@ Positions are in metres, in the frame that they name. `age_s` is the age of the 
 
 
 def serve(memory: Memory, read_only: bool) -> None:
-    """Until the client closes standard input. Calls under way end before this returns."""
+    """Serve until the client closes standard input, then wait for the running calls to end."""
 
     async def run(server: Server) -> None:
-        # The SDK diverts the descriptor, but not what Python has buffered for it.
+        # Stray prints would corrupt the protocol. The SDK redirects the stdout file descriptor, but
+        # not Python's buffer for it.
         async with stdio_server() as (reading, writing):
             with redirect_stdout(sys.stderr):
                 await server.run(reading, writing, server.create_initialization_options())
 
-    with ThreadPoolExecutor(_MOST_CALLS, "mcp") as threads:
+    with ThreadPoolExecutor(_MAX_CONCURRENT_CALLS, "mcp") as threads:
         asyncio.run(run(build_server(memory, read_only, threads)))
 
 
@@ -82,11 +83,11 @@ def build_server(memory: Memory, read_only: bool, threads: Executor) -> Server:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    server.middleware.clear()  # the SDK's only one makes OpenTelemetry spans
+    server.middleware.clear()  # The SDK's only middleware records OpenTelemetry spans.
     return server
 
 
-def _described(tool: Tool) -> types.Tool:
+def _described(tool: McpTool) -> types.Tool:
     return types.Tool(
         name=tool.name,
         description=tool.description,

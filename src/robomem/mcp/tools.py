@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from robomem.app.memory import Memory
 from robomem.language.name_keys import name_key
 from robomem.mcp import results
-from robomem.mcp.echoes import Echoes
+from robomem.mcp.echoes import EchoDetector
 from robomem.mcp.results import Listing
 from robomem.reasoning import tools
 from robomem.recall.declaration import Operator
@@ -20,7 +20,7 @@ from robomem.recall.operators import MOST_CHARACTERS
 from robomem.records.answers import Answer, Hit, Step
 from robomem.records.errors import BadInput, Cancelled
 
-#: What a model calls itself.
+#: Speaker names by which a model may refer to itself.
 _SELF = ("robot", "assistant", "planner", "I", "me", "myself", "self")
 _AT = {
     "type": "string",
@@ -30,7 +30,7 @@ _AT = {
 _LIMITS: dict[str, dict[str, int]] = {
     "text": {"maxLength": MOST_CHARACTERS},
     "question": {"maxLength": MOST_CHARACTERS},
-    "k": {"maximum": results.MOST_ITEMS},
+    "k": {"maximum": results.MAX_ITEMS},
 }
 
 
@@ -40,13 +40,13 @@ _ASKER = (
 )
 
 
-class _Ask(tools.Arguments, kw_only=True):
+class _AskArguments(tools.Arguments, kw_only=True):
     question: Annotated[str, Meta(description="In plain English, about one thing")]
     asker: Annotated[str, Meta(description=_ASKER)] | None = None
     at: Annotated[str, Meta(description=_AT["description"])] | None = None
 
 
-class _Remember(tools.Arguments, kw_only=True):
+class _RememberArguments(tools.Arguments, kw_only=True):
     text: Annotated[str, Meta(description="One or two plain sentences that stand alone")]
     speaker: (
         Annotated[str, Meta(description="Only if `text` is this person's own words, unchanged")]
@@ -63,19 +63,19 @@ _ASK = tools.ToolSpec(
     "Answer a question in plain words from the robot's memory, with the evidence, or say unknown. "
     "Start here unless another tool is exactly what you need. On a person's behalf, use only this "
     "tool and pass `asker`: the other tools, and a call with no asker, see every secret.",
-    _Ask,
+    _AskArguments,
 )
 _REMEMBER = tools.ToolSpec(
     "remember",
     "Store something new that the robot did or noticed, or that a person just said. Never store "
     "your own guesses or replies, nor what these tools told you.",
-    _Remember,
+    _RememberArguments,
 )
 
 
 @dataclass(frozen=True)
 class Caller:
-    """The client's side of one call."""
+    """The cancellation check and the progress callback of one tool call."""
 
     cancelled: Callable[[], bool]
     on_step: Callable[[Step], None]
@@ -86,12 +86,12 @@ class Caller:
 
 
 @dataclass(frozen=True)
-class Tool:
+class McpTool:
     name: str
     description: str
     input_schema: dict[str, Any]
     result_type: type
-    #: Blocks. Raises `RobomemError`.
+    #: Runs the tool, blocking until it is done. It may raise `RobomemError`.
     run: Callable[[dict[str, Any], Caller], Answer | Listing | Hit]
     only_reads: bool = True
 
@@ -99,17 +99,19 @@ class Tool:
 class MemoryTools:
     def __init__(self, memory: Memory):
         self._memory = memory
-        self._echoes = Echoes()
+        self._echoes = EchoDetector()
 
-    def offered(self, read_only: bool) -> list[Tool]:
-        offered = [Tool(_ASK.name, _ASK.description, _schema(_ASK), Answer, self._ask)]
+    def offered(self, read_only: bool) -> list[McpTool]:
+        offered = [McpTool(_ASK.name, _ASK.description, _schema(_ASK), Answer, self._ask)]
         for name, operator in OPERATORS.items():
             result_type = Answer if operator.returns == "Answer" else Listing
-            run = partial(self._operate, operator)
-            offered.append(Tool(name, operator.summary, _read_schema(operator), result_type, run))
+            run = partial(self._run_operator, operator)
+            offered.append(
+                McpTool(name, operator.summary, _read_schema(operator), result_type, run)
+            )
         if not read_only:
             described = _REMEMBER.name, _REMEMBER.description, _schema(_REMEMBER)
-            offered.append(Tool(*described, Hit, self._remember, only_reads=False))
+            offered.append(McpTool(*described, Hit, self._remember, only_reads=False))
         return offered
 
     def _ask(self, arguments: dict[str, Any], caller: Caller) -> Answer:
@@ -121,40 +123,40 @@ class MemoryTools:
             on_step=caller.on_step,
             cancelled=caller.cancelled,
         )
-        self._heard_back(answer, asked.question)
+        self._record_for_echo_check(answer, asked.question)
         return results.shortened(answer)
 
-    def _operate(
+    def _run_operator(
         self, operator: Operator, arguments: dict[str, Any], caller: Caller
     ) -> Answer | Listing:
         given = {name: value for name, value in arguments.items() if value not in (None, "")}
         at = given.pop("at", None)
-        # The memory reads the times itself, as they may be words.
+        # Times bypass schema validation, since they may be words such as "yesterday".
         times = {
             each.name: given.pop(each.name, None) for each in operator.arguments if each.is_time
         }
         defaults = {each.name: each.default for each in operator.arguments if not each.is_required}
         typed = asdict(tools.model_tool(operator).read(defaults | given)) | times
-        if (k := typed.get("k", 1)) > results.MOST_ITEMS:
-            raise BadInput(f"k can be at most {results.MOST_ITEMS}, not {k}")
+        if (k := typed.get("k", 1)) > results.MAX_ITEMS:
+            raise BadInput(f"k can be at most {results.MAX_ITEMS}, not {k}")
         # No deadline: the client has its own, and the first `look` may have to load a model.
         found, recall = self._memory.run_operator(operator, at, typed, caller.check)
         result = results.from_finding(tools.finding_from(operator, found, recall.snapshot))
-        self._heard_back(result)
+        self._record_for_echo_check(result)
         return replace(result, local_only=recall.local_only)
 
     def _remember(self, arguments: dict[str, Any], _: Caller) -> Hit:
-        told = _REMEMBER.read(arguments)
+        note = _REMEMBER.read(arguments)
         own_names = (*_SELF, self._memory.settings.robot_name)
-        if told.speaker and _bare(told.speaker) in map(_bare, own_names):
+        if note.speaker and _bare(note.speaker) in map(_bare, own_names):
             raise BadInput("the robot's own words are not kept; note what it did with no speaker")
-        if self._echoes.repeats(f"{told.speaker or ''} {told.text}"):
+        if self._echoes.repeats(f"{note.speaker or ''} {note.text}"):
             raise BadInput("not stored: this repeats what the memory has just told you")
         return self._memory.remember(
-            told.text, at=told.time, speaker=told.speaker, place=told.place
+            note.text, at=note.time, speaker=note.speaker, place=note.place
         )
 
-    def _heard_back(self, result: Answer | Listing, question: str = "") -> None:
+    def _record_for_echo_check(self, result: Answer | Listing, question: str = "") -> None:
         self._echoes.add(f"{hit.speaker or ''} {hit.text}" for hit in result.evidence)
         if isinstance(result, Answer) and result.status == "answered":
             self._echoes.add([f"{question} {result.answer}"])
@@ -172,7 +174,9 @@ def _schema(tool: tools.ToolSpec) -> dict[str, Any]:
 
 
 def _read_schema(operator: Operator) -> dict[str, Any]:
-    """The reasoning model's schema, with `at` and the declared descriptions and defaults."""
+    """Return an operator's input schema, with `at` and the declared descriptions and defaults
+    added.
+    """
     schema = _schema(tools.model_tool(operator))
     for argument in operator.arguments:
         field = schema["properties"][argument.name]

@@ -1,1 +1,1 @@
-"""`robomem view`: a local web page over a memory."""
+"""`robomem view`: a local web page for browsing and correcting a memory."""

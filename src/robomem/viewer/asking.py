@@ -1,4 +1,4 @@
-"""Answers a question as JSON Lines: each step when it is taken, then the answer or an error."""
+"""Streams the answer to a question as JSON Lines: each step, then the result or an error."""
 
 import asyncio
 import logging
@@ -14,14 +14,14 @@ from robomem.app.browsing import Browsing
 from robomem.app.time_arguments import instant
 from robomem.recall.operators import checked_text
 from robomem.records.errors import RobomemError
-from robomem.viewer.messages import Strict, body_of
+from robomem.viewer.messages import RequestParameters, body_of
 
 log = logging.getLogger(__name__)
 
 UNEXPECTED = "something went wrong; the terminal that runs `robomem view` says more"
 
 
-class _Question(Strict, frozen=True):
+class _AskRequest(RequestParameters, frozen=True):
     text: str
     at: str | None = None
     asker: str | None = None
@@ -29,20 +29,21 @@ class _Question(Strict, frozen=True):
 
 def routes(browsing: Browsing) -> list[Route]:
     async def ask(request: Request) -> Response:
-        question = await body_of(request, _Question)
-        checked_text(question.text, "question")  # while the status can still say so
+        question = await body_of(request, _AskRequest)
+        # Validate first: once streaming starts, the HTTP status cannot report an error.
+        checked_text(question.text, "question")
         instant(question.at, browsing.memory.settings.zone)
         return StreamingResponse(_lines(browsing, question), media_type="application/jsonl")
 
     return [Route("/api/ask", ask, methods=["POST"])]
 
 
-async def _lines(browsing: Browsing, question: _Question) -> AsyncIterator[bytes]:
-    loop, left = asyncio.get_running_loop(), threading.Event()
+async def _lines(browsing: Browsing, question: _AskRequest) -> AsyncIterator[bytes]:
+    loop, disconnected = asyncio.get_running_loop(), threading.Event()
     lines: asyncio.Queue[dict[str, object]] = asyncio.Queue()
 
     def send(**line: object) -> None:
-        if not left.is_set():
+        if not disconnected.is_set():
             loop.call_soon_threadsafe(lines.put_nowait, line)
 
     def answer() -> None:
@@ -52,7 +53,7 @@ async def _lines(browsing: Browsing, question: _Question) -> AsyncIterator[bytes
                 at=question.at,
                 asker=question.asker,
                 on_step=lambda step: send(step=step),
-                cancelled=left.is_set,
+                cancelled=disconnected.is_set,
             )
             send(result=browsing.illustrated(found))
         except RobomemError as error:
@@ -61,7 +62,7 @@ async def _lines(browsing: Browsing, question: _Question) -> AsyncIterator[bytes
             log.exception("a question failed")
             send(error=UNEXPECTED)
 
-    # A daemon, since a model that is downloading must not keep Ctrl-C waiting.
+    # The thread is a daemon, so that a model download does not block Ctrl-C.
     threading.Thread(target=answer, name="viewer-ask", daemon=True).start()
     try:
         while True:
@@ -70,4 +71,4 @@ async def _lines(browsing: Browsing, question: _Question) -> AsyncIterator[bytes
             if "step" not in line:
                 return
     finally:
-        left.set()
+        disconnected.set()

@@ -1,4 +1,4 @@
-"""What a user can change from the page."""
+"""The API routes with which a user corrects the memory from the page."""
 
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -13,60 +13,60 @@ from starlette.routing import Route
 from robomem.app.memory import Memory
 from robomem.records.errors import BadInput
 from robomem.records.reports import ForgetSummary
-from robomem.viewer.messages import Strict, body_of, reply
+from robomem.viewer.messages import RequestParameters, body_of, reply
 
 Id = Annotated[str, Meta(min_length=1, max_length=200)]
 
 
-class _One(Strict, frozen=True):
+class _IdRequest(RequestParameters, frozen=True):
     id: Id
 
 
-class _Naming(_One, frozen=True):
+class _NameRequest(_IdRequest, frozen=True):
     name: str
 
 
-class _Two(_One, frozen=True):
+class _PairRequest(_IdRequest, frozen=True):
     other: Id
 
 
-class _Choosing(_One, frozen=True):
+class _ForgetPreviewRequest(_IdRequest, frozen=True):
     also: tuple[Id, ...] = ()
 
 
-class _Forgetting(_Choosing, frozen=True):
+class _ForgetRequest(_ForgetPreviewRequest, frozen=True):
     confirmed: bool = False
     plan_id: Id | None = None
 
 
 def routes(memory: Memory) -> list[Route]:
-    def preview(asked: _Choosing) -> ForgetSummary:
-        plan = memory.forget(asked.id, dry_run=True, also=asked.also)
+    def preview(body: _ForgetPreviewRequest) -> ForgetSummary:
+        plan = memory.forget(body.id, dry_run=True, also=body.also)
         with_words = tuple(record for record in plan.erased_records if record.text)
         return replace(plan, erased_records=with_words, unlinked_ids=())
 
-    def forget(asked: _Forgetting) -> object:
-        if not asked.confirmed:
+    def forget(body: _ForgetRequest) -> object:
+        if not body.confirmed:
             raise BadInput('forgetting cannot be undone, so it needs "confirmed": true')
-        done = memory.forget(asked.id, also=asked.also, plan_id=asked.plan_id)
+        done = memory.forget(body.id, also=body.also, plan_id=body.plan_id)
         return {"entity": done.entity, "erased": done.erased, "maybe_them": done.maybe_them}
 
     return [
-        _route("rename", _Naming, lambda asked: memory.rename(asked.id, asked.name)),
-        _route("unname", _Naming, lambda asked: memory.unname(asked.id, asked.name)),
-        _route("merge", _Two, lambda asked: memory.merge(asked.id, asked.other)),
-        _route("split", _One, lambda asked: memory.split(asked.id)),
-        _route("keep-apart", _Two, lambda asked: memory.keep_apart(asked.id, asked.other)),
-        _route("retract", _One, lambda asked: memory.retract(asked.id)),
-        _route("reinstate", _One, lambda asked: memory.reinstate(asked.id)),
-        _route("pin", _One, lambda asked: memory.pin(asked.id)),
-        _route("unpin", _One, lambda asked: memory.unpin(asked.id)),
-        _route("forget-preview", _Choosing, preview),
-        _route("forget", _Forgetting, forget),
+        _route("rename", _NameRequest, lambda body: memory.rename(body.id, body.name)),
+        _route("unname", _NameRequest, lambda body: memory.unname(body.id, body.name)),
+        _route("merge", _PairRequest, lambda body: memory.merge(body.id, body.other)),
+        _route("split", _IdRequest, lambda body: memory.split(body.id)),
+        _route("keep-apart", _PairRequest, lambda body: memory.keep_apart(body.id, body.other)),
+        _route("retract", _IdRequest, lambda body: memory.retract(body.id)),
+        _route("reinstate", _IdRequest, lambda body: memory.reinstate(body.id)),
+        _route("pin", _IdRequest, lambda body: memory.pin(body.id)),
+        _route("unpin", _IdRequest, lambda body: memory.unpin(body.id)),
+        _route("forget-preview", _ForgetPreviewRequest, preview),
+        _route("forget", _ForgetRequest, forget),
     ]
 
 
-def _route(name: str, shape: type[Strict], change: Callable[[Any], object]) -> Route:
+def _route(name: str, shape: type[RequestParameters], change: Callable[[Any], object]) -> Route:
     async def endpoint(request: Request) -> Response:
         return reply(await run_in_threadpool(change, await body_of(request, shape)))
 

@@ -11,21 +11,21 @@ from starlette.routing import Route
 
 from robomem.app.browsing import Browsing, File
 from robomem.records.errors import StoreFailure
-from robomem.viewer.messages import Strict, query_of
+from robomem.viewer.messages import RequestParameters, query_of
 
-#: The share of a box's size that is shown around it.
+#: The margin shown around a bounding box, as a fraction of the box's size.
 _MARGIN = 0.12
 
 
-class _Wanted(Strict, frozen=True):
+class _EvidenceQuery(RequestParameters, frozen=True):
     id: str
-    #: The longest side, in pixels. Without it, the file as it is.
+    #: The thumbnail's longest side, in pixels. Without it, the original file is served.
     size: Annotated[int, Meta(ge=16, le=1024)] | None = None
 
 
 def routes(browsing: Browsing) -> list[Route]:
     def evidence(request: Request) -> Response:
-        wanted = query_of(request, _Wanted)
+        wanted = query_of(request, _EvidenceQuery)
         file = browsing.file(wanted.id)
         if file.is_sound:
             return Response(file.data, media_type="audio/wav")

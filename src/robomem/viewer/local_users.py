@@ -12,13 +12,15 @@ from pathlib import Path
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from robomem.viewer.guard import TOKEN_VARIABLE
+from robomem.viewer.access_control import TOKEN_VARIABLE
 
 _ROOT_UID = 0
 
 
 class OwnerOnly:
-    """ASGI middleware for Linux, which lists the owner of each socket under /proc/net."""
+    """ASGI middleware that refuses other Linux users, by looking up the socket's owner in
+    /proc/net.
+    """
 
     def __init__(self, app: ASGIApp):
         self._app = app
@@ -27,7 +29,8 @@ class OwnerOnly:
         tables = Path("/proc/net").glob("tcp*")
         rows = [row for table in tables for row in table.read_text().splitlines()[1:]]
         uid = socket_owner(rows, scope["client"], scope["server"][1])
-        # A client that is not listed has hung up, or is on the host of a virtual machine.
+        # A client with no listed socket has disconnected, or runs on the host of this virtual
+        # machine. It may only read.
         if uid in (os.getuid(), _ROOT_UID) or (uid is None and scope["method"] in ("GET", "HEAD")):
             await self._app(scope, receive, send)
         else:
@@ -46,7 +49,7 @@ def socket_owner(rows: Iterable[str], client: tuple[str, int], server_port: int)
 
 
 def _endpoint(text: str) -> tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int]:
-    """The kernel prints an address as 32-bit words in the computer's byte order."""
+    """Parse an address and port from /proc/net, which prints 32-bit words in native byte order."""
     words, _, port = text.partition(":")
     packed = b"".join(
         int(words[at : at + 8], 16).to_bytes(4, sys.byteorder) for at in range(0, len(words), 8)

@@ -1,4 +1,4 @@
-"""Requests to checked values, and values to JSON replies."""
+"""Parses and validates API requests, and encodes JSON replies."""
 
 from typing import TypeVar
 
@@ -11,11 +11,11 @@ from robomem.records.errors import BadInput
 
 T = TypeVar("T")
 
-LARGEST_BODY_BYTES = 2**15
+MAX_BODY_BYTES = 2**15
 
 
-class Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What a request holds."""
+class RequestParameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The base class of request parameters. Unknown fields are refused."""
 
 
 def query_of(request: Request, shape: type[T]) -> T:
@@ -30,8 +30,8 @@ async def body_of(request: Request, shape: type[T]) -> T:
     body = b""
     async for chunk in request.stream():
         body += chunk
-        if len(body) > LARGEST_BODY_BYTES:
-            raise HTTPException(413, f"a request may have {LARGEST_BODY_BYTES} bytes")
+        if len(body) > MAX_BODY_BYTES:
+            raise HTTPException(413, f"a request may have {MAX_BODY_BYTES} bytes")
     try:
         return msgspec.json.decode(body, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

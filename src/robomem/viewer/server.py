@@ -10,15 +10,18 @@ import uvicorn
 
 from robomem.app.memory import Memory
 from robomem.records.errors import BadInput
-from robomem.viewer.guard import Access
+from robomem.viewer.access_control import Access
 from robomem.viewer.local_users import OwnerOnly
 from robomem.viewer.site import build_site
 
-_SHUTDOWN_S = 2
+_SHUTDOWN_TIMEOUT_S = 2
 
 
 class Viewer:
-    """It listens from the start, so `url` works as soon as it is known. Port 0 is any free one."""
+    """The viewer's HTTP server.
+
+    It binds on construction, so `url` works at once. Port 0 picks any free port.
+    """
 
     def __init__(self, memory: Memory, host: str, port: int, access: Access):
         site = build_site(memory, access)
@@ -28,9 +31,9 @@ class Viewer:
             lifespan="off",
             proxy_headers=False,
             server_header=False,
-            access_log=False,  # addresses hold what a user searched for
+            access_log=False,  # URLs contain what a user searched for.
             log_level="warning",
-            timeout_graceful_shutdown=_SHUTDOWN_S,
+            timeout_graceful_shutdown=_SHUTDOWN_TIMEOUT_S,
         )
         self._server = uvicorn.Server(config)
         self._socket = _listen(host, port)
@@ -41,7 +44,7 @@ class Viewer:
             self._server.run([self._socket])
 
     def stop(self) -> None:
-        """From another thread."""
+        """Ask `run` to return. Call this from another thread."""
         self._server.should_exit = True
 
 
@@ -53,17 +56,17 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listening = socket.create_server((host, port), family=family)
-    except (OSError, TypeError) as error:  # the latter for a name that cannot be encoded
+    except (OSError, TypeError) as error:  # TypeError: the name cannot be encoded.
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise BadInput(f"port {port} is in use; choose another with --port") from None
         raise BadInput(f"cannot listen on {host}, port {port}: {error}") from None
-    # Connections inherit it. Otherwise each reply's body waits 40 ms behind its headers.
+    # Connections inherit TCP_NODELAY. Without it, each reply's body waits 40 ms behind its headers.
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listening
 
 
 def _url(listening: socket.socket, token: str | None) -> str:
-    """The token is in the fragment, which a browser does not send."""
+    """Return the page's URL. The token goes in the fragment, which a browser does not send."""
     host, port = listening.getsockname()[:2]
     if ipaddress.ip_address(host).is_unspecified:
         host = socket.gethostname()

@@ -13,23 +13,23 @@ from robomem.app.browsing import Browsing, NotFound
 from robomem.app.memory import Memory
 from robomem.records.errors import BadInput, RobomemError
 from robomem.viewer import asking, corrections, evidence, reads
-from robomem.viewer.guard import SESSION_PATH, Access, Guard
-from robomem.viewer.messages import Strict, body_of, reply
+from robomem.viewer.access_control import SESSION_PATH, Access, Guard
+from robomem.viewer.messages import RequestParameters, body_of, reply
 
 STATIC = Path(__file__).with_name("static")
 #: Not left to `mimetypes`, whose answer for scripts varies with the system.
 _MEDIA_TYPES = {".js": "text/javascript", ".svg": "image/svg+xml"}
-#: They are served as one, in which the later win.
+#: The style sheets, which are served as one file in this order, so that later rules win.
 _SHEETS = ("base.css", "parts/*.css", "pages/*.css")
 
 
-class _Login(Strict, frozen=True):
+class _LoginRequest(RequestParameters, frozen=True):
     token: str
 
 
 def build_site(memory: Memory, access: Access) -> ASGIApp:
     async def session(request: Request) -> Response:
-        if not access.is_token((await body_of(request, _Login)).token):
+        if not access.is_token((await body_of(request, _LoginRequest)).token):
             raise HTTPException(401, "that is not the token")
         access.admit(request, response := reply(None))
         return response
@@ -39,7 +39,7 @@ def build_site(memory: Memory, access: Access) -> ASGIApp:
     routes += corrections.routes(memory)
     for part in (reads, evidence, asking):
         routes += part.routes(browsing)
-    handlers = dict.fromkeys((HTTPException, RobomemError, Exception), _explain)
+    handlers = dict.fromkeys((HTTPException, RobomemError, Exception), _error_response)
     app = Starlette(routes=routes, exception_handlers=handlers)
     app.router.redirect_slashes = False
     return Guard(app, access)
@@ -70,7 +70,7 @@ def _page_routes() -> list[Route]:
     return [Route("/", index), Route("/static/{name:path}", static)]
 
 
-def _explain(_: Request, error: Exception) -> Response:
+def _error_response(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return reply({"error": error.detail}, error.status_code)
     if not isinstance(error, RobomemError):

@@ -90,7 +90,7 @@ def test_the_mouth_moves_during_speech_even_from_a_stale_box(model, data):
         frames = [frame.to_ndarray(format="rgb24") for frame in clip.decode(video=0)]
     box = model.detect(frames[0])[0].xyxy
     gaps = np.array([model.mouth_opening(frame, box) for frame in frames])
-    speech, silence = gaps[24:53], gaps[56:]  # By the corpus's word times.
+    speech, silence = gaps[24:53], gaps[56:]  # These ranges come from the corpus's word times.
     assert speech.std() > 2 * silence.std()
     assert 0.02 < speech.max() < 0.15
 

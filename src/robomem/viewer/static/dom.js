@@ -1,5 +1,5 @@
-// Describes elements, and brings the page in line with a description. Elements that stay are not
-// made anew, so focus, typed text, open folds and playing clips outlive an update. A string always
+// A small virtual DOM: `h` describes elements, and `render` patches the page. Elements are
+// reused, so focus, typed text, open <details> and playing clips survive updates. A string always
 // becomes a text node: nothing here parses HTML.
 
 const SVG = "http://www.w3.org/2000/svg";
@@ -12,7 +12,7 @@ class Description {
   }
 }
 
-/** `h("a.chip", {href}, "Ana")`. Props are optional; `key` tells the items of a list apart. */
+/** Describes an element: `h("a.chip", {href}, "Ana")`. The `key` prop identifies a list item. */
 export function h(selector, ...children) {
   const props = children[0]?.constructor === Object ? children.shift() : {};
   return new Description(selector, props, children);

@@ -1,4 +1,4 @@
-// Times, in the memory's zone, and numbers in words.
+// Formats times, in the memory's time zone, and numbers.
 
 import { live } from "./live.js";
 
@@ -19,12 +19,12 @@ export const day = (time) => formatted(time, { dateStyle: "medium" });
 export const longDay = (time) => formatted(time, { dateStyle: "full" });
 export const dayAndClock = (time) => `${day(time)}, ${clock(time)}`;
 
-/** As a `datetime-local` field takes it. */
+/** Formats a time as the value of a `datetime-local` input. */
 export function fieldTime(time) {
   return formatted(time, { dateStyle: "short", timeStyle: "medium" }, "sv-SE").replace(" ", "T");
 }
 
-/** The last week in words, and any other time by its date. */
+/** Formats a time in the past week as "3 days ago", and any other by its date. */
 export function ago(time) {
   const seconds = (Date.now() - new Date(time)) / 1000;
   if (Math.abs(seconds) < 60) return "just now";
@@ -53,5 +53,5 @@ export function shortened(text, most) {
   return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
 }
 
-/** Joins the parts that are there. */
+/** Joins the non-empty parts with dots. */
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");

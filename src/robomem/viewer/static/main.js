@@ -1,4 +1,4 @@
-// Starts the page, and shows what the address names.
+// The entry point: starts the app and shows the page that the URL names.
 
 import { post } from "./api.js";
 import { onKey } from "./keys.js";
@@ -43,7 +43,7 @@ async function arrive() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
   if (token) {
     history.replaceState(null, "", href(""));
-    await post("session", { token }).catch(() => {}); // the login page follows
+    await post("session", { token }).catch(() => {}); // On failure, the login page is shown.
   }
   if (token || !live.state) await poll();
   closeDialogs();

@@ -1,4 +1,4 @@
-// Addresses. A browser keeps them in its history, so they hold ids, and never names or words.
+// The pages' URLs. A browser keeps them in its history, so they hold ids, never names or text.
 
 import { withQuery } from "./api.js";
 

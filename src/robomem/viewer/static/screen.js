@@ -8,7 +8,7 @@ const main = document.querySelector("main");
 let opened = null;
 let shown = null;
 
-/** The former page stays until this one has loaded, so nothing flashes. */
+/** Opens a page. The previous one stays until this one has loaded, so nothing flashes. */
 export function open(key, makePage) {
   if (opened?.key !== key) opened = { key, page: makePage(), serial: (opened?.serial ?? 0) + 1 };
   opened.isArriving = true;
@@ -16,7 +16,7 @@ export function open(key, makePage) {
   return reload();
 }
 
-/** Calls made while a load is under way share one further load. */
+/** Reloads the page's data. All calls made during a load trigger just one more load. */
 export function reload() {
   const visit = opened;
   if (!visit) return Promise.resolve();
@@ -36,7 +36,7 @@ async function loadUntilFresh(visit) {
     try {
       Object.assign(visit, { data: await visit.page.load?.(currentRoute().values), error: null });
     } catch (error) {
-      // While the server is away, the shell says so and what was loaded stays.
+      // If the server is unreachable, the old data stays and the page's frame shows a warning.
       Object.assign(visit, { error, data: error.status === 0 && !isArriving ? visit.data : null });
     }
     if (visit === opened) show(visit, isArriving);

@@ -1,4 +1,4 @@
-// The sections, in the order of the menu. `key` follows "g" on the keyboard.
+// The sections, in the order of the menu. Typing "g" and then `key` opens a section.
 
 export const SECTIONS = [
   { name: "", title: "Overview", symbol: "overview", key: "h" },

@@ -1,4 +1,4 @@
-// What surrounds every page: the sections, the connection's state and the ask box.
+// The frame around every page: the sections, the connection's state and the ask box.
 
 import { h, render } from "./dom.js";
 import { showKeys } from "./keys.js";

@@ -1,4 +1,4 @@
-// Questions and their answers. They live in this tab alone, until it closes or something is erased.
+// Questions and their answers. Only this tab keeps them, until it closes or anything is erased.
 
 import { ApiError, get, postForLines } from "../api.js";
 import { h } from "../dom.js";
@@ -11,7 +11,7 @@ import { notice } from "../parts/notice.js";
 import { go } from "../route.js";
 import { redraw } from "../screen.js";
 
-const MOST_KEPT = 10;
+const MAX_KEPT = 10;
 const STATUSES = { answered: "Answered", unknown: "Not known", ambiguous: "Ambiguous" };
 const options = { at: "", asker: "" };
 let inquiries = [];
@@ -20,7 +20,7 @@ let serial = 0;
 export async function ask(text) {
   const inquiry = { id: serial++, text, ...options, steps: [], stopper: new AbortController() };
   const { signal } = inquiry.stopper;
-  inquiries = [inquiry, ...inquiries].slice(0, MOST_KEPT);
+  inquiries = [inquiry, ...inquiries].slice(0, MAX_KEPT);
   go("ask");
   redraw();
   scrollTo(0, 0);

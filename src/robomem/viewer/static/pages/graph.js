@@ -37,7 +37,7 @@ function view({ centre, ties, between, left_out: leftOut }) {
 }
 
 function drawing(centre, ties, between) {
-  // By kind and id, and not by strength, so that nodes keep their place as counts change.
+  // Sorted by kind and id, not by strength, so that nodes keep their place as counts change.
   const order = ({ neighbour }) => neighbour.kind + neighbour.id;
   const ring = ties.toSorted((a, b) => order(a).localeCompare(order(b)));
   const spots = new Map(

@@ -11,7 +11,7 @@ import { redraw, reload } from "../screen.js";
 
 const STEPS = 200;
 const FRAME_MS = 250;
-const MOST_EMPTY_ROOMS = 12;
+const MAX_EMPTY_ROOMS = 12;
 const NO_PLACES =
   "Places come from a robot's poses, from a log, or from words such as “This is the kitchen”.";
 
@@ -33,7 +33,7 @@ export function mapPage() {
 
   function typeTime({ target: { value } }) {
     if (!value || value.startsWith("0")) return;
-    // How far the typed time lies from the first, with both read in one and the same zone.
+    // The typed time's offset from the start. Both are parsed as UTC, so the zone cancels out.
     const offset = new Date(`${value}Z`) - new Date(`${fieldTime(span.first)}Z`);
     [at, playing] = [value, null];
     step = Math.round(STEPS * Math.min(1, Math.max(0, offset / (span.last - span.first || 1))));
@@ -135,11 +135,11 @@ export function mapPage() {
   return { title: "Map", load: () => get("map", { at, words }), view };
 }
 
-/** The same as a list, which is all there is without positions. */
+/** Lists the places and what is in each. Without positions, this is the only view. */
 function rooms({ areas, markers, here }) {
   const byPlace = Map.groupBy(markers, (marker) => marker.place_id);
   const isBusy = ({ place }) => byPlace.has(place.id) || place.id === here?.id;
-  const shown = areas.filter((area) => isBusy(area) || areas.length <= MOST_EMPTY_ROOMS);
+  const shown = areas.filter((area) => isBusy(area) || areas.length <= MAX_EMPTY_ROOMS);
   shown.sort((a, b) => a.place.title.localeCompare(b.place.title));
   const room = ({ place, private: isPrivate }) =>
     h(

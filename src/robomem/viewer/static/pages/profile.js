@@ -163,7 +163,7 @@ function identity({ card, profile, parts }) {
     [profile.appearances, "view"],
   ];
   const knownBy = samples.filter(([count]) => count).map((each) => counted(...each));
-  // The first source of each is the most trusted.
+  // Each name's sources are sorted by trust, so the first one is shown.
   const names = [...Map.groupBy(profile.names, ({ name }) => name)].map(([name, [{ source }]]) =>
     h(
       "div.name",

@@ -10,7 +10,7 @@ import { currentRoute, go, profileHref } from "../route.js";
 import { redraw } from "../screen.js";
 
 const FIRST_LINES = 6;
-const MOST_CHIPS = 8;
+const MAX_CHIPS = 8;
 
 export function timelinePage() {
   const unfolded = new Set();
@@ -69,8 +69,8 @@ export function timelinePage() {
           "header",
           h(
             "div.row",
-            [scene.place, ...company.slice(0, MOST_CHIPS)].map((each) => each && chip(each)),
-            company.length > MOST_CHIPS && h("small", `and ${company.length - MOST_CHIPS} more`),
+            [scene.place, ...company.slice(0, MAX_CHIPS)].map((each) => each && chip(each)),
+            company.length > MAX_CHIPS && h("small", `and ${company.length - MAX_CHIPS} more`),
           ),
           tool("pin", "Pin this episode", () => setPinned(id, !pinned), { "aria-pressed": pinned }),
         ),
@@ -101,7 +101,7 @@ export function timelinePage() {
   };
 }
 
-/** Words come before sightings, which the chips sum up. */
+/** Picks an episode's preview lines, preferring speech and notes. The chips cover sightings. */
 function gist(lines) {
   const isWords = (item) => item.type === "utterance" || item.type === "note";
   const chosen = new Set(lines.toSorted((a, b) => isWords(b) - isWords(a)).slice(0, FIRST_LINES));

@@ -1,4 +1,4 @@
-// Each correction, from its dialog to the word that it is done.
+// The user's corrections: each one's dialog, API call and confirmation toast.
 
 import { get, post } from "../api.js";
 import { h } from "../dom.js";
@@ -18,7 +18,7 @@ async function change(name, body, done, undo) {
   toast(done, { undo });
 }
 
-/** For a correction with no dialog to show its failure. A second click meanwhile does nothing. */
+/** Sends a correction that has no dialog. Repeated clicks are ignored until it is done. */
 async function atOnce(name, body, done, undo) {
   const key = JSON.stringify([name, body]);
   if (underWay.has(key)) return;
@@ -36,7 +36,7 @@ export const retract = (id) => atOnce("retract", { id }, "Retracted.", () => rei
 export const name = (id, given) => atOnce("rename", { id, name: given }, `Named ${given}.`);
 
 export function unname({ id, title }, wrong) {
-  // Naming again would put any other name in the place of the one that is shown.
+  // Undo is offered only for the displayed name, since restoring another would replace that.
   const undo = wrong === title && (() => name(id, wrong));
   return atOnce("unname", { id, name: wrong }, `Removed the name ${wrong}.`, undo);
 }
@@ -79,7 +79,7 @@ export function askForName(card) {
 
 export function askToMerge(card) {
   let [found, chosen, words, failure] = [null, null, "", null];
-  // A name that someone gave should outlive the merge.
+  // If only one of the two has a name, that one is kept, so that the name survives the merge.
   const pair = () => (chosen.named && !card.named ? [chosen, card] : [card, chosen]);
 
   async function search(typed) {

@@ -1,12 +1,12 @@
-// Modal dialogs. They stand outside the page, so that its updates leave them alone.
+// Modal dialogs. They are outside the page's element, so that page updates leave them alone.
 
 import { h, render } from "../dom.js";
 import { tool } from "./layout.js";
 import { toast } from "./toast.js";
 
 /**
- * `body(redraw)` describes the content. With `confirm: {label, run(form), isReady?, isGrave?}` it
- * is a form that stays open, with the reason, if `run` fails.
+ * `body(redraw)` gives the content. With `confirm: {label, run(form), isReady?, isDestructive?}`
+ * the dialog is a form that stays open, with the reason, if `run` fails.
  */
 export function openDialog({ title, body, confirm, isWide }) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
@@ -29,12 +29,12 @@ export function openDialog({ title, body, confirm, isWide }) {
     }
   }
 
-  function buttons({ label, isGrave, isReady }) {
+  function buttons({ label, isDestructive, isReady }) {
     const state = { "aria-disabled": isBusy || isReady?.() === false, "aria-busy": isBusy };
     return h(
       "footer",
-      h("button.button", { type: "button", onclick: close, autofocus: isGrave }, "Cancel"),
-      h("button.button", { class: isGrave ? "grave" : "primary", ...state }, label),
+      h("button.button", { type: "button", onclick: close, autofocus: isDestructive }, "Cancel"),
+      h("button.button", { class: isDestructive ? "grave" : "primary", ...state }, label),
     );
   }
 

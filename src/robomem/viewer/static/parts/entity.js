@@ -21,7 +21,7 @@ function initials(title) {
   return letters.map((word) => [...word][0].toUpperCase()).join("");
 }
 
-/** The picture lies over the initials, which show if it is missing. */
+/** The picture covers the entity's initials, which show if the picture is missing. */
 export function portrait(card, size = 128) {
   const onerror = (event) => (event.target.hidden = true);
   const src = card.picture_id && evidenceUrl(card.picture_id, size);
@@ -79,7 +79,7 @@ function card(entity) {
   );
 }
 
-/** Large cards are for pictures, which a memory made from logs lacks. */
+/** Cards are large only if there are pictures. A memory made from logs has none. */
 export function cardGrid(cards, isCompact = !cards.some((each) => each.picture_id)) {
   return h("div.cards", { class: isCompact && "compact" }, cards.map(card));
 }

@@ -1,4 +1,4 @@
-// Records, with their pictures and clips.
+// A list of evidence records, with their pictures and voice clips.
 
 import { evidenceUrl } from "../api.js";
 import { h } from "../dom.js";
@@ -23,7 +23,7 @@ export function symbolOf(item) {
   return icon(SYMBOLS[item.type] ?? "note");
 }
 
-/** `when` words the time, which leads to that moment on the timeline. */
+/** Lists the records. `when` formats each one's time, which links to the timeline. */
 export function evidenceList(items, when = dayAndClock) {
   return h(
     "ul.evidence",
@@ -34,7 +34,7 @@ export function evidenceList(items, when = dayAndClock) {
 function evidenceRow(item, when) {
   const isSpeech = item.type === "utterance";
   const onTimeline = IN_AN_EPISODE.includes(item.type) && href("timeline", { until: item.time });
-  // A sighting's or an absence's own words say what it is, and where.
+  // A sighting or absence needs no source line, as its text already gives the type and place.
   const isSeen = item.type === "sighting" || item.type === "absence";
   const source =
     !isSeen && dotted(isSpeech ? (item.speaker ?? "Someone") : capitalised(item.type), item.place);

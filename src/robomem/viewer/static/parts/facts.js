@@ -1,4 +1,4 @@
-// Facts, each of which unfolds to show its evidence.
+// A list of facts, each of which expands to show its evidence.
 
 import { h } from "../dom.js";
 import { capitalised, counted, day, dayAndClock, dotted, percent } from "../format.js";

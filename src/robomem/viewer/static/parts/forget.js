@@ -15,7 +15,7 @@ const quoted = ({ speaker, text, type }) => [speaker, text ?? type].filter(Boole
 const called = (entity) => entity.name ?? `An unnamed ${entity.kind}`;
 
 export function askToForget(card) {
-  // Ticked records leave the plan's `in_doubt`, so the unticked plan's list is kept apart.
+  // `doubts` keeps the first `in_doubt` list, since ticked records drop out of later previews.
   let [plan, doubts, also, failure, isCurrent] = [null, [], [], null, false];
 
   async function preview(chosen) {
@@ -60,7 +60,7 @@ export function askToForget(card) {
       plan ? effects(plan, doubts, doubt) : !failure && h("p.muted", "Finding what would go…"),
       h("p", h("strong", "This cannot be undone.")),
     ],
-    confirm: { label: "Forget for good", isGrave: true, isReady: () => isCurrent, run },
+    confirm: { label: "Forget for good", isDestructive: true, isReady: () => isCurrent, run },
   });
   preview([]);
 }
@@ -104,7 +104,7 @@ async function forget(card, choices) {
   const body = { id: card.id, confirmed: true, ...choices };
   const { erased, maybe_them: others } = await post("forget", body);
   go(sectionOf(card.kind).name);
-  await poll(); // this clears all that quotes the memory, so the toast comes after it
+  await poll(); // Polling after an erasure clears all toasts, so the new one comes after it.
   toast(`Forgotten. ${counted(total(erased), "record")} erased.`);
   if (others.length) warnOf(others);
 }

@@ -1,4 +1,4 @@
-// Line icons on a grid of 24.
+// Line icons, drawn on a 24 x 24 grid.
 
 import { h } from "../dom.js";
 

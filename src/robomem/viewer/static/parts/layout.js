@@ -32,7 +32,7 @@ export function filterField(label, onwords, props = {}) {
   );
 }
 
-/** Each way is a function, or falsy at that end. It stays focusable there, so focus is not lost. */
+/** Previous and Next buttons. One with a falsy handler is disabled, but keeps the focus. */
 export function stepper(back, between, onward, labels = ["Previous", "Next"]) {
   if (!back && !onward) return null;
   const step = (onclick, ...content) =>

@@ -1,4 +1,4 @@
-// What stands in for content when there is none, or when it failed.
+// The placeholder that is shown when there is no content, or when loading it failed.
 
 import { h } from "../dom.js";
 import { icon } from "./icons.js";

@@ -9,12 +9,12 @@ import { tool } from "./layout.js";
 
 const MARGIN_PX = 44;
 const LETTER_PX = 6.6;
-/** Room around a marker at the edge. */
-const AROUND_M = 0.5;
-/** Further apart than this in time, the way between two poses is unknown. */
-const LONGEST_GAP_MS = 10 * 60_000;
+/** The margin, in metres, around the outermost markers. */
+const MARKER_MARGIN_M = 0.5;
+/** Poses further apart in time than this are not joined by a line. */
+const MAX_GAP_MS = 10 * 60_000;
 
-/** Positions in different frames or maps cannot be drawn together. */
+/** Names a position's space: its frame and map. Different spaces cannot be drawn together. */
 const spaceOf = ({ frame, map_id: mapId }) => `${frame} (${mapId})`;
 
 export function spacesIn({ areas, markers, track }) {
@@ -22,13 +22,13 @@ export function spacesIn({ areas, markers, track }) {
   return [...new Set([...located, ...areas.flatMap((area) => area.regions)].map(spaceOf))];
 }
 
-/** One for each space. Its extent only grows, so that the plan stands still as time moves. */
+/** Makes the floor plan of one space. Its extent only grows, so it stays still in playback. */
 export function makePlan(space) {
   const extent = { left: Infinity, right: -Infinity, bottom: Infinity, top: -Infinity };
   const camera = { zoom: 1, x: 0, y: 0 };
   const isHere = (located) => located && spaceOf(located) === space;
 
-  function include(x, y, radius = AROUND_M) {
+  function include(x, y, radius = MARKER_MARGIN_M) {
     extent.left = Math.min(extent.left, x - radius);
     extent.right = Math.max(extent.right, x + radius);
     extent.bottom = Math.min(extent.bottom, y - radius);
@@ -135,7 +135,7 @@ function grid(project, scale, width, height) {
   );
 }
 
-/** Whether a label fits there. If so, the room is taken. */
+/** Returns whether a label fits without overlap, and if so reserves its box in `taken`. */
 function claim(taken, left, middle, text) {
   const box = { left, right: left + LETTER_PX * text.length + 6, middle };
   const isFree = taken.every(
@@ -175,7 +175,7 @@ function drawShape({ area, index, points, radius }, project, scale, taken) {
 function drawTrack(track, project) {
   const legs = track.slice(1).map((point, index) => {
     const before = track[index];
-    if (new Date(point.time) - new Date(before.time) > LONGEST_GAP_MS) return null;
+    if (new Date(point.time) - new Date(before.time) > MAX_GAP_MS) return null;
     const ends = [before, point].map(({ position }) => project(position.x, position.y));
     return h("path", {
       d: `M${ends.join("L")}`,
@@ -197,7 +197,7 @@ function drawRobot({ position, yaw_rad: yaw, time }, project) {
   );
 }
 
-/** Those seen last have the first choice of room for a label, and lie on top. */
+/** Draws the markers. The most recently seen get their labels placed first, and lie on top. */
 function drawMarkers(markers, dots, taken, width) {
   return markers.map((marker, index) => drawMarker(marker, dots[index], taken, width)).reverse();
 }

@@ -1,4 +1,4 @@
-"""Stands in for a `Memory` in `robomem ask --ros`, by asking the running reasoner."""
+"""A stand-in for `Memory` in `robomem ask --ros`, which sends questions to the reasoner node."""
 
 from __future__ import annotations
 

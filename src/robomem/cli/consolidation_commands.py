@@ -1,4 +1,4 @@
-"""The commands that consolidate a memory, and tell it what came of answers and actions."""
+"""Commands for consolidation, pins, unusual events, and feedback on answers and actions."""
 
 import argparse
 import logging

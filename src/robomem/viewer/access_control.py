@@ -1,4 +1,4 @@
-"""Decides who may ask, and marks every reply so that a browser neither shares nor keeps it."""
+"""The viewer's access control, and the headers that stop a browser sharing or caching replies."""
 
 import hashlib
 import hmac
@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from robomem.records.errors import BadInput
 
 TOKEN_VARIABLE = "ROBOMEM_VIEW_TOKEN"
-SHORTEST_TOKEN = 16
+MIN_TOKEN_LENGTH = 16
 SESSION_PATH = "/api/session"
 
 _HEADERS = {
@@ -44,14 +44,20 @@ def is_loopback(host: str) -> bool:
 @dataclass(frozen=True)
 class Access:
     token: str | None = None
-    #: What a browser may call this machine, besides loopback and the address that it reached.
+    #: The allowed `Host` names, besides loopback and the address that the request arrived on.
     names: frozenset[str] = frozenset()
 
     @classmethod
     def for_host(cls, host: str, token: str | None = None, names: Iterable[str] = ()) -> "Access":
-        """Whatever lets other machines in, an address or a proxy's name, brings a token with it."""
-        if token and (len(token) < SHORTEST_TOKEN or not (token.isascii() and token.isprintable())):
-            raise BadInput(f"{TOKEN_VARIABLE} needs at least {SHORTEST_TOKEN} ASCII characters")
+        """Return the access rules for a bind address.
+
+        A token is generated if none is given and other machines can connect, through a non-loopback
+        address or an allowed host name.
+        """
+        if token and (
+            len(token) < MIN_TOKEN_LENGTH or not (token.isascii() and token.isprintable())
+        ):
+            raise BadInput(f"{TOKEN_VARIABLE} needs at least {MIN_TOKEN_LENGTH} ASCII characters")
         allowed = set(map(_allowed_name, names))
         if not is_loopback(host):
             own = socket.gethostname().lower()
@@ -61,34 +67,43 @@ class Access:
         return cls(token or None, frozenset(allowed))
 
     def is_token(self, given: str) -> bool:
-        return self.token is None or _same(given, self.token)
+        return self.token is None or _constant_time_equal(given, self.token)
 
     def admit(self, request: Request, response: Response) -> None:
-        """Pictures and clips are fetched without headers, so the browser needs a cookie."""
-        response.set_cookie(_cookie_name(request), self._pass, httponly=True, samesite="strict")
+        """Set the session cookie, which a browser needs since `<img>` and `<audio>` send no bearer
+        token.
+        """
+        response.set_cookie(
+            _cookie_name(request), self._session_cookie, httponly=True, samesite="strict"
+        )
 
     def admits(self, request: Request) -> bool:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         return (
             self.token is None
             or (scheme.lower() == "bearer" and self.is_token(given))
-            or _same(request.cookies.get(_cookie_name(request), ""), self._pass)
+            or _constant_time_equal(
+                request.cookies.get(_cookie_name(request), ""), self._session_cookie
+            )
         )
 
     @property
-    def _pass(self) -> str:
+    def _session_cookie(self) -> str:
         return hashlib.sha256(f"session {self.token}".encode()).hexdigest()
 
 
 class Guard:
-    """ASGI middleware. The page's own files hold nothing remembered, and need no token."""
+    """ASGI middleware that checks each request's host, origin and token, and adds security headers.
+
+    The static files hold no memory data, and need no token.
+    """
 
     def __init__(self, app: ASGIApp, access: Access):
         self._app = app
         self._access = access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
@@ -96,7 +111,7 @@ class Guard:
         if scope["type"] == "http":
             refusal = self._refusal(Request(scope))
             app = JSONResponse({"error": refusal[1]}, refusal[0]) if refusal else self._app
-            await app(scope, receive, send_marked)
+            await app(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> tuple[int, str] | None:
         headers, path = request.headers, request.scope["path"]
@@ -113,7 +128,7 @@ class Guard:
         is_public = path in ("/", SESSION_PATH) or path.startswith("/static/")
         if not (is_public or self._access.admits(request)):
             return 401, "this needs the token that `robomem view` printed"
-        # No other site can send this type without asking first, whatever the browser's age.
+        # Even in an old browser, another site cannot send JSON without a CORS preflight.
         media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
         if not is_read and media_type != "application/json":
             return 415, "the request must be application/json"
@@ -121,7 +136,7 @@ class Guard:
 
 
 def _name_in(host: str) -> str:
-    """Empty unless it is a name and at most a port."""
+    """Return the name in a `Host` header, or "" if the header is more than a name and a port."""
     try:
         parts = urlsplit(f"//{host}")
         parts.port  # noqa: B018 - raises if it is no number
@@ -138,10 +153,13 @@ def _allowed_name(given: str) -> str:
 
 
 def _cookie_name(request: Request) -> str:
-    """A host's ports share their cookies, and each may serve another memory."""
+    """Return a cookie name for this host and port.
+
+    Browsers share cookies between a host's ports, and each port may serve a different memory.
+    """
     host = request.headers.get("host", "")
     return f"robomem-{hashlib.sha256(host.encode()).hexdigest()[:8]}"
 
 
-def _same(given: str, secret: str) -> bool:
+def _constant_time_equal(given: str, secret: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), secret.encode())

@@ -3,13 +3,13 @@ import socket
 import pytest
 
 from robomem.records.errors import BadInput
-from robomem.viewer.guard import Access
+from robomem.viewer.access_control import Access
 
 TOKEN = "sixteen-characters"
 
 
 def api_routes(client):
-    """Every route that there is, so that a new one cannot be forgotten here."""
+    """Return all of the site's routes, so that a new route is tested automatically."""
     for route in client.app._app.routes:
         if route.path.startswith("/api/") and route.path != "/api/session":
             yield min(route.methods), route.path

@@ -1,4 +1,4 @@
-"""Commands that forget, keep things out, and keep the rest safe."""
+"""Commands that protect data: `forget`, `pause`, `resume`, `privacy`, `backup` and `check`."""
 
 import argparse
 from pathlib import Path
@@ -59,7 +59,7 @@ def _show_privacy(arguments: argparse.Namespace, memory: "Memory") -> None:
 
 
 def _backup(arguments: argparse.Namespace) -> None:
-    """It does not open the memory, which may be too damaged for that."""
+    """Copy the files without opening a `Memory`, so that a damaged one can still be backed up."""
     from robomem.app.transfer.export_and_backup import back_up
 
     summary = back_up(memory_folder(arguments), arguments.folder.expanduser())
