@@ -99,6 +99,13 @@ def test_a_log_cut_anywhere_in_its_last_line_keeps_the_rest(tmp_path, encoding):
         assert [warning[:16] for warning in log.warnings] == ["left out line 3:"]
 
 
+def test_zeros_at_the_start_spoil_only_the_first_line(tmp_path):
+    path = tmp_path / "log.jsonl"
+    path.write_bytes(bytes(512) + f"{SAID}\n{SAID}\n{SEEN}".encode())
+    log = open_source(path)
+    assert log.lines == EXPECTED and log.warnings[0].startswith("left out line 1: ")
+
+
 def test_very_many_bad_lines_are_all_named(tmp_path):
     path = tmp_path / "log.jsonl"
     path.write_text(f"{SEEN}\n{{}}\n" * 102)

@@ -41,7 +41,11 @@ def read_json_lines(
     with reading(path), path.open("rb") as raw:
         if max_bytes is not None:
             check_size(path, os.fstat(raw.fileno()).st_size, max_bytes)
-        text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), _MARK_BAD_BYTES)
+        # A power cut or log rotation can leave zeros at the start, which look like UTF-32.
+        head = raw.peek(4)[:4]
+        text = io.TextIOWrapper(
+            raw, json.detect_encoding(head if any(head) else b""), _MARK_BAD_BYTES
+        )
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
             try:
                 fields = _parse(line)
