@@ -1,5 +1,6 @@
 """Keeps private percepts out of the store. The sensing nodes apply `SensorFilter` before this."""
 
+import logging
 from collections import deque
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -18,6 +19,8 @@ from robomem.records.signals import RobotPose
 from robomem.records.times import EPOCH, from_ns, now, to_ns
 from robomem.store.privacy_rules import read_rules
 from robomem.store.store import Store
+
+log = logging.getLogger(__name__)
 
 #: Poses come about twice a second, so the robot may cross a border this long before it is known.
 _BORDER = timedelta(seconds=1)
@@ -47,6 +50,7 @@ class PrivacyFilter:
         self._last_made_ns: int | None = None
         #: How many percepts were let through with no pose to compare with the private outlines.
         self.unplaced = 0
+        self._warned_map_ids: set[str] = set()
 
     def admit(
         self,
@@ -60,6 +64,7 @@ class PrivacyFilter:
         start, end = from_ns(item.stamp_ns), from_ns(end_ns)
         pose = _pose_of(item)
         if pose is not None and rules.can_judge(pose.position):
+            self._warn_if_on_another_map(rules, pose.map_id)
             self._follow(rules.is_inside(pose.position), start)
         else:
             pose = None
@@ -92,6 +97,16 @@ class PrivacyFilter:
     def lose_pose(self) -> None:
         """Say that poses were not followed for a while, so the robot may have left."""
         self._is_inside = False
+
+    def _warn_if_on_another_map(self, rules: PrivacyRules, map_id: str) -> None:
+        """Warn once if private places are drawn, but none on this map, as after a new `map_id`."""
+        if rules.regions and not rules.frames_on(map_id) and map_id not in self._warned_map_ids:
+            self._warned_map_ids.add(map_id)
+            log.warning(
+                "the private places are drawn on other maps, and keep nothing out on the map %r;"
+                " if it shows the same rooms, draw them again or run `robomem map align`",
+                map_id,
+            )
 
     def _follow(self, is_inside: bool, time: datetime) -> None:
         was_inside, self._is_inside = self._is_inside, is_inside
