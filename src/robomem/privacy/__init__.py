@@ -1,1 +1,1 @@
-"""What may be recorded, who may be told, and erasure."""
+"""Privacy rules: what may be recorded, who may be told what, and how records are erased."""

@@ -1,4 +1,4 @@
-"""Decides which records one asker may be told, and turns what is withheld into a refusal."""
+"""Decides which records one asker may be told, and refuses questions about withheld ones."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -21,11 +21,11 @@ from robomem.store.reader import StoreReader
 
 REFUSAL = "I cannot share that."
 REFUSAL_NOTICE = "The question touches a private matter that is not shared with this asker."
-#: The cosine from which a withheld text bears on a question, and on a sensitive question.
+#: The minimum cosine at which a withheld text is relevant to a question, and to a sensitive one.
 _RELEVANT = 0.5
 _RELEVANT_IF_SENSITIVE = 0.3
-#: Of the withheld texts, so many are compared with the question, in the order that they were read.
-_MOST_COMPARED = 64
+#: At most this many withheld texts are compared with the question, in the order they were read.
+_MAX_COMPARED = 64
 
 
 class Disclosure:
@@ -63,9 +63,9 @@ class Disclosure:
         ]
 
     def reviewed(self, answer: Answer) -> Answer:
-        """The answer, or a refusal if the question is after something that was withheld."""
+        """Return the answer, or a refusal if the question asks for something that was withheld."""
         judge, question = self._judge, self._question
-        texts = list(self._withheld)[:_MOST_COMPARED]
+        texts = list(self._withheld)[:_MAX_COMPARED]
         nearest = max((judge.similarity(question, text) for text in texts), default=0.0)
         is_sensitive = judge.is_sensitive(question)
         is_relevant = nearest >= (_RELEVANT_IF_SENSITIVE if is_sensitive else _RELEVANT)
@@ -73,7 +73,7 @@ class Disclosure:
             # A visitor is refused whether or not the secret exists, so a refusal reveals nothing.
             is_refused = is_relevant or (is_sensitive and not self._is_household)
         else:
-            # With the right record withheld, a policy may have answered from a lesser one.
+            # If the best record was withheld, the answer may rest on a less relevant one.
             is_refused = (
                 is_sensitive
                 and is_relevant
@@ -129,7 +129,10 @@ class Disclosure:
         return self._verdicts[turn.id]
 
     def _overheard(self, turn: Turn) -> bool:
-        """A note is written, so nobody hears it."""
+        """Return whether the asker was present when the turn was spoken.
+
+        Notes are never overheard.
+        """
         return (
             isinstance(turn, Utterance)
             and bool(self._people)
@@ -137,7 +140,7 @@ class Disclosure:
         )
 
     def _may_tell_text(self, text: str | None) -> bool:
-        """For a text that nobody spoke."""
+        """Return whether the asker may be told a text that has no speaker, such as a caption."""
         if not text or self._is_household:
             return True
         if self._judge.is_sensitive(text := self._local.entity_index.render(text)):
@@ -146,7 +149,10 @@ class Disclosure:
         return True
 
     def _may_tell_fact(self, fact: Fact) -> bool:
-        """A fact has the words of its first source, so it is as secret as that."""
+        """Return whether the asker may be told a fact.
+
+        A fact uses the words of its first source, so it is as secret as that source.
+        """
         if self._is_asker(fact.teller_id):
             return True
         sources = fact.sources[:1] or [Source(i, fact.time) for i in fact.observation_ids[:1]]
@@ -168,10 +174,11 @@ class Disclosure:
         return is_open
 
     def _redacted(self, summary: Summary) -> Summary:
-        """The summary without its secret words."""
+        """Return the summary without the texts that the asker may not be told."""
         if not (texts := {spot.text for spot in summary.spots if spot.text}):
             return summary
-        # The one given may be cut to an earlier time, which changes the ids of its stand-ins.
+        # An as-of read may have cut the summary short, which changes the ids of the observations
+        # rebuilt from it, so the whole one is read.
         whole = self._store.get(summary.id, Summary) or summary
         secret: set[str | None] = set()
         for interval, part in zip(whole.intervals(), whole.stand_ins(also_held=True), strict=True):

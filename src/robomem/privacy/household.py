@@ -15,10 +15,10 @@ from robomem.store.store import Store
 
 #: Someone who was seen or heard on this many days is one of the household.
 HOUSEHOLD_DAYS = 3
-#: Someone heard a turn if they were in its place this shortly before it, or after it,
+#: Someone heard a turn if they were in its place this soon before or after it.
 _JUST_BEFORE = timedelta(seconds=60)
 _JUST_AFTER = timedelta(seconds=10)
-#: or both before and after it, within this long.
+#: They also heard it if they were there both before and after it, within this long.
 _AROUND = timedelta(minutes=5)
 _PAGE = 16
 
@@ -29,7 +29,7 @@ def set_trust(store: Store, entity_id: str, trusted: bool, time: datetime) -> En
         entity_index = store.entity_index
         if entity_index[entity_id].kind != "person":
             raise BadInput(f"{entity_index.display(entity_id)} is not a person")
-        # It must outdate earlier decisions, even if the clock was set back since.
+        # The new decision must be later than earlier ones, even if the clock was set back.
         earlier = store.select(Trust, about=entity_index.members(entity_id))
         time = max([time, *(each.time + timedelta(microseconds=1) for each in earlier)])
         trust_id = store.fresh_id(make_id("trust", store.robot, entity_id))
@@ -38,7 +38,7 @@ def set_trust(store: Store, entity_id: str, trusted: bool, time: datetime) -> En
 
 
 def people_called(store: StoreReader, name_or_id: str) -> list[str]:
-    """The canonical ids of the people whom an asker's name or id can mean."""
+    """Return the canonical ids of the people whom an asker's name or id can mean."""
     entity_index = store.entity_index
     if (entity := entity_index.get(name_or_id)) is not None:
         return [entity_index.canonical(entity.id)] if entity.kind == "person" else []
@@ -58,7 +58,7 @@ def household(store: StoreReader, zone: tzinfo) -> list[HouseholdMember]:
 
 
 def household_reason(store: StoreReader, person_id: str, zone: tzinfo) -> HouseholdReason | None:
-    """Why a person is one of the household, or None for a visitor."""
+    """Return why a person belongs to the household, or None for a visitor."""
     members = store.entity_index.members(person_id)
     for decision in store.select(Trust, about=members, newest_first=True, limit=1):
         return "trusted" if decision.trusted else None
@@ -73,7 +73,7 @@ def household_reason(store: StoreReader, person_id: str, zone: tzinfo) -> Househ
 
 
 def was_there(store: StoreReader, person_id: str, turn: Observation) -> bool:
-    """Whether the person was seen or heard where and when the turn was spoken."""
+    """Return whether the person was seen or heard where and when the turn was spoken."""
     entity_index = store.entity_index
     members = entity_index.members(person_id)
     since, until = turn.time - _AROUND, turn.end + _AROUND
@@ -97,7 +97,10 @@ def was_there(store: StoreReader, person_id: str, turn: Observation) -> bool:
 
 
 def _all_presences(store: StoreReader, members: Sequence[str]) -> Iterator[Observation]:
-    """Every time that they were seen or heard, read in growing pages. Some come twice."""
+    """Yield each sighting and utterance of the person, reading in growing pages.
+
+    Some come twice.
+    """
     for types in ((Summary,), (Sighting, Utterance)):
         limit, done = _PAGE, 0
         while True:
@@ -111,7 +114,7 @@ def _all_presences(store: StoreReader, members: Sequence[str]) -> Iterator[Obser
 
 
 def _of(members: Sequence[str], records: Sequence[object]) -> list[Observation]:
-    """The observations of these people themselves, without those that only name them."""
+    """Return the observations of these people, without those that only name them."""
     return [
         record
         for record in records

@@ -1,4 +1,6 @@
-"""Keeps out of an import what comes from a private place or a pause, and all that draws on it."""
+"""Filters out of an import the records from a private place or a pause, and those derived from
+them.
+"""
 
 import logging
 from collections import defaultdict
@@ -24,7 +26,7 @@ log = logging.getLogger(__name__)
 
 #: A crop, clip or vector is dated within this of the observation that it came from.
 _NEAR = timedelta(seconds=1)
-#: These say who is who. On their own they are no reason to keep an entity.
+#: Records that only establish identity. On their own they are no reason to keep an entity.
 _IDENTITY = (Entity, Name, Link, Vote, Sample, Episode, Pin)
 
 
@@ -77,9 +79,9 @@ class _ImportFilter:
         for record in records():
             if isinstance(record, Observation):
                 self._judge_observation(record)
-        self._settle(others)
+        self._propagate(others)
         self._leave_out_entities(others, links)
-        self._settle(others)
+        self._propagate(others)
 
     def _judge_observation(self, record: Observation) -> None:
         position = getattr(record, "position", None)
@@ -94,8 +96,10 @@ class _ImportFilter:
         if (keyframe_id := getattr(record, "keyframe_id", None)) and self._is_new(keyframe_id):
             self._left_out.add(keyframe_id)
 
-    def _settle(self, records: list[Record]) -> None:
-        """Repeat until nothing more goes: an outcome cites a trace, which cites a fact."""
+    def _propagate(self, records: list[Record]) -> None:
+        """Leave out dependent records until no more go: an outcome cites a trace, which cites a
+        fact.
+        """
         count = -1
         while count != len(self._left_out):
             count = len(self._left_out)
@@ -172,7 +176,9 @@ class _ImportFilter:
         return replace(summary.with_intervals(public), text="") if public else None
 
     def _fact_part(self, fact: Fact) -> Fact | None:
-        """A fact is worded as its first teller put it, so it goes with its first source."""
+        """Return the fact without its private sources, or None if its first source, whose wording
+        it has, is private.
+        """
         sources = tuple(filter(self._is_public_source, fact.sources))
         cited = (fact.subject_id, *fact.object_ids) if sources else fact.mentions()
         if sources[:1] != fact.sources[:1] or not self._left_out.isdisjoint(cited):
@@ -202,7 +208,7 @@ class _ImportFilter:
                 self._leave_out(record)
 
     def _leave_out(self, record: Record) -> bool:
-        """Return False for a record that the memory has already, which stays as it is."""
+        """Leave a record out and return True, unless the memory has it already."""
         if not self._is_new(record.id):
             return False
         self._left_out.add(record.id)

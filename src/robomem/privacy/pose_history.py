@@ -9,29 +9,32 @@ from typing import NamedTuple
 from robomem.records.geometry import Position
 from robomem.records.times import NS_PER_S
 
-#: A pose says nothing about a time that is further from it than this.
+#: A pose further than this from a time is too stale to locate the robot then.
 STALE_NS = 5 * NS_PER_S
 #: A pose and a percept with the same stamp arrive within this of each other.
 _SKEW_NS = 60 * NS_PER_S
-#: A robot that moves less than this keeps one sample a second.
+#: While the robot moves less than this, only one pose a second is kept.
 _STILL_M = 0.05
-_MOST_SAMPLES = 200_000
+_MAX_SAMPLES = 200_000
 
 #: A start and an end, in nanoseconds.
 Span = tuple[int, int]
 
 
-class _Sample(NamedTuple):
+class _StampedPosition(NamedTuple):
     arrival_ns: int
     stamp_ns: int
     position: Position
 
 
 class PoseHistory:
-    """Stamps are ROS time, and arrivals are `time.monotonic_ns`. Safe to share between threads."""
+    """A thread-safe history of positions.
+
+    Stamps are ROS time, and arrivals are `time.monotonic_ns`.
+    """
 
     def __init__(self) -> None:
-        self._samples: list[_Sample] = []
+        self._samples: list[_StampedPosition] = []
         self._lock = threading.Lock()
 
     def add(self, position: Position, stamp_ns: int, arrival_ns: int) -> None:
@@ -41,12 +44,12 @@ class PoseHistory:
                 moves_m = [position.distance_m(each.position) for each in samples[-2:]]
                 if all(move_m is not None and move_m < _STILL_M for move_m in moves_m):
                     samples.pop()
-            samples.append(_Sample(arrival_ns, stamp_ns, position))
-            if len(samples) > _MOST_SAMPLES:
-                del samples[: _MOST_SAMPLES // 10]
+            samples.append(_StampedPosition(arrival_ns, stamp_ns, position))
+            if len(samples) > _MAX_SAMPLES:
+                del samples[: _MAX_SAMPLES // 10]
 
     def has_reached(self, stamp_ns: int, arrival_ns: int) -> bool:
-        """Return whether the newest pose is as late as this, by both clocks."""
+        """Return whether the newest pose's stamp and arrival time are both at least this late."""
         with self._lock:
             return any(
                 newest.stamp_ns >= stamp_ns and newest.arrival_ns >= arrival_ns
@@ -69,7 +72,9 @@ class PoseHistory:
         )
 
 
-def _covering(samples: list[_Sample], time: Callable[[_Sample], int], span: Span) -> list[Position]:
+def _covering(
+    samples: list[_StampedPosition], time: Callable[[_StampedPosition], int], span: Span
+) -> list[Position]:
     start_ns, end_ns = span
     near = sorted(
         (each for each in samples if start_ns - STALE_NS <= time(each) <= end_ns + STALE_NS),

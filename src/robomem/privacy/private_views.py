@@ -1,4 +1,4 @@
-"""Takes out of a view whatever it shows of a private place, as through an open door."""
+"""Removes whatever a camera view shows of a private place, such as through an open door."""
 
 import numpy as np
 from msgspec.structs import replace
@@ -43,13 +43,13 @@ def without_private_parts(view: ViewPercept, rules: PrivacyRules) -> ViewPercept
 
 def _surface_points(view: ViewPercept) -> list[Position]:
     """Return a grid of the points that the depth image shows, in the camera pose's frame."""
-    camera, lens = view.viewpoint.camera, view.intrinsics
-    if not (camera and lens and view.depth_png):
+    camera, intrinsics = view.viewpoint.camera, view.intrinsics
+    if not (camera and intrinsics and view.depth_png):
         return []
     depth_m = decode_depth(view.depth_png)
     across, down = np.meshgrid(*2 * [(np.arange(_GRID) + 0.5) / _GRID])
     z = depth_m[(down * depth_m.shape[0]).astype(int), (across * depth_m.shape[1]).astype(int)]
-    x = (across * view.width - lens.cx) / lens.fx * z
-    y = (down * view.height - lens.cy) / lens.fy * z
+    x = (across * view.width - intrinsics.cx) / intrinsics.fx * z
+    y = (down * view.height - intrinsics.cy) / intrinsics.fy * z
     points = np.stack([x, y, z, np.ones_like(z)], axis=-1)[np.isfinite(z)] @ camera.matrix.T
     return [Position(camera.frame, camera.map_id, *xyz) for xyz in points[:, :3].tolist()]

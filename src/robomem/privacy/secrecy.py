@@ -12,15 +12,16 @@ from robomem.store.reader import StoreReader
 Turn = Utterance | Note
 
 #: How many turns on each side a secret can spread to.
-_REACH = 4
+_MAX_SPREAD_TURNS = 4
 #: A longer silence ends a conversation.
-_LONGEST_PAUSE = timedelta(minutes=5)
-#: Turns this close together are one speech that the transcriber cut at its pauses.
+_MAX_PAUSE = timedelta(minutes=5)
+#: Turns this close together are one utterance that the transcriber cut at its pauses.
 _SHORT_PAUSE = timedelta(seconds=15)
-#: After this long, "keep this between us" refers to a much nearer turn on its other side.
+#: "Keep this between us" does not refer across a pause this long, if a much closer turn lies on its
+#: other side.
 _LONG_PAUSE = timedelta(seconds=60)
-#: The cosine from which two turns are about the same matter.
-_SAME_MATTER = 0.45
+#: The minimum cosine at which two turns are about the same topic.
+_MIN_TOPIC_COSINE = 0.45
 
 
 def speaker_of(turn: Turn) -> str | None:
@@ -28,14 +29,14 @@ def speaker_of(turn: Turn) -> str | None:
 
 
 def turns_in(summary: Summary) -> list[Turn]:
-    """The turns whose records were dropped, and whose words only the summary holds."""
+    """Return the turns whose records were dropped, and whose words only the summary holds."""
     if not any(spot.text for spot in summary.spots):
         return []
     return [turn for turn in summary.stand_ins() if isinstance(turn, Turn) and turn.text]
 
 
 class TurnSecrecy:
-    """Serves one question. `store` also holds other robots' turns, and `local` only its own.
+    """Judges turns for one question. `store` includes other robots' turns, and `local` does not.
 
     It ignores the time that the question is asked as of, so a later "keep that to yourself" holds.
     """
@@ -46,15 +47,15 @@ class TurnSecrecy:
         self._judge = judge
         self._text_model = local.meta("model.text") or ""
         self._hours: dict[tuple[str, datetime], list[Turn]] = {}
-        self._folded: dict[tuple[str, datetime], list[Turn]] = {}
+        self._summarised: dict[tuple[str, datetime], list[Turn]] = {}
         self._vectors: dict[str, Embedding | None] = {}
 
     def is_confided(self, turn: Turn) -> bool:
-        """Whether it was told in confidence."""
+        """Return whether the turn was told in confidence."""
         return self._is_covered(turn, self._judge.is_confidential, is_confidence=True)
 
     def is_sensitive(self, turn: Turn) -> bool:
-        """Whether it holds or continues a matter of passwords, codes, health or money."""
+        """Return whether the turn is or continues talk of passwords, codes, health or money."""
         return self._is_covered(turn, self._judge.is_sensitive, is_confidence=False)
 
     def _is_covered(
@@ -65,7 +66,9 @@ class TurnSecrecy:
         if turn.id not in ids:  # Its neighbours cannot be read, as when the fleet's link drops.
             return True
         target = ids.index(turn.id)
-        near = range(max(0, target - _REACH), min(len(turns), target + _REACH + 1))
+        near = range(
+            max(0, target - _MAX_SPREAD_TURNS), min(len(turns), target + _MAX_SPREAD_TURNS + 1)
+        )
         self._fetch_vectors([ids[index] for index in near])
         return any(
             _is_unbroken(turns[min(index, target) : max(index, target) + 1])
@@ -75,7 +78,7 @@ class TurnSecrecy:
         )
 
     def _spreads(self, turns: Sequence[Turn], start: int, target: int, is_confidence: bool) -> bool:
-        """Whether the secrecy of the turn at `start`, the cue, reaches the turn at `target`."""
+        """Return whether the secrecy of the cue turn at `start` extends to the turn at `target`."""
         if start == target:
             return True
         judge, cue, step = self._judge, turns[start], 1 if target > start else -1
@@ -83,7 +86,7 @@ class TurnSecrecy:
         is_pointing = (step > 0 and _is_question(cue)) or (
             judge.is_dependent(cue.text) and not _points_the_other_way(turns, start, step)
         )
-        matter = cue
+        topic = cue
         for index in range(start + step, target + step, step):
             turn, pause = turns[index], _pause(turns[index - step], turns[index])
             is_own = speaker_of(turn) == speaker_of(cue)
@@ -91,23 +94,25 @@ class TurnSecrecy:
                 is_pointing &= index == start + step or pause <= _LONG_PAUSE
             elif is_pointing:
                 # A listener may get a word in between a confidence and the request to keep it.
-                is_pointing, matter = is_confidence and not is_own, turn
+                is_pointing, topic = is_confidence and not is_own, turn
             elif not (
                 (is_confidence and pause <= _SHORT_PAUSE and (is_own or _is_question(turn)))
-                or judge.similarity(matter.text, turn.text) >= _SAME_MATTER
+                or judge.similarity(topic.text, turn.text) >= _MIN_TOPIC_COSINE
             ):
                 return False
         return True
 
     def _conversation(self, turn: Turn) -> list[Turn]:
-        """What its robot heard in its place during its hour and around it, oldest first."""
+        """Return the turns that the same robot heard in the same place around that hour, oldest
+        first.
+        """
         hour = turn.time.replace(minute=0, second=0, microsecond=0)
         if (key := (turn.origin, hour)) not in self._hours:
-            margin = _REACH * _LONGEST_PAUSE
+            margin = _MAX_SPREAD_TURNS * _MAX_PAUSE
             since, until = hour - margin, hour + timedelta(hours=1) + margin
             held = self._source(turn.origin).select(Utterance, Note, since=since, until=until)
-            folded = self._folded_turns(turn.origin, hour.replace(hour=0))
-            found = [*held, *(other for other in folded if since <= other.time <= until)]
+            summarised = self._summarised_turns(turn.origin, hour.replace(hour=0))
+            found = [*held, *(other for other in summarised if since <= other.time <= until)]
             self._hours[key] = sorted(
                 (t for t in found if isinstance(t, Turn) and t.origin == turn.origin),
                 key=lambda other: other.time,
@@ -120,13 +125,13 @@ class TurnSecrecy:
             or canonical(turn.place_id) == canonical(other.place_id)
         ]
 
-    def _folded_turns(self, origin: str, day: datetime) -> list[Turn]:
-        if (key := (origin, day)) not in self._folded:
-            margin = _REACH * _LONGEST_PAUSE
+    def _summarised_turns(self, origin: str, day: datetime) -> list[Turn]:
+        if (key := (origin, day)) not in self._summarised:
+            margin = _MAX_SPREAD_TURNS * _MAX_PAUSE
             since, until = day - margin, day + timedelta(days=1) + margin
             summaries = self._source(origin).select(Summary, since=since, until=until)
-            self._folded[key] = [turn for summary in summaries for turn in turns_in(summary)]
-        return self._folded[key]
+            self._summarised[key] = [turn for summary in summaries for turn in turns_in(summary)]
+        return self._summarised[key]
 
     def _source(self, origin: str) -> StoreReader:
         return self._local if origin == self._local.robot else self._store
@@ -142,7 +147,7 @@ def _pause(one: Turn, other: Turn) -> timedelta:
 
 
 def _is_unbroken(turns: Sequence[Turn]) -> bool:
-    return all(pause <= _LONGEST_PAUSE for pause in map(_pause, turns, turns[1:]))
+    return all(pause <= _MAX_PAUSE for pause in map(_pause, turns, turns[1:]))
 
 
 def _is_question(turn: Turn) -> bool:

@@ -18,28 +18,28 @@ from robomem.records.times import NS_PER_S
 
 #: How long a percept waits for a later pose, when there is an earlier one to go by.
 _POSE_WAIT_NS = 2 * NS_PER_S
-_MOST_NAMINGS = 100
+_MAX_NAMINGS = 100
 
 
 class Refusal(Enum):
     PRIVATE = auto()
     #: A private place is drawn on the map, and nothing says where on it the robot was.
     NO_POSE = auto()
-    #: Poses may yet come, so ask again.
+    #: Poses may still arrive, so ask again later.
     NOT_YET = auto()
 
 
 class Sensed(NamedTuple):
-    """When the signal behind a percept came, by three clocks."""
+    """When the signal behind a percept arrived, by three clocks."""
 
     #: `time.monotonic_ns`.
     arrivals: Span
     wall: Span
-    #: The percept's stamps if they are dates, and else the wall's times.
+    #: The percept's stamps if they are real dates, and otherwise the wall clock times.
     dated: Span
 
 
-class _Naming(NamedTuple):
+class _PlaceNaming(NamedTuple):
     """Someone said which place this is."""
 
     dated_ns: int
@@ -48,11 +48,13 @@ class _Naming(NamedTuple):
 
 
 class SensorFilter:
-    """It needs no memory node: it follows the robot's poses and spoken place names itself."""
+    """Filters percepts without the memory node, by following poses and spoken place names
+    itself.
+    """
 
     def __init__(self) -> None:
         self.poses = PoseHistory()
-        self._namings: deque[_Naming] = deque(maxlen=_MOST_NAMINGS)
+        self._namings: deque[_PlaceNaming] = deque(maxlen=_MAX_NAMINGS)
 
     def judge(
         self, percept: Percept, sensed: Sensed, rules: PrivacyRules, map_id: str, waited_ns: int
@@ -88,16 +90,20 @@ class SensorFilter:
     def overhear(
         self, speech: SpeechPercept, sensed: Sensed, rules: PrivacyRules, map_id: str
     ) -> None:
-        """Note "This is the bathroom" at once, as the memory may not hear of it for long."""
+        """Note a spoken place name such as "This is the bathroom", as the memory node may get it
+        late.
+        """
         if name := taught_name(speech.text, rules.is_private_name):
             positions = self._positions(_stamps(speech), sensed.arrivals, map_id)
-            self._namings.append(_Naming(sensed.dated[0], name, next(iter(positions), None)))
+            self._namings.append(_PlaceNaming(sensed.dated[0], name, next(iter(positions), None)))
 
     def _positions(self, stamps: Span, arrivals: Span, map_id: str) -> list[Position]:
         return [replace(each, map_id=map_id) for each in self.poses.during(stamps, arrivals)]
 
     def _with_namings(self, rules: PrivacyRules) -> PrivacyRules:
-        """Add what the memory will make of the names that were overheard."""
+        """Return the rules, plus the private places that the memory will derive from overheard
+        names.
+        """
         regions, told = list(rules.regions), list(rules.told_ns)
         for dated_ns, name, at in tuple(self._namings):
             is_private = rules.is_private_name(name)

@@ -1,4 +1,4 @@
-"""Works out which records an erasure deletes or changes, by following what refers to what."""
+"""Works out which records an erasure deletes or changes, by following references between them."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -36,7 +36,7 @@ _ID = re.compile(r"[a-z]+_[0-9a-f]{20}")
 
 ALL_TYPES: tuple[type[Record], ...] = get_args(AnyRecord)
 _OWNED = (Name, Link, Sample, Vote, Sighting, Absence, Evidence, Note, Utterance)
-#: Traces, actions and whatever is added later: they go with anything that they refer to.
+#: All other record types, such as traces and actions. They are deleted with anything they refer to.
 _DERIVED = tuple(
     each
     for each in ALL_TYPES
@@ -47,7 +47,10 @@ Located = TypeVar("Located", bound=Sighting | Absence | Spot)
 
 
 class Cascade:
-    """Add what is to be erased, then call `follow`. It only reads the store."""
+    """The plan of one erasure, which only reads the store.
+
+    Add what is to be erased, then call `follow`.
+    """
 
     def __init__(self, store: Store, sense: WordSense, choices: Choices | None = None):
         self._store = store
@@ -79,7 +82,7 @@ class Cascade:
             if isinstance(record, Sighting | Visit) and (parts := parts_outside(record, span)):
                 self.amended.update((part.id, part) for part in parts)
             elif isinstance(record, Summary):
-                self._keep_spells(
+                self._keep_intervals(
                     record, [s for s in record.intervals() if not span.overlaps(*s[:2])]
                 )
             elif span.covers(record) or isinstance(record, _DERIVED):
@@ -87,7 +90,7 @@ class Cascade:
             elif isinstance(record, Episode):
                 self._undescribed.add(record.id)
         if knows_other_robots(self._store):
-            return  # they may know an entity from other times, and would lose all that with it
+            return  # Other robots may know an entity from other times, so it must not be erased.
         entity_index = self._store.entity_index
         for entity in self._store.select(Entity, since=span.since, until=span.until):
             members = entity_index.members(entity.id)
@@ -95,7 +98,10 @@ class Cascade:
                 self.add_ids(members)
 
     def follow(self, *, by_name: bool) -> None:
-        """With `by_name`, also search all text for the names of the people who are erased."""
+        """Add everything that depends on the erased records.
+
+        With `by_name`, also search all text for the names of the erased people.
+        """
         if by_name:
             people = set(filter(is_person, self.gone))
             self.names = NameSearch(self._store, people, self._sense, self._choices)
@@ -128,7 +134,9 @@ class Cascade:
         )
 
     def _follow_aliases(self) -> None:
-        """Talk of "Ana" may have made a second entity beside "Ana Silva"."""
+        """Also erase entities made only from talk of the person, such as "Ana" beside
+        "Ana Silva".
+        """
         for alias in self.names.aliases:
             heard = self._store.get(alias.observation_id)
             record, text = (
@@ -140,7 +148,7 @@ class Cascade:
     def _owns(self, record: Record) -> bool:
         if isinstance(record, Utterance):
             return record.speaker_id in self.gone
-        if isinstance(record, Note):  # whether it names a person is judged from its text
+        if isinstance(record, Note):  # Whether a note names a person is judged from its text.
             return any(i in self.gone and not is_person(i) for i in filter(None, owners(record)))
         return not self.gone.isdisjoint(owners(record))
 
@@ -162,9 +170,9 @@ class Cascade:
             )
 
     def _follow_words(self, people: set[str]) -> None:
-        """A note that names them is deleted. What others said is kept, without the name."""
+        """Delete notes that name the erased people, and scrub their names from what others said."""
         store, names = self._store, self.names
-        # Facts show which words were about them without a name: "She is ill."
+        # Facts reveal which utterances were about the person without naming them: "She is ill."
         facts = map(self._without_false_tags, store.select(Fact, about=people))
         about_them = {s.observation_id for f in facts if f.subject_id in people for s in f.sources}
         spoken: Iterable[Utterance | Note] = store.scan(Utterance, Note) if people else ()
@@ -198,7 +206,7 @@ class Cascade:
                 self.amended[episode.id] = replace(episode, description=None)
 
     def _follow_summaries(self, people: set[str]) -> None:
-        """Each part of a summary is treated as the observations behind it would be."""
+        """Erase or scrub each interval of a summary, as the observations behind it would be."""
         for stored in self._store.scan(Summary):
             summary = cast(Summary, self.amended.get(stored.id, stored))
             if summary.id in self.gone or summary.entity_id in self.gone:
@@ -219,11 +227,11 @@ class Cascade:
                         continue
                     spot = replace(spot, text=cleared)
                 intervals.append(interval._replace(spot=spot))
-            self._keep_spells(summary, intervals)
+            self._keep_intervals(summary, intervals)
             if summary.id not in self.gone and self._refers_to_gone(summary.text):
                 self.amended[summary.id] = replace(summary.with_intervals(intervals), text="")
 
-    def _keep_spells(self, summary: Summary, intervals: list[Interval]) -> None:
+    def _keep_intervals(self, summary: Summary, intervals: list[Interval]) -> None:
         if intervals == summary.intervals():
             return
         if intervals:
@@ -232,13 +240,13 @@ class Cascade:
             self._delete([summary])
 
     def _without_name_in_location(self, record: Record, located: Located) -> Located:
-        """A log may say that a thing is on "Ana's desk"."""
+        """Scrub the name from a location, since a log may say that a thing is on "Ana's desk"."""
         if located.on and (on := self.names.scrub(record, located.on)) != located.on:
             return replace(located, on=on)
         return located
 
     def _follow_labels(self) -> None:
-        """Look for the name in what objects, places and files are called."""
+        """Remove the person's name from the names of objects, places and files."""
         store, names = self._store, self.names
         labelled: Iterable[Name | Recording | Sighting | Absence] = (
             store.scan(Name, Recording, Sighting, Absence) if names.forms else ()
@@ -249,7 +257,8 @@ class Cascade:
             if isinstance(record, Name):
                 if not is_person(record.entity_id) and self._is_named_after_them(record):
                     self._delete([record])
-                    if record.source == "guessed":  # it is known from such talk alone
+                    # The object is known only from talk about the person.
+                    if record.source == "guessed":
                         self._delete(store.select(Fact, about=[record.entity_id]))
             elif isinstance(record, Recording):
                 if (file_name := names.scrub(record, record.name)) != record.name:
@@ -258,7 +267,11 @@ class Cascade:
                 self.amended[record.id] = cleared
 
     def _is_named_after_them(self, name: Name) -> bool:
-        """Speech about "my mug" makes the name "Ana's mug". A user's name for it is only listed."""
+        """Return whether an object's or place's name is taken from the person's, as "Ana's mug" is.
+
+        A name that was not guessed from speech is only reported as in doubt, unless the user chose
+        to erase it.
+        """
         names = self.names
         if name.source != "guessed":
             reason = "an object or a place has this name"
@@ -280,13 +293,13 @@ class Cascade:
             others = store.select(*ALL_TYPES, about=[name.entity_id])
             if all(record.id == name.id or record.id in self.gone for record in others):
                 self._delete([name])
-                if not knows_other_robots(store):  # theirs may be records that refer to it
+                if not knows_other_robots(store):  # Other robots' records may refer to the entity.
                     self.add_ids([name.entity_id])
 
     def _follow_derived(self) -> None:
         stored = [fact for fact in self._store.scan(Fact) if fact.id not in self.gone]
         facts = [self._without_false_tags(fact) for fact in stored]
-        self._delete([fact for fact in facts if self._tells_of_them(fact)])
+        self._delete([fact for fact in facts if self._mentions_erased(fact)])
         references: list[tuple[Record, set[str | None]]] = []
         for record in self._store.scan(*_DERIVED):
             texts = set(_texts(msgspec.to_builtins(replace(record, origin=""))))
@@ -298,28 +311,32 @@ class Cascade:
                 self._delete([record])
             references.append((record, ids))
         count = -1
-        while count != len(self.gone):  # a trace cites a fact, which cites a summary
+        while count != len(self.gone):  # Repeat, since a trace cites a fact, which cites a summary.
             count = len(self.gone)
             self._delete(record for record, ids in references if not self.gone.isdisjoint(ids))
             for fact in facts:
                 if fact.id not in self.gone:
-                    self._weigh(fact)
+                    self._prune_sources(fact)
 
-    def _heard(self, fact: Fact) -> list[Utterance | Note]:
+    def _source_turns(self, fact: Fact) -> list[Utterance | Note]:
         records = self._store.get_many(source.observation_id for source in fact.sources)
         return [record for record in records if isinstance(record, Utterance | Note)]
 
     def _without_false_tags(self, fact: Fact) -> Fact:
-        """A fact from "the test is on 4 May" may have tagged the person May. Put the word back."""
+        """Return the fact without wrong tags for the erased people.
+
+        For example, a fact from "the test is on 4 May" may have tagged the person May, and gets the
+        plain word back.
+        """
         entities = filter(None, (fact.subject_id, *fact.object_ids))
         if not (people := {i for i in entities if i in self.gone and is_person(i)}):
             return fact
-        heard, names = self._heard(fact), self.names
+        heard, names = self._source_turns(fact), self.names
         words = [word for each in heard for word in names.spellings_in(each.text)]
         if not words or any(e.id in self.gone or names.mentions_in(e.text) for e in heard):
             return fact
         text = ENTITY_TAG.sub(lambda tag: words[0] if tag[1] in people else tag[0], fact.text)
-        if names.mentions_in(text):  # it came from "she" in "she is due in May"
+        if names.mentions_in(text):  # The tag came from "she" in "she is due in May".
             return fact
         self.amended[fact.id] = mended = replace(
             fact,
@@ -329,27 +346,32 @@ class Cascade:
         )
         return mended
 
-    def _tells_of_them(self, fact: Fact) -> bool:
-        """A name in a fact means what it meant in the words that the fact was learnt from."""
+    def _mentions_erased(self, fact: Fact) -> bool:
+        """Return whether the fact mentions the erased people.
+
+        A name in it is judged by how it was used in the fact's sources.
+        """
         if not self.gone.isdisjoint(_ID.findall(fact.text)):
             return True
         if not self.names.spellings_in(fact.text):
             return False
-        heard = [each for each in self._heard(fact) if self.names.spellings_in(each.text)]
+        heard = [each for each in self._source_turns(fact) if self.names.spellings_in(each.text)]
         if heard:
             return any(each.id in self.names.naming for each in heard)
         return self.names.scrub(fact, fact.text) != fact.text
 
-    def _weigh(self, fact: Fact) -> None:
-        """A fact has its first source's wording, so it is deleted with that source."""
-        sources = tuple(filter(self._stands, fact.sources))
+    def _prune_sources(self, fact: Fact) -> None:
+        """Drop the fact's erased sources, or delete the fact if its first source, whose wording it
+        has, is erased.
+        """
+        sources = tuple(filter(self._source_survives, fact.sources))
         cited = fact.mentions() if not sources else (fact.subject_id, *fact.object_ids)
         if sources[:1] != fact.sources[:1] or not self.gone.isdisjoint(cited):
             self._delete([fact])
         elif sources != fact.sources:
             self.amended[fact.id] = replace(fact.with_sources(sources), time=fact.time)
 
-    def _stands(self, source: Source) -> bool:
+    def _source_survives(self, source: Source) -> bool:
         ids = (source.observation_id, source.summary_id, source.teller_id, *source.context_ids)
         return (
             self.gone.isdisjoint(ids)
@@ -358,12 +380,15 @@ class Cascade:
         )
 
     def _refers_to_gone(self, text: str) -> bool:
-        """For generated text, which can be made again, a doubtful mention is enough."""
+        """Return whether generated text may mention the erased.
+
+        Since it can be generated again, even a doubtful mention counts.
+        """
         return not self.gone.isdisjoint(_ID.findall(text)) or bool(self.names.mentions_in(text))
 
 
 def _is_unattributed(utterance: Utterance) -> bool:
-    """Speech with no known speaker may be theirs."""
+    """Return whether speech has no known speaker, and so may be the erased person's."""
     return utterance.speaker_id is None and utterance.source_id is None
 
 

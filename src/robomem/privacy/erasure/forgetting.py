@@ -32,7 +32,8 @@ from robomem.store.store import Store
 log = logging.getLogger(__name__)
 
 _IDS_PER_TOMBSTONE = 2000
-#: Another memory needs these to find its copies of the rest, so they go in one tombstone.
+#: Ids of these types go first, into one tombstone: another robot needs them all to find its copies
+#: of the other records.
 _IDENTITY = ("person_", "object_", "link_", "name_", "vote_", "alias_")
 
 
@@ -59,7 +60,11 @@ class Forgetter:
         dry_run: bool = False,
         plan_id: str | None = None,
     ) -> ForgetSummary:
-        """With a dry run's `plan_id`, refuse if it would now affect others in another way."""
+        """Erase a person or an object, or with `dry_run` only describe the erasure.
+
+        Given a dry run's `plan_id`, raise `BadInput` if the erasure would now affect others
+        differently.
+        """
         store, choices, sense = self._store, choices or Choices(), WordSense(self._load_model)
 
         def state() -> object:
@@ -68,7 +73,7 @@ class Forgetter:
         planned_for, previewed, self._previewed = state(), self._previewed, None
         if previewed and previewed[0] == planned_for:
             plan = previewed[1]
-        else:  # before the store is locked, since the model is slow
+        else:  # Plan before locking the store, since the model is slow.
             plan = _plan(store, entity_id, sense, choices)
         if dry_run:
             self._previewed = planned_for, plan
@@ -106,7 +111,11 @@ def _plan(store: Store, entity_id: str, sense: WordSense, choices: Choices) -> _
 def forget_between(
     store: Store, since: datetime | None, until: datetime | None, *, dry_run: bool = False
 ) -> SpanSummary:
-    """With no end, up to now, or to the last record if that is later. Purge afterwards."""
+    """Erase a span of time.
+
+    With no `until`, it runs to now, or to the last record if that is later. Call `Store.purge`
+    afterwards.
+    """
     if since is None and until is None:
         raise BadInput("say whom to forget, or from when or until when")
     if since is not None and until is not None and until < since:
@@ -128,7 +137,7 @@ def forget_between(
 
 
 def expire(store: Store, entity_ids: Collection[str]) -> None:
-    """Erase these strangers in one go. Purge afterwards."""
+    """Erase these strangers in one transaction. Call `Store.purge` afterwards."""
     with store.transaction():
         cascade = Cascade(store, WordSense())
         for entity_id in entity_ids:
@@ -140,7 +149,10 @@ def expire(store: Store, entity_ids: Collection[str]) -> None:
 
 
 def sense_for(records: Iterable[Record], load_model: LoadModel) -> WordSense:
-    """What `apply` needs for the tombstones among these records. Call it outside a transaction."""
+    """Return the `WordSense` that `apply` needs for the tombstones among these records.
+
+    It may load a model, so call it outside a transaction.
+    """
     sense = WordSense(load_model)
     erasures = (record for record in records if isinstance(record, Erasure))
     if any(_is_personal(erasure) and any(map(is_person, erasure.erased)) for erasure in erasures):
@@ -149,12 +161,18 @@ def sense_for(records: Iterable[Record], load_model: LoadModel) -> WordSense:
 
 
 def _is_personal(erasure: Erasure) -> bool:
-    """One robot's expired stranger, or someone from an erased span, may be known to another."""
+    """Return whether the erasure applies to a person everywhere.
+
+    Expiry and the erasure of a time span do not, as another robot may still know the person.
+    """
     return erasure.reason != "expiry" and erasure.until is None
 
 
 def apply(store: Store, erasure: Erasure, sense: WordSense | None = None) -> None:
-    """Store another memory's tombstone, and erase what this one holds of it. Purge afterwards."""
+    """Store another memory's tombstone, and erase the local copies of what it covers.
+
+    Call `Store.purge` afterwards.
+    """
     with store.transaction():
         held = store.get_many(erasure.erased)
         unlinked = _unlinked_namesakes(store, erasure)
@@ -166,7 +184,8 @@ def apply(store: Store, erasure: Erasure, sense: WordSense | None = None) -> Non
         is_personal = _is_personal(erasure)
         cascade = Cascade(store, sense or WordSense())
         cascade.add_ids(erasure.erased)
-        # The other memory knew these links. If it spared one end, a user had split that off.
+        # The other memory knew these merge links. If it spared one end, a user had split that
+        # entity off, so the link must not be followed here.
         store.delete(*(record.id for record in held if isinstance(record, Link)))
         for entity_id in (*erasure.erased, *unlinked) if is_personal else ():
             if is_person(entity_id) or entity_id.startswith("object_"):
@@ -184,7 +203,11 @@ def apply(store: Store, erasure: Erasure, sense: WordSense | None = None) -> Non
 
 
 def _unlinked_namesakes(store: Store, erasure: Erasure) -> list[str]:
-    """Namesakes of the erased person. Only this robot's names count, as others' may be newer."""
+    """Return the local people who, by their name, are the erased person, and warn of those who may
+    be.
+
+    Only this robot's names count, as other robots' may be newer.
+    """
     if erasure.reason != "user" or erasure.until or not any(map(is_person, erasure.erased)):
         return []
     own = (name for name in store.select(Name) if name.origin == store.robot)

@@ -24,11 +24,11 @@ from robomem.store.store import Store
 
 _SOURCES: tuple[NameSource, ...] = get_args(NameSource)
 #: A script without spaces has a word for each character, so this is more than most names need.
-_LONGEST_FORM_WORDS = 24
+_MAX_FORM_WORDS = 24
 
 
 def alias_ids(forms: Iterable[NameForm]) -> set[str]:
-    """What a tombstone lists so that these forms can be recognised."""
+    """Return the hashed ids that a tombstone lists so that these name forms can be recognised."""
     return {i for key, role in forms for i in (_alias_id(role, key), _alias_id("start", key[:1]))}
 
 
@@ -44,12 +44,12 @@ class ForgottenForms:
         self._erased_at = store.tombstones.aliases()
 
     def found_in(self, text: str) -> dict[NameForm, datetime]:
-        """The forms that the text spells, each with the time when it was last forgotten."""
+        """Return the forgotten name forms in the text, each with the time it was last forgotten."""
         words, found = key_of(text) if self._erased_at else (), {}
         for first, word in enumerate(words):
             if _alias_id("start", (word,)) not in self._erased_at:
                 continue
-            for end in range(first + 1, min(len(words), first + _LONGEST_FORM_WORDS) + 1):
+            for end in range(first + 1, min(len(words), first + _MAX_FORM_WORDS) + 1):
                 for role in get_args(Role):
                     if time := self._erased_at.get(_alias_id(role, words[first:end])):
                         found[NameForm(words[first:end], role)] = time
@@ -64,7 +64,7 @@ class ErasedNames:
         self._people = list(filter(is_person, erased)) if self._name_ids else []
 
     def bearers(self, name: str, sources: Iterable[NameSource] = _SOURCES) -> list[str]:
-        """The erased people who had that name."""
+        """Return the erased people who had that name."""
         key = name_key(name)
         return [
             person
@@ -75,7 +75,7 @@ class ErasedNames:
 
 
 def names_the_forgotten(store: Store, text: str) -> bool:
-    """Whether the text holds an erased person's name that nobody has now."""
+    """Return whether the text holds an erased person's name that nobody has now."""
     return _holds_erased_name(store, text) or _holds_erased_form(store, text)
 
 
@@ -107,15 +107,16 @@ def _holds_erased_name(store: Store, text: str) -> bool:
 
 
 def namesakes(store: Store, erasure: Erasure, names: Iterable[Name]) -> tuple[list[str], list[str]]:
-    """People whom another robot knew by a forgotten person's name, but never linked to them.
+    """Find people who have a forgotten person's name, but were never linked to them.
 
-    Returns those who are the same person, since a log's name is an identity, and those who may be.
+    Return those who are the same person, because a name in a log is an identity, and those who only
+    may be.
     """
     erased, entity_index = set(erasure.erased), store.entity_index
     erased_names, same, alike = ErasedNames(erased), set[str](), set[str]()
     for name in names:
         if not is_person(name.entity_id) or name.time > erasure.time:
-            continue  # whoever is met afterwards is someone new
+            continue  # Anyone met after the erasure is a new person.
         if not (bearers := erased_names.bearers(name.name)) or not entity_index.get(name.entity_id):
             continue
         members = entity_index.members(name.entity_id)

@@ -10,7 +10,7 @@ from robomem.records.erasures import Erasure
 from robomem.records.ids import make_id
 from robomem.records.observations import Sighting, Utterance, Visit
 
-#: A person is in the picture for a moment before their face is known, and after it is lost.
+#: A person is in view for a few seconds before their face is recognised, and after it is lost.
 _AROUND = timedelta(seconds=5)
 _INSTANT = timedelta(microseconds=1)
 
@@ -18,7 +18,7 @@ _INSTANT = timedelta(microseconds=1)
 def times_sensed(
     records: Iterable[Record], people: set[str]
 ) -> Iterator[tuple[datetime, datetime]]:
-    """The intervals in which these people were seen or heard."""
+    """Yield the intervals in which these people were seen or heard."""
     for record in records:
         if (isinstance(record, Sighting) and record.camera and record.entity_id in people) or (
             isinstance(record, Utterance)
@@ -39,7 +39,7 @@ def merged(spans: Iterable[tuple[datetime, datetime]]) -> list[tuple[datetime, d
 
 
 def parts_outside(stay: Sighting | Visit, span: Erasure) -> list[Sighting | Visit]:
-    """The parts of an interval before and after the span. The first keeps the id."""
+    """Return the parts of a sighting or visit before and after the span. The first keeps the id."""
     parts = []
     if span.since is not None and stay.time < span.since:
         parts.append(replace(stay, end=span.since - _INSTANT))

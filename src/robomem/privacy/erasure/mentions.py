@@ -10,7 +10,7 @@ from robomem.privacy.erasure.name_forms import (
     Key,
     NameForm,
     Role,
-    Word,
+    TextToken,
     forms_of,
     is_unspaced,
     key_of,
@@ -28,10 +28,10 @@ _SHORT_WORD = 3
 _SUREST_FIRST: tuple[Role, ...] = ("full", "first", "last", "fragment")
 
 
-class Mention(NamedTuple):
+class NameMention(NamedTuple):
     start: int
     end: int
-    #: Why it may not be the person. None if it is.
+    #: Why the mention may not be of the person, or None if it certainly is.
     doubt: str | None = None
 
 
@@ -39,14 +39,17 @@ def is_possessive(name: str) -> bool:
     return _POSSESSIVE.search(name) is not None
 
 
-def scrubbed(text: str, mentions: Iterable[Mention]) -> str:
+def scrubbed(text: str, mentions: Iterable[NameMention]) -> str:
     for start, end, _ in sorted(mentions, key=lambda mention: -mention.start):
         text = text[:start] + STAND_IN + text[end:]
     return text
 
 
 class MentionFinder:
-    """`forms` are those of the person's names. `others` are all other names in the memory."""
+    """Finds mentions of a person.
+
+    `forms` are those of their names, and `others` are all other names in the memory.
+    """
 
     def __init__(self, forms: Iterable[NameForm], others: Iterable[Name], sense: WordSense):
         self._sense = sense
@@ -67,15 +70,17 @@ class MentionFinder:
         self._lengths = sorted({len(key) for key in (*self._roles, *self._others)}, reverse=True)
 
     def spellings_in(self, text: str) -> list[str]:
-        """The words that are spelt like the name, whatever they mean."""
+        """Return the words in the text that are spelt like the name, whatever they mean."""
         return [text[w[first].start : w[end - 1].end] for w, first, end, _ in self._matches(text)]
 
-    def find(self, text: str) -> list[Mention]:
-        """Leaves out other people's longer names, and ordinary words that are spelt alike."""
+    def find(self, text: str) -> list[NameMention]:
+        """Return the mentions, leaving out other people's longer names and ordinary words spelt
+        alike.
+        """
         mentions = (self._judged(text, *match) for match in self._matches(text))
         return [mention for mention in mentions if mention is not None]
 
-    def _matches(self, text: str) -> Iterator[tuple[list[Word], int, int, Key]]:
+    def _matches(self, text: str) -> Iterator[tuple[list[TextToken], int, int, Key]]:
         """Yields the text's words, the range of each match in them, and its key."""
         lower = text.lower()
         if not self._roles or (text.isascii() and not any(w in lower for w in self._own_words)):
@@ -88,7 +93,7 @@ class MentionFinder:
                 yield words, first, first + len(key), key
             first += len(key) or 1
 
-    def _longest_key(self, text: str, words: list[Word], first: int) -> Key:
+    def _longest_key(self, text: str, words: list[TextToken], first: int) -> Key:
         for length in self._lengths:
             run = words[first : first + length]
             key = tuple(word.key for word in run)
@@ -107,12 +112,12 @@ class MentionFinder:
         return not is_person(other.entity_id) and any(run in self._roles for run in runs)
 
     def _judged(
-        self, text: str, words: list[Word], first: int, end: int, key: Key
-    ) -> Mention | None:
+        self, text: str, words: list[TextToken], first: int, end: int, key: Key
+    ) -> NameMention | None:
         span = words[first].start, words[end - 1].end
         written, role = text[span[0] : span[1]], self._roles.get(key)
         if role is None:
-            return Mention(*span, f"it is part of the name {self._others[key].name!r}")
+            return NameMention(*span, f"it is part of the name {self._others[key].name!r}")
         if _NEGATION.match(text, span[1]):  # "don't" does not name Don
             return None
         sense = "name"
@@ -123,17 +128,19 @@ class MentionFinder:
         if sense == "other":
             return None
         if other := self._others.get(key):
-            return Mention(*span, f"{written!r} may also mean {other.name} ({other.entity_id})")
+            return NameMention(*span, f"{written!r} may also mean {other.name} ({other.entity_id})")
         if sense == "unsure" or role == "fragment" or (len(written) == 1 and is_unspaced(written)):
-            return Mention(*span, f"{written!r} may not be a person's name here")
+            return NameMention(*span, f"{written!r} may not be a person's name here")
         if words[first].key != key[0] or self._is_in_another_name(text, words, first, end, key):
-            return Mention(*span, f"{written!r} may be part of someone else's name")
-        return Mention(*span)
+            return NameMention(*span, f"{written!r} may be part of someone else's name")
+        return NameMention(*span)
 
     def _is_in_another_name(
-        self, text: str, words: list[Word], first: int, end: int, key: Key
+        self, text: str, words: list[TextToken], first: int, end: int, key: Key
     ) -> bool:
-        """As "Silva" is in "Pedro Silva", and "Lena" in "Lena Ortiz", who may be unknown."""
+        """Return whether the match is part of another person's name, as "Silva" is in "Pedro
+        Silva".
+        """
         role = self._roles[key]
         if role == "full" and len(key) > 1:
             return False
@@ -153,6 +160,6 @@ class MentionFinder:
             and not (first == 1 and is_dictionary_word(before.key))  # "Tell Silva"
         )
 
-    def _is_another_name(self, text: str, word: Word) -> bool:
+    def _is_another_name(self, text: str, word: TextToken) -> bool:
         written = text[word.start : word.end]
         return written[0].isupper() and not written.isupper() and word.key not in self._own_words

@@ -29,7 +29,7 @@ Key = tuple[str, ...]
 Role = Literal["full", "first", "last", "fragment"]
 
 
-class Word(NamedTuple):
+class TextToken(NamedTuple):
     #: The word without case or accents.
     key: str
     start: int
@@ -41,9 +41,9 @@ class NameForm(NamedTuple):
     role: Role
 
 
-def words_in(text: str) -> list[Word]:
-    """In a script without spaces, each character counts as a word."""
-    return [Word(_folded(match[0]), *match.span()) for match in _WORD.finditer(text)]
+def words_in(text: str) -> list[TextToken]:
+    """Split the text into words. In a script without spaces, each character counts as a word."""
+    return [TextToken(_normalised(match[0]), *match.span()) for match in _WORD.finditer(text)]
 
 
 def key_of(text: str) -> Key:
@@ -59,7 +59,10 @@ def is_unspaced(text: str) -> bool:
 
 
 def forms_of(name: str) -> set[NameForm]:
-    """The whole name and its parts. "Dr Lena Müller" also gives "Lena", "Muller" and "Mueller"."""
+    """Return the whole name and its parts.
+
+    "Dr Lena Müller" also gives "Lena", "Muller" and "Mueller".
+    """
     name = unicodedata.normalize("NFC", name)
     return _forms(name) | _forms(name.translate(_UMLAUTS))
 
@@ -82,7 +85,7 @@ def _forms(name: str) -> set[NameForm]:
 
 
 @lru_cache(maxsize=50_000)
-def _folded(word: str) -> str:
+def _normalised(word: str) -> str:
     if word.isascii():
         return word.lower()
     bare = re.sub(f"[{_ACCENTS}]", "", unicodedata.normalize("NFKD", word).casefold())
@@ -90,6 +93,8 @@ def _folded(word: str) -> str:
 
 
 def _base_letter(character: str) -> str:
-    """Unicode does not decompose letters such as "ł" and "ø", but their names give the base."""
+    """Return the base of a letter that Unicode does not decompose, such as "ł" or "ø", from its
+    name.
+    """
     match = _LATIN_LETTER.match(unicodedata.name(character, ""))
     return match[1].lower() if match else character

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from robomem.privacy.erasure.mentions import Mention, MentionFinder, scrubbed
+from robomem.privacy.erasure.mentions import MentionFinder, NameMention, scrubbed
 from robomem.privacy.erasure.name_forms import forms_of
 from robomem.privacy.erasure.unlinked_duplicates import logged_elsewhere, spoken_of_as
 from robomem.privacy.erasure.word_sense import WordSense
@@ -15,9 +15,9 @@ from robomem.store.store import Store
 class Choices(NamedTuple):
     """Ids of the records on which the user overrules the search."""
 
-    #: These are in doubt, and do mean the person.
+    #: Records in doubt that do mean the person.
     also: frozenset[str] = frozenset()
-    #: These hold the name, and do not mean the person.
+    #: Records that hold the name, but do not mean the person.
     keep: frozenset[str] = frozenset()
 
 
@@ -47,7 +47,7 @@ class NameSearch:
     def spellings_in(self, text: str) -> list[str]:
         return self._finder.spellings_in(text)
 
-    def mentions_in(self, text: str) -> list[Mention]:
+    def mentions_in(self, text: str) -> list[NameMention]:
         return self._finder.find(text)
 
     def scrub(self, record: Record, text: str) -> str:
@@ -68,7 +68,9 @@ class NameSearch:
         return result
 
     def doubt(self, record: Record, text: str, reason: str) -> bool:
-        """Leave a record in doubt. Returns True instead if the user said that it means them."""
+        """Record a doubt and return False, or return True if the user said the record means the
+        person.
+        """
         self.judged.add(record.id)
         if record.id in self._choices.also:
             return True

@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from robomem.privacy.erasure.forgotten_names import ErasedNames, ForgottenForms
-from robomem.privacy.erasure.mentions import Mention, MentionFinder, scrubbed
+from robomem.privacy.erasure.mentions import MentionFinder, NameMention, scrubbed
 from robomem.privacy.erasure.name_forms import NameForm, forms_of
 from robomem.privacy.erasure.word_sense import LoadModel, WordSense
 from robomem.records.entities import Name
@@ -66,7 +66,9 @@ class OlderLogFilter:
         return line
 
     def _forgotten_at(self, name: str) -> datetime | None:
-        """When the person of this name was forgotten, unless another had the name by then."""
+        """Return when the person of this name was forgotten, unless someone else had the name by
+        then.
+        """
         if name not in self._times:
             entity_index = self._store.entity_index
             forms = self._forgotten.found_in(name)
@@ -79,7 +81,7 @@ class OlderLogFilter:
             self._times[name] = None if is_taken else time
         return self._times[name]
 
-    def _mentions(self, text: str, said_at: datetime) -> list[Mention]:
+    def _mentions(self, text: str, said_at: datetime) -> list[NameMention]:
         found = {f: time for f, time in self._forgotten.found_in(text).items() if said_at <= time}
         if not found:
             return []
@@ -90,7 +92,9 @@ class OlderLogFilter:
 
     @cached_property
     def _erased_names(self) -> list[tuple[datetime, ErasedNames]]:
-        """Tombstones that list no name forms still recognise the exact name."""
+        """The erased names of each tombstone, which match an exact name even if no name forms are
+        listed.
+        """
         store = self._store
         names = [i for i in store.tombstones.names_and_their_bearers() if i.startswith("name_")]
         erasures = store.select(Erasure, about=names)

@@ -25,7 +25,7 @@ from robomem.store.store import Store
 def entity_summary(
     store: Store, entity_id: str, cascade: Cascade, updated: dict[str, Record]
 ) -> ForgetSummary:
-    """Call it before the erasure, while the names can still be looked up."""
+    """Describe the erasure of an entity. Call it first, while the names can still be looked up."""
     entity_index, gone, names = store.entity_index, cascade.gone, cascade.names
     entity = entity_index.ref(entity_id)
     maybe_them = unlinked_faces_and_voices(store, cascade.deleted.values(), gone)
@@ -38,7 +38,8 @@ def entity_summary(
     entity_ids = sorted(i for i, record in cascade.deleted.items() if isinstance(record, Entity))
     return ForgetSummary(
         entity=entity,
-        # Their own new sightings and words leave it the same, so a robot may go on recording.
+        # The id ignores the person's own new sightings and words, so that a preview stays valid
+        # while the robot records.
         plan_id=make_id("plan", entity_ids, sorted(names.naming)),
         maybe_them=tuple(map(entity_index.ref, dict.fromkeys(maybe_them))),
         in_doubt=_oldest_first(in_doubt),

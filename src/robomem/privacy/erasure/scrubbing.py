@@ -20,7 +20,7 @@ _OPTIONAL_IDS = ("keyframe_id", "episode_id", "observation_id", "moved_from", "o
 
 
 def updated_records(store: Store, cascade: Cascade) -> dict[str, Record]:
-    """The new version of every record that stays but changes. It only reads the store."""
+    """Return the new version of every record that stays but changes. This only reads the store."""
     updated = {i: replace(r, **_changes(r, cascade)) for i, r in cascade.amended.items()}
     for record in store.scan(*_REFERRING):
         if record.id in cascade.gone or record.id in updated:
@@ -31,7 +31,7 @@ def updated_records(store: Store, cascade: Cascade) -> dict[str, Record]:
 
 
 def write_updates(store: Store, cascade: Cascade, updated: dict[str, Record]) -> None:
-    """Call this once the erased records are deleted."""
+    """Store and reindex the changed records. Call this after the erased records are deleted."""
     for record in updated.values():
         before = store.get(record.id)
         if (

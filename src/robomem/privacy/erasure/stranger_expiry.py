@@ -14,7 +14,7 @@ from robomem.store.store import Store
 
 
 def expire_strangers(store: Store, unseen_since: datetime, fleet: Callable[[], StoreReader]) -> int:
-    """Erase those who were neither seen nor heard since then. Returns how many.
+    """Erase unnamed people who were not seen or heard after `unseen_since`, and return how many.
 
     `fleet` gives the store with the other robots' history, which is read before locking it.
     """

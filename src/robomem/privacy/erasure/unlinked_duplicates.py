@@ -13,7 +13,7 @@ from robomem.store.store import Store
 
 
 def undecided_voices(store: Store, members: list[str], decided: Collection[str]) -> list[str]:
-    """Unnamed voices that matched this face's lips better than any other face's.
+    """Return the unnamed voices that matched this face's lip movement better than any other face's.
 
     A user cannot list such a voice, so it is erased with the face. Votes in `decided` are ignored.
     """
@@ -36,7 +36,10 @@ def undecided_voices(store: Store, members: list[str], decided: Collection[str])
 
 
 def spoken_of_as(store: Store, people: Collection[str], forms: Collection[NameForm]) -> list[Name]:
-    """The names of people who were only spoken of, by one of these forms: "Ana" for "Ana Silva"."""
+    """Return the names of people who were only ever spoken of, and by one of these name forms.
+
+    An example is "Ana" for "Ana Silva".
+    """
     entity_index, keys = store.entity_index, {form.key for form in forms}
     return [
         name
@@ -53,7 +56,9 @@ def spoken_of_as(store: Store, people: Collection[str], forms: Collection[NameFo
 
 
 def logged_elsewhere(store: Store, people: Collection[str], names: Sequence[Name]) -> set[str]:
-    """Those whom another robot's log calls the same. In a log, a name is an identity."""
+    """Return the people who have the same name in another robot's log, where a name is an
+    identity.
+    """
     logged = [name for name in names if name.source == "log" and is_person(name.entity_id)]
     own = [name for name in logged if name.entity_id in people]
     return {
@@ -67,7 +72,11 @@ def logged_elsewhere(store: Store, people: Collection[str], names: Sequence[Name
 def unlinked_faces_and_voices(
     store: Store, erased: Iterable[Record], gone: Collection[str]
 ) -> list[str]:
-    """Unnamed people in view as they spoke, or the reverse. That is too little to erase by."""
+    """Return unnamed faces seen while the erased voice spoke, or voices heard while the face was
+    seen.
+
+    That is too weak a link to erase them by, so they are only reported.
+    """
     entity_index, erased = store.entity_index, list(erased)
     had = {record.modality for record in erased if isinstance(record, Sample)}
     beside: set[str | None] = set()
@@ -94,7 +103,7 @@ def unlinked_faces_and_voices(
 def namesakes_and_near_misses(
     store: Store, erased: Iterable[Record], gone: Collection[str]
 ) -> list[str]:
-    """People with the same name, and voices that partly matched their lips but were spared."""
+    """Return people with the same name, and spared voices that partly matched the person's lips."""
     entity_index, found = store.entity_index, set()
     for record in erased:
         if isinstance(record, Name) and is_person(record.entity_id):
@@ -111,7 +120,7 @@ def _total(vote: Vote) -> float:
 
 
 def _is_kept_apart(store: Store, person_id: str, people: Collection[str]) -> bool:
-    """Whether a user split them from one of these people, or said that they differ."""
+    """Return whether a user split the person from one of `people`, or said that they differ."""
     entity_index = store.entity_index
     return any(
         link.vetoed and (link.entity_id in people or link.into_id in people)

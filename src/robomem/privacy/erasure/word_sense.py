@@ -20,7 +20,7 @@ Sense = Literal["name", "other", "unsure"]
 #: The model is asked how well these typical names would fit in the word's place.
 _FIRST_NAMES = ("John", "Mary", "David", "Sarah", "Anna", "Peter", "Emma", "Michael")
 _SURNAMES = ("Smith", "Johnson", "Jones", "Williams")
-#: Limits on the log of how much better a typical name fits than the word itself.
+#: Thresholds on the log ratio of a typical name's probability to that of the word itself.
 _NAME_ABOVE, _OTHER_BELOW = -1.7, -4.0
 _CONTEXT_CHARACTERS = 200
 
@@ -32,14 +32,20 @@ def is_dictionary_word(word: str) -> bool:
 
 
 class WordSense:
-    """Loads the model at first need, and remembers its scores. Without a model it still works."""
+    """Tells names from ordinary words, with a masked language model that is loaded on first use.
+
+    Without the model, ambiguous words are "unsure".
+    """
 
     def __init__(self, load_model: LoadModel = lambda: None):
         self._load_model = load_model
         self._scores: dict[tuple[str, str, str], float] = {}
 
     def of(self, text: str, start: int, end: int, *, is_ambiguous: bool) -> Sense:
-        """The sense of `text[start:end]`. `is_ambiguous` says that it is an ordinary word too."""
+        """Return the sense of `text[start:end]`.
+
+        `is_ambiguous` says that it is also an ordinary word.
+        """
         word, model = text[start:end], self._model
         if model is None:
             return "unsure" if is_ambiguous else "name"
@@ -66,7 +72,7 @@ class WordSense:
 
 
 def _name_score(model: MaskedLanguageModel, before: str, word: str, after: str) -> float:
-    """Near 0 where a name is expected, and far below where the word itself is.
+    """Return a log ratio: near 0 where a name is expected, and far below where the word itself is.
 
     Both cases of the word count, since transcripts and notes are careless about capitals.
     """
