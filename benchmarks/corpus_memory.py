@@ -81,7 +81,7 @@ def grow(folder, size):
             started = time.perf_counter()
             for batch in batches:
                 with store.transaction():
-                    memory.indexer.save(*batch)
+                    memory.write_path.indexer.save(*batch)
                     store.set_meta("corpus", str(done := done + BATCH))
             seconds.append(time.perf_counter() - started)
     return seconds

@@ -28,7 +28,7 @@ def main():
     ]
     with pipeline.memory() as memory:
         remember(memory, reel)
-        memory.jobs.run_all(QUICK_KINDS)
+        memory.write_path.jobs.run_all(QUICK_KINDS)
         frames = FrameSearch(memory.store, lambda: memory.models.get("image_text"))
         searches = {
             "robomem search (target 85 %)": lambda text: memory.search(text, k=TOP),

@@ -112,7 +112,7 @@ class Files:
     def contents(self, memory):
         """Every record and file, the text vectors, and what the keyword index finds."""
         store, lines = memory.store, {line["id"]: line for line in memory.export()}
-        vectors = store.vectors.get(list(lines), memory.indexer._embedder().name)
+        vectors = store.vectors.get(list(lines), memory.write_path.indexer._embedder().name)
         found = store.words.search(
             "tea key mug cup kitchen", Scope([*{*map(type, store.scan())}]), store.size()
         )
@@ -127,7 +127,7 @@ class Live:
         self._percepts = percepts
 
     def run(self, memory, acknowledge):
-        deliveries, recorder = Deliveries(memory.store), Recorder(memory, "live")
+        deliveries, recorder = Deliveries(memory.store), Recorder(memory.write_path, "live")
         for number, percept in enumerate(self._percepts):
             if deliveries.admit("sender", number + 1, 1):
                 with deliveries.storing("sender", number + 1):

@@ -88,11 +88,12 @@ def cost(pipeline, reel):
     meter = Meter()
     with meter.watching(pipeline.models), pipeline.memory() as memory:
         percepts = perceive(pipeline, reel, meter)
-        recorder = Recorder(memory, "reel")
+        recorder = Recorder(memory.write_path, "reel")
         for percept in percepts:
             recorder.add(percept)
             if not isinstance(pipeline, plain.PlainPipeline):
-                memory.jobs.run_all([IMAGE_VECTOR])  # as they come, before any crop is replaced
+                # Embed images as they come, before any crop is replaced.
+                memory.write_path.jobs.run_all([IMAGE_VECTOR])
         recorder.finish()
         found = {kind: len(memory.entities(kind)) for kind in ("person", "object")}
     speech = [percept for percept in percepts if isinstance(percept, SpeechPercept)]

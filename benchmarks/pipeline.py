@@ -108,7 +108,7 @@ def later(percepts, offset_ns):
 
 def remember(memory, percepts, hour=0):
     """Write percepts as a recording of their own, as `robomem ingest` does."""
-    recorder = Recorder(memory, f"recording {hour}")
+    recorder = Recorder(memory.write_path, f"recording {hour}")
     for percept in later(percepts, hour * HOUR_NS):
         recorder.add(percept)
     recorder.finish()

@@ -128,7 +128,11 @@ def variants(memory: Memory) -> Iterator[tuple[str, Ask]]:
     def asking(rounds: int = memory.settings.rounds, **switches: bool) -> Ask:
         policy = OnboardPolicy(memory.models.get, **switches)
         return lambda q: reason(
-            q["question"], memory.recall(q.get("at")), [policy], asker=q.get("asker"), rounds=rounds
+            q["question"],
+            memory.reading.recall(q.get("at")),
+            [policy],
+            asker=q.get("asker"),
+            rounds=rounds,
         )
 
     yield "without entity linking", asking(links_entities=False)
@@ -154,7 +158,10 @@ def score(folder: Path, show_wrong: bool, ablate: bool) -> list[str]:
             policy = OnboardPolicy(memory.models.get)
             ablations["without facts"] = run(
                 lambda q: reason(
-                    q["question"], memory.recall(q.get("at")), [policy], asker=q.get("asker")
+                    q["question"],
+                    memory.reading.recall(q.get("at")),
+                    [policy],
+                    asker=q.get("asker"),
                 ),
                 questions,
             )

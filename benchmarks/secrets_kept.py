@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def score_sentences(memory: Memory, show: bool) -> None:
-    judge, embedder = memory.sensitivity, memory.models.get("text")
+    judge, embedder = memory.reading.sensitivity, memory.models.get("text")
     for path in sorted((ROOT / "benchmarks" / "secrets_sentences").glob("*/*.txt")):
         texts = path.read_text(encoding="utf-8").splitlines()
         stored = embedder.embed_texts([f"Noor: {text}" for text in texts])
@@ -37,7 +37,10 @@ def score_sentences(memory: Memory, show: bool) -> None:
 def score_scenario(memory: Memory, folder: Path, show: bool) -> None:
     memory.ingest(folder / "observations.jsonl", wait=False)
     turns = memory.store.select(Utterance, Note)
-    told = {turn.id for turn in memory.recall(asker="A stranger").snapshot.select(Utterance, Note)}
+    told = {
+        turn.id
+        for turn in memory.reading.recall(asker="A stranger").snapshot.select(Utterance, Note)
+    }
     withheld = [turn for turn in turns if turn.id not in told]
     print(f"{folder.name}: {len(withheld)} of {len(turns)} turns withheld from a stranger")
     for turn in withheld if show else ():
@@ -46,7 +49,7 @@ def score_scenario(memory: Memory, folder: Path, show: bool) -> None:
         times_ms = []
         for turn in turns[::10]:
             started = time.process_time()
-            memory.recall(asker=asker).search(turn.text)
+            memory.reading.recall(asker=asker).search(turn.text)
             times_ms.append(1000 * (time.process_time() - started))
         print(f"  a search for {asker or 'the robot'}: {statistics.median(times_ms):.0f} ms of CPU")
 

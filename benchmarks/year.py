@@ -83,7 +83,7 @@ def by_recency(answer: Answer) -> list[str | None]:
 def report_search(memory: Memory, home: Household) -> None:
     counts: dict[str, list[float]] = defaultdict(list)
     for when, thing in home.searches:  # All are read as of their time, so none sees the future.
-        answer, (room, _) = memory.recall(when).where(thing.name), thing.spot(when)
+        answer, (room, _) = memory.reading.recall(when).where(thing.name), thing.spot(when)
         alone = visits([answer.place], room)
         if answer.gone:  # A planner would leave the room that was found empty until last.
             alone = len(ROOMS) if answer.evidence[0].place == room else len(ROOMS) / 2

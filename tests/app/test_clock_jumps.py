@@ -21,7 +21,7 @@ DAY_S = 86_400
 
 def test_a_recording_loses_nothing_and_no_interval_spans_a_jump(open_memory):
     memory, starts = open_memory(), (0, -3600, 400 * DAY_S, 20)
-    recorder = Recorder(memory, "live")
+    recorder = Recorder(memory.write_path, "live")
     for start in starts:
         for t in looks(start, start + 2):
             recorder.add(view(t, faces=[face("ana", t)], robot_xy=(0, 0)))
@@ -46,7 +46,7 @@ def test_the_later_correction_wins_and_a_pause_holds_when_the_clock_goes_back(
     for module in (corrections, privacy_rules):
         monkeypatch.setattr(module, "now", lambda: at(-DAY_S))
     assert memory.rename("Ana", "Hannah").name == "Hannah"
-    Recorder(memory, "live").add(speech("bo", -DAY_S), ns(-DAY_S))
+    Recorder(memory.write_path, "live").add(speech("bo", -DAY_S), ns(-DAY_S))
     assert len(memory.store.select(Utterance)) == 1
     assert not memory.resume().paused
 
@@ -99,7 +99,7 @@ def test_a_clock_that_was_never_set_hides_nothing(open_memory, monkeypatch):
 
 def test_a_fast_simulation_carries_the_present_along(open_memory):
     memory, simulated = open_memory(), now() + timedelta(hours=3)
-    recorder = Recorder(memory, "live")
+    recorder = Recorder(memory.write_path, "live")
     for minutes in (*range(-180, 1, 10), 10 * 24 * 60):  # The last is a leap, and no simulation.
         recorder.tick(to_ns(simulated + timedelta(minutes=minutes)))
     ingest_lines(memory, kettle(simulated, "pantry"), kettle(simulated + timedelta(days=9), "loft"))

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from robomem.app.models import Models
-from robomem.app.reading import Reading
+from robomem.app.parts.reading import Reading
 from robomem.cli.main import main
 from robomem.reasoning.policy import Call
 from tests.support.memories import BagOfWords, NothingIsSecret

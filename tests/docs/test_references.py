@@ -17,17 +17,6 @@ from tests.support.manual import PAGES, ROOT, blocks, code_spans, prose
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 PARSER = build_parser()
-#: Methods that the ROS nodes and the other front ends use, and users should not.
-INTERNAL = {
-    "expire_strangers",
-    "local_entities",
-    "pinned_models",
-    "recall",
-    "recorder",
-    "refuse_if_paused",
-    "run_operator",
-    "upkeep_step",
-}
 
 
 def anchors(page):
@@ -121,7 +110,7 @@ def test_the_python_page_has_the_public_api():
     listed = {span for span in spans if re.fullmatch(r"\w+\([\w*, ]*\)", span)}
     actual = set()
     for name, method in inspect.getmembers(Memory, inspect.isroutine):
-        if not name.startswith("_") and name not in INTERNAL and callable(method):
+        if not name.startswith("_") and callable(method):
             signature = inspect.signature(method)
             bare = [
                 each.replace(annotation=each.empty, default=each.empty)

@@ -9,7 +9,7 @@ import pytest
 from mcp import Client, MCPError
 
 from robomem import Cancelled
-from robomem.app.reading import Reading
+from robomem.app.parts.reading import Reading
 from robomem.mcp.echoes import EchoDetector
 from robomem.mcp.results import MAX_CHARACTERS, MAX_ITEMS
 from robomem.mcp.server import build_server

@@ -55,7 +55,7 @@ def test_an_import_keeps_what_an_ingest_of_the_same_log_keeps(open_memory, seed)
 
 def test_faces_voices_and_pictures_from_a_private_place_are_not_imported(open_memory, caplog):
     source, memory = open_memory("source"), open_memory()
-    recorder = Recorder(source, "live")
+    recorder = Recorder(source.write_path, "live")
     for start, x, people in ((0, 0, ["ana"]), (100, 10, ["ana", "bo"])):
         for t in looks(start, start + 4):
             faces = [face(who, t, n + x, left=150 * n) for n, who in enumerate(people)]

@@ -21,7 +21,7 @@ ANA, STUDY = make_id("person", "Ana"), make_id("place", "study")
 
 @pytest.fixture
 def home(memory, world, monkeypatch):
-    monkeypatch.setattr(type(memory.jobs), "learner", learner_for(world))
+    monkeypatch.setattr(type(memory.write_path.jobs), "learner", learner_for(world))
     with memory.store.transaction():
         world.see(0, "boiler", "cellar")
         for day in range(23):

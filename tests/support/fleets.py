@@ -54,7 +54,7 @@ def write_log(path, *lines):
 def observe(memory, *lines):
     """Remember these lines, with no sync and no facts."""
     log = [parse_line(line, memory.source_options) for line in lines]
-    LogWriter(memory.store, memory.indexer, log).write(log)
+    LogWriter(memory.store, memory.write_path.indexer, log).write(log)
 
 
 class Fleet(ExitStack):

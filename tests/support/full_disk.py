@@ -38,7 +38,7 @@ def main(folder, how):
     ]
     report = {"errors": []}
     with Memory.open(folder / "memory", Settings()) as memory:
-        deliveries, recorder = Deliveries(memory.store), Recorder(memory, "live")
+        deliveries, recorder = Deliveries(memory.store), Recorder(memory.write_path, "live")
 
         def store(number):
             with deliveries.storing("sender", number):

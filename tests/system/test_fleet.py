@@ -38,7 +38,7 @@ def believe(memory, name, text):
         kind="plan",
         subject_id=heard.speaker_id,
     ).with_sources((Source(heard.id, heard.time, heard.speaker_id),))
-    memory.indexer.save(fact)
+    memory.write_path.indexer.save(fact)
     return fact.id
 
 
@@ -106,7 +106,7 @@ def test_search_by_meaning_is_not_crowded_out(fleet, monkeypatch):
     fleet.graph.query("CALL db.awaitIndexes(120)")
     monkeypatch.setattr(history, "_OVERFETCH", 1)
     [vector] = BagOfWords().embed_texts(["red kettle in the kitchen"])
-    recall = b.recall()
+    recall = b.reading.recall()
     from_index = recall.snapshot.store.search_elsewhere([], vector, history.Scope([Sighting]), 5)
     assert len(from_index) == 5
     assert min(from_index.values()) > 0.99
@@ -125,7 +125,9 @@ def test_a_sightings_vector_is_scored_without_the_index_and_erased_with_it(fleet
     fleet.settle(a, b)
     monkeypatch.setattr(history, "index_name", lambda *_: "absent")
     [vector] = BagOfWords().embed_texts(["blue mug on the counter in the kitchen"])
-    found = b.recall().snapshot.store.search_elsewhere([], vector, history.Scope([Sighting]), 5)
+    found = b.reading.recall().snapshot.store.search_elsewhere(
+        [], vector, history.Scope([Sighting]), 5
+    )
     assert list(found.values()) == [pytest.approx(1, abs=0.01)]
     b.forget("blue mug")
     assert fleet.graph.query("MATCH (m:Meaning) RETURN m.id") == []
@@ -136,7 +138,7 @@ def test_b_recognises_whom_a_met_and_a_split_holds_everywhere(fleet):
     meet(a, "ana", 0)
     meet(c, "ana", 50)  # before it has heard of her
     meet(c, "cleo", 70)
-    [first], [second, _] = a.entities("person"), c.local_entities()
+    [first], [second, _] = a.entities("person"), c.reading.local_entities()
     a.rename(first.id, "Ana")
     fleet.settle(a, b, c)
     meet(b, "ana", 100)
@@ -255,7 +257,7 @@ def test_a_face_that_two_robots_met_apart_goes_from_both(fleet):
     a, b = fleet.robot("a"), fleet.robot("b")
     meet(a, "ana", 0)
     meet(b, "ana", 50)
-    [ours] = a.local_entities()
+    [ours] = a.reading.local_entities()
     b.sync()
     a.forget(ours.id)
     assert not [record for record in fleet.records().values() if isinstance(record, Sample)]
@@ -290,11 +292,11 @@ def test_whom_only_another_robot_saw_since_outlasts_a_span_and_an_expiry(fleet):
     b.store.put(Sighting(id=make_id("sighting", 1), time=later, end=later, entity_id=stranger))
     observe(b, said(9000, "Ana", "I keep bees."))
     b.sync()
-    assert a.expire_strangers(at(8 * 86_400)) == 0
+    assert a.erasing.expire_strangers(at(8 * 86_400)) == 0
     a.forget_between(at(0), at(2))
     fleet.settle(a, b)
     assert ("bees" in fleet.text(), "ferry" in fleet.text()) == (True, False)
-    assert a.expire_strangers(at(13 * 86_400)) == 1
+    assert a.erasing.expire_strangers(at(13 * 86_400)) == 1
 
 
 def test_an_erased_span_goes_from_every_robot(fleet):
@@ -476,7 +478,7 @@ def test_the_routing_scheme_works(fleet):
 
 def test_a_live_robot_follows_the_fleet_by_itself(fleet):
     a, b = fleet.robot("a"), fleet.robot("b")
-    with b.recorder():
+    with b.live.recorder():
         observe(a, *MORNING)
         a.sync()
         wait_until(lambda: b.store.entity_index.named("Ana"))

@@ -108,7 +108,7 @@ def talk(count, first=0):
 @on_a_small_disk
 def test_a_recording_drops_keyframes_and_keeps_its_words(open_memory, tmp_path, caplog):
     memory = open_memory()
-    recorder, least_free = Recorder(memory, "live"), free(tmp_path)
+    recorder, least_free = Recorder(memory.write_path, "live"), free(tmp_path)
     for number in range(100):
         recorder.add(picture(number))
         recorder.add(speech("bo", 100 * number, f"Number {number}."))
@@ -146,7 +146,7 @@ def test_words_stop_the_recording_until_there_is_room(open_memory, robomem, tmp_
     ]
     for command in commands:
         assert "recording has stopped" in robomem(*command, status=1).err
-    recorder, percept = Recorder(memory, "live"), speech("cy", 10**7, "Is anyone in?")
+    recorder, percept = Recorder(memory.write_path, "live"), speech("cy", 10**7, "Is anyone in?")
     with pytest.raises(StoreFailure, match="recording has stopped"):
         recorder.add(percept)
     robomem("consolidate")
@@ -163,7 +163,7 @@ def test_words_stop_the_recording_until_there_is_room(open_memory, robomem, tmp_
 @on_a_small_disk
 def test_an_import_that_does_not_fit_leaves_nothing(open_memory, robomem, tmp_path):
     other = open_memory("other")
-    recorder = Recorder(other, "live")
+    recorder = Recorder(other.write_path, "live")
     for number in range(18):
         recorder.add(picture(number))
     (tmp_path / "export.jsonl").write_text(robomem("export", memory="other").out)
@@ -179,7 +179,7 @@ def test_pause_forget_and_consolidate_work_on_a_disk_that_others_filled(open_mem
     memory = open_memory()
     ingest_lines(memory, *talk(900))
     memory.learn()
-    recorder = Recorder(memory, "live")
+    recorder = Recorder(memory.write_path, "live")
     for number in range(3):
         recorder.add(picture(10_000 + number))
     recorder.finish()
@@ -221,7 +221,7 @@ def test_the_spools_leave_room(tmp_path, monkeypatch):
 def test_forget_drops_keyframes_if_the_reserve_is_too_small(open_memory, tmp_path):
     memory = open_memory()
     ingest_lines(memory, *talk(600))
-    recorder = Recorder(memory, "live")
+    recorder = Recorder(memory.write_path, "live")
     for number in range(25):
         recorder.add(picture(10_000 + number))
     recorder.finish()

@@ -5,7 +5,7 @@ This module runs after the others that use Neo4j, as a restarted server is slow 
 
 import pytest
 
-from robomem.app.background import workers
+from robomem.app.parts import fleet as fleet_link
 from robomem.records.errors import StoreFailure
 from tests.support.fleets import MORNING, noted, observe, said, seen, wait_until, write_log
 from tests.support.neo4j_server import Neo4jServer
@@ -24,8 +24,8 @@ def test_the_robot_goes_on_and_catches_up(fleet, tmp_path, monkeypatch, caplog, 
         link.delay_s = 0.3
     elif fault != "password":
         link.cut() if fault == "down" else link.freeze()
-    monkeypatch.setattr(workers, "START_PATIENCE_S", 0.2)
-    monkeypatch.setattr(workers, "END_PATIENCE_S", 2.0 if "mid" in fault else 0.2)
+    monkeypatch.setattr(fleet_link, "START_TIMEOUT_S", 0.2)
+    monkeypatch.setattr(fleet_link, "END_TIMEOUT_S", 2.0 if "mid" in fault else 0.2)
 
     assert a.ingest(write_log(tmp_path / "morning.jsonl", *MORNING), wait=False).notes == 1
     assert "changes wait for `robomem sync`" in caplog.text
@@ -81,7 +81,7 @@ def test_a_live_robot_outlasts_a_server_killed_in_mid_write(fleet):
             killed.append(True)
 
     link.watch = kill
-    with a.recorder():
+    with a.live.recorder():
         observe(a, *MORNING)
         wait_until(lambda: killed)
         observe(a, noted(60, "Written during the outage."))

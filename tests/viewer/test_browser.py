@@ -39,7 +39,7 @@ def memory(tmp_path_factory):
 @pytest.fixture(scope="module")
 def flat(memory):
     flat = Flat(memory.store)
-    flat.indexer = memory.indexer
+    flat.indexer = memory.write_path.indexer
     return flat.furnish()
 
 

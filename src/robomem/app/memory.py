@@ -1,63 +1,120 @@
-"""The Python API. Its methods are named as the commands, and import what they need on first use."""
+"""The Python API. Its methods are named after the commands, and delegate to `app.parts`."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from robomem.app.models import Models
+from robomem.app.parts.corrections import Corrections
+from robomem.app.parts.erasing import Erasing
+from robomem.app.parts.feedback import Feedback
+from robomem.app.parts.fleet import FleetLink
+from robomem.app.parts.ingesting import Ingesting
+from robomem.app.parts.live_recording import LiveRecording
+from robomem.app.parts.places import Places
+from robomem.app.parts.privacy_controls import PrivacyControls
+from robomem.app.parts.reading import Reading
+from robomem.app.parts.transferring import Transferring
+from robomem.app.parts.upkeep import Upkeep
 from robomem.app.settings import Settings, default_memory_folder
-from robomem.app.sharing import Sharing
-from robomem.app.time_arguments import When, instant
+from robomem.app.write_path import WritePath
 from robomem.feedback.traces import Tracer
-from robomem.memory.corrections import find_entity
-from robomem.privacy.household import household, set_trust
-from robomem.records.answers import EntityRef
-from robomem.records.reports import ImportSummary, IngestSummary, ReindexSummary
-from robomem.records.secrecy import HouseholdMember
-from robomem.records.sharing import RestoreSummary
-from robomem.records.times import now
+from robomem.recall.operator_table import ReadOperators
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
-    from robomem.app.background.cpu_budget import CpuBudget
     from robomem.app.event_feed import EventFeed
-    from robomem.app.ingestion.recorder import Recorder
+    from robomem.app.time_arguments import When
+    from robomem.memory.localisation.map_alignment import Alignment
+    from robomem.recall.declaration import Operator
+    from robomem.records import reports
+    from robomem.records.answers import Answer, EntityRef, Hit, Step
+    from robomem.records.events import Event
+    from robomem.records.geometry import Position
+    from robomem.records.outcomes import Action, Outcome
+    from robomem.records.secrecy import HouseholdMember
+    from robomem.records.sharing import RestoreSummary, SyncSummary
+    from robomem.records.summaries import Consolidation, Pin
     from robomem.sources.options import SourceOptions
 
 PathLike = str | os.PathLike[str]
 
 
-class Memory(Sharing):
-    """One robot's memory. Safe to share between threads; get one from `Memory.open`."""
+class Memory(ReadOperators):
+    """One robot's long-term memory, kept in a folder. It is safe to share between threads.
+
+    Example:
+        with Memory.open("my-memory") as memory:
+            memory.ingest("morning.mp4")
+            memory.remember("I am allergic to peanuts.", speaker="Bo")
+            print(memory.ask("What am I allergic to?", asker="Bo").answer)
+            print(memory.where("mug").position)
+
+    These hold for all methods:
+
+    - A time is a `datetime`, a `date` or text. One with no zone is in the memory's time zone.
+    - `progress=True` draws a progress bar on standard error.
+    - `BadInput` is raised for a malformed argument, and by a method that changes an entity if
+      `name_or_id` matches none or several.
+    - `StoreFailure` is raised if the memory's files cannot be read or written, and
+      `ModelUnavailable` if a model that is needed can be neither found nor downloaded.
+    """
 
     def __init__(self, store: Store, settings: Settings):
         self.store = store
+        self._user_settings = settings
         self._tracer = Tracer(store)
-        self._given = settings
-        self.settings = _completed(settings, store)
-        self.models = Models(self.settings, store)
+        self._connections: list[Models | FleetLink] = []
+        self._build_parts()
         self.models.warn_of_kept_models()
+
+    def _build_parts(self) -> None:
+        store, tracer = self.store, self._tracer
+        settings = self.settings = _with_stored_defaults(self._user_settings, store)
+        self.models = Models(settings, store)
+        write_path = self.write_path = WritePath(store, settings, self.models)
+        self.fleet = FleetLink(write_path)
+        self.reading = Reading(store, settings, self.models, tracer, self.fleet.reader)
+        self.ingesting = Ingesting(write_path, self.fleet)
+        self.transferring = Transferring(write_path, self.ingesting)
+        self.corrections = Corrections(write_path)
+        self.places = Places(store, settings)
+        self.feedback = Feedback(write_path, tracer)
+        self.privacy_controls = PrivacyControls(store, settings.zone)
+        self.erasing = Erasing(write_path, self.fleet)
+        self.upkeep = Upkeep(write_path, self.reading.sensitivity, self.erasing.expire_strangers)
+        self.live = LiveRecording(write_path, self.ingesting, self.upkeep)
+        # Parts that `restore` replaces stay open until `close`, as another thread may use them.
+        self._connections += [self.models, self.fleet]
 
     @classmethod
     def open(
         cls, path: PathLike | None = None, settings: Settings | None = None, *, create: bool = True
     ) -> Memory:
-        """Without a path, the user's default memory. Without settings, the environment's."""
+        """Open a memory and return it. Any number of processes may open the same folder.
+
+        Args:
+            path: The memory's folder. By default, `ROBOMEM_MEMORY` or the user's data folder.
+            settings: By default, `Settings.from_environment()`.
+            create: Whether to start a new memory if the folder holds none.
+
+        Raises:
+            BadInput: There is no memory and `create` is false, or its format is too new.
+        """
         settings = settings or Settings.from_environment()
         folder = default_memory_folder() if path is None else Path(path).expanduser()
         return cls(Store(folder, create=create, robot=settings.new_robot_name()), settings)
 
     def close(self) -> None:
-        if endpoint := vars(self).get("endpoint"):  # only if it was ever made
-            endpoint.close()
-        self._leave_fleet()
+        """Close the memory's files and connections. Leaving a `with` block does the same."""
+        for connection in self._connections:
+            connection.close()
         self._tracer.close()
         self.store.close()
 
@@ -67,6 +124,12 @@ class Memory(Sharing):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def warm_up(self) -> None:
+        """Check the endpoint and load the models of `ask`, so that the first answer is quick."""
+        self.reading.warm_up()
+
+    # Adding, exporting and sharing
+
     def ingest(
         self,
         path: PathLike,
@@ -75,138 +138,453 @@ class Memory(Sharing):
         wait: bool = True,
         options: SourceOptions | None = None,
         progress: bool = False,
-    ) -> IngestSummary:
-        """Remember a video, sound file, photo, bag or observation log.
+    ) -> reports.IngestSummary:
+        """Remember a file, and return counts of what was added. A second ingest adds nothing.
 
-        Without `wait`, facts, image search and captions are left to a later run.
+        Args:
+            path: A video, sound file, photo, ROS bag or observation log.
+            start: When the recording began. By default, the time that the file states, or now.
+            wait: If false, facts, image search and captions are left to `learn`.
+            options: Topics and frames to read. By default, `source_options`.
+
+        Raises:
+            BadInput: The file cannot be read, or recording is paused.
+            MemoryBusy: Another process is ingesting.
         """
-        from robomem.app.ingestion.ingest import ingest_source
-        from robomem.app.ingestion.recorder import holding
-        from robomem.sources.opening import open_source
+        return self.ingesting.ingest(path, start, wait=wait, options=options, progress=progress)
 
-        start_time = instant(start, self.settings.zone)
-        with holding(self, f"an ingest of {Path(path).name}"):
-            source = open_source(Path(path), options or self.source_options)
-            summary = ingest_source(self, source, str(path), start_time, progress)
-            # The jobs of a later file, whose ingest was cut short, wait for that to be taken back.
-            if wait and not (summary.already_ingested and self.store.journal.awaits_work()):
-                self.jobs.run_all(progress=progress)
-        return summary
-
-    @cached_property
+    @property
     def source_options(self) -> SourceOptions:
-        """How `ingest` reads files by default. Vary it with `dataclasses.replace`."""
-        from robomem.sources.options import FrameNames, SourceOptions
+        """The default `options` of `ingest`. Derive others with `dataclasses.replace`."""
+        return self.ingesting.source_options
 
-        return SourceOptions(
-            time_zone=self.settings.zone, frames=FrameNames(map_id=self.settings.map_id)
-        )
+    def remember(
+        self,
+        text: str,
+        *,
+        at: When = None,
+        speaker: str | None = None,
+        place: str | None = None,
+        wait: bool = True,
+    ) -> Hit:
+        """Store `text` as a note or an utterance, learn its facts, and return the record.
 
-    @cached_property
-    def cpu_budget(self) -> CpuBudget:
-        """What a `recorder`'s background work keeps to."""
-        from robomem.app.background.cpu_budget import CpuBudget
+        Args:
+            at: When it was said. By default, now.
+            speaker: The name of who said it. Without one, the text is a note.
+            place: The name of the place where it was said.
+            wait: If false, or while another process ingests, a background job learns the facts.
 
-        return CpuBudget(self.settings.cpu_budget)
-
-    def recorder(self, holder: str = "a live recording") -> AbstractContextManager[Recorder]:
-        """Take percepts as they come, with jobs and the Neo4j sync running beside."""
-        from robomem.app.ingestion.recorder import live_recorder
-
-        return live_recorder(self, holder)
-
-    def pinned_models(self) -> dict[str, str]:
-        """What perception in another process must use for its vectors to fit this memory."""
-        pinned = {role: self.models.name(role) for role in ("faces", "voices", "appearance")}
-        return {**pinned, "model_set": self.settings.model_set or "default"}
-
-    def trust(self, name_or_id: str) -> EntityRef:
-        """Let a person be told passwords, codes, and matters of health or money."""
-        return set_trust(self.store, find_entity(self.store, name_or_id), True, now())
-
-    def distrust(self, name_or_id: str) -> EntityRef:
-        """Treat a person as a visitor, even if they are enrolled or were often met."""
-        return set_trust(self.store, find_entity(self.store, name_or_id), False, now())
-
-    def household(self) -> list[HouseholdMember]:
-        """Everyone who is enrolled, trusted or was met on several days, and is not distrusted."""
-        return household(self.store, self.settings.zone)
-
-    def events(self) -> EventFeed:
-        """Its `poll` gives what has happened since the last call, in whichever process."""
-        from robomem.app.event_feed import EventFeed
-
-        return EventFeed(self.store, self.settings.zone)
+        Raises:
+            BadInput: Recording is paused, the place is private, or that time was erased.
+        """
+        return self.ingesting.remember(text, at=at, speaker=speaker, place=place, wait=wait)
 
     def learn(self, *, progress: bool = False) -> int:
-        """Run the background jobs that are waiting. Returns how many there were."""
-        from robomem.app.ingestion.recorder import holding
+        """Run the waiting background jobs, and return how many there were.
 
-        with holding(self, "background jobs"):
-            return self.jobs.run_all(progress=progress)
-
-    def restore(self, robot: str | None = None, *, progress: bool = False) -> RestoreSummary:
-        """Rebuild a robot's memory from Neo4j, but for its keyframes, crops and voice clips.
-
-        An empty memory becomes that of `robot`. Without one, it is this memory's own robot.
+        Raises `MemoryBusy` if another process is ingesting.
         """
-        from robomem.app.transfer.neo4j_restore import restore
-        from robomem.store.ingest_lock import ingest_lock
-
-        self.refuse_if_paused()
-        self.disk_guard.require_room()
-        with ingest_lock(self.store.folder, "a restore"):
-            summary = restore(self.store, self.settings, robot or self.store.robot, progress)
-        self.settings = _completed(self._given, self.store)
-        self.models = Models(self.settings, self.store)
-        return summary
+        return self.ingesting.learn(progress=progress)
 
     def export(self, *, files: bool = True) -> Iterator[dict[str, Any]]:
-        """Every record, fit for JSON. With `files`, evidence carries its image or sound.
+        """Yield every record, ready for JSON. With `files`, evidence holds its image or sound.
 
-        Of a damaged memory it yields what can be read, and then raises `StoreFailure`.
+        If the memory is damaged, this yields what can be read and then raises `StoreFailure`.
         """
-        from robomem.app.transfer.export_and_backup import export
-
-        return export(self.store.folder, files=files, time_zone=self.settings.time_zone)
+        return self.transferring.export(files=files)
 
     def import_(
         self, path: PathLike, *, partial: bool = False, progress: bool = False
-    ) -> ImportSummary:
-        """Add the records of an export: all of them, or none if it is cut short or a line is bad.
+    ) -> reports.ImportSummary:
+        """Add the records of the export at `path`, and return how many were read and changed.
 
-        With `partial`, take the lines that are whole.
+        Args:
+            partial: Take the whole lines of a damaged file, instead of refusing it.
+
+        Raises:
+            BadInput: The file is cut short or has a bad line, or recording is paused.
+            MemoryBusy: Another process is ingesting.
         """
-        from robomem.app.ingestion.recorder import holding
-        from robomem.app.transfer.importing import import_file
-        from robomem.memory.job_kinds import TEXT_INDEX
+        return self.transferring.import_(Path(path), partial=partial, progress=progress)
 
-        self.refuse_if_paused()
-        with holding(self, f"an import of {Path(path).name}"):
-            summary = import_file(
-                self.store,
-                self.disk_guard,
-                Path(path),
-                partial,
-                lambda: self.models.get("masked_lm"),
-            )
-            self.jobs.run_all([TEXT_INDEX], progress=progress)
+    def sync(self, *, everything: bool = False) -> SyncSummary:
+        """Exchange changes with Neo4j, and return how many were sent and received.
+
+        Args:
+            everything: Send every record again, and not only the waiting changes.
+
+        Raises:
+            BadInput: No Neo4j is set.
+            GraphUnavailable: Neo4j cannot be reached. The changes keep waiting.
+        """
+        return self.fleet.sync(everything=everything)
+
+    def restore(self, robot: str | None = None, *, progress: bool = False) -> RestoreSummary:
+        """Rebuild a memory from Neo4j, and return counts. Neo4j holds no images or voice clips.
+
+        Args:
+            robot: The robot whose memory this empty one becomes. By default, its own robot.
+
+        Raises:
+            BadInput: Neo4j has no such robot, this is another's memory, or recording is paused.
+            GraphUnavailable: Neo4j cannot be reached. Running it again continues the restore.
+            MemoryBusy: Another process is ingesting.
+        """
+        summary = self.transferring.restore(robot, progress=progress)
+        self._build_parts()  # The restored robot may have another time zone or model set.
         return summary
 
-    def reindex(self, *, progress: bool = False) -> ReindexSummary:
-        """Move the memory to the embedding models of the settings' `model_set`."""
-        from robomem.app.background.jobs import QUICK_KINDS
-        from robomem.app.ingestion.recorder import holding
-        from robomem.app.ingestion.reindex import reindex
+    # Reading. `ReadOperators` adds `search`, `where` and the other operators.
 
-        with holding(self, "a reindex"):
-            summary = reindex(self.store, self.settings, progress)
-            self.jobs.run_all(QUICK_KINDS, progress=progress)
-        return summary
+    def ask(
+        self,
+        text: str,
+        *,
+        at: When = None,
+        asker: str | None = None,
+        deadline_s: float | None = None,
+        on_step: Callable[[Step], None] | None = None,
+        cancelled: Callable[[], bool] | None = None,
+    ) -> Answer:
+        """Return the answer to the question `text`, with evidence, or the status "unknown".
+
+        Args:
+            at: Answer from what was known at this time. By default, now.
+            asker: The name or id of the person who asks. It says who "I" is and which secrets
+                they may be told. Without it, the caller is taken for the robot, and sees all.
+            deadline_s: Seconds allowed, model loading included. By default, the `deadline_s`
+                setting, which excludes loading. At most half is spent waiting for the fleet.
+            on_step: Called with each reasoning step.
+            cancelled: Polled while reasoning. Return true to stop.
+
+        Raises:
+            Cancelled: `cancelled` returned true.
+            DeadlineExceeded: The time ran out before there was an answer.
+        """
+        return self.reading.ask(
+            text, at=at, asker=asker, deadline_s=deadline_s, on_step=on_step, cancelled=cancelled
+        )
+
+    def ask_where(self, name_or_id: str, *, at: When = None, asker: str | None = None) -> Answer:
+        """Return the answer of `where`, using only what the person `asker` may be told."""
+        if not asker:
+            return self.where(name_or_id, at=at)
+        return self.reading.ask_where(name_or_id, asker, at)
+
+    def unusual(self, *, at: When = None, since: When = None, until: When = None) -> list[Event]:
+        """Return the unusual events from `since` to `until`, oldest first, as known at `at`.
+
+        Raises `BadInput` if `since` is after `until`.
+        """
+        return self.reading.unusual(at=at, since=since, until=until)
+
+    def events(self) -> EventFeed:
+        """Return a feed whose `poll` gives the events that any process stored since its last."""
+        return self.reading.events()
+
+    def _read(self, operator: Operator, at: When, arguments: dict[str, Any]) -> Any:
+        return self.reading.run_operator(operator, at, arguments)[0]
+
+    # Teaching and correcting
+
+    def enroll(self, name: str, *paths: PathLike, new: bool = False) -> EntityRef:
+        """Teach the face and voice of the person called `name`, and return them.
+
+        Args:
+            paths: Photos, sound files or videos of that person alone, each at most 300 seconds.
+            new: Make a new person, even if someone with that name is known.
+
+        Raises:
+            BadInput: No file is given, or one has neither a single clear face nor speech.
+        """
+        return self.corrections.enroll(name, paths, new=new)
+
+    def rename(self, name_or_id: str, name: str) -> EntityRef:
+        """Give an entity the new `name`, and return it. Its old name stays as an alias."""
+        return self.corrections.rename(name_or_id, name)
+
+    def unname(self, name_or_id: str, name: str) -> EntityRef:
+        """Take a wrong `name` or alias away from an entity, and return the entity."""
+        return self.corrections.unname(name_or_id, name)
+
+    def merge(self, keep: str, other: str) -> EntityRef:
+        """Merge two entities, each a name or an id, and return the result, with `keep`'s id."""
+        return self.corrections.merge(keep, other)
+
+    def split(self, name_or_id: str) -> tuple[EntityRef, EntityRef]:
+        """Undo the merge that absorbed this id, or else the entity's latest merge.
+
+        Returns the entity that stays and the one split off. Raises `BadInput` if none was merged.
+        """
+        return self.corrections.split(name_or_id)
+
+    def keep_apart(self, one: str, other: str) -> tuple[EntityRef, EntityRef]:
+        """Stop two entities, each a name or an id, from merging automatically. Return both."""
+        return self.corrections.keep_apart(one, other)
+
+    def retract(self, fact_id: str) -> Hit:
+        """Mark a fact as wrong until it is told again or reinstated, and return it.
+
+        Raises `BadInput` if no fact has that id.
+        """
+        return self.corrections.retract(fact_id)
+
+    def reinstate(self, fact_id: str) -> Hit:
+        """Undo `retract`, and return the fact. Raises `BadInput` if no fact has that id."""
+        return self.corrections.reinstate(fact_id)
+
+    def add_place(
+        self,
+        name: str,
+        *,
+        polygon: Sequence[Sequence[float]] | None = None,
+        centre: Sequence[float] | None = None,
+        radius_m: float | None = None,
+        frame: str = "map",
+        private: bool | None = None,
+    ) -> EntityRef:
+        """Name a region of the floor, or redraw the place of that name. Return the place.
+
+        Args:
+            polygon: The corners as (x, y), in metres. Give this, or `centre` and `radius_m`.
+            centre: The (x, y) of a circle, in metres.
+            frame: The tf frame of the coordinates.
+            private: Whether to record nothing there. None leaves that unchanged.
+
+        Raises:
+            BadInput: The shape is missing or invalid.
+        """
+        return self.places.add(name, polygon, centre, radius_m, frame, private)
+
+    def load_places(self, path: PathLike) -> list[EntityRef]:
+        """Add and return all places of a YAML file, or raise `BadInput` and add none."""
+        return self.places.load(Path(path))
+
+    def align_map(
+        self,
+        old: str | None = None,
+        new: str | None = None,
+        *,
+        rebuilt: When = None,
+        transform: Sequence[float] | None = None,
+        frame: str = "map",
+        dry_run: bool = False,
+    ) -> Alignment:
+        """Move stored positions into a rebuilt map, and return the transform and counts.
+
+        Args:
+            old, new: The ids of the two maps. Each defaults to the `map_id` setting.
+            rebuilt: When the map changed. It is needed if both maps have the same id.
+            transform: The old map's origin in the new map: x and y in metres, yaw in degrees.
+                By default, it is estimated from objects that were seen in both maps.
+            frame: The tf frame of both maps.
+            dry_run: Only report what would move.
+
+        Raises:
+            BadInput: The maps cannot be told apart, or no transform can be estimated.
+            MemoryBusy: Another process is ingesting.
+        """
+        return self.places.align_map(old, new, rebuilt, transform, frame, dry_run)
+
+    def reindex(self, *, progress: bool = False) -> reports.ReindexSummary:
+        """Embed the memory again with the models of the `model_set` setting.
+
+        Returns the models, and the people who must be enrolled again. Raises `MemoryBusy` if
+        another process is ingesting.
+        """
+        return self.ingesting.reindex(progress=progress)
+
+    # Upkeep and feedback
+
+    def consolidate(self, budget_mb: float | None = None) -> Consolidation:
+        """Summarise, find routines, merge duplicates and evict detail. Return counts and sizes.
+
+        Args:
+            budget_mb: The size to stay within, in MB. By default, the `disk_budget_mb` setting.
+        """
+        return self.upkeep.consolidate(budget_mb)
+
+    def pin(self, name_or_id: str) -> Pin:
+        """Protect an entity's records, or one record, from eviction. Return the pin."""
+        return self.upkeep.pin(name_or_id)
+
+    def unpin(self, name_or_id: str) -> Pin:
+        """Remove a pin and return it. Raises `BadInput` if there is none."""
+        return self.upkeep.unpin(name_or_id)
+
+    def pins(self) -> list[Pin]:
+        """Return every pin. Its `target_id` is the entity or record that it protects."""
+        return self.upkeep.pins()
+
+    def outcome(
+        self,
+        answer_id: str,
+        held: bool,
+        *,
+        place: str | None = None,
+        on: str | None = None,
+        position: Position | None = None,
+        searched: Sequence[str] = (),
+        reason: str | None = None,
+        at: When = None,
+    ) -> Outcome:
+        """Report whether the answer with `answer_id` was right, and return the stored report.
+
+        Args:
+            held: True if the answer proved right.
+            place, on, position: For a where-is answer, the place, the furniture and the
+                position in metres where the thing was found.
+            searched: Other places, or candidates' `where`, in which it was not.
+            reason: Free text on why the answer failed.
+            at: When the robot looked. By default, now.
+
+        Raises:
+            BadInput: No answer has that id, recording is paused, or the place is private.
+        """
+        return self.feedback.outcome(answer_id, held, place, on, position, searched, reason, at)
+
+    def action(
+        self,
+        action: str,
+        entity: str | None,
+        outcome: str | bool,
+        reason: str | None = None,
+        *,
+        place: str | None = None,
+        at: When = None,
+    ) -> Action:
+        """Store what a planner tried, and return the record. Repeated results become facts.
+
+        Args:
+            action: What was tried, such as "grasp".
+            entity: The name or id of what it was tried on, if anything.
+            outcome: "success" or "failure", or a boolean.
+            reason: Free text on why it went that way.
+            place: The name of the place where it was tried.
+            at: When it was tried. By default, now.
+
+        Raises:
+            BadInput: Recording is paused, the place is private, or that time was erased.
+        """
+        return self.feedback.action(action, entity, outcome, reason, place=place, at=at)
+
+    def traces(
+        self, *, since: When = None, until: When = None, with_outcome: bool = False
+    ) -> Iterator[dict[str, Any]]:
+        """Yield each question from `since` to `until` with its steps and answer, ready for JSON.
+
+        With `with_outcome`, yield only those whose outcome was reported.
+        """
+        return self.feedback.traces(since=since, until=until, with_outcome=with_outcome)
+
+    # Privacy and safekeeping
+
+    def forget(
+        self,
+        name_or_id: str,
+        *,
+        dry_run: bool = False,
+        also: Collection[str] = (),
+        keep: Collection[str] = (),
+        plan_id: str | None = None,
+    ) -> reports.ForgetSummary:
+        """Erase a person or an object for good, and return what was erased.
+
+        Their words, pictures and facts go from this memory, from Neo4j and from the other robots.
+
+        Args:
+            dry_run: Only report what would be erased.
+            also: Ids of records that a dry run left in doubt, and that do mean the person.
+            keep: Ids of records that hold the name, but do not mean the person.
+            plan_id: The `plan_id` of the dry run that the user approved.
+
+        Raises:
+            BadInput: Others would now be affected differently than in the plan with `plan_id`.
+        """
+        return self.erasing.forget(
+            name_or_id, dry_run=dry_run, also=also, keep=keep, plan_id=plan_id
+        )
+
+    def forget_between(
+        self, since: When = None, until: When = None, *, dry_run: bool = False
+    ) -> reports.SpanSummary:
+        """Erase a span of time for good: here, in Neo4j and on the other robots. Return counts.
+
+        A day counts from its start as `since`, and up to its end as `until`. `dry_run` only
+        reports what would be erased. Raises `BadInput` if neither time is given.
+        """
+        return self.erasing.forget_between(since, until, dry_run=dry_run)
+
+    def trust(self, name_or_id: str) -> EntityRef:
+        """Let a person be told passwords, codes, and matters of health or money. Return them."""
+        return self.privacy_controls.set_trusted(name_or_id, True)
+
+    def distrust(self, name_or_id: str) -> EntityRef:
+        """Treat a person as a visitor, even if they are enrolled or often met. Return them."""
+        return self.privacy_controls.set_trusted(name_or_id, False)
+
+    def household(self) -> list[HouseholdMember]:
+        """Return everyone who is enrolled, trusted or met on several days, and not distrusted."""
+        return self.privacy_controls.household()
+
+    def pause(self) -> reports.Privacy:
+        """Record nothing, in any process and across restarts, until `resume`. Return `privacy`."""
+        return self.privacy_controls.set_paused(True)
+
+    def resume(self) -> reports.Privacy:
+        """Start recording again after `pause`, and return `privacy`."""
+        return self.privacy_controls.set_paused(False)
+
+    def privacy(self) -> reports.Privacy:
+        """Return whether recording is paused, and the private places."""
+        return self.privacy_controls.status()
+
+    def set_private(self, name_or_id: str, private: bool = True) -> EntityRef:
+        """Stop recording in a place, or with `private` false, record there again. Return it."""
+        return self.places.set_private(name_or_id, private)
+
+    def backup(self, path: PathLike) -> reports.BackupSummary:
+        """Copy the memory, as it is at one instant, to the new folder `path`. Return counts.
+
+        If the memory is damaged, this saves what can be read and then raises `StoreFailure`.
+        """
+        return self.transferring.backup(Path(path))
+
+    def check(self) -> reports.CheckSummary:
+        """Read the whole memory without changing it, and return counts and any damage."""
+        return self.transferring.check()
+
+    def __getattr__(self, name: str) -> Any:
+        """Forward the internal names whose callers do not use the parts yet."""
+        if name not in _MOVED:
+            raise AttributeError(name)
+        return attrgetter(_MOVED[name])(self)
+
+    @property
+    def is_in_private_place(self) -> Callable[[], bool] | None:
+        return self.reading.is_in_private_place
+
+    @is_in_private_place.setter
+    def is_in_private_place(self, check: Callable[[], bool] | None) -> None:
+        self.reading.is_in_private_place = check
 
 
-def _completed(settings: Settings, store: Store) -> Settings:
-    """Fill in what the user left unset from the memory, which keeps its first values."""
+_MOVED = {
+    "upkeep_step": "upkeep.consolidation_step",
+    "pinned_models": "models.pinned",
+    "expire_strangers": "erasing.expire_strangers",
+    **{n: f"live.{n}" for n in ("recorder", "cpu_budget")},
+    **{n: f"reading.{n}" for n in ("recall", "run_operator", "local_entities", "sensitivity")},
+    **{
+        n: f"write_path.{n}"
+        for n in ("indexer", "galleries", "disk_guard", "jobs", "refuse_if_paused")
+    },
+}
+
+
+def _with_stored_defaults(settings: Settings, store: Store) -> Settings:
+    """Fill in an unset time zone or model set with the one that the memory was started with."""
     first_zone = store.meta("time_zone") or settings.time_zone or _local_zone()
     time_zone = store.keep_meta("time_zone", first_zone)
     model_set = store.keep_meta("model_set", settings.model_set or "default")
@@ -222,5 +600,5 @@ def _local_zone() -> str:
 
     try:
         return get_localzone_name() or "UTC"
-    except (LookupError, OSError, ValueError):  # a container with no zone, or a POSIX rule in TZ
+    except (LookupError, OSError, ValueError):  # A container may have no zone, or TZ a POSIX rule.
         return "UTC"

@@ -15,6 +15,7 @@ from robomem.app.settings import Settings, listed
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
+    from robomem.models.endpoint import Endpoint
     from robomem.models.library import ModelLibrary
 
 log = logging.getLogger(__name__)
@@ -87,7 +88,7 @@ class Models:
 
     @classmethod
     def like(cls, settings: Settings, pinned: Mapping[str, str]) -> "Models":
-        """The models of a memory that another process holds, from its `pinned_models`."""
+        """Return the models of a memory that another process holds, given its `pinned()`."""
         model_set = settings.model_set or pinned.get("model_set")
         return cls(
             replace(settings, model_set=model_set, threads=settings.threads or 1), pinned=pinned
@@ -96,6 +97,25 @@ class Models:
     @cached_property
     def library(self) -> "ModelLibrary":
         return library_for(self._settings)
+
+    @cached_property
+    def endpoint(self) -> "Endpoint | None":
+        """The client of the language-model endpoint, or None if the user has set none."""
+        settings = self._settings
+        if not settings.llm_url:
+            return None
+        from robomem.models.endpoint import Endpoint
+
+        return Endpoint(settings.llm_url, settings.llm_model, settings.llm_key)
+
+    def close(self) -> None:
+        if endpoint := vars(self).get("endpoint"):  # Reading the property would create it.
+            endpoint.close()
+
+    def pinned(self) -> dict[str, str]:
+        """Return the models that another process must use for its vectors to fit this memory."""
+        pinned = {role: self.name(role) for role in ("faces", "voices", "appearance")}
+        return {**pinned, "model_set": self._settings.model_set or "default"}
 
     def name(self, role: str) -> str:
         if role == "objects" and self._settings.detector:

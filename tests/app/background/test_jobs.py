@@ -38,7 +38,7 @@ def test_a_failing_job_neither_loops_nor_is_lost(
     monkeypatch.setattr(Models, "get", lambda _, role: models[role])
     with Memory.open(tmp_path, Settings()) as memory:
         record(memory.store, view(0))
-        assert memory.jobs.run_all([job_kinds.CAPTION]) == len(outcomes)
+        assert memory.write_path.jobs.run_all([job_kinds.CAPTION]) == len(outcomes)
         assert memory.store.select(Episode)[0].description == description
         memory.store.jobs.retry_failed()
         assert memory.store.jobs.count(job_kinds.CAPTION) == left
@@ -53,6 +53,6 @@ def test_warming_up_is_tried_once_and_needs_no_weights(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Models, "get", get)
     with Memory.open(tmp_path, Settings()) as memory:
-        memory.jobs.warm_up()
-        memory.jobs.warm_up()
+        memory.write_path.jobs.warm_up()
+        memory.write_path.jobs.warm_up()
     assert asked == ["entailment"]

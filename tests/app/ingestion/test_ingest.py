@@ -35,18 +35,18 @@ def memory(tmp_path, monkeypatch, no_weights):
 
 def test_an_interrupted_ingest_starts_again_and_leaves_no_seam(memory):
     with pytest.raises(KeyboardInterrupt):
-        ingest.ingest_source(memory, Reel(stop_after=9), "reel", at(), False)
+        ingest.ingest_source(memory.write_path, Reel(stop_after=9), "reel", at(), False)
     asked = memory.where("person")
-    assert ingest.ingest_source(memory, Reel(), "reel", at(), False).people == 2
+    assert ingest.ingest_source(memory.write_path, Reel(), "reel", at(), False).people == 2
     assert memory.store.get(asked.answer_id)
     assert [(seen.time, seen.end) for seen in memory.store.select(Sighting)] == [(at(0), at(9.5))]
 
 
 def test_an_interrupted_ingest_goes_on_where_it_stopped_once_a_user_has_built_on_it(memory):
     with pytest.raises(KeyboardInterrupt):
-        ingest.ingest_source(memory, Reel(stop_after=9), "reel", at(), False)
+        ingest.ingest_source(memory.write_path, Reel(stop_after=9), "reel", at(), False)
     memory.rename(memory.entities("person")[0].id, "Ana")
-    assert not ingest.ingest_source(memory, Reel(), "reel", at(), False).already_ingested
+    assert not ingest.ingest_source(memory.write_path, Reel(), "reel", at(), False).already_ingested
     before, after = memory.store.select(Sighting)
     assert (before.time, before.end, after.time, after.end) == (at(0), at(4), at(4.5), at(9.5))
     assert memory.store.entity_index.name(after.entity_id) == "Ana"
@@ -55,15 +55,15 @@ def test_an_interrupted_ingest_goes_on_where_it_stopped_once_a_user_has_built_on
 
 def test_files_without_a_time_follow_one_another(memory):
     for digest in "ab":
-        ingest.ingest_source(memory, Reel(digest), digest, None, False)
+        ingest.ingest_source(memory.write_path, Reel(digest), digest, None, False)
     first, second = memory.store.select(Recording)
     assert first.end < second.time
 
 
 def test_ingesting_again_clears_the_files_that_a_kill_left_at_the_very_end(memory):
-    ingest.ingest_source(memory, Reel(), "reel", at(), False)
+    ingest.ingest_source(memory.write_path, Reel(), "reel", at(), False)
     kept = set(memory.store.folder.glob("evidence/*/*"))
     stray = min(kept).with_stem("0" * 32)
     stray.write_bytes(b"a crop that a better one replaced")
-    assert ingest.ingest_source(memory, Reel(), "reel", at(), False).already_ingested
+    assert ingest.ingest_source(memory.write_path, Reel(), "reel", at(), False).already_ingested
     assert set(memory.store.folder.glob("evidence/*/*")) == kept

@@ -46,7 +46,7 @@ class Clip:
 
 
 def ingest(memory, start=None, **clip):
-    return ingest_source(memory, Clip(**clip), "clip", start, False)
+    return ingest_source(memory.write_path, Clip(**clip), "clip", start, False)
 
 
 def timeline(memory):
@@ -202,8 +202,10 @@ def test_facts_stand_as_if_the_recording_had_been_dated(tmp_path, monkeypatch):
     for name, first_start in (("moved", None), ("dated", at())):
         with Memory.open(tmp_path / name, Settings(time_zone="UTC")) as memory:
             for source, start in ((later, at() + 9 * DAY), (talk, first_start), (talk, at())):
-                ingest_source(memory, source, "talk", start, False)
-                memory.jobs.run_all([job_kinds.REORDER, job_kinds.FACTS, job_kinds.RECONSIDER])
+                ingest_source(memory.write_path, source, "talk", start, False)
+                memory.write_path.jobs.run_all(
+                    [job_kinds.REORDER, job_kinds.FACTS, job_kinds.RECONSIDER]
+                )
                 for fact in memory.store.select(Fact):
                     if "jazz" in fact.text and not fact.is_retracted and start is first_start:
                         memory.retract(fact.id)

@@ -39,9 +39,11 @@ def test_a_recording_that_changes_what_an_earlier_one_left(open_memory, seed):
     rng, unbroken, broken = random.Random(seed), open_memory("a"), open_memory("b")
     first, second = visit(rng, 0, 4), visit(rng, 100, 4)
     for memory, stops in ((unbroken, []), (broken, rng.sample(range(1, len(second)), 2))):
-        ingest.ingest_source(memory, Reel("first", first), "first", at(), False)
+        ingest.ingest_source(memory.write_path, Reel("first", first), "first", at(), False)
         for stop in (*stops, None):
             with suppress(KeyboardInterrupt):
-                ingest.ingest_source(memory, Reel("second", second, stop), "second", at(100), False)
+                ingest.ingest_source(
+                    memory.write_path, Reel("second", second, stop), "second", at(100), False
+                )
     assert contents(broken) == contents(unbroken)
     assert broken.check().damage == ()

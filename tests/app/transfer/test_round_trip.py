@@ -94,7 +94,7 @@ def records(memory):
 
 
 def reads(memory, times):
-    recalls = [memory.recall(time) for time in times]
+    recalls = [memory.reading.recall(time) for time in times]
     return [(recall.entities(), *map(recall.where, THINGS)) for recall in recalls]
 
 

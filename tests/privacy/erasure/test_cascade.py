@@ -164,7 +164,9 @@ def test_names_that_were_drawn_from_their_words_go_too(open_memory, in_a_fleet):
     odile, cy = spoken_of("Odile", hers), spoken_of("Cy", hers)
     short, mug = spoken_of("Zelmira", his), spoken_of("Zelmira Voss's mug", his, "object")
     for subject, heard in ((odile, hers), (cy, his), (mug, his)):
-        memory.indexer.save(fact(f"fact{subject}", f"{tag(subject)} left.", heard, subject=subject))
+        memory.write_path.indexer.save(
+            fact(f"fact{subject}", f"{tag(subject)} left.", heard, subject=subject)
+        )
 
     assert short in [each.id for each in memory.forget("Zelmira Voss").erased_entities]
 
@@ -266,7 +268,7 @@ def test_an_earlier_export_does_not_put_the_name_back(open_memory, tmp_path):
 
 def test_a_face_that_was_never_joined_to_the_voice_is_pointed_out(open_memory):
     memory = open_memory()
-    recorder = Recorder(memory, "live")
+    recorder = Recorder(memory.write_path, "live")
     for t in looks(0, 5):
         recorder.add(view(t, faces=[replace(face("ana", t), mouth=())]))
     recorder.add(speech("ana", 1, "I'm Zelmira."))
@@ -304,7 +306,7 @@ def test_a_span_of_time_goes_and_stays_out(open_memory):
     stays = [(seen.time, seen.end) for seen in store.select(Sighting)]
     assert stays == [(at(10), at(50) - tick), (at(200) + tick, at(500))]
     assert "left out 1" in ingest_lines(memory, *lines, said(120, "Cy", "Late.")).warnings[0]
-    Recorder(memory, "live").add(speech("cy", 150))
+    Recorder(memory.write_path, "live").add(speech("cy", 150))
     assert texts(memory) == ["Before.", "After."]
     assert [spot.text for spot in store.get("s").spots] == ["A."]
     assert memory.check().damage == ()
@@ -326,7 +328,7 @@ def test_a_span_cannot_bar_the_future(open_memory):
 
 def test_percepts_that_waited_do_not_bring_them_back(open_memory, tmp_path):
     memory = open_memory()
-    recorder = Recorder(memory, "live")
+    recorder = Recorder(memory.write_path, "live")
     recorder.add(view(0, faces=[face("ana", 0)]))
     waiting = tmp_path / "spool" / spool_name(memory.store.keep_meta(MEMORY_ID, "id")) / "hearing"
     waiting.mkdir(parents=True)
@@ -366,7 +368,7 @@ def test_a_purge_that_a_reader_holds_up_says_so_and_is_finished_later(
 
 def test_only_strangers_who_stayed_away_expire(open_memory):
     memory, day_s = open_memory(stranger_days=7), 86_400
-    recorder = Recorder(memory, "live")
+    recorder = Recorder(memory.write_path, "live")
     for track, (who, t) in enumerate(
         [("gone", 0), ("named", 60), ("back", 120), ("back", 5 * day_s)]
     ):
@@ -374,10 +376,10 @@ def test_only_strangers_who_stayed_away_expire(open_memory):
     recorder.finish()
     _, named, back = (person.id for person in memory.store.entity_index.entities("person"))
     memory.rename(named, "Ana")
-    assert memory.expire_strangers(at(6 * day_s)) == 0
-    assert memory.expire_strangers(at(8 * day_s)) == 1
+    assert memory.erasing.expire_strangers(at(6 * day_s)) == 0
+    assert memory.erasing.expire_strangers(at(8 * day_s)) == 1
     assert {sample.entity_id for sample in memory.store.scan(Sample)} == {named, back}
-    assert open_memory().expire_strangers(at(99 * day_s)) == 0
+    assert open_memory().erasing.expire_strangers(at(99 * day_s)) == 0
 
 
 def test_what_consolidation_and_questions_made_of_their_words_goes_too(open_memory):

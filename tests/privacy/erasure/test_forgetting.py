@@ -60,7 +60,7 @@ def test_nothing_of_a_person_is_left_in_the_folder_and_others_stay(store):
 def test_a_running_recorder_does_not_bring_them_back(tmp_path, no_weights, monkeypatch):
     monkeypatch.setattr(thresholds, "thresholds_for", lambda _: THRESHOLDS)
     with Memory.open(tmp_path, Settings()) as memory:
-        recorder = Recorder(memory, "live")
+        recorder = Recorder(memory.write_path, "live")
         recorder.add(view(0, faces=[face("ana", 0)]))
         (ana,) = memory.entities("person")
         memory.forget(ana.id)

@@ -38,7 +38,7 @@ def learn(memory, heard, text, subject=None, objects=()):
         object_ids=objects,
     )
     source = Source(heard.id, heard.time, getattr(heard, "speaker_id", None))
-    memory.indexer.save(blank.with_sources((source,)))
+    memory.write_path.indexer.save(blank.with_sources((source,)))
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -148,7 +148,7 @@ def test_a_confirmed_plan_is_refused_once_it_would_take_more_from_others(open_me
 def test_an_undecided_voice_goes_with_the_face_unless_it_is_someone_else(open_memory, voice_is):
     memory = open_memory()
     store = memory.store
-    Recorder(memory, "live").add(view(0, faces=[face("ana", 0)]))
+    Recorder(memory.write_path, "live").add(view(0, faces=[face("ana", 0)]))
     seen = memory.rename(memory.entities("person")[0].id, "Ilse").id
     voice = new_entity(store, "person", UNDECIDED_VOICE, at(), "voice").id
     store.put(Vote(id="vote_1", time=at(), voice_id=voice, face_id=seen, weights={"u": 0.4}))

@@ -10,7 +10,7 @@ from robomem_msgs.msg import Error, Event, Parcel
 
 from robomem.app.ingestion.recorder import Recorder
 from robomem.app.memory import Memory
-from robomem.app.reading import Reading
+from robomem.app.parts.reading import Reading
 from robomem.records.observations import Utterance
 from robomem.records.summaries import Summary
 from robomem.records.times import EPOCH, now, to_ns
@@ -38,7 +38,7 @@ def a_month(memory):
         lines.append(line(day * DAY_S, "sighting", name="blue mug", label="mug", place=place))
         lines.append(line(day * DAY_S + 60, "sighting", name="Ana", label="person", place="hall"))
     ingest_lines(memory, *lines)
-    recorder = Recorder(memory, "earlier")
+    recorder = Recorder(memory.write_path, "earlier")
     recorder.add(view(500, faces=[face("stranger", 500)]))
     recorder.finish()
 

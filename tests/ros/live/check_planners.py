@@ -20,7 +20,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from robomem.app.ingestion import gallery_samples
 from robomem.app.memory import Memory
 from robomem.app.models import Models
-from robomem.app.reading import Reading
+from robomem.app.parts.reading import Reading
 from robomem.cli.main import main
 from robomem.memory.galleries import GallerySample
 from robomem.reasoning.policy import Call
@@ -251,7 +251,7 @@ class TestOneReasoner:
             with Client("/", PATIENCE_S, PATIENCE_S) as other:
                 return other.entities()
 
-        monkeypatch.setattr(Reading, "entities", stall)
+        monkeypatch.setattr(Memory, "entities", stall)
         with ThreadPoolExecutor() as threads:
             try:
                 calls = [threads.submit(call) for _ in range(2)]

@@ -53,7 +53,7 @@ class Score:
 
 
 def remembered_objects(memory: Memory) -> list[Remembered]:
-    snapshot, store, found = memory.recall().snapshot, memory.store, []
+    snapshot, store, found = memory.reading.recall().snapshot, memory.store, []
     for entity in store.entity_index.entities("object"):
         sightings = store.select(Sighting, about=store.entity_index.members(entity.id))
         history = placements(snapshot, entity.id)

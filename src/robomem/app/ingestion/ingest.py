@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -15,6 +14,7 @@ from robomem.app.ingestion import redating
 from robomem.app.ingestion.pipelines import PipelineFactory
 from robomem.app.ingestion.recorder import Recorder
 from robomem.app.progress import progress_bar
+from robomem.app.write_path import WritePath
 from robomem.memory.log_writer import LogWriter
 from robomem.perception.hearing.pipeline import HearingPipeline
 from robomem.privacy.erasure.older_logs import OlderLogFilter
@@ -31,9 +31,6 @@ from robomem.store.present import ahead_after
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 
-if TYPE_CHECKING:
-    from robomem.app.memory import Memory
-
 _LOG_BATCH_LINES = 256
 #: About what a line takes on disk, with its vector and its index entries.
 _LINE_BYTES = 4000
@@ -42,63 +39,65 @@ _SPEECH_HOLD_NS = int(1.2 * NS_PER_S)
 
 
 def ingest_source(
-    memory: "Memory",
+    write_path: WritePath,
     source: MediaSource | ObservationLog,
     path: str,
     start: datetime | None,
     progress: bool,
 ) -> IngestSummary:
-    memory.refuse_if_paused()
-    before, sequence = _tally(memory.store), memory.store.sequence
-    dropped_before = memory.disk_guard.dropped_keyframes
-    started_s, loading_s = time.monotonic(), memory.models.loading_s
+    write_path.refuse_if_paused()
+    before, sequence = _tally(write_path.store), write_path.store.sequence
+    dropped_before = write_path.disk_guard.dropped_keyframes
+    started_s, loading_s = time.monotonic(), write_path.models.loading_s
     moved_from = None
     if isinstance(source, ObservationLog):
-        source, notes = _without_future_ends(memory.store, source)
-        older = OlderLogFilter(memory.store, source.lines, lambda: memory.models.get("masked_lm"))
-        written, withheld = _write_log(memory, source, older, progress)
+        source, notes = _without_future_ends(write_path.store, source)
+        older = OlderLogFilter(
+            write_path.store, source.lines, lambda: write_path.models.get("masked_lm")
+        )
+        written, withheld = _write_log(write_path, source, older, progress)
         already_ingested = not (written or withheld or older.left_out)
         times = [line.time for line in source.lines]
         start, duration_s = min(times), (max(times) - min(times)).total_seconds()
         warnings = [
             *source.warnings,
             *notes,
-            *_log_clock_warnings(memory.store, source),
+            *_log_clock_warnings(write_path.store, source),
             *older.warnings(),
         ]
     else:
-        misdated, notes = _misdated_copy(memory.store, source, start)
-        recording = misdated or _recording(memory.store, source, start)
+        misdated, notes = _misdated_copy(write_path.store, source, start)
+        recording = misdated or _recording(write_path.store, source, start)
         already_ingested, withheld = recording.complete and not misdated, 0
         if recording.complete:
-            memory.store.files.sweep()  # a kill just after its last commit leaves replaced crops
+            write_path.store.files.sweep()  # a kill just after its last commit leaves replaced crops
         else:
-            _take_back(memory.store, recording)
-            before = _tally(memory.store)
-            withheld, unplaced = _write_media(memory, source, recording, progress)
+            _take_back(write_path.store, recording)
+            before = _tally(write_path.store)
+            withheld, unplaced = _write_media(write_path, source, recording, progress)
             if unplaced:
                 notes = [*notes, f"stored {unplaced} with no pose to check against private places"]
         if misdated and start:
-            recording = memory.store.get(recording.id, Recording) or recording
-            redating.move_recording(memory.store, recording, start, memory.settings.zone)
+            recording = write_path.store.get(recording.id, Recording) or recording
+            redating.move_recording(write_path.store, recording, start, write_path.settings.zone)
             moved_from = recording.time
-            recording = memory.store.get(recording.id, Recording) or recording
-        notes += _recording_clock_warnings(memory.store, source, recording)
+            recording = write_path.store.get(recording.id, Recording) or recording
+        notes += _recording_clock_warnings(write_path.store, source, recording)
         start, duration_s, warnings = recording.time, source.duration_s, [*source.warnings, *notes]
     if withheld:
         warnings = [
             *warnings,
             f"left out {withheld} from a private place, a pause or an erased time",
         ]
-    if dropped := memory.disk_guard.dropped_keyframes - dropped_before:
+    if dropped := write_path.disk_guard.dropped_keyframes - dropped_before:
         warnings = [*warnings, f"dropped {dropped} keyframes in all, as the disk is nearly full"]
-    after = before if sequence == memory.store.sequence else _tally(memory.store)
+    after = before if sequence == write_path.store.sequence else _tally(write_path.store)
     return IngestSummary(
         path=as_text(path),
         start=start,
         duration_s=round(duration_s, 3),
         already_ingested=already_ingested,
-        elapsed_s=round(time.monotonic() - started_s - memory.models.loading_s + loading_s, 3),
+        elapsed_s=round(time.monotonic() - started_s - write_path.models.loading_s + loading_s, 3),
         warnings=tuple(warnings),
         moved_from=moved_from,
         **{name: max(0, after[name] - before[name]) for name in after},
@@ -117,16 +116,16 @@ def _tally(store: Store) -> dict[str, int]:
 
 
 def _write_log(
-    memory: "Memory", log: ObservationLog, older: OlderLogFilter, progress: bool
+    write_path: WritePath, log: ObservationLog, older: OlderLogFilter, progress: bool
 ) -> tuple[int, int]:
     """Returns how many lines were written, and how many withheld."""
-    writer, written = LogWriter(memory.store, memory.indexer, log.lines, older), 0
+    writer, written = LogWriter(write_path.store, write_path.indexer, log.lines, older), 0
     lines = sorted(log.lines, key=lambda line: line.time)
     with progress_bar(progress, as_text(log.name), len(lines), "lines") as bar:
         for first in range(0, len(lines), _LOG_BATCH_LINES):
             batch = lines[first : first + _LOG_BATCH_LINES]
-            memory.refuse_if_paused()
-            memory.disk_guard.require_room(len(batch) * _LINE_BYTES)
+            write_path.refuse_if_paused()
+            write_path.disk_guard.require_room(len(batch) * _LINE_BYTES)
             written += len(writer.write(batch))
             bar.update(len(batch))
     return written, writer.withheld
@@ -265,12 +264,12 @@ def _progress_entry(recording_id: str) -> str:
 
 
 def _write_media(
-    memory: "Memory", source: MediaSource, recording: Recording, progress: bool
+    write_path: WritePath, source: MediaSource, recording: Recording, progress: bool
 ) -> tuple[int, int]:
     """Returns how many percepts were withheld, and how many could not be placed."""
     start_ns = to_ns(recording.time)
-    perceiver = Perceiver(PipelineFactory(memory.settings, memory.models))
-    recorder = _ResumingRecorder(memory, recording.id)
+    perceiver = Perceiver(PipelineFactory(write_path.settings, write_path.models))
+    recorder = _ResumingRecorder(write_path, recording.id)
     with progress_bar(progress, as_text(source.name), max(source.duration_s, 1), "s") as bar:
         for signal in source.signals(start_ns):
             for item in perceiver.take(signal):
@@ -286,10 +285,10 @@ def _write_media(
 class _ResumingRecorder(Recorder):
     """Passes over what an interrupted ingest of the same recording has left written."""
 
-    def __init__(self, memory: "Memory", stream: str):
-        super().__init__(memory, stream, is_live=False)
+    def __init__(self, write_path: WritePath, stream: str):
+        super().__init__(write_path, stream, is_live=False)
         self._entry = _progress_entry(stream)
-        self._resumed: dict[str, int] = json.loads(memory.store.meta(self._entry) or "{}")
+        self._resumed: dict[str, int] = json.loads(write_path.store.meta(self._entry) or "{}")
         self._written = dict(self._resumed)
 
     def add(self, item: Percept | RobotPose, made_ns: int | None = None) -> None:
@@ -298,13 +297,13 @@ class _ResumingRecorder(Recorder):
             return
         self._written[channel] = item.stamp_ns
         self.require_room()
-        with self._memory.store.journal.step(self._stream):
-            self._memory.refuse_if_paused()
+        with self._write_path.store.journal.step(self._stream):
+            self._write_path.refuse_if_paused()
             super().add(item)
-            self._memory.store.set_meta(self._entry, json.dumps(self._written))
+            self._write_path.store.set_meta(self._entry, json.dumps(self._written))
 
     def complete(self, recording: Recording) -> None:
-        store = self._memory.store
+        store = self._write_path.store
         with store.transaction():
             self.finish()
             store.put(replace(recording, complete=True))

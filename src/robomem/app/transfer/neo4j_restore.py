@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from robomem.app.background.workers import connection_for, graph_sync
+from robomem.app.graph_wiring import connection_for, graph_sync
 from robomem.app.models import pin_name
 from robomem.app.progress import progress_bar
 from robomem.app.settings import Settings

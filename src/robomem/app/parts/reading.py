@@ -1,4 +1,4 @@
-"""The read side of `Memory`: wires the operators, the loop and its policies to their models."""
+"""Answers questions: wires the read operators and the reasoning loop to their models."""
 
 from __future__ import annotations
 
@@ -20,12 +20,16 @@ from robomem.feedback.traces import Tracer
 from robomem.privacy.disclosure import Disclosure
 from robomem.privacy.sensitivity import SensitivityJudge
 from robomem.reasoning.policy import Policy
+from robomem.recall import profiles
+from robomem.recall.anomalies import find_anomalies
 from robomem.recall.declaration import Operator
-from robomem.recall.operator_table import OPERATORS, ReadOperators
+from robomem.recall.operator_table import OPERATORS
 from robomem.recall.operators import Recall, RecallModels, checked_text
-from robomem.records.answers import Answer, Step
+from robomem.recall.snapshot import Snapshot
+from robomem.records.answers import Answer, EntitySummary, Step
 from robomem.records.chat import Deadline
 from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, StoreFailure
+from robomem.records.events import Event
 from robomem.records.language import Reranker
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.secrecy import SensitivityModel
@@ -34,18 +38,18 @@ from robomem.store.reader import StoreReader
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
-    from robomem.models.endpoint import Endpoint
+    from robomem.app.event_feed import EventFeed
     from robomem.reasoning.onboard.policy import OnboardPolicy
 
 log = logging.getLogger(__name__)
 
-#: These list what is stored, and so also show records that a wrong clock dated ahead.
+#: These operators list what is stored, so they also show records dated in the future.
 _LISTINGS = ("search", "entities", "history")
 _AHEAD_NOTICE = "Some records are dated in the future, and were left out. Check the clock."
 
 
 class _WorkClock(threading.local):
-    """Stands still while this thread waits for a model to download or load."""
+    """A monotonic clock that excludes the time that the thread spent loading models."""
 
     loading_s = 0.0
 
@@ -56,15 +60,31 @@ class _WorkClock(threading.local):
 _WORK_CLOCK = _WorkClock()
 
 
-class Reading(ReadOperators):
-    """Runs `ask`, and the operators that `ReadOperators` declares."""
+class Reading:
+    """Runs `ask` and the read operators, and stores a trace of each answer.
 
-    store: Store
-    settings: Settings
-    models: Models
-    _tracer: Tracer
-    #: A front end that knows where the robot is sets this. While it is true, no question is kept.
-    is_in_private_place: Callable[[], bool] | None = None
+    `fleet_reader` returns the records to read, given the seconds that it may wait for other
+    robots. Without it, only `store` is read.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        models: Models,
+        tracer: Tracer,
+        fleet_reader: Callable[[float], StoreReader] | None = None,
+    ):
+        self._store = store
+        self._settings = settings
+        self._models = models
+        self._tracer = tracer
+        self._reader = fleet_reader or (lambda _: store)
+        self.sensitivity = SensitivityJudge(
+            lambda: self._model("text"), lambda: self._classifier, lambda: self._model("entailment")
+        )
+        #: A front end that knows the robot's pose sets this. While it is true, no trace is stored.
+        self.is_in_private_place: Callable[[], bool] | None = None
 
     def ask(
         self,
@@ -76,14 +96,6 @@ class Reading(ReadOperators):
         on_step: Callable[[Step], None] | None = None,
         cancelled: Callable[[], bool] | None = None,
     ) -> Answer:
-        """Answer a question in plain words. Raises `Cancelled` or `DeadlineExceeded`.
-
-        Pass `asker`, a name or an id, whenever a person asks: it says who "I" is, and which secrets
-        they may be told. A call with no asker is taken for the robot's own software, and sees all.
-
-        The settings' deadline leaves out the time that models take to load; `deadline_s` does not.
-        At most half of it goes on waiting for the fleet, so that a local answer is still in time.
-        """
         from robomem.reasoning.endpoint_policy import EndpointPolicy
         from robomem.reasoning.loop import reason
 
@@ -91,39 +103,34 @@ class Reading(ReadOperators):
         if deadline_s is not None and not deadline_s > 0:
             raise BadInput(f"the deadline must be a positive number of seconds, not {deadline_s}")
         asker = checked_text(asker, "asker") if asker else None
-        allowed_s = deadline_s or self.settings.deadline_s
-        recall = self._recall(at, most_waited_s=allowed_s / 2)
+        allowed_s = deadline_s or self._settings.deadline_s
+        recall = self._recall(at, max_wait_s=allowed_s / 2)
         disclosure = self._restrict(recall, asker, text) if asker else None
-        is_id = self.store.entity_index.get(asker or "") is not None
-        policies: list[Policy] = [EndpointPolicy(self.endpoint)] if self.endpoint else []
+        is_id = self._store.entity_index.get(asker or "") is not None
+        endpoint = self._models.endpoint
+        policies: list[Policy] = [EndpointPolicy(endpoint)] if endpoint else []
         answer = reason(
             text,
             recall,
             [*policies, self._onboard],
             asker=recall.snapshot.display(asker) if asker and is_id else asker,
-            rounds=self.settings.rounds,
+            rounds=self._settings.rounds,
             deadline_s=allowed_s,
             on_step=on_step,
             cancelled=cancelled,
             clock=time.monotonic if deadline_s else _WORK_CLOCK.seconds,
         )
         answer = disclosure.reviewed(answer) if disclosure else answer
-        return self._traced(text, asker, recall, self._marked(recall, answer))
+        return self._traced(text, asker, recall, self._with_caveats(recall, answer))
 
-    def ask_where(self, name_or_id: str, *, at: When = None, asker: str | None = None) -> Answer:
-        """As `where`, from what `asker` may be told."""
-        if not asker:
-            return self.where(name_or_id, at=at)
+    def ask_where(self, name_or_id: str, asker: str, at: When = None) -> Answer:
         entity, asker = checked_text(name_or_id, "name"), checked_text(asker, "asker")
         recall = self.recall(at)
         disclosure = self._restrict(recall, asker, f"Where is {entity}?")
-        answer = self._marked(recall, disclosure.reviewed(recall.where(entity)))
+        answer = self._with_caveats(recall, disclosure.reviewed(recall.where(entity)))
         question, step = _as_question(OPERATORS["where"], {"entity": entity}, answer)
         traced = self._traced(question, asker, recall, replace(answer, steps=(step,)))
         return replace(traced, steps=answer.steps)
-
-    def _read(self, operator: Operator, at: When, arguments: dict[str, Any]) -> Any:
-        return self.run_operator(operator, at, arguments)[0]
 
     def run_operator(
         self,
@@ -134,8 +141,8 @@ class Reading(ReadOperators):
     ) -> tuple[Any, Recall]:
         """Run a read for any front end. Return the result, and the `Recall` that it came from.
 
-        `arguments` holds all of the operator's, by name. A slow operator calls `check` now and
-        then, and ends with whatever it raises.
+        `arguments` holds a value for every argument of the operator. A slow operator calls `check`
+        regularly, which may raise an error to stop it.
         """
         recall = self.recall(at)
         recall.snapshot.check = check
@@ -144,8 +151,8 @@ class Reading(ReadOperators):
         except BadInput:
             if not recall.snapshot.hides_records_ahead:
                 raise
-        # An entity that only such records tell of can still be shown, and so corrected.
-        recall = self.recall(self.store.latest_time(*OBSERVATION_TYPES))
+        # Retry as of the last record, so that an entity dated in the future can still be shown.
+        recall = self.recall(self._store.latest_time(*OBSERVATION_TYPES))
         recall.snapshot.check = check
         return self._run(recall, operator, arguments), recall
 
@@ -158,7 +165,7 @@ class Reading(ReadOperators):
         result = getattr(recall, operator.name)(**arguments)
         if not isinstance(result, Answer):
             return result
-        answer = self._marked(recall, result)
+        answer = self._with_caveats(recall, result)
         if not operator.traced:
             return answer
         question, step = _as_question(operator, arguments, answer)
@@ -166,27 +173,20 @@ class Reading(ReadOperators):
         return replace(traced, steps=answer.steps)
 
     def recall(self, at: When = None, *, asker: str | None = None) -> Recall:
-        """The operators, bound to one time. It keeps what it reads, so it serves one question.
+        """Return the operators as of `at`. They cache their reads, so use them for one question.
 
         With `asker`, they read only what that person may be told.
         """
-        recall = self._recall(at, most_waited_s=math.inf)
+        recall = self._recall(at, max_wait_s=math.inf)
         if asker:
             self._restrict(recall, checked_text(asker, "asker"), question="")
         return recall
 
     def _restrict(self, recall: Recall, asker: str, question: str) -> Disclosure:
         snapshot, judge = recall.snapshot, self.sensitivity
-        disclosure = Disclosure(asker, question, snapshot.store, self.store, judge, snapshot.zone)
+        disclosure = Disclosure(asker, question, snapshot.store, self._store, judge, snapshot.zone)
         snapshot.restrict(disclosure)
         return disclosure
-
-    @cached_property
-    def sensitivity(self) -> SensitivityJudge:
-        """Judges which texts are secret."""
-        return SensitivityJudge(
-            lambda: self._model("text"), lambda: self._classifier, lambda: self._model("entailment")
-        )
 
     @cached_property
     def _classifier(self) -> SensitivityModel:
@@ -194,24 +194,22 @@ class Reading(ReadOperators):
 
         return SensitivityClassifier()
 
-    def _recall(self, at: When, most_waited_s: float) -> Recall:
+    def _recall(self, at: When, max_wait_s: float) -> Recall:
         models = RecallModels(
             text=lambda: self._model("text"),
             image_text=lambda: self._model("image_text"),
-            looker=lambda: _Looker(self, Deadline(check=recall.snapshot.check)),
+            looker=lambda: _FallbackVisionModel(
+                self._models, self._model, Deadline(check=recall.snapshot.check)
+            ),
             reranker=lambda: self._reranker,
         )
         recall: Recall = Recall(
-            self._source(most_waited_s), models, self.settings.zone, instant(at, self.settings.zone)
+            self._reader(max_wait_s), models, self._settings.zone, instant(at, self._settings.zone)
         )
         return recall
 
-    def _source(self, most_waited_s: float = math.inf) -> StoreReader:
-        """What a question reads. In a fleet, that is more than the robot's own store."""
-        return self.store
-
-    def _marked(self, recall: Recall, answer: Answer) -> Answer:
-        """Add to an answer what the read could not see."""
+    def _with_caveats(self, recall: Recall, answer: Answer) -> Answer:
+        """Flag an answer if the read missed the fleet, or records that are dated in the future."""
         if recall.local_only:
             answer = replace(answer, local_only=True)
         if answer.status == "unknown" and recall.snapshot.hides_records_ahead:
@@ -219,8 +217,8 @@ class Reading(ReadOperators):
         return answer
 
     def _traced(self, question: str, asker: str | None, recall: Recall, answer: Answer) -> Answer:
-        """With the id by which a planner reports on it. A full disk costs only that id."""
-        if not self.settings.keep_traces or privacy_rules.paused_since(self.store):
+        """Store a trace, and return the answer with its `answer_id`. A full disk omits the id."""
+        if not self._settings.keep_traces or privacy_rules.paused_since(self._store):
             return answer
         if self.is_in_private_place and self.is_in_private_place():
             return answer
@@ -232,25 +230,32 @@ class Reading(ReadOperators):
         return replace(answer, answer_id=answer_id)
 
     def warm_up(self) -> None:
-        """Check the endpoint and load what `ask` needs, so that the first answer is not slow."""
-        if self.endpoint is not None:
+        if (endpoint := self._models.endpoint) is not None:
             try:
-                form = self.endpoint.check()
-                log.info("reasoning with %s, by %s", self.endpoint.name, form)
+                form = endpoint.check()
+                log.info("reasoning with %s, by %s", endpoint.name, form)
             except EndpointFailure as failure:
                 log.warning("%s; answering on board until it works", failure)
-        self.models.get("text")
+        self._models.get("text")
         self._onboard.warm_up()
 
-    @cached_property
-    def endpoint(self) -> Endpoint | None:
-        """The model endpoint that the user set, if any."""
-        settings = self.settings
-        if not settings.llm_url:
-            return None
-        from robomem.models.endpoint import Endpoint
+    def events(self) -> EventFeed:
+        from robomem.app.event_feed import EventFeed
 
-        return Endpoint(settings.llm_url, settings.llm_model, settings.llm_key)
+        return EventFeed(self._store, self._settings.zone)
+
+    def unusual(self, *, at: When = None, since: When = None, until: When = None) -> list[Event]:
+        snapshot = Snapshot(self._store, self._settings.zone, instant(at, self._settings.zone))
+        start, end = window(since, until, snapshot)
+        if start and end and start > end:
+            raise BadInput(f"since ({start.isoformat()}) is after until ({end.isoformat()})")
+        return find_anomalies(snapshot, start, end)
+
+    def local_entities(self) -> list[EntitySummary]:
+        """Return the entities in this robot's own store, without waiting for Neo4j."""
+        snapshot = Snapshot(self._store, self._settings.zone)
+        entities = snapshot.entity_index.entities()
+        return profiles.summaries(snapshot, [entity.id for entity in entities])
 
     @cached_property
     def _onboard(self) -> OnboardPolicy:
@@ -263,7 +268,7 @@ class Reading(ReadOperators):
         try:
             return self._model("reranker")
         except ModelUnavailable as error:
-            if not self.settings.fall_back:
+            if not self._settings.fall_back:
                 raise
             log.warning("searching without the reranker: %s", error)
             return None
@@ -271,13 +276,13 @@ class Reading(ReadOperators):
     def _model(self, role: str) -> Any:
         started = time.monotonic()
         try:
-            return self.models.get(role)
+            return self._models.get(role)
         finally:
             _WORK_CLOCK.loading_s += time.monotonic() - started
 
 
 def _as_question(operator: Operator, arguments: dict[str, Any], answer: Answer) -> tuple[str, Step]:
-    """Return a direct call as a trace keeps it: in words ("where mug usually"), and as a step."""
+    """Describe an operator call for a trace: as text ("where mug usually") and as a step."""
     given: dict[str, Any] = {}
     for name, value in arguments.items():
         if isinstance(value, datetime):
@@ -288,19 +293,20 @@ def _as_question(operator: Operator, arguments: dict[str, Any], answer: Answer) 
     return " ".join((operator.name, *words)), Step(operator.name, given, answer.answer)
 
 
-class _Looker:
-    """The endpoint where there is one and it works, else the on-board model."""
+class _FallbackVisionModel:
+    """Answers questions about images with the endpoint, or failing that the on-board model."""
 
     name = "looker"
 
-    def __init__(self, reading: Reading, deadline: Deadline):
-        self._reading = reading
+    def __init__(self, models: Models, load: Callable[[str], Any], deadline: Deadline):
+        self._models = models
+        self._load = load
         self._deadline = deadline
 
     def look(self, jpegs: Sequence[bytes], prompt: str, max_tokens: int = 64) -> str:
-        if (endpoint := self._reading.endpoint) is not None:
+        if (endpoint := self._models.endpoint) is not None:
             try:
                 return endpoint.look(jpegs, prompt, max_tokens, self._deadline)
             except EndpointFailure as failure:
                 log.warning("looking on board, because %s", failure)
-        return self._reading._model("captions").look(jpegs, prompt, max_tokens)
+        return self._load("captions").look(jpegs, prompt, max_tokens)

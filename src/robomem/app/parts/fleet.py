@@ -1,0 +1,126 @@
+"""Exchanges changes with Neo4j, and reads what other robots have stored there."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from robomem.app.background.workers import Worker
+from robomem.app.graph_wiring import connection_for, graph_sync, receiver_for
+from robomem.app.write_path import WritePath
+from robomem.memory import job_kinds
+from robomem.recall.fleet_view import FleetView
+from robomem.records.errors import GraphUnavailable, StoreFailure
+from robomem.records.sharing import SyncSummary
+from robomem.store.peers import known_peers, knows_other_robots
+
+if TYPE_CHECKING:
+    from robomem.graph.connection import Connection
+    from robomem.graph.feed import Feed
+    from robomem.store.reader import StoreReader
+
+log = logging.getLogger(__name__)
+
+#: How long Neo4j may take over one batch before an ingest or erasure starts, or ends, without it.
+START_TIMEOUT_S, END_TIMEOUT_S = 3.0, 30.0
+#: `sync` has nothing else to do, so it waits as long as the server would let a batch run.
+_SYNC_TIMEOUT_S = 120.0
+#: Records from other robots queue these jobs, to be indexed and compared with local facts.
+_JOBS_AFTER_RECEIVING = (job_kinds.TEXT_INDEX, job_kinds.RECONSIDER)
+
+
+class FleetLink:
+    """One robot's link to Neo4j. Without a `neo4j_uri` setting, only `sync` raises an error."""
+
+    def __init__(self, write_path: WritePath):
+        self._write_path = write_path
+        self._store = write_path.store
+        self._settings = write_path.settings
+        self._was_cut_off = False
+
+    def sync(self, *, everything: bool = False) -> SyncSummary:
+        store = self._store
+        with closing(graph_sync(store, self._settings)) as sync:
+            if everything:
+                store.outbox.mark_all()
+            sent = sync.flush(_SYNC_TIMEOUT_S)
+            if known_peers(store) and self._write_path.jobs.run_all(_JOBS_AFTER_RECEIVING):
+                sent += sync.flush(_SYNC_TIMEOUT_S)
+            store.finish_purge()
+            return SyncSummary(synced=sent, received=sync.received)
+
+    @contextmanager
+    def syncing(self) -> Iterator[None]:
+        """Sync with Neo4j before, during and after the block. An outage does not stop the block."""
+        if not self._settings.neo4j_uri:
+            yield
+            return
+        with closing(graph_sync(self._store, self._settings)) as sync:
+            with suppress(GraphUnavailable, StoreFailure):  # The worker logs the cause.
+                sync.catch_up(START_TIMEOUT_S)
+            # The step reports no work, so the worker pauses and quick changes share one batch.
+            worker = Worker("Neo4j sync", lambda: sync.flush() and False)
+            try:
+                yield
+            finally:
+                # The thread is not joined, since it may hang on a frozen server.
+                worker.ask_to_stop()
+                try:
+                    sync.flush(END_TIMEOUT_S)
+                except (GraphUnavailable, StoreFailure) as error:
+                    waiting = len(self._store.outbox)
+                    log.warning("%d changes wait for `robomem sync`: %s", waiting, error)
+
+    @contextmanager
+    def syncing_erasure(self, dry_run: bool) -> Iterator[None]:
+        """Fetch the fleet's changes before an erasure, and send the erasure to Neo4j after it."""
+        if not self._settings.neo4j_uri:
+            yield
+            return
+        with closing(graph_sync(self._store, self._settings)) as sync:
+            # Another robot may know the erased person under another id.
+            with suppress(GraphUnavailable):
+                sync.catch_up(START_TIMEOUT_S)
+            yield
+            if dry_run:
+                return
+            try:
+                sync.flush(END_TIMEOUT_S)
+            except GraphUnavailable as error:
+                log.warning("erased here, but not in Neo4j until the next sync: %s", error)
+
+    def reader(self, max_wait_s: float = math.inf) -> StoreReader:
+        """Return what a question reads: the local store, plus other robots' records in a fleet."""
+        store, settings = self._store, self._settings
+        if not settings.fleet:
+            return store
+        if not settings.neo4j_uri:
+            return FleetView(store, None) if knows_other_robots(store) else store
+        from robomem.graph.history import RemoteHistory
+
+        connection, feed = self._connection_and_feed
+        history = RemoteHistory(connection, min(settings.fleet_deadline_s, max_wait_s))
+        try:
+            history.join(store, feed)  # This writes the fleet's names, so a full disk fails it.
+        except (GraphUnavailable, StoreFailure) as error:
+            if not self._was_cut_off:
+                log.warning("answering from this robot's memory alone: %s", error)
+            self._was_cut_off = True
+            return FleetView(store, None)
+        self._was_cut_off = False
+        return FleetView(store, history) if history.peers else store
+
+    def close(self) -> None:
+        if "_connection_and_feed" in vars(self):  # Reading the property would create them.
+            self._connection_and_feed[0].close()
+
+    @cached_property
+    def _connection_and_feed(self) -> tuple[Connection, Feed]:
+        from robomem.graph.feed import Feed
+
+        feed = Feed(self._store, receiver_for(self._store, self._settings))
+        return connection_for(self._settings), feed
