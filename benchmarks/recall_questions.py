@@ -68,8 +68,8 @@ def exact_vector_search(store):
     def best(nearness, scope, k):
         if not hasattr(nearness, "all_cosines"):
             nearness.all_cosines = (vectors @ nearness._values)[numbers]
-        rows = nearness._catalog.within(scope).rows()
-        return nearness._catalog.best(rows, nearness.all_cosines[rows], k)
+        rows = nearness._cache.within(scope).rows()
+        return nearness._cache.best(rows, nearness.all_cosines[rows], k)
 
     with patch.object(AnnSearch, "best", best):
         yield

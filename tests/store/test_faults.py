@@ -73,7 +73,7 @@ def test_check_finds_each_kind_of_damage(memory, tmp_path, robomem):
 
 def test_a_backup_is_a_whole_memory_of_one_instant(memory, open_memory, tmp_path, robomem):
     expected = list(memory.export())
-    with memory.store.transaction():  # a writer in mid-stride
+    with memory.store.transaction():  # A write is in progress.
         memory.store.put(Note(id="half", time=at(), end=at(), text="Half done."))
         assert robomem("backup", tmp_path / "copy").lines[0]["files"] == 2
     assert list(open_memory("copy").export()) == expected

@@ -1,4 +1,4 @@
-"""The indexes in RAM against plain, slow answers worked out from the records."""
+"""Compares the in-memory search indexes with brute-force answers from the records."""
 
 import math
 import random
@@ -45,18 +45,18 @@ def note(number, **fields):
 @pytest.fixture
 def small_blocks(monkeypatch):
     for module in (blocks, index_cache):
-        monkeypatch.setattr(module, "KEYS_A_BLOCK", 8)
-    monkeypatch.setattr(database, "_CHANGES_A_MILESTONE", 16)
-    monkeypatch.setattr(keywords, "_COMMON", 1)
-    monkeypatch.setattr(mentions, "_FOLLOWING_COST", 0)
-    monkeypatch.setattr(time_ranges, "_ROWS_A_PERIOD", 2)
+        monkeypatch.setattr(module, "KEYS_PER_BLOCK", 8)
+    monkeypatch.setattr(database, "_MAINTENANCE_INTERVAL", 16)
+    monkeypatch.setattr(keywords, "_MIN_CACHED_LENGTH", 1)
+    monkeypatch.setattr(mentions, "_UPDATE_COST", 0)
+    monkeypatch.setattr(time_ranges, "_ROWS_PER_CHUNK", 2)
 
 
 def test_every_record_type_has_a_number():
     assert set(schema.TYPE_NAMES) == {each.type_name() for each in get_args(AnyRecord)}
 
 
-class Plain:
+class ReferenceModel:
     """Makes random changes to a store, and knows what each search should then give."""
 
     def __init__(self, store, seed):
@@ -130,7 +130,7 @@ class Plain:
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_writer_a_follower_and_a_newcomer_all_find_what_is_there(store, small_blocks, seed):
-    plain = Plain(store, seed)
+    plain = ReferenceModel(store, seed)
     with closing(Store(store.folder)) as follower:
         for step in range(60):
             with store.transaction():
@@ -155,7 +155,7 @@ def test_the_writer_a_follower_and_a_newcomer_all_find_what_is_there(store, smal
 
 
 def test_a_damaged_block_is_passed_over(store, small_blocks):
-    plain = Plain(store, 0)
+    plain = ReferenceModel(store, 0)
     with store.transaction():
         for _ in range(300):
             plain.change()
@@ -166,7 +166,7 @@ def test_a_damaged_block_is_passed_over(store, small_blocks):
 
 @pytest.mark.parametrize("is_like_the_stored", [True, False])
 def test_vector_search_past_the_exact_limit_keeps_recall_and_scope(store, is_like_the_stored):
-    """Texts that are put to pictures lie far from all of them."""
+    """A text query lies far from all the image embeddings that it is compared with."""
     generator, count = np.random.default_rng(0), 3 * EXACT_LIMIT
     topics = generator.normal(size=(50, 256))
     rests = topics[generator.integers(50, size=count)] + generator.normal(size=(count, 256))
@@ -187,8 +187,8 @@ def test_vector_search_past_the_exact_limit_keeps_recall_and_scope(store, is_lik
 
 
 def test_effort_finds_what_the_codes_rank_too_low(store, monkeypatch):
-    monkeypatch.setattr(ann, "_POOL", 64)
-    monkeypatch.setattr(ann, "_SPARE", 2)
+    monkeypatch.setattr(ann, "_POOL_SIZE", 64)
+    monkeypatch.setattr(ann, "_EXTRA_CANDIDATES", 2)
     query, *vectors = unit(np.random.default_rng(0).normal(size=(2 * EXACT_LIMIT, 256)))
     with store.transaction():
         store.put(*map(note, range(len(vectors))))
@@ -282,16 +282,16 @@ def test_a_rollback_of_what_was_never_searched_loads_nothing_again(store):
     store.put(note(1))
     store.words.set("n1", "kettle")
     store.words.matching("kettle")
-    loaded = store.words._catalog.columns
+    loaded = store.words._cache.columns
     with suppress(OSError), store.transaction():
         store.words.set("n1", "spoon")
         raise OSError
     assert store.words.search("kettle", Scope([Note]), 1)
-    assert store.words._catalog.columns is loaded
+    assert store.words._cache.columns is loaded
 
 
 def test_a_query_finds_the_same_after_another_thread_has_moved_the_rows(store, monkeypatch):
-    monkeypatch.setattr(ann, "_POOL", 2)
+    monkeypatch.setattr(ann, "_POOL_SIZE", 2)
     vectors = [
         Embedding.from_values("m", v) for v in np.random.default_rng(0).normal(size=(500, 200))
     ]

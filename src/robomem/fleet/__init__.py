@@ -1,1 +1,1 @@
-"""One memory among several: what other robots share, and who is who across them."""
+"""Applies the records that other robots share, and matches entities across robots."""

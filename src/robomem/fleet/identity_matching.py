@@ -1,4 +1,4 @@
-"""Links what two robots came to know apart, by a name or by a gallery."""
+"""Merges entities that two robots met separately, by name or by face and voice embeddings."""
 
 from collections.abc import Collection
 
@@ -10,34 +10,35 @@ from robomem.records.entities import Link, Sample
 from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
-#: A gallery's centre is less noisy than one sample, so it has to clear `same` by this share.
-_STRICTER = 0.15
+#: A gallery's mean scores higher than a noisy single sample, so its threshold is raised by this
+#: fraction of the distance from `same` to 1.
+_CENTRE_MARGIN = 0.15
 
 
 class IdentityMatcher:
-    """Two entities of one robot are left alone: it may have seen them side by side."""
+    """Links entities across robots, but never two of one robot, which may have seen both."""
 
     def __init__(self, store: Store, galleries: Galleries, models: Collection[str]):
-        """`models` have thresholds here. A robot of another release may use others."""
+        """`models` are those with known thresholds. A robot on another release may use others."""
         self._models = models
         self._store = store
         self._galleries = galleries
 
     def reconcile(self, entity_id: str) -> None:
-        """Call it when another robot's entity, or a name or a sample of one, has arrived."""
+        """Link the entity to its matches. Call this when another robot's name or sample arrives."""
         entity_index = self._store.entity_index
         if (entity := entity_index.get(entity_id)) is None:
             return
         for key in sorted({name_key(name.name) for name in entity_index.names(entity_id)}):
-            bearers = entity_index.named(key, entity.kind)
-            for other in bearers:
-                if self._one_by_name(entity_id, other, key, bearers):
+            namesakes = entity_index.named(key, entity.kind)
+            for other in namesakes:
+                if self._same_by_name(entity_id, other, key, namesakes):
                     self._link(entity_id, other, "name")
         if entity.kind == "person":
-            for twin in self._twins(entity_id):
-                self._link(entity_id, twin, "likeness")
+            for lookalike in self._lookalikes(entity_id):
+                self._link(entity_id, lookalike, "likeness")
 
-    def _one_by_name(self, first: str, second: str, key: str, bearers: list[str]) -> bool:
+    def _same_by_name(self, first: str, second: str, key: str, namesakes: list[str]) -> bool:
         entity_index = self._store.entity_index
         if entity_index.canonical(first) == entity_index.canonical(second):
             return False
@@ -45,16 +46,17 @@ class IdentityMatcher:
             {name.source for name in entity_index.names(one) if name_key(name.name) == key}
             for one in (first, second)
         )
-        if "log" in ours and "log" in theirs:  # there, a name is an identity
+        if "log" in ours and "log" in theirs:  # In logs, a name identifies an entity.
             return True
-        groups = {entity_index.canonical(bearer) for bearer in bearers}
+        groups = {entity_index.canonical(namesake) for namesake in namesakes}
         origins = [origin for group in groups for origin in self._origins(group)]
-        if len(origins) > len(set(origins)):  # some robot knows two of that name
+        if len(origins) > len(set(origins)):  # One robot knows two with that name.
             return False
         kind, is_guess = entity_index[first].kind, {"guessed"} in (ours, theirs)
         if kind != "person":
             return kind == "object" or not is_guess
-        # Two who each told a robot "I'm Sam" may well be two. One only spoken of has no other self.
+        # Two people who each said "I'm Sam" may be different people. A guessed name is enough,
+        # though, as it belongs to someone who was only mentioned.
         is_vouched = "log" in ours | theirs or "user" in ours & theirs
         return (is_vouched or is_guess) and not self._look_different(first, second)
 
@@ -67,7 +69,7 @@ class IdentityMatcher:
         }
 
     def _samples(self, entity_id: str) -> list[Sample]:
-        """One for each gallery of the merged group."""
+        """Return one sample from each gallery of the entity's merged group."""
         samples = self._store.select(Sample, about=self._store.entity_index.members(entity_id))
         galleries = {(sample.entity_id, sample.embedding.model): sample for sample in samples}
         return [sample for (_, model), sample in galleries.items() if model in self._models]
@@ -82,28 +84,33 @@ class IdentityMatcher:
         ]
         return bool(margins) and max(margins) < 0
 
-    def _twins(self, entity_id: str) -> list[str]:
-        store, galleries, twins = self._store, self._galleries, []
+    def _lookalikes(self, entity_id: str) -> list[str]:
+        store, galleries, lookalikes = self._store, self._galleries, []
         for sample in self._samples(entity_id):
             model = sample.embedding.model
             if (centre := galleries.centre(sample.entity_id, model)) is None:
                 continue
             same, taken = galleries.thresholds(model).same, self._origins(entity_id)
-            for twin, score in galleries.match(centre):
-                if score < same + _STRICTER * (1 - same):
+            for lookalike, score in galleries.match(centre):
+                if score < same + _CENTRE_MARGIN * (1 - same):
                     break
-                # Alike voices never overrule two different faces.
+                # Similar voices do not link two people who both have a known face.
                 if sample.modality == "voice" and all(
-                    has_face(store, e) for e in (twin, entity_id)
+                    has_face(store, e) for e in (lookalike, entity_id)
                 ):
                     continue
-                if taken.isdisjoint(origins := self._origins(twin)):  # each robot's likest only
+                # Take only the best match from each robot.
+                if taken.isdisjoint(origins := self._origins(lookalike)):
                     taken |= origins
-                    twins.append(twin)
-        return twins
+                    lookalikes.append(lookalike)
+        return lookalikes
 
     def _link(self, first: str, second: str, reason: Reason) -> None:
-        """Robots that decide this at once make the very same record, so one split undoes it."""
+        """Merge two entities.
+
+        The link is deterministic, so robots that decide this at the same time make the same record,
+        and one split undoes it.
+        """
         store = self._store
         entity_index = store.entity_index
         roots = [entity_index.get(entity_index.canonical(one)) for one in (first, second)]

@@ -1,4 +1,4 @@
-"""Takes the other robots' shared records into the store."""
+"""Applies the other robots' shared records to the local store."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -13,18 +13,18 @@ from robomem.records.entities import Entity, Link, Name, Sample
 from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact
 from robomem.records.ids import make_id
-from robomem.records.sharing import Delivery, entities_in
+from robomem.records.sharing import PeerChanges, entities_in
 from robomem.store.peers import known_peers, note_peer, note_untold, untold
 from robomem.store.search.index_text import index_text
 from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
 
-_RECONCILED_AT_ONCE = 50
+_RECONCILE_BATCH = 50
 
 
 class Receiver:
-    """Only an erasure runs a model here. All else that needs one is left to background jobs."""
+    """Implements `RecordReceiver`. Only erasures run a model here; other model work is queued."""
 
     def __init__(
         self,
@@ -33,7 +33,7 @@ class Receiver:
         on_erasure: Callable[[Erasure], object],
         load_model: LoadModel,
     ):
-        """`on_erasure` clears what lies outside the store."""
+        """`on_erasure` is called to clear any data that is held outside the store."""
         self._store = store
         self._identities = identities
         self._on_erasure = on_erasure
@@ -41,7 +41,7 @@ class Receiver:
         self._load_model = load_model
         self._sense = WordSense()
 
-    def meet(self, robot: str) -> None:
+    def register_peer(self, robot: str) -> None:
         store = self._store
         if robot == store.robot and store.robot not in known_peers(store):
             log.warning(
@@ -51,29 +51,29 @@ class Receiver:
             )
         note_peer(store, robot)
 
-    def prepare(self, delivery: Delivery) -> None:
-        self._sense = forgetting.sense_for(delivery.records, self._load_model)
+    def prepare(self, changes: PeerChanges) -> None:
+        self._sense = forgetting.sense_for(changes.records, self._load_model)
 
-    def take(self, delivery: Delivery) -> int:
-        records = self._not_ours_to_say(delivery)
-        # An erasure is followed through links and names, so it comes before any removal.
+    def apply(self, changes: PeerChanges) -> int:
+        records = self._acceptable_records(changes)
+        # Apply erasures before removals, because an erasure cascades through links and names.
         changed = sum(self._erase(record) for record in records if isinstance(record, Erasure))
-        changed += self._keep([record for record in records if not isinstance(record, Erasure)])
+        changed += self._put([record for record in records if not isinstance(record, Erasure)])
         changed += self._follow_late_links([r for r in records if isinstance(r, Link)])
         changed += self._follow_late_names([r for r in records if isinstance(r, Name)])
-        return changed + self._remove(delivery.removed)
+        return changed + self._remove(changes.removed)
 
     def revert(self, records: Sequence[Record]) -> None:
         waiting = self._store.outbox.waiting(record.id for record in records)
-        self._keep([record for record in records if record.id not in waiting])
+        self._put([record for record in records if record.id not in waiting])
 
-    def settle(self) -> None:
-        """Only now, since a later page may have held the split that forbids a link."""
+    def finish_pull(self) -> None:
+        """Match identities after the last page, as any page may hold a split that bars a link."""
         store = self._store
         note_untold(store)
         while store.jobs.due(job_kinds.RECONCILE, 1):
             with store.transaction():
-                jobs = store.jobs.due(job_kinds.RECONCILE, _RECONCILED_AT_ONCE)
+                jobs = store.jobs.due(job_kinds.RECONCILE, _RECONCILE_BATCH)
                 for job in jobs:
                     self._identities.reconcile(job.record_id)
                 store.jobs.finish(jobs)
@@ -81,17 +81,17 @@ class Receiver:
             self._has_erased = False
             store.finish_purge()
 
-    def _not_ours_to_say(self, delivery: Delivery) -> list[Record]:
-        """Of this robot's own records, only another of its memories may know better."""
+    def _acceptable_records(self, changes: PeerChanges) -> list[Record]:
+        """Drop changes to this robot's own records, unless another of its memories sent them."""
         store = self._store
-        own = {record.id for record in delivery.records if record.origin == store.robot}
+        own = {record.id for record in changes.records if record.origin == store.robot}
         waiting = store.outbox.waiting(own)
         return [
             record
-            for record in delivery.records
+            for record in changes.records
             if record.id not in own
-            or (record.id not in waiting and delivery.sender == store.robot)
-            # One that was made after a backup, and that the sender's records refer to.
+            or (record.id not in waiting and changes.sender == store.robot)
+            # Accept an entity that was lost by restoring a backup, as the sender's records need it.
             or (isinstance(record, Entity) and store.get(record.id) is None)
         ]
 
@@ -104,33 +104,33 @@ class Receiver:
         self._has_erased = True
         return True
 
-    def _keep(self, records: Sequence[Record]) -> int:
+    def _put(self, records: Sequence[Record]) -> int:
         store, changed = self._store, []
         for record in sorted(records, key=lambda record: not isinstance(record, Entity)):
-            # Its entity is erased, or has yet to be sent, and then so has the record.
+            # Skip a record whose entity is missing: both are erased, or both will be sent later.
             if all(map(store.entity_index.get, entities_in(record))):
-                held = store.get(record.id)
+                previous = store.get(record.id)
                 if store.put(record):
-                    changed.append((held, record))
+                    changed.append((previous, record))
         store.outbox.unmark(record.id for _, record in changed)
-        for held, record in changed:  # now that the names are there
-            self._follow_up(record, held)
+        for previous, record in changed:  # This needs the names stored above.
+            self._follow_up(record, previous)
         return len(changed)
 
-    def _follow_up(self, record: Record, held: Record | None) -> None:
+    def _follow_up(self, record: Record, previous: Record | None) -> None:
         store = self._store
         if isinstance(record, Name | Sample):
             store.jobs.add(job_kinds.RECONCILE, record.entity_id)
         elif isinstance(record, Link):
             for entity_id in (record.entity_id, record.into_id):
                 self._reconsider(entity_id)
-        elif isinstance(record, Fact) and getattr(held, "text", None) != record.text:
+        elif isinstance(record, Fact) and getattr(previous, "text", None) != record.text:
             store.words.set(record.id, index_text(record, store.entity_index) or "")
             store.jobs.add(job_kinds.TEXT_INDEX, record.id)
             self._reconsider(record.subject_id or record.teller_id)
 
     def _reconsider(self, entity_id: str | None) -> None:
-        """Only this robot's own facts can be changed by it."""
+        """Queue a review of the entity's facts if this robot made any. It can change no others."""
         store = self._store
         if entity_id and any(
             fact.origin == store.robot
@@ -139,13 +139,13 @@ class Receiver:
             store.jobs.add(job_kinds.RECONSIDER, entity_id)
 
     def _follow_late_links(self, links: Sequence[Link]) -> int:
-        """Whom another robot had found to be an erased person is erased too."""
+        """Erase any entity that another robot has linked to an already erased one."""
         store, undone = self._store, {link.undoes for link in links}
         changed = 0
         for link in links:
             ends = (link.entity_id, link.into_id)
             left = tuple(end for end in ends if not store.is_erased(end))
-            # A link that went with one end alone had been undone by a split.
+            # If the link was erased with only one of its ends, a split had already undone it.
             if len(left) != 1 or link.retracted or link.id in undone or store.is_erased(link.id):
                 continue
             for cause in store.select(Erasure, about=ends):
@@ -155,7 +155,7 @@ class Receiver:
         return changed
 
     def _follow_late_names(self, names: Sequence[Name]) -> int:
-        """Whom another robot's log calls as someone just forgotten here must not come back."""
+        """Erase anyone whom another robot's log names as a person just forgotten here."""
         store = self._store
         return sum(
             self._erase_also(tuple(namesakes(store, cause, names)[0]), cause)

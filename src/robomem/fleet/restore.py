@@ -1,4 +1,4 @@
-"""Stores a robot's own records as Neo4j hands them back."""
+"""Stores a robot's own records as they are read back from Neo4j."""
 
 from collections.abc import Sequence
 
@@ -7,13 +7,13 @@ from robomem.privacy.erasure import forgetting
 from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact
 from robomem.records.observations import Note, Utterance
-from robomem.records.sharing import Copy
+from robomem.records.sharing import RestoredRecord
 from robomem.store.search.index_text import SEARCHABLE_TYPES, index_text
 from robomem.store.store import Store
 
 
-def keep_copies(store: Store, copies: Sequence[Copy]) -> list[str]:
-    """Add what the store lacks, and return the ids of those that are its robot's own."""
+def keep_copies(store: Store, copies: Sequence[RestoredRecord]) -> list[str]:
+    """Store the records that are missing, and return the ids of those that this robot made."""
     kept = []
     with store.transaction():
         held = {record.id for record in store.get_many(copy.record.id for copy in copies)}
@@ -39,7 +39,7 @@ def keep_copies(store: Store, copies: Sequence[Copy]) -> list[str]:
 
 
 def queue_unlearnt(store: Store) -> None:
-    """The job queue was lost too. Whatever was said since the last fact may have been in it."""
+    """Queue fact extraction for all text since the last fact, as the job queue was lost too."""
     own = (fact.time for fact in store.scan(Fact) if fact.origin == store.robot)
     with store.transaction():
         for record in store.select(Utterance, Note, since=max(own, default=None)):

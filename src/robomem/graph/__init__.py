@@ -1,1 +1,1 @@
-"""The memory as a graph in Neo4j."""
+"""Mirrors the memory to a Neo4j graph, and reads what other robots have put there."""

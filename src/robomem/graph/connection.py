@@ -1,4 +1,4 @@
-"""The driver, set to fail fast, and its failures in plain words."""
+"""Wraps the Neo4j driver with short time-outs and readable error messages."""
 
 import logging
 import re
@@ -17,14 +17,15 @@ T = TypeVar("T")
 
 _CONNECT_TIMEOUT_S = 3.0
 #: With this many requests hanging, a new one fails at once.
-_MOST_ABANDONED = 8
+_MAX_HUNG_REQUESTS = 8
 _URI = re.compile(r"(bolt|neo4j)(\+s|\+ssc)?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?(\?.*)?")
 
 
 class Parameters(dict[str, Any]):
-    """The driver spells out each query's parameters for its log, even when that is off.
+    """Query parameters whose `repr` shows only their names.
 
-    For vectors that takes far longer than to send them, and what people said is not for a log.
+    The driver formats every query's parameters for its log, even when logging is off. For vectors
+    that takes far longer than sending them, and people's words do not belong in a log.
     """
 
     def __repr__(self) -> str:
@@ -32,7 +33,7 @@ class Parameters(dict[str, Any]):
 
 
 class Connection:
-    """Connects at first use."""
+    """A connection to Neo4j, which is opened on first use."""
 
     def __init__(
         self, uri: str, username: str | None, password: str | None, database: str | None
@@ -40,7 +41,7 @@ class Connection:
         self._uri, self._database = _checked(uri), database or None
         self._abandoned: list[threading.Thread] = []
         driver_log = logging.getLogger("neo4j")
-        if driver_log.level == logging.NOTSET:  # it logs each failure that it also raises
+        if driver_log.level == logging.NOTSET:  # The driver logs every failure that it also raises.
             driver_log.setLevel(logging.CRITICAL)
         try:
             self._driver = neo4j.GraphDatabase.driver(
@@ -48,7 +49,7 @@ class Connection:
                 auth=(username or "neo4j", password) if password else None,
                 connection_timeout=_CONNECT_TIMEOUT_S,
                 connection_acquisition_timeout=2 * _CONNECT_TIMEOUT_S,
-                # After an outage, pooled connections are dead without knowing it.
+                # Test pooled connections before each use, as an outage leaves them dead.
                 liveness_check_timeout=0,
                 telemetry_disabled=True,
                 notifications_min_severity="OFF",
@@ -58,9 +59,9 @@ class Connection:
 
     @contextmanager
     def session(self, *, may_lag: bool = False) -> Iterator[neo4j.Session]:
-        """Whatever fails inside, in the driver or the server, becomes `GraphUnavailable`.
+        """Open a session in which any driver or server error is raised as `GraphUnavailable`.
 
-        With `may_lag` it only reads, and a cluster may serve it from any member.
+        With `may_lag`, the session is read-only, and any member of a cluster may serve it.
         """
         mode = neo4j.READ_ACCESS if may_lag else neo4j.WRITE_ACCESS
         try:
@@ -70,10 +71,10 @@ class Connection:
             raise GraphUnavailable(f"Neo4j at {self._uri} {self._cause(error)}") from error
 
     def wait_for(self, work: Callable[[], T], seconds_left: Callable[[], float]) -> T:
-        """Run `work`, but stop waiting for it when no seconds are left.
+        """Run `work` in a thread, and raise `GraphUnavailable` if `seconds_left()` reaches 0 first.
 
-        The driver has no time-out for a server that freezes in mid-query. The work is then left
-        to end by itself, in its thread.
+        The driver has no time-out for a server that freezes during a query. The abandoned thread is
+        left to finish by itself.
         """
         outcome: Future[T] = Future()
 
@@ -84,7 +85,7 @@ class Connection:
                 outcome.set_exception(error)
 
         self._abandoned = [thread for thread in self._abandoned if thread.is_alive()]
-        if len(self._abandoned) < _MOST_ABANDONED:
+        if len(self._abandoned) < _MAX_HUNG_REQUESTS:
             thread = threading.Thread(target=run, name="robomem Neo4j request", daemon=True)
             thread.start()
             while not outcome.done() and (left_s := seconds_left()) > 0:

@@ -1,7 +1,8 @@
-"""Carries an erasure to the other robots' nodes, at once: their robots may never sync again.
+"""Applies an erasure to other robots' nodes at once, since those robots may never sync again.
 
-What the erasure names goes for good. What draws on that is only withheld. Its own robot decides
-at its next sync whether to erase it, or to send it again without the part that must go.
+Records that the erasure lists are deleted for good. Records that depend on them are withheld:
+removed, with a `Withheld` node as a reminder. At its next sync, their robot either erases them or
+sends them again without the erased part.
 """
 
 import re
@@ -19,11 +20,11 @@ from robomem.records.erasures import Erasure, owners
 from robomem.records.sharing import HISTORY_TYPES
 
 _CHUNK = 1000
-#: A node shows by name whomever its text tags, even one whom the record is not about.
+#: A node's text shows the name of every person that it tags, even if it is not about them.
 _PERSON_ID = re.compile(r"person_[0-9a-f]{20}")
 _EARLIEST = datetime.min.replace(tzinfo=timezone.utc)
 
-_HELD = """
+_OWNED_BY_PEERS = """
 UNWIND $ids AS id
 MATCH (n:Record {id: id}) WHERE n.memory IN $peers
 RETURN n.id
@@ -59,8 +60,12 @@ class Eraser:
         self._peers = list(peers)
         self._progress = progress
 
-    def carry_out(self, erasure: Erasure) -> None:
-        """It may be cut short and run again, since the nodes that lead to others go last."""
+    def apply(self, erasure: Erasure) -> None:
+        """Erase the records and withhold their dependents.
+
+        It is safe to run again after an interruption, because nodes that lead to others are removed
+        last.
+        """
         named = list(erasure.erased)
         first = [record.id for record in self._in_span(erasure.passed())]
         if erasure.reason != "expiry" and erasure.until is None:
@@ -80,7 +85,7 @@ class Eraser:
             found += frontier
             gone.update(frontier)
         self._erase(found[::-1], withhold=True)
-        self._erase(list(self._rows(_HELD, named)), withhold=False)
+        self._erase(list(self._rows(_OWNED_BY_PEERS, named)), withhold=False)
 
     def _in_span(self, span: Erasure | None) -> Iterator[Record]:
         if span is None or span.until is None:

@@ -1,7 +1,7 @@
-"""Brings the other robots' shared records from Neo4j.
+"""Pulls the other robots' shared records from Neo4j.
 
-Each memory's shared nodes are ordered by its own change sequence. It publishes how far they are
-complete, and a reader keeps how far it has read.
+Each memory's shared nodes are ordered by its own version numbers. The memory publishes the version
+up to which they are complete, and each reader stores a cursor with the last version that it read.
 """
 
 import json
@@ -16,16 +16,16 @@ from neo4j import Session
 
 from robomem.records import codec
 from robomem.records.base import Record
-from robomem.records.sharing import Delivery, Peer, RobotProfile, entities_in
+from robomem.records.sharing import Peer, PeerChanges, RobotProfile, entities_in
 from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
 
 PAGE_RECORDS = 1000
-#: In the store's `meta`: this memory's id in the graph.
+#: The `meta` key of this memory's id in the graph.
 MEMORY_ID = "graph.memory"
 
-_ROLL = """
+_MEMORIES = """
 MATCH (m:Memory)
 RETURN m.id, m.robot, m.sequence, m.fleet, m.profile, m.published, m.epoch,
        m.id = $memory AND EXISTS { (:Withheld {memory: $memory}) }
@@ -47,32 +47,32 @@ RETURN n.json
 
 
 class RecordReceiver(Protocol):
-    """Decides what the fleet's changes mean for the store."""
+    """Applies the fleet's changes to the local store."""
 
-    def meet(self, robot: str) -> None:
-        """Called for each peer at every pull, also one that has nothing to share."""
+    def register_peer(self, robot: str) -> None:
+        """Register a peer. Called on every pull for every peer, even one with nothing to share."""
 
-    def prepare(self, delivery: Delivery) -> None:
-        """Do the slow work for `take`, before the store is locked."""
+    def prepare(self, changes: PeerChanges) -> None:
+        """Do the slow work for `apply`, before the store is locked."""
 
-    def take(self, delivery: Delivery) -> int:
-        """Runs inside a transaction of the store. Returns how many records changed."""
+    def apply(self, changes: PeerChanges) -> int:
+        """Apply the changes in the caller's transaction, and return how many records changed."""
 
     def revert(self, records: Sequence[Record]) -> None:
-        """Put back other robots' records that were changed or deleted here."""
+        """Restore other robots' records that were changed or deleted locally."""
 
-    def settle(self) -> None:
-        """Runs once all has been taken."""
+    def finish_pull(self) -> None:
+        """Do the work that must wait until all of a pull's changes are applied."""
 
 
 @dataclass(frozen=True)
 class PeerList:
-    """Who is in the database."""
+    """The other memories in the Neo4j database, and this memory's own state there."""
 
     peers: list[Peer]
-    #: This memory's change sequence, as far as the graph knows.
+    #: This memory's change counter, as last recorded in the graph.
     sequence: int
-    #: Another robot's erasure took nodes of this memory.
+    #: Whether another robot's erasure removed some of this memory's nodes.
     has_withheld: bool
 
 
@@ -80,9 +80,9 @@ def memory_id(store: Store) -> str:
     return store.keep_meta(MEMORY_ID, uuid.uuid4().hex)
 
 
-def read_roll(session: Session, store: Store) -> PeerList:
+def read_peer_list(session: Session, store: Store) -> PeerList:
     own, peers, sequence, has_withheld = store.meta(MEMORY_ID) or "", [], 0, False
-    for row in session.run(_ROLL, memory=own).values():
+    for row in session.run(_MEMORIES, memory=own).values():
         its_id, robot, its_sequence, shares, profile, published, epoch, withheld = row
         if its_id == own:
             sequence, has_withheld = its_sequence or 0, withheld
@@ -95,7 +95,7 @@ def read_roll(session: Session, store: Store) -> PeerList:
 
 
 def decoded(bodies: Iterable[str | None]) -> list[Record]:
-    """A node may be erased as it is read, or be of a type that only a later release knows."""
+    """Decode records, skipping nodes erased during the read and types from a later release."""
     records: list[Record] = []
     for body in filter(None, bodies):
         try:
@@ -106,7 +106,10 @@ def decoded(bodies: Iterable[str | None]) -> list[Record]:
 
 
 class Feed:
-    """Any thread or process may pull, as a page is taken only from where the store stands."""
+    """Pulls peers' changes a page at a time.
+
+    Concurrent pulls are safe, because a page is applied only if the stored cursor has not moved.
+    """
 
     def __init__(self, store: Store, receiver: RecordReceiver):
         self._store = store
@@ -118,23 +121,23 @@ class Feed:
     def pull(
         self, session: Session, peers: Iterable[Peer], progress: Callable[[], None] = lambda: None
     ) -> int:
-        """Returns how many records changed."""
+        """Apply all the peers' new changes, and return how many records changed."""
         changed = 0
         for peer in peers:
-            self.receiver.meet(peer.robot)
+            self.receiver.register_peer(peer.robot)
             while (after := self._cursor(peer)) < peer.published:
-                delivery, upto = self._page(session, peer, after)
-                self.receiver.prepare(delivery)
+                changes, upto = self._page(session, peer, after)
+                self.receiver.prepare(changes)
                 with self._store.transaction():
                     if self._cursor(peer) == after:
-                        changed += self.receiver.take(delivery)
+                        changed += self.receiver.apply(changes)
                         self._store.set_meta(_cursor_name(peer), json.dumps([peer.epoch, upto]))
                 progress()
-        self.receiver.settle()
+        self.receiver.finish_pull()
         return changed
 
-    def mark_withheld(self, session: Session) -> None:
-        """After a pull: send again whatever an erasure took from the graph but left here."""
+    def resend_withheld(self, session: Session) -> None:
+        """After a pull, queue the withheld records that are still stored here to be sent again."""
         own = memory_id(self._store)
         find = "MATCH (w:Withheld {memory: $memory}) RETURN elementId(w), w.id LIMIT $limit"
         while rows := session.run(find, memory=own, limit=PAGE_RECORDS).values():
@@ -148,24 +151,25 @@ class Feed:
         epoch, version = json.loads(self._store.meta(_cursor_name(peer)) or '["", 0]')
         return version if epoch == peer.epoch else 0
 
-    def _page(self, session: Session, peer: Peer, after: int) -> tuple[Delivery, int]:
+    def _page(self, session: Session, peer: Peer, after: int) -> tuple[PeerChanges, int]:
         upto = peer.published
         rows = session.run(_CHANGED, peer=peer.id, after=after, upto=upto, limit=PAGE_RECORDS)
         found = rows.values()
-        # One that changes as it is read has moved to a later page.
-        steady = [row for row in found if row[0] is not None and after < row[0] <= upto]
+        # A node that changed during the read has a new version, and will come in a later page.
+        stable = [row for row in found if row[0] is not None and after < row[0] <= upto]
         if len(found) == PAGE_RECORDS:
-            upto = max((version for version, _ in steady), default=after)
-        records = decoded(body for _, body in steady)
+            upto = max((version for version, _ in stable), default=after)
+        records = decoded(body for _, body in stable)
         removed = dict(session.run(_REMOVED, peer=peer.id, after=after, upto=upto).values())
-        # Their entities may come later in this feed, or in another robot's.
+        # Fetch missing entities now. They may otherwise come in a later page, or in another robot's
+        # feed.
         entity_index, here = self._store.entity_index, {record.id for record in records}
-        lacking = {i for record in records for i in entities_in(record) if not entity_index.get(i)}
-        records = self.standing(session, lacking - here) + records
-        return Delivery(sender=peer.robot, records=records, removed=removed), upto
+        missing = {i for record in records for i in entities_in(record) if not entity_index.get(i)}
+        records = self.fetch_shared(session, missing - here) + records
+        return PeerChanges(sender=peer.robot, records=records, removed=removed), upto
 
-    def standing(self, session: Session, record_ids: Iterable[str]) -> list[Record]:
-        """Those that are another memory's shared records, as the graph has them."""
+    def fetch_shared(self, session: Session, record_ids: Iterable[str]) -> list[Record]:
+        """Return the graph's version of those of the records that another memory shares."""
         if not (ids := sorted(record_ids)):
             return []
         return decoded(session.run(_BY_ID, ids=ids, memory=memory_id(self._store)).value())

@@ -1,4 +1,4 @@
-"""Reads the other robots' observations, episodes and summaries where they lie, in Neo4j."""
+"""Queries the other robots' observations, episodes and summaries in Neo4j, without copying them."""
 
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -11,7 +11,7 @@ from neo4j import Query, Session
 from neo4j.exceptions import ClientError
 
 from robomem.graph.connection import Connection, Parameters
-from robomem.graph.feed import Feed, decoded, read_roll
+from robomem.graph.feed import Feed, decoded, read_peer_list
 from robomem.graph.nodes import vector_property
 from robomem.graph.vectors import REPEATING_TYPES, index_name, vector_of
 from robomem.records.base import Record
@@ -22,18 +22,19 @@ from robomem.store.store import Store
 
 T = TypeVar("T")
 
-#: A question makes many small requests. Only what one takes beyond this counts as waiting.
-FREE_S = 0.025
-#: The vector index cannot filter, so it is asked for this many times what is wanted.
+#: A question makes many small requests. Only each one's time beyond this counts against the
+#: deadline.
+_REQUEST_ALLOWANCE_S = 0.025
+#: The vector index cannot filter, so it is asked for this many times as many hits as are needed.
 _OVERFETCH = 8
-#: Where that leaves too few, this many of the latest in scope are scored one by one.
-_MOST_SCORED = 1000
-#: Of the records that share the nearest vectors, this many are looked at.
-_MOST_SHARING = 5000
-#: No turn further from an utterance than this counts as around it.
-_TALK_SPAN = timedelta(minutes=20)
-#: The full-text index lacks these, so only their vectors find them.
-_WORDLESS = ("sighting", "absence")
+#: If too few index hits are in scope, this many of the latest records in scope are scored exactly.
+_MAX_EXACT_SCORED = 1000
+#: At most this many of the records that share the nearest `Meaning` vectors are examined.
+_MAX_SHARED_VECTOR_RECORDS = 5000
+#: Only turns within this time of an utterance count as its context.
+_CONVERSATION_WINDOW = timedelta(minutes=20)
+#: These types are not in the full-text index, so only vector search finds them.
+_TYPES_WITHOUT_TEXT = ("sighting", "absence")
 _ALL = 2**31
 _EARLIEST = datetime(1, 1, 2, tzinfo=timezone.utc)
 _LATEST = datetime(9999, 12, 30, tzinfo=timezone.utc)
@@ -49,8 +50,9 @@ WITH DISTINCT end
 MATCH (:Record {{id: end}})--(n) WHERE {_IN_SCOPE}
 WITH DISTINCT n
 """
-# A record that ends in the window starts at most its type's longest before it. A bound must be a
-# plain variable, here and in `_TURNS`: given a property, the planner seeks by one end alone.
+# A record that overlaps the window starts no earlier than `since` minus its type's longest
+# duration. Here and in `_TURNS`, each bound must be a plain variable: given a property, Neo4j's
+# planner uses only one end of the range for the index seek.
 _WINDOW = """
 UNWIND $q.lanes AS lane
 WITH lane.memory AS memory, lane.type AS type, lane.start AS start
@@ -79,12 +81,12 @@ RETURN size(nearest), [n IN [n IN nearest WHERE {_IN_SCOPE}][..$k] | [n.json, {_
 _BY_SHARED_MEANING = f"""
 CALL db.index.vector.queryNodes($q.shared_index, $fetch, $q.vector) YIELD node AS meaning
 MATCH (meaning)<-[:MEANS]-(n)
-WITH meaning, n LIMIT {_MOST_SHARING}
+WITH meaning, n LIMIT {_MAX_SHARED_VECTOR_RECORDS}
 WITH meaning, n WHERE {_IN_SCOPE}
 WITH meaning, n LIMIT $k
 RETURN n.json, {_COSINE_TO.format("meaning[$q.index]")}
 """
-# Turns with one time stamp are told apart by the order in which they were stored.
+# Turns with the same timestamp are ordered by version, which is the order of storing.
 _TURNS = """
   WITH seed, {start} AS start, {end} AS end
   MATCH (n:Record) USING INDEX n:Record(memory, type, time)
@@ -114,7 +116,10 @@ def _scoped(by_entity: bool, newest_first: bool) -> str:
 
 
 class RemoteHistory:
-    """For one question. Every method raises `GraphUnavailable` once its time has been spent."""
+    """The remote reads for one question, which share a budget of `deadline_s` seconds.
+
+    Every method raises `GraphUnavailable` once the budget is spent.
+    """
 
     def __init__(self, connection: Connection, deadline_s: float):
         self._connection = connection
@@ -122,10 +127,10 @@ class RemoteHistory:
         self.peers: list[Peer] = []
 
     def join(self, store: Store, feed: Feed) -> None:
-        """Find the other robots, and take the names and erasures that their records go with."""
+        """Find the other robots, and pull the names and erasures needed to read their records."""
 
         def catch_up(session: Session) -> list[Peer]:
-            peers = read_roll(session, store).peers
+            peers = read_peer_list(session, store).peers
             if feed.is_behind(peers):
                 feed.pull(session, peers)
             return peers
@@ -148,11 +153,11 @@ class RemoteHistory:
     def search(
         self, terms: Sequence[str], vector: Embedding, scope: Scope, k: int
     ) -> list[tuple[Record, float | None]]:
-        """Up to `k` records by words and `k` by meaning, with their cosines where they have one."""
+        """Return up to `k` keyword hits and `k` vector hits, each with its cosine if it has one."""
         parameters = _parameters(scope, self.peers) | _search_parameters(terms, vector, k)
         if not parameters["lanes"]:
             return []
-        has_words = any(lane["type"] not in _WORDLESS for lane in parameters["lanes"])
+        has_words = any(lane["type"] not in _TYPES_WITHOUT_TEXT for lane in parameters["lanes"])
         comparable = any(peer.profile.models.get("text") == vector.model for peer in self.peers)
 
         def find(session: Session) -> list[Any]:
@@ -171,9 +176,12 @@ class RemoteHistory:
         return [(record, cosine) for body, cosine in found.items() for record in decoded([body])]
 
     def _nearest(self, session: Session, parameters: dict[str, Any], shared: bool) -> list[Any]:
-        """By the index of shared vectors or that of records' own, and exactly if that is short."""
+        """Search the vector index, and fall back on exact scoring if it gives too few hits.
+
+        `shared` selects the index of `Meaning` nodes instead of that of records.
+        """
         nearest: list[Any] = []
-        with suppress(ClientError):  # the index is not there until a vector is
+        with suppress(ClientError):  # The index is created only with the first vector.
             if shared:
                 fetched, nearest = 0, self._run(session, _BY_SHARED_MEANING, parameters)
             else:
@@ -186,7 +194,7 @@ class RemoteHistory:
     def turns_around(
         self, utterance_ids: Sequence[str], reach: int, vector: Embedding
     ) -> list[list[tuple[Record, float | None]]]:
-        """For each, itself between up to `reach` turns on each side that the same robot heard."""
+        """Return each utterance with up to `reach` turns on either side from the same robot."""
         parameters = _around_parameters(utterance_ids, reach, vector)
         return [
             [(record, cosine) for body, cosine in turns for record in decoded([body])]
@@ -194,7 +202,7 @@ class RemoteHistory:
         ]
 
     def _run(self, session: Session, cypher: str, parameters: dict[str, Any]) -> list[list[Any]]:
-        # The server need not go on for long with what nobody waits for.
+        # Make the server abort the query soon after the client has stopped waiting.
         query = Query(cypher, timeout=max(self._left_s, 0) + 5)
         return session.run(query, _packed(parameters)).values()
 
@@ -204,15 +212,15 @@ class RemoteHistory:
                 return work(session)
 
         started = time.monotonic()
-        end = started + FREE_S + self._left_s
+        end = started + _REQUEST_ALLOWANCE_S + self._left_s
         try:
             return self._connection.wait_for(in_session, lambda: end - time.monotonic())
         finally:
-            self._left_s -= max(0.0, time.monotonic() - started - FREE_S)
+            self._left_s -= max(0.0, time.monotonic() - started - _REQUEST_ALLOWANCE_S)
 
 
 def _packed(parameters: dict[str, Any]) -> dict[str, Any]:
-    """Lists and texts go inside `$q`. Given bare, each new length has the server plan afresh."""
+    """Move lists and strings into `$q`, or Neo4j would replan the query for each new length."""
     bare = {name: v for name, v in parameters.items() if isinstance(v, int | datetime | timedelta)}
     return bare | {"q": Parameters(item for item in parameters.items() if item[0] not in bare)}
 
@@ -243,7 +251,7 @@ def _parameters(scope: Scope, peers: Sequence[Peer]) -> dict[str, Any]:
 
 
 def _search_parameters(terms: Sequence[str], vector: Embedding, k: int) -> dict[str, Any]:
-    # Quoting each term keeps Lucene's operators out of the user's reach.
+    # The quotes stop Lucene from reading a user's word as a query operator.
     quoted = (term.replace("\\", " ").replace('"', " ") for term in terms[:64])
     return {
         "words": " OR ".join(f'"{term}"' for term in quoted),
@@ -252,17 +260,17 @@ def _search_parameters(terms: Sequence[str], vector: Embedding, k: int) -> dict[
         "vector": vector.values.tolist(),
         "k": k,
         "fetch": _OVERFETCH * k,
-        "limit": _MOST_SCORED,
+        "limit": _MAX_EXACT_SCORED,
     }
 
 
 def _around_parameters(ids: Sequence[str], reach: int, vector: Embedding) -> dict[str, Any]:
     by_meaning = {"index": vector_property(vector.model), "vector": vector.values.tolist()}
-    return {"ids": list(ids), "reach": reach, "span": _TALK_SPAN} | by_meaning
+    return {"ids": list(ids), "reach": reach, "span": _CONVERSATION_WINDOW} | by_meaning
 
 
 def warm_up(session: Session, store: Store) -> None:
-    """Have the server plan each query now. After its start, no question has time for that."""
+    """Run each query once to cache its plan, as planning would exceed a question's deadline."""
     latest = store.select(*HISTORY_TYPES, newest_first=True, limit=1)
     vectors = store.vectors.get([record.id for record in latest], store.meta("model.text") or "")
     vector = next(iter(vectors.values()), Embedding("none", b"\0<"))
@@ -283,5 +291,5 @@ def warm_up(session: Session, store: Store) -> None:
 
 
 def _plan(session: Session, cypher: str, parameters: dict[str, Any]) -> None:
-    with suppress(ClientError):  # an index may be missing, or still being built
+    with suppress(ClientError):  # An index may be missing or still being built.
         session.run(cypher, _packed(parameters)).consume()

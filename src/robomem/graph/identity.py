@@ -1,8 +1,8 @@
-"""Keeps who is who in the graph as the roster has it.
+"""Keeps the names and merges of the graph's entities in line with the `EntityIndex`.
 
-Of a merged group, one node is the `Person`, `Object` or `Place` and holds the relationships. The
-others are each an `Alias`. Every relationship lists in `via` the entities that its record really
-names, so a split hands back exactly what the merge took.
+In a merged group, one node is the `Person`, `Object` or `Place` and holds the relationships. Each
+of the others is an `Alias`. Every relationship lists in `via` the entity ids that its record
+originally named, so that a split moves back exactly what the merge moved.
 """
 
 import json
@@ -13,8 +13,8 @@ from robomem.graph.relations import FOLLOWING_MERGES
 from robomem.graph.writing import BatchWriter
 from robomem.store.entity_index import EntityIndex
 
-#: Neo4j cannot index a longer value than a few kilobytes.
-_NAME_CHARACTERS = 500
+#: Neo4j cannot index values longer than a few kilobytes.
+_MAX_NAME_CHARACTERS = 500
 _LABELS = {"person": "Person", "object": "Object", "place": "Place"}
 
 _SET_IDENTITY = """
@@ -28,7 +28,7 @@ WITH e WHERE e.same_as IS NOT NULL
 MERGE (group:Record {{id: e.same_as}}) ON CREATE SET group:Missing
 CREATE (e)-[:SAME_AS]->(group)
 """
-# The subquery runs once a move, so that each sees what the one before did to a shared `via`.
+# The subquery runs once per move, so that each move sees the previous one's change to `via`.
 _MOVE = """
 UNWIND $q.moves AS move
 CALL (move) {{
@@ -53,13 +53,14 @@ RETURN e.id, e.kind, e.same_as, e.identity, e.memory = $memory
 
 
 def update_identities(writer: BatchWriter, entity_index: EntityIndex, memories: list[str]) -> bool:
-    """Compare these memories' entity nodes with the roster, and mend those that differ.
+    """Update these memories' entity nodes to match the index. Return whether any differed.
 
-    A link or a name may be one robot's and the entity another's, which may never sync again.
-    Returns whether any differed.
+    Other memories' nodes are included because one robot may name or merge an entity of another
+    robot, which may never sync again.
     """
     differing = _differing(writer, entity_index, memories)
-    if differing and len(memories) > 1:  # two robots must not move the same relationships at once
+    # Take a lock, so that two robots cannot move the same relationships at once.
+    if differing and len(memories) > 1:
         writer.run("MERGE (f:Fleet {id: 'identities'}) SET f.changed = datetime()")
         differing = _differing(writer, entity_index, memories)
     by_label: dict[str, list[dict[str, Any]]] = {}
@@ -94,16 +95,19 @@ def _differing(
 
 
 def _identity(entity_id: str, entity_index: EntityIndex) -> dict[str, Any]:
-    """An entity that has been deleted is its own group, so that its relationships return to it."""
+    """Return an entity node's name and merge properties.
+
+    A deleted entity counts as its own group, so that its relationships move back to its node.
+    """
     entity = entity_index.get(entity_id)
     group = entity_index.canonical(entity_id) if entity else entity_id
     is_alias = group != entity_id
-    names = [name.name[:_NAME_CHARACTERS] for name in entity_index.names(entity_id)]
+    names = [name.name[:_MAX_NAME_CHARACTERS] for name in entity_index.names(entity_id)]
     properties = {
         "same_as": group if is_alias else None,
         "name": names[0] if names and not is_alias else None,
         "names": None if is_alias else list(dict.fromkeys(names)),
-        "title": entity_index.display(entity_id)[:_NAME_CHARACTERS],
+        "title": entity_index.display(entity_id)[:_MAX_NAME_CHARACTERS],
     }
     return properties | {"identity": json.dumps([entity and entity.kind, *properties.values()])}
 

@@ -1,4 +1,4 @@
-"""Creates the relationships that records state. Each far end is looked up once a batch."""
+"""Creates the relationships of a batch of records, looking up each target node only once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -8,11 +8,11 @@ from robomem.graph.relations import Relation, relations_of
 from robomem.records.base import Record
 from robomem.records.errors import GraphUnavailable
 
-#: Runs Cypher with these lists in `$q`, and returns its rows.
+#: A function that runs Cypher, with its keyword arguments in `$q`, and returns the rows.
 Run = Callable[..., list[list[Any]]]
 
 _ROBOTS = "UNWIND $q.names AS name MERGE (r:Robot {name: name}) RETURN name, elementId(r)"
-# One row of lists, since the driver is slow to read many rows.
+# The result is collected into one row, because the driver is slow to read many rows.
 _ENDS = """
 UNWIND $q.ids AS id
 MERGE (n:Record {id: id}) ON CREATE SET n:Missing
@@ -28,11 +28,11 @@ RETURN count(*)
 
 
 class StaleBatch(GraphUnavailable):
-    """The transaction must be tried again."""
+    """Another robot deleted a node that the batch refers to, so the batch must be retried."""
 
 
 def link(run: Run, records: Sequence[Record], elements: Mapping[str, str]) -> None:
-    """`elements` has the records' nodes: by record id, the element id in this transaction."""
+    """Create the records' relationships. `elements` maps each record's id to its element id."""
     stated = [(record.id, *item) for record in records for item in relations_of(record).items()]
     names = {name for _, relation, names in stated if relation.to_robot for name in names}
     robots = {row[0]: row[1] for row in run(_ROBOTS, names=sorted(names))} if names else {}
@@ -61,7 +61,7 @@ def link(run: Run, records: Sequence[Record], elements: Mapping[str, str]) -> No
 
 
 def create_relationships(run: Run, relation: Relation, rows: Sequence[tuple[Any, ...]]) -> None:
-    """A row has the owner's element id, the far end's, the owner's id, and perhaps `via`."""
+    """Create one relationship per row: (owner element id, target element id, owner id[, via])."""
     inside = "{owner: row[2], via: row[3]}" if relation.follows_merges else "{owner: row[2]}"
     [[created]] = run(_CREATE.format(pattern=relation.pattern(inside)), rows=rows)
     if created != len(rows):
@@ -69,6 +69,9 @@ def create_relationships(run: Run, relation: Relation, rows: Sequence[tuple[Any,
 
 
 def _find(run: Run, ids: Collection[str]) -> tuple[dict[str, str], dict[str, str]]:
-    """By id, each node's element id, and each alias's group. What is absent becomes `Missing`."""
+    """Return each node's element id, and each alias's canonical id, both by record id.
+
+    A `Missing` placeholder node is created for any id that has no node.
+    """
     rows = run(_ENDS, ids=sorted(ids))[0][0] if ids else []
     return {i: element for i, element, _ in rows}, {i: group for i, _, group in rows if group}

@@ -1,4 +1,4 @@
-"""A record as a node: its labels and its properties."""
+"""Converts a record to the labels and properties of its Neo4j node."""
 
 import re
 from collections.abc import Callable
@@ -25,23 +25,23 @@ _TITLE_CHARACTERS = 60
 _NOT_PROPERTIES = re.compile(
     r"(?!source_id$).*_ids?|moved_from|superseded_by|description|rows|spots|routine"
 )
-#: None counts, so that a field which was cleared is cleared on the node too.
+#: Types that are stored unchanged. None is included, so that a cleared field clears the property.
 _PLAIN = (str, type(None), int, float)
 #: The fields of a routine that a fact's node has as properties.
-_OF_ROUTINE = ("kind", "stopped", "pace", "weekday", "part_of_day")
+_ROUTINE_FIELDS = ("kind", "stopped", "pace", "weekday", "part_of_day")
 
 Properties = dict[str, Any]
 
 
 def labels_of(record_type: type[Record]) -> tuple[str, ...]:
-    """Beside `Record`, which all have. An entity's kind is set with its identity."""
+    """Return a type's labels other than `Record`. `update_identities` sets an entity's kind."""
     own = record_type.__name__
     return ("Observation", own) if issubclass(record_type, Observation) else (own,)
 
 
 @cache
 def vector_property(model: str) -> str:
-    """Each model has a property and an index of this name, so that no two are ever compared."""
+    """Return the property and index name for a model's vectors. Models never share one."""
     return "vector_" + re.sub(r"[^a-z0-9]+", "_", model.lower())
 
 
@@ -52,16 +52,19 @@ def _fields_of(record_type: type[Record]) -> tuple[str, ...]:
 
 @cache
 def times_of(record_type: type[Record]) -> tuple[str, ...]:
-    """The properties that are sent as text and become datetimes in Neo4j.
+    """Return the fields that are sent as text and converted to datetimes in Neo4j.
 
-    The driver takes longer to pack one datetime than all the rest of a record.
+    The driver takes longer to serialise one datetime than all the rest of a record.
     """
     hints = get_type_hints(record_type)
     return tuple(f for f in _fields_of(record_type) if datetime in (hints[f], *get_args(hints[f])))
 
 
 def properties_of(record: Record, render: Callable[[str], str]) -> Properties:
-    """Plain fields as they are, times as text, points in Neo4j's type, and the whole as JSON."""
+    """Return the node's properties, which include the whole record as `json`.
+
+    Times become text and positions become Neo4j points. `render` replaces entity tags with names.
+    """
     properties: Properties = {"type": record.type, "json": codec.encode(record).decode()}
     if isinstance(record, HISTORY_TYPES):
         properties["mentions"] = sorted(entities_in(record))
@@ -77,17 +80,17 @@ def properties_of(record: Record, render: Callable[[str], str]) -> Properties:
             properties[field] = value
     if isinstance(record, Observation | Evidence) and (pose := record.viewpoint.pose):
         properties = _point("robot_position", pose.position) | properties
-    return properties | _particulars(record, render)
+    return properties | _type_specific_properties(record, render)
 
 
 def rendered(template: str, render: Callable[[str], str]) -> Properties:
-    """The properties that change when an entity in the text is renamed."""
+    """Return the text properties, which must be updated when a tagged entity is renamed."""
     text = render(template)
     return {"template": template, "text": text, "title": _title(text)}
 
 
-def _particulars(record: Record, render: Callable[[str], str]) -> Properties:
-    """`title` is the property that Neo4j Browser shows on a node that has no `name`."""
+def _type_specific_properties(record: Record, render: Callable[[str], str]) -> Properties:
+    """Return the type's extra properties. Neo4j Browser shows `title` if there is no `name`."""
     match record:
         case Entity():
             region = record.region
@@ -101,7 +104,9 @@ def _particulars(record: Record, render: Callable[[str], str]) -> Properties:
             return {"title": _title(record.text)}
         case Fact():
             stated = rendered(record.text, render) | {"current": record.stands}
-            return stated | {f"routine_{f}": getattr(record.routine, f, None) for f in _OF_ROUTINE}
+            return stated | {
+                f"routine_{f}": getattr(record.routine, f, None) for f in _ROUTINE_FIELDS
+            }
         case Episode() if record.description:
             return rendered(record.description, render)
         case Summary():
@@ -117,7 +122,7 @@ def _particulars(record: Record, render: Callable[[str], str]) -> Properties:
             return said | {"title": _title(record.question)}
         case Outcome():
             return {"title": "held" if record.held else "did not hold"}
-        case Name():  # only the entity itself answers to {name: ...}
+        case Name():  # Clear `name`, so that a query for {name: ...} matches only the entity.
             return {"name": None, "text": record.name, "title": _title(record.name)}
         case Sample():
             return {"model": record.embedding.model, "title": record.modality}

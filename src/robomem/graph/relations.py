@@ -1,4 +1,4 @@
-"""The relationships of the graph. Each belongs to the one record that states it."""
+"""The graph's relationship types. Each relationship is owned by the record that defines it."""
 
 from dataclasses import dataclass
 
@@ -16,15 +16,15 @@ from robomem.records.summaries import Pin, Summary
 @dataclass(frozen=True)
 class Relation:
     type: str
-    #: Points at its owner, as SAID points at the utterance that names its speaker.
+    #: Whether it points at its owner, as SAID points from the speaker to the utterance.
     inward: bool = False
-    #: Ends at the entity that stands for a merged group, and moves when that changes.
+    #: Whether it ends at the canonical entity of a merged group, and moves when that changes.
     follows_merges: bool = False
-    #: Ends at a `Robot`, by name, and not at a record.
+    #: Whether it ends at a `Robot` node, found by name, rather than at a record.
     to_robot: bool = False
 
     def pattern(self, inside: str = "", variable: str = "") -> str:
-        """Cypher for the arrow, read from the owner."""
+        """Return the relationship's Cypher pattern, with the owner on the left."""
         arrow = f"-[{variable}:{self.type} {inside}]-"
         return f"<{arrow}" if self.inward else f"{arrow}>"
 
@@ -58,14 +58,14 @@ DID = Relation("DID", inward=True, to_robot=True)
 CITES = Relation("CITES")
 JUDGES = Relation("JUDGES")
 PINS = Relation("PINS")
-#: Ends at a `Meaning`, and comes with a vector.
+#: Links a record to the `Meaning` node that holds its shared vector.
 MEANS = Relation("MEANS")
 
 _Targets = dict[Relation, tuple[str | None, ...]]
 
 
 def relations_of(record: Record) -> dict[Relation, list[str]]:
-    """The ids at the far end of each of the record's relationships."""
+    """Return the target ids of each of the record's relationship types."""
     targets = _targets(record)
     if isinstance(record, Observation | Episode | Evidence | Action):
         targets[AT] = (record.place_id,)

@@ -1,4 +1,4 @@
-"""Reads back all that a robot ever sent."""
+"""Reads a robot's records back from Neo4j, to restore its memory."""
 
 from collections.abc import Iterator
 
@@ -11,12 +11,12 @@ from robomem.graph.nodes import vector_property
 from robomem.graph.sync import INDEXED_ROLES
 from robomem.graph.vectors import vector_of
 from robomem.records.embedding import Embedding
-from robomem.records.sharing import Copy, RobotProfile
+from robomem.records.sharing import RestoredRecord, RobotProfile
 
 _PAGE_RECORDS = 500
 
 _ROBOTS = "MATCH (m:Memory) WHERE m.synced IS NOT NULL RETURN m.robot, m.profile ORDER BY m.synced"
-# Turns with one time stamp are told apart only by the order in which they were stored.
+# Ordering by version preserves the order of turns that have the same timestamp.
 _IDS = """
 MATCH (n:Record)
 WHERE n.origin = $robot
@@ -31,7 +31,7 @@ RETURN n.json, [name IN $properties | {vector_of("name")}]
 
 
 def read_robots(session: Session) -> dict[str, RobotProfile]:
-    """Each robot that has synced, as it last described itself."""
+    """Return the latest profile of each robot that has synced, by robot name."""
     return {
         robot: msgspec.json.decode(profile or "{}", type=RobotProfile)
         for robot, profile in session.run(_ROBOTS).values()
@@ -45,22 +45,25 @@ def count_records(session: Session, robot: str) -> int:
 
 def read_copies(
     session: Session, robot: str, profile: RobotProfile, fleet: bool
-) -> Iterator[list[Copy]]:
-    """The robot's records, a page at a time: erasures, the fleet's too, then entities, the rest."""
+) -> Iterator[list[RestoredRecord]]:
+    """Yield the robot's records in pages: erasures first, then entities, then the rest.
+
+    With `fleet`, the other robots' erasures are included.
+    """
     models = [profile.models[role] for role in INDEXED_ROLES if role in profile.models]
     properties = [vector_property(model) for model in models]
     ids = [record_id for (record_id,) in session.run(_IDS, robot=robot, fleet=fleet)]
     for first in range(0, len(ids), _PAGE_RECORDS):
         rows = session.run(_COPIES, ids=ids[first : first + _PAGE_RECORDS], properties=properties)
         yield [
-            Copy(record, _embeddings(models, vectors))
+            RestoredRecord(record, _embeddings(models, vectors))
             for body, vectors in rows.values()
             for record in decoded([body])
         ]
 
 
 def _embeddings(models: list[str], vectors: list[list[float] | None]) -> list[Embedding]:
-    """They were half floats before they were sent, so these are the very same bytes."""
+    """Convert vectors back to float16, which restores the exact bytes that were stored."""
     return [
         Embedding(model, np.array(values, dtype="<f2").tobytes())
         for model, values in zip(models, vectors, strict=True)

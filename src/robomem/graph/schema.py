@@ -1,10 +1,10 @@
-"""Constraints and indexes. Community Edition has all that is used here."""
+"""Creates Neo4j's constraints and indexes, all of which work in Community Edition."""
 
 from neo4j import Session
 
 from robomem.graph.vectors import GraphVectorIndex, index_name
 
-#: Half of Neo4j's default, and half the work, which is the most that a write does.
+#: About half of Neo4j's default. That halves the cost of vector indexing, which dominates writes.
 _HNSW_CANDIDATES = 48
 
 _STATEMENTS = (
@@ -46,7 +46,7 @@ def create_schema(session: Session) -> None:
 
 
 def create_vector_index(session: Session, index: GraphVectorIndex) -> None:
-    """The key comes from `vector_property`, and so is a plain identifier."""
+    """Create the index. Its key comes from `vector_property`, so it is safe to put in Cypher."""
     label, key, dimensions = index
     session.run(
         f"CREATE VECTOR INDEX {index_name(label, key)} IF NOT EXISTS FOR (n:{label}) ON n.{key}"

@@ -1,4 +1,4 @@
-"""Sends the outbox to Neo4j, and takes what the other robots share."""
+"""Sends the outbox to Neo4j, and pulls the records that other robots share."""
 
 import json
 import threading
@@ -14,7 +14,7 @@ from neo4j.exceptions import ConstraintError, TransientError
 
 from robomem.graph.connection import Connection
 from robomem.graph.erasing import Eraser
-from robomem.graph.feed import MEMORY_ID, Feed, RecordReceiver, memory_id, read_roll
+from robomem.graph.feed import MEMORY_ID, Feed, RecordReceiver, memory_id, read_peer_list
 from robomem.graph.history import warm_up
 from robomem.graph.identity import update_identities
 from robomem.graph.linking import StaleBatch
@@ -32,43 +32,47 @@ from robomem.store.store import Store
 T = TypeVar("T")
 
 BATCH_RECORDS = 1000
-_CONFLICT_TRIES = 5
-#: The model roles whose vectors the store keeps beside its records, and those in its galleries.
+_MAX_CONFLICT_ATTEMPTS = 5
+#: The model roles whose vectors are in the search index. `_ROLES` adds those of the galleries.
 INDEXED_ROLES = ("text", "image_text")
 _ROLES = (*INDEXED_ROLES, "faces", "voices", "appearance")
 _SHARED_NAMES = {record_type.type_name() for record_type in SHARED_TYPES}
 
-#: In the store's `meta`: its change sequence at the last batch that it began to commit, and at
-#: the last that it knows was committed.
+#: The `meta` keys of the change counter at the last batch that was sent, and at the last batch that
+#: Neo4j confirmed.
 _OFFERED, _CONFIRMED = "graph.offered", "graph.confirmed"
-#: See `Peer` and `RobotProfile`. A memory that has sent but has no epoch did so before fleets.
+#: The `meta` keys of `Peer.epoch` and `RobotProfile.longest_s`. A memory that has synced but has no
+#: epoch last synced with a release that had no fleet support.
 _EPOCH, _LONGEST = "graph.epoch", "graph.longest_s"
 
 _LOCK = """
 MERGE (m:Memory {id: $id}) SET m.robot = $robot
 RETURN coalesce(m.sequence, 0), m.fleet, m.shared <> coalesce(m.published, 0)
 """
-_DESCRIBE = """
+_UPDATE_MEMORY_NODE = """
 MATCH (m:Memory {id: $id})
 WITH m, m.epoch = $epoch AS goes_on
 SET m.shared = CASE WHEN goes_on AND m.shared > $shared THEN m.shared ELSE $shared END,
     m.published = CASE WHEN goes_on THEN m.published END,
     m += {sequence: $sequence, epoch: $epoch, fleet: $fleet, profile: $profile, synced: datetime()}
 """
-# In a transaction of its own: a reader can see a commit's nodes before its index entries.
+# Publishing needs its own transaction, as a reader can see a commit's nodes before its index
+# entries.
 _PUBLISH = "MATCH (m:Memory {id: $id}) SET m.robot = m.robot WITH m SET m.published = m.shared"
 
 
 class _Batch(NamedTuple):
     marks: int
-    #: Less those of other robots' records, which indexing them here also leaves.
+    #: The marks that Neo4j accepted. It refuses those of other robots' records, which get marked
+    #: when they are indexed here.
     accepted: int
 
 
 class GraphSync:
-    """Any thread may call it, and several processes may each have one for the same memory.
+    """Syncs one memory with Neo4j. It is thread-safe, and several processes may each have one.
 
-    With a `receiver`, the memory is one of a fleet. Without, it neither takes nor offers records.
+    With a `receiver`, the memory is part of a fleet. Without one, it neither pulls nor shares
+    records.
     """
 
     def __init__(
@@ -93,39 +97,39 @@ class GraphSync:
         self._sent_sequence = 0
         self._failure: GraphUnavailable | None = None
         self._progressed_s = time.monotonic()
-        #: How many changes it has taken from other robots.
+        #: How many changes have been received from other robots.
         self.received = 0
 
-    def flush(self, patience_s: float | None = None) -> int:
-        """Take the fleet's changes, then send every waiting one. Returns how many were sent.
+    def flush(self, timeout_s: float | None = None) -> int:
+        """Pull the fleet's changes, then send the outbox. Return how many changes were sent.
 
-        Raises `GraphUnavailable`, also when a batch takes longer than `patience_s`. What Neo4j
-        did not commit then stays in the outbox.
+        Raises `GraphUnavailable` on failure, or if one batch takes longer than `timeout_s`. Changes
+        that Neo4j did not commit stay in the outbox.
         """
-        return self._patiently(self._flush, patience_s)
+        return self._with_timeout(self._flush, timeout_s)
 
-    def catch_up(self, patience_s: float | None = None) -> None:
-        """Only take the fleet's changes."""
+    def catch_up(self, timeout_s: float | None = None) -> None:
+        """Pull the fleet's changes without sending any."""
 
         def pull() -> None:
             with self._session() as session:
                 self._pull(session)
 
-        self._patiently(pull, patience_s)
+        self._with_timeout(pull, timeout_s)
 
     def close(self) -> None:
-        """A flush in another thread ends after its present batch, and closes the connection."""
+        """Close the connection. A flush in another thread first finishes its current batch."""
         self._closing.set()
         if self._lock.acquire(blocking=False):
             self._connection.close()
             self._lock.release()
 
-    def _patiently(self, work: Callable[[], T], patience_s: float | None) -> T:
-        if patience_s is None:
+    def _with_timeout(self, work: Callable[[], T], timeout_s: float | None) -> T:
+        if timeout_s is None:
             return work()
         self._progress()
         return self._connection.wait_for(
-            work, lambda: self._progressed_s + patience_s - time.monotonic()
+            work, lambda: self._progressed_s + timeout_s - time.monotonic()
         )
 
     def _progress(self) -> None:
@@ -137,14 +141,15 @@ class GraphSync:
         with self._lock:
             if self._closing.is_set():
                 raise GraphUnavailable("the link to Neo4j has been closed")
-            if self._failure is not known_failure:  # while it waited its turn: once is enough
+            # Another thread failed while this one waited for the lock, so do not time out again.
+            if self._failure is not known_failure:
                 raise GraphUnavailable(str(self._failure))
             try:
                 with self._connection.session() as session:
                     yield session
             except GraphUnavailable as failure:
                 self._failure = failure
-                self._forget_schema()  # the server that comes back may be a new one
+                self._forget_schema()  # The server may be replaced by a new one.
                 raise
             finally:
                 if self._closing.is_set():
@@ -154,7 +159,7 @@ class GraphSync:
         sent = 0
         with self._session() as session:
             while not self._closing.is_set():
-                batch = self._despite_conflicts(session)
+                batch = self._exchange_with_retries(session)
                 self._progress()
                 sent += batch.accepted if batch else 0
                 if batch is not None and batch.marks < BATCH_RECORDS:
@@ -168,9 +173,9 @@ class GraphSync:
         self._has_schema = self._is_warm = False
         self._vector_indexes.clear()
 
-    def _despite_conflicts(self, session: Session) -> _Batch | None:
-        """Robots that write the same nodes at once can collide or deadlock; one must try again."""
-        for attempt in range(1, _CONFLICT_TRIES):
+    def _exchange_with_retries(self, session: Session) -> _Batch | None:
+        """Exchange one batch, retrying if it collides or deadlocks with another robot's write."""
+        for attempt in range(1, _MAX_CONFLICT_ATTEMPTS):
             try:
                 return self._exchange(session)
             except (TransientError, ConstraintError, StaleBatch):
@@ -182,43 +187,44 @@ class GraphSync:
             create_schema(session)
             self._has_schema = True
             self._progress()
-        # Taking comes first, so that nothing is sent of someone whom another robot has erased.
+        # Pull first, so that nothing is sent about a person whom another robot has erased.
         self._pull(session)
         return self._send_batch(session)
 
     def _pull(self, session: Session) -> None:
         if self._feed is None:
             return
-        roll = read_roll(session, self._store)
+        peer_list = read_peer_list(session, self._store)
         self._progress()
-        if roll.sequence > int(self._store.meta(_OFFERED) or 0):
-            # Restored from a backup. What it sent since, erasures too, now comes as a peer's.
-            self._check_in_step(roll.sequence)
-            roll = read_roll(session, self._store)
-        self._peers = [peer.id for peer in roll.peers]
-        self.received += self._feed.pull(session, roll.peers, self._progress)
-        if roll.has_withheld:
-            self._feed.mark_withheld(session)
+        if peer_list.sequence > int(self._store.meta(_OFFERED) or 0):
+            # This memory was restored from a backup. It takes a new id, so that what it had sent
+            # since the backup, erasures included, comes back as a peer's changes.
+            self._check_in_sync(peer_list.sequence)
+            peer_list = read_peer_list(session, self._store)
+        self._peers = [peer.id for peer in peer_list.peers]
+        self.received += self._feed.pull(session, peer_list.peers, self._progress)
+        if peer_list.has_withheld:
+            self._feed.resend_withheld(session)
 
     def _send_batch(self, session: Session) -> _Batch | None:
-        """None if the outbox had to be refilled first."""
+        """Send one batch. Return None if the outbox had to be refilled first."""
         store = self._store
         own = memory_id(store)
         with session.begin_transaction(timeout=TRANSACTION_TIMEOUT_S) as transaction:
-            # The store is read only once this lock is held, so no process sends what is stale.
+            # Read the store only while holding this lock, so that no process sends stale records.
             [[graph_sequence, shares, unpublished]] = transaction.run(
                 _LOCK, id=own, robot=store.robot
             ).values()
-            if not self._check_in_step(graph_sequence):
+            if not self._check_in_sync(graph_sequence):
                 transaction.rollback()
                 return None
             marks = store.outbox.pending(BATCH_RECORDS)
             records = store.get_many(mark.id for mark in marks)
             writer = BatchWriter(transaction, own, store.robot)
-            shared, mended = self._write(writer, own, marks, records)
+            shared, identities_updated = self._write(writer, own, marks, records)
             if marks or shares not in (None, self._feed is not None):
-                self._describe(transaction, own, records, shared)
-            elif not mended:
+                self._update_memory_node(transaction, own, records, shared)
+            elif not identities_updated:
                 transaction.rollback()
         self._identities_changed = False
         for index in writer.vector_indexes - self._vector_indexes:
@@ -226,15 +232,15 @@ class GraphSync:
             self._vector_indexes.add(index)
         for record in records if self._peers else ():
             if isinstance(record, Erasure) and record.id not in writer.refused:
-                Eraser(session, self._peers, self._progress).carry_out(record)
-        # Not before the outbox is empty, when all that the records refer to is there too.
+                Eraser(session, self._peers, self._progress).apply(record)
+        # Publish only when the outbox is empty, so that all that the records refer to is in Neo4j.
         if (shared or unpublished) and len(marks) < BATCH_RECORDS:
             session.run(_PUBLISH, id=own).consume()
         if marks:
             self._acknowledge(session, marks, writer.refused)
         return _Batch(len(marks), len(marks) - len(writer.refused))
 
-    def _describe(
+    def _update_memory_node(
         self, transaction: Transaction, own: str, records: Sequence[Record], shared: int
     ) -> None:
         store, self._sent_sequence = self._store, self._store.sequence
@@ -254,7 +260,7 @@ class GraphSync:
             store.set_meta(_LONGEST, json.dumps(longest_s))
             store.set_meta(_OFFERED, str(self._sent_sequence))
         transaction.run(
-            _DESCRIBE,
+            _UPDATE_MEMORY_NODE,
             id=own,
             sequence=self._sent_sequence,
             epoch=epoch,
@@ -265,21 +271,26 @@ class GraphSync:
 
     def _acknowledge(self, session: Session, marks: list[Mark], refused: set[str]) -> None:
         store = self._store
-        standing = self._feed.standing(session, refused) if self._feed else []
+        originals = self._feed.fetch_shared(session, refused) if self._feed else []
         with store.transaction():
             store.outbox.acknowledge(marks)
             store.set_meta(_CONFIRMED, str(self._sent_sequence))
-            if self._feed and standing:
-                self._feed.receiver.revert(standing)
+            if self._feed and originals:
+                self._feed.receiver.revert(originals)
 
-    def _check_in_step(self, graph_sequence: int) -> bool:
-        """If either side was replaced or restored from a backup, mark everything to be sent."""
+    def _check_in_sync(self, graph_sequence: int) -> bool:
+        """Return whether the store and Neo4j agree on what has been sent.
+
+        If not, one of them was replaced or restored from a backup, and everything is marked to be
+        sent.
+        """
         store = self._store
         offered, confirmed = (int(store.meta(name) or 0) for name in (_OFFERED, _CONFIRMED))
         if confirmed <= graph_sequence <= offered and (store.meta(_EPOCH) or not offered):
             return True
         with store.transaction():
-            if graph_sequence > offered:  # versions will be used again, so they need a new owner
+            # Version numbers will be reused, so they need a new memory id.
+            if graph_sequence > offered:
                 store.set_meta(MEMORY_ID, uuid.uuid4().hex)
             store.set_meta(_CONFIRMED, "0")
             store.set_meta(_EPOCH, uuid.uuid4().hex)
@@ -290,7 +301,7 @@ class GraphSync:
     def _write(
         self, writer: BatchWriter, own: str, marks: list[Mark], records: Sequence[Record]
     ) -> tuple[int, bool]:
-        """Returns the last version that concerns the fleet, and whether an identity was mended."""
+        """Write a batch. Return the highest shared version, and whether any identity changed."""
         store, versions = self._store, dict(marks)
         models = filter(None, (store.meta(f"model.{role}") for role in INDEXED_ROLES))
         indexed = [store.vectors.get(versions, model) for model in models]
@@ -304,7 +315,8 @@ class GraphSync:
 
         held = {record.id for record in records}
         deleted = {i: version for i, version in versions.items() if i not in held}
-        # What is erased goes by its tombstone, which needs the others' copies to find the rest.
+        # Erased records are not announced as removals. Peers delete them by the tombstone, and need
+        # their own copies to find the dependent records.
         announced = [
             record_id
             for record_id, type_name in store.replica.removed_types(deleted.values()).items()
@@ -312,11 +324,11 @@ class GraphSync:
         ]
         entity_index = store.entity_index
         writer.put(changes, entity_index.render)
-        mended = self._identities_changed and update_identities(
+        identities_updated = self._identities_changed and update_identities(
             writer, entity_index, [own, *self._peers]
         )
         writer.delete(deleted, announced)
         writer.sweep()
         shared = {record.id for record in records if isinstance(record, SHARED_TYPES)}
         written = shared.union(announced) - writer.refused
-        return max((versions[record_id] for record_id in written), default=0), mended
+        return max((versions[record_id] for record_id in written), default=0), identities_updated

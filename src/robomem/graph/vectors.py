@@ -1,8 +1,8 @@
-"""Where vectors lie in the graph, and how they get there.
+"""Stores vectors in the graph.
 
-Sightings and absences repeat a few texts endlessly. Equal vectors are dear to index, and they cut
-an HNSW graph into islands, so those records share one `Meaning` node for each distinct vector.
-Any other record has its vectors as properties.
+Sightings and absences repeat a few texts many times. Duplicate vectors are costly to index, and
+split an HNSW graph into disconnected parts, so those records share one `Meaning` node per distinct
+vector. Other records hold their vectors as properties.
 """
 
 import hashlib
@@ -30,7 +30,8 @@ UNWIND $q.rows AS row
 MATCH (n) WHERE elementId(n) = row[0]
 CALL db.create.setNodeVectorProperty(n, row[1], row[2])
 """
-# The lock comes first: two robots that each drop one of the last two uses must not both keep it.
+# The SET takes a write lock first. Otherwise two robots that each remove one of a node's last two
+# uses could both leave it in place.
 _DROP_UNUSED = """
 UNWIND $q.ids AS id
 MATCH (m:Meaning {id: id}) SET m.id = id
@@ -50,7 +51,7 @@ def index_name(label: str, key: str) -> str:
 
 
 def vector_of(key: str) -> str:
-    """Cypher for the vector of the record `n`, given Cypher for the name of its property."""
+    """Return Cypher for the vector of the record `n`. `key` is Cypher for the property name."""
     shared = f"[(n)-[:MEANS]->(meaning) WHERE {key} IN keys(meaning) | meaning[{key}]]"
     return f"coalesce(n[{key}], head({shared}))"
 
@@ -58,11 +59,11 @@ def vector_of(key: str) -> str:
 def set_vectors(
     run: Run, vectors: Iterable[tuple[Record, Embedding]], elements: Mapping[str, str]
 ) -> set[GraphVectorIndex]:
-    """Returns the indexes that they need."""
+    """Store the records' vectors, and return the vector indexes that they need."""
     indexes, to_set, uses, meanings = set(), [], [], {}
     for record, embedding in vectors:
         values, key = embedding.values, vector_property(embedding.model)
-        # Neo4j refuses a vector that has no direction, which would block the outbox.
+        # Neo4j refuses a zero or non-finite vector, which would block the outbox.
         if not 0 < values @ values < np.inf:
             continue
         repeats = isinstance(record, REPEATING_TYPES)
@@ -87,6 +88,6 @@ def set_vectors(
 
 
 def drop_unused_meanings(run: Run, ids: Iterable[str]) -> None:
-    """A vector tells what was seen, so it goes with the last record that has it."""
+    """Delete the `Meaning` nodes that no record uses, since a vector reveals what was seen."""
     if ordered := sorted(ids):
         run(_DROP_UNUSED, ids=ordered)

@@ -1,7 +1,7 @@
-"""Records into the graph and out of it, a batch at a time.
+"""Writes and deletes records in the graph, a batch at a time.
 
-A node that is referred to but absent stands as `(:Record:Missing {id})` for as long as that is so.
-The graph therefore depends only on what the records are, never on the order in which they came.
+A node that is referred to but absent is represented by a `(:Record:Missing {id})` placeholder. The
+graph therefore depends only on the records, never on the order in which they arrived.
 """
 
 from collections import defaultdict
@@ -36,8 +36,8 @@ UNWIND $q.rows AS row
 CREATE (n:Record:{labels}) SET n = {properties}
 RETURN collect([row.id, elementId(n)]), []
 """
-# The lock comes first, so that the guard reads what no other robot is about to change. A node is
-# this memory's to change if it wrote it, or if both node and record are of this robot.
+# The first SET takes a write lock, so that no other robot can change what WHERE reads. This memory
+# may change a node if it wrote the node, or if both the node and the record come from this robot.
 _REPLACE = """
 UNWIND $q.rows AS row
 MERGE (n:Record {{id: row.id}})
@@ -82,15 +82,15 @@ class BatchWriter:
 
     def __init__(self, transaction: Transaction, memory: str, robot: str) -> None:
         self._transaction, self._memory, self._robot = transaction, memory, robot
-        #: The vector indexes that what was written needs.
+        #: The vector indexes that the written records need.
         self.vector_indexes: set[GraphVectorIndex] = set()
-        #: Ids of what this memory wanted to change or delete, but is another's.
+        #: The ids of records that were not changed or deleted, because another memory owns them.
         self.refused: set[str] = set()
         self._perhaps_unused: set[str] = set()
         self._released_meanings: set[str] = set()
 
     def run(self, cypher: str, **lists: list[Any]) -> list[list[Any]]:
-        """The lists are inside `$q`. Given bare, each new length has the server plan afresh."""
+        """Run Cypher with the lists inside `$q`, so that Neo4j does not replan for each length."""
         parameters = {"q": Parameters(lists), "memory": self._memory, "robot": self._robot}
         return self._transaction.run(cypher, parameters).values()
 
@@ -98,18 +98,18 @@ class BatchWriter:
         if not (changes := self._without_removed(changes)):
             return
         known = set(self.run(_KNOWN, ids=[change.record.id for change in changes])[0][0])
-        sorts: dict[tuple[type[Record], bool], list[dict[str, Any]]] = defaultdict(list)
+        groups_by_type: dict[tuple[type[Record], bool], list[dict[str, Any]]] = defaultdict(list)
         for change in changes:
             row = properties_of(change.record, render)
             row.update(version=change.version, memory=self._memory)
             if isinstance(change.record, SHARED_TYPES):
                 row["feed"] = self._memory
-            sorts[type(change.record), change.record.id in known].append(row)
+            groups_by_type[type(change.record), change.record.id in known].append(row)
         elements: dict[str, str] = {}
-        for (record_type, is_known), rows in sorts.items():
+        for (record_type, is_known), rows in groups_by_type.items():
             [[accepted, replaced]] = self.run(_put(record_type, is_known), rows=rows)
             elements.update(accepted)
-            if record_type is not Entity:  # which owns no relationships
+            if record_type is not Entity:  # An entity owns no relationships.
                 self._unlink(replaced)
         self.refused.update({change.record.id for change in changes} - elements.keys())
         changes = [change for change in changes if change.record.id in elements]
@@ -118,7 +118,7 @@ class BatchWriter:
         self.vector_indexes |= set_vectors(self.run, vectors, elements)
 
     def _without_removed(self, changes: Sequence[RecordChange]) -> Sequence[RecordChange]:
-        """A copy must not bring back what its robot deleted. That robot itself may."""
+        """Drop copies of records that their own robot deleted. Only that robot may restore them."""
         origins = {
             c.record.id: c.record.origin for c in changes if isinstance(c.record, SHARED_TYPES)
         }
@@ -132,7 +132,7 @@ class BatchWriter:
         return [change for change in changes if change.record.id not in stale]
 
     def delete(self, versions: Mapping[str, int], announced: Collection[str]) -> None:
-        """Erase the nodes that are this robot's. The fleet is told of those in `announced`."""
+        """Erase those of the nodes that this robot owns, and tell the fleet of the `announced`."""
         if not versions:
             return
         found = self.run(_OWN_AND_OTHERS, ids=sorted(versions))
@@ -179,7 +179,7 @@ class BatchWriter:
 def _put(record_type: type[Record], is_known: bool) -> str:
     times = "".join(f", {name}: datetime(row.{name})" for name in times_of(record_type))
     return (_REPLACE if is_known else _CREATE).format(
-        # An entity keeps what its identity gave it.
+        # "+=" preserves the properties that `update_identities` set on an entity.
         assign="+=" if record_type is Entity else "=",
         properties=f"row{{.*{times}}}",
         labels=":".join(labels_of(record_type)),

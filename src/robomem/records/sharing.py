@@ -55,7 +55,7 @@ class Peer(msgspec.Struct, frozen=True, kw_only=True):
     epoch: str
 
 
-class Delivery(msgspec.Struct, frozen=True, kw_only=True):
+class PeerChanges(msgspec.Struct, frozen=True, kw_only=True):
     """One batch of a peer's changes to shared records."""
 
     sender: str
@@ -64,7 +64,7 @@ class Delivery(msgspec.Struct, frozen=True, kw_only=True):
     removed: dict[str, str] = {}
 
 
-class Copy(NamedTuple):
+class RestoredRecord(NamedTuple):
     """A record read back from Neo4j, with its search embeddings."""
 
     record: Record

@@ -1,4 +1,4 @@
-"""Copies a memory while others write to it."""
+"""Backs up a memory while other processes may be writing to it."""
 
 import shutil
 import tempfile
@@ -22,7 +22,10 @@ ReadFile = Callable[[Evidence], bytes | None]
 
 
 def back_up(folder: Path, target: Path, copy_into: Callable[[Path], object]) -> BackupSummary:
-    """`copy_into` makes a memory in an empty folder, which gets its name only once it is whole."""
+    """Make a backup at `target`, with `copy_into` filling an empty temporary folder.
+
+    The folder is renamed to `target` only when it is complete.
+    """
     target = target.resolve()
     try:
         if target.is_relative_to(folder.resolve()):
@@ -58,7 +61,7 @@ def _summary(folder: Path, target: Path) -> BackupSummary:
 
 
 def copy_store(store: Store, into: Path, read_file: ReadFile) -> None:
-    """Copy a sound store. If something is erased meanwhile, it starts again."""
+    """Copy an undamaged store, and start again if records are erased during the copy."""
     for _ in range(_ATTEMPTS):
         erasures = len(store.tombstones)
         _copy(store, into, read_file)
@@ -71,16 +74,16 @@ def copy_store(store: Store, into: Path, read_file: ReadFile) -> None:
 
 def _copy(store: Store, folder: Path, read_file: ReadFile) -> None:
     (folder / DATABASE_NAME).touch(mode=0o600)
-    with closing(read_only(store.folder)) as source:  # one snapshot, and no writer waits for it
+    with closing(read_only(store.folder)) as source:  # A snapshot read blocks no writer.
         source.execute("VACUUM INTO ?", [str(folder / DATABASE_NAME)])
     with closing(Store(folder, create=False)) as copy:
         copy.journal.end()
         for evidence in copy.scan(Evidence):
             if (data := read_file(evidence)) is not None:
                 write_durably(copy.files.path(evidence), data)
-            elif store.get(evidence.id) is None:  # dropped since the snapshot
+            elif store.get(evidence.id) is None:  # It was deleted after the snapshot.
                 copy.delete(evidence.id)
             else:
-                copy.files.note_absent(evidence)
-        if copy.meta(PURGE_DUE):  # the indexes still hold words that were erased
+                copy.files.mark_missing(evidence)
+        if copy.meta(PURGE_DUE):  # The indexes still hold erased words.
             copy.purge()

@@ -1,4 +1,4 @@
-"""Readers that follow the change sequence."""
+"""Follows changes to the records, whichever process makes them, by their version numbers."""
 
 from typing import Generic, TypeVar, cast
 
@@ -11,7 +11,7 @@ R = TypeVar("R", bound=Record)
 
 
 class RecordCache(Generic[R]):
-    """An in-memory copy of some record types."""
+    """An in-memory copy of all the records of some types."""
 
     def __init__(self, database: Database, *types: type[R]):
         self._database = database
@@ -21,7 +21,7 @@ class RecordCache(Generic[R]):
         self.records: dict[str, R] = {}
 
     def refresh(self) -> list[tuple[R | None, R | None]]:
-        """Catch up, and return each change as (before, after)."""
+        """Apply the changes since the last call, and return each as (before, after)."""
         with self._database.lock:
             changes: list[tuple[R | None, R | None]] = []
             if self._rollbacks != self._database.rollbacks:
@@ -50,7 +50,7 @@ class RecordCache(Generic[R]):
 
 
 class ChangeFeed(Generic[R]):
-    """Follows the records that are first stored from now on, through their later changes too."""
+    """Reports the records that are added after its creation, and any later changes to them."""
 
     def __init__(self, database: Database, *types: type[R]):
         self._database = database

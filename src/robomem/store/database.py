@@ -1,4 +1,4 @@
-"""One SQLite connection, shared between threads, with transactions and the change sequence."""
+"""One SQLite connection, shared between threads, with transactions and a change counter."""
 
 import ctypes
 import shutil
@@ -15,16 +15,16 @@ from robomem.records.errors import BadInput, StoreFailure
 from robomem.store import schema
 
 _BUSY_TIMEOUT_S = 30
-_LONGEST_KEPT_LOG_BYTES = 2**23
-_FULL_BYTES = 2**16
+_WAL_SIZE_LIMIT_BYTES = 2**23
+_MIN_FREE_BYTES = 2**16
 _CACHE_KIB = 32 * 1024
-_CHANGES_A_MILESTONE = 1024
-#: A database up to this size is rewritten by way of RAM, and a larger one by way of a file.
+_MAINTENANCE_INTERVAL = 1024
+#: `VACUUM` copies a database up to this size in RAM, and a larger one in a temporary file.
 MOST_COPIED_IN_RAM_BYTES = 2**26
 
 
 class StoreBusy(StoreFailure):
-    """Another writer had the memory for longer than one could wait."""
+    """Another writer held the database lock for longer than the time-out."""
 
 
 class DiskFull(StoreFailure):
@@ -33,7 +33,7 @@ class DiskFull(StoreFailure):
 
 def is_disk_full(folder: Path) -> bool:
     with suppress(OSError):
-        return shutil.disk_usage(folder).free < _FULL_BYTES
+        return shutil.disk_usage(folder).free < _MIN_FREE_BYTES
     return False
 
 
@@ -42,15 +42,17 @@ class Database:
         self._path = path
         #: Guards the connection and every cache that is filled from it.
         self.lock = threading.RLock()
-        #: Caches that saw an earlier count may hold rows that were never committed.
+        #: Counts rollbacks. A cache that was filled before the latest may hold uncommitted rows.
         self.rollbacks = 0
-        #: Called at the end of a transaction, about once in `_CHANGES_A_MILESTONE` changes.
-        self.at_milestone: Callable[[], object] = lambda: None
-        self._passed_milestone = False
+        #: Called just before a commit, about once every `_MAINTENANCE_INTERVAL` changes.
+        self.on_maintenance_due: Callable[[], object] = lambda: None
+        self._is_maintenance_due = False
         self._after_commit: list[Callable[[], None]] = []
-        with self._explained():
+        with self._translated_errors():
             if not path.exists():
-                with suppress(OSError):  # SQLite says why; its other files take this one's mode
+                # Create the file as private, since the WAL files inherit its mode. If this fails,
+                # SQLite reports the cause below.
+                with suppress(OSError):
                     path.touch(mode=0o600)
             self._connection = apsw.Connection(str(path))
             try:
@@ -63,29 +65,31 @@ class Database:
 
     def _prepare(self, migrations: Sequence[schema.Migration]) -> None:
         self._connection.set_busy_timeout(_BUSY_TIMEOUT_S * 1000)
-        # Closing would fold a log that a crash left into a file that is not ours to touch.
+        # The file may belong to another program or a newer release. Until its format is checked,
+        # closing must not checkpoint a leftover write-ahead log (WAL) into it.
         log = Path(f"{self._path}-wal")
         with suppress(OSError):
             self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log.stat().st_size > 0)
         version = schema.check_format(self._connection, migrations)
         self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, False)
         self._enter_wal_mode()
-        # Even reading needs the log's files, which could not be made anew on a full disk.
+        # Keep the WAL files on close: even reads need them, and a full disk could not recreate
+        # them.
         keep = ctypes.c_int(1)
         self._connection.file_control("main", apsw.SQLITE_FCNTL_PERSIST_WAL, ctypes.addressof(keep))
-        self._connection.pragma("journal_size_limit", _LONGEST_KEPT_LOG_BYTES)
-        # Robots lose power, and what is erased must leave the file.
+        self._connection.pragma("journal_size_limit", _WAL_SIZE_LIMIT_BYTES)
+        # Commits must survive a power cut, and deleted data must be overwritten in the file.
         self._connection.pragma("synchronous", "full")
         self._connection.pragma("secure_delete", "on")
         self._connection.pragma("cache_size", -_CACHE_KIB)
-        # Or most statements would first copy the pages that they change to a temporary file.
+        # Otherwise most statements would first copy the pages that they change to a temporary file.
         self._connection.pragma("temp_store", "memory")
         if version < len(migrations):
             with self.transaction():
                 schema.migrate(self._connection, migrations)
 
     def _enter_wal_mode(self) -> None:
-        # SQLite ignores the busy time-out here, and nodes that start together race for it.
+        # Nodes that start together race to switch modes, and SQLite ignores the busy time-out here.
         deadline = time.monotonic() + _BUSY_TIMEOUT_S
         while True:
             try:
@@ -97,11 +101,11 @@ class Database:
                 time.sleep(0.02)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translated_errors(self) -> Iterator[None]:
         try:
             yield
         except apsw.NotADBError:
-            if Path(f"{self._path}-shm").exists():  # SQLite has had it open before
+            if Path(f"{self._path}-shm").exists():  # It was once a valid database.
                 raise StoreFailure(f"{self._path} is damaged; `robomem check` says more") from None
             raise BadInput(f"{self._path} is not a robomem memory") from None
         except apsw.CorruptError as error:
@@ -126,7 +130,8 @@ class Database:
             try:
                 return self._connection.execute(sql, parameters).fetchall()
             except apsw.Error:
-                with self._explained():  # only now, as it costs as much as a small query
+                # Entered only on errors, because it costs as much as a small query.
+                with self._translated_errors():
                     raise
 
     def each(self, sql: str, parameters: Iterable[Sequence[Any]]) -> None:
@@ -134,8 +139,8 @@ class Database:
         self._connection.executemany(sql, list(parameters))
 
     def words_in(self, text: str) -> list[str]:
-        """As the keyword index splits it: in lower case, without accents, and not yet stemmed."""
-        with self.lock, self._explained():
+        """Tokenise text as the keyword index does: lower case, no accents, and not yet stemmed."""
+        with self.lock, self._translated_errors():
             words = self._tokenizer(
                 text.encode(errors="replace"),
                 apsw.FTS5_TOKENIZE_DOCUMENT,
@@ -146,15 +151,18 @@ class Database:
         return cast(list[str], words)
 
     def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
-        """The first column of the first row, or None."""
+        """Return the first column of the query's first row, or None if there are no rows."""
         rows = self.rows(sql, parameters)
         return rows[0][0] if rows else None
 
     @contextmanager
     def transaction(self, wait_s: float | None = None) -> Iterator[None]:
-        """All or nothing. An inner one joins the outer. `wait_s` cuts the wait for a writer."""
+        """Run the block atomically. A nested transaction joins the outer one.
+
+        `wait_s` limits the wait for another writer, after which `StoreBusy` is raised.
+        """
         wait_s = _BUSY_TIMEOUT_S if wait_s is None else wait_s
-        with self.lock, self._explained():
+        with self.lock, self._translated_errors():
             if self._connection.in_transaction:
                 yield
                 return
@@ -165,9 +173,9 @@ class Database:
                 self._connection.set_busy_timeout(_BUSY_TIMEOUT_S * 1000)
             try:
                 yield
-                if self._passed_milestone and wait_s:  # not in a hasty one
-                    self._passed_milestone = False
-                    self.at_milestone()
+                if self._is_maintenance_due and wait_s:  # Non-blocking transactions skip it.
+                    self._is_maintenance_due = False
+                    self.on_maintenance_due()
                 self._connection.execute("COMMIT")
             except BaseException:
                 self.rollbacks += 1
@@ -180,7 +188,10 @@ class Database:
 
     @contextmanager
     def hasty_transaction(self) -> Iterator[None]:
-        """Raises `StoreBusy` at once if anyone is writing. A power cut may undo it, whole."""
+        """Run the block atomically, or raise `StoreBusy` at once if anyone else is writing.
+
+        The commit is not synced to disk, so a power cut may undo the whole transaction.
+        """
         if not self.lock.acquire(blocking=False):
             raise StoreBusy(f"{self._path} is in use")
         try:
@@ -198,21 +209,21 @@ class Database:
         return self._connection.in_transaction
 
     def is_writing_here(self) -> bool:
-        """Whether this thread is in a transaction. It waits for any other thread's to end."""
+        """Return whether this thread is in a transaction. Blocks while another thread is in one."""
         with self.lock:
             return self.is_writing
 
     def size_bytes(self) -> int:
-        """The size of the file once all changes so far are in it."""
+        """Return the size that the database file will have after the next checkpoint."""
         return self.value("PRAGMA page_count") * self.value("PRAGMA page_size")
 
     def unwritten_bytes(self) -> int:
-        """What the file will grow by when the log is folded into it."""
+        """Return how much the database file will grow at the next checkpoint."""
         return max(0, self.size_bytes() - self._path.stat().st_size)
 
     @contextmanager
     def short_log(self) -> Iterator[None]:
-        """Fold the log into the file after each transaction, so that it takes the least room."""
+        """Checkpoint after every transaction in the block, to keep the write-ahead log small."""
         pages = self.value("PRAGMA wal_autocheckpoint")
         self.rows("PRAGMA wal_autocheckpoint = 1")
         try:
@@ -223,14 +234,14 @@ class Database:
     def vacuum(self) -> None:
         with self.lock:
             if self.size_bytes() > MOST_COPIED_IN_RAM_BYTES:
-                self.rows("PRAGMA temp_store = file")  # it makes a whole copy
+                self.rows("PRAGMA temp_store = file")  # VACUUM copies the whole database.
             try:
                 self.rows("VACUUM")
             finally:
                 self.rows("PRAGMA temp_store = memory")
 
     def empty_log(self, wait_s: float | None = None) -> bool:
-        """Fold the write-ahead log into the file. False if a reader holds on to it."""
+        """Checkpoint and truncate the write-ahead log. Return False if a reader prevents that."""
         wait_s = _BUSY_TIMEOUT_S if wait_s is None else wait_s
         # The busy time-out covers readers, but not another process's checkpoint.
         deadline = time.monotonic() + wait_s
@@ -241,7 +252,7 @@ class Database:
         return True
 
     def _is_checkpoint_blocked(self, wait_s: float) -> bool:
-        with self.lock, self._explained():
+        with self.lock, self._translated_errors():
             self._connection.set_busy_timeout(int(wait_s * 1000))
             try:
                 return bool(self.value("PRAGMA wal_checkpoint(TRUNCATE)"))
@@ -253,14 +264,14 @@ class Database:
 
     @property
     def sequence(self) -> int:
-        """Grows with every change, whichever process makes it."""
+        """The change counter, which grows with every change that any process makes."""
         return self.value("SELECT value FROM meta WHERE name = 'sequence'")
 
     def next_version(self, count: int = 1) -> int:
-        """The last of `count` new versions."""
+        """Reserve `count` new version numbers, and return the last of them."""
         self.rows("UPDATE meta SET value = value + ? WHERE name = 'sequence'", [count])
         version = self.sequence
-        self._passed_milestone |= version % _CHANGES_A_MILESTONE < count
+        self._is_maintenance_due |= version % _MAINTENANCE_INTERVAL < count
         return version
 
     def close(self) -> None:

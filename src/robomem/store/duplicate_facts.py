@@ -1,4 +1,4 @@
-"""Finds the stored facts that say the same as a given one."""
+"""Finds the stored duplicates of a fact."""
 
 from robomem.records.facts import Fact, duplicate_groups
 from robomem.store.reader import StoreReader

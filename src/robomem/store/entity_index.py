@@ -1,4 +1,4 @@
-"""Who is who: entities, their names and their merges, held in memory."""
+"""An in-memory index of entities, their names and their merges."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -19,28 +19,28 @@ LONGEST_NAME_WORDS = 6
 
 
 class EntityIndex:
-    """Get it from `Store.entity_index`, which brings it up to date.
+    """Resolves ids and names to entities. `Store.entity_index` returns an up-to-date instance.
 
-    With `at`, a method ignores what was learnt later. A user's corrections hold at all times,
+    Given `at`, a method ignores what was learnt later. A user's corrections apply at all times,
     since they say who someone always was.
     """
 
     def __init__(self, database: Database):
         self._lock = database.lock
-        self._mirror: RecordCache[Record] = RecordCache(database, Entity, Name, Link)
+        self._cache: RecordCache[Record] = RecordCache(database, Entity, Name, Link)
         self._entities: dict[str, Entity] = {}
         self._labelled: dict[str, dict[str, Entity]] = defaultdict(dict)
         self._names_of: dict[str, dict[str, Name]] = defaultdict(dict)
         self._names_by_key: dict[str, dict[str, Name]] = defaultdict(dict)
         self._links_of: dict[str, dict[str, Link]] = defaultdict(dict)
-        #: Of every name that there has been.
+        #: The first word of every name ever indexed, so that `named_in` can skip other words.
         self._first_words: set[str] = set()
-        #: As of now, until anything here changes.
+        #: Caches `display` for the present time. Any change clears it.
         self._displays: dict[str, str] = {}
 
     def refresh(self) -> None:
         with self._lock:
-            for before, after in self._mirror.refresh():
+            for before, after in self._cache.refresh():
                 self._displays.clear()
                 if isinstance(after, Name):
                     self._first_words.update(name_key(after.name).split()[:1])
@@ -59,7 +59,7 @@ class EntityIndex:
         return [self._entities, self._labelled[cast(Entity, record).label]]
 
     def get(self, entity_id: str) -> Entity | None:
-        """The record with that very id, whether merged or not."""
+        """Return the entity with exactly this id, without following merges."""
         return self._entities.get(entity_id)
 
     def __getitem__(self, entity_id: str) -> Entity:
@@ -71,7 +71,7 @@ class EntityIndex:
         at: datetime | None = None,
         among: Iterable[str] | None = None,
     ) -> list[Entity]:
-        """One entity for each merged group, oldest first. Undecided voices are left out."""
+        """Return one entity for each merged group, oldest first, without undecided voices."""
         with self._lock:
             ids = self._entities if among is None else {self.canonical(i, at) for i in among}
             found = [
@@ -79,58 +79,59 @@ class EntityIndex:
                 for entity in filter(None, map(self.get, ids))
                 if kind in (None, entity.kind)
                 and self.canonical(entity.id, at) == entity.id
-                and self._known(entity.id, at)
+                and self._exists_at(entity.id, at)
                 and (entity.label != UNDECIDED_VOICE or self.names(entity.id, at))
             ]
         return sorted(found, key=lambda entity: (entity.time, entity.id))
 
     def labelled(self, label: str) -> list[str]:
-        """Every id with that label, whether merged or not."""
+        """Return the id of every entity with this label, including merged ones."""
         with self._lock:
             return list(self._labelled.get(label, ()))
 
     def wordings(self) -> list[tuple[str, str]]:
-        """Every id with each name that it ever had, and with its colour and label."""
+        """Return (id, text) for each of every entity's names, and for its colour and label."""
         with self._lock:
             named = [(i, n.name) for i, names in self._names_of.items() for n in names.values()]
             return named + [(e.id, f"{e.colour or ''} {e.label}") for e in self._entities.values()]
 
-    def _known(self, entity_id: str, at: datetime | None) -> bool:
+    def _exists_at(self, entity_id: str, at: datetime | None) -> bool:
         if at is None:
             return True
         members = filter(None, map(self.get, self.members(entity_id, at)))
         return any(member.time <= at for member in members) or bool(self.names(entity_id, at))
 
     def links(self, entity_id: str) -> list[Link]:
-        """Every link to or from that very id, retracted ones included, oldest first."""
+        """Return the merge links to or from exactly this id, retracted or not, oldest first."""
         with self._lock:
             links = list(self._links_of.get(entity_id, {}).values())
         return sorted(links, key=lambda link: (link.time, link.id))
 
     def active_links(self, entity_id: str, at: datetime | None = None) -> list[Link]:
         links = self.links(entity_id)
-        undone = {link.undoes for link in links if link.undoes and not _in_force(link, at)}
+        undone = {link.undoes for link in links if link.undoes and not _is_active(link, at)}
         return [
             link
             for link in links
-            if _in_force(link, at) and not link.undoes and link.id not in undone
+            if _is_active(link, at) and not link.undoes and link.id not in undone
         ]
 
     def canonical(self, entity_id: str, at: datetime | None = None) -> str:
-        """The id that stands for the whole merged group."""
+        """Return the id that represents the entity's whole merged group."""
         if not self._links_of.get(entity_id):
             return entity_id
         path = [entity_id]
         while onward := [
             link.into_id for link in self.active_links(path[-1], at) if link.entity_id == path[-1]
         ]:
-            if onward[0] in path:  # two memories merged the same pair in opposite directions
+            # Two robots merged the same pair in opposite directions, which made a cycle.
+            if onward[0] in path:
                 return min(path[path.index(onward[0]) :])
             path.append(onward[0])
         return path[-1]
 
     def members(self, entity_id: str, at: datetime | None = None) -> list[str]:
-        """Every id in the merged group, the canonical one first."""
+        """Return every id in the entity's merged group, starting with the canonical one."""
         if not self._links_of.get(entity_id):
             return [entity_id]
         group = [self.canonical(entity_id, at)]
@@ -141,24 +142,33 @@ class EntityIndex:
         return group
 
     def names(self, entity_id: str, at: datetime | None = None) -> list[Name]:
-        """The group's names: those that a user's merge kept, the most trusted, the latest."""
+        """Return the merged group's names, best first.
+
+        Guesses come last. Otherwise the names of the entity that a user's merge kept come first,
+        then the most trusted, then the latest.
+        """
         members = self.members(entity_id, at)
         with self._lock:
             names = [
-                n for m in members for n in self._names_of.get(m, {}).values() if _learnt(n, at)
+                n
+                for m in members
+                for n in self._names_of.get(m, {}).values()
+                if _is_known_at(n, at)
             ]
         if len(names) < 2:
             return names
-        given_up: set[str] = set()
-        for member in members:  # each comes after the one that it was merged into
+        overridden: set[str] = set()
+        for member in members:  # Each member is listed after the one that it was merged into.
             for link in self.active_links(member, at):
-                if link.entity_id == member and (link.reason == "user" or link.into_id in given_up):
-                    given_up.add(member)
+                if link.entity_id == member and (
+                    link.reason == "user" or link.into_id in overridden
+                ):
+                    overridden.add(member)
         return sorted(
             names,
             key=lambda n: (
                 n.source != "guessed",
-                n.entity_id not in given_up,
+                n.entity_id not in overridden,
                 _TRUST[n.source],
                 n.entity_id == members[0],
                 n.time,
@@ -172,7 +182,7 @@ class EntityIndex:
         return names[0].name if names else None
 
     def display(self, entity_id: str, at: datetime | None = None) -> str:
-        """The name, or else a description such as "red cup" or "person 3fa9"."""
+        """Return the entity's name, or else a description such as "red cup" or "person 3fa9"."""
         if at is not None:
             return self._display(entity_id, at)
         with self._lock:
@@ -199,15 +209,15 @@ class EntityIndex:
         return ENTITY_TAG.sub(lambda match: self.display(match[1], at), text)
 
     def named(self, name: str, kind: Kind | None = None, at: datetime | None = None) -> list[str]:
-        """Canonical ids of the entities that go by this name. Several may share it."""
+        """Return the canonical ids of the entities with this name. Several may share a name."""
         with self._lock:
             names = list(self._names_by_key.get(name_key(name), {}).values())
-        ids = {self.canonical(name.entity_id, at) for name in names if _learnt(name, at)}
+        ids = {self.canonical(name.entity_id, at) for name in names if _is_known_at(name, at)}
         entities = [e for e in map(self.get, ids) if e is not None and kind in (None, e.kind)]
         return [entity.id for entity in sorted(entities, key=lambda e: (e.time, e.id))]
 
     def named_in(self, text: str, at: datetime | None = None) -> list[str]:
-        """Canonical ids of the entities whose names stand in the text; longer names win."""
+        """Return the canonical ids of the entities that the text names, preferring longer names."""
         words = name_key(text).split()
         found: list[str] = []
         start = 0
@@ -228,11 +238,11 @@ class EntityIndex:
             return sorted(entity_id for entity_id in self._entities if entity_id.startswith(prefix))
 
 
-def _learnt(name: Name, at: datetime | None) -> bool:
+def _is_known_at(name: Name, at: datetime | None) -> bool:
     return at is None or name.source == "user" or name.time <= at
 
 
-def _in_force(link: Link, at: datetime | None) -> bool:
+def _is_active(link: Link, at: datetime | None) -> bool:
     if at is None or link.vetoed or link.reason == "user":
         return link.retracted is None
     return link.time <= at and (link.retracted is None or at < link.retracted)

@@ -1,4 +1,4 @@
-"""Keyframes, crops and voice clips on disk."""
+"""Reads and writes evidence files: keyframes, image crops and voice clips."""
 
 import hashlib
 import os
@@ -17,7 +17,7 @@ FILE_PATTERN = "??/" + "[0-9a-f]" * 32 + ".*"
 
 
 def _stem(evidence_id: str) -> str:
-    # Hashed, so that an imported id can never name a path.
+    # The id is hashed, so that a crafted id in an import cannot point to another path.
     return hashlib.sha256(evidence_id.encode()).hexdigest()[:32]
 
 
@@ -27,7 +27,10 @@ def file_of(memory_folder: Path, evidence: Evidence) -> Path:
 
 
 def read_checked(memory_folder: Path, evidence: Evidence, crc: int | None) -> bytes | None:
-    """None if the record came without a file. Raises `StoreFailure` if its file is damaged."""
+    """Return the evidence file's bytes, or None if the record never had a file.
+
+    Raises `StoreFailure` if the file is missing, unreadable or fails its checksum.
+    """
     path = file_of(memory_folder, evidence)
     try:
         data = path.read_bytes()
@@ -41,7 +44,7 @@ def read_checked(memory_folder: Path, evidence: Evidence, crc: int | None) -> by
 
 
 def stray_files(memory_folder: Path, evidence_ids: Iterable[str]) -> Iterator[Path]:
-    """Files that none of these records owns, as a crash or a rollback leaves."""
+    """Yield the files that belong to none of these records, as left by a crash or a rollback."""
     stems = set(map(_stem, evidence_ids))
     for path in (memory_folder / FOLDER_NAME).glob(FILE_PATTERN):
         if path.stem not in stems or path.suffix == ".partial":
@@ -57,7 +60,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def write_durably(path: Path, data: bytes) -> None:
-    """Whole or not at all, and still there after a power cut."""
+    """Write a file atomically, and sync it so that it survives a power cut."""
     partial = path.with_suffix(".partial")
     try:
         for folder in (path.parent.parent, path.parent):
@@ -85,7 +88,7 @@ class EvidenceFiles:
         return file_of(self._folder, evidence)
 
     def write(self, evidence: Evidence, data: bytes) -> None:
-        """Call this in the record's transaction, so that no record points at nothing."""
+        """Write the file. Call this in the transaction that stores its record."""
         write_durably(self.path(evidence), data)
         self._database.rows(
             "INSERT OR REPLACE INTO files VALUES (?, ?)", (evidence.id, zlib.crc32(data))
@@ -98,15 +101,15 @@ class EvidenceFiles:
             return None
 
     def checksum(self, evidence: Evidence) -> int | None:
-        """None if the record is gone, or came without a file."""
+        """Return the file's stored CRC, or None if the record is deleted or never had a file."""
         return self._database.value("SELECT crc FROM files WHERE id = ?", [evidence.id])
 
-    def note_absent(self, evidence: Evidence) -> None:
+    def mark_missing(self, evidence: Evidence) -> None:
         """Note that the record has no file, so that `check` does not look for one."""
         self._database.rows("DELETE FROM files WHERE id = ?", [evidence.id])
 
     def sweep(self) -> None:
-        """Delete the files of no record. The transaction keeps out those who are writing one."""
+        """Delete the files that have no record. The transaction blocks writers of new files."""
         with self._database.transaction():
             rows = self._database.rows(
                 "SELECT id FROM records WHERE type = 'evidence' UNION SELECT id FROM journal"

@@ -1,4 +1,4 @@
-"""Tells a memory's folder from a new one, and creates the database in a new one."""
+"""Opens a memory's folder: creates the database in a new one, and detects a lost database."""
 
 import fcntl
 import os
@@ -12,16 +12,16 @@ from robomem.store.disk import RESERVE_NAME, SMALL_CHANGE_BYTES, released_reserv
 from robomem.store.files import FILE_PATTERN, FOLDER_NAME, sync_folder
 
 DATABASE_NAME = "memory.sqlite"
-#: What a memory keeps beside its database. Any of it shows that there has been a database.
+#: The files that a memory has beside its database. Any of them shows that a database existed.
 _COMPANIONS = (
     *(f"{DATABASE_NAME}-wal", f"{DATABASE_NAME}-shm", RESERVE_NAME),
     *("ingest.lock", "ingest.holder", f"{FOLDER_NAME}/{FILE_PATTERN}"),
 )
-_SMALLEST_PAGE_BYTES = 512
+_MIN_PAGE_BYTES = 512
 
 
 def has_memory(folder: Path) -> bool:
-    """Whether the folder holds a memory, or what is left of one."""
+    """Return whether the folder holds a memory, even one whose database is lost."""
     return (folder / DATABASE_NAME).is_file() or _has_companions(folder)
 
 
@@ -30,14 +30,15 @@ def _has_companions(folder: Path) -> bool:
 
 
 def database_loss(folder: Path) -> str | None:
-    """For a memory's folder, say so if the database is missing or empty.
+    """Return a message if the memory's database file is missing or empty, and otherwise None.
 
-    Ask before SQLite opens it, as SQLite starts a new database there and deletes the old log.
+    Call this before SQLite opens the file, because SQLite would create a new database there and
+    delete the old write-ahead log.
     """
     path = folder / DATABASE_NAME
     if not path.exists():
         return f"{path} is missing, though the folder holds a memory's other files"
-    return f"{path} is empty" if path.stat().st_size < _SMALLEST_PAGE_BYTES else None
+    return f"{path} is empty" if path.stat().st_size < _MIN_PAGE_BYTES else None
 
 
 def damaged(cause: str) -> StoreFailure:
@@ -60,17 +61,18 @@ def open_database(folder: Path, *, create: bool) -> Database:
         raise BadInput(f"cannot keep a memory at {folder}: {error.strerror}") from error
     try:
         return Database(folder / DATABASE_NAME)
-    except DiskFull:  # SQLite's own files were not copied along, or the format needs an upgrade
+    # Opening needs disk space if the WAL files are missing or the format needs a migration.
+    except DiskFull:
         with released_reserve(folder, SMALL_CHANGE_BYTES):
             return Database(folder / DATABASE_NAME)
 
 
 def _create(folder: Path) -> None:
-    """The database gets its name only once it is whole, so an empty one always means damage."""
+    """Create the database under a temporary name, so that an empty one always means damage."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     unfinished = folder / f"{DATABASE_NAME}.new"
     with _locked(folder):
-        if has_memory(folder):  # another process was first
+        if has_memory(folder):  # Another process created it first.
             return
         try:
             _delete_database(unfinished)

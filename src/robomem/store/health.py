@@ -1,4 +1,4 @@
-"""Looks a memory over through a read-only connection, so that it stays as it is."""
+"""Quick health checks of a memory, through a read-only connection."""
 
 import zlib
 from contextlib import closing
@@ -12,11 +12,11 @@ from robomem.records.errors import StoreFailure
 from robomem.store import schema
 from robomem.store.database import DiskFull, is_disk_full
 from robomem.store.folder import DATABASE_NAME, damaged, database_loss
-from robomem.store.jobs import MOST_ATTEMPTS
+from robomem.store.jobs import MAX_ATTEMPTS
 
 _BUSY_TIMEOUT_MS = 5000
-#: SQLite checks the structure of its pages, but not what they hold.
-_ALTERED = """
+#: SQLite's integrity check covers page structure but not content, so this query checks content.
+_FIND_CORRUPT_CONTENT = """
 SELECT id || ' is not as it was written' FROM records WHERE crc != crc32(CAST(body AS BLOB))
 UNION ALL SELECT 'the setting ' || name || ' is damaged' FROM meta
     WHERE typeof(value) = 'text' AND instr(CAST(value AS BLOB), x'00')
@@ -36,7 +36,11 @@ class Health:
 
 
 def read_health(folder: Path) -> Health:
-    """Raises `BadInput` for another program's file or a newer format, else `StoreFailure`."""
+    """Return the memory's format, settings and counts.
+
+    Raises `BadInput` for another program's file or a newer format, and `StoreFailure` for any other
+    fault.
+    """
     if cause := database_loss(folder):
         raise damaged(cause)
     try:
@@ -46,7 +50,7 @@ def read_health(folder: Path) -> Health:
                 "SELECT (SELECT count(*) FROM records),"
                 " (SELECT count(*) FROM jobs WHERE attempts < ?1),"
                 " (SELECT count(*) FROM jobs WHERE attempts >= ?1), (SELECT count(*) FROM outbox)",
-                [MOST_ATTEMPTS],
+                [MAX_ATTEMPTS],
             ).get
             meta: Any = connection.execute("SELECT name, value FROM meta").fetchall()
             return Health(version, dict(meta), *counts)
@@ -55,7 +59,10 @@ def read_health(folder: Path) -> Health:
 
 
 def first_damage(folder: Path) -> str | None:
-    """Reads every page and record. Raises `BadInput` for another program's or a newer format."""
+    """Read every page and record, and describe the first damage found, if there is any.
+
+    Raises `BadInput` for another program's file or a newer format.
+    """
     if cause := database_loss(folder):
         return cause
     try:
@@ -64,7 +71,7 @@ def first_damage(folder: Path) -> str | None:
             connection.create_scalar_function("crc32", cast(Any, zlib.crc32), 1, deterministic=True)
             verdict = connection.execute("PRAGMA integrity_check(1)").get
             if verdict == "ok":
-                verdict = connection.execute(_ALTERED).get or verdict
+                verdict = connection.execute(_FIND_CORRUPT_CONTENT).get or verdict
     except (apsw.CantOpenError, apsw.ReadOnlyError, apsw.BusyError) as error:
         raise StoreFailure(f"{folder / DATABASE_NAME}: {error}") from error
     except (apsw.Error, UnicodeDecodeError) as error:
@@ -75,7 +82,10 @@ def first_damage(folder: Path) -> str | None:
 
 
 def ingest_holder(folder: Path) -> str | None:
-    """Who ingests now. The holder's file outlives its process, so the lock decides."""
+    """Describe the process that is ingesting, or return None if there is none.
+
+    The holder file outlives its process, so the lock itself is tested.
+    """
     from filelock import FileLock, Timeout
 
     holder_file = folder / "ingest.holder"

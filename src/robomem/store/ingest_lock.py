@@ -1,4 +1,4 @@
-"""One process ingests at a time. The system frees the lock when that process dies."""
+"""A file lock that lets one process ingest at a time. The OS releases it if the process dies."""
 
 import os
 import socket
@@ -12,7 +12,8 @@ from robomem.records.times import now
 
 @contextmanager
 def ingest_lock(folder: Path, holder: str) -> Iterator[None]:
-    from filelock import FileLock, Timeout  # it imports asyncio, which readers can do without
+    # Imported late, because it loads asyncio, which slows start-up for reads.
+    from filelock import FileLock, Timeout
 
     lock = FileLock(folder / "ingest.lock", mode=0o600, thread_local=False)
     holder_file = folder / "ingest.holder"
@@ -26,7 +27,8 @@ def ingest_lock(folder: Path, holder: str) -> Iterator[None]:
     except OSError as error:
         raise StoreFailure(f"cannot lock {folder}: {error.strerror}") from error
     try:
-        with suppress(OSError):  # only a courtesy, which a full disk must not turn into a fault
+        # The holder file is only informative, so a full disk must not fail the ingest here.
+        with suppress(OSError):
             holder_file.touch(mode=0o600)
             holder_file.write_text(
                 f"{holder} (process {os.getpid()} on {socket.gethostname()}, "

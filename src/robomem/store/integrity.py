@@ -28,11 +28,14 @@ from robomem.store.health import read_only
 from robomem.store.permissions import exposed
 from robomem.store.store import PURGE_DUE
 
-_MOST_REPORTED = 100
+_MAX_REPORTED = 100
 
 
 def check(folder: Path) -> CheckSummary:
-    """Raises `BadInput` for what is no memory, or one of a newer format."""
+    """Check every record, index entry and evidence file of the memory.
+
+    Raises `BadInput` if the folder holds no memory, or one of a newer format.
+    """
     if not has_memory(folder):
         raise BadInput(f"there is no memory at {folder}")
     if cause := database_loss(folder):
@@ -41,15 +44,15 @@ def check(folder: Path) -> CheckSummary:
     inspection, damage = _Inspection(folder), []
     try:
         with closing(read_only(folder)) as connection:
-            connection.execute("BEGIN")  # one snapshot, whatever is written meanwhile
-            for found in islice(inspection.run(connection), _MOST_REPORTED):
+            connection.execute("BEGIN")  # Read one snapshot, despite concurrent writes.
+            for found in islice(inspection.run(connection), _MAX_REPORTED):
                 damage.append(found)
     except (apsw.Error, UnicodeDecodeError) as error:
         if isinstance(error, apsw.IOError) and is_disk_full(folder):
             raise StoreFailure(f"{folder} cannot be checked while its disk is full") from error
         damage.append(Damage(kind="database", text=f"{folder / DATABASE_NAME}: {error}"))
-    if len(damage) >= _MOST_REPORTED:
-        inspection.notes.append(f"the check stopped after {_MOST_REPORTED} faults")
+    if len(damage) >= _MAX_REPORTED:
+        inspection.notes.append(f"the check stopped after {_MAX_REPORTED} faults")
     return CheckSummary(
         ok=not damage,
         records=inspection.records,
@@ -132,7 +135,7 @@ class _Inspection:
         )
 
     def _is_indexed(self, record: Utterance | Note, key: int) -> bool:
-        """Or due to be."""
+        """Return whether the record's text is in the keyword index, or is queued to be added."""
         return not record.text or self._value(
             "SELECT EXISTS (SELECT 1 FROM words WHERE rowid = ?)"
             " OR EXISTS (SELECT 1 FROM jobs WHERE kind = 'text_index' AND record_id = ?)",
@@ -153,7 +156,7 @@ class _Inspection:
         return None if data and crc in (None, zlib.crc32(data)) else "is not as it was written"
 
     def _is_still_held(self, evidence: Evidence) -> bool:
-        """A running robot may have dropped it since the snapshot."""
+        """Return whether the file is still listed. A running robot may have just deleted it."""
         with closing(read_only(self._folder)) as present:
             return bool(present.execute("SELECT 1 FROM files WHERE id = ?", [evidence.id]).get)
 

@@ -1,11 +1,11 @@
-"""Background work that survives a restart. Queue a job in the transaction that causes it."""
+"""A persistent queue of background jobs. Add a job in the transaction that makes it necessary."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from robomem.store.database import Database
 
-MOST_ATTEMPTS = 3
+MAX_ATTEMPTS = 3
 
 
 class Job(NamedTuple):
@@ -26,18 +26,18 @@ class JobQueue:
         )
 
     def due(self, kind: str, limit: int) -> list[Job]:
-        """The oldest jobs of a kind; those that failed before come last."""
+        """Return the oldest pending jobs of a kind, with those that have failed before last."""
         rows = self._database.rows(
             "SELECT serial, kind, record_id, attempts FROM jobs WHERE kind = ? AND attempts < ?"
             " ORDER BY attempts, serial LIMIT ?",
-            (kind, MOST_ATTEMPTS, limit),
+            (kind, MAX_ATTEMPTS, limit),
         )
         return [Job(*row) for row in rows]
 
     def count(self, kind: str) -> int:
-        """How many are due."""
+        """Return how many jobs of this kind are pending."""
         sql = "SELECT count(*) FROM jobs WHERE kind = ? AND attempts < ?"
-        return self._database.value(sql, (kind, MOST_ATTEMPTS))
+        return self._database.value(sql, (kind, MAX_ATTEMPTS))
 
     def finish(self, jobs: Iterable[Job]) -> None:
         self._each("DELETE FROM jobs WHERE serial = ?", jobs)

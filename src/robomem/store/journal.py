@@ -1,4 +1,4 @@
-"""Notes what one long piece of work changes, so that it can start again cleanly after a crash."""
+"""An undo log, which lets a long task such as an ingest start again cleanly after a crash."""
 
 import json
 from collections.abc import Iterator
@@ -10,55 +10,59 @@ from robomem.records.base import Record
 from robomem.store.database import Database
 
 
-class _State(NamedTuple):
+class _JournalState(NamedTuple):
     work: str
-    #: Records with a higher key were added by the work.
+    #: Records with a higher key than this were added by the task.
     last_key: int
-    #: The change sequence after the work's latest step.
+    #: The store's change counter after the task's latest step.
     sequence: int
 
 
 class Journal:
-    """It lapses when anyone else writes, as their changes may build on the work's.
+    """Saves the earlier version of each record that a task changes.
 
-    The trace of an answer is no such change, and stays.
+    The journal becomes invalid when anyone else writes, since their changes may build on the
+    task's. Storing an answer's trace does not invalidate it.
     """
 
     def __init__(self, database: Database):
         self._database = database
-        self._stepping: _State | None = None
+        self._active: _JournalState | None = None
 
     def may_restore(self, key: int) -> bool:
-        """Whether a change to that record now is one that may have to be undone."""
-        return self._stepping is not None and key <= self._stepping.last_key
+        """Return whether a change to this record is being journalled, and so may be undone."""
+        return self._active is not None and key <= self._active.last_key
 
     def begin(self, work: str) -> None:
         database = self._database
         with database.transaction():
             self.end()
             last_key = database.value("SELECT coalesce(max(key), 0) FROM records")
-            self._save(_State(work, last_key, database.sequence))
+            self._save(_JournalState(work, last_key, database.sequence))
 
     @contextmanager
     def step(self, work: str) -> Iterator[None]:
-        """One transaction of the work."""
+        """Run one journalled transaction of the task named `work`."""
         with self._database.transaction():
-            self._stepping = self._intact(work)
+            self._active = self._valid_state(work)
             try:
                 yield
-                if self._stepping is not None:
-                    self._save(self._stepping._replace(sequence=self._database.sequence))
+                if self._active is not None:
+                    self._save(self._active._replace(sequence=self._database.sequence))
             finally:
-                self._stepping = None
+                self._active = None
 
     def note(self, key: int, record_id: str, body: str) -> None:
-        """Call this before a record is changed or deleted."""
+        """Save a record's current body. Call this before the record is changed or deleted."""
         if self.may_restore(key):
             self._database.rows("INSERT OR IGNORE INTO journal VALUES (?, ?)", (record_id, body))
 
     def changes(self, work: str) -> tuple[list[str], list[Record]] | None:
-        """The ids that the work added, and the records as they were before it; None if lapsed."""
-        if (state := self._intact(work)) is None:
+        """Return the ids that the task added, and the earlier versions of the records it changed.
+
+        Return None if there is no valid journal for this task.
+        """
+        if (state := self._valid_state(work)) is None:
             return None
         rows = self._database.rows
         added = rows(
@@ -70,9 +74,9 @@ class Journal:
         return [record_id for (record_id,) in added], [codec.decode(body) for (body,) in earlier]
 
     def awaits_work(self) -> bool:
-        """Whether interrupted work can still start again cleanly. A write would end that."""
+        """Return whether an interrupted task can still be undone. Any other write ends that."""
         state = self._saved()
-        return state is not None and self._intact(state.work) is not None
+        return state is not None and self._valid_state(state.work) is not None
 
     def holds_any(self) -> bool:
         return bool(self._database.value("SELECT 1 FROM journal LIMIT 1"))
@@ -82,11 +86,11 @@ class Journal:
             self._database.rows("DELETE FROM journal")
             self._database.rows("DELETE FROM meta WHERE name = 'journal'")
 
-    def _saved(self) -> _State | None:
+    def _saved(self) -> _JournalState | None:
         saved = self._database.value("SELECT value FROM meta WHERE name = 'journal'")
-        return _State(*json.loads(saved)) if saved else None
+        return _JournalState(*json.loads(saved)) if saved else None
 
-    def _intact(self, work: str) -> _State | None:
+    def _valid_state(self, work: str) -> _JournalState | None:
         state = self._saved()
         if state is None or state.work != work:
             return None
@@ -94,7 +98,7 @@ class Journal:
         traces = "SELECT count(*) FROM records WHERE type = 'trace' AND version > ?"
         return state if changes == self._database.value(traces, [state.sequence]) else None
 
-    def _save(self, state: _State) -> None:
+    def _save(self, state: _JournalState) -> None:
         self._database.rows(
             "INSERT OR REPLACE INTO meta VALUES ('journal', ?)", [json.dumps(state)]
         )

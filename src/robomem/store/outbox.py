@@ -1,4 +1,4 @@
-"""Which records Neo4j has yet to receive. There is one mark for an id, and it holds no content."""
+"""Tracks the records that Neo4j has yet to receive, with one mark per record and no content."""
 
 import json
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _MARKS = (
 
 class Mark(NamedTuple):
     id: str
-    #: Grows with every change to the memory. The record may since have been deleted.
+    #: The store's change counter at the record's last change, which may be its deletion.
     version: int
 
 
@@ -31,11 +31,11 @@ class Outbox:
         return self._database.value("SELECT count(*) FROM outbox")
 
     def mark(self, versions: Iterable[tuple[int, int]]) -> None:
-        """Note the keys and versions of stored records, in the transaction that changes them."""
+        """Mark records by (key, version). Call this in the transaction that changes them."""
         self._database.each("INSERT OR REPLACE INTO outbox VALUES (?, ?, NULL)", versions)
 
     def mark_new(self, key: int, version: int, record_id: str) -> None:
-        """It takes the place of any mark for the deletion of an earlier record with that id."""
+        """Mark a stored record, replacing any pending deletion of a record with the same id."""
         self._database.rows("DELETE FROM outbox WHERE removed_id = ?", [record_id])
         self.mark([(key, version)])
 
@@ -45,12 +45,12 @@ class Outbox:
         )
 
     def pending(self, limit: int) -> list[Mark]:
-        """The oldest marks."""
+        """Return the oldest marks."""
         rows = self._database.rows(f"{_MARKS} ORDER BY version LIMIT ?", [limit])
         return [Mark(*row) for row in rows]
 
     def waiting(self, record_ids: Iterable[str]) -> set[str]:
-        """Those with a change that Neo4j has yet to receive."""
+        """Return those of the ids that have a change which Neo4j has yet to receive."""
         rows = self._database.rows(f"{_MARKS} WHERE {_OF_IDS}", [json.dumps(list(record_ids))])
         return {record_id for record_id, _ in rows}
 
@@ -59,7 +59,7 @@ class Outbox:
         self._clear(f"version IN {_GIVEN}", [mark.version for mark in marks])
 
     def unmark(self, record_ids: Iterable[str]) -> None:
-        """What came from Neo4j need not go back there."""
+        """Clear the marks of these records, which came from Neo4j and need not be sent back."""
         self._clear(_OF_IDS, list(record_ids))
 
     def _clear(self, condition: str, given: list) -> None:
@@ -68,9 +68,9 @@ class Outbox:
             self._database.rows(f"DELETE FROM outbox WHERE {condition}", [json.dumps(given)])
 
     def mark_all(self) -> None:
-        """Send everything again, as to a new database."""
+        """Mark every record to be sent again, for example to a new Neo4j database."""
         with self._database.transaction():
-            # Deletions too, for a database that was restored from a backup.
+            # Deletions are sent too, in case Neo4j was restored from an older backup.
             self._database.rows(
                 "INSERT OR REPLACE INTO outbox SELECT key, version, id FROM removals"
                 " WHERE id NOT IN (SELECT id FROM records) ORDER BY version"
@@ -80,7 +80,7 @@ class Outbox:
             )
 
     def drop_needless_marks(self) -> None:
-        """A Neo4j that never had a record need not hear of its deletion."""
+        """Drop the marks of deletions if nothing has ever been sent to Neo4j."""
         self._database.rows(
             "DELETE FROM outbox WHERE NOT EXISTS (SELECT 1 FROM meta WHERE name = 'outbox.sent')"
             " AND removed_id IS NOT NULL"

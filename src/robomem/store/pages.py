@@ -21,7 +21,7 @@ _CONSTANTS = {0: None, 8: 0, 9: 1}
 
 
 class Cell(NamedTuple):
-    """Where a row is."""
+    """The location of a row: its page number and its byte offset in that page."""
 
     page: int
     offset: int
@@ -31,16 +31,17 @@ class Row(NamedTuple):
     cell: Cell
     #: None in an index, or in a table without rowids.
     rowid: int | None
-    #: A column that is the rowid holds None.
+    #: The row's columns. An INTEGER PRIMARY KEY column holds None, as SQLite stores it in `rowid`.
     values: tuple[Any, ...]
 
 
 class PageReader:
-    """The file as of the last commit in its write-ahead log. It writes nothing."""
+    """Reads a database file as of the last commit in its write-ahead log. It writes nothing."""
 
     def __init__(self, path: Path):
         self._logged, committed_pages = _read_log(Path(f"{path}-wal"))
-        # Closing a plain file would drop the locks that SQLite holds on it in this process.
+        # Open through SQLite's VFS: closing an ordinary descriptor would release the POSIX locks
+        # that SQLite holds on the file in this process.
         flags = [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0]
         self._file = apsw.VFSFile("", str(path.resolve()), flags)
         self._page_count = committed_pages or -(-self._file.xFileSize() // _PAGE_BYTES)
@@ -49,9 +50,9 @@ class PageReader:
         self._file.xClose()
 
     def rows(self) -> Iterator[Row]:
-        """Every row of every table and index that can be read.
+        """Yield every readable row of every table and index.
 
-        Deleted rows are not among them: no page lists them, and free pages are zeroed.
+        Deleted rows do not appear, because no page lists them and free pages are zeroed.
         """
         for number in range(1, self._page_count + 1):
             page = self._page(number)
@@ -70,7 +71,7 @@ class PageReader:
         return self._row(self._page(cell.page), cell)
 
     def _page(self, number: int) -> bytes:
-        """A page that the disk cannot read counts as zeros."""
+        """Return a page's bytes, or zeros if the page cannot be read."""
         page = self._logged.get(number, b"")
         if not page and 0 < number <= self._page_count:
             with suppress(apsw.Error):
@@ -98,17 +99,17 @@ class PageReader:
 
 
 def _local_bytes(size: int, kind: int) -> int:
-    """How much of a row is in its own page. The rest is in a chain of overflow pages."""
-    most = _PAGE_BYTES - 35 if kind == _TABLE_LEAF else (_PAGE_BYTES - 12) * 64 // 255 - 23
-    if size <= most:
+    """Return how many bytes of a row are in its own page. The rest are in overflow pages."""
+    max_local = _PAGE_BYTES - 35 if kind == _TABLE_LEAF else (_PAGE_BYTES - 12) * 64 // 255 - 23
+    if size <= max_local:
         return size
-    least = (_PAGE_BYTES - 12) * 32 // 255 - 23
-    local = least + (size - least) % (_PAGE_BYTES - 4)
-    return local if local <= most else least
+    min_local = (_PAGE_BYTES - 12) * 32 // 255 - 23
+    local = min_local + (size - min_local) % (_PAGE_BYTES - 4)
+    return local if local <= max_local else min_local
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """Return the number, and the position after it."""
+    """Decode the variable-length integer at `at`. Return it and the offset after it."""
     value = 0
     for position in range(at, at + 8):
         value = value << 7 | data[position] & 0x7F

@@ -1,11 +1,11 @@
-"""Which other robots this memory has heard from."""
+"""Records the fleet's other robots, and the erasures that they have yet to be sent."""
 
 import json
 
 from robomem.records.base import Record
 from robomem.store.store import Store
 
-_ROBOTS, _UNTOLD = "fleet.robots", "fleet.untold"
+_ROBOTS, _UNSENT_ERASURES = "fleet.robots", "fleet.untold"
 
 
 def known_peers(store: Store) -> list[str]:
@@ -23,18 +23,24 @@ def note_peer(store: Store, robot: str) -> None:
 
 
 def untold(store: Store) -> list[str]:
-    """The erasures of people that were asked for here, and that no other robot can know of."""
-    listed = json.loads(store.meta(_UNTOLD) or "[]")
+    """Return the ids of the erasures of people that were requested here and are not yet synced."""
+    listed = json.loads(store.meta(_UNSENT_ERASURES) or "[]")
     return sorted(store.outbox.waiting(listed)) if listed else []
 
 
 def note_untold(store: Store, *erasure_ids: str) -> None:
-    """It also drops those that have been sent, which a later sending again must not revive."""
-    if erasure_ids or json.loads(store.meta(_UNTOLD) or "[]") != untold(store):
+    """Add erasures to the unsent list, and drop from it those that have been sent.
+
+    If sent ones stayed listed, a full resend would make them look unsent again.
+    """
+    if erasure_ids or json.loads(store.meta(_UNSENT_ERASURES) or "[]") != untold(store):
         with store.transaction():
-            store.set_meta(_UNTOLD, json.dumps(sorted([*untold(store), *erasure_ids])))
+            store.set_meta(_UNSENT_ERASURES, json.dumps(sorted([*untold(store), *erasure_ids])))
 
 
 def belongs_to_a_peer(store: Store, record: Record) -> bool:
-    """Another origin may also be that of an import, which nobody else is there to change."""
+    """Return whether a known fleet robot made the record, so that only it may change it.
+
+    An imported record also has another origin, but may be changed here.
+    """
     return record.origin != store.robot and record.origin in known_peers(store)

@@ -1,4 +1,4 @@
-"""Keeps a memory to its owner."""
+"""Sets file permissions so that only a memory's owner has access."""
 
 import os
 import stat
@@ -6,31 +6,31 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-_OURS = ("memory.sqlite*", "memory.reserve", "evidence", "ingest.lock", "ingest.holder")
-_OTHERS = 0o077
+_MEMORY_FILES = ("memory.sqlite*", "memory.reserve", "evidence", "ingest.lock", "ingest.holder")
+_GROUP_AND_OTHER_BITS = 0o077
 
 
 def private_opener(path: str, flags: int) -> int:
-    """For `open`, so that a new file is never readable by others, not even briefly."""
+    """An `opener` for `open` that creates files which only their owner can ever read."""
     return os.open(path, flags, 0o600)
 
 
 def exposed(folder: Path) -> Iterator[Path]:
-    """The parts of a memory to which others have access.
+    """Yield the memory's files and folders to which other users have access.
 
-    A folder that also holds other things, such as a home folder, is not ours to close.
+    The folder itself is left out if it also holds unrelated files, as a home folder does.
     """
-    parts = {path for pattern in _OURS for path in folder.glob(pattern)}
+    parts = {path for pattern in _MEMORY_FILES for path in folder.glob(pattern)}
     if parts == set(folder.iterdir()) and not folder.stat().st_mode & stat.S_ISVTX:
         parts.add(folder)
     for path in sorted(parts):
-        with suppress(FileNotFoundError):  # the log goes when the last process closes
-            if path.stat().st_mode & _OTHERS:
+        with suppress(FileNotFoundError):  # The WAL may be deleted meanwhile.
+            if path.stat().st_mode & _GROUP_AND_OTHER_BITS:
                 yield path
 
 
 def restrict(folder: Path) -> None:
-    """Some file systems have no modes. `robomem check` reports what stays open."""
+    """Remove other users' access where the file system allows. `robomem check` reports the rest."""
     with suppress(OSError):
         for path in exposed(folder):
-            path.chmod(stat.S_IMODE(path.stat().st_mode) & ~_OTHERS)
+            path.chmod(stat.S_IMODE(path.stat().st_mode) & ~_GROUP_AND_OTHER_BITS)

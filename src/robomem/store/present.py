@@ -1,4 +1,4 @@
-"""The memory's present time, which a record with a wrong date does not move."""
+"""Determines the memory's current time, in a way that a wrongly dated record cannot distort."""
 
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
@@ -9,15 +9,15 @@ from robomem.records.observations import OBSERVATION_TYPES
 from robomem.store.reader import StoreReader
 from robomem.store.store import Store
 
-#: Clocks that are set may still differ by this much.
+#: The tolerated difference between two correctly set clocks.
 CLOCK_SKEW = timedelta(minutes=5)
 #: A clock that reads earlier than this was never set, as on a board with no battery.
 _EARLIEST_SET_CLOCK = datetime(2026, 1, 1, tzinfo=timezone.utc)
-#: In `meta`: the latest time given to `note_time_reached`.
+#: The `meta` key of the latest time given to `note_time_reached`.
 _REACHED = "time_reached"
-_NOTE_EVERY = timedelta(minutes=1)
-#: A simulation is never this far ahead of the time known to be reached. A wrong clock may be.
-_LONGEST_STEP = timedelta(days=7)
+_SAVE_INTERVAL = timedelta(minutes=1)
+#: A larger jump beyond `time_reached` is taken for a wrong clock, not for a fast simulation.
+_MAX_STEP_AHEAD = timedelta(days=7)
 
 
 class Present(NamedTuple):
@@ -27,7 +27,7 @@ class Present(NamedTuple):
 
 
 def present(store: StoreReader) -> Present:
-    """Return the clock's time, or the last observation's if that may rightly be later."""
+    """Return the wall-clock time, or the last observation's time if that is plausibly later."""
     clock = times.now()
     latest = store.latest_time(*OBSERVATION_TYPES) or clock
     if latest <= clock:
@@ -43,15 +43,15 @@ def present(store: StoreReader) -> Present:
 
 
 def time_reached(store: StoreReader) -> datetime | None:
-    """Return how far time can have got, or None if the clock is not set.
+    """Return the latest plausible current time, or None if the system clock is not set.
 
-    That is later than the clock after a fast simulation, or while a recording that was ingested
-    faster than it plays has not ended.
+    The result is ahead of the clock after a fast simulation, or after a recording was ingested
+    faster than real time.
     """
     clock = times.now()
     if clock < _EARLIEST_SET_CLOCK:
         return None
-    reached = max(clock, _noted(store))
+    reached = max(clock, _saved_time(store))
     for recording in store.select(Recording, since=reached):
         if recording.time <= reached + CLOCK_SKEW:
             reached = max(reached, recording.last_time)
@@ -59,30 +59,30 @@ def time_reached(store: StoreReader) -> datetime | None:
 
 
 def ahead_after(store: StoreReader) -> datetime:
-    """Return the time after which a record counts as dated ahead."""
+    """Return the time beyond which a record is considered to be wrongly dated in the future."""
     reached = time_reached(store)
     return datetime.max.replace(tzinfo=timezone.utc) if reached is None else reached + CLOCK_SKEW
 
 
 def simulation_start(store: Store) -> datetime | None:
-    """Return where the memory ends, unless a wrong clock put that far ahead."""
+    """Return the last observation's time, or the present if that time is implausibly late."""
     latest, now = store.latest_time(*OBSERVATION_TYPES), present(store).time
-    return now if latest and latest - now > _LONGEST_STEP else latest
+    return now if latest and latest - now > _MAX_STEP_AHEAD else latest
 
 
 def follow_node_time(store: Store, time: datetime) -> None:
-    """Take a live node's own time, which gets ahead of the clock in a fast simulation."""
-    reached = time_reached(store) if time - _NOTE_EVERY > times.now() else None
-    if reached and time - reached <= _LONGEST_STEP:
+    """Record a live node's time if it is ahead of the wall clock, as in a fast simulation."""
+    reached = time_reached(store) if time - _SAVE_INTERVAL > times.now() else None
+    if reached and time - reached <= _MAX_STEP_AHEAD:
         note_time_reached(store, time)
 
 
 def note_time_reached(store: Store, time: datetime) -> None:
-    """Record that time has rightly got ahead of the clock."""
-    if time - _NOTE_EVERY > times.now() and time - _NOTE_EVERY > _noted(store):
+    """Record that the memory's time is legitimately ahead of the wall clock."""
+    if time - _SAVE_INTERVAL > times.now() and time - _SAVE_INTERVAL > _saved_time(store):
         store.set_meta(_REACHED, time.isoformat())
 
 
-def _noted(store: StoreReader) -> datetime:
+def _saved_time(store: StoreReader) -> datetime:
     noted = store.meta(_REACHED)
     return datetime.fromisoformat(noted) if noted else times.EPOCH

@@ -1,4 +1,4 @@
-"""What a user has asked not to be recorded: times of pause, and private places."""
+"""Stores and reads the privacy rules: pauses in recording, and private places."""
 
 import json
 from datetime import datetime
@@ -11,15 +11,15 @@ from robomem.records.reports import Privacy
 from robomem.records.times import from_ns, now, to_ns
 from robomem.store.store import Store
 
-#: In the store's `meta`. Past pauses are kept for records that arrive late.
+#: The `meta` key of the pauses. Past pauses are retained to filter records that arrive late.
 _PAUSES = "pauses"
-#: In the store's `meta`: not empty if only a ROS client asked for the present pause.
+#: The `meta` key that is non-empty if only a ROS client asked for the current pause.
 PAUSED_OVER_ROS = "paused_over_ros"
 _RECENT_VISITS = 20
 
 
 def _pauses(store: Store) -> list[list[int]]:
-    """Start and end on the wall clock, oldest first. The end of the present one is 0."""
+    """Return each pause's wall-clock start and end in ns, oldest first. 0 means not ended."""
     return json.loads(store.meta(_PAUSES) or "[]")
 
 
@@ -58,7 +58,8 @@ def read_rules(store: Store) -> PrivacyRules:
     names = frozenset(
         place_key(known.name) for each in marked for known in entity_index.names(each)
     )
-    # "The nursery" may have been learnt as another place than the private "nursery".
+    # Places with an equivalent name are private too: "The nursery" may be stored apart from
+    # "nursery".
     namesakes = [
         place.id
         for place in (places if names else ())

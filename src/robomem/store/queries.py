@@ -1,4 +1,4 @@
-"""Queries for records in order of time, which read no more of an index than they return."""
+"""Time-ordered record queries, which read only the index entries that they return."""
 
 import json
 import re
@@ -17,26 +17,26 @@ from robomem.store.schema import IS_LONG, LONG_US
 from robomem.store.scope import Scope
 from robomem.store.search.hits import Hits
 
-#: Up to this many runs of an index are merged as they are read. More are sorted.
-_MOST_MERGED = 24
+#: Up to this many sorted index ranges are merged as they are read. Beyond that, SQLite sorts.
+_MAX_MERGED_RANGES = 24
 #: The key of a record that is not in the store.
 NO_KEY = 0
 
 
-class _Source(NamedTuple):
+class _IndexRange(NamedTuple):
     table: str
-    #: The condition for a stretch of its index that is in order of time, or for many at once.
+    #: The SQL condition that selects one time-ordered range of the table's index, or several.
     run: str
 
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
-_BY_TYPE = _Source("records", "type = ?")
-_BY_TARGET = _Source("mentions", "target = ? AND type = ?")
-_BY_LISTS = _Source("mentions", f"target {_LISTED} AND type {_LISTED}")
+_BY_TYPE = _IndexRange("records", "type = ?")
+_BY_TARGET = _IndexRange("mentions", "target = ? AND type = ?")
+_BY_LISTS = _IndexRange("mentions", f"target {_LISTED} AND type {_LISTED}")
 
 
 class Repeats(NamedTuple):
-    """Records that tell the same at different times."""
+    """A group of records that report the same thing at different times (see `Record.gist`)."""
 
     example: Record
     #: Shape (records, 3): each one's key, start and end in microseconds.
@@ -55,13 +55,13 @@ def in_order(
         f"SELECT found.time_us, key, body FROM ({keys}) AS found CROSS JOIN records USING (key)",
         parameters,
     )
-    # They come in order, but SQL does not promise that, and would copy every body to sort them.
+    # SQL does not guarantee the join's order, and ORDER BY would copy every body, so sort here.
     rows.sort(reverse=newest_first)
     return [codec.decode(row[2]) for row in rows]
 
 
 def repeats(database: Database, scope: Scope, among: int) -> list[Repeats]:
-    """The latest `among` records about some entities, of which one is read for each gist."""
+    """Group the latest `among` records in scope by `Record.gist`, decoding one per group."""
     select, parameters = _ordered("time_us, key, end_us, gist", scope, True, among)
     (columns,) = database.rows(
         "SELECT group_concat(key), group_concat(time_us), group_concat(end_us - time_us),"
@@ -81,7 +81,7 @@ def repeats(database: Database, scope: Scope, among: int) -> list[Repeats]:
 def last_about_each(
     database: Database, types: Collection[type[Record]], targets: Iterable[str], until_us: int
 ) -> dict[str, Record]:
-    """For each id, the latest record of one of these types that mentions it."""
+    """Return, for each target id, the latest record of these types that mentions it."""
     rows = database.rows(
         "SELECT target.value, body FROM json_each(?1) AS target CROSS JOIN records"
         " ON records.key = (SELECT key FROM mentions WHERE mentions.target = target.value"
@@ -95,7 +95,7 @@ def last_about_each(
 def unmentioned(
     database: Database, types: Collection[type[Record]], targets: Iterable[str]
 ) -> dict[str, set[str]]:
-    """For each type's name, the ids that no record of it mentions."""
+    """Return, for each type name, the target ids that no record of that type mentions."""
     listed = json.dumps(list(targets))
     sql = (
         "SELECT json_group_array(given.value) FROM json_each(?1) AS given"
@@ -112,7 +112,7 @@ def _ordered(
     runs: list[tuple[str, ...]]
     if about is None and names:
         source, runs = _BY_TYPE, [(name,) for name in names]
-    elif about and 0 < len(names) * len(about) <= _MOST_MERGED:
+    elif about and 0 < len(names) * len(about) <= _MAX_MERGED_RANGES:
         source, runs = _BY_TARGET, [(target, name) for target in about for name in names]
     else:
         source, runs = _BY_LISTS, [(json.dumps(list(about or ())), json.dumps(names))]
@@ -123,20 +123,27 @@ def _ordered(
 
 @lru_cache(maxsize=256)
 def _statement(
-    columns: str, source: _Source, runs: int, has_since: bool, has_until: bool, newest_first: bool
+    columns: str,
+    source: _IndexRange,
+    runs: int,
+    has_since: bool,
+    has_until: bool,
+    newest_first: bool,
 ) -> str:
-    """Its parameters are since, until and the limit, and then those of each run."""
+    """Build the query. Its parameters are since, until and limit, then those of each range."""
     table, times = source.table, " AND time_us <= ?2" if has_until else ""
     by_time = " INDEXED BY records_by_time" if table == "records" else ""
     spans = [(by_time, times)]
-    if has_since:  # what ends after it starts at most an hour before, or is one of a few long ones
+    # A record that ends after `since` either starts at most an hour before it, or is in the small
+    # index of long records.
+    if has_since:
         spans = [
             (by_time, f"{times} AND end_us >= ?1 AND time_us >= ?1 - {LONG_US}"),
             (f" INDEXED BY long_{table}", f"{times} AND end_us >= ?1 AND {IS_LONG}"),
         ]
     numbers = count(4)
     conditions = [re.sub(r"\?", lambda _: f"?{next(numbers)}", source.run) for _ in range(runs)]
-    # One run holds a record once. Several are joined by UNION, which drops repeats too.
+    # A single range has no duplicates, and UNION removes those between ranges.
     select = "SELECT DISTINCT" if source is _BY_LISTS else "SELECT"
     merged = " UNION ".join(
         f"{select} {columns} FROM {table}{index} WHERE {condition}{within}"
@@ -144,5 +151,5 @@ def _statement(
         for index, within in spans
     )
     order = "DESC" if newest_first else "ASC"
-    # The plus keeps SQLite from compiling the statement again for each limit that is bound.
+    # The unary plus stops SQLite from recompiling the statement for each new limit.
     return f"{merged} ORDER BY time_us {order}, key {order} LIMIT +?3"

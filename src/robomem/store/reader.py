@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class WordReader(Protocol):
-    """The reads of `WordIndex`."""
+    """The read-only methods of `KeywordIndex`."""
 
     def matching(self, text: str) -> KeywordMatches: ...
 
@@ -28,7 +28,7 @@ class WordReader(Protocol):
 
 
 class VectorReader(Protocol):
-    """The reads of `VectorIndex`."""
+    """The read-only methods of `VectorIndex`."""
 
     def get(self, record_ids: Collection[str], model: str) -> dict[str, Embedding]: ...
 
@@ -40,7 +40,7 @@ class VectorReader(Protocol):
 
 
 class FileReader(Protocol):
-    """The reads of `EvidenceFiles`."""
+    """The read-only methods of `EvidenceFiles`."""
 
     def path(self, evidence: Evidence) -> Path: ...
 
@@ -48,7 +48,7 @@ class FileReader(Protocol):
 
 
 class StoreReader(Protocol):
-    """All that a read may ask of a memory. `Store` documents each member."""
+    """The read-only methods of a memory. `Store` documents each of them."""
 
     @property
     def robot(self) -> str: ...

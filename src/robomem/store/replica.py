@@ -1,11 +1,11 @@
-"""What a store needs to hold other robots' records beside its own."""
+"""The store operations that fleet sync needs beyond the outbox."""
 
 import json
 from collections.abc import Iterable
 
 from robomem.store.database import Database
 from robomem.store.outbox import Outbox
-from robomem.store.search.marking import keys_of
+from robomem.store.search.record_keys import keys_of
 
 
 class Replica:
@@ -13,7 +13,7 @@ class Replica:
         self._database = database
 
     def touch(self, record_ids: Iterable[str]) -> None:
-        """Send those that exist again, as if they had changed."""
+        """Give these records new versions and mark them, so that they are sent to Neo4j again."""
         database = self._database
         with database.transaction():
             for key in keys_of(database, record_ids).values():
@@ -22,7 +22,7 @@ class Replica:
                 Outbox(database).mark([mark])
 
     def removed_types(self, versions: Iterable[int]) -> dict[str, str]:
-        """The id and the type of what was deleted at each of these versions."""
+        """Return the id and type name of each record that was deleted at one of these versions."""
         return dict(
             self._database.rows(
                 "SELECT id, type FROM removals WHERE version IN (SELECT value FROM json_each(?))",

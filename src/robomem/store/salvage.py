@@ -1,4 +1,4 @@
-"""Builds a new store from all that can still be read of a damaged one."""
+"""Recovers all that is still readable in a damaged store into a new one."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -21,31 +21,31 @@ from robomem.records.times import from_ns
 from robomem.store import schema
 from robomem.store.folder import DATABASE_NAME, damaged, database_loss
 from robomem.store.health import read_only
-from robomem.store.jobs import MOST_ATTEMPTS
+from robomem.store.jobs import MAX_ATTEMPTS
 from robomem.store.pages import Cell, PageReader, Row
 from robomem.store.store import PURGE_DUE, Store
 
-#: Entries of `meta` that describe the old file, and not the memory.
+#: These `meta` entries describe the old database file rather than the memory.
 _NOT_COPIED = ("journal", PURGE_DUE)
-#: In an index on a type and a number, a number this large is a time, and a smaller one a version.
-_LEAST_TIME_US = 10**12
+#: The time and version indexes have rows of the same shape. A number this large is a time.
+_MIN_TIME_US = 10**12
 
 
 @dataclass
 class Salvaged:
     store: Store
-    #: What could not be saved, in words.
+    #: Descriptions of what could not be recovered.
     losses: list[str]
     #: For each evidence record, its file's checksum, where that survived.
     checksums: dict[str, int]
 
 
 def salvage(folder: Path, into: Path) -> Salvaged:
-    """Copy records, vectors, jobs and settings. The caller adds the words and the files."""
+    """Copy records, vectors, jobs and settings. The caller adds the keyword index and the files."""
     if not (folder / DATABASE_NAME).exists():
         raise damaged(cast(str, database_loss(folder)))
     with ExitStack() as stack:
-        # An open read keeps a running memory from changing the pages meanwhile.
+        # An open read transaction stops a running memory from changing the pages meanwhile.
         if database_loss(folder) is None:
             with suppress(apsw.Error):
                 connection = stack.enter_context(closing(read_only(folder)))
@@ -54,12 +54,12 @@ def salvage(folder: Path, into: Path) -> Salvaged:
             pages = stack.enter_context(closing(PageReader(folder / DATABASE_NAME)))
         except (OSError, apsw.Error) as error:
             raise StoreFailure(f"cannot read {folder / DATABASE_NAME}: {error}") from error
-        found = _Found()
+        found = _RecoveredRows()
         for row in pages.rows():
             found.take(row)
         if not found.records:
             raise damaged(database_loss(folder) or f"no record in {folder} can be read")
-        store = Store(into, robot=found.meta.get("robot") or _commonest_origin(pages, found))
+        store = Store(into, robot=found.meta.get("robot") or _most_common_origin(pages, found))
         try:
             with store.transaction():
                 checksums = _fill(store, pages, found)
@@ -71,20 +71,20 @@ def salvage(folder: Path, into: Path) -> Salvaged:
 
 
 @dataclass
-class _Found:
-    """Rows, sorted by their shape, since the page that names their table may be lost."""
+class _RecoveredRows:
+    """Recovered rows, classified by column types, since the page naming their table may be lost."""
 
-    #: By key, where the record is.
+    #: The location of each intact record, by key.
     records: dict[int, Cell] = field(default_factory=dict)
     vectors: dict[int, list[Cell]] = field(default_factory=lambda: defaultdict(list))
     jobs: dict[int, tuple[str, str]] = field(default_factory=dict)
     meta: dict[str, str] = field(default_factory=dict)
     sequence: int = 0
-    #: From the indexes, by key: each record's type, a time of it, and for an erasure its targets.
+    #: Recovered from the indexes, by key: each record's type and time, and an erasure's targets.
     types: dict[int, str] = field(default_factory=dict)
     times_us: dict[int, int] = field(default_factory=dict)
     erased: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
-    #: Rows of a name and a number. For an evidence id these are its key and its file's checksum.
+    #: Rows that hold a name and a number. For an evidence id, the numbers are its key and its CRC.
     numbers: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     def take(self, row: Row) -> None:
@@ -98,14 +98,14 @@ class _Found:
                     self.sequence = max(self.sequence, version)
             case (None, int(key), str(model), bytes(data)) if Embedding(model, data).is_valid():
                 self.vectors[key].append(row.cell)
-            case (None, str(kind), str(record_id), int(attempts)) if attempts <= MOST_ATTEMPTS:
+            case (None, str(kind), str(record_id), int(attempts)) if attempts <= MAX_ATTEMPTS:
                 self.jobs[row.rowid] = kind, record_id
 
     def _take_index_row(self, row: Row) -> None:
         match row.values:
             case (str(name), int(number), int(key)) if name in schema.TYPE_NAMES:
                 self.types[key] = name
-                if number >= _LEAST_TIME_US:
+                if number >= _MIN_TIME_US:
                     self.times_us[key] = min(number, self.times_us.get(key, number))
             case (str(target), "erasure", int(), int(key), int(), _):
                 self.erased[key].append(target)
@@ -129,18 +129,18 @@ def _record(pages: PageReader, cell: Cell) -> Record:
     return codec.decode(pages.row(cell).values[6])
 
 
-def _commonest_origin(pages: PageReader, found: _Found) -> str:
+def _most_common_origin(pages: PageReader, found: _RecoveredRows) -> str:
     origins = Counter(_record(pages, cell).origin for cell in found.records.values())
     return origins.most_common(1)[0][0]
 
 
-def _fill(store: Store, pages: PageReader, found: _Found) -> dict[str, int]:
+def _fill(store: Store, pages: PageReader, found: _RecoveredRows) -> dict[str, int]:
     for name, value in found.meta.items():
         if name not in _NOT_COPIED:
             store.set_meta(name, value)
     store.continue_sequence(found.sequence)
     in_order = sorted(found.records.items())
-    # Erasures go first, so that they bar whatever a stale page may still hold.
+    # Store erasures first, so that they block any erased record that a stale page still holds.
     cells = (cell for _, cell in in_order if pages.row(cell).values[2] == Erasure.type_name())
     store.put(*(_record(pages, cell) for cell in cells), *_rebuilt_erasures(found))
     checksums, mentioned = dict[str, int](), dict[str, Record]()
@@ -160,12 +160,13 @@ def _fill(store: Store, pages: PageReader, found: _Found) -> dict[str, int]:
     return checksums
 
 
-def _rebuilt_erasures(found: _Found) -> Iterator[Erasure]:
-    """The index of mentions still lists the ids that a lost erasure barred."""
+def _rebuilt_erasures(found: _RecoveredRows) -> Iterator[Erasure]:
+    """Rebuild lost erasures from the `mentions` index, which still lists their erased ids."""
     for key in found.erased.keys() - found.records.keys():
         erased = tuple(sorted(set(found.erased[key]) - {SPAN}))
         time = from_ns(found.times_us.get(key, 0) * 1000)
-        # Other memories widen a user's erasure to the whole person, so claim that only for a name.
+        # Other robots extend a "user" erasure to the whole person, so use that reason only if a
+        # name was erased.
         is_of_a_name = SPAN not in found.erased[key] and any(i.startswith("name_") for i in erased)
         reason: Literal["user", "expiry"] = "user" if is_of_a_name else "expiry"
         yield Erasure(id=make_id("erasure", erased), time=time, erased=erased, reason=reason)
@@ -178,7 +179,7 @@ def entities_mentioned(record: Record) -> list[str]:
 
 
 def put_stand_ins(store: Store, first_mentions: Iterable[tuple[str, Record]]) -> None:
-    """Make a bare entity for each one that is lost, so that its names and history stay readable."""
+    """Store a placeholder for each missing entity, so that its names and history stay readable."""
     for entity_id, record in first_mentions:
         if store.get(entity_id) is None:
             kind = cast(Kind, entity_id.partition("_")[0])
@@ -187,7 +188,7 @@ def put_stand_ins(store: Store, first_mentions: Iterable[tuple[str, Record]]) ->
             )
 
 
-def _losses(found: _Found) -> list[str]:
+def _losses(found: _RecoveredRows) -> list[str]:
     losses, lost = [], found.lost_keys()
     counts = Counter(found.types[key] for key in lost)
     if lost:

@@ -1,4 +1,4 @@
-"""The stored format, and the steps from each version to the next."""
+"""The SQLite schema, and the migrations from each format version to the next."""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -9,9 +9,9 @@ from robomem.records.errors import BadInput
 
 APPLICATION_ID = int.from_bytes(b"RMEM", "big")
 
-#: How FTS5 splits a text. It then stems the words.
+#: The FTS5 tokenizer and its options. Porter stemming is applied to its output.
 TOKENIZER = ("unicode61", "remove_diacritics", "2")
-#: A type's place here is its number in `blocks`. Append only.
+#: A type's position in this tuple is its stored code in the `blocks` table. Only append to it.
 TYPE_NAMES = (
     *("entity", "name", "link", "sample", "vote", "utterance", "note", "sighting", "absence"),
     *("visit", "episode", "evidence", "recording", "fact", "erasure", "summary", "pin", "trace"),
@@ -105,7 +105,7 @@ MIGRATIONS: Sequence[Migration] = (_create,)
 
 
 def check_format(connection: apsw.Connection, migrations: Sequence[Migration]) -> int:
-    """Return the format version, having refused a file that this release must not touch."""
+    """Return the format version. Raise `BadInput` for a foreign database or a newer format."""
     version, application, tables = connection.execute(
         "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)"
         " FROM pragma_user_version, pragma_application_id"

@@ -1,4 +1,4 @@
-"""Which records a read may see."""
+"""A filter on records by type, entity and time."""
 
 import json
 from collections.abc import Collection
@@ -13,11 +13,11 @@ from robomem.records.times import to_us
 @dataclass(frozen=True)
 class Scope:
     types: Collection[type[Record]]
-    #: Keep records that mention any of these ids. Pass `Roster.members` to follow merges.
+    #: Match records that mention any of these ids. Pass `EntityIndex.members` to follow merges.
     about: Collection[str] | None = None
-    #: Keep records that end at or after this.
+    #: Match records that end at or after this time.
     since: datetime | None = None
-    #: Keep records that start at or before this.
+    #: Match records that start at or before this time.
     until: datetime | None = None
 
     @property
@@ -25,7 +25,7 @@ class Scope:
         return [record_type.type_name() for record_type in self.types]
 
     def sql(self) -> tuple[str, list[Any]]:
-        """A condition on the `records` table, and its parameters."""
+        """Return the filter as an SQL condition on the `records` table, with its parameters."""
         ends = {" AND time_us <= ?": self.until, " AND end_us >= ?": self.since}
         given = {sql: to_us(time) for sql, time in ends.items() if time is not None}
         times, bounds = "".join(given), given.values()

@@ -1,4 +1,4 @@
-"""What consolidation asks of the database: what has changed, and what takes needless room."""
+"""The queries that consolidation needs: disk usage, changed records and obsolete rows."""
 
 import json
 from collections.abc import Collection
@@ -14,21 +14,21 @@ from robomem.store.database import Database
 from robomem.store.outbox import Outbox
 from robomem.store.scope import Scope
 from robomem.store.search.blocks import start_epoch
-from robomem.store.search.marking import keys_of
+from robomem.store.search.record_keys import keys_of
 
 R = TypeVar("R", bound=Record)
 
-#: Every time zone's days begin on a quarter of an hour.
+#: Midnight in every time zone falls on a quarter hour of UTC.
 _QUARTER_US = 900 * 10**6
 
 
-class Space:
+class StorageQueries:
     def __init__(self, database: Database, folder: Path):
         self._database = database
         self._folder = folder
 
     def size(self) -> int:
-        """Bytes of the database and the evidence, without SQLite's log, which comes and goes."""
+        """Return the bytes of the database and evidence files, without the write-ahead log."""
         value = self._database.value
         files = sum(map(self.file_size, self._folder.glob("evidence/*/*")))
         return value("PRAGMA page_count") * value("PRAGMA page_size") + files
@@ -37,26 +37,27 @@ class Space:
     def file_size(path: Path) -> int:
         try:
             return path.stat().st_size
-        except FileNotFoundError:  # another process dropped it meanwhile
+        except FileNotFoundError:  # Another process deleted it meanwhile.
             return 0
 
     def free(self) -> int:
-        """Bytes of the database's empty pages, which `Store.compact` gives back."""
+        """Return the bytes in the database's free pages, which `Store.compact` releases."""
         value = self._database.value
         return value("PRAGMA freelist_count") * value("PRAGMA page_size")
 
     def drop_removals(self, types: Collection[type[Record]]) -> None:
-        """Forget that records of these types were deleted. No mirror may follow them."""
+        """Clear the log of deletions for these types, which no `RecordCache` may be tracking."""
         Outbox(self._database).drop_needless_marks()
         condition, parameters = Scope(types).sql()
         self._database.rows(f"DELETE FROM removals WHERE {condition}", parameters)
-        if set(types) != {Trace}:  # the indexes follow deletions too, but hold no traces
+        # The search indexes read that log too, so they must reload. Traces are not indexed.
+        if set(types) != {Trace}:
             start_epoch(self._database)
 
     def times_changed(
         self, types: Collection[type[Record]], version: int, since: datetime
     ) -> list[datetime]:
-        """Quarter hours with a record that changed after `version`, or starts from `since` on."""
+        """Return the quarter hours with records changed after `version` or dated from `since`."""
         condition, parameters = Scope(types).sql()
         quarters = f"SELECT time_us / {_QUARTER_US} FROM records WHERE {condition}"
         rows = self._database.rows(
@@ -68,7 +69,7 @@ class Space:
     def starting(
         self, types: Collection[type[Record]], first: datetime, last: datetime
     ) -> list[Record]:
-        """The records that start in that time, oldest first."""
+        """Return the records that start between `first` and `last`, oldest first."""
         condition, parameters = Scope(types, until=last).sql()
         rows = self._database.rows(
             f"SELECT body FROM records WHERE {condition} AND time_us >= ? ORDER BY time_us, key",
@@ -84,7 +85,7 @@ class Space:
         return keys_of(self._database, record_ids)
 
     def referring(self, record_type: type[R], field: str, ids: Collection[str]) -> list[R]:
-        """The records with one of the ids in a field. No index helps, so it is slow."""
+        """Return the records whose `field` holds one of the ids. It uses no index, so is slow."""
         rows = self._database.rows(
             "SELECT body FROM records WHERE type = ? AND body ->> ? IN"
             " (SELECT value FROM json_each(?))",
@@ -93,7 +94,7 @@ class Space:
         return [cast(R, codec.decode(body)) for (body,) in rows]
 
     def awaited_ids(self, kind: str) -> set[str]:
-        """The records that a background job of that kind has yet to read."""
+        """Return the ids of the records that have a queued job of this kind."""
         rows = self._database.rows("SELECT record_id FROM jobs WHERE kind = ?", [kind])
         return {record_id for (record_id,) in rows}
 

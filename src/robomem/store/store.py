@@ -1,4 +1,4 @@
-"""A memory folder: its records, and the indexes and queues that change with them."""
+"""The `Store`: a memory folder's records, with the indexes and queues that change with them."""
 
 from __future__ import annotations
 
@@ -35,10 +35,10 @@ from robomem.store.scope import Scope
 from robomem.store.search.blocks import drop_blocks
 from robomem.store.search.hits import Hits
 from robomem.store.search.keywords import KeywordIndex
-from robomem.store.search.marking import keys_of, mark_changed
 from robomem.store.search.mentions import Mentions
+from robomem.store.search.record_keys import keys_of, mark_changed
 from robomem.store.search.vectors import VectorIndex
-from robomem.store.space import Space
+from robomem.store.space import StorageQueries
 from robomem.store.tombstones import Tombstones
 
 log = logging.getLogger(__name__)
@@ -47,14 +47,14 @@ R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 
 _PAGE_ROWS = 1000
-#: A writer packs so many of each index's blocks at a milestone.
-_MOST_SEALED = 32
-#: In `meta`, from an erasure until its bytes have left the files.
+#: How many cache blocks of each search index one maintenance pass may write.
+_MAX_BLOCKS_PER_PASS = 32
+#: The `meta` key that is set from an erasure until its bytes have been removed from the disk.
 PURGE_DUE = "purge_due"
 
 
 class Store:
-    """Safe to share between threads. Other processes may have the folder open too."""
+    """Reads and writes one memory. It is thread-safe, and other processes may open it too."""
 
     def __init__(self, folder: Path, *, create: bool = True, robot: str | None = None):
         self.folder = folder
@@ -66,11 +66,11 @@ class Store:
         self.vectors = VectorIndex(self._database, mentions)
         self.hits = Hits(self._database)
         self._derived: dict[str, tuple[object, Any]] = {}
-        self._database.at_milestone = self._seal
+        self._database.on_maintenance_due = self._pack_index_blocks
         self.outbox = Outbox(self._database)
         self.replica = Replica(self._database)
         self.jobs = JobQueue(self._database)
-        self.space = Space(self._database, folder)
+        self.space = StorageQueries(self._database, folder)
         self.disk = Disk(folder, self._database)
         self.files = EvidenceFiles(folder, self._database)
         self.tombstones = Tombstones(self._database)
@@ -85,20 +85,22 @@ class Store:
         self._database.close()
 
     def transaction(self) -> AbstractContextManager[None]:
-        """All or nothing. It blocks other writers, so run no model inside."""
+        """Run the block atomically. It blocks other writers, so do not run a model inside it."""
         return self._database.transaction()
 
     def hasty_transaction(self) -> AbstractContextManager[None]:
-        """For a read that leaves a note: it waits neither for other writers nor for the disk."""
+        """Like `transaction`, but raise `StoreBusy` rather than wait, and do not sync to disk."""
         return self._database.hasty_transaction()
 
     def is_in_transaction(self) -> bool:
-        """Whether the calling thread is."""
+        """Return whether the calling thread is in a transaction."""
         return self._database.is_writing_here()
 
-    def _seal(self) -> int:
+    def _pack_index_blocks(self) -> int:
         with self.transaction():
-            return self.words.seal(_MOST_SEALED) + self.vectors.seal(_MOST_SEALED)
+            return self.words.pack_blocks(_MAX_BLOCKS_PER_PASS) + self.vectors.pack_blocks(
+                _MAX_BLOCKS_PER_PASS
+            )
 
     @property
     def entity_index(self) -> EntityIndex:
@@ -107,22 +109,24 @@ class Store:
 
     @property
     def sequence(self) -> int:
-        """Grows with every change, so a cache can tell whether it is stale."""
+        """The change counter. It grows with every change, so a cache can tell if it is stale."""
         return self._database.sequence
 
     def continue_sequence(self, sequence: int) -> None:
-        """Number the next changes after those of the store that this new one replaces."""
+        """Advance the change counter past that of the store which this new one replaces."""
         self._database.next_version(sequence)
 
     @property
     def rollbacks(self) -> int:
-        """What was kept in memory under an earlier count may never have been committed."""
+        """The number of rollbacks. A cache filled before the latest may hold uncommitted data."""
         return self._database.rollbacks
 
     def mirror(self, *types: type[R]) -> RecordCache[R]:
+        """Return an in-memory copy of the records of these types, which `refresh` updates."""
         return RecordCache(self._database, *types)
 
     def arrivals(self, *types: type[R]) -> ChangeFeed[R]:
+        """Return a feed of the records of these types that are added from now on."""
         return ChangeFeed(self._database, *types)
 
     def meta(self, name: str) -> Any:
@@ -132,13 +136,13 @@ class Store:
         self._database.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
 
     def keep_meta(self, name: str, value: str) -> str:
-        """Set a value unless there is one, and return the one that stands."""
+        """Set a `meta` value unless it is already set, and return the stored value."""
         if self.meta(name) is None:
             self._database.rows("INSERT OR IGNORE INTO meta VALUES (?, ?)", (name, value))
         return self.meta(name)
 
     def put(self, *records: Record) -> int:
-        """Add or replace records, and mark them for Neo4j. Returns how many really changed."""
+        """Add or replace records, and mark them for Neo4j. Return how many actually changed."""
         with self.transaction():
             return sum(self._put(r if r.origin else replace(r, origin=self.robot)) for r in records)
 
@@ -177,35 +181,35 @@ class Store:
         return True
 
     def is_erased(self, record_id: str) -> bool:
-        """An erased record can never be stored again."""
+        """Return whether this id was erased. An erased id can never be stored again."""
         return self.tombstones.holds(record_id)
 
     def is_barred(self, record: Record) -> bool:
-        """Whether `put` refuses it: it is erased, draws on what is, or lies in an erased span."""
+        """Return whether `put` refuses the record because of an erasure (see `Tombstones.bars`)."""
         return self.tombstones.bars(record)
 
     def fresh_id(self, record_id: str) -> str:
-        """The id itself, or if that was erased, one that follows from it."""
+        """Return the id itself or, if it was erased, a new id derived from it deterministically."""
         return self.tombstones.fresh_id(record_id)
 
     def unindex(self, record_id: str) -> None:
-        """Drop a record's words and vectors."""
+        """Remove a record from the keyword and vector indexes."""
         with self.transaction():
             for key in keys_of(self._database, [record_id]).values():
                 if self._unindex(key):
                     mark_changed(self._database, [key])
 
     def _unindex(self, key: int) -> bool:
-        """Whether it was in an index."""
+        """Delete the record's index rows, and return whether it had any."""
         rows = self._database.rows
         if words := rows("DELETE FROM texts WHERE key = ? RETURNING key", [key]):
             rows("DELETE FROM words WHERE rowid = ?", [key])
         return bool(rows("DELETE FROM vectors WHERE key = ? RETURNING key", [key]) or words)
 
     def compact(self) -> bool:
-        """Give back the room of all that was deleted. Call it outside any transaction.
+        """Reclaim the disk space of deleted data. Call this outside any transaction.
 
-        Returns False if a reader kept the log from being emptied.
+        Return False if a reader prevented the write-ahead log from being truncated.
         """
         database = self._database
         self.files.sweep()
@@ -213,17 +217,19 @@ class Store:
             try:
                 database.rows("INSERT INTO words (words) VALUES ('optimize')")
                 with self.transaction():
-                    self.vectors.drop_young_centres()
-                while self._seal():  # in short transactions, as other writers wait
+                    self.vectors.drop_small_sample_centres()
+                # Use short transactions, because other writers wait for each.
+                while self._pack_index_blocks():
                     pass
-                # `secure_delete` misses the copies that splitting a page leaves in its middle.
+                # `secure_delete` misses the stale copies of rows that a B-tree page split leaves
+                # behind.
                 database.vacuum()
             finally:
                 emptied = database.empty_log()
         return emptied
 
     def purge(self) -> None:
-        """Make the bytes of erased records leave the indexes, free pages, log and files."""
+        """Remove the bytes of erased records from the indexes, free pages, WAL and files."""
         due = self.meta(PURGE_DUE)
         try:
             if not self.compact():
@@ -296,7 +302,7 @@ class Store:
     @overload
     def get_many(self, record_ids: Iterable[str], record_type: type[R]) -> list[R]: ...
     def get_many(self, record_ids: Iterable[str], record_type: type[Record] = Record) -> list[Any]:
-        """The records that exist, in the order asked for."""
+        """Return those of the records that exist, in the order of `record_ids`."""
         rows = self._database.rows(
             "SELECT body FROM json_each(?) AS wanted CROSS JOIN records"
             " ON records.id = wanted.value ORDER BY wanted.key",
@@ -313,30 +319,30 @@ class Store:
         newest_first: bool = False,
         limit: int | None = None,
     ) -> list[R]:
-        """Records in order of their start time. `Scope` explains the filters."""
+        """Return records in order of start time. `Scope` explains the filters."""
         scope = Scope(types, about, since, until)
         return cast(list[R], queries.in_order(self._database, scope, newest_first, limit))
 
     def repeats(self, scope: Scope, among: int) -> list[queries.Repeats]:
-        """The latest `among` records about some entities, grouped by their gist."""
+        """Return the latest `among` records in scope, grouped by `Record.gist`."""
         return queries.repeats(self._database, scope, among)
 
     def last_about_each(
         self, *types: type[R], targets: Iterable[str], until: datetime | None
     ) -> dict[str, R]:
-        """For each id, the latest record that mentions it."""
+        """Return, for each target id, the latest record of these types that mentions it."""
         until_us = 2**62 if until is None else to_us(until)
         found = queries.last_about_each(self._database, types, targets, until_us)
         return cast(dict[str, R], found)
 
     def unmentioned(self, *types: type[Record], targets: Iterable[str]) -> dict[str, set[str]]:
-        """For each type's name, the ids that no record of it mentions."""
+        """Return, for each type name, the target ids that no record of that type mentions."""
         return queries.unmentioned(self._database, types, targets)
 
     def derived(
         self, name: str, types: Collection[type[Record]], make: Callable[[], T], *given: object
     ) -> T:
-        """What `make` gave last time, unless records of these types or the `given` have changed."""
+        """Return `make()`, cached under `name` until records of these types or `given` change."""
         value = self._database.value
         newest = "SELECT max(version) FROM records WHERE type = ?"
         as_of = (
@@ -345,12 +351,12 @@ class Store:
             self.rollbacks,
             given,
         )
-        if (kept := self._derived.get(name)) is None or kept[0] != as_of:
-            kept = self._derived[name] = as_of, make()
-        return kept[1]
+        if (cached := self._derived.get(name)) is None or cached[0] != as_of:
+            cached = self._derived[name] = as_of, make()
+        return cached[1]
 
     def last_changed(self, record_type: type[R], limit: int) -> list[R]:
-        """In the order of writing, newest first, which no clock can upset."""
+        """Return the most recently written records, newest first, whatever their timestamps."""
         rows = self._database.rows(
             "SELECT body FROM records WHERE type = ? ORDER BY version DESC LIMIT ?",
             (record_type.type_name(), limit),
@@ -362,7 +368,7 @@ class Store:
         return self._database.value(f"SELECT count(*) FROM records WHERE {condition}", parameters)
 
     def latest_time(self, *types: type[Record]) -> datetime | None:
-        """When the last of these records ends."""
+        """Return the latest end time among the records of these types."""
         ends_us = [
             self._database.value("SELECT max(end_us) FROM records WHERE type = ?", [name])
             for name in Scope(types).type_names
@@ -375,7 +381,7 @@ class Store:
     @overload
     def scan(self, *types: type[R]) -> Iterator[R]: ...
     def scan(self, *types: type[Record]) -> Iterator[Record]:
-        """Every record of these types, or of all, in the order first stored, a page at a time."""
+        """Yield every record of these types (or of all types), in the order first stored."""
         condition, parameters = Scope(types).sql() if types else ("true", [])
         key = 0
         while rows := self._database.rows(

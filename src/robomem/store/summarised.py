@@ -1,4 +1,4 @@
-"""Reads across the records that consolidation dropped, and those that it left."""
+"""Reads that cover both stored records and those that consolidation replaced with summaries."""
 
 from datetime import datetime
 from typing import cast
@@ -9,7 +9,7 @@ from robomem.store.reader import StoreReader
 
 
 def folded_ids(store: StoreReader, since: datetime, until: datetime) -> set[str]:
-    """Ids of the records that summaries have replaced, among them all that start in that time."""
+    """Return the ids of the dropped records of every summary that overlaps this span."""
     found: set[str] = set()
     for summary in store.select(Summary, since=since, until=until):
         found |= summary.folded_ids
@@ -19,7 +19,10 @@ def folded_ids(store: StoreReader, since: datetime, until: datetime) -> set[str]
 def presence(
     store: StoreReader, since: datetime | None, until: datetime | None, limit: int | None = None
 ) -> list[Sighting | Utterance]:
-    """Who and what was seen or heard, folded or not, oldest first; with `limit`, the latest."""
+    """Return the sightings and utterances in this span, summarised ones too, oldest first.
+
+    `limit` restricts the stored records to the latest, and summarised ones to the period of those.
+    """
     found = store.select(
         Sighting, Utterance, since=since, until=until, newest_first=True, limit=limit
     )[::-1]

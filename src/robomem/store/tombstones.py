@@ -1,4 +1,4 @@
-"""Which records erasures bar from the store."""
+"""Looks up erasures, to stop erased data from being stored again."""
 
 import json
 from datetime import datetime
@@ -31,7 +31,8 @@ class Tombstones:
         return bool(self._database.value(f"SELECT 1 {_OF_TARGET} = ? LIMIT 1", [record_id]))
 
     def bars(self, record: Record) -> bool:
-        # Every write asks, so the usual answer takes one query.
+        """Return whether the record, a record it depends on, or its time span was erased."""
+        # This runs on every write, so the common case takes a single query.
         targets = [SPAN, record.id, *filter(None, owners(record))]
         found = self._database.rows(
             f"SELECT DISTINCT target {_OF_TARGET} IN (SELECT value FROM json_each(?))",
@@ -42,9 +43,10 @@ class Tombstones:
         return bool(found)
 
     def spans(self) -> list[Erasure]:
-        """The erased spans, as far as they had passed when they were erased.
+        """Return the erased time spans, each cut off at the time of its erasure.
 
-        A tombstone from a clock that ran ahead must not bar what has yet to happen.
+        An erasure that is dated in the future is ignored, so that a clock which ran ahead cannot
+        block new records.
         """
         return [
             passed
@@ -65,7 +67,7 @@ class Tombstones:
             return self._spans
 
     def latest(self, count: int) -> list[Erasure]:
-        """Those that were stored last."""
+        """Return the `count` most recently stored erasures."""
         database = self._database
         with database.lock:
             if (as_of := (len(self), database.rollbacks, count)) != self._latest_as_of:
@@ -78,7 +80,7 @@ class Tombstones:
             return self._latest
 
     def names_and_their_bearers(self) -> list[str]:
-        """The ids of erased names, and of the people who were erased with them."""
+        """Return the ids of erased names, and of the people who were erased with them."""
         database = self._database
         with database.lock:
             if (as_of := (len(self), database.rollbacks)) != self._named_as_of:
@@ -91,7 +93,7 @@ class Tombstones:
             return self._named
 
     def aliases(self) -> dict[str, datetime]:
-        """The hashed forms of forgotten names, each with the time of its latest erasure."""
+        """Return the hashes of forgotten names, each with the time of its latest erasure."""
         rows = self._database.rows(
             f"SELECT target, max(time_us) {_OF_TARGET} GLOB 'alias_*' GROUP BY target"
         )

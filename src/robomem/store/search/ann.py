@@ -1,4 +1,8 @@
-"""One query's nearest vectors: codes in RAM pick candidates, and float16 on disk scores them."""
+"""Approximate nearest-neighbour search for one query vector.
+
+A Hamming search over 1-bit codes in RAM picks a pool of candidates. Their 2-bit codes give
+estimated cosines, and the best are then scored exactly from the float16 vectors on disk.
+"""
 
 import json
 from collections.abc import Iterable
@@ -15,14 +19,15 @@ from robomem.store.search.selection import SAMPLE_STEP, Selection
 
 #: In an index of up to this many vectors, all that are in scope are scored exactly.
 EXACT_LIMIT = 1000
-#: In a larger one, those whose estimates fall short by at most this many standard errors are,
-_MOST_ERRORS = 3.0
-#: but no more than this many beyond those asked for.
-_SPARE = 80
-#: They are chosen from at least this many, which the count of differing bits picks.
-_POOL = 8000
-#: The estimate to reach is no higher than that of this place, as it has an error too.
-_HIGHEST_BAR = 10
+#: In a larger index, vectors are scored exactly if their estimate is within this many standard
+#: errors of the cut-off.
+_MAX_STANDARD_ERRORS = 3.0
+#: At most this many vectors beyond those requested are scored exactly.
+_EXTRA_CANDIDATES = 80
+#: The Hamming search picks about this many candidates.
+_POOL_SIZE = 8000
+#: Estimates are noisy, so the cut-off is the estimate at this rank even if fewer hits are wanted.
+_MIN_CUTOFF_RANK = 10
 
 
 class _Centred(Protocol):
@@ -30,101 +35,108 @@ class _Centred(Protocol):
 
 
 class AnnSearch:
-    def __init__(self, database: Database, catalog: IndexCache, query: Embedding, effort: int = 1):
-        """`effort` multiplies the candidates at each stage."""
-        self._spare, self._pool_size = effort * _SPARE, effort * _POOL
+    def __init__(self, database: Database, cache: IndexCache, query: Embedding, effort: int = 1):
+        """`effort` multiplies the number of candidates at each stage."""
+        self._extra_candidates, self._pool_size = effort * _EXTRA_CANDIDATES, effort * _POOL_SIZE
         self._database = database
-        self._catalog = catalog
+        self._cache = cache
         self._model, self._values = query.model, query.values
         self._cosines: dict[int, float] = {}
         self._as_of: object = None
 
     def cosines(self, keys: Iterable[int]) -> dict[int, float]:
-        """Exact, for those of the records that have a vector."""
+        """Return the query's exact cosine with each of these records that has a vector."""
         known, keys = self._cosines, list(keys)
         if unknown := [key for key in keys if key not in known]:
             with self._database.lock:
-                held = self._catalog.columns.rows(np.array(unknown))
-                serials = self._catalog.columns["serial"][held[held >= 0]]
-                # By serial, which spares each vector a page of the index by key.
+                held = self._cache.columns.rows(np.array(unknown))
+                serials = self._cache.columns["serial"][held[held >= 0]]
+                # Looking up by serial (the rowid) saves reading an index page for each vector.
                 rows = self._database.rows(
                     "SELECT vectors.key, data FROM json_each(?) CROSS JOIN vectors"
                     " ON serial = value WHERE +model = ?",
                     (json.dumps(serials.tolist()), self._model),
                 )
             if rows:
-                # Not by BLAS, whose rounding varies with the row and would part equal vectors.
+                # BLAS rounds differently from row to row, so it would give equal vectors unequal
+                # scores.
                 scores = np.einsum("ij,j->i", matrix([data for _, data in rows]), self._values)
                 known.update(zip((key for key, _ in rows), scores.tolist(), strict=True))
         return {key: known[key] for key in keys if key in known}
 
     def best(self, scope: Scope, k: int) -> dict[int, float]:
-        """The keys and cosines of the nearest records in scope."""
-        catalog = self._catalog
+        """Return the keys and cosines of the `k` nearest records in scope."""
+        cache = self._cache
         with self._database.lock:
-            self._keep_up()
-            # Sightings repeat a few vectors endlessly, and one of each is enough to score.
-            rows, is_first = self._pool(catalog.within(scope), k + self._spare)
-            different, numbers = rows[is_first], is_first.cumsum() - 1
-            scores = np.full(len(different), np.nan)
+            self._refresh()
+            # Many sightings share the same vector, so each distinct vector is scored only once.
+            rows, is_first = self._pool(cache.within(scope), k + self._extra_candidates)
+            distinct, numbers = rows[is_first], is_first.cumsum() - 1
+            scores = np.full(len(distinct), np.nan)
 
             def score(chosen: np.ndarray) -> None:
-                keys = catalog.columns["key"][different[chosen]].tolist()
+                keys = cache.columns["key"][distinct[chosen]].tolist()
                 cosines = self.cosines(keys)
                 scores[chosen] = [cosines.get(key, np.nan) for key in keys]
 
-            if len(rows) > (place := max(k, _HIGHEST_BAR)) and len(catalog.columns) > EXACT_LIMIT:
-                score(self._contenders(different, numbers, place))
+            if len(rows) > (rank := max(k, _MIN_CUTOFF_RANK)) and len(cache.columns) > EXACT_LIMIT:
+                score(self._shortlist(distinct, numbers, rank))
             else:
-                score(np.arange(len(different)))
+                score(np.arange(len(distinct)))
             scores = scores.take(numbers)
             scored = np.flatnonzero(~np.isnan(scores))
-            found = catalog.best(rows[scored], scores[scored], k)
+            found = cache.best(rows[scored], scores[scored], k)
         self._cosines.update(found)
         return found
 
-    def _contenders(self, different: np.ndarray, numbers: np.ndarray, k: int) -> np.ndarray:
-        """Those that the codes' errors could put among the best `k`, of which each may be many."""
-        cosines, errors = self._coded.estimates(self._catalog.columns, different)
-        bar = np.partition(cosines.take(numbers), -k)[-k]
-        shortfalls = (bar - cosines) / np.maximum(errors, 1e-9)
-        contenders, most = np.flatnonzero(shortfalls <= _MOST_ERRORS), max(k + self._spare, 2 * k)
-        if len(contenders) > most:
-            return contenders[shortfalls[contenders].argpartition(most)[:most]]
-        return contenders
+    def _shortlist(self, distinct: np.ndarray, numbers: np.ndarray, k: int) -> np.ndarray:
+        """Return the indices in `distinct` that could be in the top `k`, given the codes' error.
 
-    def _keep_up(self) -> None:
-        """Another thread may have moved the rows since the last call."""
-        catalog = self._catalog
-        if self._as_of != (as_of := (catalog.columns, catalog.sequence)):
+        `numbers` maps each candidate row to its distinct vector.
+        """
+        cosines, errors = self._coded.estimates(self._cache.columns, distinct)
+        cutoff = np.partition(cosines.take(numbers), -k)[-k]
+        shortfalls = (cutoff - cosines) / np.maximum(errors, 1e-9)
+        shortlist, max_count = (
+            np.flatnonzero(shortfalls <= _MAX_STANDARD_ERRORS),
+            max(k + self._extra_candidates, 2 * k),
+        )
+        if len(shortlist) > max_count:
+            return shortlist[shortfalls[shortlist].argpartition(max_count)[:max_count]]
+        return shortlist
+
+    def _refresh(self) -> None:
+        """Encode the query again if another thread has updated the index."""
+        cache = self._cache
+        if self._as_of != (as_of := (cache.columns, cache.sequence)):
             self._as_of = as_of
-            self._coded = CodedQuery(self._values, cast(_Centred, catalog.layout).centre)
+            self._coded = CodedQuery(self._values, cast(_Centred, cache.layout).centre)
             self._scanned, self._scan = slice(0, 0), np.empty(0, np.uint16)
 
     def _pool(self, inside: Selection, wanted: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rows in scope whose bits are nearest, as `_by_vector` gives them."""
+        """Return the rows in scope with the lowest Hamming distances, grouped by vector."""
         size = max(self._pool_size, 8 * wanted)
         if len(inside) <= size:
-            return self._by_vector(inside.rows())
+            return self._grouped_by_vector(inside.rows())
         sample = inside.sample(distances := self._distances(inside.index))
-        while (place := size // SAMPLE_STEP) < len(sample):
-            pool, is_first = self._by_vector(inside.rows(distances <= sample[place]))
+        while (rank := size // SAMPLE_STEP) < len(sample):
+            pool, is_first = self._grouped_by_vector(inside.rows(distances <= sample[rank]))
             if np.count_nonzero(is_first) >= wanted:
                 return pool, is_first
             size *= 4
-        return self._by_vector(inside.rows())
+        return self._grouped_by_vector(inside.rows())
 
     def _distances(self, index: np.ndarray | slice) -> np.ndarray:
-        """One scan serves all the scopes of a search that lie within it."""
+        """Return the rows' Hamming distances, reusing the last scan if it covers them."""
         if not isinstance(index, slice):
-            return self._coded.distances(self._catalog.columns, index)
+            return self._coded.distances(self._cache.columns, index)
         if not self._scanned.start <= index.start <= index.stop <= self._scanned.stop:
-            self._scanned, self._scan = index, self._coded.distances(self._catalog.columns, index)
+            self._scanned, self._scan = index, self._coded.distances(self._cache.columns, index)
         return self._scan[index.start - self._scanned.start : index.stop - self._scanned.start]
 
-    def _by_vector(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows with equal vectors together, and whether each is the first of its vector."""
-        digests = self._catalog.columns["digest"].take(rows)
+    def _grouped_by_vector(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows with equal vectors adjacent, and a mask of each group's first row."""
+        digests = self._cache.columns["digest"].take(rows)
         digests = digests.take(order := digests.argsort())
         is_first = np.ones(len(rows), bool)
         is_first[1:] = digests[1:] != digests[:-1]

@@ -1,6 +1,7 @@
-"""Copies of an index's entries, packed by ranges of keys, so that a million load at once.
+"""An on-disk cache of a search index's entries, packed in blocks so that a million load quickly.
 
-They are only a cache. A change drops its block, and a later writer packs it again.
+Each block covers a range of record keys. A change deletes its block, and a later writer packs it
+again.
 """
 
 import json
@@ -9,14 +10,14 @@ from collections.abc import Iterable, Iterator
 
 from robomem.store.database import Database
 
-KEYS_A_BLOCK = 1024
+KEYS_PER_BLOCK = 1024
 _PAGE_BLOCKS = 64
 _EPOCH = "blocks.epoch"
 
 
 def drop_blocks(database: Database, keys: Iterable[int]) -> None:
-    """Call it in the transaction that changes the times, words or vectors of these records."""
-    database.each("DELETE FROM blocks WHERE number = ?", {(key // KEYS_A_BLOCK,) for key in keys})
+    """Invalidate the records' blocks, in the transaction that changes their index entries."""
+    database.each("DELETE FROM blocks WHERE number = ?", {(key // KEYS_PER_BLOCK,) for key in keys})
 
 
 def epoch(database: Database) -> int:
@@ -24,7 +25,7 @@ def epoch(database: Database) -> int:
 
 
 def start_epoch(database: Database) -> None:
-    """Have every process load its indexes anew, after a change that it could not follow."""
+    """Make every process reload its indexes, after a change that cannot be applied step by step."""
     database.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", (_EPOCH, epoch(database) + 1))
 
 
@@ -34,9 +35,9 @@ class Blocks:
         self._name = name
 
     def full_count(self) -> int:
-        """No key will ever be added to this many ranges."""
+        """Return how many key ranges are complete, so that no new key will fall in them."""
         last_key = self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'records'")
-        return ((last_key or 0) + 1) // KEYS_A_BLOCK
+        return ((last_key or 0) + 1) // KEYS_PER_BLOCK
 
     def missing(self) -> list[int]:
         held = self._database.value(
@@ -45,7 +46,7 @@ class Blocks:
         return sorted(set(range(self.full_count())).difference(json.loads(held)))
 
     def pages(self) -> Iterator[list[tuple[int, bytes | None]]]:
-        """Every range, the last one too, with its block if that is there and sound."""
+        """Yield every block number in batches, each with its data or None if missing or corrupt."""
         numbers = range(self.full_count() + 1)
         for first in numbers[::_PAGE_BLOCKS]:
             page = numbers[first : first + _PAGE_BLOCKS]
@@ -53,8 +54,8 @@ class Blocks:
                 "SELECT number, crc, data FROM blocks WHERE number BETWEEN ? AND ? AND name = ?",
                 (page[0], page[-1], self._name),
             )
-            sound = {number: data for number, crc, data in rows if zlib.crc32(data) == crc}
-            yield [(number, sound.get(number)) for number in page]
+            intact = {number: data for number, crc, data in rows if zlib.crc32(data) == crc}
+            yield [(number, intact.get(number)) for number in page]
 
     def save(self, number: int, data: bytes) -> None:
         self._database.rows(

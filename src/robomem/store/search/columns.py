@@ -1,18 +1,19 @@
-"""A table in RAM: one array for each field, in the order of the records' keys."""
+"""An in-memory column store: one array for each field, with rows sorted by record key."""
 
 import numpy as np
 
 
 class Columns:
-    """Changing a late key is cheap. Adding or dropping an early one moves all rows after it."""
+    """The table. Adding or deleting a row moves all later rows, so recent keys are cheapest."""
 
     def __init__(self, dtype: np.dtype):
         self._arrays = {name: np.empty(0, dtype[name]) for name in dtype.names or ()}
         self._size = 0
-        #: Grows whenever a row is dropped.
+        #: Counts deleted rows, so that caches can detect deletions.
         self.drops = 0
-        #: One more than each key's row, or 0. The last item stands for every higher key.
-        self._places = np.zeros(1, np.int32)
+        #: For each key, its row plus 1, or 0 if it has no row. The last item covers all higher
+        #: keys.
+        self._row_of_key = np.zeros(1, np.int32)
 
     def __len__(self) -> int:
         return self._size
@@ -21,11 +22,11 @@ class Columns:
         return self._arrays[name][: self._size]
 
     def rows(self, keys: np.ndarray) -> np.ndarray:
-        """The row of each key, or -1."""
-        return self._places.take(keys, mode="clip") - 1
+        """Return the row of each key, or -1 for a key that has none."""
+        return self._row_of_key.take(keys, mode="clip") - 1
 
     def update(self, entries: np.ndarray, dropped: np.ndarray) -> None:
-        """Set entries, which are sorted by key, and drop the rows of some other keys."""
+        """Insert or update `entries`, which are sorted by key, and delete the `dropped` keys."""
         rows = self.rows(entries["key"])
         if (is_held := rows >= 0).any():
             for name, array in self._arrays.items():
@@ -37,7 +38,7 @@ class Columns:
 
     def _rewrite_end(self, added: np.ndarray, dropped: np.ndarray) -> None:
         start = int(self["key"].searchsorted(np.concatenate((added["key"][:1], dropped)).min()))
-        self._places[dropped] = 0
+        self._row_of_key[dropped] = 0
         self.drops += len(dropped)
         keys = np.concatenate((self["key"][start:], added["key"]))
         order = np.flatnonzero(~np.isin(keys, dropped))
@@ -45,18 +46,20 @@ class Columns:
         size = start + len(order)
         for name, array in self._arrays.items():
             end = np.concatenate((array[start : self._size], added[name]))
-            self._arrays[name] = array = _with_room(array, start, size)
+            self._arrays[name] = array = _with_capacity(array, start, size)
             array[start:size] = end.take(order, axis=0)
         self._size = size
         if size > start:
-            self._places = _with_room(self._places, len(self._places), int(self["key"][-1]) + 2)
-            self._places[self["key"][start:]] = np.arange(start + 1, size + 1)
+            self._row_of_key = _with_capacity(
+                self._row_of_key, len(self._row_of_key), int(self["key"][-1]) + 2
+            )
+            self._row_of_key[self["key"][start:]] = np.arange(start + 1, size + 1)
 
 
-def _with_room(array: np.ndarray, kept: int, wanted: int) -> np.ndarray:
+def _with_capacity(array: np.ndarray, kept: int, wanted: int) -> np.ndarray:
     if wanted <= len(array):
         return array
-    # Zeros that are never written take no RAM.
+    # The spare capacity is free, because zero pages take no RAM until they are written.
     larger = np.zeros((2 * wanted, *array.shape[1:]), array.dtype)
     larger[:kept] = array[:kept]
     return larger

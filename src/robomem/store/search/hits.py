@@ -1,4 +1,4 @@
-"""The records behind what the indexes find, by the keys that they use."""
+"""Loads records by the integer keys that the search indexes return."""
 
 import json
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from robomem.records.facts import Fact
 from robomem.records.times import to_us
 from robomem.store.database import Database
 
-# The plus keeps SQLite from compiling a statement again whenever its limit is bound.
+# The unary plus in `LIMIT +?` stops SQLite from recompiling the statement for each new limit.
 _SAME_KIND = "SELECT key, body FROM records WHERE type = ?1 AND body ->> 'origin' = ?2"
 _BEFORE = (
     f"{_SAME_KIND} AND time_us BETWEEN ?3 - ?5 AND ?3 AND (time_us < ?3 OR key < ?4)"
@@ -42,7 +42,10 @@ class Hits:
         return [cast(Fact, codec.decode(body)) for (body,) in rows]
 
     def around(self, key: int, record: Record, reach: int, within: timedelta) -> dict[int, Record]:
-        """A record, and up to `reach` of its type and robot on each side, oldest first."""
+        """Return the record with up to `reach` neighbours on each side, oldest first.
+
+        Neighbours have the same type and robot, and start no further from it than `within`.
+        """
         span_us = within // timedelta(microseconds=1)
         parameters = record.type, record.origin, to_us(record.time), key, span_us, reach
         before, after = (

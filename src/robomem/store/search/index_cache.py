@@ -1,4 +1,4 @@
-"""What an index keeps in RAM of each of its records, so that a scope is a few array operations."""
+"""The in-memory part of a search index, which filters records by scope with array operations."""
 
 import json
 from collections.abc import Callable, Hashable, Sequence
@@ -10,37 +10,37 @@ from robomem.records.times import to_us
 from robomem.store.database import Database
 from robomem.store.schema import TYPE_NAMES
 from robomem.store.scope import Scope
-from robomem.store.search.blocks import KEYS_A_BLOCK, Blocks, epoch
+from robomem.store.search.blocks import KEYS_PER_BLOCK, Blocks, epoch
 from robomem.store.search.columns import Columns
-from robomem.store.search.key_lists import key_array
 from robomem.store.search.mentions import Mentions
+from robomem.store.search.record_keys import key_array
 from robomem.store.search.selection import Selection, picked
 from robomem.store.search.time_ranges import TimeRanges
 
 T = TypeVar("T")
 
-#: What every entry starts with, and the columns of `records` behind that.
+#: The fields that every index entry starts with, and the `records` columns that they come from.
 RECORD_FIELDS = [("key", "<i8"), ("type", "u1"), ("time_us", "<i8"), ("end_us", "<i8")]
 RECORD_COLUMNS = "key, type, time_us, end_us"
 
 _TYPE_CODES = {name: code for code, name in enumerate(TYPE_NAMES)}
-#: Further behind than this, loading the blocks is quicker than following.
-_MOST_FOLLOWED = 50_000
-_MOST_KEPT = 16
+#: With more changes than this to apply, reloading the blocks is quicker.
+_MAX_INCREMENTAL_CHANGES = 50_000
+_MAX_MEMOISED = 16
 
 
 class Layout(Protocol):
-    """How one index makes its entries from the tables."""
+    """The fields of one index's entries, and how to read them from the tables."""
 
     @property
     def dtype(self) -> np.dtype: ...
 
     def entries(self, condition: str, parameters: Sequence[Any]) -> np.ndarray:
-        """Those of the indexed records that meet a condition on `key`, in its order."""
+        """Return the entries whose `key` meets an SQL condition, sorted by key."""
 
 
 def entries_of(rows: Sequence[Sequence[Any]], dtype: np.dtype) -> np.ndarray:
-    """Entries with `RECORD_FIELDS` filled in, from rows that start with `RECORD_COLUMNS`."""
+    """Return entries with `RECORD_FIELDS` set, from rows that start with `RECORD_COLUMNS`."""
     entries = np.zeros(len(rows), dtype)
     if rows:
         keys, types, entries["time_us"], entries["end_us"], *_ = zip(*rows, strict=True)
@@ -49,7 +49,7 @@ def entries_of(rows: Sequence[Sequence[Any]], dtype: np.dtype) -> np.ndarray:
 
 
 class IndexCache:
-    """Follows the change sequence. Hold the database's lock to use it."""
+    """One index's entries, updated by `refresh`. Hold the database's lock while using it."""
 
     def __init__(
         self, database: Database, name: str, layout: Callable[[], Layout], mentions: Mentions
@@ -59,13 +59,13 @@ class IndexCache:
         self._mentions = mentions
         self.blocks = Blocks(database, name)
         self._epoch: int | None = None
-        #: If it has read what was not yet committed: how many rollbacks there had been.
+        #: The database's rollback count, if the cache was last refreshed inside a transaction.
         self._rollbacks: int | None = None
-        self._kept: dict[object, Any] = {}
+        self._memo: dict[object, Any] = {}
         self.layout: Layout
         self.columns: Columns
-        self._periods: TimeRanges
-        #: The change sequence that it has caught up with.
+        self._time_ranges: TimeRanges
+        #: The database's change counter at the last refresh.
         self.sequence = 0
 
     def refresh(self) -> None:
@@ -73,17 +73,17 @@ class IndexCache:
         if self._rollbacks not in (None, database.rollbacks):
             self._epoch = None
         self._rollbacks = database.rollbacks if database.is_writing else None
-        # In a loop, as another process may start an epoch between any two reads.
+        # Loop, because another process may start a new epoch between any two reads.
         while (
             self._epoch != (present := epoch(database))
-            or database.sequence > self.sequence + _MOST_FOLLOWED
+            or database.sequence > self.sequence + _MAX_INCREMENTAL_CHANGES
         ):
-            self._epoch, self._kept = None, {}
+            self._epoch, self._memo = None, {}
             self._load()
             self._epoch = present
         if (sequence := database.sequence) != self.sequence:
-            self._kept = {}
-            self._follow()
+            self._memo = {}
+            self._apply_changes()
             self.sequence = sequence
 
     def _load(self) -> None:
@@ -93,9 +93,9 @@ class IndexCache:
             packed = [_packed(self.layout, n) if data is None else data for n, data in page]
             entries = np.frombuffer(b"".join(packed), self.layout.dtype)
             self.columns.update(entries, dropped=np.empty(0, np.int64))
-        self._periods = TimeRanges(self.columns)
+        self._time_ranges = TimeRanges(self.columns)
 
-    def _follow(self) -> None:
+    def _apply_changes(self) -> None:
         changed = key_array(
             self._database,
             "SELECT key FROM records WHERE type IN (SELECT value FROM json_each(?1))"
@@ -107,11 +107,11 @@ class IndexCache:
         )
         self.columns.update(entries, dropped=np.setdiff1d(changed, entries["key"]))
         if len(changed):
-            self._periods.update(int(self.columns["key"].searchsorted(changed.min())))
+            self._time_ranges.update(int(self.columns["key"].searchsorted(changed.min())))
 
-    def seal(self, most: int) -> int:
-        """Pack some of the missing blocks, and return how many. Call it in a transaction."""
-        if missing := self.blocks.missing()[:most]:
+    def pack_blocks(self, max_blocks: int) -> int:
+        """Write up to `max_blocks` missing blocks in the caller's transaction. Return how many."""
+        if missing := self.blocks.missing()[:max_blocks]:
             layout = self._make_layout()
             for number in missing:
                 self.blocks.save(number, _packed(layout, number))
@@ -120,15 +120,15 @@ class IndexCache:
     def within(self, scope: Scope) -> Selection:
         since_us, until_us = (time and to_us(time) for time in (scope.since, scope.until))
         about = None if scope.about is None else tuple(scope.about)
-        return self.kept(self._select, tuple(scope.type_names), about, since_us, until_us)
+        return self.memoised(self._select, tuple(scope.type_names), about, since_us, until_us)
 
-    def kept(self, make: Callable[..., T], *arguments: Hashable) -> T:
-        """What `make` gives, until the next change. Do not change the result."""
-        if (made := self._kept.pop((make, arguments), None)) is None:
+    def memoised(self, make: Callable[..., T], *arguments: Hashable) -> T:
+        """Return `make(*arguments)`, cached until the index changes. Do not modify the result."""
+        if (made := self._memo.pop((make, arguments), None)) is None:
             made = make(*arguments)
-        self._kept[make, arguments] = made
-        if len(self._kept) > _MOST_KEPT:
-            del self._kept[next(iter(self._kept))]
+        self._memo[make, arguments] = made
+        if len(self._memo) > _MAX_MEMOISED:
+            del self._memo[next(iter(self._memo))]
         return made
 
     def _select(
@@ -139,13 +139,13 @@ class IndexCache:
         until_us: int | None,
     ) -> Selection:
         if about is None:
-            span = self._periods.span(since_us, until_us)
-            mask = self.kept(self._of_types, *types)[span]
+            span = self._time_ranges.span(since_us, until_us)
+            mask = self.memoised(self._of_types, *types)[span]
             if since_us is not None or until_us is not None:
-                mask = mask & self.kept(self._timely_in_span, since_us, until_us)
+                mask = mask & self.memoised(self._in_window_over_span, since_us, until_us)
             return Selection.of_mask(span.start, mask)
         rows = self._about(about, list(types))
-        return Selection(rows.compress(self._are_timely(rows, since_us, until_us)))
+        return Selection(rows.compress(self._in_window(rows, since_us, until_us)))
 
     def _of_types(self, *names: str) -> np.ndarray:
         mask = np.zeros(len(self.columns), bool)
@@ -157,15 +157,16 @@ class IndexCache:
         each = [self.columns.rows(self._mentions.keys(target, types)) for target in targets]
         if len(each) == 1:
             return each[0].compress(each[0] >= 0)
-        mask = np.zeros(len(self.columns) + 1, bool)  # the last takes what is not indexed
+        # The extra item absorbs row -1, which means a record that is not indexed.
+        mask = np.zeros(len(self.columns) + 1, bool)
         for rows in each:
             mask[rows] = True
         return np.flatnonzero(mask[:-1])
 
-    def _timely_in_span(self, since_us: int | None, until_us: int | None) -> np.ndarray:
-        return self._are_timely(self._periods.span(since_us, until_us), since_us, until_us)
+    def _in_window_over_span(self, since_us: int | None, until_us: int | None) -> np.ndarray:
+        return self._in_window(self._time_ranges.span(since_us, until_us), since_us, until_us)
 
-    def _are_timely(
+    def _in_window(
         self, index: np.ndarray | slice, since_us: int | None, until_us: int | None
     ) -> np.ndarray:
         flags = np.ones(index.stop - index.start if isinstance(index, slice) else len(index), bool)
@@ -176,11 +177,11 @@ class IndexCache:
         return flags
 
     def best(self, rows: np.ndarray, scores: np.ndarray, k: int) -> dict[int, float]:
-        """The keys and scores of the best of these rows. Among equals the latest lead."""
+        """Return the keys and scores of the top `k` of these rows. Later records win ties."""
         times = self.columns["time_us"]
         if len(rows) > k:
-            least = np.partition(scores, -k)[-k]
-            above, equal = np.flatnonzero(scores > least), np.flatnonzero(scores == least)
+            cutoff = np.partition(scores, -k)[-k]
+            above, equal = np.flatnonzero(scores > cutoff), np.flatnonzero(scores == cutoff)
             tied, room = times.take(rows.take(equal)), k - len(above)
             kept = np.concatenate((above, equal[tied >= np.partition(tied, -room)[-room]]))
             rows, scores = rows[kept], scores[kept]
@@ -190,5 +191,5 @@ class IndexCache:
 
 
 def _packed(layout: Layout, number: int) -> bytes:
-    first = number * KEYS_A_BLOCK
-    return layout.entries("key BETWEEN ? AND ?", (first, first + KEYS_A_BLOCK - 1)).tobytes()
+    first = number * KEYS_PER_BLOCK
+    return layout.entries("key BETWEEN ? AND ?", (first, first + KEYS_PER_BLOCK - 1)).tobytes()

@@ -1,4 +1,4 @@
-"""Which records search covers, and the text by which it finds each."""
+"""Defines which record types are searchable, and the text under which each is indexed."""
 
 from robomem.language.summary_text import outline, words_of
 from robomem.records.base import Record
@@ -13,7 +13,7 @@ SEARCHABLE_TYPES = (Utterance, Note, Sighting, Absence, Episode, Fact, Summary, 
 
 
 def index_text(record: Record, entity_index: EntityIndex) -> str | None:
-    """The text that stands for a record in the indexes, or None if search passes it over."""
+    """Return the text to index for a record, or None if the record is not searchable."""
     if isinstance(record, Utterance):
         speaker = entity_index.name(record.speaker_id, record.time) if record.speaker_id else None
         return f"{speaker}: {record.text}" if speaker else record.text

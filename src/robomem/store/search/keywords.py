@@ -1,6 +1,7 @@
-"""The keyword index. FTS5 says which records hold a word, and BM25 is worked out on arrays.
+"""The keyword index. FTS5 finds the records that contain a word, and NumPy computes BM25.
 
-FTS5's own ranking visits every match, which takes over a second for a common word in a million.
+FTS5's own ranking visits every match, which takes over a second for a common word in a million
+records.
 """
 
 import hashlib
@@ -20,19 +21,24 @@ from robomem.store.search.index_cache import (
     IndexCache,
     entries_of,
 )
-from robomem.store.search.key_lists import KeyListCache, key_array
-from robomem.store.search.marking import keys_of, mark_changed, with_ids
 from robomem.store.search.mentions import Mentions
+from robomem.store.search.record_keys import (
+    KeyListCache,
+    key_array,
+    keys_of,
+    mark_changed,
+    with_ids,
+)
 
-_MOST_TERMS = 64
+_MAX_TERMS = 64
 _K1, _B = 1.2, 0.75
-#: A word that most records hold still counts for a little.
-_LEAST_WEIGHT = 1e-6
-#: The keys of words that are at least this common are kept, up to so many in all.
-_COMMON, _MOST_KEPT_KEYS = 1000, 8_000_000
+#: The floor on inverse document frequency, so that a very common word still counts a little.
+_MIN_IDF = 1e-6
+#: Posting lists of at least the first length are cached, up to the second number of keys in all.
+_MIN_CACHED_LENGTH, _MAX_CACHED_KEYS = 1000, 8_000_000
 
 
-class _Layout:
+class _KeywordLayout:
     dtype = np.dtype([*RECORD_FIELDS, ("length", "<f4"), ("version", "<i8")])
 
     def __init__(self, database: Database):
@@ -50,41 +56,41 @@ class _Layout:
         return entries
 
 
-class _Holders(NamedTuple):
-    #: Sorted.
+class _PostingList(NamedTuple):
+    #: The keys of the records that contain the word, sorted.
     keys: np.ndarray
     sequence: int
     drops: int
 
 
 class _Postings:
-    """Which records hold a word. It remembers the common words, and reads only what is new."""
+    """Reads each word's posting list, and caches those of common words."""
 
-    def __init__(self, database: Database, catalog: IndexCache):
+    def __init__(self, database: Database, cache: IndexCache):
         self._database = database
-        self._catalog = catalog
-        self._kept: KeyListCache[_Holders] = KeyListCache(_MOST_KEPT_KEYS)
-        self._kept_for: Columns | None = None
+        self._cache = cache
+        self._lists: KeyListCache[_PostingList] = KeyListCache(_MAX_CACHED_KEYS)
+        self._lists_for: Columns | None = None
 
     def keys(self, word: str) -> np.ndarray:
-        columns, sequence = self._catalog.columns, self._catalog.sequence
-        if self._kept_for is not columns:
-            self._kept, self._kept_for = KeyListCache(_MOST_KEPT_KEYS), columns
-        if (kept := self._kept.pop(word)) is None:
+        columns, sequence = self._cache.columns, self._cache.sequence
+        if self._lists_for is not columns:
+            self._lists, self._lists_for = KeyListCache(_MAX_CACHED_KEYS), columns
+        if (cached := self._lists.pop(word)) is None:
             keys = self._read(word, 0)
-        elif kept.sequence != sequence and (is_new := columns["version"] > kept.sequence).any():
+        elif cached.sequence != sequence and (is_new := columns["version"] > cached.sequence).any():
             first = int(columns["key"][is_new.argmax()])
-            keys = np.concatenate((kept.keys[kept.keys < first], self._read(word, first)))
+            keys = np.concatenate((cached.keys[cached.keys < first], self._read(word, first)))
         else:
-            keys = kept.keys
-        if kept is not None and kept.drops != columns.drops:
+            keys = cached.keys
+        if cached is not None and cached.drops != columns.drops:
             keys = keys[columns.rows(keys) >= 0]
-        if len(keys) >= _COMMON:
-            self._kept.put(word, _Holders(keys, sequence, columns.drops))
+        if len(keys) >= _MIN_CACHED_LENGTH:
+            self._lists.put(word, _PostingList(keys, sequence, columns.drops))
         return keys
 
     def _read(self, word: str, first: int) -> np.ndarray:
-        # Quoting keeps FTS5's operators out of the user's reach.
+        # The quotes stop FTS5 from reading a user's word as a query operator.
         return key_array(
             self._database,
             "SELECT rowid AS key FROM words WHERE words MATCH ? AND rowid >= ?",
@@ -93,76 +99,77 @@ class _Postings:
 
 
 class KeywordMatches:
-    """The BM25 scores of some words. A word counts once in a record, as records are short."""
+    """The BM25 scores for one query. A word counts once per record, as records are short."""
 
-    def __init__(self, database: Database, catalog: IndexCache, holders: list[np.ndarray]):
+    def __init__(self, database: Database, cache: IndexCache, postings: list[np.ndarray]):
         self._lock = database.lock
-        self._catalog = catalog
-        self._holders = holders
-        self._weights = [_rarity(len(keys), len(catalog.columns)) for keys in holders]
+        self._cache = cache
+        self._posting_lists = postings
+        self._weights = [_idf(len(keys), len(cache.columns)) for keys in postings]
         self._as_of: object = None
 
     def best(self, scope: Scope, k: int) -> dict[int, float]:
-        """The keys and scores of the best records in scope that hold any of the words."""
-        catalog = self._catalog
+        """Return the keys and scores of the top `k` records in scope with any query word."""
+        cache = self._cache
         with self._lock:
-            # Another thread may have moved the rows since the last call.
-            if self._as_of != (as_of := (catalog.columns, catalog.sequence)):
+            # Another thread may have updated the index since the last call.
+            if self._as_of != (as_of := (cache.columns, cache.sequence)):
                 self._as_of, self._scores = as_of, self._score_all()
-            inside = catalog.within(scope)
-            # The best of a sample set a bar that rules out most of the rest in one pass.
+            inside = cache.within(scope)
+            # The k-th best score of a sample is a cut-off that rules out most rows in one pass.
             sample = inside.sample(scores := inside.of(self._scores))
-            bar = max(sample[-k] if len(sample) >= k else 0, np.finfo(np.float32).tiny)
-            rows = inside.rows(scores >= bar)
-            return catalog.best(rows, self._scores.take(rows), k)
+            cutoff = max(sample[-k] if len(sample) >= k else 0, np.finfo(np.float32).tiny)
+            rows = inside.rows(scores >= cutoff)
+            return cache.best(rows, self._scores.take(rows), k)
 
     def _score_all(self) -> np.ndarray:
-        columns = self._catalog.columns
-        sums = np.zeros(len(columns) + 1, np.float32)  # the last takes what is not indexed
-        for keys, weight in zip(self._holders, self._weights, strict=True):
+        columns = self._cache.columns
+        # The extra item absorbs row -1, which means a record that is not indexed.
+        sums = np.zeros(len(columns) + 1, np.float32)
+        for keys, weight in zip(self._posting_lists, self._weights, strict=True):
             np.add.at(sums, columns.rows(keys), np.float32(weight))
-        return np.divide(sums[:-1], self._dilutions(), out=sums[:-1])
+        return np.divide(sums[:-1], self._length_norms(), out=sums[:-1])
 
     def by_word(self, keys: Sequence[int]) -> np.ndarray:
-        """Shape (records, words): what each word adds to each record's score."""
+        """Return each query word's part of each record's score, with shape (records, words)."""
         wanted = np.array(keys, np.int64)
-        scores = np.zeros((len(wanted), len(self._holders)), np.float32)
+        scores = np.zeros((len(wanted), len(self._posting_lists)), np.float32)
         with self._lock:
-            rows = self._catalog.columns.rows(wanted)
-            dilutions = self._dilutions().take(rows[rows >= 0])
-        for column, holders in enumerate(self._holders):
-            if len(holders):
+            rows = self._cache.columns.rows(wanted)
+            norms = self._length_norms().take(rows[rows >= 0])
+        for column, matches in enumerate(self._posting_lists):
+            if len(matches):
                 scores[:, column] = (
-                    holders.take(holders.searchsorted(wanted), mode="clip") == wanted
+                    matches.take(matches.searchsorted(wanted), mode="clip") == wanted
                 )
         scores[rows < 0] = 0
-        scores[rows >= 0] *= np.array(self._weights, np.float32) / dilutions[:, None]
+        scores[rows >= 0] *= np.array(self._weights, np.float32) / norms[:, None]
         return scores
 
-    def _dilutions(self) -> np.ndarray:
-        return self._catalog.kept(_dilutions, self._catalog.columns)
+    def _length_norms(self) -> np.ndarray:
+        return self._cache.memoised(_length_norms, self._cache.columns)
 
 
-def _dilutions(columns: Columns) -> np.ndarray:
-    """By how much each record's length lowers its scores."""
+def _length_norms(columns: Columns) -> np.ndarray:
+    """Return BM25's length normalisation for each record, by which its scores are divided."""
     mean_length = float(np.einsum("i->", columns["length"])) / (len(columns) or 1)
-    dilutions = columns["length"] * np.float32(_K1 * _B / (_K1 + 1) / (mean_length or 1.0))
-    dilutions += np.float32((1 + _K1 * (1 - _B)) / (_K1 + 1))
-    return dilutions
+    norms = columns["length"] * np.float32(_K1 * _B / (_K1 + 1) / (mean_length or 1.0))
+    norms += np.float32((1 + _K1 * (1 - _B)) / (_K1 + 1))
+    return norms
 
 
-def _rarity(holders: int, records: int) -> float:
-    return max(math.log((max(records - holders, 0) + 0.5) / (holders + 0.5)), _LEAST_WEIGHT)
+def _idf(matches: int, records: int) -> float:
+    return max(math.log((max(records - matches, 0) + 0.5) / (matches + 0.5)), _MIN_IDF)
 
 
 class KeywordIndex:
     def __init__(self, database: Database, mentions: Mentions):
         self._database = database
-        self._catalog = IndexCache(database, "words", lambda: _Layout(database), mentions)
-        self._postings = _Postings(database, self._catalog)
+        self._cache = IndexCache(database, "words", lambda: _KeywordLayout(database), mentions)
+        self._postings = _Postings(database, self._cache)
 
     def set(self, record_id: str, text: str) -> None:
-        """Make a stored record findable by these words, in place of any earlier ones."""
+        """Index a stored record under this text, replacing any earlier text."""
         self.set_many({record_id: text})
 
     def set_many(self, texts: Mapping[str, str]) -> None:
@@ -176,7 +183,8 @@ class KeywordIndex:
                 )
             )
             digests = {key: _digest(text) for key, text in keyed.items()}
-            # FTS5 starts a new segment whenever a key is lower than the one before.
+            # Write in key order, because FTS5 starts a new segment whenever a key is lower than the
+            # last.
             if not (keys := sorted(key for key in keyed if held.get(key) != digests[key])):
                 return
             versions = mark_changed(database, keys)
@@ -190,20 +198,20 @@ class KeywordIndex:
             )
 
     def matching(self, text: str) -> KeywordMatches:
-        """For the words of a text, stemmed."""
-        words = list(dict.fromkeys(self._database.words_in(text)))[:_MOST_TERMS]
+        """Return the matches for the stemmed words of a query."""
+        words = list(dict.fromkeys(self._database.words_in(text)))[:_MAX_TERMS]
         with self._database.lock:
-            self._catalog.refresh()
+            self._cache.refresh()
             return KeywordMatches(
-                self._database, self._catalog, list(map(self._postings.keys, words))
+                self._database, self._cache, list(map(self._postings.keys, words))
             )
 
     def search(self, text: str, scope: Scope, k: int) -> list[tuple[str, float]]:
-        """(id, BM25 score) of the best records that hold any of the words."""
+        """Return (id, BM25 score) for the top `k` records that contain any word of the text."""
         return with_ids(self._database, self.matching(text).best(scope, k))
 
-    def seal(self, most: int) -> int:
-        return self._catalog.seal(most)
+    def pack_blocks(self, max_blocks: int) -> int:
+        return self._cache.pack_blocks(max_blocks)
 
 
 def _digest(text: str) -> bytes:

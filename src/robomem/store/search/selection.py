@@ -1,16 +1,16 @@
-"""The rows of an index that are in a scope, in the form that is quickest to search."""
+"""The rows of a search index that match a scope, in the form that is quickest to scan."""
 
 from functools import cached_property
 
 import numpy as np
 
 SAMPLE_STEP = 64
-#: Gathering a row costs about as much as scanning this many.
+#: Fetching one row by index costs about as much as scanning this many contiguous rows.
 _GATHERING_COST = 8
 
 
 class Selection:
-    """Work on `column[index]`. That is a list of rows, or a stretch of which `mask` tells."""
+    """A set of rows. `index` is an array of row numbers, or a slice that `mask` then filters."""
 
     def __init__(self, index: np.ndarray | slice, mask: np.ndarray | None = None):
         self.index = index
@@ -29,15 +29,16 @@ class Selection:
         return len(self.rows()) if self._mask is None else int(np.count_nonzero(self._mask))
 
     def of(self, column: np.ndarray) -> np.ndarray:
+        """Return the column's values at `index`, before the mask is applied."""
         return picked(column, self.index)
 
     def sample(self, values: np.ndarray) -> np.ndarray:
-        """About one in `SAMPLE_STEP` of the values in scope, sorted. `values` come from `of`."""
+        """Return about one in `SAMPLE_STEP` of the selected `values` (from `of`), sorted."""
         sample = values[::SAMPLE_STEP]
         return np.sort(sample if self._mask is None else sample.compress(self._mask[::SAMPLE_STEP]))
 
     def rows(self, passes: np.ndarray | None = None) -> np.ndarray:
-        """All, or those that pass a test of values from `of`."""
+        """Return the selected row numbers, filtered by `passes`, a mask aligned with `of`."""
         if not isinstance(self.index, slice):
             return self.index if passes is None else self.index.compress(passes)
         assert self._mask is not None

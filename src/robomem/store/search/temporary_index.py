@@ -9,7 +9,7 @@ from robomem.store.schema import TOKENIZER
 
 
 class TemporaryKeywordIndex:
-    """Stems as `WordIndex` does, and scores by BM25 too."""
+    """An in-memory index with the same stemming as `KeywordIndex`, and BM25 scores."""
 
     def __init__(self, texts: Mapping[str, str]):
         self._connection = apsw.Connection(":memory:")
@@ -21,7 +21,7 @@ class TemporaryKeywordIndex:
             self._connection.executemany("INSERT INTO words VALUES (?, ?)", texts.items())
 
     def scores(self, text: str) -> dict[str, float]:
-        """The BM25 score of each text that holds any of the words."""
+        """Return the BM25 score of each indexed text that contains any word of the query."""
         terms = dict.fromkeys(re.findall(r"\w+", text.lower()))
         if not terms:
             return {}

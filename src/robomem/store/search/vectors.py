@@ -1,4 +1,4 @@
-"""The vector index."""
+"""The vector index: stores each record's embeddings, and finds the nearest to a query."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -19,15 +19,16 @@ from robomem.store.search.index_cache import (
     IndexCache,
     entries_of,
 )
-from robomem.store.search.marking import keys_of, mark_changed, with_ids
 from robomem.store.search.mentions import Mentions
 from robomem.store.search.quantization import code_fields, encode, matrix
+from robomem.store.search.record_keys import keys_of, mark_changed, with_ids
 
-#: The centre is found anew, from a sample, at each fourfold growth until this size.
-_CENTRE_SAMPLE, _SETTLED = 4096, 50_000
+#: The centre (mean vector) is computed from a sample of the first size. It is recomputed each time
+#: the index grows fourfold, until it rests on the second number of vectors.
+_CENTRE_SAMPLE, _STABLE_CENTRE_COUNT = 4096, 50_000
 
 
-class _Layout:
+class _VectorLayout:
     def __init__(self, database: Database, model: str, dimensions: int):
         self._database = database
         self._model = model
@@ -53,7 +54,7 @@ def _count(database: Database, model: str) -> int:
 
 
 def _centre(database: Database, model: str) -> np.ndarray:
-    """The mean of different vectors, as one that repeats endlessly would pull it onto itself."""
+    """Return the mean of a sample of distinct vectors, so that a repeated one cannot dominate."""
     rows = database.rows(
         "SELECT DISTINCT data FROM vectors WHERE serial IN (SELECT serial FROM"
         " (SELECT serial, row_number() OVER () AS place FROM vectors WHERE model = ?)"
@@ -64,12 +65,12 @@ def _centre(database: Database, model: str) -> np.ndarray:
 
 
 class VectorIndex:
-    """At most one vector for each record and model."""
+    """Stores at most one vector for each record and model."""
 
     def __init__(self, database: Database, mentions: Mentions):
         self._database = database
         self._mentions = mentions
-        self._catalogs: dict[str, IndexCache] = {}
+        self._caches: dict[str, IndexCache] = {}
 
     def set(self, record_id: str, embedding: Embedding) -> None:
         """Give a stored record its vector, and mark it for Neo4j again."""
@@ -104,49 +105,50 @@ class VectorIndex:
 
     def near(self, query: Embedding, effort: int = 1) -> AnnSearch:
         with self._database.lock:
-            catalog = self._catalog(query.model, len(query.values))
-            catalog.refresh()
-            return AnnSearch(self._database, catalog, query, effort)
+            cache = self._cache_for(query.model, len(query.values))
+            cache.refresh()
+            return AnnSearch(self._database, cache, query, effort)
 
     def search(
         self, query: Embedding, scope: Scope, k: int, effort: int = 1
     ) -> list[tuple[str, float]]:
-        """(id, cosine) of the nearest records in scope, among the vectors of the query's model."""
+        """Return (id, cosine) for the `k` nearest records in scope, using the query's model."""
         return with_ids(self._database, self.near(query, effort).best(scope, k))
 
-    def seal(self, most: int) -> int:
+    def pack_blocks(self, max_blocks: int) -> int:
+        """Update outdated centres, write missing cache blocks, and return how many were written."""
         database, packed = self._database, 0
         for model, dimensions in self._models():
-            catalog = self._catalog(model, dimensions)
+            cache = self._cache_for(model, dimensions)
             basis = database.value("SELECT basis FROM centres WHERE model = ?", [model]) or 0
-            if basis < _SETTLED and (count := _count(database, model)) >= 4 * basis:
+            if basis < _STABLE_CENTRE_COUNT and (count := _count(database, model)) >= 4 * basis:
                 database.rows(
                     "INSERT OR REPLACE INTO centres VALUES (?, ?, ?)",
                     (model, count, _centre(database, model).tobytes()),
                 )
-                catalog.blocks.clear()
-            packed += catalog.seal(most)
+                cache.blocks.clear()
+            packed += cache.pack_blocks(max_blocks)
         return packed
 
-    def drop_young_centres(self) -> None:
-        """The mean of a few vectors would tell of one that was erased. `seal` finds new ones."""
+    def drop_small_sample_centres(self) -> None:
+        """Delete centres computed from few vectors, since they could reveal an erased vector."""
         sql = "DELETE FROM centres WHERE basis < ? RETURNING model"
-        for (model,) in self._database.rows(sql, [_SETTLED]):
+        for (model,) in self._database.rows(sql, [_STABLE_CENTRE_COUNT]):
             Blocks(self._database, _name(model)).clear()
 
     def _models(self) -> Iterator[tuple[str, int]]:
-        """Those that have vectors here, with their dimensions."""
+        """Yield each model that has stored vectors, with its number of dimensions."""
         sql = "SELECT model, length(data) / 2 FROM vectors WHERE model > ? ORDER BY model LIMIT 1"
         model = ""
         while rows := self._database.rows(sql, [model]):
             model, dimensions = rows[0]
             yield model, dimensions
 
-    def _catalog(self, model: str, dimensions: int) -> IndexCache:
-        if model not in self._catalogs:
-            layout = partial(_Layout, self._database, model, dimensions)
-            self._catalogs[model] = IndexCache(self._database, _name(model), layout, self._mentions)
-        return self._catalogs[model]
+    def _cache_for(self, model: str, dimensions: int) -> IndexCache:
+        if model not in self._caches:
+            layout = partial(_VectorLayout, self._database, model, dimensions)
+            self._caches[model] = IndexCache(self._database, _name(model), layout, self._mentions)
+        return self._caches[model]
 
 
 def _name(model: str) -> str:
