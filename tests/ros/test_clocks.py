@@ -1,6 +1,6 @@
 import pytest
 
-from robomem.ros.transport.clocks import Calendar, SensorClock
+from robomem.ros.transport.clocks import SensorClock, SimulationCalendar
 
 S = 10**9
 WALL = 1_800_000_000 * S
@@ -35,7 +35,7 @@ def dated(calendar, stamp):
 
 
 def test_a_simulation_keeps_its_own_intervals_through_a_pause():
-    calendar = Calendar()
+    calendar = SimulationCalendar()
     calendar.follow(10 * S, WALL)
     calendar.follow(12 * S, WALL + 100 * S)
     assert [dated(calendar, 11 * S), dated(calendar, WALL - S)] == [WALL + S, WALL - S]
@@ -43,7 +43,7 @@ def test_a_simulation_keeps_its_own_intervals_through_a_pause():
 
 @pytest.mark.parametrize(("wall_s", "begins_s"), [(500, 500), (20, 90)])
 def test_a_restarted_simulation_comes_after_the_last_run(wall_s, begins_s):
-    calendar = Calendar()
+    calendar = SimulationCalendar()
     calendar.follow(10 * S, WALL)
     calendar.follow(100 * S, WALL + 10 * S)
     calendar.follow(S, WALL + wall_s * S)
@@ -53,7 +53,7 @@ def test_a_restarted_simulation_comes_after_the_last_run(wall_s, begins_s):
 
 @pytest.mark.parametrize(("ends_s", "resumes_s"), [(-500, 0), (500, 500)])
 def test_a_restarted_node_dates_a_simulation_after_what_its_memory_holds(ends_s, resumes_s):
-    calendar = Calendar()
+    calendar = SimulationCalendar()
     calendar.follow(10 * S, WALL)
     calendar.resume_at_ns = WALL + ends_s * S
     calendar.follow(10 * S, WALL + S)
@@ -62,7 +62,7 @@ def test_a_restarted_node_dates_a_simulation_after_what_its_memory_holds(ends_s,
 
 def test_a_percept_spooled_in_an_unheard_run_is_dated_when_it_was_made():
     second, wall = 10**9, 1_800_000_000 * 10**9
-    calendar = Calendar()
+    calendar = SimulationCalendar()
     calendar.follow(20 * second, wall)
     made = wall - 3600 * second
     assert 500 * second + calendar.shift_ns(500 * second, made) == made
@@ -70,4 +70,4 @@ def test_a_percept_spooled_in_an_unheard_run_is_dated_when_it_was_made():
 
 
 def test_simulation_stamps_without_a_clock_are_dated_now():
-    assert dated(Calendar(), 5 * S) == WALL
+    assert dated(SimulationCalendar(), 5 * S) == WALL

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from robomem.records.errors import BadInput
-from robomem.ros.nodes.external_detector import GivenBoxes, Pairing, read_boxes
+from robomem.ros.nodes.external_detector import DetectionMatcher, ExternalDetector, read_boxes
 from tests.support.bag_messages import header
 
 MS = 10**6
@@ -18,9 +18,9 @@ def detections(*guesses, x=50.0, theta=0.0):
 
 
 def test_the_best_guess_in_an_upright_box_scaled_and_clipped():
-    detector = GivenBoxes()
+    detector = ExternalDetector()
     message = detections(("0", 0.2), ("Tea_pot", 0.7), theta=math.pi / 2)
-    detector.give(read_boxes(message, ["saw"]), scale=0.5)
+    detector.set_boxes(read_boxes(message, ["saw"]), scale=0.5)
     (box,) = detector.detect(np.zeros((20, 100, 3), np.uint8))
     assert (box.label, box.score, box.xyxy) == ("tea pot", 0.7, pytest.approx((20, 5, 30, 20)))
     assert read_boxes(detections(), []) == []
@@ -40,10 +40,10 @@ def test_senseless_detections(message):
     [(1000, [1000], 0), (1210, [1200], 0), (0, [1400], 0), (1600, [1600], 0), (500, [], 1)],
 )
 def test_detections_find_their_image_before_or_after(stamp_ms, paired_ms, unmatched):
-    pairing = Pairing()
+    matcher = DetectionMatcher()
 
     def image(ms):
-        return pairing.add_image(Fields(header=header(ms * MS)), ms)
+        return matcher.add_image(Fields(header=header(ms * MS)), ms)
 
-    pairs = [*map(image, (1000, 1200, 1400)), pairing.add_boxes([], stamp_ms * MS), image(1600)]
-    assert ([pair[1] for pair in pairs if pair], pairing.unmatched) == (paired_ms, unmatched)
+    pairs = [*map(image, (1000, 1200, 1400)), matcher.add_boxes([], stamp_ms * MS), image(1600)]
+    assert ([pair[1] for pair in pairs if pair], matcher.unmatched) == (paired_ms, unmatched)

@@ -1,1 +1,1 @@
-"""Thin ROS 2 nodes: convert, delegate, publish."""
+"""The ROS 2 front end. Its nodes convert messages and leave the work to `robomem.app`."""

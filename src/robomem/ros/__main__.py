@@ -11,7 +11,7 @@ from pathlib import Path
 from robomem.records.errors import BadInput, RobomemError
 
 NODES = ("vision", "hearing", "memory", "reasoner")
-#: How long a node may go on after Ctrl-C. The launch file waits a little longer.
+#: How long a node may keep working after Ctrl-C. The launch file waits a little longer.
 _GRACE_S = 50.0
 _PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 
@@ -20,8 +20,8 @@ def main(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in NODES:
         print(f"usage: python -m robomem.ros {{{','.join(NODES)}}}", file=sys.stderr)
         return 2
-    # rclpy's own handlers would end the context at once, and with it the last percepts. These are
-    # set before the slow imports, so that an early Ctrl-C is quiet too.
+    # rclpy's signal handlers would shut the context down at once and lose the last percepts. Ours
+    # are installed before the slow imports, so that an early Ctrl-C prints no traceback.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.append(number))
@@ -34,7 +34,11 @@ def main(arguments: list[str]) -> int:
 
 
 def honour_localhost_only() -> None:
-    """Humble adds its loopback transport to a profile's own, and ours reaches the network."""
+    """Switch to our loopback-only Fast DDS profile if ROS_LOCALHOST_ONLY is set.
+
+    Humble adds its loopback transport to those of a profile instead of replacing them, so our
+    default profile would still reach the network.
+    """
     profile = Path(os.environ.get(_PROFILE, ""))
     local = profile.parent / "fastdds_localhost.xml"
     is_ours = profile.name == "fastdds.xml" and local.exists()
@@ -61,9 +65,9 @@ def _run(name: str, ros_arguments: list[str], signals: list[int]) -> None:
             node.spin_once(0.1)
         if not node.stopping.is_set():
             node.trigger_shutdown()
-        give_up_at = time.monotonic() + _GRACE_S
-        # A node that is still loading its models holds nothing worth waiting for.
-        while node.ready.is_set() and node.working and time.monotonic() < give_up_at:
+        deadline = time.monotonic() + _GRACE_S
+        # A node that is still loading its models has no data to flush, so do not wait for it.
+        while node.ready.is_set() and node.working and time.monotonic() < deadline:
             node.spin_once(0.05)
         node.log_counts()
         executor.shutdown()
@@ -77,7 +81,7 @@ def _run(name: str, ros_arguments: list[str], signals: list[int]) -> None:
 if __name__ == "__main__":
     status = main(sys.argv[1:])
     if threading.active_count() > 1:
-        # Python would unload the libraries in which a thread is still running, and so crash.
+        # A normal exit would unload native libraries that a thread is still using, and crash.
         sys.stderr.flush()
         os._exit(status)
     sys.exit(status)

@@ -1,4 +1,4 @@
-"""What the four nodes share: the lifecycle, a worker thread, counters, diagnostics and logging."""
+"""The base class of the four nodes: lifecycle, worker thread, counters, diagnostics and logging."""
 
 import logging
 import threading
@@ -17,8 +17,8 @@ from rclpy.timer import Timer
 
 from robomem.records.errors import BadInput, ModelUnavailable, RobomemError
 from robomem.ros import topics
-from robomem.ros.cpu_budget_link import BudgetLink
-from robomem.ros.diagnostics import Rates, status_message
+from robomem.ros.cpu_budget_link import CpuBudgetLink
+from robomem.ros.diagnostics import RateMeter, status_message
 from robomem.ros.parameters import declare
 
 _STATUS_PERIOD_S = 0.5
@@ -27,23 +27,23 @@ _WARNING_PERIOD_S = 10.0
 
 
 class BaseNode(LifecycleNode):
-    """Callbacks only queue things. `work` runs on a thread of its own and does all that is slow.
+    """A lifecycle node whose callbacks only queue data for `work`, which runs on its own thread.
 
-    It begins when the node is first configured, and goes on until the node is shut down.
+    The worker thread starts when the node is first configured, and runs until shutdown.
     """
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         #: Set by `work` once its models are loaded.
         self.ready = threading.Event()
-        #: Asks `work` to finish what it holds, and return.
+        #: Tells `work` to finish its queued data and return.
         self.stopping = threading.Event()
         #: Set in the lifecycle's active state.
         self.active = threading.Event()
         self.failure: Exception | None = None
-        #: Each gives a status for `/diagnostics`, beside the node's own.
+        #: Each callback returns an extra status to publish on `/diagnostics`.
         self.reporters: list[Callable[[], DiagnosticStatus]] = []
-        self.budget_link = BudgetLink(self)
+        self.budget_link = CpuBudgetLink(self)
         self._autostart = declare(self, "autostart", True, "Configure and activate at the start")
         self._role = name
         self._counts: Counter[str] = Counter()
@@ -51,7 +51,7 @@ class BaseNode(LifecycleNode):
         self._warned_at: dict[str, float] = {}
         self._warnings: dict[str, tuple[float, str]] = {}
         self._problems_logged: list[str] = []
-        self._rates = Rates()
+        self._rates = RateMeter()
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._worker = threading.Thread(target=self._work_or_fail, name=name, daemon=True)
         self._status = self.create_publisher(DiagnosticStatus, topics.STATUS, 10)
@@ -60,18 +60,18 @@ class BaseNode(LifecycleNode):
         self.every(_DIAGNOSTICS_PERIOD_S, self._publish_diagnostics)
         self._refuse_impossible_transitions()
         log = logging.getLogger("robomem")
-        log.handlers, log.propagate = [_ToRosLog(self)], False
+        log.handlers, log.propagate = [_RosLogHandler(self)], False
         log.setLevel(logging.INFO)
 
     def work(self) -> None:
         raise NotImplementedError
 
     def gauges(self) -> dict[str, int]:
-        """Figures to report beside the counts, such as the length of a queue."""
+        """Return current values to report with the counters, such as the length of a queue."""
         return {}
 
     def problems(self) -> list[str]:
-        """What is wrong for as long as it is listed. Each is logged when it first appears."""
+        """Return the node's ongoing problems. Each is logged once, when it first appears."""
         return []
 
     def start(self) -> None:
@@ -101,7 +101,7 @@ class BaseNode(LifecycleNode):
 
     @property
     def working(self) -> bool:
-        """Whether `work` runs, or is yet to."""
+        """Whether the worker thread is running or has yet to start."""
         unconfigured = self._worker.ident is None and not self.stopping.is_set()
         return unconfigured or self._worker.is_alive()
 
@@ -110,33 +110,36 @@ class BaseNode(LifecycleNode):
         self.get_logger().info("ready")
 
     def every(self, period_s: float, callback: Callable[[], None]) -> Timer:
-        """A timer that goes on while simulation time stands still."""
+        """Create a steady-clock timer, which keeps firing while simulation time is paused."""
         return self.create_timer(period_s, callback, clock=self._steady_clock)
 
     def now_ns(self) -> int:
-        """ROS time, or the wall's while a simulation's `/clock` has not been heard."""
+        """Return ROS time, or wall time until a simulation's first `/clock` message arrives."""
         return self.get_clock().now().nanoseconds or time.time_ns()
 
     def count(self, what: str) -> None:
         with self._counts_lock:
             self._counts[what] += 1
 
-    def warn(self, about: str, text: str) -> None:
-        """Show it in `/diagnostics` a while, and log it unless one `about` the same just was."""
-        self._warnings[about] = (time.monotonic() + _WARNING_PERIOD_S, text)
-        if time.monotonic() >= self._warned_at.get(about, -_WARNING_PERIOD_S) + _WARNING_PERIOD_S:
-            self._warned_at[about] = time.monotonic()
+    def warn(self, key: str, text: str) -> None:
+        """Show a warning in `/diagnostics`, and log it at most once per period for each `key`."""
+        self._warnings[key] = (time.monotonic() + _WARNING_PERIOD_S, text)
+        if time.monotonic() >= self._warned_at.get(key, -_WARNING_PERIOD_S) + _WARNING_PERIOD_S:
+            self._warned_at[key] = time.monotonic()
             self.get_logger().warning(text)
 
     @contextmanager
-    def skipping_faults(
+    def skipping_errors(
         self, what: str, unless: type[Exception] = ModelUnavailable
     ) -> Iterator[None]:
-        """Count and report a message that cannot be dealt with, and go on to the next."""
+        """Count and log an exception from handling one message, instead of raising it.
+
+        `what` describes the message in the log. `ModelUnavailable` and `unless` are raised.
+        """
         try:
             yield
         except (ModelUnavailable, unless):
-            raise  # no later message would fare better
+            raise  # Every later message would fail in the same way.
         except BadInput as error:
             self.count("malformed")
             self.warn(what, f"skipped {what}: {error}")
@@ -145,18 +148,19 @@ class BaseNode(LifecycleNode):
             self.warn(what, f"failed on {what}: {error!r}\n{traceback.format_exc()}")
 
     def spin_once(self, timeout_s: float) -> None:
-        """Outlives a callback that raises, as rclpy's own does on a negative `/clock`."""
-        with self.skipping_faults("a callback"):
+        """Spin once, and survive a callback that raises, as rclpy's does on a negative `/clock`."""
+        with self.skipping_errors("a callback"):
             self.executor.spin_once(timeout_sec=timeout_s)
-        # After a fault in taking a message, rclpy would never run a callback again.
+        # If taking a message fails, rclpy leaves the callback group locked and runs no callback
+        # again.
         if not self.default_callback_group.can_execute(self._status_timer):
             raise RobomemError("rclpy has stopped serving this node")
 
     def log_counts(self) -> None:
-        figures = [f"{name} {value}" for name, value in self._figures().items() if value]
-        self.get_logger().info("; ".join(["stopped", *figures]))
+        metrics = [f"{name} {value}" for name, value in self._metrics().items() if value]
+        self.get_logger().info("; ".join(["stopped", *metrics]))
 
-    def _figures(self) -> dict[str, int]:
+    def _metrics(self) -> dict[str, int]:
         with self._counts_lock:
             return {**self._counts, **self.gauges(), **self.budget_link.gauges()}
 
@@ -172,14 +176,14 @@ class BaseNode(LifecycleNode):
             name=self._role,
             message=self._state(),
             hardware_id=self.budget_link.process,
-            values=[KeyValue(key=key, value=str(value)) for key, value in self._figures().items()],
+            values=[KeyValue(key=key, value=str(value)) for key, value in self._metrics().items()],
         )
         self._status.publish(status)
 
     def _publish_diagnostics(self) -> None:
-        lasting = self.problems() if self.active.is_set() else []
+        ongoing = self.problems() if self.active.is_set() else []
         others = [report() for report in self.reporters]
-        problems = lasting + [each.message for each in others if each.level != DiagnosticStatus.OK]
+        problems = ongoing + [each.message for each in others if each.level != DiagnosticStatus.OK]
         for problem in problems:
             if problem not in self._problems_logged:
                 self.get_logger().warning(problem)
@@ -188,14 +192,14 @@ class BaseNode(LifecycleNode):
         recent = [text.splitlines()[0] for until, text in warnings if time.monotonic() < until]
         with self._counts_lock:
             rates = self._rates.read(self._counts)
-        name, figures = self.get_fully_qualified_name(), {**self._figures(), **rates}
-        own = status_message(name, self._state(), lasting + recent, figures)
+        name, metrics = self.get_fully_qualified_name(), {**self._metrics(), **rates}
+        own = status_message(name, self._state(), ongoing + recent, metrics)
         array = DiagnosticArray(status=[own, *others])
         array.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(array)
 
     def _refuse_impossible_transitions(self) -> None:
-        """rclpy raises in the executor when asked for one by its id, which would end the node."""
+        """Make `change_state` reject an invalid transition id, on which rclpy would raise."""
         service = next(each for each in self.services if each.srv_type is ChangeState)
         change_state = service.callback
 
@@ -216,7 +220,7 @@ class BaseNode(LifecycleNode):
             self.failure = error
 
 
-class _ToRosLog(logging.Handler):
+class _RosLogHandler(logging.Handler):
     def __init__(self, node: Node) -> None:
         super().__init__()
         self._log = node.get_logger()

@@ -1,4 +1,9 @@
-"""A small blocking client for planners. `docs/planners.md` has an example."""
+"""A blocking client for planners. `docs/planners.md` has an example.
+
+Datetime arguments must have a time zone.
+Results are `robomem_msgs` messages. Their times are calendar time, and their positions are in
+metres.
+"""
 
 from __future__ import annotations
 
@@ -24,11 +29,11 @@ from robomem.ros.conversions.geometry import duration_message
 from robomem.ros.services import interfaces
 
 _SPIN_S = 0.05
-_CANCEL_S = 1.0
+_CANCEL_TIMEOUT_S = 1.0
 
 
 class NoReply(RobomemError):
-    """The reasoner is not there, or did not reply in time. A change may still have been made."""
+    """The reasoner was not found, or did not reply in time. A change may still have been made."""
 
 
 class Refused(RobomemError):
@@ -40,10 +45,26 @@ class Refused(RobomemError):
 
 
 class Client:
-    """It has a ROS context of its own, so it works in any program, and inside a node's callback.
+    """Calls the reasoner's action and services, and waits for each reply.
 
-    It waits `connect_s` for the reasoner to be found, then `reply_s` for each reply. Give each
-    thread its own. Keywords that are not named here are the fields of the service's request.
+    The client has its own ROS context, so it works in any program, and inside a node's callback. It
+    is not thread-safe, so give each thread its own. Use it in a `with` block, or call `close`.
+
+    Extra keyword arguments set the fields of the service's request, and take that field's ROS type.
+    An unknown field is an error from rclpy. Every method that calls the reasoner raises `NoReply`
+    after a time-out, and `Refused` if the reply has an error code.
+
+    Args:
+        namespace: The ROS namespace of the robomem nodes.
+        connect_s: Seconds to wait for the reasoner to be discovered, at each call.
+        reply_s: Seconds to wait for each reply.
+
+    Raises:
+        BadInput: `namespace` is not a valid ROS namespace.
+
+    Example:
+        with Client("/robot1") as memory:
+            print(memory.ask("Where is the mug?", asker="Ana").answer)
     """
 
     def __init__(self, namespace: str = "/", connect_s: float = 10, reply_s: float = 60) -> None:
@@ -72,6 +93,7 @@ class Client:
         subscribe(String, interfaces.TIME_ZONE, self._on_zone, topics.LATCHED_QOS)
 
     def close(self) -> None:
+        """Destroy the client's node and shut down its ROS context."""
         self._executor.shutdown()
         self._action.destroy()
         self.node.destroy_node()
@@ -91,55 +113,133 @@ class Client:
         deadline_s: float = 0,
         on_step: Callable[[msg.Step], None] | None = None,
     ) -> Reason.Result:
-        """The last steps may outrun `on_step`; the result has them all."""
+        """Answer a question in plain words. A result whose `status` is "unknown" is not an error.
+
+        The goal is cancelled if the client times out or is interrupted.
+
+        Args:
+            question: Such as "What does Ana drink?".
+            asker: The name or id of the person who asks, or any word for a stranger. It decides
+                who "I" is and which secrets are told. None means the robot, which sees them all.
+            as_of: Answer from what was known at this time. None means now.
+            deadline_s: Seconds that reasoning may take. Zero means the reasoner's own limit.
+                The client waits for `deadline_s + reply_s`.
+            on_step: Called with each reasoning step. The last steps may arrive only in the result.
+
+        Raises:
+            Refused: With `DEADLINE_EXCEEDED` after the deadline, or `BUSY` above `max_goals`.
+        """
         goal = Reason.Goal(
             question=question,
             asker=asker or "",
             as_of=calendar_message(as_of),
             deadline=duration_message(deadline_s),
         )
-        return self._pursue(goal, deadline_s, on_step)
+        return self._run_goal(goal, deadline_s, on_step)
 
     def find(self, entity: str, as_of: datetime | None = None) -> Reason.Result:
-        """Where an id, name or label is, and where to stand. It needs no language model."""
-        return self._pursue(Reason.Goal(entity=entity, as_of=calendar_message(as_of)), 0, None)
+        """Return where an entity is, without using a language model.
+
+        The result's `object_pose` is the entity's position, and `approach_pose` is a navigation
+        goal from which it was seen. Check their `_valid` flags.
+
+        Args:
+            entity: An id, a name, or a label such as "red cup".
+            as_of: Answer from what was known at this time. None means now.
+        """
+        return self._run_goal(Reason.Goal(entity=entity, as_of=calendar_message(as_of)), 0, None)
 
     def query(self, operator: str, entity: str = "", **fields: Any) -> msg.Answer:
-        """Call any read operator that gives one answer, such as "where" or "count"."""
+        """Call a read operator that returns one answer.
+
+        Args:
+            operator: The name of a `Query` service, such as "where" or "count".
+            entity: An id, a name or a label.
+            **fields: Other fields of `Query`, such as `place` or `window`.
+
+        Raises:
+            BadInput: There is no such operator.
+            Refused: With `BAD_REQUEST` if a field is set that the operator does not take.
+        """
         if operator not in interfaces.QUERIES:
             raise BadInput(f"no operator {operator!r}; there are {', '.join(interfaces.QUERIES)}")
         return self._call(operator, entity=entity, **fields).answer
 
     def search(self, text: str, **fields: Any) -> list[msg.Evidence]:
+        """Return the records that match `text` by keywords and meaning, best first.
+
+        `fields` may set `k` (10 hits by default), `types`, `entities`, `window` and `rerank`.
+        """
         return self._call("search", text=text, **fields).hits
 
     def entities(self, kind: str = "", **fields: Any) -> list[msg.EntitySummary]:
+        """List the entities of a `kind`: "person", "object", "place", or "" for all.
+
+        `fields` may set `as_of`.
+        """
         return self._call("entities", kind=kind, **fields).entities
 
     def profile(self, entity: str, **fields: Any) -> Any:
-        """Returns a `Describe.Response`, as `history` does."""
+        """Return a `Describe.Response` with what is known about an entity, given by name or id.
+
+        `fields` may set a `window` that has only `as_of`. An unknown entity raises `Refused` with
+        `BAD_REQUEST`.
+        """
         return self._call("profile", entity=entity, **fields)
 
     def history(self, entity: str, **fields: Any) -> Any:
+        """Return a `Describe.Response` with an entity's placements and facts, oldest first.
+
+        `fields` may set `window`.
+        """
         return self._call("history", entity=entity, **fields)
 
     def remember(self, text: str, **fields: Any) -> msg.Evidence:
+        """Store a note, or an utterance if `speaker` is set, and return the new record.
+
+        `fields` may set `speaker`, `place` and `time`. Raises `Refused` while recording is paused,
+        and for a private place.
+        """
         return self._call("remember", text=text, **fields).record
 
     def enroll(self, name: str, **fields: Any) -> msg.EntityRef:
+        """Teach the robot a person's face or voice, or name a stranger, and return the person.
+
+        Args:
+            name: The person's name.
+            **fields: `images` and `compressed_images` (up to 20 in all), `audio` (the chunks of one
+                recording), `entity_id` (a person whom the robot has met) and `new_person`.
+
+        Raises:
+            Refused: With `BAD_REQUEST` if there are no samples and no id, or a sample is unusable.
+        """
         return self._call("enroll", name=name, **fields).entity
 
     def name(self, entity: str, name: str) -> msg.EntityRef:
+        """Give `name` to an entity, given by name or id, and return it. Old names still work."""
         return self._call("name", entity=entity, name=name).entity
 
     def forget(self, entity: str, *, confirm: bool) -> dict[str, int]:
-        """Returns how many records of each type were erased."""
+        """Permanently erase a person or an object, and return the erased counts by record type.
+
+        Args:
+            entity: A name or an id.
+            confirm: Must be True to erase. `preview_forget` shows what would be erased.
+
+        Raises:
+            Refused: With `NOT_ALLOWED` unless the reasoner has `allow_erasing`, or with
+                `NOT_CONFIRMED` if `confirm` is False.
+        """
         response = self._call("forget", entity=entity, confirm=confirm)
         return dict(zip(response.erased_types, response.erased_counts, strict=True))
 
     def forget_between(
         self, since: datetime, until: datetime | None = None, *, confirm: bool
     ) -> dict[str, int]:
+        """Permanently erase a time range, and return the erased counts by record type.
+
+        If `until` is None, the range ends now. `confirm` and the errors are as for `forget`.
+        """
         span = {"since": calendar_message(since), "until": calendar_message(until)}
         response = self._call("forget_between", **span, confirm=confirm)
         return dict(zip(response.erased_types, response.erased_counts, strict=True))
@@ -147,39 +247,71 @@ class Client:
     def preview_forget(
         self, entity: str = "", since: datetime | None = None, until: datetime | None = None
     ) -> srv.PreviewForget.Response:
-        """What forgetting an entity, or else a span of time, would erase, scrub and keep."""
+        """Return what `forget` or `forget_between` would erase, scrub and keep. Nothing changes.
+
+        Give either `entity`, or `since` and optionally `until`. Raises `Refused` with `NOT_ALLOWED`
+        unless the reasoner has `allow_erasing`.
+        """
         span = {"since": calendar_message(since), "until": calendar_message(until)}
         return self._call("preview_forget", entity=entity, **span)
 
     def pause(self) -> None:
+        """Stop recording, in every process and across restarts, until it is resumed."""
         self._call("pause")
 
     def resume(self) -> None:
+        """Start recording again.
+
+        Raises:
+            Refused: With `NOT_ALLOWED` if the pause was not requested over ROS, unless the
+                reasoner has `allow_resuming`.
+        """
         self._call("resume")
 
     def outcome(self, answer_id: str, held: bool, **fields: Any) -> str:
-        """Say whether an answer held. Returns the record's id, as `action` does."""
+        """Report whether an answer was correct when acted on, and return the new record's id.
+
+        Args:
+            answer_id: The `answer_id` of an earlier result.
+            held: Whether the answer was correct.
+            **fields: `place`, `on` and `position` say where the object was found instead.
+                `searched` lists other places that were tried. Also `reason` and `time`.
+        """
         return self._call("outcome", answer_id=answer_id, held=held, **fields).record_id
 
     def action(
         self, action: str, entity: str, succeeded: bool, reason: str = "", **fields: Any
     ) -> str:
+        """Record an action that the robot attempted, and return the new record's id.
+
+        Args:
+            action: The planner's own word for the action, such as "fetch".
+            entity: The name or id of what was acted on. It may be empty.
+            succeeded: Whether the action succeeded.
+            reason: Why, such as "it is fragile".
+            **fields: `place` and `time`.
+        """
         fields |= {"action": action, "entity": entity, "succeeded": succeeded, "reason": reason}
         return self._call("action", **fields).record_id
 
     def pin(self, target: str) -> str:
-        """Returns the target's id, as `unpin` does."""
+        """Protect an entity (by name or id) or a record (by id) from eviction. Return its id."""
         return self._call("pin", target=target).target_id
 
     def unpin(self, target: str) -> str:
+        """Undo `pin`, and return the target's id."""
         return self._call("unpin", target=target).target_id
 
     def next_event(self, timeout_s: float) -> msg.Event | None:
-        """The oldest unread event since this client found the reasoner; None if none comes."""
+        """Return the oldest unread event, or None if none arrives within `timeout_s` seconds.
+
+        Events are received from the time that the client discovers the reasoner. Only the latest
+        500 unread events are kept.
+        """
         return self._events.popleft() if self._spin_until(lambda: self._events, timeout_s) else None
 
     def time_zone(self) -> str:
-        """The memory's, such as "Europe/Lisbon"."""
+        """Return the name of the memory's time zone, such as "Europe/Lisbon"."""
         self._connect(lambda: self._zone)
         return self._zone
 
@@ -189,7 +321,7 @@ class Client:
     def _on_zone(self, zone: String) -> None:
         self._zone = zone.data
 
-    def _pursue(
+    def _run_goal(
         self, goal: Reason.Goal, deadline_s: float, on_step: Callable[[msg.Step], None] | None
     ) -> Reason.Result:
         self._connect(self._action.server_is_ready)
@@ -197,8 +329,9 @@ class Client:
         handle = self._reply(self._action.send_goal_async(goal, on_feedback), self._reply_s)
         try:
             result = self._reply(handle.get_result_async(), deadline_s + self._reply_s).result
-        except BaseException:  # also Ctrl-C: the robot must not go on reasoning for nobody
-            self._spin_until(handle.cancel_goal_async().done, _CANCEL_S)
+        # This includes Ctrl-C, so that an abandoned goal does not keep running.
+        except BaseException:
+            self._spin_until(handle.cancel_goal_async().done, _CANCEL_TIMEOUT_S)
             raise
         if result.error_code:
             raise Refused(result.error_code, result.error_msg)
@@ -229,9 +362,9 @@ class Client:
         return future.result()
 
     def _spin_until(self, condition: Callable[[], Any], timeout_s: float) -> bool:
-        give_up_at = time.monotonic() + timeout_s
+        deadline = time.monotonic() + timeout_s
         while not condition():
-            left_s = give_up_at - time.monotonic()
+            left_s = deadline - time.monotonic()
             self._executor.spin_once(timeout_sec=max(0.0, min(left_s, _SPIN_S)))
             if not left_s > 0:
                 return bool(condition())

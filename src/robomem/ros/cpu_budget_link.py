@@ -1,4 +1,4 @@
-"""How the nodes on one computer share one CPU budget."""
+"""Shares one CPU budget between the nodes on a computer."""
 
 import socket
 
@@ -11,21 +11,22 @@ from robomem.ros import topics
 _SPENT = "cpu_ms"
 
 
-class BudgetLink:
-    """Each node puts what it has spent in its status. Those that can hold back listen."""
+class CpuBudgetLink:
+    """Reports this node's CPU time in its status, and reads that of the other local nodes."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
         self._computer = socket.gethostname()
-        #: For the status's `hardware_id`. Its name would not tell two vision nodes apart.
+        #: The `hardware_id` of the status. The status name is the same for all vision nodes.
         self.process = f"{self._computer}:{node.get_fully_qualified_name()}"
         self._budget: CpuBudget | None = None
 
     def report(self, budget: CpuBudget) -> None:
-        """Call this once the models are loaded, so that loading is not held against anyone."""
+        """Start reporting CPU time. Call this after loading the models, which is not counted."""
         self._budget = budget
 
     def listen(self) -> None:
+        """Charge the other nodes' CPU time to the budget. Nodes that can slow down call this."""
         self._node.create_subscription(DiagnosticStatus, topics.STATUS, self._on_status, 10)
 
     def gauges(self) -> dict[str, int]:
@@ -33,7 +34,7 @@ class BudgetLink:
 
     def _on_status(self, status: DiagnosticStatus) -> None:
         process = status.hardware_id
-        is_beside = process != self.process and process.partition(":")[0] == self._computer
+        is_local_peer = process != self.process and process.partition(":")[0] == self._computer
         spent = next((each.value for each in status.values if each.key == _SPENT), "")
-        if self._budget and is_beside and spent.isdecimal():
+        if self._budget and is_local_peer and spent.isdecimal():
             self._budget.note(process, float(spent) / 1000)

@@ -1,4 +1,4 @@
-"""Rates and problems as the statuses of `/diagnostics`."""
+"""Helpers that build the statuses published on `/diagnostics`."""
 
 import time
 from collections import deque
@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 
-class Rates:
-    """How fast counts have grown over the last few readings."""
+class RateMeter:
+    """Turns counters into rates in Hz, averaged over the last few readings."""
 
     def __init__(self) -> None:
         self._readings: deque[tuple[float, dict[str, int]]] = deque(maxlen=6)
@@ -26,7 +26,7 @@ class Rates:
 def status_message(
     name: str, state: str, problems: Sequence[str], values: Mapping[str, object]
 ) -> DiagnosticStatus:
-    """`state` is the message while there is no problem."""
+    """Return a WARN status that lists `problems`, or an OK status whose message is `state`."""
     return DiagnosticStatus(
         level=DiagnosticStatus.WARN if problems else DiagnosticStatus.OK,
         name=f"robomem: {name}",

@@ -1,4 +1,4 @@
-"""What `robomem doctor` finds on the ROS network. It only listens."""
+"""The ROS checks of `robomem doctor`. They only subscribe, and never publish."""
 
 import time
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from robomem.app.doctor.finding import Finding, State
 from robomem.ros import topics
 from robomem.ros.client import Client
 
-#: What is lost without each node. Perception may be the user's own, or left out.
+#: The severity and the effect of each missing node. Vision and hearing only get a warning, since
+#: users may replace or omit them.
 _ROLES: dict[str, tuple[State, str]] = {
     "vision": ("warning", "nothing is seen"),
     "hearing": ("warning", "nothing is heard"),
@@ -19,19 +20,20 @@ _ROLES: dict[str, tuple[State, str]] = {
 }
 _LAUNCH = "ros2 launch robomem robomem.launch.xml"
 _SENSORS = ("/Image", "/CompressedImage", "/Audio", "/AudioData", "/AudioStamped", "DataStamped")
-_MOST_SENSORS = 8
+_MAX_LISTED_SENSORS = 8
 
 
 def check_topics(namespace: str, listen_s: float) -> list[Finding]:
+    """Listen to the nodes' statuses for up to `listen_s` seconds, and return the findings."""
     with Client(namespace) as client:
-        listener = _Listener(client.node)
-        give_up_at = time.monotonic() + listen_s
-        while not listener.has_heard_all() and (left_s := give_up_at - time.monotonic()) > 0:
+        collector = _StatusCollector(client.node)
+        deadline = time.monotonic() + listen_s
+        while not collector.has_heard_all() and (left_s := deadline - time.monotonic()) > 0:
             client.node.executor.spin_once(timeout_sec=left_s)
-        return list(listener.findings())
+        return list(collector.findings())
 
 
-class _Listener:
+class _StatusCollector:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._states: dict[str, str] = {}
@@ -45,32 +47,38 @@ class _Listener:
 
     def findings(self) -> Iterator[Finding]:
         if not self._states:
-            yield self._nobody()
+            yield self._no_nodes_finding()
             return
         for role, (state, loss) in _ROLES.items():
             if role not in self._states:
-                mend = f"read its log, and start it: ros2 run robomem {role}"
-                yield Finding(role, state, f"the node is not running, so {loss}", mend)
+                remedy = f"read its log, and start it: ros2 run robomem {role}"
+                yield Finding(role, state, f"the node is not running, so {loss}", remedy)
             elif self._states[role] != "ready":
                 name = f"{self._node.get_namespace().rstrip('/')}/{role}"
-                mend = f"wait for its models; or ros2 lifecycle set {name} configure, then activate"
-                yield Finding(role, "warning", f"the node is {self._states[role]}", mend)
+                remedy = (
+                    f"wait for its models; or ros2 lifecycle set {name} configure, then activate"
+                )
+                yield Finding(role, "warning", f"the node is {self._states[role]}", remedy)
             else:
                 yield Finding(role, "ok", "the node is ready")
         for name, status in sorted(self._diagnostics.items()):
-            yield from self._passed_on(name, status)
+            yield from self._diagnostic_findings(name, status)
 
-    def _passed_on(self, name: str, status: DiagnosticStatus) -> Iterator[Finding]:
+    def _diagnostic_findings(self, name: str, status: DiagnosticStatus) -> Iterator[Finding]:
         node, _, topic = name.partition(": ")
         text = f"{topic}: {status.message.removeprefix(f'{topic} ')}" if topic else status.message
         if status.level != DiagnosticStatus.OK:
             state: State = "broken" if status.level == DiagnosticStatus.ERROR else "warning"
-            mend = self._remapping() if topic else "see docs/troubleshooting.md, and the node's log"
-            yield Finding(node, state, text, mend)
+            remedy = (
+                self._remapping_advice()
+                if topic
+                else "see docs/troubleshooting.md, and the node's log"
+            )
+            yield Finding(node, state, text, remedy)
         elif topic:
             yield Finding(node, "ok", text)
 
-    def _nobody(self) -> Finding:
+    def _no_nodes_finding(self) -> Finding:
         suffix = f"/{topics.STATUS}"
         others = [
             name.removesuffix(suffix) or "/"
@@ -81,10 +89,10 @@ class _Listener:
         if others:
             return Finding("nodes", "warning", text, f"give --namespace {' or '.join(others)}")
         domain = self._node.context.get_domain_id()
-        mend = f"{_LAUNCH}; if they do run, check that their ROS_DOMAIN_ID is {domain}"
-        return Finding("nodes", "warning", text, mend)
+        remedy = f"{_LAUNCH}; if they do run, check that their ROS_DOMAIN_ID is {domain}"
+        return Finding("nodes", "warning", text, remedy)
 
-    def _remapping(self) -> str:
+    def _remapping_advice(self) -> str:
         sensors = [
             name
             for name, types in self._node.get_topic_names_and_types()
@@ -94,7 +102,7 @@ class _Listener:
         ]
         if not sensors:
             return "start the driver: nothing publishes images or sound"
-        return f"check the driver, or remap to one of {', '.join(sensors[:_MOST_SENSORS])}"
+        return f"check the driver, or remap to one of {', '.join(sensors[:_MAX_LISTED_SENSORS])}"
 
     def _on_status(self, status: DiagnosticStatus) -> None:
         self._states[status.name] = status.message
@@ -102,6 +110,6 @@ class _Listener:
     def _on_diagnostics(self, array: DiagnosticArray) -> None:
         for status in array.status:
             name = status.name.removeprefix(self._prefix)
-            # A slash would be of a namespace below ours, and so of another robot.
+            # A slash means a namespace below ours, which belongs to another robot.
             if name != status.name and "/" not in name.partition(": ")[0]:
                 self._diagnostics[name] = status

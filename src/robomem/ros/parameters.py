@@ -1,4 +1,4 @@
-"""The nodes' parameters. All are read once, at the start."""
+"""Declares the nodes' ROS parameters. All are read-only, and are read once at start-up."""
 
 import math
 from pathlib import Path
@@ -14,24 +14,34 @@ from robomem.sources.options import FrameNames
 
 Value = TypeVar("Value", str, int, float, bool)
 
-#: Anyone on the ROS network can read parameters, so no node declares a server or its secret.
+#: Anyone on the ROS network can read parameters, so server addresses and secrets are never
+#: declared.
 _FOR_EVERY_NODE = ("model_set", "models", "fall_back", "device", "threads", "cpu_budget")
 
 
-def declare(node: Node, name: str, default: Value, description: str, *, least: float = 0) -> Value:
-    """The parameter's value, of the default's type. A number must be at least `least`."""
+def declare(
+    node: Node, name: str, default: Value, description: str, *, minimum: float = 0
+) -> Value:
+    """Declare a parameter, and return its value converted to the type of `default`.
+
+    Raises `BadInput` if it cannot be converted, or is a number that is below `minimum` or not
+    finite.
+    """
     given = _declare(node, name, default, description)
     try:
         value = msgspec.convert(given, type(default), strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(f"parameter {name} cannot be {given!r}: {error}") from None
-    if isinstance(value, int | float) and not least <= value < math.inf:
-        raise BadInput(f"parameter {name} must be at least {least} and finite, not {value}")
+    if isinstance(value, int | float) and not minimum <= value < math.inf:
+        raise BadInput(f"parameter {name} must be at least {minimum} and finite, not {value}")
     return value
 
 
 def declare_settings(node: Node, *names: str) -> Settings:
-    """Settings from the environment, of which parameters override these and the common ones."""
+    """Declare the named and the common settings as parameters, and return the `Settings`.
+
+    A parameter overrides its environment variable.
+    """
     defaults = Settings.from_environment()
     fields = msgspec.structs.fields(Settings)
     described = {field.name: field.type.__metadata__[-1].description for field in fields}
@@ -44,17 +54,17 @@ def declare_settings(node: Node, *names: str) -> Settings:
 
 
 def declare_memory_folder(node: Node) -> Path:
-    usual = str(default_memory_folder())
-    folder = declare(node, "memory", usual, "The memory's folder. Overrides ROBOMEM_MEMORY.")
-    return Path(folder or usual).expanduser()
+    default = str(default_memory_folder())
+    folder = declare(node, "memory", default, "The memory's folder. Overrides ROBOMEM_MEMORY.")
+    return Path(folder or default).expanduser()
 
 
 def declare_frames(node: Node, map_id: str) -> FrameNames:
-    usual = FrameNames()
+    default = FrameNames()
     return FrameNames(
-        map=declare(node, "map_frame", usual.map, "The frame in which positions are remembered"),
-        odom=declare(node, "odom_frame", usual.odom, "The odometry frame"),
-        base=declare(node, "base_frame", usual.base, "The robot's own frame"),
+        map=declare(node, "map_frame", default.map, "The frame in which positions are remembered"),
+        odom=declare(node, "odom_frame", default.odom, "The odometry frame"),
+        base=declare(node, "base_frame", default.base, "The robot's own frame"),
         map_id=map_id,
     )
 

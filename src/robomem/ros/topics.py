@@ -1,4 +1,4 @@
-"""The names and qualities of service by which the nodes talk to each other."""
+"""The names and QoS profiles of the topics between the nodes."""
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
@@ -7,7 +7,7 @@ SPEECH = "robomem/speech"
 PARCELS = "robomem/parcels"
 RECEIPTS = "robomem/receipts"
 MARKERS = "robomem/markers"
-#: One for each vision node.
+#: Each vision node has its own pair of these topics.
 ANNOTATED = "robomem/{node}/annotated"
 DETECTIONS = "robomem/{node}/detections"
 DIAGNOSTICS = "/diagnostics"

@@ -22,7 +22,7 @@ def test_a_spool_outlives_its_process_and_only_its_owner_reads_it(tmp_path):
 
 
 def test_a_full_spool_counts_its_drops_and_recovers(tmp_path):
-    spool = PerceptSpool(tmp_path / "node", most_bytes=5)
+    spool = PerceptSpool(tmp_path / "node", max_bytes=5)
     assert [spool.put(b"ab") for _ in range(3)] == [True, True, False]
     spool.release(1)
     assert (spool.put(b"cd"), spool.dropped, spool.numbers) == (True, 1, range(2, 4))

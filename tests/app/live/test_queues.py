@@ -47,7 +47,7 @@ def test_a_put_wakes_the_taker():
 
 
 @pytest.mark.parametrize(
-    ("complete_up_to", "patience_s", "most", "taken", "dropped"),
+    ("complete_up_to", "max_wait_s", "max_items", "taken", "dropped"),
     [
         (9, 60, 10, 4, 4),  # the newest
         (2, 60, 10, 2, 2),  # the newest that is complete
@@ -56,8 +56,8 @@ def test_a_put_wakes_the_taker():
         (-1, 60, 3, 2, 2),  # about to be pushed out
     ],
 )
-def test_newest_gives_the_best_frame(complete_up_to, patience_s, most, taken, dropped):
-    frames = KeepLatestQueue(lambda number: number <= complete_up_to, patience_s, most)
+def test_newest_gives_the_best_frame(complete_up_to, max_wait_s, max_items, taken, dropped):
+    frames = KeepLatestQueue(lambda number: number <= complete_up_to, max_wait_s, max_items)
     for number in range(5):
         frames.put(number)
     assert (frames.take(timeout_s=0), frames.dropped) == (taken, dropped)

@@ -134,7 +134,7 @@ def test_parameters_override_the_environment_and_are_checked(monkeypatch):
         assert not node.has_parameter("neo4j_password")
         assert declare(node, "rate", 1.5, "A rate") == 2.0
         with pytest.raises(BadInput, match="most must be at least 1"):
-            declare(node, "most", 4, "A bound", least=1)
+            declare(node, "most", 4, "A bound", minimum=1)
         with pytest.raises(BadInput, match="wait cannot be 'soon'"):
             declare(node, "wait", 0.3, "A time")
         node.destroy_node()

@@ -1,4 +1,4 @@
-"""The memory's side of the hand-over, by which each numbered percept is stored exactly once."""
+"""Tracks the senders' sequence numbers, so that each percept is stored exactly once."""
 
 import json
 import threading
@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from robomem.app.ingestion.spools import MEMORY_ID
 from robomem.store.store import Store
 
-#: In the store's `meta`.
+#: The `meta` key that holds the last stored number of each sender.
 _STORED = "ros.stored"
-_MOST_SENDERS = 64
+_MAX_SENDERS = 64
 
 
 class Deliveries:
-    """One thread admits, and another stores."""
+    """The last received and stored number of each sender. One thread admits, and another stores."""
 
     def __init__(self, store: Store) -> None:
         self.memory_id = store.keep_meta(MEMORY_ID, uuid.uuid4().hex)
@@ -25,7 +25,7 @@ class Deliveries:
         self._lock = threading.Lock()
 
     def admit(self, sender: str, number: int, oldest: int) -> bool:
-        """False for a repeat, and for one that follows a gap, which the sender will fill."""
+        """Return whether this is the sender's next percept, and not a repeat or one after a gap."""
         with self._lock:
             if number != max(self._received.get(sender, 0) + 1, oldest):
                 return False
@@ -34,7 +34,7 @@ class Deliveries:
 
     @contextmanager
     def storing(self, sender: str, number: int) -> Iterator[None]:
-        """What is written inside commits together with its number, or neither does."""
+        """Open a transaction that commits the percept's records together with its number."""
         stored = _with_latest(self._stored, sender, number) if sender else self._stored
         with self._store.transaction():
             yield
@@ -42,11 +42,11 @@ class Deliveries:
         self._stored = stored
 
     def progress(self) -> list[tuple[str, int, int]]:
-        """Each sender, with the numbers up to which it is received, and stored."""
+        """Return (sender, last received number, last stored number) for each sender."""
         stored = self._stored
         return [(sender, got, stored.get(sender, 0)) for sender, got in self._received.items()]
 
 
 def _with_latest(numbers: dict[str, int], sender: str, number: int) -> dict[str, int]:
     others = [item for item in numbers.items() if item[0] != sender]
-    return dict([*others, (sender, number)][-_MOST_SENDERS:])
+    return dict([*others, (sender, number)][-_MAX_SENDERS:])

@@ -1,4 +1,4 @@
-"""Percepts on disk, from when they are made until the memory node has stored them."""
+"""An on-disk queue that holds percepts until the memory node has stored them."""
 
 import fcntl
 import os
@@ -16,15 +16,15 @@ _UNFINISHED = "unfinished"
 
 
 class PerceptSpool:
-    """Numbered files that outlive the process. One thread puts; another may read and release.
+    """A queue of numbered files that survives restarts. One thread puts, and another may release.
 
-    They hold faces and speech, so only their owner can read them.
+    The files contain faces and speech, so only their owner can read them.
     """
 
-    def __init__(self, folder: Path, most_bytes: int = 2**30) -> None:
+    def __init__(self, folder: Path, max_bytes: int = 2**30) -> None:
         self.folder = folder
         self.dropped = 0
-        self._most_bytes = most_bytes
+        self._max_bytes = max_bytes
         self._lock = threading.Lock()
         try:
             folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -35,20 +35,21 @@ class PerceptSpool:
             found = [
                 match for path in folder.iterdir() if (match := _FILE_NAME.fullmatch(path.name))
             ]
-            #: An empty spool counts from 1 again, and so takes a name that no receipt mentions.
+            #: An empty spool restarts its numbering at 1, so it needs an id that no old receipt
+            #: uses.
             self.sender = found[0][1] if found else uuid.uuid4().hex
             numbers = [int(match[2]) for match in found if match[1] == self.sender]
             self._sizes = {number: self._path(number).stat().st_size for number in numbers}
         except OSError as error:
             raise BadInput(f"the spool {folder} cannot be used: {error.strerror}") from None
         self._bytes = sum(self._sizes.values())
-        #: The numbers that are held.
+        #: The sequence numbers of the percepts in the spool.
         self.numbers = range(min(numbers, default=1), max(numbers, default=0) + 1)
 
     def put(self, data: bytes) -> bool:
-        """False if the spool is full, or its disk nearly so."""
+        """Append a percept. Return False if the spool is full or its disk is nearly full."""
         number = self.numbers.stop
-        if self._bytes + len(data) > self._most_bytes or not self._write(number, data):
+        if self._bytes + len(data) > self._max_bytes or not self._write(number, data):
             self.dropped += 1
             return False
         with self._lock:
@@ -58,14 +59,14 @@ class PerceptSpool:
         return True
 
     def read(self, number: int) -> bytes:
-        """Empty if the file has been lost."""
+        """Return a percept's bytes, which are empty if its file has been lost."""
         try:
             return self._path(number).read_bytes()
         except OSError:
             return b""
 
     def release(self, up_to: int) -> None:
-        """Delete those up to this number."""
+        """Delete the percepts numbered up to and including `up_to`."""
         with self._lock:
             while self.numbers and self.numbers.start <= up_to:
                 with suppress(OSError):
@@ -74,7 +75,7 @@ class PerceptSpool:
                 self.numbers = self.numbers[1:]
 
     def close(self) -> None:
-        with suppress(OSError):  # they stay unless they are empty
+        with suppress(OSError):  # `rmdir` fails unless the folder is empty.
             self.folder.rmdir()
             self.folder.parent.rmdir()
         os.close(self._descriptor)
@@ -93,7 +94,7 @@ class PerceptSpool:
                 file.flush()
                 os.fsync(file.fileno())
             unfinished.rename(self._path(number))
-            # A number that a power cut took back would be used twice.
+            # Sync the folder too. If a power cut undid the rename, this number would be used twice.
             os.fsync(self._descriptor)
         except OSError:
             with suppress(OSError):

@@ -15,10 +15,10 @@ Item = TypeVar("Item")
 
 
 class OverflowQueue(Generic[Item]):
-    """First in, first out. Past `in_memory` items it uses the disk.
+    """A FIFO queue that spills to a temporary file beyond `in_memory` items.
 
-    Only when its share of the disk is used up, or the disk is nearly full, is the newest item
-    dropped, and counted.
+    A new item is dropped, and counted in `dropped`, only if the file has reached `on_disk_bytes` or
+    the disk is nearly full.
     """
 
     def __init__(self, in_memory: int, on_disk_bytes: int = 2**30) -> None:
@@ -45,7 +45,7 @@ class OverflowQueue(Generic[Item]):
             self._changed.notify()
 
     def take(self, timeout_s: float = 0.0) -> Item | None:
-        """The oldest item, or None if none comes in time."""
+        """Remove and return the oldest item, or return None after `timeout_s`."""
         with self._changed:
             if not self._changed.wait_for(self.__len__, timeout_s):
                 return None
@@ -58,7 +58,7 @@ class OverflowQueue(Generic[Item]):
         try:
             if not can_spool(tempfile.gettempdir(), len(entry)):
                 return False
-            # The file has no name, so no one else can read it and it goes with the process.
+            # The file is unnamed, so no one else can open it and it vanishes with the process.
             self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             if os.pwrite(self._file.fileno(), entry, self._write_at) < len(entry):
                 return False
@@ -81,23 +81,23 @@ class OverflowQueue(Generic[Item]):
 
 
 class KeepLatestQueue(Generic[Item]):
-    """Gives the newest item that is `complete`, and drops the older ones.
+    """A queue that returns the newest item that is `complete`, and drops the older ones.
 
-    Depth and transforms trail their image, so the very newest is often not complete yet. An item
-    that has waited for `patience_s`, or is about to be pushed out, is given as it is.
+    Depth and transforms arrive after their image, so the newest item is often incomplete. An item
+    is returned anyway after `max_wait_s`, or when the queue is full and it is the oldest.
     """
 
-    def __init__(self, complete: Callable[[Item], bool], patience_s: float, most: int) -> None:
+    def __init__(self, complete: Callable[[Item], bool], max_wait_s: float, max_items: int) -> None:
         self.dropped = 0
         self._complete = complete
-        self._patience_s = patience_s
-        self._items: deque[tuple[float, Item]] = deque(maxlen=most)
+        self._max_wait_s = max_wait_s
+        self._items: deque[tuple[float, Item]] = deque(maxlen=max_items)
         self._changed = threading.Condition()
 
     def put(self, item: Item) -> None:
         with self._changed:
             self.dropped += len(self._items) == self._items.maxlen
-            self._items.append((time.monotonic() + self._patience_s, item))
+            self._items.append((time.monotonic() + self._max_wait_s, item))
             self._changed.notify()
 
     def take(self, timeout_s: float) -> Item | None:

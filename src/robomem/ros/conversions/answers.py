@@ -1,4 +1,4 @@
-"""Answers to and from their messages."""
+"""Converts answers, evidence and reasoning steps to and from ROS messages."""
 
 from datetime import datetime
 from typing import Any
@@ -58,11 +58,12 @@ def evidence_message(hit: Hit) -> msg.Evidence:
 
 
 def calendar_message(time: datetime | None) -> Time:
+    """Convert a datetime to a stamp. None becomes zero, which the interfaces treat as unset."""
     return time_message(to_ns(time) if time else 0)
 
 
 def located_message(where: Pose | Position | None) -> msg.MapPose:
-    """The stamp is zero, which tf takes to mean the latest transform."""
+    """Convert a pose or position. The stamp is zero, which tf treats as the latest transform."""
     if where is None:
         return msg.MapPose()
     if isinstance(where, Position):

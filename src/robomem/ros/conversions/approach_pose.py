@@ -1,4 +1,4 @@
-"""The pose at which a robot can stand to see a thing again."""
+"""Computes a navigation goal from which the robot can see a remembered object."""
 
 import math
 
@@ -6,13 +6,13 @@ from robomem.records.geometry import Pose, Position
 
 
 def approach_pose(seen_from: Pose, target: Position | None) -> Pose:
-    """Stand upright where the thing was seen from, which is known to be reachable, and face it.
+    """Return an upright pose at `seen_from`, which is known to be reachable, facing `target`.
 
     `seen_from` is the robot's base, or the camera's optical frame on a rig that has no base.
     """
     x, y, z = seen_from.xyz
     axes = seen_from.matrix
-    # A base's z axis points up; a camera's points where it looks.
+    # A base frame's z axis points up, while an optical frame's points along the line of sight.
     upright = axes[2, 2] > math.sqrt(0.5)
     dx, dy = axes[:2, 0 if upright else 2]
     if target is not None and target.distance_m(seen_from.position) is not None:

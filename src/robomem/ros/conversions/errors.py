@@ -1,4 +1,4 @@
-"""Errors as the codes that the action and the services share."""
+"""Maps exceptions to the error codes that the action and the services share."""
 
 from robomem_msgs.msg import Error
 

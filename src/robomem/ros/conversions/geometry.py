@@ -1,4 +1,4 @@
-"""Times, points and poses to and from their messages."""
+"""Converts times, points and poses to and from ROS messages."""
 
 from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Point, PoseStamped, Quaternion
@@ -6,11 +6,11 @@ from geometry_msgs.msg import Point, PoseStamped, Quaternion
 from robomem.records.geometry import Pose, Xyz
 from robomem.records.times import NS_PER_S
 
-_MOST_NS = 2**31 * NS_PER_S - 1  # the seconds are an int32
+_MAX_NS = 2**31 * NS_PER_S - 1  # A ROS stamp holds its seconds in an int32.
 
 
 def time_message(stamp_ns: int) -> Time:
-    sec, nanosec = divmod(max(-_MOST_NS, min(stamp_ns, _MOST_NS)), NS_PER_S)
+    sec, nanosec = divmod(max(-_MAX_NS, min(stamp_ns, _MAX_NS)), NS_PER_S)
     return Time(sec=int(sec), nanosec=int(nanosec))
 
 
@@ -43,6 +43,8 @@ def read_point(message: Point) -> Xyz:
 
 
 def read_pose(message: PoseStamped, map_id: str) -> Pose:
-    turn = message.pose.orientation
+    rotation = message.pose.orientation
     xyz = read_point(message.pose.position)
-    return Pose(message.header.frame_id, map_id, xyz, (turn.x, turn.y, turn.z, turn.w))
+    return Pose(
+        message.header.frame_id, map_id, xyz, (rotation.x, rotation.y, rotation.z, rotation.w)
+    )

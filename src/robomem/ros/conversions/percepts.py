@@ -1,4 +1,4 @@
-"""Percepts to and from their messages, without loss."""
+"""Converts percepts to and from ROS messages, without loss."""
 
 from array import array
 
@@ -27,8 +27,8 @@ def view_message(view: ViewPercept, frame_id: str = "") -> msg.ViewPercept:
         objects=[_object_message(seen) for seen in view.objects],
         faces=[_face_message(face) for face in view.faces],
         scene=_embedding_message(view.scene),
-        frame_jpeg=_octets(view.frame_jpeg),
-        depth_png=_octets(view.depth_png),
+        frame_jpeg=_byte_array(view.frame_jpeg),
+        depth_png=_byte_array(view.depth_png),
         viewpoint=msg.Viewpoint(
             robot=_map_pose_message(view.viewpoint.robot, view.stamp_ns),
             camera=_map_pose_message(view.viewpoint.camera, view.stamp_ns),
@@ -45,7 +45,7 @@ def view_message(view: ViewPercept, frame_id: str = "") -> msg.ViewPercept:
 
 
 def read_view(message: msg.ViewPercept, shift_ns: int = 0) -> ViewPercept:
-    """`shift_ns` is added to every stamp."""
+    """Convert a view message to a percept, adding `shift_ns` to every stamp."""
     if not message.width or not message.height:
         raise BadInput("the view has no width or height")
     lens = Intrinsics(message.fx, message.fy, message.cx, message.cy)
@@ -75,7 +75,7 @@ def speech_message(speech: SpeechPercept) -> msg.SpeechPercept:
         confidence=float(speech.confidence),
         voice=_embedding_message(speech.voice),
         voiced_s=float(speech.voiced_s),
-        clip_wav=_octets(speech.clip_wav),
+        clip_wav=_byte_array(speech.clip_wav),
         loudness=array("d", speech.loudness),
     )
     message.header.stamp = time_message(speech.stamp_ns)
@@ -83,7 +83,7 @@ def speech_message(speech: SpeechPercept) -> msg.SpeechPercept:
 
 
 def read_speech(message: msg.SpeechPercept, shift_ns: int = 0) -> SpeechPercept:
-    """`shift_ns` is added to every stamp."""
+    """Convert a speech message to a percept, adding `shift_ns` to every stamp."""
     stamp_ns = nanoseconds(message.header.stamp)
     return SpeechPercept(
         stamp_ns=stamp_ns + shift_ns,
@@ -106,7 +106,7 @@ def _object_message(seen: SeenObject) -> msg.SeenObject:
         xyxy=np.array(seen.xyxy, np.float64),
         colour=seen.colour or "",
         appearance=_embedding_message(seen.appearance),
-        crop_jpeg=_octets(seen.crop_jpeg),
+        crop_jpeg=_byte_array(seen.crop_jpeg),
         position_valid=seen.camera_xyz is not None,
         position=point_message(seen.camera_xyz or (0.0, 0.0, 0.0)),
         size_valid=seen.size_m is not None,
@@ -136,7 +136,7 @@ def _face_message(face: SeenFace) -> msg.SeenFace:
         xyxy=np.array(face.xyxy, np.float64),
         embedding=_embedding_message(face.embedding),
         quality=float(face.quality),
-        crop_jpeg=_octets(face.crop_jpeg),
+        crop_jpeg=_byte_array(face.crop_jpeg),
         position_valid=face.camera_xyz is not None,
         position=point_message(face.camera_xyz or (0.0, 0.0, 0.0)),
         mouth=[
@@ -181,7 +181,8 @@ def _read_embedding(message: msg.Embedding) -> Embedding | None:
         raise BadInput(f"the {message.model} vector is empty or not finite")
     if abs(length - 1.0) > 0.01:
         return Embedding.from_values(message.model, values)
-    return Embedding(message.model, values.astype("<f2").tobytes())  # scaling again would alter it
+    # The vector is already a unit vector, and normalising it again would change its rounding.
+    return Embedding(message.model, values.astype("<f2").tobytes())
 
 
 def _map_pose_message(pose: Pose | None, stamp_ns: int) -> msg.MapPose:
@@ -194,6 +195,6 @@ def _read_map_pose(message: msg.MapPose) -> Pose | None:
     return read_pose(message.pose, message.map_id) if message.valid else None
 
 
-def _octets(data: bytes | None) -> array:
-    """rclpy takes an array as it is, but checks bytes one by one."""
+def _byte_array(data: bytes | None) -> array:
+    """Wrap bytes in an array, which rclpy accepts without validating each element."""
     return array("B", data or b"")

@@ -1,4 +1,4 @@
-"""Privacy rules to and from their message."""
+"""Converts privacy rules to and from their ROS message."""
 
 from robomem_msgs import msg
 
@@ -7,12 +7,12 @@ from robomem.records.entities import Region
 from robomem.records.privacy_rules import PrivacyRules
 from robomem.ros.conversions.geometry import time_message
 
-_MOST_PAUSES = 200
+_MAX_PAUSES = 200
 
 
 def rules_message(announcement: RulesAnnouncement) -> msg.PrivacyRules:
     stamp_ns, rules, address, map_id = announcement
-    pauses = rules.pauses_ns[-_MOST_PAUSES:]
+    pauses = rules.pauses_ns[-_MAX_PAUSES:]
     return msg.PrivacyRules(
         stamp=time_message(stamp_ns),
         memory_id=address.memory_id,
@@ -37,11 +37,19 @@ def rules_message(announcement: RulesAnnouncement) -> msg.PrivacyRules:
     )
 
 
-def read_rules_message(message: msg.PrivacyRules, least_ns: int, most_ns: int) -> PrivacyRules:
-    """This computer's clock is ahead of the memory's by between `least_ns` and `most_ns`."""
+def read_rules_message(
+    message: msg.PrivacyRules, min_offset_ns: int, max_offset_ns: int
+) -> PrivacyRules:
+    """Convert the message to rules whose pauses are on this computer's clock.
+
+    This clock is ahead of the memory's by between `min_offset_ns` and `max_offset_ns`. Each pause
+    is widened to cover that uncertainty.
+    """
     pauses = zip(message.pause_starts_ns, message.pause_ends_ns, strict=True)
     return PrivacyRules(
-        pauses_ns=tuple((start + least_ns, end and end + most_ns) for start, end in pauses),
+        pauses_ns=tuple(
+            (start + min_offset_ns, end and end + max_offset_ns) for start, end in pauses
+        ),
         regions=tuple(
             Region(
                 each.frame_id, each.map_id, tuple(zip(each.x, each.y, strict=True)), each.radius_m

@@ -1,4 +1,4 @@
-"""Profiles, histories and events as messages."""
+"""Converts entity profiles, histories and events to ROS messages."""
 
 from robomem_msgs import msg
 from robomem_msgs.srv import Describe

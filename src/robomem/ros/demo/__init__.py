@@ -1,1 +1,1 @@
-"""Plays the staged recording through the launch file's nodes, and asks through the action."""
+"""The ROS demo, which plays a staged recording to the four nodes and asks questions about it."""

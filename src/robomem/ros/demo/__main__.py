@@ -1,4 +1,4 @@
-"""`python -m robomem.ros.demo prepare`, then, with ROS sourced, `... run FOLDER`."""
+"""The demo's command line: `prepare` fetches the models, and `run FOLDER` needs ROS sourced."""
 
 import argparse
 import logging

@@ -1,6 +1,6 @@
 """Reads the part of launch XML that robomem uses, for machines without `ros2 launch`.
 
-It refuses all that it does not know, so that it cannot quietly differ from the real launcher.
+Unknown tags and attributes are errors, so that it cannot silently differ from `ros2 launch`.
 """
 
 import json
@@ -37,7 +37,7 @@ class NodeCommand:
 
 
 @dataclass(frozen=True)
-class _Scope:
+class _LaunchScope:
     variables: dict[str, str]
     environment: dict[str, str]
     parameters: list[str] = field(default_factory=list)
@@ -56,7 +56,7 @@ def read_launch_file(
     path: Path, arguments: Mapping[str, str], environment: Mapping[str, str]
 ) -> list[NodeCommand]:
     try:
-        scope = _Scope(dict(arguments), dict(environment))
+        scope = _LaunchScope(dict(arguments), dict(environment))
         nodes = _read_group(_parse(path), scope)
         if unknown := arguments.keys() - scope.declared:
             raise BadInput(f"there is no argument {min(unknown)}")
@@ -71,13 +71,13 @@ def _parse(path: Path) -> ElementTree.Element:
     return root
 
 
-def _read_group(group: ElementTree.Element, scope: _Scope) -> list[NodeCommand]:
+def _read_group(group: ElementTree.Element, scope: _LaunchScope) -> list[NodeCommand]:
     nodes = []
     for element in group:
         given = _attributes(element, scope)
         if element.tag == "group":
             copies = dict(scope.variables), dict(scope.environment), list(scope.parameters)
-            nodes += _read_group(element, _Scope(*copies, scope.declared))
+            nodes += _read_group(element, _LaunchScope(*copies, scope.declared))
         elif element.tag == "include" and len(element) == 0:
             nodes += _read_group(_parse(Path(given["file"])), scope)
         elif element.tag == "node":
@@ -96,7 +96,7 @@ def _read_group(group: ElementTree.Element, scope: _Scope) -> list[NodeCommand]:
     return nodes
 
 
-def _read_node(element: ElementTree.Element, scope: _Scope) -> NodeCommand:
+def _read_node(element: ElementTree.Element, scope: _LaunchScope) -> NodeCommand:
     node = _attributes(element, scope)
     program = package_prefix(node["pkg"], scope.environment) / "lib" / node["pkg"] / node["exec"]
     command = [str(program), "--ros-args", "-r", f"__node:={node['name']}"]
@@ -130,13 +130,14 @@ def _check(element: ElementTree.Element) -> None:
         raise BadInput(f"<{element.tag}> lacks or cannot have {min(odd)}")
 
 
-def _attributes(element: ElementTree.Element, scope: _Scope) -> dict[str, str]:
+def _attributes(element: ElementTree.Element, scope: _LaunchScope) -> dict[str, str]:
     _check(element)
     return {name: _expand(text, scope) for name, text in element.attrib.items()}
 
 
-def _expand(text: str, scope: _Scope) -> str:
-    # Values stand in the text as numbered marks, so that their own brackets and spaces stay text.
+def _expand(text: str, scope: _LaunchScope) -> str:
+    # Substituted values are held as numbered placeholders, so that brackets and spaces in them are
+    # not parsed.
     values: list[str] = []
 
     def fill(marked: str) -> str:
@@ -153,7 +154,7 @@ def _expand(text: str, scope: _Scope) -> str:
     return fill(text)
 
 
-def _substitute(kind: str, words: list[str], scope: _Scope) -> str:
+def _substitute(kind: str, words: list[str], scope: _LaunchScope) -> str:
     match kind, words:
         case "var", [name] if name in scope.variables:
             return scope.variables[name]

@@ -17,9 +17,9 @@ _STOP_TIMEOUT_S = 70
 
 
 class Launch:
-    """Uses `ros2 launch` where there is one. The nodes' output goes to `log`.
+    """Runs the nodes, with `ros2 launch` if it is installed. Their output goes to `log`.
 
-    `only` names the nodes to start, which the real launcher cannot do.
+    `only` selects which nodes to start. `ros2 launch` cannot do that, and is then not used.
     """
 
     def __init__(

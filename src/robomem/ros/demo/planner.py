@@ -1,4 +1,4 @@
-"""The asking side: watches the nodes' status, and calls the action."""
+"""The demo's client node, which watches the nodes' statuses and calls the `Reason` action."""
 
 import time
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from robomem.ros import topics
 
 
 class Planner(Node):
-    """Spins only while it waits. `check` is called then, to give up early if a node has ended."""
+    """A node that spins only while it waits. Meanwhile it calls `check`, which may raise."""
 
     def __init__(self, check: Callable[[], None], namespace: str = "/") -> None:
         super().__init__("planner", namespace=namespace)
@@ -28,7 +28,7 @@ class Planner(Node):
         self.create_subscription(DiagnosticStatus, topics.STATUS, self._on_status, 50)
 
     def figures(self, node: str) -> dict[str, int]:
-        """The counts and gauges that a node last reported."""
+        """Return the counters and gauges that a node last reported."""
         values = self._statuses[node].values if node in self._statuses else []
         return {value.key: int(value.value) for value in values}
 
@@ -36,10 +36,10 @@ class Planner(Node):
         return self.figures(node).get(name, 0)
 
     def wait_until(self, condition: Callable[[], Any], what: str, timeout_s: float = 300) -> None:
-        give_up_at = time.monotonic() + timeout_s
+        deadline = time.monotonic() + timeout_s
         while not condition():
             self._check()
-            if time.monotonic() > give_up_at:
+            if time.monotonic() > deadline:
                 raise RobomemError(f"gave up waiting for {what} after {timeout_s:.0f} s")
             self._spinner.spin_once(timeout_sec=0.05)
 
@@ -56,7 +56,7 @@ class Planner(Node):
         self.wait_until(lambda: all(map(is_ready, nodes)), f"{', '.join(nodes)} to start", 900)
 
     def wait_until_remembered(self) -> None:
-        """Wait until hearing has caught up, and memory has learnt from all that was perceived."""
+        """Wait until every percept is stored, and the memory's background jobs have finished."""
 
         def caught_up() -> bool:
             waiting = self.figure("hearing", "backlog") + self.figure("hearing", "streaming")

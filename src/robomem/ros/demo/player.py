@@ -14,10 +14,10 @@ from robomem.records.times import NS_PER_S
 from robomem.ros.conversions.geometry import time_message
 from robomem.ros.demo.planner import Planner
 
-#: Sound below this peak, for this long, is a pause in which playing may wait.
+#: Audio below this peak for this long is a gap between sentences, where playback may wait.
 _QUIET_PEAK = 0.02
 _QUIET_NS = NS_PER_S // 2
-_MOST_LAG_NS = 3 * NS_PER_S // 2
+_MAX_LAG_NS = 3 * NS_PER_S // 2
 
 
 def image_message(rgb: np.ndarray, stamp_ns: int) -> Image:
@@ -37,10 +37,10 @@ def audio_message(samples: np.ndarray, stamp_ns: int) -> Audio:
 
 
 class Player:
-    """Plays in real time.
+    """Publishes a recording's frames and audio in real time.
 
-    On a computer too slow for that, it waits for the vision node in the pauses between sentences,
-    so that no scene goes unseen. `waited_s` says for how long.
+    On a slow computer it waits for the vision node in the gaps between sentences, so that no scene
+    is skipped. `waited_s` is the total wait.
     """
 
     def __init__(self, planner: Planner, image: str = "image", audio: str = "audio") -> None:
@@ -74,7 +74,7 @@ class Player:
                 image = image_message(signal.rgb, stamp_ns)
                 self._images.publish(image)
                 lag_ns = stamp_ns - max(began_ns, planner.figure("vision", "seen_until_ns"))
-                if lag_ns > _MOST_LAG_NS and signal.stamp_ns > loud_until_ns + _QUIET_NS:
+                if lag_ns > _MAX_LAG_NS and signal.stamp_ns > loud_until_ns + _QUIET_NS:
                     self._show_until_seen(image)
                     self.waited_s += (time.time_ns() - stamp_ns) / NS_PER_S
                     shift_ns = time.time_ns() - signal.stamp_ns
@@ -83,7 +83,7 @@ class Player:
         planner.wait_until(lambda: planner.figure("hearing", "chunks") >= chunks, "the last sound")
 
     def _show_until_seen(self, image: Image) -> None:
-        """Hold the picture, as a camera does before a still scene."""
+        """Republish the image with new stamps until the vision node has processed it."""
         from_ns = time.time_ns()
 
         def seen() -> bool:

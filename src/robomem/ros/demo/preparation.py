@@ -1,4 +1,4 @@
-"""What the demo needs from the network, before it leaves it."""
+"""Downloads the models and stages the recording, before the demo enters its isolated network."""
 
 from robomem.app.models import library_for
 from robomem.app.settings import Settings
@@ -9,6 +9,6 @@ def prepare() -> None:
     settings = Settings.from_environment()
     library = library_for(settings)
     for role in library.catalog.roles():
-        if role != "captions":  # the demo goes without
+        if role != "captions":  # The demo makes no captions.
             library.choose(role)
     stage_recording(settings)

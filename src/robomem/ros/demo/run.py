@@ -1,4 +1,4 @@
-"""The demo itself: start the nodes, play, ask, and show the answers."""
+"""Runs the demo: starts the nodes, plays the recording, asks, and prints the answers."""
 
 import os
 import shlex
@@ -24,7 +24,7 @@ from robomem.sources.options import SourceOptions
 
 
 def run_demo(parent: Path) -> bool:
-    """True if every answer was right."""
+    """Run the demo in a new folder under `parent`, and return whether every answer was right."""
     recording = stage_recording(Settings.from_environment())
     parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="run-", dir=parent)).resolve()
@@ -45,7 +45,7 @@ def run_demo(parent: Path) -> bool:
 
 
 def demo_environment() -> dict[str, str]:
-    """The demo's settings. What is staged must not reach a real robot's graph or endpoint."""
+    """Return the nodes' environment, without the user's Neo4j server and LLM endpoint."""
     private = ("NEO4J_", "ROBOMEM_LLM_")
     environment = {key: value for key, value in os.environ.items() if not key.startswith(private)}
     usual = Settings()

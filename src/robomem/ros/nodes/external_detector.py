@@ -1,4 +1,4 @@
-"""Boxes from a user's own detector node, in place of ours."""
+"""Lets the vision node use boxes from the user's own detector node instead of its detector."""
 
 import math
 from collections import deque
@@ -13,14 +13,14 @@ from robomem.records.sensing import Box
 from robomem.records.times import NS_PER_S
 from robomem.sources.messages.fields import MalformedMessage, Message, decoding, stamp_ns
 
-_MOST_IMAGES = 48
-_MOST_BOXES = 100
-#: For a detector that does not copy the image's stamp exactly.
+_MAX_IMAGES = 48
+_MAX_BOXES = 100
+#: The stamp tolerance for a detector that does not copy the image's stamp exactly.
 _SAME_IMAGE_NS = NS_PER_S // 20
 
 
 def read_boxes(message: Message, class_names: Sequence[str]) -> list[Box]:
-    """From a `vision_msgs/Detection2DArray`. `class_names` names classes that are numbers."""
+    """Convert a `vision_msgs/Detection2DArray`. `class_names` gives labels to numeric class ids."""
     boxes = []
     with decoding("detections"):
         for detection in message.detections:
@@ -38,19 +38,20 @@ def read_boxes(message: Message, class_names: Sequence[str]) -> list[Box]:
             label = label.replace("_", " ").lower()[:200]
             score = min(max(best.score, 0.0), 1.0)
             boxes.append(Box(label, score, (x - half_x, y - half_y, x + half_x, y + half_y)))
-    return sorted(boxes, key=lambda box: -box.score)[:_MOST_BOXES]
+    return sorted(boxes, key=lambda box: -box.score)[:_MAX_BOXES]
 
 
-class Pairing:
-    """Joins detections to the image that they are of, whichever comes first.
+class DetectionMatcher:
+    """Matches detections with their image by stamp, whichever of the two arrives first.
 
-    An image with none is never given, as it would seem to show that everything has gone.
+    An image without a detections message is never returned, because the memory would conclude that
+    the objects in it have gone.
     """
 
     def __init__(self) -> None:
-        #: Detections whose image did not come, or came too long before.
+        #: The number of detection messages whose image never arrived or had left the buffer.
         self.unmatched = 0
-        self._images: deque[tuple[int, Message, int]] = deque(maxlen=_MOST_IMAGES)
+        self._images: deque[tuple[int, Message, int]] = deque(maxlen=_MAX_IMAGES)
         self._waiting: tuple[int, list[Box]] | None = None
 
     def add_image(self, image: Message, received_ns: int) -> tuple[Message, int, list[Box]] | None:
@@ -58,7 +59,7 @@ class Pairing:
         return self._pair()
 
     def add_boxes(self, boxes: list[Box], when_ns: int) -> tuple[Message, int, list[Box]] | None:
-        """Those with a zero stamp are of the newest image."""
+        """Add detections, and return any match. A zero stamp means the newest image."""
         self.unmatched += self._waiting is not None
         self._waiting = (when_ns or (self._images[-1][0] if self._images else 0), boxes)
         return self._pair()
@@ -74,16 +75,16 @@ class Pairing:
         return image, received_ns, boxes
 
 
-class GivenBoxes:
-    """An `ObjectDetector` that finds what it was last given."""
+class ExternalDetector:
+    """An `ObjectDetector` that returns the boxes last passed to `set_boxes`."""
 
     name = "external"
 
     def __init__(self) -> None:
         self._boxes: list[Box] = []
 
-    def give(self, boxes: Sequence[Box], scale: float) -> None:
-        """`scale` is by how much the image has been shrunk since the detector saw it."""
+    def set_boxes(self, boxes: Sequence[Box], scale: float) -> None:
+        """Set the boxes. `scale` is our image's width divided by that of the detector's image."""
         self._boxes = [replace(box, xyxy=tuple(np.multiply(box.xyxy, scale))) for box in boxes]
 
     def detect(self, rgb: np.ndarray) -> list[Box]:
@@ -97,9 +98,9 @@ class GivenBoxes:
 
 
 class ModelsWithoutDetector(Models):
-    """Never loads a detector, whose licence may be why the user brings another."""
+    """Models that never load our detector, since users may bring their own to avoid its licence."""
 
-    detector: GivenBoxes
+    detector: ExternalDetector
 
     def get(self, role: str) -> Any:
         return self.detector if role == "objects" else super().get(role)

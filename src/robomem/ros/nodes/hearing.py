@@ -1,4 +1,4 @@
-"""The hearing node: sound in; speech percepts out."""
+"""The hearing node, which turns microphone audio into speech percepts."""
 
 import math
 import time
@@ -36,13 +36,14 @@ _AUDIO_TYPES = (
     "audio_common_msgs/msg/AudioData",
 )
 _INFO_TYPES = ("audio_common_msgs/msg/AudioInfo",)
-#: A microphone whose next chunk is this late has stopped, and so has the sentence.
-_QUIET_S = 1.5
-#: Sound stamped longer ago than this is from a played bag, where `speaking` is as late.
-_PLAYED_NS = 30 * NS_PER_S
+#: If the next chunk is this late, the stream has stopped and the current utterance is closed.
+_STREAM_TIMEOUT_S = 1.5
+#: Audio stamped longer ago than this comes from a replayed bag. It is then compared with the
+#: `speaking` flag by arrival time, since that flag has no stamp.
+_REPLAY_AGE_NS = 30 * NS_PER_S
 _LONG_SPEECH_NS = 120 * NS_PER_S
-#: Enough for the longest sentence, in chunks of 2 ms.
-_MOST_ARRIVALS = 30_000
+#: This covers the longest utterance, even in chunks of 2 ms.
+_MAX_ARRIVALS = 30_000
 
 
 class HearingNode(BaseNode):
@@ -51,20 +52,20 @@ class HearingNode(BaseNode):
         self._settings = declare_settings(self, "language", "vocabulary")
         self._decoder = AudioDecoder(self._declare_format())
         self._sensor_clock = SensorClock()
-        self._own_voice = SelfSpeechMuter(
+        self._muter = SelfSpeechMuter(
             declare(self, "speaking_tail_s", 0.5, "How long the robot's voice lasts after speaking")
         )
-        # Sound that comes while the models load, or faster than they run, waits here, with the
-        # node's time at which it began and the `time.monotonic_ns` at which it came.
+        # Audio waits here while the models load or fall behind. Each item holds the sound, its
+        # start on the node's clock, and its arrival by `time.monotonic_ns`.
         self._sounds: OverflowQueue[tuple[Sound, int, int] | Literal["quiet"]] = OverflowQueue(
             in_memory=3000
         )
-        self._quiet_at = math.inf
+        self._stream_timeout_at = math.inf
         self._queued = 0
-        self._heard = 0
+        self._processed = 0
         self._link = MemoryLink(self, msg.SpeechPercept, topics.SPEECH)
-        #: The end stamp of each of the latest sounds, and when it came.
-        self._arrivals: deque[tuple[int, int]] = deque(maxlen=_MOST_ARRIVALS)
+        #: The end stamp and the arrival time of each recent sound.
+        self._arrivals: deque[tuple[int, int]] = deque(maxlen=_MAX_ARRIVALS)
         transforms = TransformBuffer(declare_frames(self, self._settings.map_id))
         self._screen = PrivacyScreen(self, transforms, self._send)
 
@@ -74,7 +75,7 @@ class HearingNode(BaseNode):
             self,
             "speaking",
             ["std_msgs/msg/Bool"],
-            lambda flag, received_ns: self._own_voice.set_speaking(flag.data, received_ns),
+            lambda flag, received_ns: self._muter.set_speaking(flag.data, received_ns),
             depth=10,
             latched=True,
         )
@@ -85,28 +86,28 @@ class HearingNode(BaseNode):
             lambda info, _: self._decoder.set_info(info),
             depth=1,
             latched=True,
-            otherwise=self._audio.beside("audio_info"),
+            fallback_topic=self._audio.sibling_topic("audio_info"),
         )
-        self.every(0.25, self._notice_quiet)
+        self.every(0.25, self._check_timeouts)
 
     def gauges(self) -> dict[str, int]:
         return {
-            "streaming": int(self._quiet_at < math.inf),
-            "backlog": self._queued - self._heard - self._sounds.dropped,
+            "streaming": int(self._stream_timeout_at < math.inf),
+            "backlog": self._queued - self._processed - self._sounds.dropped,
             "sounds_dropped": self._sounds.dropped,
             **self._screen.gauges(),
             **self._link.gauges(),
         }
 
     def problems(self) -> list[str]:
-        since_ns = self._own_voice.speaking_since_ns
+        since_ns = self._muter.speaking_since_ns
         stuck = since_ns is not None and self.now_ns() - since_ns > _LONG_SPEECH_NS
         deaf = [f"nothing is heard: {self._speaking.topic} has been true for minutes"]
         return [*(deaf if stuck else ()), *self._screen.problems(), *self._link.problems()]
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._end_stream()
-        self._own_voice.set_speaking(False, self.now_ns())
+        self._muter.set_speaking(False, self.now_ns())
         return super().on_deactivate(state)
 
     def stop(self) -> None:
@@ -115,30 +116,30 @@ class HearingNode(BaseNode):
         super().stop()
 
     def work(self) -> None:
-        listener = PipelineFactory(self._settings, self._link.wait_for_models()).listener()
+        pipeline = PipelineFactory(self._settings, self._link.wait_for_models()).listener()
         self.budget_link.report(CpuBudget(self._settings.cpu_budget))
         self.announce_ready()
         while not self.stopping.is_set() or self._sounds:
-            self._screen.pass_on()
+            self._screen.release_ready()
             if (item := self._sounds.take(timeout_s=0.1)) is None:
                 continue
-            with self.skipping_faults("a sound"):
+            with self.skipping_errors("a sound"):
                 if item == "quiet":
-                    speeches = listener.flush()
+                    speeches = pipeline.flush()
                 else:
                     sound, began_ns, arrival_ns = item
                     self._arrivals.append((sound.end_ns, arrival_ns))
-                    speeches = listener.hear(self._own_voice.silence(sound, began_ns))
+                    speeches = pipeline.hear(self._muter.silence(sound, began_ns))
                 for speech in speeches:
                     self._screen.put(speech, self._arrivals_of(speech))
                 if not self._sounds:
-                    listener.anticipate()
-            self._heard += 1
+                    pipeline.anticipate()
+            self._processed += 1
         self._screen.finish()
         self._link.finish()
 
     def _arrivals_of(self, speech: SpeechPercept) -> tuple[int, int]:
-        """Return when the sound of a sentence began and ceased to come."""
+        """Return when an utterance's audio began and ended arriving, by `time.monotonic_ns`."""
         first_end_ns, first_ns = self._arrivals[-1]
         last_ns = first_ns
         for end_ns, arrival_ns in reversed(self._arrivals):
@@ -157,7 +158,7 @@ class HearingNode(BaseNode):
         rate_hz = declare(self, "sample_rate_hz", 0, f"Samples a second, {unsaid}; else 0")
         channels = declare(self, "channels", 0, f"How many channels, {unsaid}; else 0")
         encoding = declare(self, "encoding", "", f"s16le, f32le, mp3 or the like, {unsaid}")
-        channel = declare(self, "channel", -1, "The channel to hear; -1 mixes them", least=-1)
+        channel = declare(self, "channel", -1, "The channel to hear; -1 mixes them", minimum=-1)
         return AudioFormat(
             rate_hz or None, channels or None, encoding or None, None if channel < 0 else channel
         )
@@ -166,27 +167,27 @@ class HearingNode(BaseNode):
         sounds = self._decoder.decode(message, received_ns)
         self._queue(sounds, received_ns)
         length_s = sum(len(sound.samples) for sound in sounds) / SAMPLE_RATE_HZ
-        self._quiet_at = time.monotonic() + length_s + _QUIET_S
+        self._stream_timeout_at = time.monotonic() + length_s + _STREAM_TIMEOUT_S
         self.count("chunks")
 
-    def _notice_quiet(self) -> None:
-        if not self._speaking.published:  # a speaker that died in mid-sentence
-            self._own_voice.set_speaking(False, self.now_ns())
-        if time.monotonic() >= self._quiet_at:
+    def _check_timeouts(self) -> None:
+        if not self._speaking.published:  # The text-to-speech node may have died in mid-sentence.
+            self._muter.set_speaking(False, self.now_ns())
+        if time.monotonic() >= self._stream_timeout_at:
             self._end_stream()
 
     def _end_stream(self) -> None:
-        with self.skipping_faults("the end of the sound"):
+        with self.skipping_errors("the end of the sound"):
             self._queue(self._decoder.flush(), self.now_ns())
         self._queued += 1
         self._sounds.put("quiet")
-        self._quiet_at = math.inf
+        self._stream_timeout_at = math.inf
 
     def _queue(self, sounds: list[Sound], received_ns: int) -> None:
         for decoded in sounds:
             began_ns = received_ns - (sounds[-1].end_ns - decoded.stamp_ns)
             stamp_ns = self._sensor_clock.to_ros(decoded.stamp_ns, began_ns)
-            played = began_ns - stamp_ns > _PLAYED_NS
+            is_replayed = began_ns - stamp_ns > _REPLAY_AGE_NS
             self._queued += 1
             sound = replace(decoded, stamp_ns=stamp_ns)
-            self._sounds.put((sound, began_ns if played else stamp_ns, time.monotonic_ns()))
+            self._sounds.put((sound, began_ns if is_replayed else stamp_ns, time.monotonic_ns()))

@@ -1,4 +1,4 @@
-"""The remembered objects, people and places as RViz markers."""
+"""Publishes the remembered objects, people and places as RViz markers."""
 
 import math
 import time
@@ -17,18 +17,19 @@ from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import point_message
 
-#: For each kind of entity: its namespace, colour, and the size of its ball.
+#: The marker namespace, colour and sphere diameter in metres for each kind of entity.
 _STYLES = {
     "object": ("objects", (0.2, 0.8, 0.3), 0.12),
     "person": ("people", (1.0, 0.6, 0.1), 0.3),
     "place": ("places", (0.3, 0.6, 1.0), 0.1),
 }
-#: For a viewer that joins as another leaves, and so goes unnoticed.
+#: Markers are republished at this period, because the subscriber count does not change when one
+#: viewer joins as another leaves.
 _REPEAT_S = 5.0
 
 
-class Markers:
-    """A marker keeps its namespace and id for as long as its entity has a position."""
+class MarkerPublisher:
+    """Publishes a shape and a label for each entity with a position, under stable marker ids."""
 
     def __init__(self, node: BaseNode) -> None:
         self._publisher = node.create_publisher(MarkerArray, topics.MARKERS, 10)
@@ -38,7 +39,7 @@ class Markers:
         self._repeat_at = 0.0
 
     def update(self, memory: Memory) -> None:
-        """Slow for a large memory, but it does nothing while no one subscribes."""
+        """Publish the markers if anyone subscribes. This is slow for a large memory."""
         before, self._viewers = self._viewers, self._publisher.get_subscription_count()
         if not self._viewers:
             self._shown, self._sequence = {}, None
@@ -48,7 +49,7 @@ class Markers:
             shown = {(marker.ns, marker.id): marker for marker in _markers(memory)}
             gone = self._shown.keys() - shown.keys()
             removals = [Marker(ns=ns, id=number, action=Marker.DELETE) for ns, number in gone]
-            if self._sequence is None:  # a viewer may still show those of an earlier run
+            if self._sequence is None:  # RViz may still show the markers of an earlier run.
                 removals = [Marker(action=Marker.DELETEALL)]
             self._shown, self._sequence = shown, sequence
         elif self._viewers <= before and time.monotonic() < self._repeat_at:

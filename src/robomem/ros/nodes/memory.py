@@ -1,4 +1,4 @@
-"""The memory node: percepts and the robot's pose in; the store and Neo4j written."""
+"""The memory node, which stores percepts and the robot's pose, and syncs them to Neo4j."""
 
 import math
 import threading
@@ -29,29 +29,31 @@ from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.conversions.percepts import read_speech, read_view
 from robomem.ros.conversions.privacy_rules import rules_message
-from robomem.ros.nodes.markers import Markers
+from robomem.ros.nodes.markers import MarkerPublisher
 from robomem.ros.parameters import declare_frames, declare_memory_folder, declare_settings
-from robomem.ros.transport.clocks import Calendar, SensorClock
+from robomem.ros.transport.clocks import SensorClock, SimulationCalendar
 from robomem.ros.transport.subscriptions import follow_transforms
 from robomem.sources.messages.transforms import TransformBuffer
 
 _TICK_S = 0.5
 _RULES_PERIOD_S = 0.2
-#: After Ctrl-C, how long to wait for word that vision or hearing has yet more to send.
+#: After Ctrl-C, the node stays up until vision and hearing have not reported "stopping" for this
+#: long.
 _LINGER_S = 2.0
 _LONG_GRAPH_LAG_S = 30
 #: The share of a core that drawing markers may take.
 _MARKER_SHARE = 0.1
 
 
-#: A pose, the time for `Recorder.tick`, or a gap in the poses. Queued, it keeps its order.
-_News = RobotPose | int | Literal["inactive"]
+#: A robot pose, a time for `Recorder.tick`, or a marker for a gap in the poses. These share the
+#: percepts' queue so that they stay in order.
+_PoseUpdate = RobotPose | int | Literal["inactive"]
 
 
 class _Delivery(NamedTuple):
     sender: str
     number: int
-    #: None for one that is malformed, whose sender still needs a receipt.
+    #: None if the parcel is malformed. Its sender still needs a receipt.
     percept: Percept | None
     made_ns: int
 
@@ -64,22 +66,23 @@ class MemoryNode(BaseNode):
             *("robot", "robot_name", "time_zone", "map_id", "captions"),
             *("upkeep", "disk_budget_mb", "keep_images", "enrolled_only", "stranger_days", "fleet"),
         )
-        # A pool's threads would count against the budget as storing, not as background work.
+        # Use one inference thread by default. The CPU budget would count a thread pool's time as
+        # storing, not as background work.
         self._settings = structs.replace(self._settings, threads=self._settings.threads or 1)
         self._folder = declare_memory_folder(self)
         self._transforms = TransformBuffer(declare_frames(self, self._settings.map_id))
-        self._calendar = Calendar()
+        self._calendar = SimulationCalendar()
         self._pose_clock = SensorClock()
         self._pose_stamp_ns: int | None = None
-        self._inbox: OverflowQueue[_Delivery | _News] = OverflowQueue(in_memory=500)
-        #: How far the latest percept's stamp is behind the node's own time, as with a played bag.
+        self._inbox: OverflowQueue[_Delivery | _PoseUpdate] = OverflowQueue(in_memory=500)
+        #: How far the latest percept's stamp is behind the node's clock, as with a replayed bag.
         self._lag_ns = 0
         self._models: dict[str, str] = {}
         self._announced: msg.MemoryInfo | None = None
         self._jobs_due = 0
         self._dropped_keyframes = 0
-        self._privacy_figures = {"withheld": 0, "paused": 0}
-        self._graph_figures: dict[str, int] = {}
+        self._privacy_metrics = {"withheld": 0, "paused": 0}
+        self._graph_metrics: dict[str, int] = {}
         self._close_at = math.inf
         self._closed = threading.Event()
         #: Set by `work`, before the node is ready.
@@ -88,7 +91,7 @@ class MemoryNode(BaseNode):
         self._info = self.create_publisher(msg.MemoryInfo, topics.MEMORY_INFO, topics.LATCHED_QOS)
         self._receipts = self.create_publisher(msg.Receipts, topics.RECEIPTS, 1)
         self._rules = self.create_publisher(msg.PrivacyRules, topics.PRIVACY_RULES, 1)
-        self._markers = Markers(self)
+        self._markers = MarkerPublisher(self)
         self.create_subscription(msg.Parcel, topics.PARCELS, self._on_parcel, topics.PERCEPT_QOS)
         self.create_subscription(DiagnosticStatus, topics.STATUS, self._on_status, 10)
         self.budget_link.listen()
@@ -101,12 +104,12 @@ class MemoryNode(BaseNode):
             "dropped": self._inbox.dropped,
             "jobs": self._jobs_due,
             "dropped_keyframes": self._dropped_keyframes,
-            **self._privacy_figures,
-            **self._graph_figures,
+            **self._privacy_metrics,
+            **self._graph_metrics,
         }
 
     def problems(self) -> list[str]:
-        lagging = self._graph_figures.get("neo4j_lag_s", 0) >= _LONG_GRAPH_LAG_S
+        lagging = self._graph_metrics.get("neo4j_lag_s", 0) >= _LONG_GRAPH_LAG_S
         return [f"Neo4j is over {_LONG_GRAPH_LAG_S} s behind"] if lagging else []
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -136,21 +139,21 @@ class MemoryNode(BaseNode):
             while not self._closed.is_set() or self._inbox:
                 item = self._inbox.take(timeout_s=0.2)
                 if isinstance(item, _Delivery):
-                    self._store_patiently(memory, recorder, item)
+                    self._store_with_retry(memory, recorder, item)
                 elif item is not None:
-                    with self.skipping_faults("the robot's pose"):
-                        self._follow(recorder, item)
-                        self._take_stock(memory, recorder)
+                    with self.skipping_errors("the robot's pose"):
+                        self._apply_pose_update(recorder, item)
+                        self._update_metrics(memory, recorder)
 
-    def _take_stock(self, memory: Memory, recorder: Recorder) -> None:
+    def _update_metrics(self, memory: Memory, recorder: Recorder) -> None:
         state = recording_state(memory)
         self._jobs_due = state.pending_jobs
         if (dropped := state.dropped_keyframes) > self._dropped_keyframes:
             self._dropped_keyframes = dropped
             self.warn("disk", f"the disk is nearly full: dropped {dropped} keyframes so far")
-        self._privacy_figures = {"withheld": recorder.withheld, "paused": int(state.paused)}
+        self._privacy_metrics = {"withheld": recorder.withheld, "paused": int(state.paused)}
 
-    def _follow(self, recorder: Recorder, item: _News) -> None:
+    def _apply_pose_update(self, recorder: Recorder, item: _PoseUpdate) -> None:
         if isinstance(item, int):
             recorder.tick(item)
         elif item == "inactive":
@@ -159,8 +162,8 @@ class MemoryNode(BaseNode):
             recorder.add(item)
             self.count("poses")
 
-    def _store_patiently(self, memory: Memory, recorder: Recorder, delivery: _Delivery) -> None:
-        """A full or locked disk is no fault of the percept's, so that gets no receipt yet."""
+    def _store_with_retry(self, memory: Memory, recorder: Recorder, delivery: _Delivery) -> None:
+        """Store a percept, retrying while the disk is full or locked, and then acknowledge it."""
         while True:
             try:
                 self._store(memory, recorder, delivery)
@@ -169,15 +172,15 @@ class MemoryNode(BaseNode):
                 self.warn("store", f"percepts wait: {error}")
                 if self.stopping.wait(1.0):
                     raise
-        with self.skipping_faults("the waiting jobs"):
-            self._take_stock(memory, recorder)
+        with self.skipping_errors("the waiting jobs"):
+            self._update_metrics(memory, recorder)
         self.count("percepts")
         self._publish_receipts()
 
     def _store(self, memory: Memory, recorder: Recorder, delivery: _Delivery) -> None:
         sender, number, percept, made_ns = delivery
         if percept is not None:
-            with self.skipping_faults("a percept", unless=StoreFailure):
+            with self.skipping_errors("a percept", unless=StoreFailure):
                 recorder.require_room()
                 with self._deliveries.storing(sender, number):
                     recorder.add(percept, made_ns)
@@ -187,20 +190,21 @@ class MemoryNode(BaseNode):
 
     def _draw(self, memory: Memory) -> bool:
         began = time.monotonic()
-        with self.skipping_faults("the markers"):
+        with self.skipping_errors("the markers"):
             self._markers.update(memory)
-        # A quick round is followed by the worker's idle pause, and a slow one by a longer rest.
+        # After a slow round, return True so that the worker rests in proportion to the time taken.
         return time.monotonic() - began > _TICK_S * _MARKER_SHARE
 
     def _publish_rules(self, memory: Memory) -> bool:
-        with self.skipping_faults("the privacy rules"):
+        with self.skipping_errors("the privacy rules"):
             self._rules.publish(rules_message(rules_announcement(memory)))
-        time.sleep(_RULES_PERIOD_S)  # The worker's own pause is longer, and percepts wait for this.
+        # Percepts wait for these rules, and the worker's own idle pause would be too long.
+        time.sleep(_RULES_PERIOD_S)
         return True
 
     def _measure(self, lag: GraphLag) -> None:
         waiting, lag_s = lag.measure(time.monotonic())
-        self._graph_figures = {"neo4j_backlog": waiting, "neo4j_lag_s": round(lag_s)}
+        self._graph_metrics = {"neo4j_backlog": waiting, "neo4j_lag_s": round(lag_s)}
 
     def _is_accepting(self) -> bool:
         return self.ready.is_set() and self.active.is_set() and not self._closed.is_set()
@@ -213,7 +217,7 @@ class MemoryNode(BaseNode):
         ):
             return
         percept = None
-        with self.skipping_faults("a percept"):
+        with self.skipping_errors("a percept"):
             percept = self._unpack(parcel)
         made_ns = nanoseconds(parcel.made) or time.time_ns()
         self._inbox.put(_Delivery(parcel.sender, parcel.number, percept, made_ns))
@@ -222,7 +226,7 @@ class MemoryNode(BaseNode):
         if len(parcel.view) + len(parcel.speech) != 1:
             raise BadInput("a parcel must hold one percept")
         message = (parcel.view or parcel.speech)[0]
-        now_ns, stamp_ns = self._now_dated_ns(), nanoseconds(message.header.stamp)
+        now_ns, stamp_ns = self._calendar_now_ns(), nanoseconds(message.header.stamp)
         made_ns = nanoseconds(parcel.made) or time.time_ns()
         shift_ns = self._calendar.shift_ns(stamp_ns, made_ns) if stamp_ns else now_ns
         percept = (read_view if parcel.view else read_speech)(message, shift_ns)
@@ -235,7 +239,7 @@ class MemoryNode(BaseNode):
             self._close_at = time.monotonic() + _LINGER_S
 
     def _tick(self) -> None:
-        now_ns = self._now_dated_ns()
+        now_ns = self._calendar_now_ns()
         if self._closed.is_set() or not self.ready.is_set():
             return
         if time.monotonic() >= self._close_at:
@@ -243,7 +247,7 @@ class MemoryNode(BaseNode):
         self._announce()
         self._publish_receipts()
         if self._is_accepting():
-            with self.skipping_faults("the robot's pose"):
+            with self.skipping_errors("the robot's pose"):
                 self._queue_pose()
         if not self._inbox and not self._closed.is_set():
             self._inbox.put(now_ns - self._lag_ns)
@@ -268,13 +272,13 @@ class MemoryNode(BaseNode):
         pose = self._transforms.robot_pose()
         if pose is not None and pose.stamp_ns != self._pose_stamp_ns:
             self._pose_stamp_ns = pose.stamp_ns
-            stamp_ns = self._date(self._pose_clock.to_ros(pose.stamp_ns, self.now_ns()))
+            stamp_ns = self._to_calendar_ns(self._pose_clock.to_ros(pose.stamp_ns, self.now_ns()))
             self._inbox.put(replace(pose, stamp_ns=stamp_ns))
 
-    def _now_dated_ns(self) -> int:
+    def _calendar_now_ns(self) -> int:
         now_ns = self.now_ns()
         self._calendar.follow(now_ns, time.time_ns())
-        return self._date(now_ns)
+        return self._to_calendar_ns(now_ns)
 
-    def _date(self, stamp_ns: int) -> int:
+    def _to_calendar_ns(self, stamp_ns: int) -> int:
         return stamp_ns + self._calendar.shift_ns(stamp_ns, time.time_ns())

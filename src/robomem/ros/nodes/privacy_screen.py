@@ -1,4 +1,4 @@
-"""Holds each percept of a sensing node back until it is known not to be private."""
+"""Holds back a perception node's percepts until the privacy rules allow them."""
 
 import time
 from collections.abc import Callable
@@ -23,23 +23,23 @@ _POLL_S = 0.05
 Release = Callable[[Percept, int], None]
 
 
-class _Held(NamedTuple):
+class _PendingPercept(NamedTuple):
     percept: Percept
-    #: When its signal came, and when it was put here, by `time.monotonic_ns`.
+    #: When the sensor data arrived, and when the percept was queued, by `time.monotonic_ns`.
     arrivals: Span
     held_ns: int
 
 
 class PrivacyScreen:
-    """Percepts leave in the order in which they came. The node's worker calls the methods."""
+    """Releases or drops percepts in arrival order. The node's worker thread calls the methods."""
 
     def __init__(self, node: BaseNode, transforms: TransformBuffer, release: Release) -> None:
         self._node = node
         self._release = release
         self._source = RuleSource(node)
         self._filter = SensorFilter()
-        self._first: _Held | None = None
-        self._others: OverflowQueue[_Held] = OverflowQueue(in_memory=500)
+        self._first: _PendingPercept | None = None
+        self._others: OverflowQueue[_PendingPercept] = OverflowQueue(in_memory=500)
         follow_poses(node, transforms, self._filter.poses)
 
     def needs_poses(self) -> bool:
@@ -48,12 +48,12 @@ class PrivacyScreen:
         return self._source.map_id is None or bool(rules.names or rules.regions)
 
     def put(self, percept: Percept, arrivals: Span) -> None:
-        """`arrivals` are when its signal began and ceased to come, by `time.monotonic_ns`."""
-        self._others.put(_Held(percept, arrivals, time.monotonic_ns()))
-        self.pass_on()
+        """Queue a percept. `arrivals` spans its sensor data's arrival, by `time.monotonic_ns`."""
+        self._others.put(_PendingPercept(percept, arrivals, time.monotonic_ns()))
+        self.release_ready()
 
-    def pass_on(self) -> None:
-        """Release or drop all that can be decided now. Call it often."""
+    def release_ready(self) -> None:
+        """Release or drop every percept that can be decided now. Call this often."""
         while held := self._first or self._others.take():
             self._first = held
             rules, map_id = self._source.rules_after(held.held_ns), self._source.map_id
@@ -62,7 +62,7 @@ class PrivacyScreen:
             sensed = _sensed(held.percept, held.arrivals)
             waited_ns = time.monotonic_ns() - held.held_ns
             self._first = None
-            with self._node.skipping_faults("a percept"):
+            with self._node.skipping_errors("a percept"):
                 verdict = self._filter.judge(held.percept, sensed, rules, map_id, waited_ns)
                 if verdict is Refusal.NOT_YET:
                     self._first = held
@@ -75,7 +75,7 @@ class PrivacyScreen:
                     self._warn_of_no_pose(rules.frames_on(map_id))
 
     def overhear(self, message: msg.SpeechPercept) -> None:
-        """Take speech that another node heard, as it may name a private place. Any thread may."""
+        """Check another node's speech for the name of a private place. This is thread-safe."""
         if (map_id := self._source.map_id) is not None:
             speech, now_ns = read_speech(message), time.monotonic_ns()
             self._filter.overhear(
@@ -83,10 +83,10 @@ class PrivacyScreen:
             )
 
     def finish(self) -> None:
-        """Wait briefly for what is held. What cannot be decided by then must not be kept."""
-        give_up_ns = time.monotonic_ns() + 2 * STALE_NS
-        while self._count() and time.monotonic_ns() < give_up_ns:
-            self.pass_on()
+        """Wait briefly for the queued percepts to be decided, and drop those that are not."""
+        deadline_ns = time.monotonic_ns() + 2 * STALE_NS
+        while self._count() and time.monotonic_ns() < deadline_ns:
+            self.release_ready()
             time.sleep(_POLL_S)
         if lost := self._count():
             self._node.warn("privacy", f"dropped {lost} percepts: no memory node gave the rules")
@@ -120,6 +120,10 @@ def _sensed(percept: Percept, arrivals: Span) -> Sensed:
 
 
 def _made_ns(percept: Percept, sensed: Sensed) -> int:
-    """The memory node counts a sentence's length back from this, even if its sound came at once."""
+    """Return the wall time at which the percept ended.
+
+    The memory node subtracts an utterance's duration from this time, so it must allow for audio
+    that arrived faster than real time.
+    """
     length_ns = getattr(percept, "end_ns", percept.stamp_ns) - percept.stamp_ns
     return min(max(sensed.wall[1], sensed.wall[0] + length_ns), time.time_ns())

@@ -23,7 +23,7 @@ from robomem.ros.services.reads import ReadServices
 from robomem.ros.services.reason_action import ActiveGoal, ReasonServer
 from robomem.ros.services.server import ServiceServer
 from robomem.ros.transport.clocks import is_calendar
-from robomem.ros.transport.robot_poses import PrivatePlaceWatch
+from robomem.ros.transport.robot_poses import PrivatePlaceMonitor
 
 _EVENT_PERIOD_S = 0.2
 
@@ -44,16 +44,18 @@ class ReasonerNode(BaseNode):
             "fleet_deadline_s",
         )
         self._folder = declare_memory_folder(self)
-        most = declare(self, "max_goals", 4, "How many goals are served at once", least=1)
-        self._server = ReasonServer(self, most, self._settings.deadline_s)
-        most = declare(self, "max_calls", 8, "How many service calls are served at once", least=1)
-        self._calls = ServiceServer(self, most)
+        limit = declare(self, "max_goals", 4, "How many goals are served at once", minimum=1)
+        self._server = ReasonServer(self, limit, self._settings.deadline_s)
+        limit = declare(
+            self, "max_calls", 8, "How many service calls are served at once", minimum=1
+        )
+        self._calls = ServiceServer(self, limit)
         self._allowed = Permissions(
             changes=declare(self, "allow_changes", True, "Serve the services that change memory"),
             erasing=declare(self, "allow_erasing", False, "Serve forget and forget_between"),
             resuming=declare(self, "allow_resuming", False, "Let resume end a user's own pause"),
         )
-        self._private_places = PrivatePlaceWatch(self, self._settings.map_id)
+        self._private_places = PrivatePlaceMonitor(self, self._settings.map_id)
         self._events = self.create_publisher(Event, interfaces.EVENTS, interfaces.EVENT_QOS)
         self._time_zone = self.create_publisher(String, interfaces.TIME_ZONE, topics.LATCHED_QOS)
         self._sim_to_calendar_ns = 0
@@ -63,22 +65,23 @@ class ReasonerNode(BaseNode):
         with Memory.open(self._folder, self._settings) as memory:
             feed = memory.events()
             memory.warm_up()
-            # The action appears only now, so a client that waits for it waits for the models.
+            # The action is advertised only now, so a client that waits for it also waits for the
+            # models.
             self.executor.create_task(self._open, memory)
             self.budget_link.report(memory.cpu_budget)
             self.announce_ready()
             while not self.stopping.wait(_EVENT_PERIOD_S):
-                with self.skipping_faults("events"):
+                with self.skipping_errors("events"):
                     self._private_places.refresh(memory)
                     self._publish(feed)
             self._calls.close()
             self._server.close()
 
     def _open(self, memory: Memory) -> None:
-        reads = ReadServices(memory, self._dated)
+        reads = ReadServices(memory, self._to_calendar)
         is_private = partial(self._private_places.is_inside, memory)
         memory.is_in_private_place = is_private
-        changes = ChangeServices(memory, self._dated, self._allowed, is_private)
+        changes = ChangeServices(memory, self._to_calendar, self._allowed, is_private)
         for name, handler in (reads.handlers() | changes.handlers()).items():
             self._calls.offer(name, handler)
         self._server.open(partial(self._answer, memory))
@@ -100,17 +103,18 @@ class ReasonerNode(BaseNode):
         if bool(question) == bool(entity):
             raise BadInput("give either a question or an entity")
         if entity:
-            return memory.ask_where(entity, at=self._dated(goal.as_of), asker=asker)
+            return memory.ask_where(entity, at=self._to_calendar(goal.as_of), asker=asker)
         return memory.ask(
             question,
-            at=self._dated(goal.as_of),
+            at=self._to_calendar(goal.as_of),
             asker=asker,
             deadline_s=job.remaining_s,
             on_step=job.steps.append,
             cancelled=job.ended.is_set,
         )
 
-    def _dated(self, stamp: Time) -> datetime | None:
+    def _to_calendar(self, stamp: Time) -> datetime | None:
+        """Convert a request's stamp to calendar time. Zero gives None, except in a simulation."""
         asked_ns = nanoseconds(stamp)
         if not asked_ns and not self.get_parameter("use_sim_time").value:
             return None
@@ -119,4 +123,4 @@ class ReasonerNode(BaseNode):
             return from_ns(stamp_ns)
         if self._sim_to_calendar_ns or asked_ns:
             return from_ns(stamp_ns + self._sim_to_calendar_ns)
-        return None  # no memory node has dated this simulation
+        return None  # No memory node has announced this simulation's calendar offset.

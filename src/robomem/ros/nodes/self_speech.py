@@ -10,12 +10,12 @@ import numpy as np
 from robomem.records.signals import SAMPLE_RATE_HZ, Sound
 from robomem.records.times import NS_PER_S
 
-#: Word that the robot speaks may come a little after its first sound.
+#: The `speaking` flag may arrive a little after the robot's first sound.
 _LEAD_NS = NS_PER_S // 10
 
 
 class SelfSpeechMuter:
-    """Works by stamp, so sound that has waited in a queue is silenced in the right place."""
+    """Mutes audio by time stamp, so that the right samples are muted even after queueing."""
 
     def __init__(self, tail_s: float) -> None:
         self._tail_ns = round(tail_s * NS_PER_S)
@@ -37,7 +37,10 @@ class SelfSpeechMuter:
                 self._spans[-1] = (self._spans[-1][0], stamp_ns + self._tail_ns)
 
     def silence(self, sound: Sound, began_ns: int) -> Sound:
-        """Sounds come in order. `began_ns` is by the clock that `set_speaking` is given."""
+        """Return the sound with the robot's own speech zeroed. Sounds must be passed in order.
+
+        `began_ns` is the sound's start, on the same clock as the stamps given to `set_speaking`.
+        """
         with self._lock:
             while self._spans and self._spans[0][1] < began_ns:
                 self._spans.popleft()

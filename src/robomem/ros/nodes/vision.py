@@ -1,4 +1,4 @@
-"""The vision node: images, depth and transforms in; view percepts out."""
+"""The vision node, which turns images, depth and transforms into view percepts."""
 
 import time
 from collections import deque
@@ -21,9 +21,9 @@ from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.percepts import view_message
 from robomem.ros.nodes.external_detector import (
-    GivenBoxes,
+    DetectionMatcher,
+    ExternalDetector,
     ModelsWithoutDetector,
-    Pairing,
     read_boxes,
 )
 from robomem.ros.nodes.privacy_screen import PrivacyScreen
@@ -44,9 +44,9 @@ _DETECTION_TYPES = ("vision_msgs/msg/Detection2DArray",)
 #: The first few frames may come before the calibration and the transforms.
 _FRAMES_BEFORE_WARNING = 5
 _SLOWDOWN_TO_WARN_OF = 2.0
-#: The cosine of 45 degrees.
+#: A z axis counts as upright if it is within 45 degrees of vertical. This is the cosine.
 _UPRIGHT = 0.7
-_MOST_PICTURES = 8
+_MAX_RECENT_IMAGES = 8
 
 
 class VisionNode(BaseNode):
@@ -61,16 +61,16 @@ class VisionNode(BaseNode):
             "lip_reading",
             "map_id",
         )
-        # Two cameras of one name would have their tracks taken for each other's.
-        usual = "camera" if self.get_name() == "vision" else self.get_name()
-        self._camera = declare(self, "camera", usual, "This camera's name in the memory")
+        # Track ids are per camera name, so each vision node needs a name of its own.
+        default = "camera" if self.get_name() == "vision" else self.get_name()
+        self._camera = declare(self, "camera", default, "This camera's name in the memory")
         self._optical_frame = declare(
             self, "optical_frame", "", "The camera's optical frame, if the images name another"
         )
         self._period_s = 1 / declare(
-            self, "frame_rate_hz", 10.0, "How many frames a second at most to decode", least=0.01
+            self, "frame_rate_hz", 10.0, "How many frames a second at most to decode", minimum=0.01
         )
-        patience_s = declare(
+        max_wait_s = declare(
             self, "sync_wait_s", 0.3, "How long an image waits for its depth and transforms"
         )
         self._external = declare(
@@ -82,19 +82,20 @@ class VisionNode(BaseNode):
         self._frames = declare_frames(self, self._settings.map_id)
         transforms = TransformBuffer(self._frames)
         assembler = self._assembler = FrameAssembler(transforms, self._camera, self._optical_frame)
-        # Enough for a camera at 30 Hz to wait that long, as far as depth is kept.
-        most = min(max(16, round(32 * patience_s)), 48)
-        #: An image, when it came, and the external detector's boxes in it.
+        # Queue enough images for a 30 Hz camera to wait `sync_wait_s`, up to the depth buffer's
+        # length.
+        max_items = min(max(16, round(32 * max_wait_s)), 48)
+        #: Each item holds an image, its arrival time, and the external detector's boxes for it.
         self._images: KeepLatestQueue[tuple[Any, int, list[Box]]] = KeepLatestQueue(
-            lambda arrival: assembler.ready(*arrival[:2]), patience_s, most
+            lambda arrival: assembler.ready(*arrival[:2]), max_wait_s, max_items
         )
-        self._pairing = Pairing()
-        self._given = GivenBoxes()
+        self._matcher = DetectionMatcher()
+        self._external_detector = ExternalDetector()
         self._sensor_clock = SensorClock()
         self._seen_until_ns = 0
-        self._depth_problems_told: dict[str, int] = {}
-        self._lacks: list[str] = []
-        self._frames_lacking = 0
+        self._depth_problems_reported: dict[str, int] = {}
+        self._missing_inputs: list[str] = []
+        self._frames_with_problems = 0
         self._pace = Throttle()
         self.budget_link.listen()
         self._link = MemoryLink(self, msg.ViewPercept, topics.VIEWS)
@@ -103,8 +104,9 @@ class VisionNode(BaseNode):
             msg.SpeechPercept, topics.SPEECH, self._screen.overhear, topics.PERCEPT_QOS
         )
         self._frame_id = ""
-        #: The stamp, picture and scale of the latest views, to annotate once they are screened.
-        self._pictures: deque[tuple[int, np.ndarray, float]] = deque(maxlen=_MOST_PICTURES)
+        #: The stamp, image and scale of recent views, to annotate once they pass the privacy
+        #: screen.
+        self._recent_images: deque[tuple[int, np.ndarray, float]] = deque(maxlen=_MAX_RECENT_IMAGES)
         self._outputs = ViewOutputs(self, self._settings.min_object_score)
 
         self._tf = follow_transforms(self, transforms)
@@ -126,39 +128,40 @@ class VisionNode(BaseNode):
         }
 
     def problems(self) -> list[str]:
-        lasting = self._frames_lacking >= _FRAMES_BEFORE_WARNING
-        lacks = self._lacks if lasting else []
+        is_persistent = self._frames_with_problems >= _FRAMES_BEFORE_WARNING
+        problems = self._missing_inputs if is_persistent else []
         if self._pace.slowdown >= _SLOWDOWN_TO_WARN_OF:
-            lacks = [
-                *lacks,
+            problems = [
+                *problems,
                 f"looking less often, to keep to cpu_budget {self._settings.cpu_budget:g}",
             ]
-        return [*lacks, *self._screen.problems(), *self._link.problems()]
+        return [*problems, *self._screen.problems(), *self._link.problems()]
 
     def work(self) -> None:
-        watcher = self._load_watcher()
+        pipeline = self._load_pipeline()
         budget = CpuBudget(self._settings.cpu_budget)
         self.budget_link.report(budget)
         self.announce_ready()
         next_at = 0.0
         while not self.stopping.wait(next_at - time.monotonic()):
-            self._screen.pass_on()
+            self._screen.release_ready()
             arrival = self._images.take(timeout_s=0.1)
             if arrival is None or not self.active.is_set():
                 continue
-            # A little short, lest a camera at this very rate lose frames to jitter.
+            # Wait slightly less than a period, or a camera at exactly this rate would lose frames
+            # to jitter.
             next_at = time.monotonic() + 0.9 * self._period_s
             self._pace = budget.pace()
-            with self.skipping_faults(f"an image on {self._image.topic}"):
-                self._see(watcher, *arrival)
-            self._tell_depth_problems()
+            with self.skipping_errors(f"an image on {self._image.topic}"):
+                self._process_image(pipeline, *arrival)
+            self._report_depth_problems()
         self._screen.finish()
         self._link.finish()
 
     def _follow_info(self, topic: str, images: Input, take: Any) -> Input:
-        beside = images.beside("camera_info")
-        # In a folder that both streams share, the calibration is the colour lens's.
-        is_its_own = images is self._image or beside != self._image.beside("camera_info")
+        sibling = images.sibling_topic("camera_info")
+        # If colour and depth share a topic namespace, its `camera_info` is the colour camera's.
+        is_its_own = images is self._image or sibling != self._image.sibling_topic("camera_info")
         return Input(
             self,
             topic,
@@ -166,45 +169,47 @@ class VisionNode(BaseNode):
             lambda info, _: take(info, images.topic),
             depth=1,
             latched=True,
-            otherwise=beside if is_its_own else None,
+            fallback_topic=sibling if is_its_own else None,
         )
 
     def _on_image(self, image: Any, received_ns: int) -> None:
         if not self._external:
             self._images.put((image, received_ns, []))
-        elif pair := self._pairing.add_image(image, received_ns):
+        elif pair := self._matcher.add_image(image, received_ns):
             self._images.put(pair)
 
     def _on_detections(self, message: Any, _: int) -> None:
-        unmatched = self._pairing.unmatched
+        unmatched = self._matcher.unmatched
         boxes = read_boxes(message, self._class_names)
-        if pair := self._pairing.add_boxes(boxes, stamp_ns(message, 0)):
+        if pair := self._matcher.add_boxes(boxes, stamp_ns(message, 0)):
             self._images.put(pair)
-        elif self._pairing.unmatched > unmatched:
+        elif self._matcher.unmatched > unmatched:
             self.count("detections_unmatched")
             self.warn("detections", f"detections have the stamp of no image on {self._image.topic}")
 
-    def _load_watcher(self) -> VisionPipeline:
+    def _load_pipeline(self) -> VisionPipeline:
         pinned = self._link.wait_for_models()
         if not self._external:
             return PipelineFactory(self._settings, pinned).watcher(self._camera)
         models = ModelsWithoutDetector.like(self._settings, pinned)
         assert isinstance(models, ModelsWithoutDetector)
-        models.detector = self._given
+        models.detector = self._external_detector
         return PipelineFactory(self._settings, models).watcher(self._camera)
 
-    def _see(self, watcher: VisionPipeline, image: Any, received_ns: int, boxes: list[Box]) -> None:
+    def _process_image(
+        self, pipeline: VisionPipeline, image: Any, received_ns: int, boxes: list[Box]
+    ) -> None:
         taken_ns = time.monotonic_ns()
         arrivals = (taken_ns - max(0, self.now_ns() - received_ns), taken_ns)
         frame = self._assembler.assemble(image, received_ns)
         frame = replace(frame, stamp_ns=self._sensor_clock.to_ros(frame.stamp_ns, received_ns))
         frame_id = self._frame_id = self._optical_frame or image.header.frame_id
         if self._external:
-            self._given.give(boxes, _scale(image, frame))
-        if view := watcher.see(frame, self._pace):
-            self._pictures.append((view.stamp_ns, frame.rgb, _scale(image, frame)))
+            self._external_detector.set_boxes(boxes, _scale(image, frame))
+        if view := pipeline.see(frame, self._pace):
+            self._recent_images.append((view.stamp_ns, frame.rgb, _scale(image, frame)))
             self._screen.put(view, arrivals)
-        self._note_lacks(frame, frame_id)
+        self._check_inputs(frame, frame_id)
         self._seen_until_ns = frame.stamp_ns
         self.count("frames_seen")
         if self._pace.slowdown > 1:
@@ -214,40 +219,46 @@ class VisionNode(BaseNode):
         assert isinstance(view, ViewPercept)
         message = view_message(view, self._frame_id)
         self._link.send(message, made_ns)
-        for taken_at_ns, rgb, scale in reversed(self._pictures):
+        for taken_at_ns, rgb, scale in reversed(self._recent_images):
             if taken_at_ns == view.stamp_ns:
                 self._outputs.show(view, rgb, message.header, scale)
                 break
 
-    def _note_lacks(self, frame: Frame, frame_id: str) -> None:
-        """A plain camera lacks nothing. Depth or transforms show that positions are wanted."""
-        lacks = []
+    def _check_inputs(self, frame: Frame, frame_id: str) -> None:
+        """Note which inputs are missing for positioning objects.
+
+        A plain camera gets no warning. Publishing depth or tf shows that the user wants positions.
+        """
+        problems = []
         if self._depth.published and frame.intrinsics is None:
-            lacks.append(f"objects get no position: no calibration has come on {self._info.topic}")
+            problems.append(
+                f"objects get no position: no calibration has come on {self._info.topic}"
+            )
         if (self._depth.published or self._tf.published) and frame.viewpoint.camera is None:
-            lacks.append(
+            problems.append(
                 f"objects get no map position: no transform leads from '{frame_id}' to"
                 f" {self._frames.map} or {self._frames.odom} at the images' stamps"
             )
         camera, is_named = frame.viewpoint.camera, self._optical_frame or "optical" in frame_id
         if self._depth.published and camera and not is_named and camera.matrix[2, 2] > _UPRIGHT:
-            lacks.append(
+            problems.append(
                 f"positions are likely wrong: the z axis of '{frame_id}' points up, but an"
                 " optical frame's points ahead; set the parameter optical_frame"
             )
-        self._lacks, self._frames_lacking = lacks, self._frames_lacking + 1 if lacks else 0
+        self._missing_inputs = problems
+        self._frames_with_problems = self._frames_with_problems + 1 if problems else 0
 
-    def _tell_depth_problems(self) -> None:
-        problems, told = dict(self._assembler.problems), self._depth_problems_told
-        self._depth_problems_told = problems
+    def _report_depth_problems(self) -> None:
+        problems, reported = dict(self._assembler.problems), self._depth_problems_reported
+        self._depth_problems_reported = problems
         for problem in problems:
-            if problems[problem] > told.get(problem, 0):
+            if problems[problem] > reported.get(problem, 0):
                 self.count("frames_without_depth")
                 self.warn("depth", f"going without the depth on {self._depth.topic}: {problem}")
 
 
 def _scale(image: Any, frame: Frame) -> float:
-    """By how much the frame is smaller than the camera's image."""
+    """Return the decoded frame's width divided by that of the camera's image."""
     if max(frame.rgb.shape) < MAX_SIDE_PX:
         return 1.0
     return frame.rgb.shape[1] / (getattr(image, "width", 0) or decode_colour(image).shape[1])

@@ -1,4 +1,4 @@
-"""What the vision node shows to others: an annotated image, and `vision_msgs` detections."""
+"""The vision node's optional outputs: an annotated image, and `vision_msgs` detections."""
 
 from array import array
 from typing import Any
@@ -22,7 +22,7 @@ _OBJECT_RGB, _FACE_RGB = (60, 220, 60), (255, 170, 0)
 
 
 class ViewOutputs:
-    """Each is made only while someone subscribes."""
+    """Publishes the annotated image and the detections, each only while it has a subscriber."""
 
     def __init__(self, node: BaseNode, min_score: float) -> None:
         self._min_score = min_score
@@ -33,9 +33,9 @@ class ViewOutputs:
         )
 
     def show(self, view: ViewPercept, rgb: np.ndarray, header: Header, scale: float) -> None:
-        """`scale` is by how much `rgb` is smaller than the camera's image."""
+        """Publish a view. `scale` is the width of `rgb` divided by that of the camera's image."""
         objects = [seen for seen in view.objects if seen.score >= self._min_score]
-        # A view that shows part of a private place has had its scene vector taken out.
+        # The privacy filter removes `scene` from a view that shows part of a private place.
         if view.scene and self._images.get_subscription_count():
             image = Image(header=header, width=view.width, height=view.height, encoding="rgb8")
             image.step = 3 * view.width

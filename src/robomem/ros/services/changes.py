@@ -17,15 +17,15 @@ from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.services.enrolment import enrol
 from robomem.ros.services.feedback import FeedbackServices
 from robomem.ros.services.interfaces import SERVICES
-from robomem.ros.services.reads import Dating
+from robomem.ros.services.reads import StampConverter
 from robomem.ros.services.server import Handler
 
-#: The preview is among these because it quotes all that a person has said.
+#: The preview counts as erasing because it quotes everything that a person has said.
 _ERASING = ("forget", "forget_between", "preview_forget")
 
 
 class Permissions(NamedTuple):
-    """What callers may do. ROS does not say who calls, so these hold for everyone."""
+    """What callers may do. ROS does not identify callers, so these apply to everyone."""
 
     changes: bool
     erasing: bool
@@ -35,12 +35,15 @@ class Permissions(NamedTuple):
 
 class ChangeServices:
     def __init__(
-        self, memory: Memory, dated: Dating, allowed: Permissions, is_private: Callable[[], bool]
+        self,
+        memory: Memory,
+        to_calendar: StampConverter,
+        allowed: Permissions,
+        is_private: Callable[[], bool],
     ) -> None:
-        """`is_private` says whether the robot is in a private place now."""
         self._is_private = is_private
         self._memory = memory
-        self._dated = dated
+        self._to_calendar = to_calendar
         self._allowed = allowed
 
     def handlers(self) -> dict[str, Handler]:
@@ -50,10 +53,10 @@ class ChangeServices:
             "name": self._name,
             "forget": self._forget,
             "forget_between": self._forget_between,
-            "preview_forget": partial(_preview_forget, self._memory, self._dated),
+            "preview_forget": partial(_preview_forget, self._memory, self._to_calendar),
             "pause": self._pause,
             "resume": self._resume,
-            **FeedbackServices(self._memory, self._dated).handlers(),
+            **FeedbackServices(self._memory, self._to_calendar).handlers(),
         }
         for name in ("remember", "action"):
             handlers[name] = partial(self._unless_private, handlers[name])
@@ -69,7 +72,7 @@ class ChangeServices:
         return handlers
 
     def _unless_private(self, handler: Handler, request: Any) -> Any:
-        """A report that names no place is about where the robot is."""
+        """Refuse a request in a private place, unless it names the place that it is about."""
         if not request.place.strip() and self._is_private():
             raise BadInput("the robot is in a private place, where nothing is recorded")
         return handler(request)
@@ -90,7 +93,7 @@ class ChangeServices:
     def _remember(self, request: Remember.Request) -> Remember.Response:
         record = self._memory.remember(
             request.text,
-            at=self._dated(request.time),
+            at=self._to_calendar(request.time),
             wait=False,
             speaker=request.speaker.strip() or None,
             place=request.place.strip() or None,
@@ -118,12 +121,14 @@ class ChangeServices:
         )
 
     def _forget_between(self, request: ForgetBetween.Request) -> ForgetBetween.Response:
-        if not nanoseconds(request.since):  # a field left unset must not erase everything
+        if not nanoseconds(request.since):  # An unset field must not erase everything.
             raise BadInput("since must be given")
         if not request.confirm:
             reason = "set confirm to erase that span of time for good"
             return ForgetBetween.Response(error=Error(code=Error.NOT_CONFIRMED, message=reason))
-        span = self._memory.forget_between(self._dated(request.since), self._dated(request.until))
+        span = self._memory.forget_between(
+            self._to_calendar(request.since), self._to_calendar(request.until)
+        )
         return ForgetBetween.Response(
             erased_types=list(span.erased), erased_counts=list(span.erased.values())
         )
@@ -134,12 +139,12 @@ def _refuse(name: str, reason: str, _request: Any) -> Any:
 
 
 def _preview_forget(
-    memory: Memory, dated: Dating, request: PreviewForget.Request
+    memory: Memory, to_calendar: StampConverter, request: PreviewForget.Request
 ) -> PreviewForget.Response:
     if not request.entity:
         if not nanoseconds(request.since):
             raise BadInput("entity or since must be given")
-        span = dated(request.since), dated(request.until)
+        span = to_calendar(request.since), to_calendar(request.until)
         return _preview_response(memory.forget_between(*span, dry_run=True))
     if nanoseconds(request.since) or nanoseconds(request.until):
         raise BadInput("give an entity or a span of time, not both")

@@ -1,4 +1,4 @@
-"""Enrols from what a request carries. Nothing in a request is ever taken for a path."""
+"""The `enroll` service. It reads images and audio from the request, and never from a path."""
 
 import os
 import tempfile
@@ -19,8 +19,8 @@ from robomem.records.signals import SAMPLE_RATE_HZ
 from robomem.sources.messages.audio import AudioDecoder
 from robomem.sources.messages.images import decode_colour
 
-MOST_PICTURES = 20
-MOST_AUDIO_BYTES = 64 * 2**20
+MAX_PICTURES = 20
+MAX_AUDIO_BYTES = 64 * 2**20
 
 
 def enrol(memory: Memory, request: Enroll.Request) -> EntityRef:
@@ -32,10 +32,10 @@ def enrol(memory: Memory, request: Enroll.Request) -> EntityRef:
 
 
 def _add_samples(memory: Memory, request: Enroll.Request, name_or_id: str) -> EntityRef:
-    """By way of files in a private folder, so that the checks are those of `robomem enroll`."""
+    """Enrol through temporary files, so that the samples get the checks of `robomem enroll`."""
     pictures = [*request.images, *request.compressed_images]
-    if len(pictures) > MOST_PICTURES:
-        raise BadInput(f"enrolment takes up to {MOST_PICTURES} pictures, not {len(pictures)}")
+    if len(pictures) > MAX_PICTURES:
+        raise BadInput(f"enrolment takes up to {MAX_PICTURES} pictures, not {len(pictures)}")
     with tempfile.TemporaryDirectory(prefix="robomem-enrolment-") as folder:
         paths = [Path(folder, f"picture {number + 1}") for number in range(len(pictures))]
         for picture, path in zip(pictures, paths, strict=True):
@@ -53,8 +53,8 @@ def _samples(chunks: list[Audio]) -> np.ndarray:
     formats = {(chunk.sample_rate, chunk.channels, chunk.encoding) for chunk in chunks}
     if len(formats) > 1:
         raise BadInput("the audio chunks differ in format")
-    if sum(len(chunk.data) for chunk in chunks) > MOST_AUDIO_BYTES:
-        raise BadInput(f"enrolment takes up to {MOST_AUDIO_BYTES // 2**20} MB of audio")
+    if sum(len(chunk.data) for chunk in chunks) > MAX_AUDIO_BYTES:
+        raise BadInput(f"enrolment takes up to {MAX_AUDIO_BYTES // 2**20} MB of audio")
     sample_rate, channels, encoding = formats.pop()
     whole = Audio(sample_rate=sample_rate, channels=channels, encoding=encoding)
     for chunk in chunks:

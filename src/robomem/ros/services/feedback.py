@@ -1,4 +1,4 @@
-"""The services by which a planner tells what it did, and what must be kept."""
+"""The services with which a planner reports outcomes and actions, and pins records."""
 
 import math
 
@@ -7,14 +7,14 @@ from robomem_msgs.srv import Pin, RecordAction, ReportOutcome
 from robomem.app.memory import Memory
 from robomem.records.errors import BadInput
 from robomem.ros.conversions.answers import read_position
-from robomem.ros.services.reads import Dating
+from robomem.ros.services.reads import StampConverter
 from robomem.ros.services.server import Handler
 
 
 class FeedbackServices:
-    def __init__(self, memory: Memory, dated: Dating) -> None:
+    def __init__(self, memory: Memory, to_calendar: StampConverter) -> None:
         self._memory = memory
-        self._dated = dated
+        self._to_calendar = to_calendar
 
     def handlers(self) -> dict[str, Handler]:
         return {
@@ -38,7 +38,7 @@ class FeedbackServices:
             position=position,
             searched=list(request.searched),
             reason=request.reason.strip() or None,
-            at=self._dated(request.time),
+            at=self._to_calendar(request.time),
         )
         return ReportOutcome.Response(record_id=outcome.id)
 
@@ -49,7 +49,7 @@ class FeedbackServices:
             request.succeeded,
             request.reason.strip() or None,
             place=request.place.strip() or None,
-            at=self._dated(request.time),
+            at=self._to_calendar(request.time),
         )
         return RecordAction.Response(record_id=action.id)
 

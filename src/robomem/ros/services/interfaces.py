@@ -10,7 +10,7 @@ EVENT_QOS = QoSProfile(depth=500)
 #: The memory's time zone, latched, so that a client can read and show times as the robot does.
 TIME_ZONE = "robomem/time_zone"
 
-#: The read operators that give one answer, and so share the type `Query`.
+#: The read operators that return one answer, and so share the service type `Query`.
 QUERIES = tuple(name for name, kind in service_types().items() if kind == "Query")
 SERVICES = {
     **{name: getattr(srv, kind) for name, kind in service_types().items()},

@@ -1,6 +1,6 @@
-"""Which service each read operator is, and how a request's fields become its arguments.
+"""Maps each read operator to a service type, and a request's fields to its arguments.
 
-This module does not import ROS. `read_services` converts the messages.
+This module does not import ROS. The module `reads` converts the messages.
 """
 
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ _SERVICE_TYPES = {
 
 
 def service_types() -> dict[str, str]:
-    """The name of each read service's type."""
+    """Return the name of the service type for each read operator."""
     return {name: _SERVICE_TYPES[operator.returns] for name, operator in OPERATORS.items()}
 
 
@@ -33,7 +33,7 @@ def dispatch(
     since: datetime | str | None = None,
     until: datetime | str | None = None,
 ) -> Any:
-    """Run an operator. `fields` are those that the request sets, but for its times."""
+    """Run a read operator. `fields` holds the request's non-default fields, except the times."""
     operator, unused = OPERATORS[name], set(fields)
     keywords: dict[str, Any] = {"at": at}
     if operator.has_window:
@@ -48,7 +48,8 @@ def dispatch(
         if given:
             keywords[argument.parameter] = fields[given[0]]
         elif argument.is_required:
-            keywords[argument.parameter] = ""  # The operator says which text is blank.
+            # The operator raises an error that names the blank field.
+            keywords[argument.parameter] = ""
     if unused:
         raise BadInput(f"{name} takes no {' and no '.join(sorted(unused))}")
     return getattr(memory, operator.method)(**keywords)

@@ -1,4 +1,4 @@
-"""The read operators as services."""
+"""Serves each read operator as a ROS service."""
 
 import math
 from collections.abc import Callable
@@ -20,14 +20,15 @@ from robomem.ros.conversions.profiles import history_response, profile_response,
 from robomem.ros.services.read_dispatch import dispatch
 from robomem.ros.services.server import Handler
 
-#: Gives a stamp's calendar time. Zero is now, which is None unless a simulation says otherwise.
-Dating = Callable[[Time], datetime | None]
+#: Converts a request's stamp to calendar time. A zero stamp means now, and gives None outside a
+#: simulation.
+StampConverter = Callable[[Time], datetime | None]
 
 
 class ReadServices:
-    def __init__(self, memory: Memory, dated: Dating) -> None:
+    def __init__(self, memory: Memory, to_calendar: StampConverter) -> None:
         self._memory = memory
-        self._dated = dated
+        self._to_calendar = to_calendar
 
     def handlers(self) -> dict[str, Handler]:
         return {name: partial(self._serve, name) for name in OPERATORS}
@@ -62,10 +63,14 @@ class ReadServices:
 
     def _times(self, window: Window) -> dict[str, Any]:
         since, until = (
-            self._dated(stamp) if nanoseconds(stamp) else None
+            self._to_calendar(stamp) if nanoseconds(stamp) else None
             for stamp in (window.since, window.until)
         )
         during = window.during.strip() or None
         if during and (since or until):
             raise BadInput("give during, or since and until, not both")
-        return {"at": self._dated(window.as_of), "since": since or during, "until": until or during}
+        return {
+            "at": self._to_calendar(window.as_of),
+            "since": since or during,
+            "until": until or during,
+        }

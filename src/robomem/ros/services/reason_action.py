@@ -1,4 +1,4 @@
-"""The life of `Reason` goals: their bound, feedback, deadline and cancelling."""
+"""The `Reason` action server: the limit on concurrent goals, feedback, deadlines and cancelling."""
 
 import threading
 import time
@@ -21,20 +21,20 @@ from robomem.ros.conversions.answers import answer_result, error_result, step_me
 from robomem.ros.conversions.errors import error_code
 from robomem.ros.conversions.geometry import nanoseconds
 
-_WATCH_PERIOD_S = 0.02
+_POLL_PERIOD_S = 0.02
 
 
 @dataclass(eq=False)
 class ActiveGoal:
-    """What the answering thread shares with the executor."""
+    """The state of a goal that its answering thread shares with the executor."""
 
     goal: Reason.Goal
     deadline_s: float
-    #: On the monotonic clock.
+    #: The deadline, by `time.monotonic`.
     due_at: float
     #: The answering thread appends to this.
     steps: list[Step] = field(default_factory=list)
-    #: Set once the client has its result, so that further work is in vain.
+    #: Set once the client has its result, so that the answering thread can stop.
     ended: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -43,7 +43,7 @@ class ActiveGoal:
 
 
 @dataclass(eq=False)
-class _Served:
+class _GoalExecution:
     job: ActiveGoal
     handle: ServerGoalHandle
     answer: futures.Future[Answer]
@@ -52,9 +52,9 @@ class _Served:
 
 
 class ReasonServer:
-    """Answers run on threads, while goals change state on the executor alone.
+    """Computes answers on threads, and changes the state of goals only on the executor.
 
-    A cancel or a deadline therefore takes effect at once, even in the midst of a model's run.
+    A cancel or a deadline therefore takes effect at once, even while a model is running.
     """
 
     def __init__(self, node: BaseNode, max_goals: int, default_deadline_s: float) -> None:
@@ -62,12 +62,12 @@ class ReasonServer:
         self._max_goals = max_goals
         self._default_deadline_s = default_deadline_s
         self._threads = futures.ThreadPoolExecutor(max_goals, thread_name_prefix="answer")
-        self._served: list[_Served] = []
-        self._watch = node.every(_WATCH_PERIOD_S, self._look_at_goals)
-        self._watch.cancel()
+        self._served: list[_GoalExecution] = []
+        self._poll_timer = node.every(_POLL_PERIOD_S, self._poll_goals)
+        self._poll_timer.cancel()
 
     def open(self, answer: Callable[[ActiveGoal], Answer]) -> None:
-        """Offer the action. Call this on the executor."""
+        """Advertise the action. Call this on the executor's thread."""
         self._answer = answer
         ActionServer(
             self._node,
@@ -79,12 +79,13 @@ class ReasonServer:
         )
 
     def close(self) -> None:
-        """Once the node is stopping, wait for its goals to end. Call this off the executor."""
-        time.sleep(0.3)  # for the executor to send their results
+        """Wait for the goals to end once the node is stopping. Do not call this on the executor."""
+        time.sleep(0.3)  # Give the executor time to send the results.
         self._threads.shutdown(cancel_futures=True)
 
     async def _execute(self, handle: ServerGoalHandle) -> Reason.Result:
-        # A rejected goal could not say why, so each is accepted, and aborted with a code.
+        # A rejection cannot carry a reason, so every goal is accepted, and then aborted with a
+        # code.
         result = self._refusal(handle.request) or await self._begin(handle)
         if handle.is_cancel_requested:
             result = error_result(Reason.Result.CANCELLED, "the goal was cancelled")
@@ -112,12 +113,14 @@ class ReasonServer:
         deadline_s = nanoseconds(handle.request.deadline) / NS_PER_S or self._default_deadline_s
         job = ActiveGoal(handle.request, deadline_s, time.monotonic() + deadline_s)
         result = Future(executor=self._node.executor)
-        self._served.append(_Served(job, handle, self._threads.submit(self._answer, job), result))
-        if self._watch.is_canceled():
-            self._watch.reset()
+        self._served.append(
+            _GoalExecution(job, handle, self._threads.submit(self._answer, job), result)
+        )
+        if self._poll_timer.is_canceled():
+            self._poll_timer.reset()
         return result
 
-    def _look_at_goals(self) -> None:
+    def _poll_goals(self) -> None:
         for served in list(self._served):
             result = self._outcome(served)
             for step in served.job.steps[served.steps_sent :]:
@@ -131,15 +134,16 @@ class ReasonServer:
                 served.result.set_result(result)
                 self._node.executor.wake()
         if not self._served:
-            self._watch.cancel()
+            self._poll_timer.cancel()
 
-    def _outcome(self, served: _Served) -> Reason.Result | None:
+    def _outcome(self, served: _GoalExecution) -> Reason.Result | None:
         if served.handle.is_cancel_requested:
             return error_result(Reason.Result.CANCELLED, "the goal was cancelled")
         if self._node.stopping.is_set():
             return error_result(Reason.Result.SHUTTING_DOWN, "the reasoner is shutting down")
         is_done = served.answer.done()
-        # The thread's own deadline is what was left when it began, so it is not the one to name.
+        # The thread's error names the time that remained when it started, so report the goal's
+        # deadline instead.
         if is_done and not isinstance(served.answer.exception(), DeadlineExceeded):
             return self._result_of(served.answer)
         if is_done or time.monotonic() >= served.job.due_at:

@@ -1,4 +1,4 @@
-"""The life of service calls: their bound, their threads and their error codes."""
+"""Runs service calls on a bounded thread pool, and turns their exceptions into error codes."""
 
 import traceback
 from collections.abc import Callable
@@ -14,23 +14,23 @@ from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.errors import error_code
 from robomem.ros.services import interfaces
 
-#: Takes a request and returns its response. It runs off the executor, and may raise.
+#: Takes a request and returns its response. It runs on a pool thread, and may raise.
 Handler = Callable[[Any], Any]
 
 
 class ServiceServer:
-    """A call waits for its thread as a coroutine, so the executor goes on with everything else."""
+    """Serves each call as a coroutine that awaits a thread, so the executor is never blocked."""
 
     def __init__(self, node: BaseNode, max_calls: int) -> None:
         self._node = node
         self._max_calls = max_calls
         self._open_calls = 0
         self._threads = futures.ThreadPoolExecutor(max_calls, thread_name_prefix="call")
-        # In the node's own group, a waiting call would hold up every other callback.
+        # In the node's default group, a waiting call would block every other callback.
         self._group = ReentrantCallbackGroup()
 
     def offer(self, name: str, handler: Handler) -> None:
-        """Call this on the executor."""
+        """Advertise the service `robomem/<name>`. Call this on the executor's thread."""
 
         async def serve(request: Any, empty: Any) -> Any:
             response = await self._respond(handler, request, empty)
@@ -41,7 +41,7 @@ class ServiceServer:
         self._node.create_service(kind, interfaces.service(name), serve, callback_group=self._group)
 
     def close(self) -> None:
-        """Wait for the calls under way. Call this off the executor."""
+        """Wait for the running calls to finish. Do not call this on the executor."""
         self._threads.shutdown()
 
     async def _respond(self, handler: Handler, request: Any, empty: Any) -> Any:
@@ -61,7 +61,7 @@ class ServiceServer:
 
         try:
             work = self._threads.submit(self._run, handler, request, empty)
-        except RuntimeError:  # closed since the check above
+        except RuntimeError:  # The pool was shut down after the check above.
             return _failed(empty, Error.SHUTTING_DOWN, "the reasoner is shutting down")
         self._open_calls += 1
         work.add_done_callback(partial(executor.create_task, deliver))

@@ -1,1 +1,1 @@
-"""Gets sensor data to the nodes and percepts between them, with no loss in a restart."""
+"""Sensor subscriptions, clocks, and the delivery of percepts and privacy rules between nodes."""

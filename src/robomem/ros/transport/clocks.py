@@ -1,7 +1,7 @@
-"""From the stamps that robots send to the calendar times that a memory holds.
+"""Converts sensor stamps to ROS time, and simulation time to the calendar time that is stored.
 
-Percepts carry ROS time, so that other nodes can use them with tf. The memory node alone turns
-simulation time into calendar time, so that sight and sound shift by the same amount.
+Percepts carry ROS time, so that other nodes can use them with tf. Only the memory node converts
+simulation time, so that vision and hearing are shifted by the same offset.
 """
 
 from robomem.records.times import NS_PER_S
@@ -16,16 +16,16 @@ def is_calendar(stamp_ns: int) -> bool:
 
 
 class SensorClock:
-    """Brings one sensor's stamps onto the node's clock, where they are plainly on another.
+    """Shifts a sensor's stamps onto the node's clock when they clearly come from another clock.
 
-    Past calendar stamps, as from a bag that is played, stay as they are.
+    Calendar stamps in the past, as from a replayed bag, are left unchanged.
     """
 
     def __init__(self) -> None:
         self._offset_ns: int | None = None
 
     def to_ros(self, stamp_ns: int, arrival_ns: int) -> int:
-        """`arrival_ns` is the node's time when the message came."""
+        """Return the stamp in ROS time. `arrival_ns` is the node's time at the arrival."""
         if stamp_ns <= 0:
             return arrival_ns
         if is_calendar(arrival_ns):
@@ -34,35 +34,36 @@ class SensorClock:
             foreign = is_calendar(stamp_ns)
         if not foreign:
             return stamp_ns
-        # A fixed offset keeps sound continuous; it moves only when the clocks have parted.
+        # A constant offset keeps audio continuous, so it changes only when the clocks drift apart.
         offset_ns = arrival_ns - stamp_ns
         if self._offset_ns is None or abs(offset_ns - self._offset_ns) > _TOLERANCE_NS:
             self._offset_ns = offset_ns
         return stamp_ns + self._offset_ns
 
 
-class Calendar:
-    """Dates simulation time: each run begins at the wall time when it was first seen."""
+class SimulationCalendar:
+    """Maps simulation time to calendar time. Each run starts at the wall time when first seen."""
 
     def __init__(self) -> None:
         self.offset_ns = 0
-        #: Where the memory ends, which is ahead of the wall after a run faster than real time.
-        #: Another thread may set it, once.
+        #: The time of the memory's latest record, which is in the future after a run that was
+        #: faster than real time. Another thread may set this once.
         self.resume_at_ns = 0
         self._latest_ns: int | None = None
         self._earlier_offset_ns: int | None = None
-        #: The simulation's time and the wall's when the clock was first heard.
+        #: The simulation time and the wall time at the first `/clock` message.
         self._first_ns = (0, 0)
 
     def follow(self, ros_ns: int, wall_ns: int) -> None:
-        """Tell it the node's time and the wall's, often."""
+        """Update the offset from the node's current time and the wall time. Call this often."""
         if is_calendar(ros_ns):
             return
         if self._latest_ns is None:
             self.offset_ns = wall_ns - ros_ns
             self._first_ns = (ros_ns, wall_ns)
         elif ros_ns < self._latest_ns - NS_PER_S:
-            # A run faster than real time got ahead of the wall, and the next must follow it.
+            # The simulation restarted. The new run must begin after the last, which may have outrun
+            # the wall clock.
             self._earlier_offset_ns = self.offset_ns
             self.offset_ns = max(wall_ns, self._latest_ns + self.offset_ns) - ros_ns
         if resume_at_ns := self.resume_at_ns:
@@ -71,13 +72,13 @@ class Calendar:
         self._latest_ns = ros_ns
 
     def shift_ns(self, stamp_ns: int, wall_ns: int) -> int:
-        """What to add to a stamp in ROS time to date it. `wall_ns` is when it was perceived."""
+        """Return a ROS stamp's offset to calendar time. `wall_ns` is when it was sensed."""
         if is_calendar(stamp_ns):
             return 0
-        # One that was spooled before this node began may be from a run that it never heard.
+        # A percept that was spooled before this node started may come from an earlier, unknown run.
         unheard = wall_ns < self._first_ns[1] and stamp_ns > self._first_ns[0] + _TOLERANCE_NS
         if self._latest_ns is None or unheard:
             return wall_ns - stamp_ns
         if self._earlier_offset_ns is not None and stamp_ns > self._latest_ns + _TOLERANCE_NS:
-            return self._earlier_offset_ns  # perceived before the restart
+            return self._earlier_offset_ns  # The percept is from before the simulation restarted.
         return self.offset_ns

@@ -1,4 +1,4 @@
-"""How the vision and hearing nodes reach the memory node, which may be on another computer."""
+"""Delivers percepts from a perception node to the memory node, possibly on another computer."""
 
 import math
 import threading
@@ -16,18 +16,20 @@ from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import time_message
 from robomem.ros.parameters import declare
 
-#: How many may be on their way. Well within the topic's history, which senders share.
-_WINDOW = 20
+#: The limit on unacknowledged parcels. It is well below the topic's queue depth, which all senders
+#: share.
+_MAX_IN_FLIGHT = 20
 _RESEND_AFTER_S = 2.0
-#: A memory node that has said nothing for this long is taken to be gone.
-_SILENCE_S = 10.0
-_LONGEST_FINISH_S = 30.0
+#: The memory node counts as gone after this long without a receipt.
+_RECEIPT_TIMEOUT_S = 10.0
+_FINISH_TIMEOUT_S = 30.0
 
 
 class MemoryLink:
-    """Learns the memory's models, and keeps each percept on disk until the memory has stored it.
+    """Keeps each percept on disk, and resends it, until the memory node has stored it.
 
-    `topic` shows the percepts to anyone else, once each. The node's worker calls the methods.
+    Each percept is also published once on `topic`, for other subscribers. The node's worker thread
+    calls the methods.
     """
 
     def __init__(self, node: BaseNode, message_type: type, topic: str) -> None:
@@ -39,19 +41,19 @@ class MemoryLink:
         self._spool: PerceptSpool | None = None
         self._receipts = Receipts()
         self._heard_at = -math.inf
-        self._told = threading.Event()
+        self._models_known = threading.Event()
         self._sent = 0
         self._received = 0
         self._resend_at = math.inf
         self._lock = threading.RLock()
-        self._shown = node.create_publisher(message_type, topic, topics.PERCEPT_QOS)
+        self._public_topic = node.create_publisher(message_type, topic, topics.PERCEPT_QOS)
         self._parcels = node.create_publisher(Parcel, topics.PARCELS, topics.PERCEPT_QOS)
         node.create_subscription(MemoryInfo, topics.MEMORY_INFO, self._on_info, topics.LATCHED_QOS)
         node.create_subscription(Receipts, topics.RECEIPTS, self._on_receipts, 1)
 
     def wait_for_models(self) -> dict[str, str]:
-        """Role to model name. Blocks until the memory node has said."""
-        while not self._told.wait(10):
+        """Block until the memory node announces its models, and return their names by role."""
+        while not self._models_known.wait(10):
             topic = self._node.resolve_topic_name(topics.MEMORY_INFO)
             self._node.warn("memory", f"waiting for the memory node on {topic}")
         self._open_spool()
@@ -67,12 +69,12 @@ class MemoryLink:
         else:
             self._node.warn("spool", f"dropping percepts: there is no room in {spool.folder}")
         self._deliver()
-        self._shown.publish(message)
+        self._public_topic.publish(message)
 
     def finish(self) -> None:
-        """Wait while the memory node stores what is left. The rest waits for the next run."""
-        give_up_at = time.monotonic() + _LONGEST_FINISH_S
-        while self._held() and self._memory_listens() and time.monotonic() < give_up_at:
+        """Wait for the spooled percepts to be stored. Any that remain wait for the next run."""
+        deadline = time.monotonic() + _FINISH_TIMEOUT_S
+        while self._held() and self._memory_is_accepting() and time.monotonic() < deadline:
             time.sleep(0.05)
         with self._lock:
             if self._spool is not None:
@@ -84,18 +86,18 @@ class MemoryLink:
         return {"percepts_held": self._held(), "percepts_dropped": dropped}
 
     def problems(self) -> list[str]:
-        if self._held() and not self._memory_listens():
+        if self._held() and not self._memory_is_accepting():
             return ["percepts wait on disk, as no memory node is active"]
         return []
 
     def _held(self) -> int:
         return len(self._spool.numbers) if self._spool else 0
 
-    def _memory_listens(self) -> bool:
-        return self._receipts.accepting and time.monotonic() < self._heard_at + _SILENCE_S
+    def _memory_is_accepting(self) -> bool:
+        return self._receipts.accepting and time.monotonic() < self._heard_at + _RECEIPT_TIMEOUT_S
 
     def _folder(self) -> Path:
-        """One for each memory, so that what was left for one never reaches another."""
+        """Return this memory's spool folder, so that percepts never reach another memory."""
         memory = spool_name(self._receipts.memory_id)
         return self._root / memory / self._node.get_fully_qualified_name()[1:].replace("/", ".")
 
@@ -123,7 +125,7 @@ class MemoryLink:
         with self._lock:
             self._receipts, self._heard_at = receipts, time.monotonic()
             if self._models is not None:
-                self._told.set()
+                self._models_known.set()
             if (spool := self._spool) is None:
                 return
             own = (receipt for receipt in receipts.receipts if receipt.sender == spool.sender)
@@ -139,10 +141,10 @@ class MemoryLink:
     def _deliver(self) -> None:
         with self._lock:
             spool = self._spool
-            if spool is None or not self._memory_listens() or spool.folder != self._folder():
+            if spool is None or not self._memory_is_accepting() or spool.folder != self._folder():
                 return
             held = spool.numbers
-            for number in held[:_WINDOW]:
+            for number in held[:_MAX_IN_FLIGHT]:
                 if number <= self._sent:
                     continue
                 if self._sent <= self._received:
@@ -154,7 +156,7 @@ class MemoryLink:
 
 
 def _read_parcel(data: bytes) -> Parcel:
-    """A damaged one travels empty, so that the memory node counts it and the numbers go on."""
+    """Deserialise a parcel. A damaged one becomes an empty parcel, so the numbering has no gap."""
     try:
         return deserialize_message(data, Parcel) if data else Parcel()
     except (RuntimeError, ValueError, MemoryError):

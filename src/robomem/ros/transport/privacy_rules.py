@@ -1,4 +1,4 @@
-"""Where a sensing node gets the privacy rules."""
+"""Gets the current privacy rules to a perception node."""
 
 import time
 from collections import deque
@@ -13,37 +13,38 @@ from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.conversions.privacy_rules import read_rules_message
 
-#: Even the quickest of the recent messages may have taken this long.
+#: An upper bound on the latency of the fastest recent message.
 _LATENCY_NS = 250_000_000
 _RECENT_MESSAGES = 50
 
 
-class _Heard(NamedTuple):
+class _ReceivedRules(NamedTuple):
     message: msg.PrivacyRules
     rules: PrivacyRules
-    #: When the memory node read them, by this computer's `time.monotonic_ns`.
+    #: When the memory node read the rules, by this computer's `time.monotonic_ns`.
     read_ns: int
 
 
 class RuleSource:
-    """A user may pause while no memory node runs, so rules older than a percept never judge it.
+    """Provides rules that are newer than a percept, since a user may pause at any time.
 
-    On the memory's own computer they are read from the store. Elsewhere the percept has to wait
-    for the memory node's next message. The node's worker calls the methods.
+    On the memory's computer the rules are read from the store, which works while no memory node
+    runs. Elsewhere the percept waits for the memory node's next message. The node's worker thread
+    calls the methods.
     """
 
     def __init__(self, node: BaseNode) -> None:
         #: The rules that were read last, which may be too old to judge a percept.
         self.last = PrivacyRules()
-        self._heard: _Heard | None = None
-        #: How old each recent message looked on arrival: the clocks' offset, plus its delay.
+        self._heard: _ReceivedRules | None = None
+        #: The apparent age of each recent message on arrival: the clock offset plus its latency.
         self._ages_ns: deque[int] = deque(maxlen=_RECENT_MESSAGES)
         self._local = LocalRuleReader()
         node.create_subscription(msg.PrivacyRules, topics.PRIVACY_RULES, self._on_rules, 1)
 
     @property
     def map_id(self) -> str | None:
-        """The map that the memory node records on, or None until it has said."""
+        """The memory node's map id, or None before its first message."""
         return self._heard.message.map_id if self._heard else None
 
     def rules_after(self, arrival_ns: int) -> PrivacyRules | None:
@@ -64,4 +65,4 @@ class RuleSource:
         self._ages_ns.append(age_ns)
         offset_ns = min(self._ages_ns)
         rules = self.last = read_rules_message(message, offset_ns - _LATENCY_NS, age_ns)
-        self._heard = _Heard(message, rules, time.monotonic_ns() - (age_ns - offset_ns))
+        self._heard = _ReceivedRules(message, rules, time.monotonic_ns() - (age_ns - offset_ns))

@@ -17,7 +17,7 @@ _PERIOD_S = 0.1
 
 
 def follow_poses(node: BaseNode, transforms: TransformBuffer, poses: PoseHistory) -> None:
-    """Keep the history filled with the robot's positions."""
+    """Start a timer that adds the robot's position from tf to `poses`."""
     clock = SensorClock()
     last_ns: int | None = None
 
@@ -36,7 +36,7 @@ def follow_poses(node: BaseNode, transforms: TransformBuffer, poses: PoseHistory
     node.every(_PERIOD_S, sample)
 
 
-class PrivatePlaceWatch:
+class PrivatePlaceMonitor:
     """Tells the reasoner whether the robot is in a private place now."""
 
     def __init__(self, node: BaseNode, map_id: str) -> None:
@@ -48,7 +48,7 @@ class PrivatePlaceWatch:
         follow_poses(node, transforms, self._poses)
 
     def refresh(self, memory: Memory) -> None:
-        """Call this often, off the executor. It reads tf only while a private place is drawn."""
+        """Follow tf only if a private place has an outline. Call this often, off the executor."""
         self._has_regions = has_private_regions(memory)
 
     def is_inside(self, memory: Memory) -> bool:

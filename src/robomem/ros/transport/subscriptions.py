@@ -1,4 +1,4 @@
-"""Subscriptions that fit themselves to whatever publishes on their topic."""
+"""Subscriptions that adapt their message type and QoS to the topic's publishers."""
 
 import importlib
 import re
@@ -13,29 +13,32 @@ from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
 
 from robomem.ros.base_node import BaseNode
-from robomem.ros.diagnostics import Rates, status_message
+from robomem.ros.diagnostics import RateMeter, status_message
 from robomem.sources.messages.fields import MalformedMessage
 from robomem.sources.messages.transforms import TransformBuffer
 
 #: Called with a message, and the node's time when it came.
 Receiver = Callable[[Any, int], None]
 
-_LOOK_PERIOD_S = 0.25
+_DISCOVERY_PERIOD_S = 0.25
 #: An input that is absent or silent for this long gets a warning.
 SILENCE_S = 5.0
 _TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
 
 
 class Input:
-    """Takes its message type and quality of service from the topic's publishers.
+    """A subscription that takes its message type and QoS from the topic's publishers.
 
-    It is reliable when they all are, so that nothing is lost, and best-effort otherwise, as a
-    reliable subscription would hear nothing from a best-effort publisher. `latched` does the same
-    for messages that were published before it joined, and says that they may be rare.
+    It is reliable if all the publishers are, so that nothing is lost. Otherwise it is best-effort,
+    because a reliable subscription receives nothing from a best-effort publisher. It subscribes
+    only while the node is active, and reports its state on `/diagnostics`.
 
-    It listens only while the node is active and it is `wanted`, and reports on itself in
-    `/diagnostics`. Having no publisher is a problem if it is `needed`, or if the user has remapped
-    it. If it is not remapped and has none, it reads the topic `otherwise`.
+    Args:
+        types: The accepted message types, in order of preference.
+        latched: Also receive what transient-local publishers sent earlier. Silence is then normal.
+        needed: Warn if the topic has no publisher. A remapped topic is always needed.
+        fallback_topic: The topic to read if `topic` is not remapped and has no publisher.
+        wanted: The input unsubscribes while this returns False.
     """
 
     def __init__(
@@ -47,47 +50,45 @@ class Input:
         depth: int,
         latched: bool = False,
         needed: bool = False,
-        otherwise: str | None = None,
+        fallback_topic: str | None = None,
         wanted: Callable[[], bool] = lambda: True,
     ) -> None:
-        #: After remapping.
+        #: The topic's full name, after remapping.
         self.topic: str = node.resolve_topic_name(topic)
-        #: Whether anything publishes a type that it can read.
+        #: Whether the topic has a publisher of an accepted type.
         self.published = False
         self._node = node
         self._is_wanted = wanted
-        usual = (
-            topic,
-            f"{node.get_name()}/{topic.lstrip('/')}",
-        )  # the second is a further camera's
-        remapped = self.topic not in (node.resolve_topic_name(n, only_expand=True) for n in usual)
+        # The second name is the default for an additional camera.
+        default = (topic, f"{node.get_name()}/{topic.lstrip('/')}")
+        remapped = self.topic not in (node.resolve_topic_name(n, only_expand=True) for n in default)
         self._needed = needed or remapped
-        #: The names that it tries in turn, each before and after remapping.
+        #: The topics to try in order, as a map from each name to its remapped name.
         self._names = {topic: self.topic}
-        if otherwise and not remapped:
-            self._names[otherwise] = otherwise
+        if fallback_topic and not remapped:
+            self._names[fallback_topic] = fallback_topic
         self._mismatch: str | None = None
         self._heard_at = time.monotonic()
         self._messages = 0
-        self._rates = Rates()
+        self._rates = RateMeter()
         self._types = types
         self._receive = receive
         self._depth = depth
         self._latched = latched
-        #: By name, type, whether it is reliable and whether it is latched.
+        #: The subscriptions, keyed by (topic, type, reliable, latched).
         self._subscriptions: dict[tuple[str, str, bool, bool], Subscription] = {}
-        self._timer = node.every(_LOOK_PERIOD_S, self._fit)
+        self._timer = node.every(_DISCOVERY_PERIOD_S, self._match_publishers)
         node.reporters.append(self._report)
 
-    def beside(self, name: str) -> str:
-        """The topic of that name in this one's folder, where drivers put calibration or format."""
+    def sibling_topic(self, name: str) -> str:
+        """Return the topic `name` in this topic's namespace, where drivers put `camera_info`."""
         return f"{_TRANSPORT.sub('', self.topic).rpartition('/')[0]}/{name}"
 
     def close(self) -> None:
         self._timer.cancel()
         self._unsubscribe()
 
-    def _fit(self) -> None:
+    def _match_publishers(self) -> None:
         if not (self._node.active.is_set() and self._is_wanted()):
             self._unsubscribe()
             self._heard_at = time.monotonic()
@@ -104,17 +105,20 @@ class Input:
                 self._mismatch = f"carries {min(offered)}, not {' or '.join(self._types)}"
             return
         offers = [each.qos_profile for each in publishers if each.topic_type == type_name]
-        kept = [qos for qos in offers if qos.durability == DurabilityPolicy.TRANSIENT_LOCAL]
-        # No one subscription gets both the past of latched publishers and anything of others.
-        groups = {True: kept} if self._latched and kept else {}
-        if not groups or len(kept) < len(offers):
-            groups[False] = offers
-        fitting = [
-            (name, type_name, all(q.reliability == ReliabilityPolicy.RELIABLE for q in group), past)
-            for past, group in groups.items()
+        latched_offers = [
+            qos for qos in offers if qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
         ]
-        self._unsubscribe(but=fitting)
-        for each in fitting:
+        # A transient-local subscription does not match volatile publishers, so a mix needs two.
+        groups = {True: latched_offers} if self._latched and latched_offers else {}
+        if not groups or len(latched_offers) < len(offers):
+            groups[False] = offers
+        reliable = ReliabilityPolicy.RELIABLE
+        required = [
+            (name, type_name, all(qos.reliability == reliable for qos in group), latched)
+            for latched, group in groups.items()
+        ]
+        self._unsubscribe(keep=required)
+        for each in required:
             if each not in self._subscriptions:
                 self._subscribe(*each)
 
@@ -130,15 +134,15 @@ class Input:
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
-        # Raw, as the middleware drops what it cannot deserialise without a word to the node.
+        # Subscribe raw, because the middleware silently drops messages that it cannot deserialise.
         self._subscriptions[name, type_name, reliable, latched] = self._node.create_subscription(
             message_type, name, partial(self._on_message, message_type), qos, raw=True
         )
-        self._heard_at = time.monotonic()  # a publisher that has only just come is not silent
+        self._heard_at = time.monotonic()  # Do not report a new publisher as silent.
         self._node.get_logger().info(f"reading {type_name} from {self.topic}")
 
-    def _unsubscribe(self, but: Collection[object] = ()) -> None:
-        for key in [key for key in self._subscriptions if key not in but]:
+    def _unsubscribe(self, keep: Collection[object] = ()) -> None:
+        for key in [key for key in self._subscriptions if key not in keep]:
             self._node.destroy_subscription(self._subscriptions.pop(key))
 
     def _on_message(self, message_type: type, data: bytes) -> None:
@@ -146,7 +150,7 @@ class Input:
             return
         self._messages += 1
         self._heard_at = time.monotonic()
-        with self._node.skipping_faults(f"a message on {self.topic}"):
+        with self._node.skipping_errors(f"a message on {self.topic}"):
             self._receive(_deserialised(data, message_type), self._node.now_ns())
 
     def _problem(self) -> str | None:
@@ -185,7 +189,7 @@ def _deserialised(data: bytes, message_type: type) -> Any:
 def follow_transforms(
     node: BaseNode, transforms: TransformBuffer, wanted: Callable[[], bool] = lambda: True
 ) -> Input:
-    """Keep the buffer filled from `/tf_static` and `/tf`, whose input is returned."""
+    """Feed the buffer from `/tf_static` and `/tf`, and return the input for `/tf`."""
 
     def add_static(message: Any, received_ns: int) -> None:
         transforms.add(message, received_ns, static=True)
