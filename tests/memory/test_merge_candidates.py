@@ -16,11 +16,13 @@ def flat(store):
 
 @pytest.fixture
 def pairs(store):
-    doubts = MergeCandidateFinder(store, thresholds_for)
-    return lambda: [(doubt.one, doubt.other, doubt.reason) for doubt in doubts.open()]
+    finder = MergeCandidateFinder(store, thresholds_for)
+    return lambda: [
+        (candidate.one, candidate.other, candidate.reason) for candidate in finder.open()
+    ]
 
 
-def test_faces_in_the_unsure_band_are_doubted_unless_seen_together(flat, pairs):
+def test_faces_between_the_thresholds_are_candidates_unless_seen_together(flat, pairs):
     stranger, ana, far = (flat.entity(0, "person", name=name) for name in (None, "Ana", None))
     for person, degrees in ((ana, 0), (far, 180)):
         flat.sample(person, "face", degrees)
@@ -32,7 +34,7 @@ def test_faces_in_the_unsure_band_are_doubted_unless_seen_together(flat, pairs):
     assert pairs() == []
 
 
-def test_objects_must_pass_for_each_other(flat, pairs):
+def test_objects_must_reach_the_same_threshold(flat, pairs):
     looks = (("cup", 0), ("cup", 20), ("bowl", 10), ("cup", 75))
     things = [flat.entity(second, label) for second, (label, _) in enumerate(looks)]
     for thing, (_, degrees) in zip(things, looks, strict=True):
@@ -40,7 +42,7 @@ def test_objects_must_pass_for_each_other(flat, pairs):
     assert pairs() == [(things[0], things[1], "appearance")]
 
 
-def test_a_first_name_may_be_either_bearer_but_two_surnames_are_two(flat, pairs):
+def test_a_first_name_may_be_either_person_but_two_surnames_are_two(flat, pairs):
     names = ("Ana", "ana Silva", "Ana Costa", "Bo")
     ana, silva, costa, _ = (flat.entity(n, "person", name=name) for n, name in enumerate(names))
     assert pairs() == [(ana, silva, "name"), (ana, costa, "name")]

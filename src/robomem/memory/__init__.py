@@ -1,1 +1,1 @@
-"""Observations to entities, episodes and facts; corrections."""
+"""The write path: turns percepts and logs into people, objects, places, episodes and facts."""

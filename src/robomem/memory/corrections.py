@@ -1,4 +1,4 @@
-"""What a user sets right: names, merges and splits."""
+"""Applies a user's corrections: renaming, merging and splitting entities."""
 
 from datetime import datetime, timedelta
 
@@ -12,7 +12,10 @@ from robomem.store.store import Store
 
 
 def find_entity(store: Store, name_or_id: str) -> str:
-    """The one entity that a correction means. It never guesses."""
+    """Return the id of the entity with this name or id.
+
+    Raise `BadInput` unless exactly one fits.
+    """
     entity_index = store.entity_index
     if entity_index.get(name_or_id):
         return name_or_id
@@ -34,14 +37,18 @@ def find_entity(store: Store, name_or_id: str) -> str:
 
 
 def _after_earlier_corrections(store: Store, *entity_ids: str) -> datetime:
-    """Now, unless the clock has gone back: the later of two corrections must win."""
+    """Return the time for a new correction to these entities.
+
+    The time is later than their earlier corrections even if the clock has gone back, so that the
+    newest correction wins.
+    """
     entity_index = store.entity_index
     members = [member for entity_id in entity_ids for member in entity_index.members(entity_id)]
     times = [
-        made.time
+        merge_link.time
         for member in members
-        for made in entity_index.links(member)
-        if made.reason == "user"
+        for merge_link in entity_index.links(member)
+        if merge_link.reason == "user"
     ]
     times += [
         name.time for i in entity_ids for name in entity_index.names(i) if name.source == "user"
@@ -50,14 +57,14 @@ def _after_earlier_corrections(store: Store, *entity_ids: str) -> datetime:
 
 
 def rename(store: Store, entity_id: str, name: str) -> None:
-    """The earlier names stay, as other ways to ask for the entity."""
+    """Give an entity a new name. Its earlier names remain as aliases."""
     with store.transaction():
         time = _after_earlier_corrections(store, entity_id)
         give_name(store, store.entity_index.canonical(entity_id), checked_name(name), "user", time)
 
 
 def unname(store: Store, entity_id: str, name: str) -> None:
-    """Take back a wrong name, whoever gave it. The next most trusted one is then shown."""
+    """Remove a wrong name, whatever its source. The next most trusted name is then shown."""
     key = name_key(checked_name(name))
     with store.transaction():
         entity_index = store.entity_index
@@ -82,21 +89,26 @@ def merge(store: Store, keep_id: str, other_id: str) -> None:
 
 
 def split(store: Store, entity_id: str) -> Link:
-    """Undo the merge that took this very entity in, or else the group's latest.
+    """Undo the merge that absorbed this entity id, or else the latest merge in its group.
 
-    Returns the retracted link. No evidence will join the two again.
+    Returns the retracted link. The two entities are never merged automatically again.
     """
     with store.transaction():
         entity_index = store.entity_index
         links = [
-            made
+            merge_link
             for member in entity_index.members(entity_id)
-            for made in entity_index.active_links(member)
+            for merge_link in entity_index.active_links(member)
         ]
         if not links:
             raise BadInput(f"{entity_index.display(entity_id)} was not merged from anything")
         undone = max(
-            links, key=lambda made: (made.entity_id == entity_id, made.reason == "user", made.time)
+            links,
+            key=lambda merge_link: (
+                merge_link.entity_id == entity_id,
+                merge_link.reason == "user",
+                merge_link.time,
+            ),
         )
         retract(store, undone, now(), veto=True)
         return undone

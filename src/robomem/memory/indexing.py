@@ -1,4 +1,4 @@
-"""Saves records together with the words and the vector by which search finds them."""
+"""Saves records and adds them to the full-text and vector search indexes."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -13,36 +13,40 @@ from robomem.store.search.index_text import index_text
 from robomem.store.store import Store
 
 
-def _meaning(record: Record, entity_index: EntityIndex, text: str | None) -> str | None:
-    """A vector outweighs a summary, so one is made only for words that are nowhere else."""
+def _text_to_embed(record: Record, entity_index: EntityIndex, text: str | None) -> str | None:
+    """Return the text to embed for a record, or None if it needs no embedding.
+
+    An embedding is larger than a summary record, so a summary is embedded only for text whose
+    original records were deleted.
+    """
     if isinstance(record, Summary):
         return entity_index.render(words_of(record, only_dropped=True), record.end)
     return text
 
 
 class Indexer:
-    """The one way to write a searchable record. The text model loads at first need."""
+    """Writes searchable records and their index entries. The text model is loaded on first use."""
 
     def __init__(self, store: Store, embedder: Callable[[], TextEmbedder]):
         self._store = store
         self._embedder = embedder
-        # Sightings repeat a few texts endlessly.
+        # Sightings repeat the same few texts, so embeddings are cached.
         self._embed = lru_cache(maxsize=4096)(self._embed_uncached)
 
     def _embed_uncached(self, text: str) -> Embedding:
         return self._embedder().embed_texts([text])[0]
 
     def prepare(self, records: Sequence[Record] = ()) -> None:
-        """Load the model and embed ahead of a transaction, so that `save` is brief inside it."""
+        """Load the model and embed the records, so that `save` locks the store only briefly."""
         self._embedder()
         entity_index = self._store.entity_index
         for text in filter(
-            None, (_meaning(r, entity_index, index_text(r, entity_index)) for r in records)
+            None, (_text_to_embed(r, entity_index, index_text(r, entity_index)) for r in records)
         ):
             self._embed(text)
 
     def save(self, *records: Record) -> int:
-        """Store and index records. Returns how many really changed."""
+        """Store and index records, and return how many were new or changed."""
         with self._store.transaction():
             changed = [record for record in records if self._store.put(record)]
             self.index(*changed)
@@ -53,8 +57,10 @@ class Indexer:
         with self._store.transaction():
             entity_index = self._store.entity_index
             texts = {r.id: text for r in records if (text := index_text(r, entity_index))}
-            meanings = {
-                r.id: text for r in records if (text := _meaning(r, entity_index, texts.get(r.id)))
+            to_embed = {
+                r.id: text
+                for r in records
+                if (text := _text_to_embed(r, entity_index, texts.get(r.id)))
             }
             self._store.words.set_many(texts)
-            self._store.vectors.set_many({i: self._embed(text) for i, text in meanings.items()})
+            self._store.vectors.set_many({i: self._embed(text) for i, text in to_embed.items()})

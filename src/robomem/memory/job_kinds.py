@@ -1,18 +1,18 @@
-"""Names of the background jobs. They are stored in the queue, so they never change."""
+"""Names of the background jobs. They are stored in the job queue, so they must not change."""
 
-#: Learn from an utterance, a note or a described episode.
+#: Extract facts from an utterance, a note or a captioned episode.
 FACTS = "facts"
 #: Embed a keyframe or crop for search by text.
 IMAGE_VECTOR = "image_vector"
-#: Describe a closed episode.
+#: Caption a closed episode with a vision-language model.
 CAPTION = "caption"
-#: Give a closed episode its scene vector, from its keyframes' vectors.
+#: Compute a closed episode's scene embedding from those of its keyframes.
 SCENE_VECTOR = "scene_vector"
 #: Index a record that was imported, or whose text model changed.
 TEXT_INDEX = "text_index"
-#: Weigh an entity's facts against each other again, after a merge or split.
+#: Check an entity's facts for duplicates and conflicts again, after a merge or split.
 RECONSIDER = "reconsider"
-#: Put a fact back in order among those that it bears on, after its recording was moved in time.
+#: Recompute which facts supersede which, after a fact's recording was given a new time.
 REORDER = "reorder"
-#: See whether another robot's entity is one that is known already. The Neo4j sync runs it.
+#: Match another robot's entity against those already known. The Neo4j sync runs this job.
 RECONCILE = "reconcile"

@@ -1,4 +1,4 @@
-"""Writes the lines of an observation log."""
+"""Stores the lines of an observation log as observations, entities and episodes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -24,22 +24,23 @@ _NAME_FIELDS = ("place", "speaker", "label", "name", "on")
 
 
 def line_id(line: LogLine) -> str:
-    """A hash of the line's content, whatever the letter case of its names."""
+    """Return a line's record id: a hash of its content that ignores the case of names."""
     content = msgspec.to_builtins(line)
     content.update({key: name_key(content[key]) for key in _NAME_FIELDS if key in content})
     return make_id(line.type, content)
 
 
-def _likely_text(line: LogLine) -> Note:
-    """Stands for the line in the text model, which is best run before the store is locked."""
+def _text_preview(line: LogLine) -> Note:
+    """Return a note with the line's text, so that it can be embedded before the store is locked."""
     text = ": ".join(filter(None, (line.speaker, line.text))) if line.text else ""
     return Note(id="", time=line.time, end=line.time, text=text)
 
 
 class LogWriter:
-    """`log` is every line that is to come, since whoever speaks anywhere in it is a person.
+    """Writes log lines to the store in batches.
 
-    `line_filter` may drop or change new lines, which it gets and returns under their record ids.
+    `log` is the whole log, since a name that speaks anywhere in it belongs to a person.
+    `line_filter` gets the new lines by record id, and returns those to store, perhaps changed.
     """
 
     def __init__(
@@ -53,15 +54,16 @@ class LogWriter:
         self._speakers = {name_key(line.speaker) for line in log if line.speaker}
         self._store = store
         self._indexer = indexer
-        #: How many lines were from a private place, a pause or an erased span.
+        #: The number of lines left out because they fell in a private place, a pause in recording,
+        #: or an erased time span.
         self.withheld = 0
 
     def write(self, lines: Sequence[LogLine]) -> list[Observation]:
-        """Store a batch of lines, all or none, and return the observations that were new."""
+        """Store a batch of lines atomically, and return the observations that were new."""
         store = self._store
         by_id = {line_id(line): line for line in lines}
         if fresh := self._line_filter(self._admitted(self._unknown(by_id))):
-            self._indexer.prepare(list(map(_likely_text, fresh.values())))
+            self._indexer.prepare(list(map(_text_preview, fresh.values())))
         with store.transaction():
             unknown = self._unknown(by_id)
             fresh = self._admitted(unknown)
@@ -120,7 +122,7 @@ class LogWriter:
         label = line.label.lower() if line.label else None
         label = "person" if label in _PERSON_LABELS else label
         if line.name is None:
-            entity_id = self._nameless(label or "object", line, record_id)
+            entity_id = self._unnamed_entity(label or "object", line, record_id)
         else:
             is_person = label == "person" or (
                 label is None
@@ -136,7 +138,7 @@ class LogWriter:
         return Sighting(**common, entity_id=entity_id, on=line.on, position=line.position)
 
     def _known_spelling(self, place: str) -> str:
-        """Return "hall" for "the hall", or the reverse, if only that one names a known place."""
+        """Return the known name of a place, if `place` differs from it only by a leading "the"."""
         entity_index = self._store.entity_index
         if not entity_index.named(place, "place"):
             bare = name_key(place).removeprefix("the ")
@@ -151,19 +153,23 @@ class LogWriter:
         return place
 
     def _entity(self, kind: Kind, name: str, label: str, line: LogLine, record_id: str) -> str:
-        """In a log a name is a stable identity. It also finds an entity that the robot met."""
+        """Return the id of the entity with this name, creating the entity if needed.
+
+        Within logs, one name always means one entity. The name also matches an entity that the
+        robot perceived, if no other has it.
+        """
         store = self._store
         entity_index = store.entity_index
         key = name_key(name)
-        bearers = entity_index.named(name, kind)
+        named_ids = entity_index.named(name, kind)
         logged = [
             known.entity_id
-            for bearer in bearers
-            for known in entity_index.names(bearer)
+            for named_id in named_ids
+            for known in entity_index.names(named_id)
             if known.source == "log" and name_key(known.name) == key
         ]
-        if logged or len(bearers) == 1:
-            entity = entity_index[(logged or bearers)[0]]
+        if logged or len(named_ids) == 1:
+            entity = entity_index[(logged or named_ids)[0]]
         else:
             entity = new_entity(store, kind, label, line.time, key, record_id)
         better_label = label if entity.label == kind else entity.label
@@ -173,13 +179,14 @@ class LogWriter:
         give_name(store, entity.id, name, "log", line.time, record_id)
         return entity.id
 
-    def _nameless(self, label: str, line: LogLine, record_id: str) -> str:
-        """Without a name, the lines with one label are about one thing."""
+    def _unnamed_entity(self, label: str, line: LogLine, record_id: str) -> str:
+        """Return the entity for a line that has no name. All such lines with one label share it."""
         if label == "person":
             return new_entity(self._store, "person", label, line.time, "any in a log").id
         entity_index = self._store.entity_index
         if line.type == "absence" and not entity_index.named(label, "object"):
-            # An absence tells of something known, so it may mean the one named thing of its class.
+            # Only a known object can be absent, so use the one object of this class if there is
+            # just one.
             known = [thing.id for thing in entity_index.entities("object") if thing.label == label]
             if len(known) == 1:
                 return known[0]

@@ -1,4 +1,4 @@
-"""Entities that may be one, but that the evidence did not suffice to merge."""
+"""Suggests pairs of entities that may be the same, but had too little evidence to be merged."""
 
 import threading
 from collections import defaultdict
@@ -20,46 +20,52 @@ from robomem.records.times import now
 from robomem.store.entity_index import EntityIndex, name_key
 from robomem.store.store import Store
 
-#: How many of a gallery's likest others are considered, and how many are compared at once.
-_LIKEST, _BLOCK = 3, 512
+#: How many nearest neighbours of each gallery are considered, and how many galleries are compared
+#: in one matrix product.
+_MAX_NEIGHBOURS, _BLOCK_SIZE = 3, 512
 
 
 class MergeCandidate(NamedTuple):
     one: str
     other: str
     reason: Modality | Literal["lips", "name"]
-    #: For galleries, the cosine of their centres.
+    #: For a pair found by its galleries, the cosine similarity of their centroids.
     likeness: float | None = None
 
 
 class MergeCandidateFinder:
-    """Safe to share between threads. Galleries are compared anew only when one has changed."""
+    """Finds merge candidates, and is thread-safe.
+
+    Galleries are compared again only after one has changed.
+    """
 
     def __init__(self, store: Store, thresholds: ThresholdsFor):
         self._store = store
         self._thresholds = thresholds
         self._samples = store.mirror(Sample)
-        self._alike: list[MergeCandidate] = []
+        self._similar: list[MergeCandidate] = []
         self._lock = threading.Lock()
 
     def open(self) -> Iterator[MergeCandidate]:
-        """The likeliest first, each pair once, with the one that is best kept first."""
+        """Yield each undecided pair once, the likeliest first. `one` is the entity to keep."""
         store, entity_index = self._store, self._store.entity_index
-        asked: set[frozenset[str]] = set()
-        for doubt in (*_by_lips(store), *_by_name(entity_index), *self._by_likeness()):
-            pair = frozenset(map(entity_index.canonical, doubt[:2]))
-            if len(pair) < 2 or pair in asked or not all(map(entity_index.get, pair)):
+        yielded: set[frozenset[str]] = set()
+        for candidate in (*_by_lips(store), *_by_name(entity_index), *self._by_similarity()):
+            pair = frozenset(map(entity_index.canonical, candidate[:2]))
+            if len(pair) < 2 or pair in yielded or not all(map(entity_index.get, pair)):
                 continue
-            asked.add(pair)
-            one, other = sorted(pair, key=lambda entity_id: _standing(entity_index, entity_id))
-            if _may_be_one(store, one, other, doubt.reason):
-                yield doubt._replace(one=one, other=other)
+            yielded.add(pair)
+            one, other = sorted(pair, key=lambda entity_id: _keep_priority(entity_index, entity_id))
+            if _may_be_same(store, one, other, candidate.reason):
+                yield candidate._replace(one=one, other=other)
 
-    def _by_likeness(self) -> list[MergeCandidate]:
+    def _by_similarity(self) -> list[MergeCandidate]:
         with self._lock:
             if self._samples.refresh():
-                self._alike = sorted(self._compare(), key=lambda doubt: -(doubt.likeness or 0))
-            return self._alike
+                self._similar = sorted(
+                    self._compare(), key=lambda candidate: -(candidate.likeness or 0)
+                )
+            return self._similar
 
     def _compare(self) -> Iterator[MergeCandidate]:
         spaces: dict[tuple[Modality, str], dict[str, list[Sample]]] = {}
@@ -68,26 +74,29 @@ class MergeCandidateFinder:
             galleries.setdefault(sample.entity_id, []).append(sample)
         for (modality, model), galleries in spaces.items():
             try:
-                limits = self._thresholds(model)
-            except BadInput:  # a model of a robot that runs another release
+                thresholds = self._thresholds(model)
+            # The model is unknown here, as when another robot runs a different release.
+            except BadInput:
                 continue
-            # Many objects are made alike, so only those that would pass for each other count.
-            least = limits.same if modality == "appearance" else limits.different
+            # Mass-produced objects look alike, so they must reach the stricter `same` threshold.
+            min_similarity = thresholds.same if modality == "appearance" else thresholds.different
             ids = sorted(galleries)
-            centres = unit(
+            centroids = unit(
                 np.stack([np.mean([s.embedding.values for s in galleries[i]], 0) for i in ids])
             )
-            for first in range(0, len(ids), _BLOCK):
-                for own, cosines in enumerate(centres[first : first + _BLOCK] @ centres.T, first):
-                    close = np.flatnonzero(cosines >= least)
-                    for other in close[np.argsort(-cosines[close])[: _LIKEST + 1]]:
+            for first in range(0, len(ids), _BLOCK_SIZE):
+                for own, cosines in enumerate(
+                    centroids[first : first + _BLOCK_SIZE] @ centroids.T, first
+                ):
+                    close = np.flatnonzero(cosines >= min_similarity)
+                    for other in close[np.argsort(-cosines[close])[: _MAX_NEIGHBOURS + 1]]:
                         yield MergeCandidate(
                             ids[own], ids[other], modality, round(float(cosines[other]), 2)
                         )
 
 
 def keep_apart(store: Store, one_id: str, other_id: str) -> None:
-    """As after a split: no evidence will join the two."""
+    """Record that two entities are different, so that they are never merged automatically."""
     with store.transaction():
         entity_index, time = store.entity_index, now()
         one, other = (entity_index[entity_index.canonical(each)] for each in (one_id, other_id))
@@ -106,25 +115,34 @@ def keep_apart(store: Store, one_id: str, other_id: str) -> None:
         )
         for voice in (one, other):
             if voice.label == UNDECIDED_VOICE and voice.origin == store.robot:
-                faces = (doubt.one for doubt in _by_lips(store) if doubt.other == voice.id)
+                faces = (
+                    candidate.one for candidate in _by_lips(store) if candidate.other == voice.id
+                )
                 if not any(may_link(store, voice.id, face) for face in faces):
                     store.put(replace(voice, label="person"))
 
 
-def _standing(entity_index: EntityIndex, entity_id: str) -> tuple[object, ...]:
+def _keep_priority(entity_index: EntityIndex, entity_id: str) -> tuple[object, ...]:
+    """Return a sort key that puts first the entity to keep: a named one, then an older one."""
     entity, name = entity_index[entity_id], entity_index.name(entity_id)
     return name is None, entity.label == UNDECIDED_VOICE, entity.time, entity.id
 
 
-def _may_be_one(store: Store, one_id: str, other_id: str, reason: str) -> bool:
+def _may_be_same(store: Store, one_id: str, other_id: str, reason: str) -> bool:
     entity_index = store.entity_index
     one, other = entity_index[one_id], entity_index[other_id]
-    if reason == "name":  # `may_link` takes "Ana" and "Ana Silva" for two
+    # `may_link` would reject "Ana" and "Ana Silva" as different names, so check only for a veto.
+    if reason == "name":
         theirs = set(entity_index.members(other_id))
         links = (
-            made for member in entity_index.members(one_id) for made in entity_index.links(member)
+            merge_link
+            for member in entity_index.members(one_id)
+            for merge_link in entity_index.links(member)
         )
-        return not any(made.vetoed and {made.entity_id, made.into_id} & theirs for made in links)
+        return not any(
+            merge_link.vetoed and {merge_link.entity_id, merge_link.into_id} & theirs
+            for merge_link in links
+        )
     if one.kind == "object" and (
         one.label != other.label or colours_clash(one.colour, other.colour)
     ):
@@ -133,7 +151,7 @@ def _may_be_one(store: Store, one_id: str, other_id: str, reason: str) -> bool:
 
 
 def _by_lips(store: Store) -> list[MergeCandidate]:
-    """Undecided voices, each with the faces that its words did not rule out."""
+    """Pair each unlinked voice with the faces whose lip movement did not rule them out."""
     entity_index = store.entity_index
     tallies = sorted(store.select(Vote), key=lambda tally: -sum(tally.weights.values()))
     return [
@@ -147,13 +165,13 @@ def _by_lips(store: Store) -> list[MergeCandidate]:
 
 
 def _by_name(entity_index: EntityIndex) -> Iterator[MergeCandidate]:
-    """People with one name, or of whom one has only the other's first name."""
-    bearers = defaultdict(list)
+    """Yield pairs of people with the same name, or where one has only the other's first name."""
+    ids_by_name = defaultdict(list)
     for person in entity_index.entities("person"):
         if name := entity_index.name(person.id):
-            bearers[name_key(name)].append(person.id)
-    for key, people in bearers.items():
+            ids_by_name[name_key(name)].append(person.id)
+    for key, people in ids_by_name.items():
         first_name, _, rest = key.partition(" ")
-        shorter = bearers.get(first_name, []) if rest else []
+        shorter = ids_by_name.get(first_name, []) if rest else []
         for one, other in (*combinations(people, 2), *product(shorter, people)):
             yield MergeCandidate(one, other, "name")

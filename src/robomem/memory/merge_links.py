@@ -1,4 +1,4 @@
-"""Merges, as links that can be retracted."""
+"""Merges entities by storing a link between them, which can later be retracted."""
 
 from datetime import datetime
 from typing import Literal
@@ -18,57 +18,65 @@ _SIGHTINGS_COMPARED = 50
 
 
 def link(store: Store, entity_id: str, into_id: str, reason: Reason, time: datetime) -> Link | None:
-    """Join the group of `entity_id` to that of `into_id`, unless they are one already."""
+    """Merge the group of `entity_id` into that of `into_id`. Return None if already merged."""
     entity_index = store.entity_index
     root = entity_index.canonical(entity_id)
     if root == entity_index.canonical(into_id):
         return None
-    made = Link(
+    merge_link = Link(
         id=make_id("link", root, into_id, reason, time),
         time=time,
         entity_id=root,
         into_id=into_id,
         reason=reason,
     )
-    store.put(made)
+    store.put(merge_link)
     store.jobs.add(job_kinds.RECONSIDER, into_id)
-    return made
+    return merge_link
 
 
 def fleet_link_id(first: str, second: str) -> str:
-    """The same on every robot that finds two robots' entities to be one."""
+    """Return the id of a link between two robots' entities, which is the same on every robot."""
     return make_id("link", "fleet", sorted((first, second)))
 
 
-def retract(store: Store, made: Link, time: datetime, *, veto: bool = False) -> None:
-    """Robots that were apart may each have made the merge, and then all their links go."""
-    entity_index, ends = store.entity_index, {made.entity_id, made.into_id}
-    group = set(entity_index.members(made.into_id))
-    twins = [
+def retract(store: Store, merge_link: Link, time: datetime, *, veto: bool = False) -> None:
+    """Undo a merge. With `veto`, the entities are never merged automatically again.
+
+    Several robots may each have stored the same merge while offline, so equivalent links are
+    retracted too.
+    """
+    entity_index, ends = store.entity_index, {merge_link.entity_id, merge_link.into_id}
+    group = set(entity_index.members(merge_link.into_id))
+    equivalents = [
         other
-        for other in entity_index.active_links(made.entity_id)
-        if other.id != made.id
+        for other in entity_index.active_links(merge_link.entity_id)
+        if other.id != merge_link.id
         and {other.entity_id, other.into_id}
-        <= (group if other.entity_id == made.entity_id else ends)
+        <= (group if other.entity_id == merge_link.entity_id else ends)
     ]
-    for each in (made, *twins):
+    for each in (merge_link, *equivalents):
         undone = replace(each, retracted=max(time, each.time), vetoed=veto)
-        if each.origin not in ("", store.robot):  # only its own robot may change it
+        # Only a link's origin robot may change it, so store a record that undoes it instead.
+        if each.origin not in ("", store.robot):
             own_id = make_id("link", "undoes", each.id, store.robot)
             undone = replace(undone, id=own_id, origin="", undoes=each.id)
         store.put(undone)
-    for entity_id in (made.entity_id, made.into_id):
+    for entity_id in (merge_link.entity_id, merge_link.into_id):
         store.jobs.add(job_kinds.RECONSIDER, entity_id)
 
 
 def may_link(store: Store, first: str, second: str) -> bool:
-    """Whether evidence alone may join two entities: nothing known says that they are two."""
+    """Return whether two entities may be merged automatically.
+
+    They may not if a user split them, their names differ, or they were seen at the same time.
+    """
     entity_index = store.entity_index
     ours, theirs = entity_index.members(first), entity_index.members(second)
     vetoed = any(
-        made.vetoed and {made.entity_id, made.into_id} & set(theirs)
+        merge_link.vetoed and {merge_link.entity_id, merge_link.into_id} & set(theirs)
         for member in ours
-        for made in entity_index.links(member)
+        for merge_link in entity_index.links(member)
     )
     return not (
         ours[0] == theirs[0]

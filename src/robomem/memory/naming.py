@@ -1,4 +1,4 @@
-"""Makes entities and gives them names."""
+"""Creates entities, names them, and finds their names in text."""
 
 import re
 import unicodedata
@@ -12,16 +12,17 @@ from robomem.records.ids import make_id
 from robomem.store.entity_index import EntityIndex, name_key
 from robomem.store.store import Store
 
-LONGEST_NAME = 200
+MAX_NAME_LENGTH = 200
 
 
 def checked_name(name: str) -> str:
+    """Return a name in normal form. Raise `BadInput` if it is blank, too long or unprintable."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
     if not name:
         raise BadInput("a name cannot be blank")
-    if len(name) > LONGEST_NAME:
-        raise BadInput(f"a name may have {LONGEST_NAME} characters, and this has {len(name)}")
-    # Persian, Indic scripts and emoji are written with the two joiners.
+    if len(name) > MAX_NAME_LENGTH:
+        raise BadInput(f"a name may have {MAX_NAME_LENGTH} characters, and this has {len(name)}")
+    # Allow the zero-width joiner and non-joiner, which Persian, Indic scripts and emoji need.
     if not re.sub(r"(?<=\S)[\u200c\u200d]", "", name).isprintable():
         raise BadInput(f"the name {name!r} holds characters that cannot be shown")
     return name
@@ -39,10 +40,14 @@ def give_name(
     time: datetime,
     observation_id: str | None = None,
 ) -> None:
-    """Record a name. Hearing it again keeps the time when it was first learnt."""
+    """Record a name for an entity.
+
+    A repeated name keeps its earliest time, unless a user gave it.
+    """
     record_id = store.fresh_id(name_id(entity_id, name_key(name), source))
     known = store.get(record_id, Name)
-    if known is not None and known.origin != store.robot:  # only its own robot changes it
+    # Only a record's origin robot may change it, so this robot stores its own copy.
+    if known is not None and known.origin != store.robot:
         if source != "user" and time >= known.time:
             return
         record_id = store.fresh_id(make_id("name", entity_id, name_key(name), source, store.robot))
@@ -61,8 +66,10 @@ def give_name(
 
 
 def new_entity(store: Store, kind: Kind, label: str, time: datetime, *cause: object) -> Entity:
-    """Store an entity whose id follows from what brought it about."""
-    entity_id = store.fresh_id(make_id(kind, *cause))  # after a forgotten one comes someone new
+    """Return the entity whose id is the hash of `cause`, creating it if it does not exist."""
+    # `fresh_id` avoids the id of an erased entity, so that a forgotten person comes back as a new
+    # one.
+    entity_id = store.fresh_id(make_id(kind, *cause))
     if known := store.get(entity_id, Entity):
         return known
     entity = Entity(id=entity_id, time=time, kind=kind, label=label)
@@ -71,21 +78,21 @@ def new_entity(store: Store, kind: Kind, label: str, time: datetime, *cause: obj
 
 
 def backdate(store: Store, entity_id: str | None, time: datetime) -> None:
-    """Recordings may be ingested in any order, and an entity is known from its earliest."""
+    """Move an entity's first-seen time back to `time`, as recordings can arrive in any order."""
     entity = store.entity_index.get(entity_id) if entity_id else None
     if entity is not None and time < entity.time and entity.origin == store.robot:
         store.put(replace(entity, time=time))
 
 
 def parts_of_speech(word: str) -> set[str]:
-    """Empty for a word that is not in the dictionary, as most names are not."""
+    """Return a word's dictionary parts of speech. The set is empty for most names."""
     from lemminflect import getAllLemmas
 
     return set(getAllLemmas(word.lower()))
 
 
 def named_in(entity_index: EntityIndex, text: str) -> tuple[str, ...]:
-    """The entities that a text names. "It will rain" does not name Will."""
+    """Return the ids of the entities named in a text. "It will rain" does not name Will."""
     capitalised = {name_key(word) for word in re.findall(r"\w+", text) if not word.islower()}
 
     def is_meant(entity_id: str) -> bool:

@@ -1,4 +1,4 @@
-"""One view percept, with what memory knows about where and when it was taken."""
+"""A view percept together with its stream, its place and the robot's pose error."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,13 +18,15 @@ from robomem.records.times import from_ns
 @dataclass(frozen=True, eq=False)
 class ViewContext:
     view: ViewPercept
-    #: Names the recording or the live robot, and so sets its ids apart from all others.
+    #: The name of the recording or live robot. It is part of record ids, so that streams never
+    #: collide.
     stream: str
-    #: Where the robot is.
+    #: The place that the robot is in.
     place_id: str | None
-    #: The camera's latest frame, which a still view does not repeat.
+    #: The camera's latest frame. It may be from an earlier percept, as a static image is not sent
+    #: again.
     frame_jpeg: bytes | None
-    #: How far off the robot's pose may be while localisation is poor; 0 while it is good.
+    #: The possible error of the robot's pose while localisation is poor, and otherwise 0.
     pose_error_m: float = 0.0
 
     @cached_property
@@ -37,14 +39,15 @@ class ViewContext:
 
     @cached_property
     def _positions(self) -> dict[Xyz, Position]:
-        """Each detection is compared with every known object."""
+        """A cache for `position`, which is called for each detection once per known object."""
         return {}
 
     def cause(self, *parts: object) -> tuple[object, ...]:
-        """What makes the id of a record that this look brings about."""
+        """Return the values to hash for the id of a record that this view creates."""
         return (self.stream, self.view.camera, self.view.stamp_ns, *parts)
 
     def position(self, camera_xyz: Xyz | None) -> Position | None:
+        """Convert a point from the camera's optical frame to the map, if the pose is known."""
         camera = self.view.viewpoint.camera
         if camera is None or camera_xyz is None:
             return None
@@ -52,11 +55,13 @@ class ViewContext:
             self._positions[camera_xyz] = camera.to_frame(camera_xyz)
         return self._positions[camera_xyz]
 
-    def shares(self, box: Xyxy) -> Xyxy:
+    def normalised(self, box: Xyxy) -> Xyxy:
+        """Convert a box from pixels to fractions of the image size."""
         return scaled(box, 1 / self.view.width, 1 / self.view.height)
 
-    def pixels(self, shares: Xyxy) -> Xyxy:
-        return scaled(shares, self.view.width, self.view.height)
+    def in_pixels(self, box: Xyxy) -> Xyxy:
+        """Convert a box from fractions of the image size to pixels."""
+        return scaled(box, self.view.width, self.view.height)
 
     def sighting(self, entity_id: str, camera_xyz: Xyz | None, confidence: float) -> Sighting:
         return Sighting(

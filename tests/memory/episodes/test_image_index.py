@@ -18,7 +18,7 @@ def test_a_thing_gets_vectors_for_its_first_crop_and_clearly_better_ones(store):
     things = {name: new_entity(store, "object", name, at(0), name) for name in ("mug", "bowl")}
     for second, (name, quality) in enumerate(offers):
         look = vector("look", name, 0.7, second)
-        galleries.offer(
+        galleries.add_if_useful(
             things[name].id, GallerySample("appearance", look, quality, at(second), JPEG)
         )
     crops = [crop.id for crop in store.select(Evidence)]

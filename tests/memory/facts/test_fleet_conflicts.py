@@ -1,6 +1,6 @@
 import pytest
 
-from robomem.memory.facts.fleet_conflicts import outdated_elsewhere
+from robomem.memory.facts.fleet_conflicts import superseded_by_other_robots
 from robomem.records.facts import Fact, Source
 from tests.support.households import ANA, BEN
 from tests.support.memories import at
@@ -29,6 +29,6 @@ def fact(robot, *seconds, subject=ANA):
 )
 def test_a_fact_yields_to_the_first_later_one_of_another_robot(store, others, until_s):
     store.put(*others)
-    outcome = outdated_elsewhere(store, fact("test-robot", 10, 30), lambda *_: "replaces")
+    outcome = superseded_by_other_robots(store, fact("test-robot", 10, 30), lambda *_: "replaces")
     assert outcome.valid_until == (until_s and at(until_s))
     assert outcome.superseded_by == (until_s and others[-1].id)

@@ -1,4 +1,4 @@
-"""The learner's bookkeeping, with claims given outright and a toy entailment model."""
+"""Tests how the learner stores facts, with scripted claims and a fake entailment model."""
 
 import tempfile
 from datetime import timezone
@@ -22,7 +22,7 @@ from tests.support.recalling import DAY, World
 
 
 class Verbatim:
-    """Takes "kind|subject|text" as a claim."""
+    """A fake extractor that parses a claim from "kind|subject|text"."""
 
     def extract(self, turn):
         if "|" not in turn.text:
@@ -39,7 +39,7 @@ class Failing:
 
 
 class Contrary:
-    """Like the real model at its worst: whatever differs contradicts."""
+    """A fake entailment model that calls any two different sentences contradictory."""
 
     def judge(self, premise, hypothesis):
         return Verdict(float(premise == hypothesis), float(premise != hypothesis))

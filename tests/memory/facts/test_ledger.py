@@ -1,4 +1,4 @@
-"""Merges leave every fact as it was, and a telling costs the same however many came before."""
+"""Merges leave every fact as it was, and a statement costs the same however many came before."""
 
 import tempfile
 from pathlib import Path
@@ -45,7 +45,7 @@ def settle(world):
 
 
 def merge(world, keep, other):
-    """Return the id that was taken in."""
+    """Merge two people, and return the id of the one that was absorbed."""
     other_id = world.id_of(other)
     corrections.merge(world.store, world.id_of(keep), other_id)
     settle(world)
@@ -79,12 +79,12 @@ def records(store):
     st.permutations(PEOPLE),
     st.randoms(),
 )
-def test_a_merge_and_its_split_leave_every_record_as_it_was(tellings, people, random):
+def test_a_merge_and_its_split_leave_every_record_as_it_was(statements, people, random):
     with tempfile.TemporaryDirectory() as folder:
         world = World(store := Store(Path(folder), robot="robot"))
         for name in PEOPLE:
             world.see(0, name)
-        for minute, (hour, speaker, text) in enumerate(tellings):
+        for minute, (hour, speaker, text) in enumerate(statements):
             tell(world, hour + minute / 60, speaker, text)
         for fact in store.select(Fact):
             if random.random() < 0.25:
@@ -104,7 +104,7 @@ def test_a_merge_and_its_split_leave_every_record_as_it_was(tellings, people, ra
         store.close()
 
 
-def test_merged_people_show_a_shared_fact_once_with_both_tellings(world):
+def test_merged_people_show_a_shared_fact_once_with_both_statements(world):
     (first,) = tell(world, 0, "Ana", LIKES)
     tell(world, 1, "Bo", LIKES)
     bo = merge(world, "Ana", "Bo")
@@ -140,7 +140,7 @@ def test_what_is_told_during_a_merge_goes_with_its_subject(world):
     assert held(world, "Bo") == [("Bo does not like tea.", 1.0), ("Bo likes jazz.", 0.5)]
 
 
-def test_a_pin_follows_a_fact_that_an_older_telling_renames(world, store):
+def test_a_pin_follows_a_fact_that_an_older_statement_renames(world, store):
     (fact,) = tell(world, 5, "Ana", LIKES)
     pin(store, fact.id, at())
     (older,) = tell(world, 0, "Ana", LIKES)
@@ -173,22 +173,22 @@ def test_told_places_may_arrive_in_any_order(spots, random):
     [[place("drawer")], [place("drawer"), place("bowl")], [LIKES], [LIKES, DISLIKES]],
     ids=["one place", "two places", "one liking", "a changing liking"],
 )
-def test_a_telling_costs_the_same_however_many_came_before(world, monkeypatch, sayings):
-    monkeypatch.setattr(ledger, "MOST_TELLINGS", 4)
+def test_a_statement_costs_the_same_however_many_came_before(world, monkeypatch, sayings):
+    monkeypatch.setattr(ledger, "MAX_SOURCES", 4)
     work = {"bytes read": 0, "judgements": 0}
-    decode, bearing = codec.decode, Judge.bearing
+    decode, relation = codec.decode, Judge.relation
 
     def counted_decode(body):
         record = decode(body)
         work["bytes read"] += len(body) * isinstance(record, Fact)
         return record
 
-    def counted_bearing(*arguments):
+    def counted_relation(*arguments):
         work["judgements"] += 1
-        return bearing(*arguments)
+        return relation(*arguments)
 
     monkeypatch.setattr(codec, "decode", counted_decode)
-    monkeypatch.setattr(Judge, "bearing", counted_bearing)
+    monkeypatch.setattr(Judge, "relation", counted_relation)
     costs = []
     for start in (0, 40, 80):
         work.update(dict.fromkeys(work, 0))
@@ -202,7 +202,7 @@ def test_a_telling_costs_the_same_however_many_came_before(world, monkeypatch, s
 
 
 def test_a_fact_in_several_records_is_retracted_whole(world, store, monkeypatch):
-    monkeypatch.setattr(ledger, "MOST_TELLINGS", 2)
+    monkeypatch.setattr(ledger, "MAX_SOURCES", 2)
     first, *others = [new for hour in range(5) for new in tell(world, hour, "Ana", LIKES)]
     assert others == [] and held(world, "Ana", 2.5 * HOUR) == [("Ana likes tea.", 3.0)]
     retract(store, first.id)
@@ -211,7 +211,7 @@ def test_a_fact_in_several_records_is_retracted_whole(world, store, monkeypatch)
     assert held(world, "Ana") == [("Ana likes tea.", 5.0)]
 
 
-def test_a_split_parts_the_tellings_that_a_merge_folded_in_format_1(world, store):
+def test_a_split_separates_the_statements_that_a_merge_combined_in_format_1(world, store):
     (anas,), (bos,) = tell(world, 0, "Ana", LIKES), tell(world, 1, "Bo", LIKES)
     before = store.select(Fact)
     bo = merge(world, "Ana", "Bo")

@@ -20,7 +20,7 @@ def held(world, name, seconds=None):
     return [belief.weight for belief in world.recall(seconds).profile(name).facts]
 
 
-def test_a_retraction_outweighs_every_telling_and_can_be_undone(world, store):
+def test_a_retraction_outweighs_every_statement_and_can_be_undone(world, store):
     said = [world.say(day * DAY, "Ana", LIKES) for day in range(3)]
     learner_for(world).learn(said)
     (fact,) = store.select(Fact)
@@ -32,7 +32,7 @@ def test_a_retraction_outweighs_every_telling_and_can_be_undone(world, store):
     assert store.get(fact.id) == fact
 
 
-def test_only_a_later_telling_brings_it_back(world, store):
+def test_only_a_later_statement_brings_it_back(world, store):
     learner = learner_for(world)
     (fact,) = learner.learn([world.say(FAR_AHEAD, "Ana", LIKES)])
     retract(store, fact.id)

@@ -29,7 +29,7 @@ def visit(store, start, *things, seconds=3, **options):
 
 
 def room(*boxes, gain=1.0):
-    """A fixed view of blotches, with a plain patch at each box."""
+    """Return a fixed textured image with a plain patch at each box."""
     blotches = np.random.default_rng(0).integers(60, 200, (12, 16, 3), dtype=np.uint8)
     rgb = cv2.resize(blotches, (320, 240), interpolation=cv2.INTER_NEAREST)
     for (left, top, right, bottom), colour in boxes:
@@ -117,7 +117,7 @@ def test_a_fixed_camera_sees_a_move(store):
     assert (len(objects(store)), len(moves(store))) == (1, 1)
 
 
-def test_without_depth_a_mug_has_the_robots_pose_and_is_known_by_its_looks(store):
+def test_without_depth_a_mug_has_the_robots_pose_and_is_known_by_appearance(store):
     visit(store, 0, thing("mug", 1), robot_xy=(1, 2))
     visit(store, 1000, thing("mug", 2, cosine=0.8), thing("jug", 3, xyxy=LEFT_BOX), robot_xy=(1, 2))
     first = store.select(Sighting)[0]
@@ -135,7 +135,7 @@ def scored(seen, score, **changes):
 
 
 @pytest.mark.parametrize(("spots", "found"), [([LEFT] * 3, 1), ([LEFT, RIGHT, (0, 0, 2)], 0)])
-def test_faint_glimpses_add_up_by_their_spot_across_tracks(store, spots, found):
+def test_weak_detections_add_up_by_position_across_tracks(store, spots, found):
     glimpses = [scored(thing("mug", n, camera_xyz=spot), 0.5) for n, spot in enumerate(spots)]
     record(store, [view(10 * n, [seen], depth_m=2.0) for n, seen in enumerate(glimpses)])
     assert len(objects(store)) == found
@@ -148,7 +148,7 @@ def test_a_plants_pot_is_no_vase(store, vase_at, expected):
     assert labels(store) == ["potted plant", *expected]
 
 
-def test_later_looks_correct_the_class_and_colour(store):
+def test_later_views_correct_the_class_and_colour(store):
     first = thing("mug", 1, "bowl", camera_xyz=LEFT, colour="grey")
     later = [view(t, [thing("mug", 2, camera_xyz=LEFT)], depth_m=2.0) for t in looks(20, 23)]
     record(store, view(0, [first], depth_m=2.0), later)
@@ -156,7 +156,7 @@ def test_later_looks_correct_the_class_and_colour(store):
 
 
 @pytest.mark.parametrize(("score", "moved"), [(0.3, 0), (0.9, 1)], ids=["slipped", "carried"])
-def test_only_a_sure_track_carries_its_object_off(store, score, moved):
+def test_only_a_confident_track_moves_its_object(store, score, moved):
     away = scored(thing("mug", 1, camera_xyz=RIGHT), score, appearance=None)
     mugs = [thing("mug", 1, camera_xyz=LEFT)] * 2 + [away] * 3
     record(store, [view(n / 2, [mug], depth_m=2.0) for n, mug in enumerate(mugs)])
@@ -180,7 +180,7 @@ def test_gone_and_then_one_new_mug_that_is_fairly_like_it_has_moved(store):
     assert (len(objects(store)), len(moves(store))) == (1, 1)
 
 
-def test_a_close_look_corrects_a_class_that_was_judged_from_afar(store):
+def test_a_close_view_corrects_a_class_that_was_judged_from_afar(store):
     visit(store, 0, thing("blur", 1, "bottle", camera_xyz=(0, 0, 3.6)), seconds=1, depth_m=3.6)
     mug = thing("mug", 2, camera_xyz=(0.05, 0, 1.6))
     nearer = Viewpoint(camera=replace(CAMERA, xyz=(2.0, 0.0, 1.0)))
@@ -200,7 +200,7 @@ def test_a_second_box_round_a_thing_does_not_divide_its_evidence(store):
     assert len(objects(store)) == 1
 
 
-def test_a_sighting_without_depth_is_no_close_look_after_a_restart(store):
+def test_a_sighting_without_depth_is_no_close_view_after_a_restart(store):
     visit(store, 0, thing("mug", 1))
     visit(store, 60, thing("mug", 2, camera_xyz=(0.0, 0.0, 4.0)), depth_m=4.0)
     (known,) = KnownObjects(store).present()
@@ -214,15 +214,15 @@ def test_a_faint_mug_beside_a_known_one_gathers_its_own_evidence(store):
     assert labels(store) == ["cup", "cup"]
 
 
-def test_what_is_out_of_reach_never_fits(store):
+def test_what_is_too_far_never_fits(store):
     random, ruled_out = np.random.default_rng(0), 0
     for _ in range(500):
         look = ViewContext(view(0, depth_m=2.0), "test", None, None, random.choice([0, 0.4]))
         last = look.sighting("object_1", tuple(random.uniform(1, 2, 3)), 0.9)
         known = KnownObject("object_1", random.choice(["cup", "bowl"]), "red", last)
-        known.gone, known.doubt_m = random.random() < 0.3, random.choice([0, 0.5])
+        known.gone, known.position_error_m = random.random() < 0.3, random.choice([0, 0.5])
         seen = thing("mug", 1, camera_xyz=tuple(random.uniform(1, 2, 3)))
-        if association.is_out_of_reach(known, seen, look):
+        if association.is_too_far(known, seen, look):
             ruled_out += 1
             assert association.fit(known, seen, 1.0, look, THRESHOLDS, ViewComparer(store)) < 0
     assert ruled_out > 100

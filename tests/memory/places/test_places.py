@@ -62,7 +62,7 @@ def test_likely_names(labels, name):
     assert likely_name(labels) == name
 
 
-def test_visits_are_intervals_and_a_moment_over_the_line_is_none(store):
+def test_visits_are_intervals_and_a_brief_border_crossing_starts_none(store):
     define_place(store, "kitchen", square(0))
     define_place(store, "hall", square(4))
     inside, outside = (3.9, 1), (4.1, 1)

@@ -1,1 +1,1 @@
-"""Cuts the stream into episodes, keeps their keyframes and describes them."""
+"""Segments the stream into episodes, selects their keyframes, and captions them."""

@@ -1,4 +1,4 @@
-"""Builds the episodes of one stream and puts each observation in its own."""
+"""Builds one stream's episodes, and assigns each observation to an episode."""
 
 from datetime import datetime, timedelta
 
@@ -12,14 +12,14 @@ from robomem.records.ids import make_id
 from robomem.records.observations import Observation, Utterance
 from robomem.store.store import Store
 
-_SHORTEST = timedelta(seconds=4)
-_LONGEST = timedelta(minutes=2)
-#: With nothing sensed for this long, an episode is over.
-_LONGEST_SILENCE = timedelta(seconds=30)
-#: Speech is transcribed late, and may still move an episode's end for this long.
+_MIN_DURATION = timedelta(seconds=4)
+_MAX_DURATION = timedelta(minutes=2)
+#: An episode ends after this long without any percept.
+_IDLE_TIMEOUT = timedelta(seconds=30)
+#: Transcripts arrive late, so an ended episode stays open this long in case one moves its end.
 _GRACE = timedelta(seconds=25)
-_WRITE_EVERY = timedelta(seconds=5)
-_MOST_KEYFRAMES = 12
+_WRITE_INTERVAL = timedelta(seconds=5)
+_MAX_KEYFRAMES = 12
 
 
 def with_observation(episode: Episode, observation: Observation) -> Episode:
@@ -43,7 +43,8 @@ class EpisodeBuilder:
         self._store = store
         self._stream = stream
         self._cameras: dict[str, BoundaryDetector] = {}
-        #: Oldest first. The last is being recorded; the others wait out their grace.
+        #: The open episodes, oldest first. The last is being recorded, and the others are waiting
+        #: out `_GRACE`.
         self._open: list[Episode] = []
         self._written: dict[str, Episode] = {}
 
@@ -51,26 +52,26 @@ class EpisodeBuilder:
     def current(self) -> Episode:
         return self._open[-1]
 
-    def see(self, look: ViewContext) -> None:
-        change = self._cameras.setdefault(look.view.camera, BoundaryDetector()).see(look)
+    def update(self, context: ViewContext) -> None:
+        change = self._cameras.setdefault(context.view.camera, BoundaryDetector()).update(context)
         cut = False
         if self._open:
             episode = self.current
-            cut = len(episode.keyframe_ids) >= _MOST_KEYFRAMES or (
-                (change is not None or look.place_id != episode.place_id)
-                and (look.time - episode.time >= _SHORTEST or bool(change and change.abrupt))
+            cut = len(episode.keyframe_ids) >= _MAX_KEYFRAMES or (
+                (change is not None or context.place_id != episode.place_id)
+                and (context.time - episode.time >= _MIN_DURATION or bool(change and change.abrupt))
             )
-        self._reach(look.time, look.place_id, cut)
+        self._extend_to(context.time, context.place_id, cut)
 
-    def _reach(self, time: datetime, place_id: str | None, cut: bool = False) -> None:
-        """Make the current episode cover this time."""
+    def _extend_to(self, time: datetime, place_id: str | None, cut: bool = False) -> None:
+        """Extend the current episode to `time`, or start a new one if it is over or `cut`."""
         if (
             self._open
-            and not self._open[0].time - _GRACE <= time <= self.current.end + _LONGEST_SILENCE
+            and not self._open[0].time - _GRACE <= time <= self.current.end + _IDLE_TIMEOUT
         ):
             self.settle(None)
         if self._open:
-            cut = time > self.current.time and (cut or time - self.current.time >= _LONGEST)
+            cut = time > self.current.time and (cut or time - self.current.time >= _MAX_DURATION)
             self._open[-1] = replace(self.current, end=max(self.current.end, time))
         if cut or not self._open:
             episode_id = make_id("episode", self._stream, time)
@@ -79,7 +80,7 @@ class EpisodeBuilder:
                 Episode(id=episode_id, time=start, end=start, open=True, place_id=place_id)
             )
 
-    def add_seen(self, observation: Observation) -> None:
+    def add_observation(self, observation: Observation) -> None:
         self._open[-1] = with_observation(self.current, observation)
 
     def add_keyframe(self, keyframe_id: str) -> None:
@@ -88,44 +89,44 @@ class EpisodeBuilder:
         )
 
     def add_utterance(self, utterance: Utterance) -> None:
-        """Its episode grows to hold it whole, at the cost of its neighbours."""
-        self._reach(utterance.time, utterance.place_id)
+        """Add an utterance to an episode, which grows to cover it while its neighbours shrink."""
+        self._extend_to(utterance.time, utterance.place_id)
         middle = utterance.time + (utterance.end - utterance.time) / 2
-        home = next((e for e in reversed(self._open) if e.time <= middle), self._open[0])
+        target = next((e for e in reversed(self._open) if e.time <= middle), self._open[0])
         grown = replace(
-            with_observation(home, utterance),
-            time=min(home.time, utterance.time),
-            end=max(home.end, utterance.end),
+            with_observation(target, utterance),
+            time=min(target.time, utterance.time),
+            end=max(target.end, utterance.end),
         )
-        kept = []
+        others = []
         for episode in self._open:
-            if episode is home:
+            if episode is target:
                 continue
             if grown.time <= episode.time and episode.end <= grown.end:
                 grown = self._absorb(grown, episode)
             elif episode.time < grown.time:
-                kept.append(replace(episode, end=min(episode.end, grown.time)))
+                others.append(replace(episode, end=min(episode.end, grown.time)))
             else:
-                kept.append(replace(episode, time=max(episode.time, grown.end)))
-        self._open = sorted([*kept, grown], key=lambda episode: episode.time)
+                others.append(replace(episode, time=max(episode.time, grown.end)))
+        self._open = sorted([*others, grown], key=lambda episode: episode.time)
 
-    def _absorb(self, home: Episode, other: Episode) -> Episode:
+    def _absorb(self, target: Episode, other: Episode) -> Episode:
         for keyframe in self._store.get_many(other.keyframe_ids, Evidence):
-            self._store.put(replace(keyframe, episode_id=home.id))
+            self._store.put(replace(keyframe, episode_id=target.id))
         self._store.delete(other.id)
         self._written.pop(other.id, None)
         return replace(
-            home,
-            entity_ids=tuple(dict.fromkeys(home.entity_ids + other.entity_ids)),
-            observation_ids=tuple(dict.fromkeys(home.observation_ids + other.observation_ids)),
-            keyframe_ids=home.keyframe_ids + other.keyframe_ids,
+            target,
+            entity_ids=tuple(dict.fromkeys(target.entity_ids + other.entity_ids)),
+            observation_ids=tuple(dict.fromkeys(target.observation_ids + other.observation_ids)),
+            keyframe_ids=target.keyframe_ids + other.keyframe_ids,
         )
 
     def settle(self, time: datetime | None) -> None:
-        """Write what changed, and close what is over by then; everything, without a time."""
+        """Store changed episodes. Close those that have ended by `time`, or all of them if None."""
         still_open = []
         for episode in self._open:
-            wait = _LONGEST_SILENCE if episode is self.current else _GRACE
+            wait = _IDLE_TIMEOUT if episode is self.current else _GRACE
             written = self._written.get(episode.id)
             if time is None or time - episode.end > wait:
                 close_episode(self._store, episode)
@@ -136,7 +137,7 @@ class EpisodeBuilder:
                 written is None
                 or replace(written, end=episode.end) != episode
                 or (written.end != episode.end and episode is not self.current)
-                or episode.end - written.end >= _WRITE_EVERY
+                or episode.end - written.end >= _WRITE_INTERVAL
             ):
                 self._store.put(episode)
                 self._written[episode.id] = episode

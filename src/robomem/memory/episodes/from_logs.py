@@ -1,4 +1,4 @@
-"""Episodes for logged observations, which bring no pictures to cut by."""
+"""Groups the observations of a log into episodes by time and place, as a log has no images."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -11,12 +11,12 @@ from robomem.records.ids import make_id
 from robomem.records.observations import Observation
 from robomem.store.store import Store
 
-_LONGEST_PAUSE = timedelta(minutes=10)
-_MOST_OBSERVATIONS = 50
+_MAX_PAUSE = timedelta(minutes=10)
+_MAX_OBSERVATIONS = 50
 
 
 def group_into_episodes(store: Store, observations: Iterable[Observation]) -> None:
-    """An episode goes on while observations keep coming from one place."""
+    """Store episodes for observations, starting a new one after a pause or a change of place."""
     episode: Episode | None = None
     for observation in sorted(observations, key=lambda observation: observation.time):
         if episode is None:
@@ -43,6 +43,6 @@ def _continues(episode: Episode, observation: Observation, robot: str) -> bool:
         not (episode.keyframe_ids or episode.open)
         and episode.origin in ("", robot)
         and episode.place_id == observation.place_id
-        and observation.time - episode.end <= _LONGEST_PAUSE
-        and len(episode.observation_ids) < _MOST_OBSERVATIONS
+        and observation.time - episode.end <= _MAX_PAUSE
+        and len(episode.observation_ids) < _MAX_OBSERVATIONS
     )

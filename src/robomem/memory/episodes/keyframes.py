@@ -1,4 +1,4 @@
-"""Chooses which frames to keep."""
+"""Selects the camera frames that are stored as keyframes."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -16,68 +16,77 @@ from robomem.records.observations import Sighting
 from robomem.records.percepts import SeenFace, SeenObject
 from robomem.store.store import Store
 
-#: A frame less like the last keyframe than this shows something new.
-_NEW_VIEW = 0.7
-_SHORTEST_SPACING = timedelta(seconds=1.9)
+#: A frame whose cosine similarity to the last keyframe is below this shows a new view.
+_NEW_VIEW_SIMILARITY = 0.7
+_MIN_INTERVAL = timedelta(seconds=1.9)
 
 
 @dataclass(frozen=True)
-class _Kept:
+class _LastKeyframe:
     id: str
-    look: ViewContext
+    context: ViewContext
 
     def box_of(self, track: int) -> Xyxy | None:
-        seen: list[SeenObject | SeenFace] = [*self.look.view.objects, *self.look.view.faces]
+        seen: list[SeenObject | SeenFace] = [*self.context.view.objects, *self.context.view.faces]
         return next((item.xyxy for item in seen if item.track == track), None)
 
 
 class KeyframeSelector:
-    def __init__(self, store: Store, timeline: EpisodeBuilder):
+    def __init__(self, store: Store, episodes: EpisodeBuilder):
         self._store = store
-        self._timeline = timeline
-        self._last: dict[str, _Kept] = {}
+        self._episodes = episodes
+        self._last: dict[str, _LastKeyframe] = {}
 
-    def see(self, look: ViewContext) -> None:
-        """Keep the first frame of an episode, and each new view after it."""
-        last = self._last.get(look.view.camera)
-        if last is None or last.id not in self._timeline.current.keyframe_ids:
-            self.keep(look)
-        elif look.view.scene and last.look.view.scene:
-            cosine = look.view.scene.cosine(last.look.view.scene)
-            if cosine < _NEW_VIEW and (self._spaced(look) or cosine < _NEW_VIEW / 2):
-                self.keep(look)
+    def update(self, context: ViewContext) -> None:
+        """Store the frame as a keyframe if it is the episode's first or shows a new view."""
+        last = self._last.get(context.view.camera)
+        if last is None or last.id not in self._episodes.current.keyframe_ids:
+            self.keep(context)
+        elif context.view.scene and last.context.view.scene:
+            cosine = context.view.scene.cosine(last.context.view.scene)
+            if cosine < _NEW_VIEW_SIMILARITY and (
+                self._interval_elapsed(context) or cosine < _NEW_VIEW_SIMILARITY / 2
+            ):
+                self.keep(context)
 
-    def _spaced(self, look: ViewContext) -> bool:
-        last = self._last.get(look.view.camera)
-        return last is None or abs(look.time - last.look.time) >= _SHORTEST_SPACING
+    def _interval_elapsed(self, context: ViewContext) -> bool:
+        last = self._last.get(context.view.camera)
+        return last is None or abs(context.time - last.context.time) >= _MIN_INTERVAL
 
-    def keep(self, look: ViewContext) -> str | None:
-        """The id of this look's keyframe; None if no frame has arrived yet."""
-        last = self._last.get(look.view.camera)
-        if look.frame_jpeg is None or (last is not None and last.look is look):
+    def keep(self, context: ViewContext) -> str | None:
+        """Store the current frame as a keyframe and return its id.
+
+        With no frame, return the id of the previous keyframe, if any.
+        """
+        last = self._last.get(context.view.camera)
+        if context.frame_jpeg is None or (last is not None and last.context is context):
             return last.id if last else None
         keyframe = Evidence(
-            id=make_id("keyframe", *look.cause()),
-            time=look.time,
+            id=make_id("keyframe", *context.cause()),
+            time=context.time,
             kind="keyframe",
-            episode_id=self._timeline.current.id,
-            place_id=look.place_id,
-            viewpoint=look.view.viewpoint,
+            episode_id=self._episodes.current.id,
+            place_id=context.place_id,
+            viewpoint=context.view.viewpoint,
         )
-        self._store.files.write(keyframe, look.frame_jpeg)
+        self._store.files.write(keyframe, context.frame_jpeg)
         self._store.put(keyframe)
         self._store.jobs.add(job_kinds.IMAGE_VECTOR, keyframe.id)
-        self._timeline.add_keyframe(keyframe.id)
-        self._last[look.view.camera] = _Kept(keyframe.id, look)
+        self._episodes.add_keyframe(keyframe.id)
+        self._last[context.view.camera] = _LastKeyframe(keyframe.id, context)
         return keyframe.id
 
-    def illustrate(
-        self, sighting: Sighting, look: ViewContext, seen: SeenObject | SeenFace
+    def attach_keyframe(
+        self, sighting: Sighting, context: ViewContext, seen: SeenObject | SeenFace
     ) -> Sighting:
-        """Tie a sighting to a keyframe that shows it, keeping one if need be and allowed."""
-        if sighting.keyframe_id is None and self._shown(look, seen) is None and self._spaced(look):
-            self.keep(look)
-        shown = self._shown(look, seen)
+        """Link a sighting to a keyframe that shows it, storing one if the rate limit allows."""
+        if (
+            sighting.keyframe_id is None
+            and self._find_in_keyframe(context, seen) is None
+            and self._interval_elapsed(context)
+        ):
+            self.keep(context)
+        shown = self._find_in_keyframe(context, seen)
         if shown is None:
             return sighting
         keyframe_id, box = shown
@@ -87,11 +96,13 @@ class KeyframeSelector:
                 replace(keyframe, entity_ids=(*keyframe.entity_ids, sighting.entity_id))
             )
         if sighting.keyframe_id is None:
-            return replace(sighting, keyframe_id=keyframe_id, box=look.shares(box))
+            return replace(sighting, keyframe_id=keyframe_id, box=context.normalised(box))
         return sighting
 
-    def _shown(self, look: ViewContext, seen: SeenObject | SeenFace) -> tuple[str, Xyxy] | None:
-        last = self._last.get(look.view.camera)
+    def _find_in_keyframe(
+        self, context: ViewContext, seen: SeenObject | SeenFace
+    ) -> tuple[str, Xyxy] | None:
+        last = self._last.get(context.view.camera)
         box = last.box_of(seen.track) if last else None
         if last is None or box is None or iou(box, seen.xyxy) < 0.5:
             return None

@@ -1,1 +1,1 @@
-"""Semantic memory: what is said and noted, to facts about entities."""
+"""Semantic memory: extracts facts about entities from speech and notes, and keeps them current."""

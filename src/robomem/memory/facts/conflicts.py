@@ -1,4 +1,4 @@
-"""Whether a later statement repeats an earlier one, takes its place, or stands beside it."""
+"""Decides whether a later fact repeats an earlier one, replaces it, or is independent of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,14 +13,14 @@ from robomem.records.facts import Fact
 from robomem.records.ids import ENTITY_TAG
 from robomem.store.entity_index import EntityIndex
 
-Bearing = Literal["repeats", "replaces"] | None
+FactRelation = Literal["repeats", "replaces"] | None
 
 PLACEMENTS = ("location", "belongs")
-_SURE = 0.8
-_MOST_WORDS = 16
-#: Cosines from which two values are of one family, as two colours are: with and without
-#: a verb or a time of day in common.
-_ALIKE_IN_FRAME, _ALIKE = 0.2, 0.5
+_NLI_THRESHOLD = 0.8
+_MAX_WORDS = 16
+#: The least similarity at which two values are alternatives, as two colours are. The first applies
+#: when the sentences share a verb or a time of day, and the second when they do not.
+_MIN_SIMILARITY_SAME_CONTEXT, _MIN_SIMILARITY = 0.2, 0.5
 _EXCLUSIVE = {"best", "favourite", "favorite", "prefer", "instead", "switch"}
 _ADDITIVE = ("also", "too", "another", "second", "well")
 
@@ -32,12 +32,15 @@ class _Sentence:
 
     @property
     def values(self) -> list[Word]:
-        """What it speaks of, apart from its subject and its verb."""
+        """The sentence's content words, without its subject and verbs."""
         return [w for w in self.words if w.is_content and w.tag != "VERB" and w.text != "Sam"]
 
     @property
     def slot(self) -> frozenset[str]:
-        """ "password" in "the password is x": what has one value at a time. Empty if none."""
+        """The words that name a single-valued attribute, or the empty set if there is none.
+
+        In "the password is x", the slot is "password".
+        """
         verb = first_verb(self.words)
         if not verb or self.words[verb].lower not in ("is", "are", "has"):
             return frozenset()
@@ -52,11 +55,13 @@ class _Sentence:
 
 
 class Judge:
+    """Compares two facts, with rules and a natural language inference (NLI) model."""
+
     def __init__(self, meanings: Meanings):
         self._meanings = meanings
 
-    def bearing(self, earlier: Fact, later: Fact, entity_index: EntityIndex) -> Bearing:
-        """The two have one subject, or none."""
+    def relation(self, earlier: Fact, later: Fact, entity_index: EntityIndex) -> FactRelation:
+        """Return how `later` relates to `earlier`. Both must have the same subject, or none."""
         if earlier.kind != later.kind and {earlier.kind, later.kind} & {*PLACEMENTS, "instruction"}:
             return None
         old, new = _sentence(earlier, entity_index), _sentence(later, entity_index)
@@ -64,42 +69,49 @@ class Judge:
             return "repeats" if stems(new.values) == stems(old.values) else "replaces"
         if old.text == new.text or self._repeats(old, new):
             return "repeats"
-        # Another's word does not overrule a person's own.
+        # Hearsay does not override what a person said about themselves.
         if later.hearsay and not earlier.hearsay:
             return None
         return "replaces" if self._replaces(old, new, earlier.kind, later.kind) else None
 
     def _repeats(self, old: _Sentence, new: _Sentence) -> bool:
         ours, theirs = _topic(old), _topic(new)
-        # A later one that says more is a fact of its own, as a mere tally would lose that.
+        # A later sentence that adds information is a new fact, since counting it as a repeat would
+        # lose that.
         says_more = not theirs <= ours and stems(new.words) != stems(old.words)
-        if says_more or _figures(old) != _figures(new) or (ours and not theirs):
+        if says_more or _numbers(old) != _numbers(new) or (ours and not theirs):
             return False
         judge = self._meanings.judge
-        forth, back = judge(old.text, new.text), judge(new.text, old.text)
-        return max(forth.entails, back.entails) > _SURE and forth.contradicts < 0.5
+        forward, backward = judge(old.text, new.text), judge(new.text, old.text)
+        return max(forward.entails, backward.entails) > _NLI_THRESHOLD and forward.contradicts < 0.5
 
     def _replaces(self, old: _Sentence, new: _Sentence, old_kind: str, new_kind: str) -> bool:
-        # A long sentence says several things, of which another overturns one at most.
-        if len(old.words) > _MOST_WORDS or any(word.lower in _ADDITIVE for word in new.words):
+        # A long sentence makes several claims, so one contradiction is not enough to replace all of
+        # it.
+        if len(old.words) > _MAX_WORDS or any(word.lower in _ADDITIVE for word in new.words):
             return False
-        if not self._rivals(old, new, old_kind, new_kind):
+        if not self._compete(old, new, old_kind, new_kind):
             return False
         judge = self._meanings.judge
-        back, forth = judge(new.text, old.text), judge(old.text, new.text)
+        backward, forward = judge(new.text, old.text), judge(old.text, new.text)
         differ = _topic(old) - _topic(new) and _topic(new) - _topic(old)
-        renumbered = _figures(old) and _figures(new) and _figures(old) != _figures(new)
-        # Two weekly classes, or two trips, may both hold.
+        renumbered = _numbers(old) and _numbers(new) and _numbers(old) != _numbers(new)
+        # A changed number replaces only an instruction or an attribute: two weekly classes, or two
+        # trips, may both be true.
         if renumbered and (new_kind in ("instruction", "attribute") or old.slot):
             return True
         if marks_change(new.words) or (old.slot and new.slot):
-            # To the model, "no longer allergic" entails "allergic".
+            # Check for negation here, since the NLI model says that "no longer allergic" entails
+            # "allergic".
             denies = _topic(old) == _topic(new) and new.is_negative and not old.is_negative
-            return bool(differ) or denies or back.entails < 0.5
-        return max(back.contradicts, forth.contradicts) > _SURE
+            return bool(differ) or denies or backward.entails < 0.5
+        return max(backward.contradicts, forward.contradicts) > _NLI_THRESHOLD
 
-    def _rivals(self, old: _Sentence, new: _Sentence, old_kind: str, new_kind: str) -> bool:
-        """Whether both cannot hold. The model would set any two likings against each other."""
+    def _compete(self, old: _Sentence, new: _Sentence, old_kind: str, new_kind: str) -> bool:
+        """Return whether two sentences compete, so that at most one can be true.
+
+        The NLI model alone would call any two preferences contradictory.
+        """
         ours, theirs = _topic(old), _topic(new)
         if old_kind == "instruction":
             verbs = [stems(w for w in s.words if w.tag == "VERB") for s in (old, new)]
@@ -109,7 +121,8 @@ class Judge:
             single = "best" in old.slot or not self._meanings.is_person(head.lemma)
             return single and (old.slot <= new.slot or new.slot <= old.slot)
         if ours and theirs and (ours <= theirs or theirs <= ours):
-            # One thing, and a change of attitude or of time; "green tea" is only more exact.
+            # The topic is shared, so they compete if the attitude or time changed. "Green tea" only
+            # refines "tea".
             return ours == theirs or _attitude(old) != _attitude(new)
         titles = all([w.tag for w in s.words[1:3]] == ["AUX", "DET"] for s in (old, new))
         if (old_kind == new_kind == "role" and titles) or _same_but_for_place(old.words, new.words):
@@ -121,7 +134,7 @@ class Judge:
             return bool(ours & theirs)
         if new.is_negative or old.is_negative:
             return bool(ours & theirs)
-        # "Now I like coffee" adds a liking, where "now I drink coffee" changes a habit.
+        # "Now I like coffee" adds a preference, whereas "now I drink coffee" replaces a habit.
         exclusive = new_kind != "preference" or any(
             {word.lower, word.lemma} & _EXCLUSIVE or word.tag == "POSS" for word in new.words
         )
@@ -131,12 +144,16 @@ class Judge:
             stems(w for w in s.words if w.tag == "VERB" or w.is_calendar) - {"day"}
             for s in (old, new)
         ]
-        least = _ALIKE_IN_FRAME if frames[0] & frames[1] - lexicon.FEELINGS else _ALIKE
-        return exclusive and any(likeness(a, b) >= least for a, b in pairs)
+        min_similarity = (
+            _MIN_SIMILARITY_SAME_CONTEXT
+            if frames[0] & frames[1] - lexicon.FEELINGS
+            else _MIN_SIMILARITY
+        )
+        return exclusive and any(likeness(a, b) >= min_similarity for a, b in pairs)
 
 
 def _sentence(fact: Fact, entity_index: EntityIndex) -> _Sentence:
-    """With one stand-in for the subject, whichever of a merged group's ids the text holds."""
+    """Parse a fact's text, with the placeholder name "Sam" for any id of its subject."""
     subject = entity_index.members(fact.subject_id) if fact.subject_id else []
     text = ENTITY_TAG.sub(
         lambda m: "Sam" if m[1] in subject else entity_index.display(m[1]), fact.text
@@ -146,7 +163,7 @@ def _sentence(fact: Fact, entity_index: EntityIndex) -> _Sentence:
 
 
 def _topic(sentence: _Sentence) -> set[str]:
-    """Its nouns and their adjectives, apart from times and a state such as "is fond of"."""
+    """Return the stems of the nouns and adjectives, without times and states like "fond of"."""
     words = [word for word in sentence.words if word.tag != "ADV"]
     states = {w for before, w in pairwise(words) if before.tag in ("AUX", "NEG")}
     followed = {w for w, after in pairwise(words) if after.tag == "PREP"}
@@ -157,7 +174,7 @@ def _topic(sentence: _Sentence) -> set[str]:
     )
 
 
-def _figures(sentence: _Sentence) -> set[str]:
+def _numbers(sentence: _Sentence) -> set[str]:
     return {w.lemma for w in sentence.values if w.tag == "NUM" or w.lemma in lexicon.WEEKDAYS}
 
 
@@ -166,7 +183,7 @@ def _attitude(sentence: _Sentence) -> tuple[bool, set[str]]:
 
 
 def _same_but_for_place(old: Sequence[Word], new: Sequence[Word]) -> bool:
-    """As "lives in Porto" and "lives in Leeds" or "has moved to Leeds" are."""
+    """Return whether two sentences differ only in a place, as "lives in Porto/Leeds" do."""
 
     def frame(words: Sequence[Word]) -> tuple[str, ...]:
         lemmas = [word.lemma for word in words if word.tag != "ADV"]

@@ -1,4 +1,4 @@
-"""Sets a stored utterance or note among the turns around it."""
+"""Finds the conversation turns before and after a stored utterance or note."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -11,42 +11,47 @@ from robomem.store.reader import StoreReader
 Spoken = Utterance | Note
 
 #: A longer silence ends a conversation.
-LONGEST_PAUSE = timedelta(minutes=5)
-MOST_EARLIER = 4
-#: A log may give a whole conversation one time stamp.
-_MOST_SCANNED = 64
+MAX_PAUSE = timedelta(minutes=5)
+MAX_EARLIER_TURNS = 4
+#: The limit on records read. A time window is not enough, as a log may give many lines one time
+#: stamp.
+_MAX_SCANNED = 64
 
 
 def _follows(later: Spoken, earlier: Spoken) -> bool:
     places = {later.place_id, earlier.place_id} - {None}
     is_near = len(places) < 2 and later.origin == earlier.origin
-    return is_near and later.time - earlier.end <= LONGEST_PAUSE
+    return is_near and later.time - earlier.end <= MAX_PAUSE
 
 
-def _run(turn: Spoken, scanned: list[Spoken], most: int, backwards: bool) -> list[Spoken]:
+def _adjacent_turns(
+    turn: Spoken, scanned: list[Spoken], max_turns: int, backwards: bool
+) -> list[Spoken]:
     ids = [other.id for other in scanned]
     run = [turn]
     for other in scanned[ids.index(turn.id) + 1 :] if turn.id in ids else []:
-        if len(run) <= most and _follows(*((run[-1], other) if backwards else (other, run[-1]))):
+        if len(run) <= max_turns and _follows(
+            *((run[-1], other) if backwards else (other, run[-1]))
+        ):
             run.append(other)
     return run[1:]
 
 
 def turns_before(store: StoreReader, turn: Spoken) -> list[Spoken]:
-    """Oldest first."""
-    since = turn.time - MOST_EARLIER * LONGEST_PAUSE
+    """Return the turns that precede this one in its conversation, oldest first."""
+    since = turn.time - MAX_EARLIER_TURNS * MAX_PAUSE
     scanned: list[Spoken] = store.select(
-        Utterance, Note, since=since, until=turn.time, newest_first=True, limit=_MOST_SCANNED
+        Utterance, Note, since=since, until=turn.time, newest_first=True, limit=_MAX_SCANNED
     )  # type: ignore[assignment]
-    return _run(turn, scanned, MOST_EARLIER, backwards=True)[::-1]
+    return _adjacent_turns(turn, scanned, MAX_EARLIER_TURNS, backwards=True)[::-1]
 
 
-def turns_after(store: StoreReader, turn: Spoken, most: int) -> list[Spoken]:
-    until = turn.end + most * LONGEST_PAUSE
+def turns_after(store: StoreReader, turn: Spoken, max_turns: int) -> list[Spoken]:
+    until = turn.end + max_turns * MAX_PAUSE
     scanned: list[Spoken] = store.select(
-        Utterance, Note, since=turn.time, until=until, limit=_MOST_SCANNED
+        Utterance, Note, since=turn.time, until=until, limit=_MAX_SCANNED
     )  # type: ignore[assignment]
-    return _run(turn, scanned, most, backwards=False)
+    return _adjacent_turns(turn, scanned, max_turns, backwards=False)
 
 
 def line_of(turn: Spoken, entity_index: EntityIndex, at: datetime | None) -> Line:
@@ -56,7 +61,7 @@ def line_of(turn: Spoken, entity_index: EntityIndex, at: datetime | None) -> Lin
 
 
 def people_in(lines: Sequence[Line], entity_index: EntityIndex, at: datetime | None) -> set[str]:
-    """What the speakers and the known people that they name are called."""
+    """Return the names of the speakers, and of the known people whom the lines mention."""
     names = {line.speaker for line in lines if line.speaker}
     for entity_id in entity_index.named_in(" . ".join(line.text for line in lines), at):
         if (entity := entity_index.get(entity_id)) and entity.kind == "person":
@@ -65,7 +70,7 @@ def people_in(lines: Sequence[Line], entity_index: EntityIndex, at: datetime | N
 
 
 def is_known_voice(utterance: Utterance, entity_index: EntityIndex) -> bool:
-    """Whether a person with a name surely spoke it."""
+    """Return whether the speaker has a name and was identified, not guessed from context."""
     if utterance.speaker_id is None or utterance.attribution == "context":
         return False
     return entity_index.name(utterance.speaker_id, utterance.end) is not None

@@ -1,4 +1,4 @@
-"""Facts that nobody told, and that are worked out afresh from the records each time."""
+"""Stores derived facts, such as routines, which are recomputed from records and never stated."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from robomem.store.store import Store
 
 @dataclass
 class Phase:
-    """What held from `time` until the next phase."""
+    """One version of a derived fact, which is valid from `time` until the next phase starts."""
 
     text: str
     time: datetime
@@ -24,7 +24,7 @@ class Phase:
     routine: Routine | None = None
 
     def confirm(self, source: Source) -> None:
-        """Only the latest confirmation is cited, so that a daily habit does not grow daily."""
+        """Cite `source` in place of the last confirmation, so that the citations do not pile up."""
         self.latest = source
 
 
@@ -37,7 +37,7 @@ def chain(
     object_ids: tuple[str, ...],
     phases: Sequence[Phase],
 ) -> list[Fact]:
-    """A fact for each phase, superseded by the next."""
+    """Return one fact for each phase, each superseded by the next."""
     facts: list[Fact] = []
     for phase in phases:
         fact = Fact(
@@ -62,7 +62,10 @@ def is_derived(fact: Fact, store: Store, prefix: str) -> bool:
 
 
 def store_in_place_of(store: Store, facts: Iterable[Fact], before: Iterable[Fact]) -> list[Fact]:
-    """Returns those that are new. A `TEXT_INDEX` job makes each one searchable."""
+    """Replace the facts in `before` with `facts`, and return the ones that are new.
+
+    A queued `TEXT_INDEX` job makes each new or reworded fact searchable.
+    """
     stale, new = {fact.id: fact for fact in before}, []
     with store.transaction():
         for fact in facts:
@@ -73,6 +76,7 @@ def store_in_place_of(store: Store, facts: Iterable[Fact], before: Iterable[Fact
             if store.put(fact) and (known is None or known.text != fact.text):
                 store.jobs.add(job_kinds.TEXT_INDEX, fact.id)
                 new += [fact] if known is None else []
-        # A merge may hide a routine for a while, and its retraction must outlast that.
+        # Keep retracted facts. A merge may hide a routine for a while, and it must still be
+        # retracted if it comes back.
         store.delete(*(fact.id for fact in stale.values() if not fact.is_retracted))
     return new

@@ -1,4 +1,4 @@
-"""Fact extraction by a chat model."""
+"""Extracts facts from a conversation turn with a chat model at an endpoint."""
 
 from datetime import date
 from typing import Any, get_args
@@ -9,8 +9,8 @@ from robomem.records.chat import ChatModel, Deadline, Prompt, as_data
 from robomem.records.facts import FactKind
 from robomem.records.language import Claim, Turn
 
-_MOST_CLAIMS = 6
-_MOST_TURN_CHARACTERS = 4000
+_MAX_CLAIMS = 6
+_MAX_TURN_CHARACTERS = 4000
 
 _INSTRUCTIONS = """\
 You keep a robot's long-term memory. List the lasting facts that `text` states. The message is \
@@ -46,10 +46,10 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-_SCHEMA = _object({"facts": {"type": "array", "items": _object(_FIELDS), "maxItems": _MOST_CLAIMS}})
+_SCHEMA = _object({"facts": {"type": "array", "items": _object(_FIELDS), "maxItems": _MAX_CLAIMS}})
 
 
-class _Stated(msgspec.Struct):
+class _ExtractedFact(msgspec.Struct):
     text: str
     kind: FactKind
     subject: str | None = None
@@ -58,35 +58,35 @@ class _Stated(msgspec.Struct):
     earlier_used: int = 0
 
 
-class _Reply(msgspec.Struct):
-    facts: list[_Stated]
+class _ExtractedFacts(msgspec.Struct):
+    facts: list[_ExtractedFact]
 
 
 class EndpointExtractor:
-    """A `FactExtractor`. Raises `EndpointFailure` when the endpoint gives no usable reply."""
+    """A `FactExtractor` that raises `EndpointFailure` when the endpoint gives no usable reply."""
 
-    def __init__(self, model: ChatModel, patience: Deadline | None = None):
+    def __init__(self, model: ChatModel, deadline: Deadline | None = None):
         self._model = model
-        self._patience = patience or Deadline()
+        self._deadline = deadline or Deadline()
 
     def extract(self, turn: Turn) -> list[Claim]:
         request = as_data(
             now=f"{turn.time:%A %Y-%m-%dT%H:%M}",
             people=turn.people,
             earlier=[
-                {"speaker": line.speaker, "text": line.text[:_MOST_TURN_CHARACTERS]}
+                {"speaker": line.speaker, "text": line.text[:_MAX_TURN_CHARACTERS]}
                 for line in turn.earlier
             ],
             speaker=turn.speaker or ("unknown" if turn.is_speech else "the robot's own note"),
-            text=turn.text[:_MOST_TURN_CHARACTERS],
+            text=turn.text[:_MAX_TURN_CHARACTERS],
         )
         prompt = Prompt(_INSTRUCTIONS, request)
-        return self._model.fill_form(prompt, _SCHEMA, lambda r: _claims(r, turn), self._patience)
+        return self._model.fill_form(prompt, _SCHEMA, lambda r: _claims(r, turn), self._deadline)
 
 
 def _claims(reply: dict[str, Any], turn: Turn) -> list[Claim]:
     try:
-        stated = msgspec.convert(reply, _Reply, strict=False).facts
+        extracted = msgspec.convert(reply, _ExtractedFacts, strict=False).facts
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from None
     claims = (
@@ -98,7 +98,7 @@ def _claims(reply: dict[str, Any], turn: Turn) -> list[Claim]:
             day=_day(fact.day),
             earlier_used=min(max(fact.earlier_used, 0), len(turn.earlier)),
         )
-        for fact in stated[:_MOST_CLAIMS]
+        for fact in extracted[:_MAX_CLAIMS]
     )
     return [claim for claim in dict.fromkeys(claims) if claim.text]
 

@@ -1,4 +1,4 @@
-"""Draws a habit from notes that tell of one person doing one thing on several days."""
+"""Infers a habit from notes that report one person doing the same thing on several days."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -14,12 +14,12 @@ from robomem.records.observations import Note
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 
-LEAST_DAYS = 3
-_MOST_OCCASIONS = 200
+MIN_DAYS = 3
+_MAX_NOTES = 200
 
 
-def _deed(text: str, name: str) -> Sequence[Word] | None:
-    """The verb and its object, if the text opens with this person doing something."""
+def _action(text: str, name: str) -> Sequence[Word] | None:
+    """Return the verb and its object, if the text starts with this person doing something."""
     words = parse(text, [name])
     if len(words) < 3 or words[0].text != name or words[1].tag != "VERB":
         return None
@@ -27,27 +27,30 @@ def _deed(text: str, name: str) -> Sequence[Word] | None:
     return words[1:end] if end else None
 
 
-def _key(deed: Sequence[Word] | None) -> tuple[str, str] | None:
-    return (deed[0].lemma, deed[-1].lemma) if deed else None
+def _key(action: Sequence[Word] | None) -> tuple[str, str] | None:
+    return (action[0].lemma, action[-1].lemma) if action else None
 
 
 def habit_from(note: Note, store: Store, zone: tzinfo) -> Fact | None:
-    """It is learnt at the occasion that makes it a habit, and cites them all."""
+    """Return the habit that this note belongs to, if its action was noted on `MIN_DAYS` days.
+
+    The habit is dated to the note that reached that count, and cites all the matching notes.
+    """
     entity_index = store.entity_index
     for person in entity_index.named_in(note.text)[:1]:
         name = entity_index.display(person)
-        key = _key(_deed(note.text, name))
+        key = _key(_action(note.text, name))
         if key is None or entity_index[person].kind != "person":
             return None
-        hits = store.words.search(" ".join((name, *key)), Scope([Note]), _MOST_OCCASIONS)
-        notes = [n for n in store.get_many(dict(hits), Note) if _key(_deed(n.text, name)) == key]
+        hits = store.words.search(" ".join((name, *key)), Scope([Note]), _MAX_NOTES)
+        notes = [n for n in store.get_many(dict(hits), Note) if _key(_action(n.text, name)) == key]
         notes.sort(key=lambda occasion: (occasion.time, occasion.id))
         first_of_day = {n.time.astimezone(zone).date(): n for n in reversed(notes)}
-        if len(first_of_day) < LEAST_DAYS:
+        if len(first_of_day) < MIN_DAYS:
             return None
-        verb, *rest = _deed(notes[0].text, name) or ()
+        verb, *rest = _action(notes[0].text, name) or ()
         text = f"{tag(person)} often {lexicon.inflect(verb.lemma, 'VBZ')} {join(rest)}."
-        learnt = first_of_day[sorted(first_of_day)[LEAST_DAYS - 1]].time
+        learnt = first_of_day[sorted(first_of_day)[MIN_DAYS - 1]].time
         habit = Fact(
             id=make_id("fact", person, *key),
             time=learnt,
@@ -56,7 +59,9 @@ def habit_from(note: Note, store: Store, zone: tzinfo) -> Fact | None:
             subject_id=person,
         )
         sources = [Source(note.id, note.time) for note in notes]
-        if known := store.get(habit.id, Fact):  # Its older notes may be summaries by now.
+        # Keep the stored habit's older sources, whose notes may have been consolidated into
+        # summaries.
+        if known := store.get(habit.id, Fact):
             sources += (source for source in known.sources if source.summary_id)
             habit, learnt = replace(habit, checks=known.checks), min(learnt, known.time)
         sources.sort(key=lambda source: source.time)

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 class FactLearner:
-    """Uses the first extractor, or the next one for a turn on which that one's endpoint fails."""
+    """Extracts facts and stores them. If an extractor's endpoint fails, the next one is used."""
 
     def __init__(
         self,
@@ -48,7 +48,10 @@ class FactLearner:
         self._zone = zone
 
     def learn(self, record_ids: Iterable[str]) -> list[Fact]:
-        """Returns the new facts. A second run changes nothing. Call it outside any transaction."""
+        """Learn facts from records, and return the new ones.
+
+        This is idempotent, and must be called outside a transaction because it runs models.
+        """
         new: list[Fact] = []
         for record in self._store.get_many(record_ids):
             if isinstance(record, Utterance | Note):
@@ -64,12 +67,12 @@ class FactLearner:
         return new
 
     def reconsider(self, entity_id: str) -> None:
-        """After a merge, let each part's facts repeat or supersede the other's; or undo that."""
-        self.learn(self._ledger.release_folded_tellings(entity_id))
+        """Recompute duplicates and superseded facts for an entity after a merge or a split."""
+        self.learn(self._ledger.release_split_sources(entity_id))
         self._ledger.reconsider(entity_id)
 
     def reorder(self, fact_id: str) -> None:
-        """Work out afresh what supersedes what, after the times of a fact's tellings changed."""
+        """Recompute which facts supersede which, after the times of a fact's sources changed."""
         self._ledger.reorder(fact_id)
 
     def _learn_from_turn(self, record: Spoken) -> list[Fact]:
@@ -102,8 +105,8 @@ class FactLearner:
             people=tuple(sorted({*people_in(lines, entity_index, None), *present})),
         )
         subjects = Subjects(self._store, record, present)
-        told = (self._fact(claim, record, earlier, subjects) for claim in self._extract(turn))
-        return [new for fact in filter(None, told) for new in self._ledger.enter(fact)]
+        facts = (self._fact(claim, record, earlier, subjects) for claim in self._extract(turn))
+        return [new for fact in filter(None, facts) for new in self._ledger.enter(fact)]
 
     def _extract(self, turn: Turn) -> list[Claim]:
         for extractor in self._extractors[:-1]:
@@ -117,20 +120,21 @@ class FactLearner:
         self, claim: Claim, record: Record, earlier: Sequence[Spoken], subjects: Subjects
     ) -> Fact | None:
         teller_id = record.speaker_id if isinstance(record, Utterance) else None
-        is_order = claim.kind == "instruction"
-        if is_order and not (
+        is_instruction = claim.kind == "instruction"
+        if is_instruction and not (
             isinstance(record, Utterance) and is_known_voice(record, self._store.entity_index)
         ):
             return None
-        # A caption is a model's guess. It does not vie with sightings, and counts as hearsay.
+        # A caption is only a model's guess, so it counts as hearsay and may not override sighted
+        # locations.
         is_caption = isinstance(record, Episode)
         if is_caption and claim.kind in PLACEMENTS:
             return None
-        subject_id = None if is_order else subjects.subject_of(claim)
+        subject_id = None if is_instruction else subjects.subject_of(claim)
         if subject_id is None and (is_caption or claim.kind in PLACEMENTS):
             return None
         text, object_ids = subjects.tagged(claim, subject_id)
-        if is_order and teller_id:
+        if is_instruction and teller_id:
             text = f'{tag(teller_id)} instructed: "{text}"'
             object_ids = tuple(dict.fromkeys((teller_id, *object_ids)))
         context = [turn.id for turn in earlier[::-1][: claim.earlier_used]]

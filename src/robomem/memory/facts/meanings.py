@@ -1,4 +1,4 @@
-"""Judgements that take a model: how alike, what follows, and of which class."""
+"""Cached text embedding, entailment and few-shot classification for fact extraction."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -10,21 +10,21 @@ import yaml
 from robomem.records.language import EntailmentModel, Verdict
 from robomem.records.sensing import TextEmbedder
 
-#: How strongly a classifier's fit is pulled towards zero. Vectors have length 1.
+#: The ridge regularisation strength of `Classifier`, chosen for unit-length embeddings.
 _RIDGE = 0.3
-_CACHED = 4096
+_CACHE_SIZE = 4096
 
 
 class Meanings:
-    """Each model loads at first need, and recent results are kept."""
+    """Wraps the embedding and entailment models, loading each on first use and caching results."""
 
     def __init__(
         self, embedder: Callable[[], TextEmbedder], entailment: Callable[[], EntailmentModel]
     ):
         self._embedder = embedder
         self._entailment = entailment
-        self.vector = lru_cache(_CACHED)(self._vector)
-        self.judge = lru_cache(_CACHED)(self._judge)
+        self.vector = lru_cache(_CACHE_SIZE)(self._vector)
+        self.judge = lru_cache(_CACHE_SIZE)(self._judge)
 
     def _vector(self, text: str) -> np.ndarray:
         return self.vectors([text])[0]
@@ -42,15 +42,15 @@ class Meanings:
         return Classifier(self, load_examples(__package__, "capitals.yaml"))
 
     def is_personal_name(self, word: str) -> bool:
-        """True for "Yusuf", and False for "Coriander" at the start of a sentence."""
+        """Return whether a capitalised word is a person's name ("Yusuf", not "Coriander")."""
         return self._capitals.label(word) == "person"
 
     def personhood(self, noun: str) -> float:
-        """Near 1 for a common noun that stands for a person, such as "boss"; else near 0."""
+        """Return a score near 1 for a noun that means a person, such as "boss", and else near 0."""
         return 1 - self._nouns.scores(f"the {noun}")["other"]
 
     def occupation(self, noun: str) -> float:
-        """Near 1 for "plumber", and near 0 for "sister" and for "pipe"."""
+        """Return a score near 1 for an occupation such as "plumber", and near 0 for other nouns."""
         return self._nouns.scores(f"the {noun}")["occupation"]
 
     def is_person(self, noun: str) -> bool:
@@ -64,13 +64,13 @@ class Meanings:
 
 
 def load_examples(package: str, name: str) -> dict[str, list[str]]:
-    """A YAML file that maps each class to its examples, with "|" between them."""
+    """Read a YAML file that maps each class to its examples, which are separated by "|"."""
     blocks = yaml.safe_load(resources.files(package).joinpath(name).read_text(encoding="utf-8"))
     return {label: [text.strip() for text in block.split("|")] for label, block in blocks.items()}
 
 
 class Classifier:
-    """A linear read-out of the sentence vectors, fitted to a few examples of each class."""
+    """A ridge classifier on sentence embeddings, fitted to a few examples of each class."""
 
     def __init__(self, meanings: Meanings, examples: Mapping[str, Sequence[str]]):
         self._meanings = meanings
@@ -83,7 +83,7 @@ class Classifier:
         self._weights = rows.T @ np.linalg.solve(gram, targets - self._prior)
 
     def scores(self, text: str) -> dict[str, float]:
-        """Near 1 for the text's class and near 0 for the others."""
+        """Return a score for each class: near 1 for the text's class, and near 0 for the others."""
         values = (self._meanings.vector(text) - self._centre) @ self._weights + self._prior
         return dict(zip(self._labels, values.tolist(), strict=True))
 

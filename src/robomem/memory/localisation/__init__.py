@@ -1,1 +1,1 @@
-"""Keeps positions true when the map moves: corrections by a localiser, and rebuilt maps."""
+"""Keeps stored positions correct when the localiser jumps or the map is rebuilt."""

@@ -1,4 +1,4 @@
-"""One jump of the map, spread back along the way over which the error built up."""
+"""Spreads the correction of one localisation jump back along the robot's recent path."""
 
 import math
 from bisect import bisect_right
@@ -14,8 +14,8 @@ from robomem.records.geometry import Pose
 
 class OdometrySample(NamedTuple):
     time: datetime
-    #: How far the robot had come by then.
-    way_m: float
+    #: The total distance that the robot had travelled by this time.
+    travelled_m: float
     body_in_odom: np.ndarray
     camera_in_odom: Pose
 
@@ -25,7 +25,7 @@ def angle_of(matrix: np.ndarray) -> float:
 
 
 class MapJump:
-    """The last step takes the whole correction, and one `span_m` earlier takes none."""
+    """The correction from one jump. It applies in full now, and fades to none `span_m` back."""
 
     def __init__(
         self,
@@ -40,18 +40,21 @@ class MapJump:
         self.since = steps[0].time
         self._steps = steps
         self._times = [step.time for step in steps]
-        shares = np.array([1 - (steps[-1].way_m - step.way_m) / span_m for step in steps])
-        turn = cv2.Rodrigues(correction[:3, :3])[0]
-        self._turns = np.array([cv2.Rodrigues(share * turn)[0] for share in shares])
+        weights = np.array(
+            [1 - (steps[-1].travelled_m - step.travelled_m) / span_m for step in steps]
+        )
+        rotation = cv2.Rodrigues(correction[:3, :3])[0]
+        self._rotations = np.array([cv2.Rodrigues(weight * rotation)[0] for weight in weights])
         path = np.array([(odom_in_map @ (*step.body_in_odom, 1.0))[:3] for step in steps])
-        # A wrong heading bends all the way that follows. What that leaves over is spread evenly.
+        # A heading error rotates every later step, so undo that first. The remaining offset is then
+        # spread along the path.
         strides = np.diff(path, axis=0, prepend=path[:1])
-        unbent = path[0] + np.einsum("nij,nj->ni", self._turns, strides).cumsum(axis=0)
-        left_over = (correction @ (*path[-1], 1.0))[:3] - unbent[-1]
-        self._path, self._true_path = path, unbent + shares[:, None] * left_over
+        rotated_path = path[0] + np.einsum("nij,nj->ni", self._rotations, strides).cumsum(axis=0)
+        residual = (correction @ (*path[-1], 1.0))[:3] - rotated_path[-1]
+        self._path, self._corrected_path = path, rotated_path + weights[:, None] * residual
 
-    def shift_for(self, start: datetime, end: datetime, camera_in_odom: Pose) -> RigidTransform:
-        """For what was measured from that pose, at some time from `start` to `end`."""
+    def transform_for(self, start: datetime, end: datetime, camera_in_odom: Pose) -> RigidTransform:
+        """Return the correction for a measurement made from this pose between `start` and `end`."""
         first, last = (max(bisect_right(self._times, time) - 1, 0) for time in (start, end))
         wanted = camera_in_odom.matrix
         index = min(
@@ -59,6 +62,6 @@ class MapJump:
             key=lambda i: float(np.abs(self._steps[i].camera_in_odom.matrix - wanted).sum()),
         )
         matrix = np.eye(4)
-        matrix[:3, :3] = self._turns[index]
-        matrix[:3, 3] = self._true_path[index] - self._turns[index] @ self._path[index]
+        matrix[:3, :3] = self._rotations[index]
+        matrix[:3, 3] = self._corrected_path[index] - self._rotations[index] @ self._path[index]
         return RigidTransform(matrix, self.whole.source, self.whole.target)

@@ -1,4 +1,4 @@
-"""Moves recent sightings along with the map when it jumps."""
+"""Corrects the positions of recent sightings and absences after a localisation jump."""
 
 import logging
 from collections.abc import Iterable
@@ -19,8 +19,9 @@ from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
 
-#: A look that was off by more than this was at another spot than it seemed.
-_MISSED_SPOT_M = 0.15
+#: An absence is deleted if, after correction, the robot had checked a point further than this from
+#: the object.
+_MAX_ABSENCE_OFFSET_M = 0.15
 
 
 class Reanchorer:
@@ -33,7 +34,7 @@ class Reanchorer:
         self._known = known
 
     def apply(self, jump: MapJump, time: datetime) -> None:
-        """Open sightings must have been written first."""
+        """Correct the records that the jump affects. Open sightings must be stored first."""
         store = self._store
         recent = store.select(Sighting, Absence, Evidence, since=jump.since)
         before: dict[str, Sighting] = {}
@@ -43,7 +44,7 @@ class Reanchorer:
             in_odom = record.viewpoint.camera_in_odom
             if in_odom is None or record.origin != store.robot:
                 continue
-            shifted = jump.shift_for(record.time, record.last_time, in_odom).record(record)
+            shifted = jump.transform_for(record.time, record.last_time, in_odom).record(record)
             if isinstance(shifted, Sighting):
                 assert isinstance(record, Sighting)
                 before[record.id] = record
@@ -53,24 +54,24 @@ class Reanchorer:
             else:
                 store.put(shifted)
         for absence in absences:
-            self._review(absence)
+            self._recheck_absence(absence)
         self._update_objects(jump, before, time)
         log.info("the map jumped; re-anchored %d recent sightings", len(before))
 
     def _save(self, sighting: Sighting) -> None:
-        place_id = self._region_index.holding(sighting.position) or sighting.place_id
+        place_id = self._region_index.place_containing(sighting.position) or sighting.place_id
         if place_id == sighting.place_id:
             self._store.put(sighting)
         else:
             self._indexer.save(replace(sighting, place_id=place_id))
 
-    def _review(self, absence: Absence) -> None:
-        """Its position is now the spot that the robot really looked at."""
+    def _recheck_absence(self, absence: Absence) -> None:
+        """Store a corrected absence, or delete it if the robot had checked the wrong position."""
         store = self._store
         seen = store.select(
             Sighting, about=[absence.entity_id], until=absence.time, newest_first=True, limit=1
         )
-        if not seen or _apart_m(seen[0].position, absence.position) <= _MISSED_SPOT_M:
+        if not seen or _distance_m(seen[0].position, absence.position) <= _MAX_ABSENCE_OFFSET_M:
             store.put(absence)
             return
         store.delete(absence.id)
@@ -84,19 +85,22 @@ class Reanchorer:
             known.empty_at = []
             if old := before.get(known.last.id):
                 known.last = self._store.get(old.id, Sighting) or known.last
-                # How the error built up is a guess: all of it may have been there, or none.
+                # How the error grew is only estimated. The true position lies between no correction
+                # and the full one.
                 extremes = old.position, jump.whole.position(old.position)
-                known.doubt_m = max(_apart_m(known.last.position, each) for each in extremes)
+                known.position_error_m = max(
+                    _distance_m(known.last.position, each) for each in extremes
+                )
                 shifted.append(known)
-        join_twins(self._store, shifted, everything, time)
+        merge_coincident(self._store, shifted, everything, time)
 
 
-def _apart_m(one: Position | None, other: Position | None) -> float:
+def _distance_m(one: Position | None, other: Position | None) -> float:
     return (one.distance_m(other) if one and other else None) or 0.0
 
 
-def _offset(one: Sighting, other: Sighting) -> float:
-    """Up to 1, the two are of one spot."""
+def _normalised_distance(one: Sighting, other: Sighting) -> float:
+    """Return the distance between two sightings, scaled so that up to 1 means the same position."""
     distance_m = (
         one.position.distance_m(other.position) if one.position and other.position else None
     )
@@ -106,16 +110,17 @@ def _offset(one: Sighting, other: Sighting) -> float:
 
 
 def without_false_move(store: Store, sighting: Sighting) -> Sighting:
+    """Clear a sighting's `moved_from` if the two positions agree after correction."""
     earlier = store.get(sighting.moved_from, Sighting)
-    if earlier is None or _offset(earlier, sighting) > 1:
+    if earlier is None or _normalised_distance(earlier, sighting) > 1:
         return sighting
     return replace(sighting, moved_from=None)
 
 
-def join_twins(
+def merge_coincident(
     store: Store, shifted: Iterable[KnownObject], others: list[KnownObject], time: datetime
 ) -> int:
-    """Merge each object that has come to lie on one of its kind. Returns how many."""
+    """Merge objects of one class whose corrected positions coincide. Return the merge count."""
     pairs = [
         (offset, one, other)
         for one in shifted
@@ -123,7 +128,7 @@ def join_twins(
         if other is not one
         and other.label == one.label
         and not (one.gone or other.gone or colours_clash(one.colour, other.colour))
-        and (offset := _offset(one.last, other.last)) <= 1
+        and (offset := _normalised_distance(one.last, other.last)) <= 1
     ]
     joined: set[KnownObject] = set()
     for _, *pair in sorted(pairs, key=lambda pair: pair[0]):

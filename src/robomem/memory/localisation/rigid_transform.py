@@ -1,4 +1,4 @@
-"""Applies a rigid transform to all that a record says about space."""
+"""Applies a rigid transform to the positions, poses and regions in records."""
 
 from dataclasses import dataclass
 from typing import TypeVar
@@ -12,7 +12,7 @@ from robomem.records.geometry import Pose, Position
 from robomem.records.observations import Absence, Observation, Sighting
 
 Placed = TypeVar("Placed", bound=Observation | Evidence)
-#: A frame's name and its map's id.
+#: A coordinate frame, as its frame name and its map id.
 Space = tuple[str, str]
 
 
@@ -22,7 +22,7 @@ def space_of(located: Position | Pose | Region) -> Space:
 
 @dataclass(frozen=True, eq=False)
 class RigidTransform:
-    """Takes what lies in `source` to `target`, and leaves all else as it is."""
+    """Transforms values from the `source` frame to `target`. Other frames are left unchanged."""
 
     matrix: np.ndarray
     source: Space
@@ -45,7 +45,7 @@ class RigidTransform:
         return Region(*self.target, tuple((x, y) for x, y in points.tolist()), region.radius_m)
 
     def record(self, record: Placed) -> Placed:
-        """The odometry pose and the point relative to the camera are measurements, and stay."""
+        """Transform a record's map poses and position. Odometry and camera-frame values stay."""
         seen_from = record.viewpoint
         seen_from = replace(
             seen_from, robot=self.pose(seen_from.robot), camera=self.pose(seen_from.camera)

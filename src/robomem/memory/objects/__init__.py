@@ -1,1 +1,1 @@
-"""Which object is which, and whether it moved or is gone."""
+"""Identifies object instances, and detects when they have moved or disappeared."""

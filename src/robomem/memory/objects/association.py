@@ -1,4 +1,4 @@
-"""How well a detection fits a known object, by position, appearance and company."""
+"""Data association: scores a detection against a known object by position and appearance."""
 
 from datetime import timedelta
 
@@ -11,16 +11,16 @@ from robomem.records.embedding import Thresholds
 from robomem.records.percepts import SeenObject
 
 _POSITION_ERROR_M = 0.15
-_RANGE_ERROR_SHARE = 0.04
+_RANGE_ERROR_RATIO = 0.04
 _FAR_M = 3.0
 _JUST_SEEN = timedelta(seconds=60)
-#: Light and shade turn each of these into the others.
-_DULL = {"white", "grey", "black", "brown"}
+#: Colours that are easily confused with each other when the lighting changes.
+_NEUTRAL_COLOURS = {"white", "grey", "black", "brown"}
 
 
 def same_spot_m(extent_m: float, range_m: float) -> float:
-    """How far apart two measurements of one unmoved thing may lie."""
-    return _POSITION_ERROR_M + _RANGE_ERROR_SHARE * range_m + 0.7 * extent_m
+    """Return how far apart two position measurements of one unmoved object may be."""
+    return _POSITION_ERROR_M + _RANGE_ERROR_RATIO * range_m + 0.7 * extent_m
 
 
 def spot_radius_m(known: KnownObject, seen: SeenObject) -> float:
@@ -28,78 +28,95 @@ def spot_radius_m(known: KnownObject, seen: SeenObject) -> float:
     return same_spot_m(extent_m, seen.camera_xyz[2] if seen.camera_xyz else 0.0)
 
 
-def distance_m(known: KnownObject, seen: SeenObject, look: ViewContext) -> float | None:
-    here = look.position(seen.camera_xyz)
+def distance_m(known: KnownObject, seen: SeenObject, context: ViewContext) -> float | None:
+    here = context.position(seen.camera_xyz)
     return here.distance_m(known.last.position) if here and known.last.position else None
 
 
-def is_at_spot(known: KnownObject, seen: SeenObject, look: ViewContext) -> bool | None:
-    """None when positions cannot tell."""
-    apart_m = distance_m(known, seen, look)
+def is_at_spot(known: KnownObject, seen: SeenObject, context: ViewContext) -> bool | None:
+    """Return whether a detection is at the object's position, or None if either is unknown."""
+    apart_m = distance_m(known, seen, context)
     return None if apart_m is None else apart_m <= spot_radius_m(known, seen)
 
 
 def colours_clash(first: str | None, second: str | None) -> bool:
     if first is None or second is None or first == second:
         return False
-    return not {first, second} & _DULL or bool({first, second} & {"blue", "green", "purple"})
+    return not {first, second} & _NEUTRAL_COLOURS or bool(
+        {first, second} & {"blue", "green", "purple"}
+    )
 
 
-def _is_first_close_look(known: KnownObject, seen: SeenObject) -> bool:
-    """At a thing of its size, whose class and looks were judged from too far to be trusted."""
+def _is_first_close_view(known: KnownObject, seen: SeenObject) -> bool:
+    """Return whether this is a close view of a same-sized object seen so far only from afar.
+
+    The class and appearance recorded at long range are then unreliable.
+    """
     if seen.camera_xyz is None or seen.size_m is None or known.gone:
         return False
-    alike_in_size = 0.5 * known.extent_m <= max(seen.size_m) <= 2 * known.extent_m
-    return alike_in_size and known.nearest_m >= max(_FAR_M, 1.5 * seen.camera_xyz[2])
+    similar_size = 0.5 * known.extent_m <= max(seen.size_m) <= 2 * known.extent_m
+    return similar_size and known.nearest_m >= max(_FAR_M, 1.5 * seen.camera_xyz[2])
 
 
-def is_out_of_reach(known: KnownObject, seen: SeenObject, look: ViewContext) -> bool:
-    """Positions alone say that it is another. Most objects are, and need no `fit`."""
-    if (known.gone and known.label == seen.label) or not (apart_m := distance_m(known, seen, look)):
+def is_too_far(known: KnownObject, seen: SeenObject, context: ViewContext) -> bool:
+    """Return whether position alone rules out the match, so that scoring can be skipped."""
+    if (known.gone and known.label == seen.label) or not (
+        apart_m := distance_m(known, seen, context)
+    ):
         return False
-    return apart_m > spot_radius_m(known, seen) + known.doubt_m + look.pose_error_m
+    return apart_m > spot_radius_m(known, seen) + known.position_error_m + context.pose_error_m
 
 
 def fit(
     known: KnownObject,
     seen: SeenObject,
-    likeness: float,
-    look: ViewContext,
+    similarity: float,
+    context: ViewContext,
     thresholds: Thresholds,
     views: ViewComparer,
 ) -> float:
-    """From 1 up it is the same object; from 0 to 1, it may be; below 0 it is not."""
+    """Score a detection against a known object: 1 or more is a match, and below 0 is none.
+
+    A score between 0 and 1 is undecided.
+    """
     band = thresholds.same - thresholds.different
-    score = (likeness - thresholds.different) / band - colours_clash(known.colour, seen.colour)
+    score = (similarity - thresholds.different) / band - colours_clash(known.colour, seen.colour)
     same_label = known.label == seen.label
-    distance = distance_m(known, seen, look)
+    distance = distance_m(known, seen, context)
     if distance is not None:
         radius_m = spot_radius_m(known, seen)
         offset = distance / radius_m
         if offset <= 1:
-            # The spot says most. Looks only have to allow it, and must speak up for another class.
+            # Position counts most. Appearance must only be plausible, unless the class label
+            # differs.
             if same_label:
                 return 2.5 - offset + 0.6 * score
-            if _is_first_close_look(known, seen):
+            if _is_first_close_view(known, seen):
                 return 2 - offset + 0.3 * score
             return 1.3 - offset + 0.6 * score
-        if same_label and score >= 0 and distance <= radius_m + known.doubt_m + look.pose_error_m:
-            return 1 + 0.3 * min(score, 1) / offset  # the map may be what has moved
-        # Elsewhere it is a twin until the old spot is seen to be empty.
+        if (
+            same_label
+            and score >= 0
+            and distance <= radius_m + known.position_error_m + context.pose_error_m
+        ):
+            # The offset may be a localisation error, and not a move.
+            return 1 + 0.3 * min(score, 1) / offset
+        # A look-alike elsewhere is a different object, until the old position has been seen empty.
         return score if known.gone and same_label else -1.0
 
     last = known.last
-    overlap = iou(look.shares(seen.xyxy), last.box) if last.box else 0.0
-    if last.box and (same_label or overlap > 0.7) and views.is_same_view(look, last.keyframe_id):
+    overlap = iou(context.normalised(seen.xyxy), last.box) if last.box else 0.0
+    if last.box and (same_label or overlap > 0.7) and views.is_same_view(context, last.keyframe_id):
         if overlap > 0.5:
             return score + 1.5
-        if not known.gone and views.is_emptied(look, last.keyframe_id, last.box) is False:
-            return -1.0  # it still stands in its own spot
+        if not known.gone and views.is_emptied(context, last.keyframe_id, last.box) is False:
+            # The known object is still in its place, so this is another one.
+            return -1.0
     if not same_label:
         return -1.0
-    on = standing_on(seen, look.view)
-    company = {on, *standing_near(seen, look.view, on)} & {last.on, *last.near} - {None}
-    score += 0.2 * min(len(company), 2)
-    if last.place_id and look.place_id and last.place_id != look.place_id:
+    on = standing_on(seen, context.view)
+    neighbours = {on, *standing_near(seen, context.view, on)} & {last.on, *last.near} - {None}
+    score += 0.2 * min(len(neighbours), 2)
+    if last.place_id and context.place_id and last.place_id != context.place_id:
         return score - (0.0 if known.gone else 0.5)
-    return score + 0.5 * (abs(look.time - last.end) <= _JUST_SEEN)
+    return score + 0.5 * (abs(context.time - last.end) <= _JUST_SEEN)

@@ -1,4 +1,4 @@
-"""Decides that an object is gone from its spot, or has turned up elsewhere."""
+"""Detects that an object has disappeared from its position, or has moved to another."""
 
 from collections import defaultdict
 from datetime import timedelta
@@ -11,18 +11,20 @@ from robomem.memory.objects.absence import is_empty
 from robomem.memory.objects.association import colours_clash
 from robomem.memory.objects.instances import ObjectIdentifier
 from robomem.memory.objects.known_objects import KnownObject
-from robomem.memory.sightings import SightingRuns
+from robomem.memory.sightings import OpenSightings
 from robomem.memory.view_context import ViewContext
 from robomem.records.ids import make_id
 from robomem.records.observations import Absence, Sighting
 from robomem.store.store import Store
 
-_EMPTY_LOOKS = 3
-#: Depth is sure from this near, and a robot that passes so close gets few looks.
-_CLOSE_M, _EMPTY_CLOSE_LOOKS = 2.5, 2
-_LOOKS_WITHIN = timedelta(seconds=10)
-#: For this long, each look at a new object may show it to be one that is gone from elsewhere.
-_NEW_FOR = timedelta(seconds=30)
+#: How many frames must show an object's position empty before the object counts as gone.
+_MIN_EMPTY_FRAMES = 3
+#: Fewer frames are needed within this range, where depth is reliable and a passing robot gets few
+#: views.
+_CLOSE_M, _MIN_EMPTY_CLOSE_FRAMES = 2.5, 2
+_EMPTY_FRAMES_WINDOW = timedelta(seconds=10)
+#: For this long, a new object is checked at each sighting against objects missing elsewhere.
+_NEW_OBJECT_WINDOW = timedelta(seconds=30)
 
 
 class ObjectChangeDetector:
@@ -32,92 +34,98 @@ class ObjectChangeDetector:
         indexer: Indexer,
         galleries: Galleries,
         objects: ObjectIdentifier,
-        runs: SightingRuns,
+        open_sightings: OpenSightings,
         keyframes: KeyframeSelector,
     ):
         self._store = store
         self._indexer = indexer
         self._galleries = galleries
         self._objects = objects
-        self._runs = runs
+        self._sightings = open_sightings
         self._keyframes = keyframes
 
-    def see(self, look: ViewContext) -> list[Absence]:
-        if look.pose_error_m:
+    def update(self, context: ViewContext) -> list[Absence]:
+        if context.pose_error_m:
             return []
         absences = []
         everything = self._objects.known.present()
-        new_labels = {k.label for k in everything if _is_newly_seen(self._store, look, k)}
+        new_labels = {k.label for k in everything if _is_newly_seen(self._store, context, k)}
         by_label = defaultdict(list)
         for known in everything:
             by_label[known.label].append(known)
         for known in everything:
             if known.gone and known.label in new_labels:
-                self._join_successor(look, known, by_label[known.label])
-            if known.gone or known.last.end >= look.time:
+                self._merge_if_moved(context, known, by_label[known.label])
+            if known.gone or known.last.end >= context.time:
                 continue
-            empty = is_empty(look, known, self._objects.views)
+            empty = is_empty(context, known, self._objects.views)
             if empty is False:
                 known.empty_at = []
             elif empty:
-                recent = [time for time in known.empty_at if look.time - time <= _LOOKS_WITHIN]
-                known.empty_at = [*recent, look.time]
-            if empty and len(known.empty_at) >= _looks_needed(look, known):
+                recent = [
+                    time for time in known.empty_at if context.time - time <= _EMPTY_FRAMES_WINDOW
+                ]
+                known.empty_at = [*recent, context.time]
+            if empty and len(known.empty_at) >= _empty_frames_needed(context, known):
                 known.gone, known.empty_at = True, []
-                self._runs.end(known.id)
-                if not self._join_successor(look, known, by_label[known.label]):
-                    absences.append(self._absence(look, known))
+                self._sightings.end(known.id)
+                if not self._merge_if_moved(context, known, by_label[known.label]):
+                    absences.append(self._absence(context, known))
         self._indexer.save(*absences)
         return absences
 
-    def _join_successor(
-        self, look: ViewContext, left: KnownObject, same_class: list[KnownObject]
+    def _merge_if_moved(
+        self, context: ViewContext, missing: KnownObject, same_class: list[KnownObject]
     ) -> bool:
-        """A lookalike that first appeared after this one was last seen is this one, moved."""
-        model = look.view.scene.model if look.view.scene else ""
-        centre = self._galleries.centre(left.id, model)
+        """Merge a missing object with a look-alike that appeared later. Return True if merged."""
+        model = context.view.scene.model if context.view.scene else ""
+        centre = self._galleries.centre(missing.id, model)
         entity_index = self._store.entity_index
         newcomers = {
             other.id: other
             for other in same_class
             if not other.gone
-            and not colours_clash(other.colour, left.colour)
-            and entity_index[entity_index.canonical(other.id)].time > left.last.end
+            and not colours_clash(other.colour, missing.colour)
+            and entity_index[entity_index.canonical(other.id)].time > missing.last.end
         }
         if centre is None or not (matches := self._galleries.match(centre, among=newcomers)):
             return False
         thresholds = self._galleries.thresholds(model)
-        # One thing leaving and just one of its kind arriving is evidence in itself.
-        needed = (
+        # One object leaving and exactly one of its class arriving suggests a move, so less
+        # similarity is needed.
+        min_similarity = (
             thresholds.same if len(matches) > 1 else (thresholds.same + thresholds.different) / 2
         )
         successor = newcomers[matches[0].entity_id]
-        if matches[0].score < needed or not may_link(self._store, successor.id, left.id):
+        if matches[0].score < min_similarity or not may_link(self._store, successor.id, missing.id):
             return False
-        link(self._store, successor.id, left.id, "likeness", look.time)
+        link(self._store, successor.id, missing.id, "likeness", context.time)
         for first in self._store.select(Sighting, about=[successor.id], limit=1):
-            self._runs.amend(first, moved_from=left.last.id)
+            self._sightings.amend(first, moved_from=missing.last.id)
         return True
 
-    def _absence(self, look: ViewContext, known: KnownObject) -> Absence:
+    def _absence(self, context: ViewContext, known: KnownObject) -> Absence:
         return Absence(
-            id=make_id("absence", *look.cause(known.id)),
-            time=look.time,
-            end=look.time,
+            id=make_id("absence", *context.cause(known.id)),
+            time=context.time,
+            end=context.time,
             entity_id=known.id,
             place_id=known.last.place_id,
             position=known.last.position,
-            viewpoint=look.view.viewpoint,
-            keyframe_id=self._keyframes.keep(look),
+            viewpoint=context.view.viewpoint,
+            keyframe_id=self._keyframes.keep(context),
         )
 
 
-def _looks_needed(look: ViewContext, known: KnownObject) -> int:
-    camera, spot = look.view.viewpoint.camera, known.last.position
+def _empty_frames_needed(context: ViewContext, known: KnownObject) -> int:
+    camera, spot = context.view.viewpoint.camera, known.last.position
     range_m = camera.position.distance_m(spot) if camera and spot else None
-    close = look.depth_m is not None and range_m is not None and range_m <= _CLOSE_M
-    return _EMPTY_CLOSE_LOOKS if close else _EMPTY_LOOKS
+    close = context.depth_m is not None and range_m is not None and range_m <= _CLOSE_M
+    return _MIN_EMPTY_CLOSE_FRAMES if close else _MIN_EMPTY_FRAMES
 
 
-def _is_newly_seen(store: Store, look: ViewContext, known: KnownObject) -> bool:
-    return known.last.end == look.time and look.time - store.entity_index[known.id].time <= _NEW_FOR
+def _is_newly_seen(store: Store, context: ViewContext, known: KnownObject) -> bool:
+    return (
+        known.last.end == context.time
+        and context.time - store.entity_index[known.id].time <= _NEW_OBJECT_WINDOW
+    )

@@ -1,4 +1,4 @@
-"""Gives each object track its entity, and records where that entity is."""
+"""Assigns each object track to an entity, and records sightings of that entity."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from robomem.memory.objects.known_objects import KnownObject, KnownObjects
 from robomem.memory.objects.relations import standing_near, standing_on
 from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.places.regions import RegionIndex
-from robomem.memory.sightings import SightingRuns
+from robomem.memory.sightings import OpenSightings
 from robomem.memory.view_context import ViewContext
 from robomem.records.boxes import share_inside
 from robomem.records.entities import Entity
@@ -23,25 +23,25 @@ from robomem.records.observations import Sighting
 from robomem.records.percepts import SeenObject
 from robomem.store.store import Store
 
-_UNSURE_FOR = timedelta(seconds=1)
-_FORGET_TRACK_AFTER = timedelta(seconds=5)
-_ELSEWHERE_LOOKS = 2
-#: A weaker detection may be of something else that the track has slipped to.
-_MOVE_CREDENCE = 0.5
+_UNDECIDED_TIMEOUT = timedelta(seconds=1)
+_TRACK_TIMEOUT = timedelta(seconds=5)
+_MIN_DISPLACED_FRAMES = 2
+#: A move needs a detection this confident, since a weaker one may be a tracker's identity switch.
+_MIN_MOVE_CONFIDENCE = 0.5
 
 
 @dataclass(eq=False)
-class _Track:
+class _ObjectTrack:
     since: datetime
     seen: datetime
-    #: The latest detection that had an appearance.
+    #: The track's latest detection that had an appearance embedding.
     embedded: SeenObject
     known: KnownObject | None = None
-    glimpse: tentative_tracks.TentativeTrack | None = None
+    tentative: tentative_tracks.TentativeTrack | None = None
     total_score: float = 0.0
-    #: How good a view the sighting's position comes from.
+    #: The quality of the view from which the current sighting's position was measured.
     view_quality: float = 0.0
-    elsewhere_looks: int = 0
+    displaced_frames: int = 0
 
 
 class ObjectIdentifier:
@@ -49,99 +49,114 @@ class ObjectIdentifier:
         self,
         store: Store,
         galleries: Galleries,
-        runs: SightingRuns,
+        open_sightings: OpenSightings,
         keyframes: KeyframeSelector,
         region_index: RegionIndex,
     ):
         self._store = store
         self._galleries = galleries
-        self._runs = runs
+        self._sightings = open_sightings
         self._keyframes = keyframes
         self._region_index = region_index
         self.known = KnownObjects(store)
         self.views = ViewComparer(store)
-        self._glimpses = tentative_tracks.TentativeTracks()
-        self._tracks: dict[tuple[str, int], _Track] = {}
+        self._tentative = tentative_tracks.TentativeTracks()
+        self._tracks: dict[tuple[str, int], _ObjectTrack] = {}
 
-    def see(self, look: ViewContext) -> list[Sighting]:
-        followed = self._follow(look)
+    def update(self, context: ViewContext) -> list[Sighting]:
+        tracked = self._update_tracks(context)
         taken: dict[KnownObject, SeenObject] = {}
-        for seen, track in sorted(followed, key=lambda item: -item[0].score):
-            if track.known is None or track.known in taken or _has_slipped(look, seen, track.known):
+        for seen, track in sorted(tracked, key=lambda item: -item[0].score):
+            if (
+                track.known is None
+                or track.known in taken
+                or _has_drifted(context, seen, track.known)
+            ):
                 track.known = None
             else:
                 taken[track.known] = seen
-        self._match(look, [item for item in followed if item[1].known is None], taken)
+        self._match(context, [item for item in tracked if item[1].known is None], taken)
         sightings = []
-        for seen, track in followed:
+        for seen, track in tracked:
             if track.known is not None:
-                self._glimpses.drop(track.glimpse)
-                if not self._must_wait(look, seen, track.known):
-                    sightings.append(self._sight(look, seen, track, track.known))
+                self._tentative.drop(track.tentative)
+                if not self._is_move_uncertain(context, seen, track.known):
+                    sightings.append(self._record_sighting(context, seen, track, track.known))
         return sightings
 
-    def _must_wait(self, look: ViewContext, seen: SeenObject, known: KnownObject) -> bool:
-        """Whether it seems displaced, while the pose or the detection is too poor to say so."""
-        if look.pose_error_m and self._is_elsewhere(look, seen, known):
+    def _is_move_uncertain(
+        self, context: ViewContext, seen: SeenObject, known: KnownObject
+    ) -> bool:
+        """Return whether an apparent move rests on too weak a pose or detection to be trusted."""
+        if context.pose_error_m and self._is_elsewhere(context, seen, known):
             return True
-        distance_m = association.distance_m(known, seen, look)
+        distance_m = association.distance_m(known, seen, context)
         if distance_m is None or known.gone:
             return False
         radius_m = association.spot_radius_m(known, seen)
-        if tentative_tracks.credence(seen, look) < _MOVE_CREDENCE:
+        if tentative_tracks.adjusted_score(seen, context) < _MIN_MOVE_CONFIDENCE:
             return distance_m > 0.5 * radius_m
-        # A view of part of a thing may be of its other end.
-        return tentative_tracks.is_cut_off(seen, look) and radius_m < distance_m < 2 * radius_m
+        # A box cut off by the image border may show the far end of the same object.
+        return tentative_tracks.is_cut_off(seen, context) and radius_m < distance_m < 2 * radius_m
 
-    def _follow(self, look: ViewContext) -> list[tuple[SeenObject, _Track]]:
+    def _update_tracks(self, context: ViewContext) -> list[tuple[SeenObject, _ObjectTrack]]:
         entity_index = self._store.entity_index
         self._tracks = {
             key: track
             for key, track in self._tracks.items()
-            if abs(look.time - track.seen) <= _FORGET_TRACK_AFTER
+            if abs(context.time - track.seen) <= _TRACK_TIMEOUT
             and (track.known is None or entity_index.get(track.known.id))
         }
         known = {key for key, track in self._tracks.items() if track.known is not None}
-        followed = []
-        # The known come last, or one would take the glimpses of a new neighbour, and drop them.
-        for seen in sorted(look.view.objects, key=lambda s: (look.view.camera, s.track) in known):
-            if tentative_tracks.is_pot(seen, look):
+        tracked = []
+        # Identified tracks go last, or they would claim a new neighbour's tentative track and
+        # discard it.
+        for seen in sorted(
+            context.view.objects, key=lambda s: (context.view.camera, s.track) in known
+        ):
+            if tentative_tracks.is_pot(seen, context):
                 continue
-            key = look.view.camera, seen.track
-            glimpse = self._glimpses.add(look, seen)
-            if key not in self._tracks and glimpse and glimpse.embedded:
-                self._tracks[key] = _Track(look.time, look.time, glimpse.embedded)
+            key = context.view.camera, seen.track
+            tentative = self._tentative.add(context, seen)
+            if key not in self._tracks and tentative and tentative.embedded:
+                self._tracks[key] = _ObjectTrack(context.time, context.time, tentative.embedded)
             if seen.appearance is not None:
-                track = self._tracks.setdefault(key, _Track(look.time, look.time, seen))
-                if self._looks_otherwise(track.embedded, seen):
-                    track.known, track.since = None, look.time  # the track may have changed hands
+                track = self._tracks.setdefault(key, _ObjectTrack(context.time, context.time, seen))
+                if self._appearance_changed(track.embedded, seen):
+                    # The tracker may have switched to another object, so identify the track again.
+                    track.known, track.since = None, context.time
                 track.embedded = seen
             if key in self._tracks:
-                self._tracks[key].seen, self._tracks[key].glimpse = look.time, glimpse
+                self._tracks[key].seen, self._tracks[key].tentative = context.time, tentative
                 self._tracks[key].total_score += seen.score
-                followed.append((seen, self._tracks[key]))
-        return followed
+                tracked.append((seen, self._tracks[key]))
+        return tracked
 
-    def _looks_otherwise(self, before: SeenObject, now: SeenObject) -> bool:
+    def _appearance_changed(self, before: SeenObject, now: SeenObject) -> bool:
         assert before.appearance and now.appearance
         thresholds = self._galleries.thresholds(now.appearance.model)
         recoloured = association.colours_clash(before.colour, now.colour)
-        least = thresholds.same if recoloured else thresholds.different
-        return now.appearance.cosine(before.appearance) < least
+        min_similarity = thresholds.same if recoloured else thresholds.different
+        return now.appearance.cosine(before.appearance) < min_similarity
 
     def _match(
         self,
-        look: ViewContext,
-        unknown: list[tuple[SeenObject, _Track]],
+        context: ViewContext,
+        unknown: list[tuple[SeenObject, _ObjectTrack]],
         taken: dict[KnownObject, SeenObject],
     ) -> None:
-        """Best fits first. Things in view together are never one."""
+        """Match unidentified tracks to known objects, best score first, or create new objects.
+
+        Two detections in one frame never get the same entity.
+        """
         if not unknown:
             return
         candidates = self.known.present()
-        fits = {track: self._fits(look, seen, track, candidates) for seen, track in unknown}
+        scores = {
+            track: self._match_scores(context, seen, track, candidates) for seen, track in unknown
+        }
         pairs = [
-            (f, seen, t, known) for seen, t in unknown for known, f in fits[t].items() if f >= 1
+            (f, seen, t, known) for seen, t in unknown for known, f in scores[t].items() if f >= 1
         ]
         for _, seen, track, known in sorted(pairs, key=lambda pair: -pair[0]):
             if track.known is None and known not in taken:
@@ -149,24 +164,28 @@ class ObjectIdentifier:
         for seen, track in sorted(unknown, key=lambda item: -item[0].score):
             if (
                 track.known is not None
-                or tentative_tracks.is_part(seen, look, taken.values())
-                or tentative_tracks.is_mistaken(seen, look, candidates)
+                or tentative_tracks.is_duplicate_box(seen, context, taken.values())
+                or tentative_tracks.is_mislabelled_part(seen, context, candidates)
             ):
                 continue
-            unsure = any(f >= 0 and known not in taken for known, f in fits[track].items())
+            undecided = any(f >= 0 and known not in taken for known, f in scores[track].items())
             convincing = tentative_tracks.is_convincing(
-                seen, look, track.total_score, track.glimpse
+                seen, context, track.total_score, track.tentative
             )
-            since = min(track.since, track.glimpse.since) if track.glimpse else track.since
-            if convincing and (not unsure or look.time - since >= _UNSURE_FOR):
-                track.known = self._create(look, seen, track)
+            since = min(track.since, track.tentative.since) if track.tentative else track.since
+            if convincing and (not undecided or context.time - since >= _UNDECIDED_TIMEOUT):
+                track.known = self._create(context, seen, track)
                 taken[track.known] = seen
         for _, track in unknown:
             if track.known is not None:
-                self._learn(look, track.known, track.embedded)
+                self._add_to_gallery(context, track.known, track.embedded)
 
-    def _fits(
-        self, look: ViewContext, seen: SeenObject, track: _Track, candidates: list[KnownObject]
+    def _match_scores(
+        self,
+        context: ViewContext,
+        seen: SeenObject,
+        track: _ObjectTrack,
+        candidates: list[KnownObject],
     ) -> dict[KnownObject, float]:
         appearance = track.embedded.appearance
         assert appearance is not None
@@ -174,9 +193,9 @@ class ObjectIdentifier:
             self._galleries.thresholds(appearance.model),
             self._store.entity_index,
         )
-        candidates = [k for k in candidates if not association.is_out_of_reach(k, seen, look)]
+        candidates = [k for k in candidates if not association.is_too_far(k, seen, context)]
         owners = [member for known in candidates for member in entity_index.members(known.id)]
-        likeness = {
+        similarity = {
             entity_index.canonical(e): s for e, s in self._galleries.match(appearance, owners)
         }
         seen = replace(seen, colour=track.embedded.colour)
@@ -184,64 +203,66 @@ class ObjectIdentifier:
             known: association.fit(
                 known,
                 seen,
-                likeness.get(entity_index.canonical(known.id), thresholds.different),
-                look,
+                similarity.get(entity_index.canonical(known.id), thresholds.different),
+                context,
                 thresholds,
                 self.views,
             )
             for known in candidates
         }
 
-    def _create(self, look: ViewContext, seen: SeenObject, track: _Track) -> KnownObject:
+    def _create(self, context: ViewContext, seen: SeenObject, track: _ObjectTrack) -> KnownObject:
         entity = Entity(
-            id=make_id("object", *look.cause(seen.track)),
-            time=look.time,
+            id=make_id("object", *context.cause(seen.track)),
+            time=context.time,
             kind="object",
             label=seen.label,
             colour=track.embedded.colour,
         )
         self._store.put(entity)
         known = KnownObject(
-            entity.id, entity.label, entity.colour, self._fresh(look, seen, entity.id)
+            entity.id, entity.label, entity.colour, self._new_sighting(context, seen, entity.id)
         )
         self.known.add(known)
         return known
 
-    def _learn(self, look: ViewContext, known: KnownObject, seen: SeenObject) -> None:
+    def _add_to_gallery(self, context: ViewContext, known: KnownObject, seen: SeenObject) -> None:
         if seen.appearance is not None:
-            quality = tentative_tracks.credence(seen, look)
+            quality = tentative_tracks.adjusted_score(seen, context)
             gallery_sample = GallerySample(
-                "appearance", seen.appearance, quality, look.time, seen.crop_jpeg
+                "appearance", seen.appearance, quality, context.time, seen.crop_jpeg
             )
-            self._galleries.offer(known.id, gallery_sample)
+            self._galleries.add_if_useful(known.id, gallery_sample)
 
-    def _fresh(self, look: ViewContext, seen: SeenObject, entity_id: str) -> Sighting:
-        sighting = look.sighting(entity_id, seen.camera_xyz, seen.score)
-        on = standing_on(seen, look.view)
+    def _new_sighting(self, context: ViewContext, seen: SeenObject, entity_id: str) -> Sighting:
+        sighting = context.sighting(entity_id, seen.camera_xyz, seen.score)
+        on = standing_on(seen, context.view)
         return replace(
             sighting,
             on=on,
-            near=standing_near(seen, look.view, on),
+            near=standing_near(seen, context.view, on),
             size_m=seen.size_m,
-            place_id=self._region_index.holding(sighting.position) or look.place_id,
+            place_id=self._region_index.place_containing(sighting.position) or context.place_id,
         )
 
-    def _sight(
-        self, look: ViewContext, seen: SeenObject, track: _Track, known: KnownObject
+    def _record_sighting(
+        self, context: ViewContext, seen: SeenObject, track: _ObjectTrack, known: KnownObject
     ) -> Sighting:
-        self._learn(look, known, seen)
-        self.known.revise(known, seen.label, seen.colour, tentative_tracks.credence(seen, look))
-        fresh = self._fresh(look, seen, known.id)
-        view_quality = seen.score * (0.3 if tentative_tracks.is_cut_off(seen, look) else 1.0)
+        self._add_to_gallery(context, known, seen)
+        self.known.revise(
+            known, seen.label, seen.colour, tentative_tracks.adjusted_score(seen, context)
+        )
+        fresh = self._new_sighting(context, seen, known.id)
+        view_quality = seen.score * (0.3 if tentative_tracks.is_cut_off(seen, context) else 1.0)
         view_quality /= max(1.0, seen.camera_xyz[2]) if seen.camera_xyz else 1.0
-        sighting = self._runs.current(look.view.camera, known.id, look.time)
-        elsewhere = self._is_elsewhere(look, seen, known)
-        track.elsewhere_looks = track.elsewhere_looks + 1 if elsewhere else 0
-        # Within a run, one stray measurement is no move.
-        if sighting is None or known.gone or track.elsewhere_looks >= _ELSEWHERE_LOOKS:
+        sighting = self._sightings.current(context.view.camera, known.id, context.time)
+        elsewhere = self._is_elsewhere(context, seen, known)
+        track.displaced_frames = track.displaced_frames + 1 if elsewhere else 0
+        # During an open sighting, a single outlying position does not count as a move.
+        if sighting is None or known.gone or track.displaced_frames >= _MIN_DISPLACED_FRAMES:
             sighting = replace(fresh, moved_from=known.last.id if elsewhere else None)
-            track.view_quality, track.elsewhere_looks = view_quality, 0
-        elif not elsewhere and view_quality > max(track.view_quality, _kept_quality(sighting)):
+            track.view_quality, track.displaced_frames = view_quality, 0
+        elif not elsewhere and view_quality > max(track.view_quality, _min_view_quality(sighting)):
             track.view_quality = view_quality
             sighting = replace(
                 fresh,
@@ -252,30 +273,32 @@ class ObjectIdentifier:
                 box=sighting.box,
                 moved_from=sighting.moved_from,
             )
-        sighting = self._keyframes.illustrate(replace(sighting, end=look.time), look, seen)
-        self._runs.save(sighting)
-        known.last, known.gone, known.empty_at, known.doubt_m = sighting, False, [], 0.0
+        sighting = self._keyframes.attach_keyframe(
+            replace(sighting, end=context.time), context, seen
+        )
+        self._sightings.save(sighting)
+        known.last, known.gone, known.empty_at, known.position_error_m = sighting, False, [], 0.0
         known.extent_m = max(known.extent_m, *(sighting.size_m or [0.0]), *(seen.size_m or [0.0]))
         known.nearest_m = min(known.nearest_m, seen.camera_xyz[2] if seen.camera_xyz else math.inf)
         return sighting
 
-    def _is_elsewhere(self, look: ViewContext, seen: SeenObject, known: KnownObject) -> bool:
+    def _is_elsewhere(self, context: ViewContext, seen: SeenObject, known: KnownObject) -> bool:
         last = known.last
-        distance_m = association.distance_m(known, seen, look)
+        distance_m = association.distance_m(known, seen, context)
         if distance_m is not None:
-            return distance_m > association.spot_radius_m(known, seen) + known.doubt_m
-        if last.box is not None and self.views.is_same_view(look, last.keyframe_id):
-            return share_inside(look.shares(seen.xyxy), last.box) == 0
-        return known.gone and last.place_id != look.place_id
+            return distance_m > association.spot_radius_m(known, seen) + known.position_error_m
+        if last.box is not None and self.views.is_same_view(context, last.keyframe_id):
+            return share_inside(context.normalised(seen.xyxy), last.box) == 0
+        return known.gone and last.place_id != context.place_id
 
 
-def _has_slipped(look: ViewContext, seen: SeenObject, known: KnownObject) -> bool:
-    """The track has left the object's spot, but the object has not."""
-    return association.is_at_spot(known, seen, look) is False and is_still_there(look, known)
+def _has_drifted(context: ViewContext, seen: SeenObject, known: KnownObject) -> bool:
+    """Return whether a track has drifted off an object that is still detected in its place."""
+    return association.is_at_spot(known, seen, context) is False and is_still_there(context, known)
 
 
-def _kept_quality(sighting: Sighting) -> float:
-    """A floor for a run that an earlier track began."""
+def _min_view_quality(sighting: Sighting) -> float:
+    """Return a low estimate of a sighting's view quality, in case an earlier track began it."""
     return (
         0.5 * sighting.confidence / max(1.0, sighting.camera_xyz[2] if sighting.camera_xyz else 1)
     )

@@ -1,4 +1,4 @@
-"""What is believed of each object at present."""
+"""Holds the current belief about each object: its class, colour, position and presence."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,33 +9,36 @@ from msgspec.structs import replace
 from robomem.records.observations import Absence, Sighting
 from robomem.store.store import Store
 
-#: A class or colour from an earlier run counts as this many sure detections.
+#: A class or colour loaded from the store counts as this many fully confident detections.
 _STORED_VOTES = 5.0
-_CLEAR_LEAD = 1.5
+_MIN_VOTE_RATIO = 1.5
 
 
 @dataclass(eq=False)
 class KnownObject:
-    #: The entity that its sightings name.
+    #: The id of the entity that this object's sightings refer to.
     id: str
     label: str
     colour: str | None
     last: Sighting
     gone: bool = False
-    #: The largest side that it has shown, since most views cut a large thing off.
+    #: The largest dimension measured so far, since most views show only part of a large object.
     extent_m: float = 0.0
-    #: The least range from which it has been seen.
+    #: The shortest range from which the object has been seen.
     nearest_m: float = math.inf
-    #: How far off `last` may lie, since a jump of the map has moved it.
-    doubt_m: float = 0.0
-    #: Times of the latest looks in a row that found its spot empty.
+    #: The possible error in the position of `last`, after a localisation jump corrected it.
+    position_error_m: float = 0.0
+    #: The times of the latest consecutive frames that showed the object's position empty.
     empty_at: list[datetime] = field(default_factory=list)
     label_votes: dict[str, float] = field(default_factory=dict)
     colour_votes: dict[str, float] = field(default_factory=dict)
 
 
 class KnownObjects:
-    """The objects that a camera has seen. Those only logged or spoken of cannot be matched."""
+    """The objects that a camera has seen.
+
+    Those known only from logs or speech cannot be matched.
+    """
 
     def __init__(self, store: Store):
         self._store = store
@@ -72,7 +75,7 @@ class KnownObjects:
         self._by_id[known.id] = known
 
     def revise(self, known: KnownObject, label: str, colour: str | None, weight: float) -> None:
-        """Let later looks outvote the first, which is often from afar."""
+        """Count a detection's vote for class and colour, so that later views correct the first."""
         before = known.label, known.colour
         if _wins(known.label_votes, label, weight, known.label):
             known.label = label
@@ -83,7 +86,7 @@ class KnownObjects:
             self._store.put(replace(entity, label=known.label, colour=known.colour))
 
     def present(self) -> list[KnownObject]:
-        """One for each merged group: the member that was seen last."""
+        """Return one object for each group of merged entities: the member that was seen last."""
         entity_index = self._store.entity_index
         latest: dict[str, KnownObject] = {}
         for known in self._by_id.values():
@@ -94,6 +97,6 @@ class KnownObjects:
         return list(latest.values())
 
 
-def _wins(votes: dict[str, float], word: str, weight: float, holder: str | None) -> bool:
+def _wins(votes: dict[str, float], word: str, weight: float, current: str | None) -> bool:
     votes[word] = votes.get(word, 0.0) + weight
-    return votes[word] > _CLEAR_LEAD * votes.get(holder or "", 0.0)
+    return votes[word] > _MIN_VOTE_RATIO * votes.get(current or "", 0.0)

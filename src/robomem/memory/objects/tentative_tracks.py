@@ -1,4 +1,4 @@
-"""Whether a detection that fits no known object is a new one."""
+"""Decides whether a detection that matches no known object is a new object or a false positive."""
 
 import math
 from collections.abc import Collection
@@ -12,19 +12,20 @@ from robomem.records.boxes import iou, share_inside, touches_border
 from robomem.records.geometry import Position
 from robomem.records.percepts import CONVINCING_SCORE, CONVINCING_TOTAL, SeenObject
 
-#: A smaller total will do from looks that agree on its spot in the map.
-_CONVINCING_AT_A_SPOT = 1.3
-_KEEP_GLIMPSES = timedelta(minutes=2)
+#: The total confidence that confirms a new object when its detections agree on a map position. It
+#: is lower than the total needed without positions.
+_MIN_TOTAL_AT_POSITION = 1.3
+_TENTATIVE_TIMEOUT = timedelta(minutes=2)
 _PLANT, _POTS = "potted plant", ("vase", "bowl")
 
 
-def is_cut_off(seen: SeenObject, look: ViewContext) -> bool:
-    return touches_border(seen.xyxy, look.view.width, look.view.height)
+def is_cut_off(seen: SeenObject, context: ViewContext) -> bool:
+    return touches_border(seen.xyxy, context.view.width, context.view.height)
 
 
-def credence(seen: SeenObject, look: ViewContext) -> float:
-    """Part of a thing is easily taken for another."""
-    return seen.score * (0.7 if is_cut_off(seen, look) else 1.0)
+def adjusted_score(seen: SeenObject, context: ViewContext) -> float:
+    """Return the detection's score, lowered if the image border cuts the object off."""
+    return seen.score * (0.7 if is_cut_off(seen, context) else 1.0)
 
 
 @dataclass(eq=False)
@@ -34,55 +35,63 @@ class TentativeTrack:
     since: datetime
     time: datetime
     total: float = 0.0
-    #: The latest detection here that had an appearance.
+    #: The latest detection at this position that had an appearance embedding.
     embedded: SeenObject | None = None
 
 
 class TentativeTracks:
-    """Adds up detections by their spot, since a turning robot keeps few tracks for long."""
+    """Accumulates detections by map position, since a turning robot soon loses image tracks."""
 
     def __init__(self) -> None:
         self._recent: list[TentativeTrack] = []
 
-    def add(self, look: ViewContext, seen: SeenObject) -> TentativeTrack | None:
-        position = look.position(seen.camera_xyz)
+    def add(self, context: ViewContext, seen: SeenObject) -> TentativeTrack | None:
+        position = context.position(seen.camera_xyz)
         if position is None or seen.camera_xyz is None or seen.label == "person":
             return None
-        self._recent = [g for g in self._recent if abs(look.time - g.time) <= _KEEP_GLIMPSES]
+        self._recent = [
+            track for track in self._recent if abs(context.time - track.time) <= _TENTATIVE_TIMEOUT
+        ]
         radius_m = same_spot_m(max(seen.size_m or [0.0]), seen.camera_xyz[2])
         near = [
-            glimpse
-            for glimpse in self._recent
-            if glimpse.label == seen.label
-            and glimpse.time != look.time
-            and (apart_m := glimpse.position.distance_m(position)) is not None
+            tentative
+            for tentative in self._recent
+            if tentative.label == seen.label
+            and tentative.time != context.time
+            and (apart_m := tentative.position.distance_m(position)) is not None
             and apart_m <= radius_m
         ]
         if not near:
-            self._recent.append(TentativeTrack(seen.label, position, look.time, look.time))
-        # The strongest, or a second box round one thing would divide its evidence.
-        glimpse = max(near, key=lambda each: each.total) if near else self._recent[-1]
-        glimpse.position, glimpse.time = position, look.time
-        glimpse.total += credence(seen, look)
+            self._recent.append(TentativeTrack(seen.label, position, context.time, context.time))
+        # Add to the strongest track nearby, so that a duplicate box does not split an object's
+        # evidence.
+        tentative = max(near, key=lambda each: each.total) if near else self._recent[-1]
+        tentative.position, tentative.time = position, context.time
+        tentative.total += adjusted_score(seen, context)
         if seen.appearance is not None:
-            glimpse.embedded = seen
-        return glimpse
+            tentative.embedded = seen
+        return tentative
 
-    def drop(self, glimpse: TentativeTrack | None) -> None:
-        if glimpse in self._recent:
-            self._recent.remove(glimpse)
+    def drop(self, tentative: TentativeTrack | None) -> None:
+        if tentative in self._recent:
+            self._recent.remove(tentative)
 
 
 def is_convincing(
-    seen: SeenObject, look: ViewContext, track_total: float, glimpse: TentativeTrack | None
+    seen: SeenObject, context: ViewContext, track_total: float, tentative: TentativeTrack | None
 ) -> bool:
-    if glimpse is None:
+    if tentative is None:
         return track_total >= CONVINCING_TOTAL or seen.score >= CONVINCING_SCORE
-    return glimpse.total >= _CONVINCING_AT_A_SPOT or credence(seen, look) >= CONVINCING_SCORE
+    return (
+        tentative.total >= _MIN_TOTAL_AT_POSITION
+        or adjusted_score(seen, context) >= CONVINCING_SCORE
+    )
 
 
-def is_part(seen: SeenObject, look: ViewContext, placed: Collection[SeenObject]) -> bool:
-    """Detectors often box one thing twice. `placed` are the detections of known objects."""
+def is_duplicate_box(
+    seen: SeenObject, context: ViewContext, placed: Collection[SeenObject]
+) -> bool:
+    """Return whether a detection is a second box on one of the `placed`, identified objects."""
     for other in placed:
         inside = max(share_inside(seen.xyxy, other.xyxy), share_inside(other.xyxy, seen.xyxy))
         if iou(seen.xyxy, other.xyxy) > 0.7 or (seen.label == other.label and inside > 0.85):
@@ -90,9 +99,9 @@ def is_part(seen: SeenObject, look: ViewContext, placed: Collection[SeenObject])
     return False
 
 
-def is_pot(seen: SeenObject, look: ViewContext) -> bool:
-    """Detectors box a plant's pot as a thing of its own."""
-    plants = (other for other in look.view.objects if other.label == _PLANT)
+def is_pot(seen: SeenObject, context: ViewContext) -> bool:
+    """Return whether a detection is a plant's pot, which detectors report as a vase or bowl."""
+    plants = (other for other in context.view.objects if other.label == _PLANT)
     return seen.label in _POTS and any(_adjoins(seen, plant) for plant in plants)
 
 
@@ -102,16 +111,21 @@ def _adjoins(part: SeenObject, whole: SeenObject) -> bool:
     return share_inside(part.xyxy, whole.xyxy) > 0.7
 
 
-def is_mistaken(seen: SeenObject, look: ViewContext, objects: Collection[KnownObject]) -> bool:
-    """Whether it is a misnamed part of a known object, as a table's end is taken for a chair."""
+def is_mislabelled_part(
+    seen: SeenObject, context: ViewContext, objects: Collection[KnownObject]
+) -> bool:
+    """Return whether a detection is a mislabelled part of a known object.
+
+    For example, the end of a table is often detected as a chair.
+    """
     extent_m = max(seen.size_m or [0.0])
     for known in objects:
-        apart_m = distance_m(known, seen, look)
+        apart_m = distance_m(known, seen, context)
         if known.gone or known.label == seen.label or apart_m is None or apart_m > known.extent_m:
             continue
         if known.label == _PLANT and seen.label in _POTS and apart_m <= 0.7 * known.extent_m:
             return True
-        alike_in_size = 0.4 * known.extent_m <= extent_m <= 2.5 * known.extent_m
-        if alike_in_size and apart_m <= 0.5 * known.extent_m and is_cut_off(seen, look):
+        similar_size = 0.4 * known.extent_m <= extent_m <= 2.5 * known.extent_m
+        if similar_size and apart_m <= 0.5 * known.extent_m and is_cut_off(seen, context):
             return True
     return False

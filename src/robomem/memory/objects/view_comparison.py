@@ -1,4 +1,4 @@
-"""Compares the present frame with a keyframe, for cameras that come back to the same view."""
+"""Compares the current frame with a keyframe, to find changes when a camera sees the same view."""
 
 from functools import lru_cache
 
@@ -14,13 +14,13 @@ from robomem.store.store import Store
 
 _SIZE_PX = (160, 120)
 _CHANGED_LEVELS = 22
-#: The share of a keyframe's edges that must lie where they were.
-_SAME_EDGES = 0.6
-_EMPTIED_SHARE = 0.3
-_UNTOUCHED_SHARE = 0.08
+#: The fraction of a keyframe's edge pixels that must be unmoved for the view to count as the same.
+_MIN_EDGE_OVERLAP = 0.6
+_MIN_CHANGED_FRACTION = 0.3
+_MAX_SURROUND_CHANGE = 0.08
 
 
-def _small(jpeg: bytes) -> np.ndarray:
+def _thumbnail(jpeg: bytes) -> np.ndarray:
     small = cv2.resize(decode_jpeg(jpeg), _SIZE_PX, interpolation=cv2.INTER_AREA)
     return cv2.GaussianBlur(small, (3, 3), 0)
 
@@ -29,7 +29,7 @@ class ViewComparer:
     def __init__(self, store: Store):
         self._store = store
         self._keyframe = lru_cache(maxsize=256)(self._read_keyframe)
-        self._frame = lru_cache(maxsize=4)(_small)
+        self._frame = lru_cache(maxsize=4)(_thumbnail)
         self._changes = lru_cache(maxsize=512)(self._compare)
 
     def _read_keyframe(self, keyframe_id: str) -> tuple[np.ndarray, np.ndarray] | None:
@@ -37,43 +37,43 @@ class ViewComparer:
         jpeg = self._store.files.read(keyframe) if keyframe else None
         if jpeg is None:
             return None
-        small = _small(jpeg)
+        small = _thumbnail(jpeg)
         return small, cv2.Canny(small, 30, 60) > 0
 
     def _compare(self, keyframe_id: str, jpeg: bytes) -> np.ndarray | None:
-        """Which pixels changed, or None when this is another view."""
-        if (kept := self._keyframe(keyframe_id)) is None:
+        """Return a mask of the changed pixels, or None if the frame shows a different view."""
+        if (keyframe := self._keyframe(keyframe_id)) is None:
             return None
-        then, edges = kept
+        then, edges = keyframe
         now = self._frame(jpeg)
-        # Blank walls look alike from anywhere, so the view is known by its edges.
+        # Blank walls look the same from anywhere, so views are matched by their edges.
         edges_now = cv2.dilate(cv2.Canny(now, 20, 40), np.ones((2, 2), np.uint8)) > 0
-        if edges.sum() < 50 or edges_now[edges].mean() < _SAME_EDGES:
+        if edges.sum() < 50 or edges_now[edges].mean() < _MIN_EDGE_OVERLAP:
             return None
         gain = np.median((then[::4, ::4] + 8.0) / (now[::4, ::4] + 8.0), axis=(0, 1))
         changed = np.abs(then - now * gain).max(axis=2) > _CHANGED_LEVELS
         return changed if changed.mean() < 0.4 else None
 
-    def _changed(self, look: ViewContext, keyframe_id: str | None) -> np.ndarray | None:
-        if keyframe_id is None or look.frame_jpeg is None:
+    def _changed(self, context: ViewContext, keyframe_id: str | None) -> np.ndarray | None:
+        if keyframe_id is None or context.frame_jpeg is None:
             return None
-        return self._changes(keyframe_id, look.frame_jpeg)
+        return self._changes(keyframe_id, context.frame_jpeg)
 
-    def is_same_view(self, look: ViewContext, keyframe_id: str | None) -> bool:
-        return self._changed(look, keyframe_id) is not None
+    def is_same_view(self, context: ViewContext, keyframe_id: str | None) -> bool:
+        return self._changed(context, keyframe_id) is not None
 
-    def is_emptied(self, look: ViewContext, keyframe_id: str | None, box: Xyxy) -> bool | None:
-        """Whether the box changed and nothing round it did. None when the view cannot tell.
+    def is_emptied(self, context: ViewContext, keyframe_id: str | None, box: Xyxy) -> bool | None:
+        """Return whether a box changed while its surroundings did not, or None if it is unclear.
 
-        Whatever hides a thing is larger than it, and so changes the surroundings too.
+        An occluder is larger than the object that it hides, so it changes the surroundings too.
         """
-        if (changed := self._changed(look, keyframe_id)) is None:
+        if (changed := self._changed(context, keyframe_id)) is None:
             return None
         box = scaled(box, *_SIZE_PX)
-        if changed[pixels(box, changed.shape)].mean() < _EMPTIED_SHARE:
+        if changed[pixels(box, changed.shape)].mean() < _MIN_CHANGED_FRACTION:
             return False
         near = box[0] - 2, box[1] - 2, box[2] + 2, box[3] + 2
         ring = np.zeros_like(changed)
         ring[pixels(grown(near, 1.4), changed.shape)] = True
         ring[pixels(near, changed.shape)] = False
-        return True if ring.any() and changed[ring].mean() < _UNTOUCHED_SHARE else None
+        return True if ring.any() and changed[ring].mean() < _MAX_SURROUND_CHANGE else None

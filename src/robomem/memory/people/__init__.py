@@ -1,1 +1,1 @@
-"""Who is there, who speaks, and what they are called."""
+"""Identifies people by face and voice, attributes speech to them, and learns their names."""

@@ -1,4 +1,4 @@
-"""Whose mouth moves with the speech."""
+"""Active speaker detection: correlates each face's mouth opening with the loudness of speech."""
 
 from collections.abc import Sequence
 
@@ -8,21 +8,24 @@ from robomem.memory.people.faces import FaceTrack
 from robomem.records.percepts import LOUDNESS_STEP_NS, SeenFace, SpeechPercept
 from robomem.records.times import NS_PER_S
 
-_KEPT_NS = 60 * NS_PER_S
-#: The quiet just before and after speech shows whether the lips rest with it.
+_HISTORY_NS = 60 * NS_PER_S
+#: Mouth samples this long before and after speech are included, to check that the lips rest in
+#: silence.
 _MARGIN_NS = 300_000_000
-#: Lips lead their sound a little. Each further lag lets a stranger's voice fit by chance.
+#: The audio-video offsets that are tried. Lips move slightly before their sound, and each extra
+#: offset raises the chance of a false match.
 _LAGS_NS = (-60_000_000, -20_000_000, 20_000_000)
-_FEWEST_SAMPLES = 6
-#: The spread of the mouth's opening, in face heights, under which lips count as still.
-_STILL_SPREAD = 0.004
-#: Fisher's z of the correlation: where it says nothing either way, and where it weighs 1.
-_EVEN_Z, _SURE_Z = 1.3, 3.0
-_STRONGEST = 2.0
+_MIN_SAMPLES = 6
+#: Lips count as still if the standard deviation of the mouth opening, in face heights, is below
+#: this.
+_STILL_STD = 0.004
+#: The Fisher z-scores of the lip and sound correlation that map to evidence weights of 0 and 1.
+_NEUTRAL_Z, _CONFIDENT_Z = 1.3, 3.0
+_MAX_WEIGHT = 2.0
 
 
 class LipHistory:
-    """Speech is transcribed seconds after it was seen, so recent lips are kept."""
+    """Buffers recent mouth openings, since a transcript arrives seconds after the lips moved."""
 
     def __init__(self) -> None:
         self._tracks: dict[FaceTrack, None] = {}
@@ -31,12 +34,12 @@ class LipHistory:
         self._tracks[track] = None
         track.mouth += face.mouth
         for known in list(self._tracks):
-            known.mouth = [s for s in known.mouth if abs(stamp_ns - s[0]) <= _KEPT_NS]
+            known.mouth = [s for s in known.mouth if abs(stamp_ns - s[0]) <= _HISTORY_NS]
             if not known.mouth:
                 del self._tracks[known]
 
     def evidence(self, speech: SpeechPercept) -> dict[str, float]:
-        """For each known face in view during the speech, the weight of its being the speaker."""
+        """Return, for each known face in view, the weight of evidence that it was the speaker."""
         mouths: dict[str, list[tuple[int, float]]] = {}
         for track in self._tracks:
             if track.entity_id is not None:
@@ -46,14 +49,17 @@ class LipHistory:
 
 
 def speaking_weight(mouth: Sequence[tuple[int, float]], speech: SpeechPercept) -> float | None:
-    """Positive when the lips follow the sound, negative when they rest; None if hardly seen."""
+    """Return the weight of evidence that this mouth spoke, or None if it was barely seen.
+
+    The weight is positive if the lips follow the sound, and negative if they are still or do not.
+    """
     near = [s for s in mouth if speech.stamp_ns - _MARGIN_NS <= s[0] <= speech.end_ns + _MARGIN_NS]
     offsets_ns = np.array([stamp_ns - speech.stamp_ns for stamp_ns, _ in near])
     openings = np.array([opening for _, opening in near])
     during = (offsets_ns >= 0) & (offsets_ns <= speech.end_ns - speech.stamp_ns)
-    if during.sum() < _FEWEST_SAMPLES or not speech.loudness:
+    if during.sum() < _MIN_SAMPLES or not speech.loudness:
         return None
-    if openings[during].std() < _STILL_SPREAD:
+    if openings[during].std() < _STILL_STD:
         return -min(1.0, int(during.sum()) / 12)
     loudness = np.sqrt(np.convolve(speech.loudness, [0.25, 0.5, 0.25])[1:-1])
     steps_ns = (np.arange(len(loudness)) + 0.5) * LOUDNESS_STEP_NS
@@ -62,7 +68,7 @@ def speaking_weight(mouth: Sequence[tuple[int, float]], speech: SpeechPercept) -
         for lag_ns in _LAGS_NS
     )
     z = np.arctanh(min(correlation, 0.99)) * np.sqrt(len(openings) - 3)
-    return float(np.clip((z - _EVEN_Z) / (_SURE_Z - _EVEN_Z), -1.0, _STRONGEST))
+    return float(np.clip((z - _NEUTRAL_Z) / (_CONFIDENT_Z - _NEUTRAL_Z), -1.0, _MAX_WEIGHT))
 
 
 def _correlation(a: np.ndarray, b: np.ndarray) -> float:

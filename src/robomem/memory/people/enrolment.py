@@ -1,4 +1,4 @@
-"""Adds faces and voices that a user vouches for."""
+"""Enrols a person from face and voice samples that a user provides."""
 
 from collections.abc import Sequence
 
@@ -18,34 +18,38 @@ def enrol(
     gallery_samples: Sequence[GallerySample],
     new: bool,
 ) -> str:
-    """Returns the person's id. A stranger whom the robot already met becomes this person."""
+    """Add samples to a person's galleries, and return the person's id.
+
+    Unnamed people who match the samples are merged into this person.
+    """
     name, time = checked_name(name_or_id), now()
     with store.transaction():
         entity_index = store.entity_index
         by_id = entity_index.get(name)
         if by_id is not None and by_id.kind != "person":
             raise BadInput(f"{name} is not a person")
-        bearers = [name] if by_id else [] if new else entity_index.named(name, "person")
+        named_ids = [name] if by_id else [] if new else entity_index.named(name, "person")
         recognised = _recognised(galleries, gallery_samples)
-        if len(bearers) > 1:
-            bearers = [
-                b for b in bearers if b in map(entity_index.canonical, recognised)
-            ] or bearers
-        if len(bearers) > 1:
-            raise BadInput(f"{name!r} could be {' or '.join(bearers)}; give the id, or --new")
+        if len(named_ids) > 1:
+            named_ids = [
+                b for b in named_ids if b in map(entity_index.canonical, recognised)
+            ] or named_ids
+        if len(named_ids) > 1:
+            raise BadInput(f"{name!r} could be {' or '.join(named_ids)}; give the id, or --new")
         others = [
             one
             for one in recognised
-            if entity_index.canonical(one) not in map(entity_index.canonical, bearers)
+            if entity_index.canonical(one) not in map(entity_index.canonical, named_ids)
         ]
-        vouched = [one for one in others if _is_vouched_for(entity_index, one)]
-        if vouched and not new:
-            known = entity_index.display(vouched[0])
+        trusted = [one for one in others if _has_trusted_name(entity_index, one)]
+        if trusted and not new:
+            known = entity_index.display(trusted[0])
             raise BadInput(f"that is {known}; use `robomem rename`, or --new for someone else")
-        # A name that was only heard may have been misheard.
+        # A name learnt only from speech may have been misheard, so such people are merged too
+        # unless `new` is set.
         strangers = [one for one in others if entity_index.name(one) is None or not new]
         cause = [gallery_sample.embedding.data.hex() for gallery_sample in gallery_samples]
-        person_id = next(iter(bearers + strangers), None)
+        person_id = next(iter(named_ids + strangers), None)
         person_id = person_id or new_entity(store, "person", "person", time, name, cause).id
         if by_id is None:
             give_name(store, person_id, name, "user", time)
@@ -53,11 +57,11 @@ def enrol(
             if entity_index.name(stranger) or may_link(store, stranger, person_id):
                 link(store, stranger, person_id, "user", time)
         for gallery_sample in gallery_samples:
-            galleries.offer(person_id, gallery_sample, enrolled=True)
+            galleries.add_if_useful(person_id, gallery_sample, enrolled=True)
     return person_id
 
 
-def _is_vouched_for(entity_index: EntityIndex, entity_id: str) -> bool:
+def _has_trusted_name(entity_index: EntityIndex, entity_id: str) -> bool:
     return any(name.source in ("user", "log") for name in entity_index.names(entity_id))
 
 

@@ -1,4 +1,4 @@
-"""Links a voice to a face from the evidence of many utterances, and unlinks it likewise."""
+"""Links a voice to a face, or unlinks it, by lip movement evidence summed over many utterances."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -12,21 +12,22 @@ from robomem.records.entities import UNDECIDED_VOICE, Vote
 from robomem.records.ids import make_id
 from robomem.store.store import Store
 
-#: The total weight that makes a link, and its lead over any other face.
+#: A voice is linked to a face when that face's total evidence leads every other face's, and zero,
+#: by this much.
 LINK_WEIGHT = 1.0
-_KEPT_UTTERANCES = 20
+_MAX_UTTERANCES = 20
 
 
 def vote(
     store: Store, voice_id: str, weights: Mapping[str, float], utterance_id: str, time: datetime
 ) -> None:
-    """Count one utterance's evidence about each face, then link or unlink the voice."""
+    """Add one utterance's evidence for each face, then link or unlink the voice."""
     for face_id, weight in weights.items():
         vote_id = make_id("vote", voice_id, face_id)
         tally = store.get(vote_id, Vote) or Vote(
             id=vote_id, time=time, voice_id=voice_id, face_id=face_id, weights={}
         )
-        recent = [*tally.weights.items(), (utterance_id, round(weight, 3))][-_KEPT_UTTERANCES:]
+        recent = [*tally.weights.items(), (utterance_id, round(weight, 3))][-_MAX_UTTERANCES:]
         store.put(replace(tally, weights=dict(recent)))
     if weights:
         _decide(store, voice_id, time)
@@ -52,16 +53,16 @@ def _decide(store: Store, voice_id: str, time: datetime) -> None:
             totals[entity_index.canonical(tally.face_id)] += sum(tally.weights.values())
             faces.setdefault(entity_index.canonical(tally.face_id), tally.face_id)
 
-    for made in entity_index.active_links(voice_id):
-        if made.reason == "voice" and made.entity_id == voice_id:
+    for merge_link in entity_index.active_links(voice_id):
+        if merge_link.reason == "voice" and merge_link.entity_id == voice_id:
             own = sum(
                 sum(tally.weights.values())
                 for tally in store.select(Vote, about=[voice_id])
                 if tally.face_id in voices
             )
-            rival = max((t for face, t in totals.items() if face != voices[0]), default=0.0)
-            if own < max(0.0, rival - LINK_WEIGHT):
-                retract(store, made, time)
+            best_other = max((t for face, t in totals.items() if face != voices[0]), default=0.0)
+            if own < max(0.0, best_other - LINK_WEIGHT):
+                retract(store, merge_link, time)
                 _decide(store, voice_id, time)
             return
 

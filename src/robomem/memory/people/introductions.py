@@ -1,4 +1,4 @@
-"""Decides whom a spoken name belongs to."""
+"""Decides which person a name heard in conversation belongs to."""
 
 import re
 from collections.abc import Collection
@@ -12,14 +12,14 @@ from robomem.records.observations import Utterance
 from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
-_REPLY_WITHIN = timedelta(seconds=8)
+_REPLY_TIMEOUT = timedelta(seconds=8)
 _ABOUT_ANOTHER = re.compile(r"\b(?:he|she|his|her|him|my|our|meet|hello to)\b", re.IGNORECASE)
 _OPENS_WITH_A_NAME = re.compile(r"(?!(?:Hi|Hey|Hello|Yes|Yeah|Oh|Well|Okay|So)\b)[A-Z]\w+, ")
 
 
 @dataclass(frozen=True)
-class _Awaited:
-    """A name for whoever answers."""
+class _PendingName:
+    """A name that was called out, and that will be given to the next other person who speaks."""
 
     name: str
     said: Utterance
@@ -29,19 +29,23 @@ class Introductions:
     def __init__(self, store: Store, robot_name: str):
         self._store = store
         self._robot_name = name_key(robot_name)
-        self._awaited: _Awaited | None = None
+        self._pending: _PendingName | None = None
 
     def hear(
-        self, utterance: Utterance, company: Collection[str], in_view: Collection[str]
+        self, utterance: Utterance, recent_speakers: Collection[str], in_view: Collection[str]
     ) -> None:
-        """`company` spoke lately; `in_view` were seen, their lips at rest, during the speech."""
+        """Assign the names in an utterance to people.
+
+        `in_view` are the people who were seen not speaking during the utterance.
+        """
         cues = [c for c in name_cues(utterance.text) if name_key(c.name) != self._robot_name]
         speaker = utterance.speaker_id
         self.learn_own_name(utterance)
-        if self._awaited and name_key(self._awaited.name) in {name_key(c.name) for c in cues}:
-            self._awaited = None  # both greet a third
+        if self._pending and name_key(self._pending.name) in {name_key(c.name) for c in cues}:
+            # Two speakers used the same name, so it belongs to a third person.
+            self._pending = None
             return
-        self._answer(utterance)
+        self._assign_pending(utterance)
         addresses_someone = bool(_OPENS_WITH_A_NAME.match(utterance.text))
         for cue in cues:
             if cue.use == "own":
@@ -53,19 +57,23 @@ class Introductions:
                 and self._store.entity_index.name(speaker) is None
                 and not (addresses_someone or _ABOUT_ANOTHER.search(utterance.text) or onlookers)
             ):
-                # "This is Diane", as on the telephone. Her own later word outranks it.
+                # Read "This is Diane" as a self-introduction, as on the telephone. An explicit one
+                # later overrides it.
                 self._name(speaker, cue.name, "addressed", utterance)
-            elif not self._is_present(cue.name, [*company, *in_view]):
-                others = self._others(company, speaker)
+            elif not self._is_present(cue.name, [*recent_speakers, *in_view]):
+                others = self._others(recent_speakers, speaker)
                 if cue.use == "addressed" and len(others) == 1:
                     self._name_if_nameless(others[0], cue.name, utterance)
                 elif cue.use == "presented" and len(onlookers) == 1 and speaker is not None:
                     self._name_if_nameless(onlookers[0], cue.name, utterance)
                 else:
-                    self._awaited = _Awaited(cue.name, utterance)
+                    self._pending = _PendingName(cue.name, utterance)
 
     def learn_own_name(self, utterance: Utterance) -> None:
-        """Only "my name is" and the like replace a name that the speaker gave before."""
+        """Learn a name that speakers give for themselves.
+
+        Only an explicit form such as "my name is" replaces a name that they gave before.
+        """
         speaker = utterance.speaker_id
         for cue in name_cues(utterance.text):
             if cue.use == "own" and speaker is not None:
@@ -73,15 +81,15 @@ class Introductions:
                 if cue.is_firm or "introduced" not in sources:
                     self._name(speaker, cue.name, "introduced", utterance)
 
-    def _answer(self, reply: Utterance) -> None:
-        awaited = self._awaited
-        if awaited is None or reply.speaker_id is None:
+    def _assign_pending(self, reply: Utterance) -> None:
+        pending = self._pending
+        if pending is None or reply.speaker_id is None:
             return
-        if reply.time - awaited.said.end > _REPLY_WITHIN or awaited.said.speaker_id is None:
-            self._awaited = None
-        elif self._others([reply.speaker_id], awaited.said.speaker_id):
-            self._awaited = None
-            self._name_if_nameless(reply.speaker_id, awaited.name, awaited.said)
+        if reply.time - pending.said.end > _REPLY_TIMEOUT or pending.said.speaker_id is None:
+            self._pending = None
+        elif self._others([reply.speaker_id], pending.said.speaker_id):
+            self._pending = None
+            self._name_if_nameless(reply.speaker_id, pending.name, pending.said)
 
     def _others(self, people: Collection[str], speaker: str | None) -> list[str]:
         entity_index = self._store.entity_index

@@ -1,6 +1,6 @@
-"""Finds the names in what is said, and how each is used.
+"""Finds people's names in a transcript, and whether each is the speaker's own or another's.
 
-Speech recognisers write names with a capital, so "I'm Ana" holds one and "I'm tired" does not.
+Speech recognisers capitalise names, so "I'm Ana" contains a name and "I'm tired" does not.
 """
 
 import calendar
@@ -29,30 +29,35 @@ Use = Literal["own", "presented", "addressed"]
 
 
 @dataclass(frozen=True)
-class _Form:
+class _CuePattern:
     use: Use
     pattern: str
-    #: It can mean nothing but a name, so it may replace one that is known.
+    #: The pattern can only introduce a name, so its match may replace a known name.
     is_firm: bool = False
-    #: It fits other things too ("Sign here", "This is Earl Grey"), so dictionary words fail it.
+    #: The pattern also matches other phrases ("Sign here"), so dictionary words are rejected as
+    #: names.
     is_loose: bool = False
 
 
-_FORMS = [
-    _Form("own", rf"(?i:(?:my|the) name(?: is|'s)|I(?: am|'m) called|I go by),? {_NAME}", True),
-    _Form("own", rf"{_CLAUSE_START}(?i:(?:{_WHO_CALLS})?calls? me) {_NAME}", True),
-    _Form("own", rf"(?i:\b(?:I am|I'm|it's me)),? {_NAME}"),
-    _Form("own", rf"(?i:\bI(?: am|'m) (?:your|the|a))(?: [a-z]+){{1,3}}, {_NAME}{_CLAUSE_END}"),
-    _Form("own", rf"(?i:\b(?:hi|hey|hello),? it's) {_NAME}", is_loose=True),
-    _Form("own", rf"{_CLAUSE_START}{_NAME} (?:here|speaking)\s*(?:[.!,;]|$)", is_loose=True),
-    _Form("presented", rf"{_CLAUSE_START}(?i:this is) {_NAME}", is_loose=True),
-    _Form("presented", rf"{_CLAUSE_START}(?i:this is){_RELATION} {_NAME}"),
-    _Form("presented", rf"{_CLAUSE_START}(?i:meet|say hello to)(?:{_RELATION})? {_NAME}"),
-    _Form("addressed", rf"(?i:\b(?:{_GREETING})),? {_NAME}{_CLAUSE_END}"),
-    _Form("addressed", rf"(?i:\b(?:{_TO_SOMEONE})\b)[^.!?,]{{0,200}}, {_NAME}\s*(?:[.!?]|$)"),
-    _Form("addressed", rf"(?:^|[.!?]\s+){_NAME}, (?=(?:{_REQUEST})\b)"),
+_CUE_PATTERNS = [
+    _CuePattern(
+        "own", rf"(?i:(?:my|the) name(?: is|'s)|I(?: am|'m) called|I go by),? {_NAME}", True
+    ),
+    _CuePattern("own", rf"{_CLAUSE_START}(?i:(?:{_WHO_CALLS})?calls? me) {_NAME}", True),
+    _CuePattern("own", rf"(?i:\b(?:I am|I'm|it's me)),? {_NAME}"),
+    _CuePattern(
+        "own", rf"(?i:\bI(?: am|'m) (?:your|the|a))(?: [a-z]+){{1,3}}, {_NAME}{_CLAUSE_END}"
+    ),
+    _CuePattern("own", rf"(?i:\b(?:hi|hey|hello),? it's) {_NAME}", is_loose=True),
+    _CuePattern("own", rf"{_CLAUSE_START}{_NAME} (?:here|speaking)\s*(?:[.!,;]|$)", is_loose=True),
+    _CuePattern("presented", rf"{_CLAUSE_START}(?i:this is) {_NAME}", is_loose=True),
+    _CuePattern("presented", rf"{_CLAUSE_START}(?i:this is){_RELATION} {_NAME}"),
+    _CuePattern("presented", rf"{_CLAUSE_START}(?i:meet|say hello to)(?:{_RELATION})? {_NAME}"),
+    _CuePattern("addressed", rf"(?i:\b(?:{_GREETING})),? {_NAME}{_CLAUSE_END}"),
+    _CuePattern("addressed", rf"(?i:\b(?:{_TO_SOMEONE})\b)[^.!?,]{{0,200}}, {_NAME}\s*(?:[.!?]|$)"),
+    _CuePattern("addressed", rf"(?:^|[.!?]\s+){_NAME}, (?=(?:{_REQUEST})\b)"),
 ]
-#: What follows these in a sentence is someone else's words, or only supposed.
+#: Matches the start of reported or hypothetical speech, in which names are ignored.
 _REPORTED = re.compile(
     r"(?:\b(?:sa(?:y|ys|id)|t(?:ell|ells|old)|ask(?:s|ed)|th(?:ink|inks|ought)|repl(?:y|ies|ied)"
     r"|answer(?:s|ed)|cried|wrote|pretend\w*|if|whether)\b(?! hello)|[\"\u201c])[^.!?]*$",
@@ -60,7 +65,7 @@ _REPORTED = re.compile(
 )
 _SPELLED_OUT = re.compile(r"my name(?: is|'s) (?P<name>[a-z]+)\s*(?:[.!,]|$)", re.IGNORECASE)
 
-#: Words that take a capital, or open a sentence, without being anyone's name.
+#: Words that are often capitalised but are not names.
 _NOT_NAMES = {
     *(word.lower() for word in [*calendar.day_name, *calendar.month_name]),
     *"""
@@ -90,7 +95,7 @@ class NameCue:
 def name_cues(text: str) -> list[NameCue]:
     text = text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     cues: dict[str, NameCue] = {}
-    for form in _FORMS:
+    for form in _CUE_PATTERNS:
         for match in re.finditer(form.pattern, text):
             start, end = match.span("name")
             questioned = form.use != "addressed" and text[end:].startswith("?")
@@ -116,7 +121,8 @@ def _as_name(phrase: str, opens_sentence: bool) -> str | None:
         words.append(word)
     if not words or re.fullmatch(_TITLE, " ".join(words) + " ") or len(words[0]) < 2:
         return None
-    # As in "Honestly, do you...". Nouns and verbs are often names.
+    # Reject an opening adverb or adjective, as in "Honestly, do you...". Nouns and verbs pass, as
+    # many names are also those.
     if opens_sentence and {"ADV", "ADJ"} & parts_of_speech(words[0]):
         return None
     return " ".join(words)

@@ -1,4 +1,4 @@
-"""Who said it: by voice, by lips, or from the conversation when the speech is too short."""
+"""Identifies the speaker by voice, by lip movement, or from context if the speech is too short."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from robomem.memory.galleries import Galleries, GallerySample, Match
 from robomem.memory.naming import new_entity
-from robomem.memory.people.duplicates import has_face, link_twin
+from robomem.memory.people.duplicates import has_face, merge_if_duplicate
 from robomem.memory.people.face_voice_linking import LINK_WEIGHT
 from robomem.records.embedding import Embedding, Thresholds
 from robomem.records.entities import UNDECIDED_VOICE
@@ -17,14 +17,14 @@ from robomem.records.percepts import SpeechPercept
 from robomem.records.times import from_ns
 from robomem.store.store import Store
 
-#: Seconds of speech that are enough to enrol a voice, and to trust its vector fully.
+#: The seconds of speech needed to enrol a voice, and to trust its embedding fully.
 ENROL_S = 1.2
 RELIABLE_S = 3.0
-#: Whoever spoke this recently is still in the conversation.
-CONVERSATION = timedelta(seconds=60)
-#: A fragment this close behind an utterance continues it.
-SAME_BREATH = timedelta(seconds=0.4)
-_CLEAR_MARGIN = 0.05
+#: Anyone who spoke this recently counts as still in the conversation.
+CONVERSATION_TIMEOUT = timedelta(seconds=60)
+#: A short fragment that starts within this time of an utterance has the same speaker.
+CONTINUATION_GAP = timedelta(seconds=0.4)
+_MIN_MARGIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ def voice_sample(speech: SpeechPercept, voice: Embedding, time: datetime) -> Gal
     return GallerySample("voice", voice, min(1.0, speech.voiced_s / 6), time, speech.clip_wav)
 
 
-def _allowance(thresholds: Thresholds, voiced_s: float) -> float:
-    """How much lower than usual this little speech scores against its own speaker."""
+def _short_speech_allowance(thresholds: Thresholds, voiced_s: float) -> float:
+    """Return how far to lower the similarity threshold for speech that is this short."""
     return 2 * max(0.0, 1 - voiced_s / RELIABLE_S) * (thresholds.same - thresholds.different)
 
 
@@ -46,25 +46,30 @@ class SpeakerIdentifier:
     def __init__(self, store: Store, galleries: Galleries):
         self._store = store
         self._galleries = galleries
-        #: When each recent speaker last fell silent, the latest last.
+        #: When each recent speaker last stopped speaking, with the most recent last.
         self._recent: dict[str, datetime] = {}
-        #: Those of them who are known from one short utterance: its vector and its seconds.
+        #: The embedding and duration (s) of each recent speaker who is known from one short
+        #: utterance.
         self._brief: dict[str, tuple[Embedding, float]] = {}
 
     def in_conversation(self, time: datetime) -> list[str]:
-        """Recent speakers, the latest last."""
+        """Return the ids of the recent speakers, with the most recent last."""
         entity_index = self._store.entity_index
         self._recent = {
             entity_id: end
             for entity_id, end in self._recent.items()
-            if abs(time - end) <= CONVERSATION and entity_index.get(entity_id)
+            if abs(time - end) <= CONVERSATION_TIMEOUT and entity_index.get(entity_id)
         }
         return list(self._recent)
 
     def identify(
         self, speech: SpeechPercept, lips: Mapping[str, float], cause: str, introduces: bool
     ) -> Speaker | None:
-        """`lips` holds the weight of each face in view being the speaker."""
+        """Return the speaker, or None if unknown.
+
+        `lips` maps each face in view to the evidence that it spoke, and `introduces` says that the
+        speaker gave their own name.
+        """
         time = from_ns(speech.stamp_ns)
         recent = self.in_conversation(time)
         ranked = sorted(lips, key=lambda face: -lips[face])
@@ -74,7 +79,7 @@ class SpeakerIdentifier:
         speaker = self._by_voice(speech, talking, recent, cause, introduces)
         if speaker is None and talking is not None:
             speaker = Speaker(talking, "lips")
-        continues = recent and time - self._recent[recent[-1]] <= SAME_BREATH
+        continues = recent and time - self._recent[recent[-1]] <= CONTINUATION_GAP
         if speaker is None and speech.voice is None and continues:
             speaker = Speaker(recent[-1], "context")
         if speaker is not None:
@@ -98,12 +103,12 @@ class SpeakerIdentifier:
         everyone = self._galleries.match(speech.voice)
         matches = [m for m in everyone if not self._has_other_face(m, talking, speech)]
         best = matches[0] if matches else Match("", -1.0)
-        clear = len(matches) < 2 or best.score - matches[1].score >= _CLEAR_MARGIN
+        clear = len(matches) < 2 or best.score - matches[1].score >= _MIN_MARGIN
 
         if best.score >= thresholds.same:
-            fit = clear and speech.voiced_s >= ENROL_S
-            if fit and self._galleries.offer(best.entity_id, gallery_sample):
-                link_twin(self._store, self._galleries, best.entity_id, gallery_sample)
+            is_good_sample = clear and speech.voiced_s >= ENROL_S
+            if is_good_sample and self._galleries.add_if_useful(best.entity_id, gallery_sample):
+                merge_if_duplicate(self._store, self._galleries, best.entity_id, gallery_sample)
             self._brief.pop(best.entity_id, None)
             return Speaker(best.entity_id, "voice")
 
@@ -113,44 +118,45 @@ class SpeakerIdentifier:
 
         if self._galleries.enrolled_only:
             return None
-        # A name is worth a new person even on little sound; they are joined later if they are one.
+        # A self-introduction creates a person even from little speech. A duplicate can be merged
+        # later.
         if (
             introduces
             or speech.voiced_s >= RELIABLE_S
             or (speech.voiced_s >= ENROL_S and (best.score < thresholds.different or talking))
         ):
             entity = new_entity(self._store, "person", UNDECIDED_VOICE, time, "voice", cause)
-            self._galleries.offer(entity.id, gallery_sample)
-            self._doubt_brief_voices(speech.voice, recent)
+            self._galleries.add_if_useful(entity.id, gallery_sample)
+            self._mark_brief_voices_undecided(speech.voice, recent)
             if speech.voiced_s < RELIABLE_S:
                 self._brief[entity.id] = speech.voice, speech.voiced_s
             return Speaker(entity.id, "voice")
         return None
 
-    def _doubt_brief_voices(self, newcomer: Embedding, recent: list[str]) -> None:
-        """A voice heard once, briefly, is no further person if it may be this newcomer's."""
+    def _mark_brief_voices_undecided(self, newcomer: Embedding, recent: list[str]) -> None:
+        """Mark briefly heard voices as undecided if they may belong to this new speaker."""
         self._brief = {known: brief for known, brief in self._brief.items() if known in recent}
         thresholds = self._galleries.thresholds(newcomer.model)
         for entity_id, (voice, voiced_s) in self._brief.items():
-            may_be_theirs = voice.cosine(newcomer) >= thresholds.different - _allowance(
-                thresholds, voiced_s
-            )
+            may_be_theirs = voice.cosine(
+                newcomer
+            ) >= thresholds.different - _short_speech_allowance(thresholds, voiced_s)
             if may_be_theirs and len(self._store.entity_index.members(entity_id)) == 1:
                 self._store.put(replace(self._store.entity_index[entity_id], label=UNDECIDED_VOICE))
 
     def likely_among(self, speech: SpeechPercept, expected: list[str]) -> str | None:
-        """The expected speaker whom it fits, by a lower bar for short speech."""
+        """Return the expected speaker whose voice matches. Short speech has a lower threshold."""
         if speech.voice is None or not (matches := self._galleries.match(speech.voice)):
             return None
         thresholds = self._galleries.thresholds(speech.voice.model)
-        least = thresholds.same - _allowance(thresholds, speech.voiced_s)
+        min_similarity = thresholds.same - _short_speech_allowance(thresholds, speech.voiced_s)
         best = matches[0]
-        clear = len(matches) < 2 or best.score - matches[1].score >= _CLEAR_MARGIN
+        clear = len(matches) < 2 or best.score - matches[1].score >= _MIN_MARGIN
         present = set(expected) & set(self._store.entity_index.members(best.entity_id))
-        return best.entity_id if best.score >= least and clear and present else None
+        return best.entity_id if best.score >= min_similarity and clear and present else None
 
     def _has_other_face(self, match: Match, talking: str | None, speech: SpeechPercept) -> bool:
-        """One face plainly speaks, and this is a loose match to someone with another."""
+        """Return whether a weak voice match is to a person whose face is not the one speaking."""
         if talking is None or speech.voice is None:
             return False
         entity_index, same = (

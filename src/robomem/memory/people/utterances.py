@@ -1,4 +1,4 @@
-"""Turns speech into utterances with their speakers."""
+"""Stores speech percepts as utterances, each with its speaker and place."""
 
 from msgspec.structs import replace
 
@@ -10,7 +10,7 @@ from robomem.memory.people.active_speaker import LipHistory
 from robomem.memory.people.face_voice_linking import LINK_WEIGHT, vote
 from robomem.memory.people.introductions import Introductions
 from robomem.memory.people.name_cues import name_cues
-from robomem.memory.people.speakers import CONVERSATION, SAME_BREATH, SpeakerIdentifier
+from robomem.memory.people.speakers import CONTINUATION_GAP, CONVERSATION_TIMEOUT, SpeakerIdentifier
 from robomem.memory.places.visit_tracker import VisitTracker
 from robomem.records.ids import make_id
 from robomem.records.observations import Utterance
@@ -18,7 +18,7 @@ from robomem.records.percepts import SpeechPercept
 from robomem.records.times import from_ns
 from robomem.store.store import Store
 
-_MOST_UNPLACED = 20
+_MAX_UNATTRIBUTED = 20
 
 
 class UtteranceWriter:
@@ -28,31 +28,31 @@ class UtteranceWriter:
         indexer: Indexer,
         galleries: Galleries,
         lips: LipHistory,
-        whereabouts: VisitTracker,
+        visits: VisitTracker,
         robot_name: str,
     ):
         self._store = store
         self._indexer = indexer
         self._lips = lips
-        self._whereabouts = whereabouts
+        self._visits = visits
         self._speakers = SpeakerIdentifier(store, galleries)
         self._introductions = Introductions(store, robot_name)
-        #: Recent speech without a speaker, who may yet say enough to be known.
-        self._unplaced: list[tuple[Utterance, SpeechPercept]] = []
+        #: Recent utterances with no speaker, kept in case the voice is identified later.
+        self._unattributed: list[tuple[Utterance, SpeechPercept]] = []
 
     def hear(self, speech: SpeechPercept, stream: str) -> Utterance:
         store, time = self._store, from_ns(speech.stamp_ns)
         utterance_id = make_id("utterance", stream, speech.stamp_ns)
         own_names = [cue.name for cue in name_cues(speech.text) if cue.use == "own"]
         lips = self._lips.evidence(speech)
-        company = self._speakers.in_conversation(time)
+        recent_speakers = self._speakers.in_conversation(time)
         speaker = self._speakers.identify(speech, lips, utterance_id, introduces=bool(own_names))
         if speaker is not None and speaker.attribution == "voice":
             weights = self._with_introduction(lips, own_names)
             vote(store, speaker.entity_id, weights, utterance_id, time)
 
-        self._whereabouts.hear(speech.text, time, utterance_id)
-        place_id, viewpoint = self._whereabouts.at(time)
+        self._visits.hear(speech.text, time, utterance_id)
+        place_id, viewpoint = self._visits.at(time)
         utterance = Utterance(
             id=utterance_id,
             time=time,
@@ -63,16 +63,19 @@ class UtteranceWriter:
             place_id=place_id,
             viewpoint=viewpoint,
         )
-        self._introductions.hear(utterance, company, [f for f in lips if lips[f] < 0])
+        self._introductions.hear(utterance, recent_speakers, [f for f in lips if lips[f] < 0])
         utterance = replace(utterance, named_ids=named_in(store.entity_index, speech.text))
-        self._place_earlier(utterance)
+        self._attribute_earlier(utterance)
         if speaker is None:
-            self._unplaced = [*self._unplaced, (utterance, speech)][-_MOST_UNPLACED:]
+            self._unattributed = [*self._unattributed, (utterance, speech)][-_MAX_UNATTRIBUTED:]
         self._save(utterance)
         return utterance
 
     def _with_introduction(self, lips: dict[str, float], names: list[str]) -> dict[str, float]:
-        """People introduce themselves to the robot's face, and a known name points to its own."""
+        """Return the lip evidence, raised for a face that is probably introducing itself.
+
+        That is a face with moving lips that is either the only one or already has the spoken name.
+        """
         entity_index = self._store.entity_index
         namesakes = {person for name in names for person in entity_index.named(name, "person")}
         moving = [face for face, weight in lips.items() if weight > 0]
@@ -87,21 +90,21 @@ class UtteranceWriter:
         backdate(self._store, utterance.speaker_id, utterance.time)
         self._store.jobs.add(job_kinds.FACTS, utterance.id)
 
-    def _place_earlier(self, latest: Utterance) -> None:
-        """A first "Hello?" is too short to start a person, but matches once the voice is known."""
+    def _attribute_earlier(self, latest: Utterance) -> None:
+        """Attribute earlier utterances that were too short to identify to a voice now known."""
         if latest.speaker_id is None:
             return
-        unplaced, self._unplaced = self._unplaced, []
-        for earlier, speech in unplaced:
-            if abs(latest.time - earlier.time) > CONVERSATION:
+        unattributed, self._unattributed = self._unattributed, []
+        for earlier, speech in unattributed:
+            if abs(latest.time - earlier.time) > CONVERSATION_TIMEOUT:
                 continue
-            if speech.voice is None and latest.time - earlier.end <= SAME_BREATH:
+            if speech.voice is None and latest.time - earlier.end <= CONTINUATION_GAP:
                 speaker_id: str | None = latest.speaker_id
             else:
                 speaker_id = self._speakers.likely_among(speech, [latest.speaker_id])
             if speaker_id is None:
-                self._unplaced.append((earlier, speech))
+                self._unattributed.append((earlier, speech))
                 continue
-            placed = replace(earlier, speaker_id=speaker_id, attribution="context")
-            self._introductions.learn_own_name(placed)
-            self._save(placed)
+            attributed = replace(earlier, speaker_id=speaker_id, attribution="context")
+            self._introductions.learn_own_name(attributed)
+            self._save(attributed)

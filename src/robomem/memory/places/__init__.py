@@ -1,1 +1,1 @@
-"""Places: regions that are given, taught or formed, and the robot's visits to them."""
+"""Places and the robot's visits to them. A place is drawn, named aloud or created automatically."""

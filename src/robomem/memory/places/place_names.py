@@ -1,4 +1,4 @@
-"""What places are called: from what is said in them, and from what stands in them."""
+"""Finds a place's name in speech, or guesses it from the objects seen there."""
 
 import re
 from collections import Counter
@@ -44,7 +44,7 @@ _NOT_IN_A_NAME = {
     "favorite",
 }
 
-#: How strongly each class of object speaks for a room.
+#: For each type of room, the weight of evidence that each object class gives for it.
 _FURNISHINGS: dict[str, dict[str, float]] = {
     "kitchen": {"refrigerator": 2, "oven": 2, "microwave": 2, "toaster": 2, "sink": 1, "bowl": 0.5},
     "bathroom": {"toilet": 3, "toothbrush": 1, "hair drier": 1, "sink": 1},
@@ -56,9 +56,10 @@ _FURNISHINGS: dict[str, dict[str, float]] = {
 
 
 def taught_name(text: str, is_known: Callable[[str], object] = lambda _: False) -> str | None:
-    """The name in "This is the kitchen"; not in "This is the problem" or in a question.
+    """Return the place name taught by a sentence such as "This is the kitchen", or None.
 
-    `is_known` says whether a name is a known place's, which counts whatever its words are.
+    Questions and sentences such as "This is the problem" teach none. A name for which `is_known` is
+    true is accepted even if it has no place noun.
     """
     text = text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     if match := _NAMED_OUTRIGHT.search(text):
@@ -67,7 +68,8 @@ def taught_name(text: str, is_known: Callable[[str], object] = lambda _: False) 
         if match["article"] and is_known(match["name"]):
             return match["name"]
         words = match["name"].lower().split()
-        # The head is the last word, or the one before a number or letter: "bay 4", "ward B".
+        # The head noun is the last word, or the word before a final number or letter ("bay 4",
+        # "ward B").
         head = (
             words[-2]
             if len(words) > 1 and (words[-1].isdigit() or len(words[-1]) == 1)
@@ -86,7 +88,7 @@ def taught_name(text: str, is_known: Callable[[str], object] = lambda _: False) 
 
 
 def likely_name(labels: Collection[str]) -> str | None:
-    """The room that these classes of object suggest, if one stands out."""
+    """Return the type of room that these object classes suggest, or None if none stands out."""
     scores = Counter(
         {
             room: sum(cues.get(label, 0) for label in set(labels))

@@ -1,4 +1,4 @@
-"""Places that a user draws."""
+"""Defines the places that a user draws on the map, and marks places as private."""
 
 from msgspec.structs import replace
 
@@ -19,7 +19,7 @@ from robomem.store.store import Store
 def define_place(
     store: Store, name: str, region: Region | None, private: bool | None = None
 ) -> str:
-    """Add a place, or redraw the one of that name. Returns its id."""
+    """Add a place, or redraw the one with this name, and return its id."""
     name, time = checked_name(name), now()
     with store.transaction():
         entity_index = store.entity_index
@@ -29,7 +29,7 @@ def define_place(
             if entity_index.names(p)[0].source != "guessed"
         ]
         place = (
-            _own_part(store, entity_index[known[0]], name_key(name))
+            _editable_copy(store, entity_index[known[0]], name_key(name))
             if known
             else new_entity(store, "place", "place", time, name_key(name), store.robot)
         )
@@ -39,7 +39,7 @@ def define_place(
         ):
             give_name(store, place.id, name, "user", time)
         if redrawn:
-            _claim_what_lies_inside(store, place.id)
+            _reassign_records(store, place.id)
         if private is not None:
             mark_private(store, place.id, private)
     return place.id
@@ -51,7 +51,7 @@ def mark_private(store: Store, place_id: str, private: bool) -> None:
         if place.kind != "place":
             raise BadInput(f"{store.entity_index.display(place_id)} is not a place")
         if private:
-            store.put(replace(_own_part(store, place, place.id), private=True))
+            store.put(replace(_editable_copy(store, place, place.id), private=True))
             return
         for member in store.get_many(store.entity_index.members(place_id), Entity):
             if member.private and belongs_to_a_peer(store, member):
@@ -62,8 +62,11 @@ def mark_private(store: Store, place_id: str, private: bool) -> None:
                 store.put(replace(member, private=False))
 
 
-def _own_part(store: Store, place: Entity, cause: str) -> Entity:
-    """Only its own robot changes a place, so this robot changes one of its own, linked to that."""
+def _editable_copy(store: Store, place: Entity, cause: str) -> Entity:
+    """Return a record of the place that this robot may change.
+
+    For another robot's place, that is a new entity merged into it.
+    """
     if not belongs_to_a_peer(store, place):
         return place
     own = new_entity(store, "place", "place", now(), cause, store.robot)
@@ -71,20 +74,22 @@ def _own_part(store: Store, place: Entity, cause: str) -> Entity:
     return own
 
 
-def _claim_what_lies_inside(store: Store, place_id: str) -> None:
-    """What happened there before the place was drawn happened in it."""
+def _reassign_records(store: Store, place_id: str) -> None:
+    """Update the place of past records after a place's region was drawn or changed."""
     region_index = RegionIndex(store)
     for record in store.scan(*OBSERVATION_TYPES, Evidence):
         assert isinstance(record, Observation | Evidence)
         pose = record.viewpoint.pose
         if pose is None or record.origin != store.robot:
             continue
-        holder = region_index.holding(getattr(record, "position", None) or pose.position)
-        if holder == record.place_id or place_id not in (holder, record.place_id):
+        containing_id = region_index.place_containing(
+            getattr(record, "position", None) or pose.position
+        )
+        if containing_id == record.place_id or place_id not in (containing_id, record.place_id):
             continue
-        store.put(replace(record, place_id=holder))
+        store.put(replace(record, place_id=containing_id))
         if isinstance(record, Sighting | Absence):
             store.jobs.add(job_kinds.TEXT_INDEX, record.id)
         episode = store.get(getattr(record, "episode_id", None), Episode)
         if episode is not None and episode.keyframe_ids[:1] == (record.id,):
-            store.put(replace(episode, place_id=holder))
+            store.put(replace(episode, place_id=containing_id))

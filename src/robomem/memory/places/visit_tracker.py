@@ -1,4 +1,4 @@
-"""Follows the robot from place to place, forming and naming places on the way."""
+"""Records the robot's visits to places, and creates and names places as it moves."""
 
 import math
 from datetime import datetime, timedelta
@@ -17,13 +17,14 @@ from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
 FORMED_RADIUS_M = 2.5
-#: The robot must be in another place this long before its visit ends.
-_SETTLE = timedelta(seconds=1)
-#: With no news of the robot for this long, nothing is known of where it is.
-_STALE = timedelta(seconds=60)
-#: Without poses, a taught place is believed for this long.
-_TAUGHT_FOR = timedelta(minutes=10)
-_WRITE_EVERY = timedelta(seconds=5)
+#: The robot must stay in another place this long before its visit ends, so that borders do not
+#: flicker.
+_DEBOUNCE = timedelta(seconds=1)
+#: The robot's place is unknown after this long without a pose.
+_POSE_TIMEOUT = timedelta(seconds=60)
+#: A robot without poses is assumed to stay this long in the place that someone last named.
+_TAUGHT_PLACE_TIMEOUT = timedelta(minutes=10)
+_WRITE_INTERVAL = timedelta(seconds=5)
 
 
 class VisitTracker:
@@ -36,32 +37,36 @@ class VisitTracker:
         self._leaving_since: datetime | None = None
 
     def at(self, time: datetime) -> tuple[str | None, Viewpoint]:
-        """Where the robot was at a recent time."""
+        """Return the robot's place id and viewpoint at a recent time."""
         visit = self._visit
         if visit is not None and time < visit.time:
             earlier = self._store.select(Visit, until=time, newest_first=True, limit=1)
-            visit = earlier[0] if earlier and time <= earlier[0].end + _SETTLE * 3 else None
-        if visit is None or time - visit.end > (_STALE if visit.viewpoint.pose else _TAUGHT_FOR):
+            visit = earlier[0] if earlier and time <= earlier[0].end + _DEBOUNCE * 3 else None
+        if visit is None or time - visit.end > (
+            _POSE_TIMEOUT if visit.viewpoint.pose else _TAUGHT_PLACE_TIMEOUT
+        ):
             return None, Viewpoint()
         return visit.place_id, visit.viewpoint
 
     def move(self, pose: Pose, time: datetime) -> None:
-        """A visit's viewpoint is the robot's latest pose in it."""
+        """Extend the current visit or start a new one. A visit keeps the robot's latest pose."""
         visit = self._visit
-        place_id = self._region_index.holding(pose.position) or self._form(pose, time).id
+        place_id = (
+            self._region_index.place_containing(pose.position) or self._create_place(pose, time).id
+        )
         entity_index = self._store.entity_index
-        if visit is None or visit.place_id is None or abs(time - visit.end) > _STALE:
+        if visit is None or visit.place_id is None or abs(time - visit.end) > _POSE_TIMEOUT:
             self._begin(place_id, pose, time)
         elif time < visit.end:
             return
         elif entity_index.canonical(place_id) == entity_index.canonical(visit.place_id):
             self._leaving_since = None
             self._visit = replace(visit, end=time, viewpoint=Viewpoint(robot=pose))
-            if self._written_end is None or time - self._written_end >= _WRITE_EVERY:
+            if self._written_end is None or time - self._written_end >= _WRITE_INTERVAL:
                 self.flush()
         else:
             self._leaving_since = self._leaving_since or time
-            if time - self._leaving_since >= _SETTLE or time - visit.end > 2 * _SETTLE:
+            if time - self._leaving_since >= _DEBOUNCE or time - visit.end > 2 * _DEBOUNCE:
                 self._begin(place_id, pose, self._leaving_since)
 
     def flush(self) -> None:
@@ -70,7 +75,7 @@ class VisitTracker:
             self._written_end = self._visit.end
 
     def lose_track(self) -> None:
-        """End the visit, unless it rests on a taught name, which no pose will bring back."""
+        """End the current visit, unless the place is known only from speech and has no pose."""
         if self._visit is not None and self._visit.viewpoint.pose is not None:
             self.flush()
             self._visit = None
@@ -87,7 +92,7 @@ class VisitTracker:
         )
         self.flush()
 
-    def _form(self, pose: Pose, time: datetime) -> Entity:
+    def _create_place(self, pose: Pose, time: datetime) -> Entity:
         place = new_entity(self._store, "place", "place", time, self._stream, pose.xyz, time)
         region = Region(pose.frame, pose.map_id, (pose.xyz[:2],), FORMED_RADIUS_M)
         place = replace(place, region=region)
@@ -95,7 +100,7 @@ class VisitTracker:
         return place
 
     def hear(self, text: str, time: datetime, utterance_id: str) -> None:
-        """Learn from "This is the kitchen"."""
+        """Name the current place if the text is a sentence such as "This is the kitchen"."""
         entity_index = self._store.entity_index
         name = taught_name(
             text,
@@ -116,7 +121,7 @@ class VisitTracker:
             if entity_index.names(p)[0].source != "guessed"
         ]
         if pose is not None:
-            place_id = here_id if here_id and not names else self._form(pose, time).id
+            place_id = here_id if here_id and not names else self._create_place(pose, time).id
         elif namesakes:
             place_id = namesakes[0]
         else:
@@ -128,7 +133,7 @@ class VisitTracker:
             self._begin(place_id, pose, max(time, self._visit.end) if self._visit else time)
 
     def guess_name(self, place_id: str, time: datetime) -> None:
-        """Name a place by what was seen there, unless someone has named it."""
+        """Name a place after the objects seen there, unless a person has named it."""
         store, entity_index = self._store, self._store.entity_index
         if any(name.source != "guessed" for name in entity_index.names(place_id)):
             return
@@ -140,14 +145,14 @@ class VisitTracker:
         give_name(store, place_id, name, "guessed", time)
         regions = self._region_index.regions()
         for other in store.entity_index.named(name, "place"):
-            touching = any(
-                _touch(regions.get(place_id), regions.get(m)) for m in entity_index.members(other)
+            overlaps = any(
+                _overlap(regions.get(place_id), regions.get(m)) for m in entity_index.members(other)
             )
-            if touching and may_link(store, place_id, other):
+            if overlaps and may_link(store, place_id, other):
                 link(store, place_id, other, "name", time)
 
 
-def _touch(first: Region | None, second: Region | None) -> bool:
+def _overlap(first: Region | None, second: Region | None) -> bool:
     return (
         first is not None
         and second is not None

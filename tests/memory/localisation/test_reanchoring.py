@@ -13,14 +13,14 @@ def stay(start, end, mugs, x=0.0, **errors):
     return [seen(t, x, mugs, **errors) for t in looks(start, end)]
 
 
-def verdicts(store):
+def changes(store):
     moves = [sighting for sighting in store.select(Sighting) if sighting.moved_from]
     return len(moves), len(store.select(Absence))
 
 
 def assert_unchanged(store, mugs, within_m=0.05):
     assert latest_spots(store) == pytest.approx(np.array(sorted(mugs.values())), abs=within_m)
-    assert verdicts(store) == (0, 0)
+    assert changes(store) == (0, 0)
 
 
 @pytest.mark.parametrize("error", [shift(0.5), shift(0, -0.5), shift(yaw_deg=15), shift(6, 2, 90)])
@@ -42,14 +42,14 @@ def test_what_was_seen_before_the_localiser_started_is_brought_into_the_map(stor
 
 
 def drive_along_the_row(drift_at):
-    """Out on odometry alone, and corrected at the far end."""
+    """Drive out on odometry alone, and get a localiser correction at the far end."""
     out = [seen(t, 2 * t, ROW, drift_at(2 * t)) for t in looks(0, 5.5)]
     corrected = {"drift": drift_at(10), "odom_in_map": np.linalg.inv(drift_at(10))}
     return out + stay(5.5, 6, ROW, 10, **corrected), corrected
 
 
 def veering(x):
-    """The heading is off by 0.6 degrees more with each metre."""
+    """Return a drift whose heading error grows by 0.6 degrees with each metre."""
     rate = np.radians(0.6)
     arc = shift(np.sin(rate * x) / rate, (1 - np.cos(rate * x)) / rate, 0.6 * x)
     return arc @ shift(-x)
@@ -69,12 +69,12 @@ def test_an_error_that_was_there_from_the_start_doubles_nothing_on_the_way_back(
 
 
 @pytest.mark.parametrize("detected", [True, False])
-def test_verdicts_from_a_wrong_pose_are_withdrawn_by_its_correction(store, detected):
+def test_changes_from_a_wrong_pose_are_withdrawn_by_its_correction(store, detected):
     record(store, stay(0, 2, MUG))
     error, mugs = shift(0.5), MUG if detected else {}
     wrong = stay(100, 103, mugs, drift=error)
     writer = record(store, wrong, stream="later", finish=False)
-    assert verdicts(store) != (0, 0)
+    assert changes(store) != (0, 0)
     writer.write(seen(103, 0, mugs, error, np.linalg.inv(error)))
     writer.settle(None)
     assert_unchanged(store, MUG)
@@ -83,28 +83,28 @@ def test_verdicts_from_a_wrong_pose_are_withdrawn_by_its_correction(store, detec
 @pytest.mark.parametrize(
     ("mugs", "expected"), [({}, (0, 1)), ({"mug": (0.7, 2.0)}, (1, 0))], ids=["gone", "moved"]
 )
-def test_verdicts_wait_until_the_map_stops_jumping(store, mugs, expected):
+def test_changes_wait_until_the_map_stops_jumping(store, mugs, expected):
     record(store, stay(0, 2, MUG))
     restless = [
         seen(t, 0, mugs, odom_in_map=shift(0, 0.3 * (t % 1 > 0))) for t in looks(100, 106.5)
     ]
     writer = record(store, restless, stream="later", finish=False)
-    assert verdicts(store) == (0, 0)
+    assert changes(store) == (0, 0)
     for percept in stay(106.5, 112, mugs):
         writer.write(percept)
-    assert verdicts(store) == expected
+    assert changes(store) == expected
 
 
 @pytest.mark.parametrize(("silent_from_m", "gone"), [(-5, 0), (1, 1), (-10, 1)])
-def test_verdicts_wait_while_a_regular_localiser_is_silent(store, silent_from_m, gone):
-    """One that never corrects, as with perfect odometry, is not silent."""
+def test_changes_wait_while_a_regular_localiser_is_silent(store, silent_from_m, gone):
+    """A localiser that never corrects, as with perfect odometry, does not count as lost."""
     record(store, stay(0, 2, MUG))
     approach = [
         seen(110 + x, x, {}, odom_in_map=shift(0.001 * min(x, silent_from_m)))
         for x in looks(-10, 1)
     ]
     record(store, approach, stream="later")
-    assert verdicts(store) == (0, gone)
+    assert changes(store) == (0, gone)
 
 
 def test_a_reset_of_odometry_moves_nothing(store):

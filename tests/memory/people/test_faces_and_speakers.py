@@ -20,7 +20,7 @@ def speakers(store):
 
 
 def showing(start, end, *whos, talker=None, **options):
-    """Faces side by side. The talker's lips follow speech from a second in, for three seconds."""
+    """Show faces side by side. The talker's lips follow the speech from 1 s to 4 s."""
     spoken = (start + 1, start + 4)
     return [
         view(
@@ -49,7 +49,7 @@ def test_a_poor_face_starts_nobody_but_is_recognised_once_known(store):
     assert len(store.select(Sighting, about=people(store))) == 2
 
 
-def test_a_glimpse_in_the_unsure_band_is_given_to_nobody(store):
+def test_a_brief_face_between_the_thresholds_is_given_to_nobody(store):
     record(store, showing(0, 2, "ana"), showing(100, 100.5, "ana", cosine=0.6))
     assert len(people(store)) == len(store.select(Sighting)) == 1
 
