@@ -147,7 +147,9 @@ def test_a_pause_keeps_out_questions_and_a_planners_reports(open_memory):
     assert memory.store.sequence == sequence
 
 
-@pytest.mark.parametrize("name", ["the washroom", "The Wash-Room", "our wäshroom", "WASH_ROOM"])
+@pytest.mark.parametrize(
+    "name", ["the washroom", "The Wash-Room", "our wäshroom", "WASH_ROOM", "in the washroom"]
+)
 def test_a_private_place_is_known_by_any_spelling(open_memory, name):
     memory = open_memory()
     memory.add_place("Washroom", private=True)

@@ -15,17 +15,17 @@ from robomem.records.times import NS_PER_S, to_ns
 #: A robot without poses that is told which place it is in is assumed to stay there for this long.
 _REPORTED_PLACE_TIMEOUT_NS = 600 * NS_PER_S
 
-_DETERMINER = re.compile(r"^\W*(?:the|an?|our|my|your)[\W_]+(?=\w)")
+_LEADING_WORDS = re.compile(r"^\W*(?:(?:in|inside|at|the|an?|our|my|your)[\W_]+(?=\w))+")
 
 
 def place_key(name: str) -> str:
     """Normalise a place name by dropping its article, case, accents, spaces and punctuation.
 
-    "The Wash-Room" and "washroom" have the same key.
+    "The Wash-Room", "in the washroom" and "washroom" have the same key.
     """
     folded = unicodedata.normalize("NFKD", name).casefold()
     letters = "".join(each for each in folded if not unicodedata.combining(each))
-    return re.sub(r"[\W_]+", "", _DETERMINER.sub("", letters)) or folded.strip()
+    return re.sub(r"[\W_]+", "", _LEADING_WORDS.sub("", letters)) or folded.strip()
 
 
 class PrivacyRules(msgspec.Struct, frozen=True, kw_only=True):

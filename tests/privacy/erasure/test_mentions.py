@@ -40,6 +40,8 @@ def marked(name, text, others=(), sense=None):
         ("Renee", "Rene\u0301e and Renée.", "X and X."),
         ("Łukasz Sørensen", "Lukasz met Mr Sorensen.", "X met Mr X."),
         ("Anne-Sofie", "Anne Sofie came.", "X came."),
+        ("Una D'Arcy", "una darcy met Ms D\u2019Arcy.", "X met Ms X."),
+        ("Ilse de la Rue", "Dr de la Rue came.", "Dr X came."),
         ("Ольга", "ОЛЬГА больна", "X больна"),
         ("प्रिया", "प्रिया बीमार है।", "X बीमार है।"),
         ("王小红", "我看见王小红了", "我看见X了"),
@@ -68,6 +70,10 @@ def test_the_ordinary_forms_of_a_name_are_found(name, text, left):
         ("Ilse", "Ilses coat.", [], ["Ilses"]),
         ("Ilse", "It is in the Ilse room.", [("place", "Ilse room")], ["Ilse room"]),
         ("王小红", "小红病了", [], ["小红"]),
+        ("Ilse the Painter", "Call the painter.", [], ["the painter"]),
+        ("鈴木ゆい", "鈴木さんとゆいちゃん", [], ["鈴木", "ゆい"]),
+        ("Ольга", "Позвони Ольге и Олегу", [], ["Ольге"]),
+        ("خالد", "قلت لخالد", [], ["لخالد"]),
         ("王红", "王红梅病了", [("person", "王红梅")], []),
     ],
 )
@@ -128,3 +134,12 @@ def test_the_model_tells_a_name_from_a_word_that_is_spelt_alike():
             wrong.append(text)
     assert wrong == []
     assert len(unsure) <= 4, unsure
+
+
+@pytest.mark.models
+def test_a_title_that_suggests_a_relative_is_left_in_doubt():
+    library = ModelLibrary()
+    sense = WordSense(lambda: library.load("masked_lm", library.choose("masked_lm")))
+    text = "Mr Varga met Mrs Varga."
+    assert marked("Helen Varga", text, sense=sense) == ("Mr Varga met Mrs X.", ["Varga"])
+    assert marked("Pavel Varga", text, sense=sense) == ("Mr X met Mrs Varga.", ["Varga"])

@@ -25,6 +25,9 @@ _INSIDE_A_NAME = re.compile(r"[\s_\-'\u2019・·]*|\.\s?")
 _NEGATION = re.compile(r"['\u2019]t\b", re.IGNORECASE)
 #: The dictionary lacks words such as "he", "so" and "the", and most of those are this short.
 _SHORT_WORD = 3
+#: A case ending or an attached preposition adds at most this many letters to a name's stem.
+_MAX_AFFIX_LETTERS = 3
+_MIN_STEM_LETTERS = 3
 _SUREST_FIRST: tuple[Role, ...] = ("full", "first", "last", "fragment")
 
 
@@ -43,6 +46,19 @@ def scrubbed(text: str, mentions: Iterable[NameMention]) -> str:
     for start, end, _ in sorted(mentions, key=lambda mention: -mention.start):
         text = text[:start] + STAND_IN + text[end:]
     return text
+
+
+def _is_inflection(word: str, name: str) -> bool:
+    """Return whether the word is the name with a case ending or a prefix, as in Russian or Arabic.
+
+    The name's last letter may change. A short name must be whole, or too many words would match.
+    """
+    stem = name[:-1] if len(name) > _MIN_STEM_LETTERS + 1 else name
+    return (
+        len(stem) >= _MIN_STEM_LETTERS
+        and len(word) - len(stem) <= _MAX_AFFIX_LETTERS
+        and (word.startswith(stem) or word.endswith(name))
+    )
 
 
 class MentionFinder:
@@ -105,7 +121,11 @@ class MentionFinder:
         word = words[first]
         bare = (word.key.removesuffix("s"),)  # "Lenas room"
         is_name = bare in self._roles and text[word.start].isupper()
-        return bare if is_name and not is_dictionary_word(word.key) else ()
+        if is_name and not is_dictionary_word(word.key):
+            return bare
+        if text[word.start : word.end].isascii():
+            return ()
+        return next((k for k in self._roles if len(k) == 1 and _is_inflection(word.key, k[0])), ())
 
     def _is_named_after_them(self, key: Key, other: Name) -> bool:
         runs = (key[i : i + length] for length in self._lengths for i in range(len(key)))
@@ -125,13 +145,17 @@ class MentionFinder:
             is_short = len(key[0]) <= _SHORT_WORD and (role != "full" or written.islower())
             is_ambiguous = is_short or is_dictionary_word(key[0])
             sense = self._sense.of(text, *span, is_ambiguous=is_ambiguous)
+        elif role == "last" and written.islower() and is_dictionary_word(key[-1]):
+            sense = "unsure"  # Such as "the builder" for "Bob the Builder".
         if sense == "other":
             return None
         if other := self._others.get(key):
             return NameMention(*span, f"{written!r} may also mean {other.name} ({other.entity_id})")
         if sense == "unsure" or role == "fragment" or (len(written) == 1 and is_unspaced(written)):
             return NameMention(*span, f"{written!r} may not be a person's name here")
-        if words[first].key != key[0] or self._is_in_another_name(text, words, first, end, key):
+        if words[first].key != key[0]:
+            return NameMention(*span, f"{written!r} may be a form of their name, or another word")
+        if self._is_in_another_name(text, words, first, end, key):
             return NameMention(*span, f"{written!r} may be part of someone else's name")
         return NameMention(*span)
 
@@ -152,12 +176,21 @@ class MentionFinder:
             return False
         before = words[first - 1]
         gap = text[before.end : words[first].start]
-        if before.key in TITLES:  # "Mr Silva" is not Mrs Silva
-            return any(own[0] in TITLES and own[1:] == key for own in self._roles)
+        if before.key in TITLES:
+            return self._is_another_title(before.key, key)
         return (
             (gap == "-" or (gap == " " and role == "last"))
             and self._is_another_name(text, before)
             and not (first == 1 and is_dictionary_word(before.key))  # "Tell Silva"
+        )
+
+    def _is_another_title(self, title: str, key: Key) -> bool:
+        """Return whether the title suggests a relative: "Mr Silva" for Mrs Silva or Lena Silva."""
+        if any(own[0] in TITLES and own[1:] == key for own in self._roles):
+            return True
+        first_names = [own for own, role in self._roles.items() if role == "first" and own != key]
+        return bool(first_names) and not any(
+            self._sense.title_suits(title, " ".join(name)) for name in first_names
         )
 
     def _is_another_name(self, text: str, word: TextToken) -> bool:

@@ -21,6 +21,7 @@ _WORD = re.compile(
 _LATIN_LETTER = re.compile(r"LATIN SMALL (?:LETTER|LIGATURE) (?:DOTLESS )?([A-Z]{1,2})\b")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"})
 _HAN_OR_HANGUL_NAME = re.compile("[\u3400-\u9fff\uac00-\ud7a3]{2,4}")
+_HAN_THEN_KANA_NAME = re.compile(f"([\u3400-\u9fff]+)([\u3041-\u3096{_KATAKANA}]+)")
 
 TITLES = frozenset({"mr", "mrs", "ms", "miss", "mx", "dr", "doctor", "prof", "professor", "sir"})
 
@@ -64,7 +65,8 @@ def forms_of(name: str) -> set[NameForm]:
     "Dr Lena Müller" also gives "Lena", "Muller" and "Mueller".
     """
     name = unicodedata.normalize("NFC", name)
-    return _forms(name) | _forms(name.translate(_UMLAUTS))
+    run_together = re.sub(r"(?<=\w)['\u2019-](?=\w)", "", name)  # "O'Brien" is also "OBrien".
+    return _forms(name) | _forms(name.translate(_UMLAUTS)) | _forms(run_together)
 
 
 def _forms(name: str) -> set[NameForm]:
@@ -77,8 +79,12 @@ def _forms(name: str) -> set[NameForm]:
     elif _HAN_OR_HANGUL_NAME.fullmatch(name):
         middle = len(name) // 2
         forms |= {NameForm(key_of(part), "fragment") for part in (name[:middle], name[middle:])}
+    elif match := _HAN_THEN_KANA_NAME.fullmatch(name):
+        forms |= {NameForm(key_of(part), "fragment") for part in match.groups()}
     for index, part in enumerate(parts):
         is_particle = part.islower() and not name.islower()  # the "van" of "Ana van Dijk"
+        if is_particle and 0 < index < len(parts) - 1:
+            forms.add(NameForm(key_of(" ".join(parts[index:])), "last"))
         if part != name and not is_particle and sum(map(str.isalpha, part)) > 1:
             forms.add(NameForm(key_of(part), "last" if index == len(parts) - 1 else "first"))
     return {form for form in forms if form.key}

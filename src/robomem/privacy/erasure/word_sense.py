@@ -23,6 +23,13 @@ _SURNAMES = ("Smith", "Johnson", "Jones", "Williams")
 #: Thresholds on the log ratio of a typical name's probability to that of the word itself.
 _NAME_ABOVE, _OTHER_BELOW = -1.7, -4.0
 _CONTEXT_CHARACTERS = 200
+#: The pronoun that each gendered title implies, and then the other one.
+_PRONOUNS = {
+    **dict.fromkeys(("mr", "sir"), ("he", "she")),
+    **dict.fromkeys(("mrs", "ms", "miss"), ("she", "he")),
+}
+#: A title does not suit a name if the other pronoun is this many times as likely to follow it.
+_MAX_PRONOUN_ODDS = 3.0
 
 CALENDAR_WORDS = frozenset(word.lower() for word in (*calendar.month_name, *calendar.day_name))
 
@@ -57,6 +64,19 @@ class WordSense:
         if self._scores[key] > _NAME_ABOVE:
             return "name"
         return "other" if is_ambiguous and self._scores[key] < _OTHER_BELOW else "unsure"
+
+    def title_suits(self, title: str, first_name: str) -> bool:
+        """Return False if the model expects the other gender of this name, as for "Mr" and "Lena".
+
+        That is only a guess, so use it to leave a mention in doubt and never to rule one out.
+        """
+        if title not in _PRONOUNS or (model := self._model) is None:
+            return True
+        before = f"{first_name.title()} said that "
+        if (key := (before, title, "")) not in self._scores:
+            own, other = model.log_probabilities(before, " was tired.", _PRONOUNS[title])
+            self._scores[key] = other - own
+        return bool(self._scores[key] < np.log(_MAX_PRONOUN_ODDS))
 
     def load(self) -> None:
         """Fetch and load the model now, so that this does not happen while the store is locked."""
