@@ -88,18 +88,18 @@ def test_short_speech_keeps_its_words_if_it_tells_of_anything(memory, world):
         world.say(on_day(day), "Ana", text, "hall")
     world.see(on_day(20), "Ana", "hall")
     finish_jobs(memory.store)
-    appraisal = EvictionScorer(
+    scorer = EvictionScorer(
         memory.store, memory.settings.zone, ProtectedRecords(memory.store, at(on_day(21)))
     )
-    list(appraisal.run())
-    fates = {
-        memory.store.get(offer.id).text: (tier, offer.fate)
-        for tier, offers in appraisal.offers.items()
-        for offer in offers
-        if memory.store.get(offer.id, Utterance)
+    list(scorer.run())
+    retention = {
+        memory.store.get(candidate.id).text: (tier, candidate.retention)
+        for tier, candidates in scorer.candidates.items()
+        for candidate in candidates
+        if memory.store.get(candidate.id, Utterance)
     }
-    assert fates["Gas leak!"] == fates["The boiler burst."] == ("notable", "keep_words")
-    assert fates["Oh yes."] == fates["Hello."] == ("old_routine", "drop_words")
+    assert retention["Gas leak!"] == retention["The boiler burst."] == ("notable", "keep_words")
+    assert retention["Oh yes."] == retention["Hello."] == ("old_routine", "drop_words")
 
 
 def test_what_must_stay_does_under_any_budget(memory, world):
@@ -174,7 +174,9 @@ def test_a_forgotten_person_leaves_the_summaries_and_does_not_return(memory, wor
     fortnight(world)
     words = (on_day(1), "Ben", "My locker code is quartzlemon.", "hall")
     said = world.say(*words)
-    Summariser(memory.store, memory.settings.zone).fold(at(on_day(1)).date(), {said: "keep_words"})
+    Summariser(memory.store, memory.settings.zone).summarise_day(
+        at(on_day(1)).date(), {said: "keep_words"}
+    )
     assert [hit.type for hit in memory.search("quartzlemon", types="summary,utterance")] == [
         "summary"
     ]

@@ -26,7 +26,7 @@ def test_a_routine_is_learnt_on_its_fifth_day_and_ends_when_it_stops(memory, wor
                 world.see(on_day(day, 14), "Rosa", "hall")
                 world.see(on_day(day, 15), None, "porch", label="person")
     memory.consolidate()
-    assert habits(memory, ANYONE) == []  # Those whom a log does not name are not one visitor.
+    assert habits(memory, ANYONE) == []  # Unnamed people in a log are not one visitor.
     assert habits(memory, "Ana", 3) == []
     assert habits(memory, "Ana", 4) == ["Ana is in the kitchen most mornings."]
     assert sorted(habits(memory, "Ana")) == [
@@ -77,7 +77,7 @@ def test_confidence_falls_fastest_for_the_kind_of_fact_that_changes_most(memory,
         return {fact.kind: fact.confidence for fact in memory.show("Ana", at=at(on_day(day))).facts}
 
     assert confidences(0) == {"role": 0.8, "preference": 0.8}
-    assert confidences(9)["preference"] > 0.75  # none had changed yet
+    assert confidences(9)["preference"] > 0.75  # No preference has changed yet.
     late = confidences(300)
     assert late["role"] > 0.6 > 0.3 > late["preference"]
 
@@ -94,7 +94,7 @@ def test_an_object_that_stays_put_is_believed_longer_than_one_that_roams(memory,
         for name in ("vase", "keys", "spare keys", "old vase")
     )
     assert vase > 0.85 > 0.5 > keys
-    assert old > spare + 0.15  # each is new, and is judged by its class
+    assert old > spare + 0.15  # Both objects are new, so each takes the rate of its class.
 
 
 def gallery(world, entity_id, modality, direction, model="model"):

@@ -115,7 +115,7 @@ def test_a_waiting_trace_is_dropped_if_its_subject_is_forgotten_first(memory, wo
 
 
 def test_closing_gives_up_on_a_writer_that_never_ends(memory, world, monkeypatch, caplog):
-    monkeypatch.setattr(traces, "_LONGEST_WAIT_S", 0.01)
+    monkeypatch.setattr(traces, "_FLUSH_TIMEOUT_S", 0.01)
     world.see(0, "keys", "hall")
     with Memory.open(memory.store.folder, memory.settings) as asking, memory.store.transaction():
         asking.where("keys")
@@ -124,8 +124,8 @@ def test_closing_gives_up_on_a_writer_that_never_ends(memory, world, monkeypatch
 
 
 def test_only_the_latest_traces_stay_unless_reported_on_or_pinned(memory, world, monkeypatch):
-    monkeypatch.setattr(traces, "MOST_TRACES", 3)
-    monkeypatch.setattr(traces, "BATCH", 2)
+    monkeypatch.setattr(traces, "MAX_TRACES", 3)
+    monkeypatch.setattr(traces, "PRUNE_BATCH", 2)
     world.see(0, "keys", "hall")
     ids = []
     for day in range(10, 0, -1):  # The time that is asked about does not make a trace old.

@@ -94,7 +94,7 @@ def test_it_holds_before_any_job_has_run_and_after_the_turns_are_summarised(tmp_
         turns = memory.store.select(Utterance, Note, since=at())
         for dropped in (None, [], turns[::2], turns):
             if dropped is not None:
-                summariser.fold(at().date(), {turn.id: "keep_words" for turn in dropped})
+                summariser.summarise_day(at().date(), {turn.id: "keep_words" for turn in dropped})
             for asker, expected in AUDIENCES.items():
                 assert secrets_in(readable(memory, asker)) == expected
         assert secrets_in(readable(memory, "Kit", 8 * HOUR)) == {"7305"}
@@ -112,7 +112,9 @@ def test_no_secret_comes_out_under_the_tightest_budget(tmp_path):
     with opened(tmp_path, lines, wait=True) as memory:
         memory.trust("Jon")
         for turn in memory.store.select(Utterance):
-            Summariser(memory.store, timezone.utc).fold(turn.time.date(), {turn.id: "keep_words"})
+            Summariser(memory.store, timezone.utc).summarise_day(
+                turn.time.date(), {turn.id: "keep_words"}
+            )
         assert memory.consolidate(budget_mb=0.001).thinned
         assert secrets_in(readable(memory, "Ida")) == {"Tromso"}
         assert secrets_in(readable(memory, "Jon")) == set()

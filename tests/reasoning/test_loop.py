@@ -16,7 +16,7 @@ SEARCH = Call("search", {"text": "tea", "k": 2})
 
 
 class Scripted:
-    """Makes its calls, and then cites `evidence` or else all that it was shown."""
+    """A policy that makes the given calls, then cites `evidence` or all that it was shown."""
 
     def __init__(self, *calls, evidence=None):
         self.calls, self.evidence, self.shown = calls, evidence, []

@@ -6,7 +6,7 @@ import pytest
 from robomem.memory import corrections
 from robomem.recall.browsing import floor_plan as floors
 from robomem.recall.browsing.cards import cards
-from robomem.recall.browsing.timeline import EPISODES_A_PAGE, Cursor, timeline_page
+from robomem.recall.browsing.timeline import EPISODES_PER_PAGE, Cursor, timeline_page
 from robomem.recall.snapshot import Snapshot
 from robomem.records.episodes import Episode
 from tests.support.memories import at
@@ -33,7 +33,7 @@ def test_pages_hold_each_episode_once_in_both_directions(store, count, instants)
     assert [i for page in pages for i in page] == [
         episode.id for episode in store.select(Episode, newest_first=True)
     ]
-    assert all(len(page) == EPISODES_A_PAGE for page in pages[:-1])
+    assert all(len(page) == EPISODES_PER_PAGE for page in pages[:-1])
     assert [page for _, page in walk(cursors[-1], "newer")] == list(pages[::-1])
 
     store.put(Episode(id="new", time=at(5000), end=at(5001)))
@@ -55,7 +55,7 @@ def test_cards_count_as_people_do_and_are_found_by_former_names(world):
 
 
 def test_a_crowded_map_shows_the_latest_and_finds_the_rest(world, monkeypatch):
-    monkeypatch.setattr(floors, "MOST_MARKERS", 2)
+    monkeypatch.setattr(floors, "MAX_MARKERS", 2)
     for second, name in enumerate(("mug", "keys", "lamp", "mug")):
         world.see(second, name, "hall")
     crowded, sought = (floors.floor(now(world.store), words) for words in ("", "key"))

@@ -38,7 +38,7 @@ def memory(open_memory, no_learning):
 
 @pytest.fixture
 def front_ends(memory, capsys):
-    """For each front end, a function that calls an operator with the given tool arguments."""
+    """Return for each front end a function that calls an operator with the given arguments."""
 
     def python(operator, given):
         keywords = {a.parameter: given[a.name] for a in operator.arguments if a.name in given}
@@ -75,7 +75,7 @@ def front_ends(memory, capsys):
 
 
 def example(argument):
-    """A valid value that is not the default."""
+    """Return a valid value for the argument that is not its default."""
     if argument.is_time:
         return at(30).isoformat()
     text = argument.choices[-1] if argument.choices else "mug"
@@ -193,7 +193,7 @@ def test_the_search_types_are_those_that_are_indexed():
 
 
 def test_the_model_tools_stay_short():
-    """A small model on the robot reads all of them in every round."""
+    """A small model on the robot reads every tool description in every round."""
     specs = map(tools.model_tool, OPERATORS.values())
     lengths = [len(json.dumps([spec.name, spec.description, spec.schema])) for spec in specs]
     assert sum(lengths) / len(lengths) < 520

@@ -1,1 +1,1 @@
-"""Summaries, habits, merges, the disk budget, and what is unusual."""
+"""Background upkeep: summaries, routines, deduplication, eviction and anomaly detection."""

@@ -1,4 +1,4 @@
-"""Tells of a stranger, a person or an object where, or when, none is usual."""
+"""Detects strangers, and people or objects in an unusual place or at an unusual time."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -16,63 +16,65 @@ from robomem.store.entity_index import name_key
 from robomem.store.reader import StoreReader
 from robomem.store.summarised import presence
 
-#: How far back it looks. People's ways change faster than the spots where a thing may turn up.
-WINDOW_DAYS, _PEOPLE_DAYS = 365, 120
+#: The days of history used for objects, and for people, whose habits change faster.
+WINDOW_DAYS, _PEOPLE_WINDOW_DAYS = 365, 120
 #: Nothing is unusual before this many days are on record.
-_LEAST_DAYS = 5
-#: One person is in fewer places than a household, so it takes longer to know where never.
-_LEAST_OWN_DAYS = 14
-#: Rare is what happened on no more than this share of the days.
-_RARE = 0.03
-#: An intruder who comes back is still one, so strangers are usual only from a greater share.
-_RARE_STRANGERS = 0.06
-#: Whoever does something rare on a greater share of days has no habit to depart from.
-_ERRATIC = 0.1
-#: In the first days all is new, which says nothing of that.
-_SETTLING_DAYS = 3
-#: A newly known thing that roams, and lately found a new spot, has not yet shown all its haunts.
+_MIN_DAYS = 5
+#: One person visits fewer places than a household, so their own pattern takes longer to learn.
+_MIN_PERSON_DAYS = 14
+#: An event is rare if it happened on at most this share of days.
+_RARE_SHARE = 0.03
+#: Strangers must be seen on a larger share of days to be usual, as an intruder may come back.
+_RARE_STRANGER_SHARE = 0.06
+#: An entity that does something rare on more than this share of days is erratic, and raises no
+#: alert.
+_ERRATIC_SHARE = 0.1
+#: Everything is new in the first days, so they do not count towards being erratic.
+_WARM_UP_DAYS = 3
+#: A recently discovered object that moves around raises no alert while it still turns up in new
+#: spots.
 _YOUNG_DAYS, _EXPLORING_DAYS = 35, 14
 #: An unnamed person who has come on this many days is no stranger.
 _FAMILIAR_DAYS = 3
-_ONE_VISIT = timedelta(hours=1)
-#: Someone who is about at one hour makes those this near usual too. Strangers keep looser hours.
-_NEAR_HOURS, _NEAR_STRANGERS_HOURS = 1, 2
-#: By day, people turn up in every room at some hour or other.
-_SMALL_HOURS = range(6)
-#: A day of the week is one of rest if people came on at most this share of so many or more.
-_REST_SHARE, _LEAST_WEEKS = 0.1, 3
-#: With no place's name to go by, positions this near are one spot.
-_NEAR_M = 1.5
-#: All the people whom a log gives no name are one entity.
+_ALERT_COOLDOWN = timedelta(hours=1)
+#: Presence at one hour also makes this many hours on each side usual. Strangers get a wider margin.
+_HOUR_TOLERANCE, _STRANGER_HOUR_TOLERANCE = 1, 2
+#: Place and hour are tested together only at night. By day, people enter any room at any hour.
+_NIGHT_HOURS = range(6)
+#: A weekday is a day off if people came in at most this share of weeks, given enough weeks.
+_DAY_OFF_SHARE, _MIN_WEEKS = 0.1, 3
+#: When no place is known, positions within this distance are one spot.
+_SAME_SPOT_M = 1.5
+#: The one entity that stands for all the people who have no name in an observation log.
 ANYONE = make_id("person", "any in a log")
 _PEOPLE, _STRANGERS, _ACTIVE = "people", "strangers", "active"
 
 
-class _Sign(NamedTuple):
-    """One way to be unusual: `key` is rare among the days of `among`."""
+class _RarityTest(NamedTuple):
+    """Tests whether `key` happened on at most `share` of the days on which `among` happened."""
 
     key: tuple[Hashable, ...]
     among: Hashable
-    least_days: int
+    min_days: int
     share: float
     reason: str
 
 
 class AnomalyDetector:
-    """Give it what is seen and heard in order of time. It judges each by the days before."""
+    """Judges each sighting or utterance against the days before. Feed it records in time order."""
 
     def __init__(self, store: StoreReader, zone: tzinfo):
         self._store = store
         self._zone = zone
-        #: The days on which each thing happened, as ordinals in rising order.
+        #: For each kind of event, the days on which it happened, as date ordinals in rising order.
         self._days: dict[Hashable, list[int]] = defaultdict(list)
         self._spots: dict[str, dict[Hashable, str]] = defaultdict(dict)
         self._last_spot: dict[str, Hashable] = {}
-        self._raised: dict[str, datetime] = {}
+        self._last_alert: dict[str, datetime] = {}
         self._entity_index = store.entity_index
 
     def catch_up(self) -> None:
-        """With the names and merges that were stored since."""
+        """Pick up the names and merges that were stored since the last call."""
         self._entity_index = self._store.entity_index
 
     def see(self, record: Sighting | Utterance) -> Event | None:
@@ -93,8 +95,8 @@ class AnomalyDetector:
         if not days or day > days[-1]:
             days.append(day)
 
-    def _count(self, key: Hashable, day: int, window: int = _PEOPLE_DAYS) -> int:
-        """On how many of the days before."""
+    def _count(self, key: Hashable, day: int, window: int = _PEOPLE_WINDOW_DAYS) -> int:
+        """Return on how many of the `window` days before `day` the event happened."""
         days = self._days.get(key, ())
         return bisect_left(days, day) - bisect_left(days, day - window)
 
@@ -102,15 +104,17 @@ class AnomalyDetector:
         days = self._days.get(key)
         return not days or days[-1] < day
 
-    def _departs(self, sign: _Sign, day: int, window: int = _PEOPLE_DAYS) -> tuple[int, int] | None:
-        """On how few of how many days it happened before, if that makes it unusual."""
-        seen, total = self._count(sign.key, day, window), self._count(sign.among, day, window)
-        if seen > sign.share * total or total < _SETTLING_DAYS:
+    def _rare_counts(
+        self, test: _RarityTest, day: int, window: int = _PEOPLE_WINDOW_DAYS
+    ) -> tuple[int, int] | None:
+        """If the event is unusual, return (days on which it happened, days observed)."""
+        seen, total = self._count(test.key, day, window), self._count(test.among, day, window)
+        if seen > test.share * total or total < _WARM_UP_DAYS:
             return None
-        novelty = ("novel", *sign.key[:2])
-        is_erratic = self._count(novelty, day, window) > _ERRATIC * total
+        novelty = ("novel", *test.key[:2])
+        is_erratic = self._count(novelty, day, window) > _ERRATIC_SHARE * total
         self._mark(novelty, day)
-        return None if is_erratic or total < sign.least_days else (seen, total)
+        return None if is_erratic or total < test.min_days else (seen, total)
 
     def _place(self, record: Sighting | Utterance) -> tuple[str | None, str]:
         if record.place_id is None:
@@ -130,15 +134,15 @@ class AnomalyDetector:
             is_stranger = who.id == ANYONE or self._count(who.id, day) < _FAMILIAR_DAYS
         place_id, there = self._place(record)
         if is_stranger:
-            reason = self._why_no_stranger(place_id, there, hour, day)
+            reason = self._stranger_reason(place_id, there, hour, day)
         else:
-            reason = self._why_not_them(who.id, place_id, there, hour, day)
+            reason = self._known_person_reason(who.id, place_id, there, hour, day)
         if reason is None and self._is_new_today(who.id, day):
-            reason = self._why_not_today(local, is_stranger)
+            reason = self._day_off_reason(local, is_stranger)
 
         end = min(record.end, record.time + timedelta(days=1)).astimezone(self._zone)
         last_hour = end.hour + 24 * (end.toordinal() - day)
-        near = _NEAR_STRANGERS_HOURS if is_stranger else _NEAR_HOURS
+        near = _STRANGER_HOUR_TOLERANCE if is_stranger else _HOUR_TOLERANCE
         hours = {each % 24 for each in range(hour - near, last_hour + near + 1)}
         groups = [who.id, *[_STRANGERS] * is_stranger, *[_PEOPLE] * bool(names or not is_stranger)]
         for group in groups:
@@ -150,65 +154,81 @@ class AnomalyDetector:
         for each in hours:
             self._mark(("then", place_id, each), day)
 
-        raised = self._raised.get(who.id)
-        if reason is None or (raised is not None and abs(record.time - raised) < _ONE_VISIT):
+        last_alert = self._last_alert.get(who.id)
+        if reason is None or (
+            last_alert is not None and abs(record.time - last_alert) < _ALERT_COOLDOWN
+        ):
             return None
-        self._raised[who.id] = record.time
+        self._last_alert[who.id] = record.time
         shown = self._entity_index.display(who.id, record.time)
         shown = (f"A stranger, {shown}," if names else "A stranger") if is_stranger else shown
         what = f"{shown} was {there or 'here'} at {local:%H:%M}"
         return self._event("unusual_person", record, who, what, reason)
 
-    def _why_no_stranger(self, place_id: str | None, there: str, hour: int, day: int) -> str | None:
+    def _stranger_reason(self, place_id: str | None, there: str, hour: int, day: int) -> str | None:
         total = self._count(_ACTIVE, day)
-        if total < _LEAST_DAYS:
+        if total < _MIN_DAYS:
             return None
         seen, where = min(
             (self._count(("in", _STRANGERS, place_id), day), there or "here"),
             (self._count(("at", _STRANGERS, hour), day), "here at this hour"),
             key=lambda counted: counted[0],
         )
-        # The household's own people were strangers on the first day.
-        if seen > max(min(2, total // _LEAST_DAYS), _RARE_STRANGERS * total):
+        # A few days are tolerated, because the household's own people were strangers at first.
+        if seen > max(min(2, total // _MIN_DAYS), _RARE_STRANGER_SHARE * total):
             return None
-        return f"a stranger was {where} on {_of(seen, total)}"
+        return f"a stranger was {where} on {_days_phrase(seen, total)}"
 
-    def _why_not_today(self, local: datetime, is_stranger: bool) -> str | None:
-        """A workplace that has people on most days is empty on some days of the week."""
+    def _day_off_reason(self, local: datetime, is_stranger: bool) -> str | None:
+        """Return a reason if a place that usually has people is normally empty on this weekday."""
         day, weekday = local.toordinal(), local.weekday()
         weeks = self._count(("on", _ACTIVE, weekday), day)
-        if weeks < _LEAST_WEEKS or 2 * self._count(_PEOPLE, day) < self._count(_ACTIVE, day):
+        if weeks < _MIN_WEEKS or 2 * self._count(_PEOPLE, day) < self._count(_ACTIVE, day):
             return None
         seen = self._count(("on", _PEOPLE, weekday), day)
         strangers = self._count(("on", _STRANGERS, weekday), day) if is_stranger else 0
-        if max(seen, strangers) > _REST_SHARE * weeks:
+        if max(seen, strangers) > _DAY_OFF_SHARE * weeks:
             return None
         return _reason("anyone was here", seen, weeks, f"{local:%A}s")
 
-    def _why_not_them(
+    def _known_person_reason(
         self, who: str, place_id: str | None, there: str, hour: int, day: int
     ) -> str | None:
         name = self._entity_index.display(who)
-        signs = [
-            _Sign(
-                ("at", _PEOPLE, hour), _PEOPLE, _LEAST_DAYS, _RARE, "anyone was about at this hour"
+        tests = [
+            _RarityTest(
+                ("at", _PEOPLE, hour),
+                _PEOPLE,
+                _MIN_DAYS,
+                _RARE_SHARE,
+                "anyone was about at this hour",
             ),
-            _Sign(("at", who, hour), who, _LEAST_OWN_DAYS, 0, f"{name} was about at this hour"),
+            _RarityTest(
+                ("at", who, hour), who, _MIN_PERSON_DAYS, 0, f"{name} was about at this hour"
+            ),
         ]
         if place_id is not None:
-            signs += [
-                _Sign(
-                    ("in", _PEOPLE, place_id), _PEOPLE, _LEAST_DAYS, _RARE, f"anyone was {there}"
+            tests += [
+                _RarityTest(
+                    ("in", _PEOPLE, place_id),
+                    _PEOPLE,
+                    _MIN_DAYS,
+                    _RARE_SHARE,
+                    f"anyone was {there}",
                 ),
-                _Sign(("in", who, place_id), who, _LEAST_OWN_DAYS, 0, f"{name} was {there}"),
+                _RarityTest(("in", who, place_id), who, _MIN_PERSON_DAYS, 0, f"{name} was {there}"),
             ]
-        if place_id is not None and hour in _SMALL_HOURS:
+        if place_id is not None and hour in _NIGHT_HOURS:
             claim = f"anyone was {there} at this hour"
-            signs.append(_Sign(("then", place_id, hour), _PEOPLE, _LEAST_DAYS, _RARE / 3, claim))
+            tests.append(
+                _RarityTest(("then", place_id, hour), _PEOPLE, _MIN_DAYS, _RARE_SHARE / 3, claim)
+            )
         found = [
-            (sign, self._departs(sign, day)) for sign in signs if self._is_new_today(sign.key, day)
+            (test, self._rare_counts(test, day))
+            for test in tests
+            if self._is_new_today(test.key, day)
         ]
-        return next((_reason(sign.reason, *counts) for sign, counts in found if counts), None)
+        return next((_reason(test.reason, *counts) for test, counts in found if counts), None)
 
     def _object(self, record: Sighting, thing: Entity, local: datetime) -> Event | None:
         spot, there = self._spot(record, thing.id)
@@ -224,16 +244,16 @@ class AnomalyDetector:
                 for each in self._spots[thing.id]
             }
             usual = max(days_in, key=days_in.__getitem__, default=None)
-            # A thing that roams has its haunts, so only a new spot is news. One that stays put is
-            # out of place the second time too.
-            roams = self._count(("away", thing.id), day, WINDOW_DAYS) > max(1, _RARE * total)
-            if days_in.get(spot, 0) <= _ERRATIC * total:
-                sign = _Sign(key, thing.id, _LEAST_DAYS, 0 if roams else _ERRATIC, "")
+            # For an object that moves around, only a new spot is unusual. One that normally stays
+            # put is out of place the second time too.
+            roams = self._count(("away", thing.id), day, WINDOW_DAYS) > max(1, _RARE_SHARE * total)
+            if days_in.get(spot, 0) <= _ERRATIC_SHARE * total:
+                test = _RarityTest(key, thing.id, _MIN_DAYS, 0 if roams else _ERRATIC_SHARE, "")
                 is_young = roams and total < _YOUNG_DAYS
                 is_exploring = (
                     is_young and self._count(("novel", *key[:2]), day, _EXPLORING_DAYS) > 0
                 )
-                counts = self._departs(sign, day, WINDOW_DAYS)
+                counts = self._rare_counts(test, day, WINDOW_DAYS)
                 counts = None if is_exploring else counts
             if usual not in (None, spot):
                 self._mark(("away", thing.id), day)
@@ -248,11 +268,15 @@ class AnomalyDetector:
             return None
         name = self._entity_index.display(thing.id, record.time)
         home = self._spots[thing.id][usual]
-        reason = f"the usual place is {home}, and I saw it here on {_of(*counts)}"
+        reason = f"the usual place is {home}, and I saw it here on {_days_phrase(*counts)}"
         return self._event("unusual_object", record, thing, f"I saw the {name} {there}", reason)
 
     def _spot(self, seen: Sighting, thing_id: str) -> tuple[Hashable, str]:
-        """A log's word for the support is steady. A camera's varies, so there the place decides."""
+        """Return a key and a phrase for the spot of a sighting.
+
+        A log's support label is reliable. A camera's varies, so for camera sightings the place
+        decides.
+        """
         known = self._spots[thing_id]
         place_id, there = self._place(seen)
         spot: Hashable = None
@@ -285,28 +309,29 @@ class AnomalyDetector:
 
 def _is_near(one: Position, other: Position) -> bool:
     distance_m = one.distance_m(other)
-    return distance_m is not None and distance_m <= _NEAR_M
+    return distance_m is not None and distance_m <= _SAME_SPOT_M
 
 
-def _of(seen: int, total: int, days: str = "days") -> str:
+def _days_phrase(seen: int, total: int, days: str = "days") -> str:
     return f"{seen or 'none'} of the {total} {days} before"
 
 
 def _reason(claim: str, seen: int, total: int, days: str = "days") -> str:
     if not claim.startswith("anyone"):
-        return f"{claim} on {_of(seen, total)}"
+        return f"{claim} on {_days_phrase(seen, total)}"
     if seen:
-        return f"{claim.replace('anyone', 'someone I know', 1)} on only {_of(seen, total, days)}"
+        claim = claim.replace("anyone", "someone I know", 1)
+        return f"{claim} on only {_days_phrase(seen, total, days)}"
     return f"{claim.replace('anyone', 'nobody I know', 1)} on any of the {total} {days} before"
 
 
 def unusual_events(
     store: StoreReader, zone: tzinfo, since: datetime | None = None, until: datetime | None = None
 ) -> Iterator[Event]:
-    """What a watch would have raised, oldest first."""
-    watch = AnomalyDetector(store, zone)
+    """Replay the history through an `AnomalyDetector`, and yield its events, oldest first."""
+    detector = AnomalyDetector(store, zone)
     start = since and since - timedelta(days=WINDOW_DAYS)
     for record in presence(store, start, until):
-        event = watch.see(record)
+        event = detector.see(record)
         if event is not None and event.time >= (since or event.time):
             yield event

@@ -1,4 +1,4 @@
-"""Merges entities that were kept apart while unsure, once more has been seen of them."""
+"""Merges duplicate entities, once there are enough samples to be sure that they are the same."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,16 +18,20 @@ from robomem.store.entity_index import name_key
 from robomem.store.peers import belongs_to_a_peer
 from robomem.store.store import Store
 
-#: A gallery's centre is less noisy than one sample, so it has to clear `same` by this share.
-_STRICTER = 0.15
-#: The next likest must be this much less alike, or it could as well be that one.
-_MARGIN = 0.05
+#: A gallery's centroid is less noisy than one sample, so it must beat the `same` threshold by this
+#: share of the gap up to 1.
+_CENTROID_MARGIN = 0.15
+#: The best match must beat the second best by this cosine, or the pair is ambiguous.
+_RUNNER_UP_MARGIN = 0.05
 _SAME_SPOT_M = 0.5
-_COMPARED = 500
+_MAX_COMPARED_SIGHTINGS = 500
 
 
 def merge_duplicates(store: Store, thresholds: ThresholdsFor) -> Iterator[Link | None]:
-    """Likeness alone never merges objects, as many are made alike."""
+    """Yield the new link, or None, for each pair of entities that are each other's best match.
+
+    Appearance alone never merges objects, because many objects are identical products.
+    """
     galleries: dict[tuple[Modality, str], dict[str, list[Sample]]] = defaultdict(
         lambda: defaultdict(list)
     )
@@ -41,10 +45,10 @@ def merge_duplicates(store: Store, thresholds: ThresholdsFor) -> Iterator[Link |
             continue
         try:
             limits = thresholds(model)
-        except BadInput:  # a model of a robot that runs another release
+        except BadInput:  # The model is unknown here: its robot runs another release.
             continue
         for one, other, cosine in _mutual_best(owners, limits.different):
-            made = None
+            new_link = None
             with store.transaction():
                 entity_index = store.entity_index
                 if entity_index.get(one) and entity_index.get(other):
@@ -52,53 +56,57 @@ def merge_duplicates(store: Store, thresholds: ThresholdsFor) -> Iterator[Link |
                     if modality == "voice" and newer in faces:
                         older, newer = newer, older
                     two_faces = modality == "voice" and {one, other} <= faces
-                    if not two_faces and _suffices(store, older, newer, cosine, limits):
+                    if not two_faces and _should_merge(store, older, newer, cosine, limits):
                         time = _last_evidence(store, [*owners[one], *owners[other]])
-                        made = link(store, newer, older, "likeness", time)
-            yield made
+                        new_link = link(store, newer, older, "likeness", time)
+            yield new_link
 
 
-def _mutual_best(owners: dict[str, list[Sample]], least: float) -> list[tuple[str, str, float]]:
+def _mutual_best(
+    owners: dict[str, list[Sample]], min_cosine: float
+) -> list[tuple[str, str, float]]:
     ids = sorted(owners)
-    centres = unit(np.stack([np.mean([s.embedding.values for s in owners[i]], 0) for i in ids]))
+    centroids = unit(np.stack([np.mean([s.embedding.values for s in owners[i]], 0) for i in ids]))
     best: list[tuple[int, float, float]] = []
-    for index, centre in enumerate(centres):
-        cosines = np.append(centres @ centre, -1.0)
+    for index, centroid in enumerate(centroids):
+        cosines = np.append(centroids @ centroid, -1.0)
         cosines[index] = -1.0
         second, first = np.argsort(cosines)[-2:]
         best.append((int(first), float(cosines[first]), float(cosines[second])))
     return [
         (ids[index], ids[other], cosine)
         for index, (other, cosine, second) in enumerate(best)
-        if index < other < len(ids) and best[other][0] == index and cosine > least
-        if cosine - max(second, best[other][2]) >= _MARGIN
+        if index < other < len(ids) and best[other][0] == index and cosine > min_cosine
+        if cosine - max(second, best[other][2]) >= _RUNNER_UP_MARGIN
     ]
 
 
-def _suffices(store: Store, older: str, newer: str, cosine: float, limits: Thresholds) -> bool:
+def _should_merge(store: Store, older: str, newer: str, cosine: float, limits: Thresholds) -> bool:
     entity_index = store.entity_index
     one, other = entity_index[older], entity_index[newer]
     if one.origin == other.origin and belongs_to_a_peer(store, one):
         return False  # Only that robot knows whether it saw them side by side.
     if one.kind != other.kind or not may_link(store, newer, older):
         return False
-    ours, theirs = _seen(store, older), _seen(store, newer)
-    if _together(ours, theirs):
+    ours, theirs = _sightings_and_absences(store, older), _sightings_and_absences(store, newer)
+    if _were_seen_together(ours, theirs):
         return False
     names = [{name_key(name.name) for name in entity_index.names(i)} for i in (older, newer)]
     if names[0] & names[1]:
         return cosine >= (limits.same + limits.different) / 2
     if one.kind == "person":
-        return cosine >= limits.same + _STRICTER * (1 - limits.same)
+        return cosine >= limits.same + _CENTROID_MARGIN * (1 - limits.same)
     if one.label != other.label or colours_clash(one.colour, other.colour) or cosine < limits.same:
         return False
-    return _took_over(ours, theirs)
+    return _is_continuation(ours, theirs)
 
 
-def _seen(store: Store, entity_id: str) -> list[Sighting | Absence]:
-    """Oldest first, with what is folded."""
+def _sightings_and_absences(store: Store, entity_id: str) -> list[Sighting | Absence]:
+    """Return the entity's sightings and absences, oldest first, including summarised ones."""
     about = store.entity_index.members(entity_id)
-    found = store.select(Sighting, Absence, about=about, newest_first=True, limit=_COMPARED)
+    found = store.select(
+        Sighting, Absence, about=about, newest_first=True, limit=_MAX_COMPARED_SIGHTINGS
+    )
     for summary in store.select(Summary, about=about):
         found += (r for r in summary.stand_ins() if isinstance(r, Sighting | Absence))
     return sorted(
@@ -106,7 +114,7 @@ def _seen(store: Store, entity_id: str) -> list[Sighting | Absence]:
     )
 
 
-def _together(ours: list[Sighting | Absence], theirs: list[Sighting | Absence]) -> bool:
+def _were_seen_together(ours: list[Sighting | Absence], theirs: list[Sighting | Absence]) -> bool:
     spans = sorted(
         (seen.time, seen.end, side)
         for side, records in enumerate((ours, theirs))
@@ -121,8 +129,8 @@ def _together(ours: list[Sighting | Absence], theirs: list[Sighting | Absence]) 
     return False
 
 
-def _took_over(older: list[Sighting | Absence], newer: list[Sighting | Absence]) -> bool:
-    """The newer has been seen again and again where the older was, or since that one left."""
+def _is_continuation(older: list[Sighting | Absence], newer: list[Sighting | Absence]) -> bool:
+    """Return whether the newer object was seen repeatedly in the older's spot, or after it left."""
     before, after = ([r for r in side if isinstance(r, Sighting)] for side in (older, newer))
     if not before or len(after) < 2 or before[-1].end > after[0].time:
         return False

@@ -1,4 +1,4 @@
-"""Keeps a memory within its disk budget: keyframes go first, then routine detail, then the rest."""
+"""Keeps a memory within its disk budget, by evicting keyframes, routine detail, then the rest."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -19,59 +19,60 @@ from robomem.records.summaries import Summary
 from robomem.store.disk import SMALL_CHANGE_BYTES
 from robomem.store.store import Store
 
-#: Dropping goes on to this share of the budget, so that it is not due again at once.
-_TARGET = 0.92
-#: A record with its vector and index entries, on the high side, so that a round drops too few.
+#: Eviction continues down to this share of the budget, so that it is not needed again at once.
+_TARGET_SHARE = 0.92
+#: A high estimate of a record's size with its vector and index entries, so that no batch evicts too
+#: much.
 _RECORD_BYTES = 3000
-_LEAST_ROUND = 8
-#: With this share of its pages empty, the database's size says too little about its content.
-_GAPPY = 0.3
+_MIN_BATCH = 8
+#: Above this share of free pages, the file size says little about the content, so it is compacted.
+_MAX_FREE_SHARE = 0.3
 
 
 class DiskBudget:
-    """`index` gives new summaries their vectors, which take room too."""
+    """Enforces a size limit. `index` embeds new summaries, since their vectors take space too."""
 
     def __init__(
         self,
         store: Store,
         zone: tzinfo,
         summariser: Summariser,
-        most_bytes: int,
+        max_bytes: int,
         index: Callable[[], object],
     ):
         self._store = store
         self._zone = zone
         self._summariser = summariser
-        self._most_bytes = most_bytes
+        self._max_bytes = max_bytes
         self._index = index
-        self._is_loose = False
-        #: How many records went, by type, with "keyframe" for the pictures.
+        self._needs_compaction = False
+        #: The number of records evicted, by type, with "keyframe" for the pictures.
         self.dropped: Counter[str] = Counter()
         self.packed = self.thinned = 0
 
     def is_met(self) -> bool:
-        return self._store.space.size() <= self._most_bytes
+        return self._store.space.size() <= self._max_bytes
 
     def enforce(self, now: datetime) -> Iterator[None]:
-        """Each step is short, but for the ones that rewrite the database."""
+        """Evict until the budget is met, yielding between steps. Only compaction steps are long."""
         if self.is_met():
             return
-        self._is_loose = self._store.space.free() > 0
-        keeping = ProtectedRecords(self._store, now)
-        appraisal = EvictionScorer(self._store, self._zone, keeping)
-        yield from appraisal.run()
-        offers = appraisal.offers
+        self._needs_compaction = self._store.space.free() > 0
+        protected = ProtectedRecords(self._store, now)
+        scorer = EvictionScorer(self._store, self._zone, protected)
+        yield from scorer.run()
+        candidates = scorer.candidates
         for stage in (
-            partial(self._drop_keyframes, offers["keyframe"]),
-            partial(self._drop_records, offers["old_routine"]),
+            partial(self._drop_keyframes, candidates["keyframe"]),
+            partial(self._drop_records, candidates["old_routine"]),
             self._pack_months,
-            partial(self._drop_records, offers["routine"]),
-            partial(self._drop_records, offers["notable"]),
+            partial(self._drop_records, candidates["routine"]),
+            partial(self._drop_records, candidates["notable"]),
             self._thin,
         ):
             if self._excess() > 0:
-                yield from stage(keeping)
-            if self._is_loose and not self.is_met():
+                yield from stage(protected)
+            if self._needs_compaction and not self.is_met():
                 self._compact()
                 yield
             if self.is_met():
@@ -79,118 +80,127 @@ class DiskBudget:
 
     def _excess(self) -> float:
         space = self._store.space
-        return space.size() - space.free() - _TARGET * self._most_bytes
+        return space.size() - space.free() - _TARGET_SHARE * self._max_bytes
 
-    def _tidy(self) -> None:
+    def _index_and_prune(self) -> None:
         self._index()
         self._store.space.drop_removals([*OBSERVATION_TYPES, Episode, Evidence, Summary, Trace])
         self._store.space.drop_needless_jobs()
 
     def _compact(self) -> None:
-        self._tidy()
+        self._index_and_prune()
         self._store.compact()
-        self._is_loose = False
+        self._needs_compaction = False
 
     def _drop_keyframes(
-        self, offers: Sequence[EvictionCandidate], keeping: ProtectedRecords
+        self, candidates: Sequence[EvictionCandidate], protected: ProtectedRecords
     ) -> Iterator[None]:
-        for _ in drop_keyframes(self._store, offers, keeping, self._excess()):
+        for _ in drop_keyframes(self._store, candidates, protected, self._excess()):
             self.dropped["keyframe"] += 1
-            self._is_loose = True
+            self._needs_compaction = True
             yield
 
     def _drop_records(
-        self, offers: Sequence[EvictionCandidate], keeping: ProtectedRecords
+        self, candidates: Sequence[EvictionCandidate], protected: ProtectedRecords
     ) -> Iterator[None]:
         space, done = self._store.space, 0
-        while done < len(offers) and (excess := self._excess()) > 0:
-            chosen = offers[done : done + max(_LEAST_ROUND, int(excess / _RECORD_BYTES))]
+        while done < len(candidates) and (excess := self._excess()) > 0:
+            chosen = candidates[done : done + max(_MIN_BATCH, int(excess / _RECORD_BYTES))]
             done += len(chosen)
             by_day: dict[date, list[EvictionCandidate]] = defaultdict(list)
-            for offer in chosen:
-                by_day[self._summariser.day_of(offer.time)].append(offer)
+            for candidate in chosen:
+                by_day[self._summariser.day_of(candidate.time)].append(candidate)
             for day in sorted(by_day):
-                self._drop_from(day, by_day[day], keeping)
+                self._drop_from(day, by_day[day], protected)
                 yield
-            self._tidy()
-            if space.free() > _GAPPY * space.size() and done < len(offers):
+            self._index_and_prune()
+            if space.free() > _MAX_FREE_SHARE * space.size() and done < len(candidates):
                 self._compact()
 
     def _drop_from(
-        self, day: date, offers: Sequence[EvictionCandidate], keeping: ProtectedRecords
+        self, day: date, candidates: Sequence[EvictionCandidate], protected: ProtectedRecords
     ) -> None:
-        store, fates = self._store, {offer.id: offer.fate for offer in offers}
+        store, retention = (
+            self._store,
+            {candidate.id: candidate.retention for candidate in candidates},
+        )
         with store.transaction():
-            keeping.refresh()
-            going = [
+            protected.refresh()
+            evicted = [
                 record
-                for record in store.get_many(fates)
-                if not keeping.holds(record) and not getattr(record, "keyframe_ids", ())
+                for record in store.get_many(retention)
+                if not protected.holds(record) and not getattr(record, "keyframe_ids", ())
             ]
-            # No summary stands for a trace, an outcome or an action.
-            gone: list[Record] = [r for r in going if not isinstance(r, Observation | Episode)]
+            # Traces, outcomes and actions are deleted outright, because summaries do not cover
+            # them.
+            gone: list[Record] = [r for r in evicted if not isinstance(r, Observation | Episode)]
             store.delete(*(record.id for record in gone))
-            self._uncite({record.id for record in gone})
-            if len(gone) < len(going):
-                gone += self._summariser.fold(day, {r.id: fates[r.id] for r in going})
+            self._remove_citations({record.id for record in gone})
+            if len(gone) < len(evicted):
+                gone += self._summariser.summarise_day(
+                    day, {r.id: retention[r.id] for r in evicted}
+                )
         self.dropped.update(record.type for record in gone)
-        self._is_loose |= bool(gone)
+        self._needs_compaction |= bool(gone)
 
-    def _uncite(self, gone: set[str]) -> None:
-        """The sources stay, so that the fact keeps its weight."""
+    def _remove_citations(self, gone: set[str]) -> None:
+        """Remove deleted records from facts' evidence. Sources stay, so weights do not change."""
         for fact in self._store.select(Fact, about=gone) if gone else ():
             if fact.origin == self._store.robot:
                 left = tuple(i for i in fact.observation_ids if i not in gone)
                 self._store.put(replace(fact, observation_ids=left))
 
-    def _summaries(self, keeping: ProtectedRecords) -> list[Summary]:
-        """Oldest first."""
+    def _summaries(self, protected: ProtectedRecords) -> list[Summary]:
+        """Return this robot's summaries that no pin names, oldest first."""
         store = self._store
         return [
             summary
             for summary in store.select(Summary)
-            if summary.origin == store.robot and not keeping.is_target(summary)
+            if summary.origin == store.robot and not protected.is_target(summary)
         ]
 
-    def _pack_months(self, keeping: ProtectedRecords) -> Iterator[None]:
+    def _pack_months(self, protected: ProtectedRecords) -> Iterator[None]:
         months: dict[date, list[str]] = defaultdict(list)
-        for summary in self._summaries(keeping):
+        for summary in self._summaries(protected):
             if summary.period == "day":
                 months[summary.day.replace(day=1)].append(summary.id)
         for summary_ids in months.values():
             if self._excess() <= 0:
                 return
             with self._store.transaction():
-                keeping.refresh()
-                free = [s for s in self._store.get_many(summary_ids) if not keeping.is_target(s)]
+                protected.refresh()
+                free = [s for s in self._store.get_many(summary_ids) if not protected.is_target(s)]
                 packed = self._summariser.pack(summary.id for summary in free)
             self.packed += packed
-            self._is_loose |= packed > 0
-            self._tidy()
+            self._needs_compaction |= packed > 0
+            self._index_and_prune()
             yield
 
-    def _thin(self, keeping: ProtectedRecords) -> Iterator[None]:
-        for count, summary in enumerate(self._summaries(keeping)):
-            if count % _LEAST_ROUND == 0 and self._excess() <= 0:
+    def _thin(self, protected: ProtectedRecords) -> Iterator[None]:
+        for count, summary in enumerate(self._summaries(protected)):
+            if count % _MIN_BATCH == 0 and self._excess() <= 0:
                 return
-            keeping.refresh()
-            if not keeping.is_pinned(summary) and self._summariser.thin(summary.id):
+            protected.refresh()
+            if not protected.is_pinned(summary) and self._summariser.thin(summary.id):
                 self.thinned += 1
-                self._is_loose = True
+                self._needs_compaction = True
             yield
 
 
 def drop_keyframes(
-    store: Store, offers: Sequence[EvictionCandidate], keeping: ProtectedRecords, size_bytes: float
+    store: Store,
+    candidates: Sequence[EvictionCandidate],
+    protected: ProtectedRecords,
+    size_bytes: float,
 ) -> Iterator[None]:
-    """Drop keyframes in order until that much is freed. Yields once for each."""
-    for offer in offers:
+    """Drop keyframes in order until `size_bytes` are freed, yielding after each."""
+    for candidate in candidates:
         if size_bytes <= 0:
             return
         with store.disk.using_reserve(SMALL_CHANGE_BYTES), store.transaction():
-            keeping.refresh()
-            keyframe = store.get(offer.id, Evidence)
-            if keyframe is None or keeping.holds(keyframe):
+            protected.refresh()
+            keyframe = store.get(candidate.id, Evidence)
+            if keyframe is None or protected.holds(keyframe):
                 continue
             episode = store.get(keyframe.episode_id, Episode)
             if episode is not None and episode.open:

@@ -1,4 +1,4 @@
-"""Ranks what a disk budget may drop, by age, importance and use."""
+"""Scores records for eviction by their age, importance and use."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Literal, cast
 
 from robomem.consolidation.anomalies import unusual_events
-from robomem.consolidation.intervals import Fate
+from robomem.consolidation.intervals import RetentionAction
 from robomem.consolidation.pins import ProtectedRecords
 from robomem.memory import job_kinds
 from robomem.memory.facts.grammar import parse
@@ -25,41 +25,42 @@ from robomem.store.store import Store
 
 Tier = Literal["keyframe", "old_routine", "routine", "notable"]
 
-#: Words that were said or noted this often are routine. Small talk is no longer than this.
-_REPEATS, _FEW_WORDS = 3, 3
-_OLD = timedelta(days=7)
-#: A record of this age is worth half a new one.
-_HALF_WORTH = timedelta(days=30)
-_CHANGE, _WORDS, _NOTE, _RARE = 2.0, 2.0, 5.0, 10.0
-#: A keyframe is worth this much more while it is all that is known of its scene.
-_UNREAD = 3.0
+#: Text that was said or noted this many times is routine. Small talk has at most this many words.
+_MIN_REPEATS, _MAX_SMALL_TALK_WORDS = 3, 3
+_OLD_AGE = timedelta(days=7)
+#: A record of this age scores half as much as a new one.
+_HALF_SCORE_AGE = timedelta(days=30)
+_CHANGE_WEIGHT, _SPEECH_WEIGHT, _NOTE_WEIGHT, _RARE_WEIGHT = 2.0, 2.0, 5.0, 10.0
+#: Multiplies the score of a keyframe whose episode has no caption yet, as nothing else shows the
+#: scene.
+_UNCAPTIONED_FACTOR = 3.0
 _STEP_RECORDS = 2000
 
 
 @dataclass(frozen=True, slots=True)
 class EvictionCandidate:
-    worth: float
+    score: float
     id: str
     time: datetime
-    fate: Fate
+    retention: RetentionAction
 
 
 class EvictionScorer:
-    def __init__(self, store: Store, zone: tzinfo, keeping: ProtectedRecords):
+    def __init__(self, store: Store, zone: tzinfo, protected: ProtectedRecords):
         self._store = store
         self._zone = zone
-        self._keeping = keeping
+        self._protected = protected
         latest = store.latest_time(*OBSERVATION_TYPES, Episode, Evidence)
         self._newest = latest and min(latest, present(store).time)
         self._uses: Counter[str] = Counter()
-        self._tellings: Counter[str] = Counter()
-        self._last_tellings: set[str] = set()
-        self._undescribed = store.space.awaited_ids(job_kinds.CAPTION)
+        self._text_counts: Counter[str] = Counter()
+        self._latest_repeat_ids: set[str] = set()
+        self._uncaptioned = store.space.awaited_ids(job_kinds.CAPTION)
         self._cited: set[str] = set()
-        self._judged: set[str] = set()
+        self._answers_with_outcome: set[str] = set()
         self._rare: set[str] = set()
-        #: Each tier, least worth first, once `run` is through.
-        self.offers: dict[Tier, list[EvictionCandidate]] = {
+        #: The candidates in each tier, lowest score first. They are complete when `run` ends.
+        self.candidates: dict[Tier, list[EvictionCandidate]] = {
             "keyframe": [],
             "old_routine": [],
             "routine": [],
@@ -67,14 +68,14 @@ class EvictionScorer:
         }
 
     def run(self) -> Iterator[None]:
-        store, keeping = self._store, self._keeping
+        store, protected = self._store, self._protected
         self._uses.update(i for trace in store.scan(Trace) for i in trace.evidence_ids)
-        self._judged = {outcome.answer_id for outcome in store.scan(Outcome)}
+        self._answers_with_outcome = {outcome.answer_id for outcome in store.scan(Outcome)}
         self._cited = {i for fact in store.scan(Fact) for i in fact.observation_ids}
-        yield from self._count_tellings()
+        yield from self._count_texts()
         self._rare = {event.record_id for event in unusual_events(store, self._zone)}
-        # A picture is worth what the sighting in it is.
-        for seen in (*store.get_many({*self._rare, *self._uses}), *keeping.latest):
+        # A keyframe inherits the uses and the rarity of the sightings that it shows.
+        for seen in (*store.get_many({*self._rare, *self._uses}), *protected.latest):
             if keyframe_id := getattr(seen, "keyframe_id", None):
                 self._uses[keyframe_id] += 1 + self._uses[seen.id]
                 if seen.id in self._rare:
@@ -83,81 +84,82 @@ class EvictionScorer:
         for count, record in enumerate(store.scan(*types)):
             if count % _STEP_RECORDS == 0:
                 yield
-            if not keeping.holds(record):
-                self._offer(record)
-        for offers in self.offers.values():
-            offers.sort(key=lambda offer: (offer.worth, offer.id))
+            if not protected.holds(record):
+                self._add_candidate(record)
+        for candidates in self.candidates.values():
+            candidates.sort(key=lambda candidate: (candidate.score, candidate.id))
 
-    def _count_tellings(self) -> Iterator[None]:
+    def _count_texts(self) -> Iterator[None]:
         latest: dict[object, tuple[datetime, str]] = {}
         for count, record in enumerate(self._store.scan(Utterance, Note)):
             if count % _STEP_RECORDS == 0:
                 yield
-            self._tellings[gist := _gist(cast(Utterance | Note, record).text)] += 1
-            key, telling = (getattr(record, "speaker_id", None), gist), (record.time, record.id)
+            self._text_counts[text := _normalised(cast(Utterance | Note, record).text)] += 1
+            key, occurrence = (getattr(record, "speaker_id", None), text), (record.time, record.id)
             if key not in latest or latest[key][0] <= record.time:
-                latest[key] = telling
-        self._last_tellings = {record_id for _, record_id in latest.values()}
+                latest[key] = occurrence
+        self._latest_repeat_ids = {record_id for _, record_id in latest.values()}
 
-    def _offer(self, record: Record) -> None:
+    def _add_candidate(self, record: Record) -> None:
         age = max(timedelta(), (self._newest or record.time) - record.last_time)
         importance, is_routine = self._importance(record)
         uses = self._uses[record.id]
-        tier: Tier = "old_routine" if age > _OLD else "routine"
+        tier: Tier = "old_routine" if age > _OLD_AGE else "routine"
         if isinstance(record, Evidence):
             if record.kind != "keyframe":
                 return
             tier = "keyframe"
-            importance *= _UNREAD if record.episode_id in self._undescribed else 1
-        elif self._keeping.is_fresh(record) or not PACKABLE_ID.fullmatch(record.id):
+            importance *= _UNCAPTIONED_FACTOR if record.episode_id in self._uncaptioned else 1
+        elif self._protected.is_fresh(record) or not PACKABLE_ID.fullmatch(record.id):
             return
         elif not is_routine:
             tier = "notable"
         elif uses:
             tier = "routine"
-        worth = importance * (1 + uses) / (1 + age / _HALF_WORTH)
-        fate: Fate = "drop_words" if self._is_small_talk(record) else "keep_words"
-        self.offers[tier].append(EvictionCandidate(worth, record.id, record.time, fate))
+        score = importance * (1 + uses) / (1 + age / _HALF_SCORE_AGE)
+        retention: RetentionAction = "drop_words" if self._is_small_talk(record) else "keep_words"
+        self.candidates[tier].append(EvictionCandidate(score, record.id, record.time, retention))
 
     def _is_small_talk(self, record: Record) -> bool:
         return (
             isinstance(record, Utterance)
             and record.id not in self._cited
-            and _says_nothing(record.text)
+            and _is_empty_phrase(record.text)
         )
 
     def _importance(self, record: Record) -> tuple[float, bool]:
-        """And whether the record is routine."""
-        if record.id in self._rare or record.id in self._judged:
-            return _RARE, False
+        """Return the record's importance weight, and whether it is routine."""
+        if record.id in self._rare or record.id in self._answers_with_outcome:
+            return _RARE_WEIGHT, False
         match record:
             case Utterance() | Note():
-                is_repeat = self._tellings[_gist(record.text)] >= _REPEATS
+                is_repeat = self._text_counts[_normalised(record.text)] >= _MIN_REPEATS
                 if self._is_small_talk(record) or (
-                    is_repeat and record.id not in self._last_tellings
+                    is_repeat and record.id not in self._latest_repeat_ids
                 ):
                     return 1.0, True
                 is_cited = record.id in self._cited
-                return _NOTE if is_cited or isinstance(record, Note) else _WORDS, False
+                is_notable = is_cited or isinstance(record, Note)
+                return (_NOTE_WEIGHT if is_notable else _SPEECH_WEIGHT), False
             case Episode() if record.description:
-                return _WORDS, False
+                return _SPEECH_WEIGHT, False
             case Action():
-                return (_WORDS if record.succeeded else _RARE), False
+                return (_SPEECH_WEIGHT if record.succeeded else _RARE_WEIGHT), False
             case Outcome():
-                return _RARE, False
+                return _RARE_WEIGHT, False
         is_change = isinstance(record, Absence) or (
             isinstance(record, Sighting) and record.moved_from is not None
         )
-        return _CHANGE if is_change else 1.0, True
+        return _CHANGE_WEIGHT if is_change else 1.0, True
 
 
 @lru_cache(maxsize=1024)
-def _says_nothing(text: str) -> bool:
-    """ "Oh yes." does, but "Gas leak!" does not, short as it is."""
-    if len(_gist(text).split()) > _FEW_WORDS:
+def _is_empty_phrase(text: str) -> bool:
+    """Return whether a short text has no content: true for "Oh yes.", false for "Gas leak!"."""
+    if len(_normalised(text).split()) > _MAX_SMALL_TALK_WORDS:
         return False
     return not any(w.is_content and w.lower not in INTERJECTIONS for w in parse(text))
 
 
-def _gist(text: str) -> str:
+def _normalised(text: str) -> str:
     return " ".join(re.findall(r"\w+", text.lower()))

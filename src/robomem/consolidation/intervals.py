@@ -1,4 +1,4 @@
-"""Turns one day's records into the spells of its summaries."""
+"""Groups one day's records into the intervals that its summaries store."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -12,24 +12,24 @@ from robomem.records.observations import Absence, Note, Observation, Sighting, U
 from robomem.records.summaries import Interval, Spot
 from robomem.store.entity_index import EntityIndex
 
-#: Readers take a shorter gap for one stay, and nearer positions for one spot, so joining them
-#: changes no answer.
-_LONGEST_GAP = timedelta(minutes=10)
+#: Recall treats a shorter gap as one stay, and closer positions as one spot, so joining such
+#: records changes no answer.
+_MAX_GAP = timedelta(minutes=10)
 _SAME_SPOT_M = 0.75
 
-Foldable = Observation | Episode
-#: What becomes of a record: it goes, and its words with it or not.
-Fate = Literal["keep_words", "drop_words"]
+Summarisable = Observation | Episode
+#: Whether the summary keeps the text of a record that is evicted.
+RetentionAction = Literal["keep_words", "drop_words"]
 
 
 class Topic(NamedTuple):
-    """What one summary is about. Words are filed by whom they name, so that erasure is exact."""
+    """What one summary is about. Text is grouped by whom it names, so that erasure is exact."""
 
     entity_id: str | None
     named_ids: tuple[str, ...] = ()
 
 
-def topic_of(record: Foldable, entity_index: EntityIndex, with_words: bool) -> Topic:
+def topic_of(record: Summarisable, entity_index: EntityIndex, with_words: bool) -> Topic:
     if isinstance(record, Sighting | Absence):
         return Topic(record.entity_id)
     if isinstance(record, Episode):
@@ -41,7 +41,7 @@ def topic_of(record: Foldable, entity_index: EntityIndex, with_words: bool) -> T
     return Topic(record.speaker_id if isinstance(record, Utterance) else None, named)
 
 
-def _spot(record: Foldable, with_words: bool) -> Spot:
+def _spot(record: Summarisable, with_words: bool) -> Spot:
     place_id = record.place_id
     match record:
         case Sighting():
@@ -66,8 +66,8 @@ def _spot(record: Foldable, with_words: bool) -> Spot:
     return Spot(sort="visited", place_id=place_id)
 
 
-class Spots:
-    """Gives like spots one value, so that a summary stores each once."""
+class SpotPool:
+    """Maps nearly equal spots to one shared value, so that a summary stores each once."""
 
     def __init__(self) -> None:
         self._known: dict[Spot, list[Spot]] = defaultdict(list)
@@ -97,16 +97,18 @@ def _is_close(one: Spot, other: Spot) -> bool:
 
 
 def intervals_by_topic(
-    records: Iterable[Foldable], fates: Mapping[str, Fate], entity_index: EntityIndex
+    records: Iterable[Summarisable],
+    retention: Mapping[str, RetentionAction],
+    entity_index: EntityIndex,
 ) -> dict[Topic, tuple[list[Interval], list[str]]]:
-    """For records given oldest first: each topic's spells, and the ids of those with a fate."""
+    """Return each topic's intervals and evicted record ids. `records` must be oldest first."""
     found: dict[Topic, tuple[list[Interval], list[str]]] = defaultdict(lambda: ([], []))
-    spots: dict[Topic, Spots] = defaultdict(Spots)
+    spots: dict[Topic, SpotPool] = defaultdict(SpotPool)
     for record in records:
-        dropped = record.id in fates
+        dropped = record.id in retention
         if isinstance(record, Episode) and not (dropped and record.description):
             continue
-        with_words = isinstance(record, Note) or fates.get(record.id) == "keep_words"
+        with_words = isinstance(record, Note) or retention.get(record.id) == "keep_words"
         topic = topic_of(record, entity_index, with_words)
         spot = spots[topic].shared(_spot(record, with_words))
         intervals, ids = found[topic]
@@ -115,7 +117,7 @@ def intervals_by_topic(
             last
             and (last.spot, last.dropped) == (spot, dropped)
             and spot.text is None
-            and record.time - last.end <= _LONGEST_GAP
+            and record.time - last.end <= _MAX_GAP
         ):
             end = max(last.end, record.end)
             intervals[-1] = last._replace(end=end, observations=last.observations + 1)

@@ -1,4 +1,4 @@
-"""When the disk is nearly full, drops keyframes, and failing that stops the recording."""
+"""Drops keyframes when the disk is nearly full, and stops recording if that is not enough."""
 
 import logging
 import math
@@ -15,7 +15,8 @@ from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
 
-#: Dropping frees this share of the margin beyond the shortage, so that it is not due again at once.
+#: This share of the margin is freed beyond the shortfall, so that eviction is not needed again at
+#: once.
 _OVERSHOOT = 0.25
 _MB = 10**6
 
@@ -24,15 +25,16 @@ class DiskGuard:
     def __init__(self, store: Store, zone: tzinfo):
         self._store = store
         self._zone = zone
-        #: The change sequence when nothing was left to drop. Until it grows, looking is needless.
+        #: The store's change number when nothing was left to drop. No new scan is needed until it
+        #: changes.
         self._exhausted_at: int | None = None
         self.dropped_keyframes = 0
         self._is_stopped = False
 
     def require_room(self, size_bytes: int = 0) -> None:
-        """Call this before recording anything. Raises `DiskFull` if no room can be made.
+        """Make room before recording anything, or raise `DiskFull`.
 
-        Inside a transaction it only checks, as deleted files go when that commits.
+        Inside a transaction it only checks, because files are not deleted until the commit.
         """
         if not self._store.is_in_transaction():
             for _ in self.make_room(size_bytes):
@@ -41,12 +43,12 @@ class DiskGuard:
         self._store.disk.fill_reserve()
 
     def check_room(self, size_bytes: int = 0) -> None:
-        """Raise `DiskFull` unless that much is to spare. It drops nothing."""
-        if (lacking := size_bytes - self._store.disk.headroom_bytes()) > 0:
+        """Raise `DiskFull` unless `size_bytes` are free. Nothing is dropped."""
+        if (shortfall := size_bytes - self._store.disk.headroom_bytes()) > 0:
             self._is_stopped = True
             raise DiskFull(
                 f"the disk of {self._store.folder} is nearly full, so recording has stopped;"
-                f" free {math.ceil(lacking / _MB)} MB or more, or set disk_budget_mb"
+                f" free {math.ceil(shortfall / _MB)} MB or more, or set disk_budget_mb"
                 " and run `robomem consolidate`"
             )
         if self._is_stopped:
@@ -55,25 +57,25 @@ class DiskGuard:
 
     @contextmanager
     def room_to_erase(self) -> Iterator[None]:
-        """Free the reserve on a full disk. If that is too small, keyframes go as well."""
+        """Make room for an erasure: release the disk reserve, and drop keyframes if needed."""
         for _ in self.make_room(self._store.disk.least_headroom_bytes):
             pass
         with self._store.disk.using_reserve():
             yield
 
     def make_room(self, size_bytes: int = 0) -> Iterator[None]:
-        """If that much is not to spare, drop the keyframes of least worth, in short steps."""
+        """Drop the lowest-scoring keyframes, in short steps, until `size_bytes` are free."""
         store, disk = self._store, self._store.disk
         if disk.headroom_bytes() >= size_bytes or self._exhausted_at == store.sequence:
             return
         disk.empty_log()
-        if (lacking := size_bytes - disk.headroom_bytes()) <= 0:
+        if (shortfall := size_bytes - disk.headroom_bytes()) <= 0:
             return
-        keeping = ProtectedRecords(store, now())
-        appraisal = EvictionScorer(store, self._zone, keeping)
-        yield from appraisal.run()
-        before, wanted = self.dropped_keyframes, lacking + _OVERSHOOT * disk.margin_bytes
-        for _ in drop_keyframes(store, appraisal.offers["keyframe"], keeping, wanted):
+        protected = ProtectedRecords(store, now())
+        scorer = EvictionScorer(store, self._zone, protected)
+        yield from scorer.run()
+        before, wanted = self.dropped_keyframes, shortfall + _OVERSHOOT * disk.margin_bytes
+        for _ in drop_keyframes(store, scorer.candidates["keyframe"], protected, wanted):
             self.dropped_keyframes += 1
             yield
         disk.empty_log()

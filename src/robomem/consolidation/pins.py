@@ -1,8 +1,8 @@
-"""What no disk budget may drop."""
+"""Pins, and the other records that are protected from eviction."""
 
 from datetime import datetime, timedelta
 
-from robomem.feedback.actions import founding_ids
+from robomem.feedback.actions import required_action_ids
 from robomem.memory import job_kinds
 from robomem.memory.corrections import find_entity
 from robomem.records.base import Record
@@ -16,18 +16,18 @@ from robomem.records.outcomes import Action
 from robomem.records.summaries import Pin
 from robomem.store.store import Store
 
-#: The recorder may still hold what is younger, and write it again.
-_SETTLED = timedelta(minutes=10)
+#: Younger records are not evicted, because the recorder may still hold them and write them again.
+_MIN_AGE = timedelta(minutes=10)
 
 
 def pin(store: Store, name_or_id: str, time: datetime) -> Pin:
     with store.transaction():
         target_id = _target(store, name_or_id)
         pin_id = store.fresh_id(make_id("pin", store.robot, target_id))
-        made = store.get(pin_id, Pin)
-        made = made or Pin(id=pin_id, time=time, origin=store.robot, target_id=target_id)
-        store.put(made)
-        return made
+        stored = store.get(pin_id, Pin)
+        stored = stored or Pin(id=pin_id, time=time, origin=store.robot, target_id=target_id)
+        store.put(stored)
+        return stored
 
 
 def unpin(store: Store, name_or_id: str) -> Pin:
@@ -36,10 +36,10 @@ def unpin(store: Store, name_or_id: str) -> Pin:
         pins = store.select(Pin, about=store.entity_index.members(target_id))
         if not pins:
             raise BadInput(f"{name_or_id!r} is not pinned; `robomem pins` lists what is")
-        own = [made for made in pins if made.origin == store.robot]
+        own = [each for each in pins if each.origin == store.robot]
         if not own:
             raise BadInput(f"the robot {pins[0].origin} pinned {name_or_id!r}; unpin it there")
-        store.delete(*(made.id for made in own))
+        store.delete(*(each.id for each in own))
         return own[0]
 
 
@@ -51,15 +51,18 @@ def _target(store: Store, name_or_id: str) -> str:
 
 
 class ProtectedRecords:
-    """Entities, names, galleries and facts are never on offer, so it need not list them."""
+    """The records that eviction must keep.
+
+    Entities, names, galleries and facts are never candidates, so they are not listed here.
+    """
 
     def __init__(self, store: Store, now: datetime):
         self._store = store
-        self._settled = now - _SETTLED
+        self._fresh_after = now - _MIN_AGE
         self._pins: list[Pin] | None = None
         self._pinned_entities: set[str] = set()
         self._pinned: set[str] = set()
-        #: The latest sighting and absence of each entity, on which "where is it" rests.
+        #: The latest sighting and absence of each entity, which `where` needs.
         self.latest = [
             record
             for entity in store.entity_index.entities()
@@ -73,23 +76,23 @@ class ProtectedRecords:
         }
         self._needed.update(v.id for v in store.select(Visit, newest_first=True, limit=1))
         self._needed.update(name.observation_id or "" for name in store.select(Name))
-        # The last success and failure of each action on each thing.
-        tried = {(a.action, a.entity_id, a.succeeded): a.id for a in store.select(Action)}
-        self._needed.update(tried.values())
+        # Keep the last success and the last failure of each action on each entity.
+        last_actions = {(a.action, a.entity_id, a.succeeded): a.id for a in store.select(Action)}
+        self._needed.update(last_actions.values())
         for fact in store.select(Fact):
-            self._needed.update(founding_ids(fact))
+            self._needed.update(required_action_ids(fact))
             if not fact.superseded_by:
                 self._needed.update(_last_evidence(fact))
         self.refresh()
 
     def refresh(self) -> None:
-        """Call it inside the transaction that drops, as a user may have pinned meanwhile."""
+        """Reload the pins. Call this in the evicting transaction, as a user may have added one."""
         store = self._store
         pins = store.select(Pin)
         if pins == self._pins:
             return
         self._pins, entity_index = pins, store.entity_index
-        targets = {made.target_id for made in pins}
+        targets = {each.target_id for each in pins}
         self._pinned_entities = {
             m for i in targets if entity_index.get(i) for m in entity_index.members(i)
         }
@@ -99,14 +102,14 @@ class ProtectedRecords:
             found += store.select(Sighting, Absence, Fact, about=self._pinned_entities)
         while found:
             self._pinned.update(record.id for record in found)
-            found = store.get_many({i for r in found for i in _support(r)} - self._pinned)
+            found = store.get_many({i for r in found for i in _evidence_ids(r)} - self._pinned)
 
     def is_pinned(self, record: Record) -> bool:
         return record.id in self._pinned or not self._pinned_entities.isdisjoint(record.mentions())
 
     def is_target(self, record: Record) -> bool:
-        """Whether a pin names that very record, whose id must therefore stay."""
-        return any(made.target_id == record.id for made in self._pins or ())
+        """Return whether a pin names this exact record, whose id must therefore not change."""
+        return any(each.target_id == record.id for each in self._pins or ())
 
     def holds(self, record: Record) -> bool:
         return (
@@ -116,7 +119,7 @@ class ProtectedRecords:
         )
 
     def is_fresh(self, record: Record) -> bool:
-        return record.last_time > self._settled or (isinstance(record, Episode) and record.open)
+        return record.last_time > self._fresh_after or (isinstance(record, Episode) and record.open)
 
 
 def _last_evidence(fact: Fact) -> tuple[str, ...]:
@@ -127,8 +130,8 @@ def _last_evidence(fact: Fact) -> tuple[str, ...]:
     return (fact.sources[-1].cited_id, *fact.sources[-1].context_ids)
 
 
-def _support(record: Record) -> list[str]:
-    """What shows a record, or bears it out."""
+def _evidence_ids(record: Record) -> list[str]:
+    """Return the ids of the keyframes and observations that support a record."""
     ids = [getattr(record, "keyframe_id", None)]
     for field in ("observation_ids", "keyframe_ids", "evidence_ids"):
         ids += getattr(record, field, ())

@@ -1,4 +1,4 @@
-"""Draws habits from the summaries: where people are at which time of day, and what recurs."""
+"""Mines routines from the summaries: where people are at each time of day, and what recurs."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -31,21 +31,22 @@ from robomem.records.summaries import Interval, Summary
 from robomem.store.entity_index import EntityIndex
 from robomem.store.store import Store
 
-#: "Most" is judged on the last so many days on record. It starts at one share and ends at another.
-_WINDOW_DAYS, _LEAST_DAYS, _MOST, _NO_LONGER = 28, 5, 0.65, 0.35
-_LEAST_OCCASIONS, _LATEST_OCCASIONS = 4, 13
-#: The words for a mean gap between these numbers of days.
-_PACES: dict[Pace, tuple[float, float]] = {
+#: A "most days" routine is judged over a sliding window of recorded days. It starts above one share
+#: of those days, and stops below a lower one.
+_WINDOW_DAYS, _MIN_DAYS, _START_SHARE, _STOP_SHARE = 28, 5, 0.65, 0.35
+_MIN_OCCURRENCES, _MAX_OCCURRENCES = 4, 13
+#: The range of the mean gap between occurrences, in days, for each frequency phrase.
+_GAP_DAYS: dict[Pace, tuple[float, float]] = {
     "most days": (0.0, 1.7),
     "every few days": (1.7, 4.9),
     "about weekly": (4.9, 10.0),
     "about every two weeks": (10.0, 21.0),
     "about monthly": (21.0, 45.0),
 }
-#: The words stand until the gap is out of their range by this factor.
-_SLACK = 1.4
+#: A frequency phrase is kept until the gap leaves its range by this factor.
+_HYSTERESIS = 1.4
 _LAPSE_GAPS = 6
-_MOST_CITED = 3
+_MAX_CITED = 3
 
 
 @dataclass
@@ -53,7 +54,7 @@ class _Pattern:
     subject_id: str | None
     object_ids: tuple[str, ...]
     routine: Routine
-    #: The first occasion of each day.
+    #: The first occurrence on each day.
     days: dict[date, Source] = field(default_factory=dict)
 
     def add(self, day: date, summary: Summary, time: datetime) -> None:
@@ -64,18 +65,18 @@ class _Pattern:
         return Phase(routine_sentence(routine, self.subject_id), time, cited, routine=routine)
 
 
-class Routines:
-    """Replays the days in order, so a habit is learnt on the day that made it one."""
+class RoutineMiner:
+    """Replays the days in order, so that a routine is dated to the day on which it became one."""
 
     def __init__(self, store: Store, zone: tzinfo):
         self._store = store
         self._zone = zone
         self._entity_index = store.entity_index
-        #: The last spell of each day on record. It is the evidence that something did not happen.
+        #: The last interval of each recorded day. It is the evidence that something did not happen.
         self._active: dict[date, Source] = {}
         self._stays: dict[tuple[str, str, str], _Pattern] = {}
         self._visits: dict[str, _Pattern] = {}
-        self._deeds: dict[tuple[str, ...], _Pattern] = {}
+        self._events: dict[tuple[str, ...], _Pattern] = {}
 
     def read(self, summary: Summary) -> None:
         entity_index = self._entity_index
@@ -121,31 +122,31 @@ class Routines:
             if entity_index[i].kind == "person"
             for n in entity_index.names(i)
         }
-        deed = _deed(interval.spot.text or "", tuple(sorted(people)))
-        if deed is None:
+        parsed = _parse_event(interval.spot.text or "", tuple(sorted(people)))
+        if parsed is None:
             return
         subject, predicate = (
             [Word(tag(people[w.text]), w.tag) if w.text in people else w for w in words]
-            for words in deed
+            for words in parsed
         )
         key = tuple(sorted(stems([*subject, *predicate[:1], *predicate[1:][-1:]])))
-        if key not in self._deeds:
+        if key not in self._events:
             event = Routine(
                 kind="event", actor=capitalised(join(subject)), activity=join(predicate)
             )
-            subject_id = _subject(deed[0], named, entity_index)
+            subject_id = _subject(parsed[0], named, entity_index)
             others = tuple(i for i in named if i != subject_id)
-            self._deeds[key] = _Pattern(subject_id, others, event)
-        self._deeds[key].add(day, summary, interval.start)
+            self._events[key] = _Pattern(subject_id, others, event)
+        self._events[key].add(day, summary, interval.start)
 
     def facts(self) -> Iterator[Fact]:
         active = sorted(self._active.items())
         for key, pattern in self._stays.items():
-            yield from self._chain(key, pattern, _most_days(pattern, active))
+            yield from self._chain(key, pattern, _stay_phases(pattern, active))
         for who, pattern in self._visits.items():
-            yield from self._chain(who, pattern, _paces(pattern, active))
-        for deed, pattern in self._deeds.items():
-            yield from self._chain(deed, pattern, _paces(pattern, active))
+            yield from self._chain(who, pattern, _frequency_phases(pattern, active))
+        for event, pattern in self._events.items():
+            yield from self._chain(event, pattern, _frequency_phases(pattern, active))
 
     def _chain(self, key: object, pattern: _Pattern, phases: list[Phase]) -> list[Fact]:
         about = pattern.subject_id, pattern.object_ids
@@ -153,8 +154,8 @@ class Routines:
 
 
 @lru_cache(maxsize=4096)
-def _deed(text: str, names: tuple[str, ...]) -> tuple[list[Word], list[Word]] | None:
-    """Who or what, and what it does, in the present tense: "the printer" and "jams"."""
+def _parse_event(text: str, names: tuple[str, ...]) -> tuple[list[Word], list[Word]] | None:
+    """Return a note's subject and present-tense predicate, such as "the printer" and "jams"."""
     words = [w for w in parse((sentences(text) or [""])[0], names) if w.tag not in ("ADV", "PUNCT")]
     start = first_verb(words)
     if not start or any(word.tag == "NEG" for word in words):
@@ -173,7 +174,7 @@ def _deed(text: str, names: tuple[str, ...]) -> tuple[list[Word], list[Word]] | 
         lemma = words[main].lemma
         verb = Word(lemma if is_plural else lexicon.inflect(lemma, "VBZ"), "VERB")
         rest = words[main + 1 :]
-    # The object is part of the deed. A time, or how and with what, is not.
+    # The predicate keeps its direct object, but not a time, a manner or an instrument.
     end = next((end for _, end in noun_phrases(rest)), len(rest))
     cut = next((i for i, w in enumerate(rest) if w.is_calendar or w.tag == "CONJ"), len(rest))
     rest = rest[: min(end, cut)]
@@ -188,15 +189,16 @@ def _subject(words: Sequence[Word], named: Sequence[str], entity_index: EntityIn
     return next((i for i in entity_index.named_in(join(words)) if i in named), None)
 
 
-def _most_days(pattern: _Pattern, active: Sequence[tuple[date, Source]]) -> list[Phase]:
+def _stay_phases(pattern: _Pattern, active: Sequence[tuple[date, Source]]) -> list[Phase]:
     phases: list[Phase] = []
-    if len(pattern.days) < _LEAST_DAYS:
+    if len(pattern.days) < _MIN_DAYS:
         return phases
     holds, count, seen = False, 0, []
     first = min(pattern.days)
     start = next(index for index, (day, _) in enumerate(active) if day >= first)
-    # A few days before the first count against it, lest five days in a row by chance make a habit.
-    start = max(0, start - _LEAST_DAYS)
+    # Some days before the first occurrence count too, so that five days in a row by chance are no
+    # routine.
+    start = max(0, start - _MIN_DAYS)
     for index in range(start, len(active)):
         day, last = active[index]
         if index - _WINDOW_DAYS >= start:
@@ -208,48 +210,55 @@ def _most_days(pattern: _Pattern, active: Sequence[tuple[date, Source]]) -> list
             seen.append(source)
             if holds:
                 phases[-1].confirm(source)
-            elif count >= _LEAST_DAYS and share >= _MOST:
+            elif count >= _MIN_DAYS and share >= _START_SHARE:
                 holds = True
-                phases.append(pattern.phase(pattern.routine, source.time, seen[-_MOST_CITED:]))
-        elif holds and share < _NO_LONGER:
+                phases.append(pattern.phase(pattern.routine, source.time, seen[-_MAX_CITED:]))
+        elif holds and share < _STOP_SHARE:
             holds = False
             stopped = replace(pattern.routine, stopped=True)
             phases.append(pattern.phase(stopped, last.time, seen[-1:]))
     return phases
 
 
-def _paces(pattern: _Pattern, active: Sequence[tuple[date, Source]]) -> list[Phase]:
+def _frequency_phases(pattern: _Pattern, active: Sequence[tuple[date, Source]]) -> list[Phase]:
     phases: list[Phase] = []
-    if len(pattern.days) < _LEAST_OCCASIONS:
+    if len(pattern.days) < _MIN_OCCURRENCES:
         return phases
     days: list[date] = []
     pace: Pace | None = None
-    held: Routine | None = None
+    current: Routine | None = None
     silent_days, gap = 0, 0.0
     for day, last in active:
         source = pattern.days.get(day)
         if source is None:
             silent_days += 1
-            if held and silent_days > _LAPSE_GAPS * gap + 7:
+            if current and silent_days > _LAPSE_GAPS * gap + 7:
                 cited = [pattern.days[days[-1]]]
-                phases.append(pattern.phase(replace(held, stopped=True), last.time, cited))
-                days, pace, held = [], None, None
+                phases.append(pattern.phase(replace(current, stopped=True), last.time, cited))
+                days, pace, current = [], None, None
             continue
-        days, silent_days = [*days, day][-_LATEST_OCCASIONS:], 0
-        if len(days) < _LEAST_OCCASIONS:
+        days, silent_days = [*days, day][-_MAX_OCCURRENCES:], 0
+        if len(days) < _MIN_OCCURRENCES:
             continue
         gap = (days[-1] - days[0]).days / (len(days) - 1)
-        if pace is None or not _PACES[pace][0] / _SLACK <= gap < _PACES[pace][1] * _SLACK:
-            pace = next((name for name, (low, high) in _PACES.items() if low <= gap < high), pace)
-        if pace is None or (pattern.routine.kind == "visit" and pace == "most days" and not held):
-            continue  # whoever is here most days does not "come"
+        if (
+            pace is None
+            or not _GAP_DAYS[pace][0] / _HYSTERESIS <= gap < _GAP_DAYS[pace][1] * _HYSTERESIS
+        ):
+            pace = next(
+                (name for name, (low, high) in _GAP_DAYS.items() if low <= gap < high), pace
+            )
+        if pace is None or (
+            pattern.routine.kind == "visit" and pace == "most days" and not current
+        ):
+            continue  # Someone who is here most days is not a visitor.
         weekday, count = Counter(each.weekday() for each in days).most_common(1)[0]
         on = get_args(Weekday)[weekday] if count >= 0.8 * len(days) else None
         routine = replace(pattern.routine, pace=pace, weekday=on)
-        if held == routine:
+        if current == routine:
             phases[-1].confirm(source)
         else:
-            held = routine
-            cited = [pattern.days[each] for each in days[-_MOST_CITED:]]
+            current = routine
+            cited = [pattern.days[each] for each in days[-_MAX_CITED:]]
             phases.append(pattern.phase(routine, source.time, cited))
     return phases

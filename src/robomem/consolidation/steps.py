@@ -1,4 +1,4 @@
-"""One pass of upkeep, in steps that are short enough to run beside a recording."""
+"""Runs one pass of consolidation, in steps that are short enough to run during a recording."""
 
 import logging
 from collections import Counter
@@ -21,7 +21,7 @@ from robomem.store.store import Store
 log = logging.getLogger(__name__)
 
 _STEP_SUMMARIES = 500
-#: The -shm file, which SQLite keeps beside the database.
+#: The size of the -shm file, which SQLite keeps beside the database.
 _LOG_INDEX_BYTES = 2**16
 
 
@@ -34,7 +34,10 @@ def consolidate(
     index: Callable[[], object],
     signals_secret: Callable[[str], bool],
 ) -> Generator[None, None, Consolidation]:
-    """Stopping after any step leaves a sound memory. `index` runs the `TEXT_INDEX` jobs."""
+    """Consolidate the memory, yielding after each step. It is safe to stop after any step.
+
+    `index` runs the pending `TEXT_INDEX` jobs.
+    """
     steps = _steps(store, zone, now, budget_bytes, thresholds, index, signals_secret)
     while True:
         with store.disk.using_reserve():
@@ -57,13 +60,13 @@ def _steps(
     before, merged = store.space.size(), 0
     guard = DiskGuard(store, zone)
     yield from guard.make_room()
-    for made in merge_duplicates(store, thresholds):
-        merged += made is not None
+    for new_link in merge_duplicates(store, thresholds):
+        merged += new_link is not None
         yield
     summariser = Summariser(store, zone, signals_secret)
     habits = 0
     if (yield from _summarise_while_there_is_room(store, summariser, now)):
-        habits = yield from _draw_routines(store, zone)
+        habits = yield from _derive_routines(store, zone)
         index()
     store.outbox.drop_needless_marks()
     budget = DiskBudget(store, zone, summariser, budget_bytes or 0, index)
@@ -100,23 +103,23 @@ def _summarise_while_there_is_room(
 
 
 def redraw_after_split(store: Store, zone: tzinfo, entity_ids: Collection[str]) -> None:
-    """Work out the entities' routines and lessons again, if any were drawn from them as one."""
+    """Derive routines and action lessons again for entities that were wrongly merged."""
     members = {
         member for entity_id in entity_ids for member in store.entity_index.members(entity_id)
     }
     if store.select(Summary, about=members, limit=1):
-        for _ in _draw_routines(store, zone, members):
+        for _ in _derive_routines(store, zone, members):
             pass
     with store.transaction():
         for entity_id in entity_ids:
             learn_from_actions(store, entity_id)
 
 
-def _draw_routines(
+def _derive_routines(
     store: Store, zone: tzinfo, about: set[str] | None = None
 ) -> Generator[None, None, int]:
-    found = routines.Routines(store, zone)
-    # In order of time, so that a habit's wording does not depend on what was summarised when.
+    found = routines.RoutineMiner(store, zone)
+    # Summaries are read in time order, so that the result does not depend on when each was written.
     for count, summary in enumerate(store.select(Summary)):
         if summary.origin == store.robot:
             found.read(summary)

@@ -1,4 +1,4 @@
-"""Writes summaries, and lets them take the place of the records that they sum up."""
+"""Writes summaries, and replaces evicted records with them."""
 
 import json
 from collections import defaultdict
@@ -8,7 +8,13 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from robomem.consolidation.intervals import Fate, Foldable, Spots, Topic, intervals_by_topic
+from robomem.consolidation.intervals import (
+    RetentionAction,
+    SpotPool,
+    Summarisable,
+    Topic,
+    intervals_by_topic,
+)
 from robomem.language.summary_text import outline, words_of
 from robomem.memory import job_kinds
 from robomem.records.episodes import Episode
@@ -20,12 +26,13 @@ from robomem.records.times import EPOCH
 from robomem.store.search.index_text import index_text
 from robomem.store.store import Store
 
-#: In `meta`: the change sequence at the last run, and the first day that was not over then.
-_PROGRESS = "summarised"
+#: The `meta` key that stores the change number of the last run, and the start of its unfinished
+#: day.
+_PROGRESS_KEY = "summarised"
 
 
 class Summariser:
-    """Each method is one transaction that reads afresh, so others may write in between."""
+    """Writes and shrinks summaries. Each step is one transaction, so others may write between."""
 
     def __init__(
         self, store: Store, zone: tzinfo, signals_secret: Callable[[str], bool] = lambda _: False
@@ -33,59 +40,63 @@ class Summariser:
         self._signals_secret = signals_secret
         self._store = store
         self._zone = zone
-        #: Ids of the summaries written, of those that still exist.
+        #: The ids of the summaries that were written and still exist.
         self.written: set[str] = set()
 
     def day_of(self, instant: datetime) -> date:
         return instant.astimezone(self._zone).date()
 
     def summarise(self, now: datetime) -> Iterator[None]:
-        """Bring the summaries of every day that is over up to date, a day a step."""
+        """Update the summaries of every finished day that has changed, yielding after each day."""
         store, today = self._store, self.day_of(now)
-        version, first = json.loads(store.meta(_PROGRESS) or f'[0, "{EPOCH.isoformat()}"]')
+        version, first = json.loads(store.meta(_PROGRESS_KEY) or f'[0, "{EPOCH.isoformat()}"]')
         sequence = store.sequence
         times = store.space.times_changed(OBSERVATION_TYPES, version, datetime.fromisoformat(first))
         for day in sorted({day for day in map(self.day_of, times) if day < today}):
-            self.fold(day, {})
+            self.summarise_day(day, {})
             yield
-        store.set_meta(_PROGRESS, json.dumps([sequence, self._span(today)[0].isoformat()]))
+        store.set_meta(
+            _PROGRESS_KEY, json.dumps([sequence, self._day_bounds(today)[0].isoformat()])
+        )
 
-    def fold(self, day: date, fates: Mapping[str, Fate]) -> list[Foldable]:
-        """Sum up a day, and delete those of its records that have a fate. Returns them."""
+    def summarise_day(
+        self, day: date, retention: Mapping[str, RetentionAction]
+    ) -> list[Summarisable]:
+        """Summarise a day, then delete and return its records whose ids are in `retention`."""
         store = self._store
-        start, end = self._span(day)
+        start, end = self._day_bounds(day)
         with store.transaction():
-            records: list[Foldable] = [
+            records: list[Summarisable] = [
                 record
                 for record in store.space.starting((*OBSERVATION_TYPES, Episode), start, end)
                 if isinstance(record, Observation | Episode) and record.origin == store.robot
             ]
-            standing = {
+            existing = {
                 _topic(summary): summary
                 for summary in store.select(Summary, since=start, until=end)
                 if summary.origin == store.robot
                 and summary.day == (day if summary.period == "day" else day.replace(day=1))
             }
-            fresh = intervals_by_topic(records, fates, store.entity_index)
-            homes: dict[str, str] = {}
-            stays: set[str] = set()
-            for topic in dict.fromkeys((*fresh, *standing)):
+            fresh = intervals_by_topic(records, retention, store.entity_index)
+            replacements: dict[str, str] = {}
+            retained: set[str] = set()
+            for topic in dict.fromkeys((*fresh, *existing)):
                 intervals, ids = fresh.get(topic, ([], []))
-                summary = standing.get(topic) or self._summary(topic, day, "day", start)
+                summary = existing.get(topic) or self._summary(topic, day, "day", start)
                 others = [
                     s for s in summary.intervals() if s.dropped or not start <= s.start <= end
                 ]
                 if self._save(summary.with_folded(ids) if ids else summary, [*others, *intervals]):
-                    homes.update(dict.fromkeys(ids, summary.id))
+                    replacements.update(dict.fromkeys(ids, summary.id))
                 else:
-                    stays.update(ids)
-            doomed = [r for r in records if r.id in fates and r.id not in stays]
-            self._delete(doomed, homes)
-        return doomed
+                    retained.update(ids)
+            evicted = [r for r in records if r.id in retention and r.id not in retained]
+            self._delete(evicted, replacements)
+        return evicted
 
     def pack(self, summary_ids: Iterable[str]) -> int:
-        """Join day summaries into one a month and topic. Nothing is lost. Returns how many went."""
-        store, homes, watched = self._store, dict[str, str](), False
+        """Merge daily summaries losslessly into monthly ones. Return how many were merged."""
+        store, replacements, from_camera = self._store, dict[str, str](), False
         with store.transaction():
             groups: dict[tuple[Topic, date], list[Summary]] = defaultdict(list)
             for summary in store.get_many(summary_ids, Summary):
@@ -94,26 +105,29 @@ class Summariser:
                 month = self._summary(topic, first, "month", days[0].time)
                 if len(days) == 1 and not month.rows:
                     continue
-                spots = Spots()
+                spots = SpotPool()
                 intervals = [
                     interval._replace(spot=spots.shared(interval.spot))
                     for summary in (month, *days)
                     for interval in summary.intervals()
                 ]
                 if self._save(month.with_folded(i for d in days for i in d.folded_ids), intervals):
-                    homes.update({summary.id: month.id for summary in days})
-                    watched |= any(interval.spot.camera for interval in intervals)
-            self._move_citations(homes)
-            for moved in store.space.referring(Sighting, "moved_from", homes) if watched else ():
-                store.put(replace(moved, moved_from=homes[moved.moved_from or ""]))
-            store.delete(*homes)
-        self.written -= homes.keys()
-        return len(homes)
+                    replacements.update({summary.id: month.id for summary in days})
+                    from_camera |= any(interval.spot.camera for interval in intervals)
+            self._move_citations(replacements)
+            for moved in (
+                store.space.referring(Sighting, "moved_from", replacements) if from_camera else ()
+            ):
+                store.put(replace(moved, moved_from=replacements[moved.moved_from or ""]))
+            store.delete(*replacements)
+        self.written -= replacements.keys()
+        return len(replacements)
 
     def thin(self, summary_id: str) -> bool:
-        """Keep one spell a spot and day, and of speech only that it happened.
+        """Shrink a summary to one interval per spot and day, without the text of speech.
 
-        Words such as "keep this between us" stay, because other turns are secret only through them.
+        Phrases such as "keep this between us" stay, because they are what marks other turns as
+        secret.
         """
         # The model runs ahead of the transaction, so other writers do not wait for it.
         spots = [
@@ -127,19 +141,19 @@ class Summariser:
             if summary is None:
                 return False
             is_cited = bool(self._store.select(Fact, about=[summary_id], limit=1))
-            kept: dict[object, Interval] = {}
+            joined: dict[object, Interval] = {}
             for index, interval in enumerate(summary.intervals()):
                 is_signal = interval.spot.text in signals
                 if interval.spot.sort in ("said", "described") and not (is_cited or is_signal):
                     interval = interval._replace(spot=replace(interval.spot, text=None))
                 may_join = interval.dropped and not is_signal
                 key = (interval.spot, self.day_of(interval.start)) if may_join else index
-                earlier = kept[key].observations if key in kept else 0
-                kept[key] = interval._replace(observations=interval.observations + earlier)
-            intervals = list(kept.values())
+                earlier = joined[key].observations if key in joined else 0
+                joined[key] = interval._replace(observations=interval.observations + earlier)
+            intervals = list(joined.values())
             return summary.with_intervals(intervals) != summary and self._save(summary, intervals)
 
-    def _span(self, day: date) -> tuple[datetime, datetime]:
+    def _day_bounds(self, day: date) -> tuple[datetime, datetime]:
         start, after = (
             datetime.combine(each, time.min, self._zone).astimezone(EPOCH.tzinfo)
             for each in (day, day + timedelta(days=1))
@@ -163,7 +177,7 @@ class Summariser:
         )
 
     def _save(self, summary: Summary, intervals: list[Interval]) -> bool:
-        """False if an erasure bars it, and so nothing may be dropped in its favour."""
+        """Store a summary. Return False if an erasure bars it, so its records must be kept."""
         store = self._store
         summary = summary.with_intervals(intervals)
         if not (intervals or summary.folded):
@@ -179,39 +193,41 @@ class Summariser:
             store.jobs.add(job_kinds.TEXT_INDEX, summary.id)
         return True
 
-    def _delete(self, doomed: list[Foldable], homes: Mapping[str, str]) -> None:
-        if not doomed:
+    def _delete(self, evicted: list[Summarisable], replacements: Mapping[str, str]) -> None:
+        if not evicted:
             return
-        store, gone = self._store, {record.id for record in doomed}
-        self._move_citations(homes)
+        store, gone = self._store, {record.id for record in evicted}
+        self._move_citations(replacements)
         store.delete(*gone)
-        since, until = doomed[0].time, max(record.end for record in doomed)
+        since, until = evicted[0].time, max(record.end for record in evicted)
         for episode in store.select(Episode, since=since, until=until):
             if episode.origin == store.robot and gone.intersection(episode.observation_ids):
                 left = tuple(i for i in episode.observation_ids if i not in gone)
                 store.put(replace(episode, observation_ids=left))
-        watched = {r.entity_id for r in doomed if isinstance(r, Sighting) and r.camera}
-        for entity_id in watched:
+        from_camera = {r.entity_id for r in evicted if isinstance(r, Sighting) and r.camera}
+        for entity_id in from_camera:
             about = store.entity_index.members(entity_id)
             later = store.select(Sighting, about=about, since=since, until=until)
             later += store.select(Sighting, about=about, since=until, limit=4)
             for moved in later:
-                if (home := homes.get(moved.moved_from or "")) and moved.origin == store.robot:
-                    store.put(replace(moved, moved_from=home))
+                if (
+                    replacement := replacements.get(moved.moved_from or "")
+                ) and moved.origin == store.robot:
+                    store.put(replace(moved, moved_from=replacement))
 
-    def _move_citations(self, homes: Mapping[str, str]) -> None:
+    def _move_citations(self, replacements: Mapping[str, str]) -> None:
         store = self._store
-        for fact in store.select(Fact, about=homes.keys()) if homes else ():
+        for fact in store.select(Fact, about=replacements.keys()) if replacements else ():
             if fact.origin == store.robot:
-                cited = tuple(dict.fromkeys(homes.get(i, i) for i in fact.observation_ids))
-                sources = tuple(_moved(source, homes) for source in fact.sources)
+                cited = tuple(dict.fromkeys(replacements.get(i, i) for i in fact.observation_ids))
+                sources = tuple(_with_replacements(source, replacements) for source in fact.sources)
                 store.put(replace(fact, sources=sources, observation_ids=cited))
 
 
-def _moved(source: Source, homes: Mapping[str, str]) -> Source:
-    """Its own id stays, as a fact's id follows from it."""
-    context: Collection[str] = dict.fromkeys(homes.get(i, i) for i in source.context_ids)
-    summary_id = homes.get(source.cited_id, source.summary_id)
+def _with_replacements(source: Source, replacements: Mapping[str, str]) -> Source:
+    """Point a source at its summary. `observation_id` stays, as the fact's id derives from it."""
+    context: Collection[str] = dict.fromkeys(replacements.get(i, i) for i in source.context_ids)
+    summary_id = replacements.get(source.cited_id, source.summary_id)
     return replace(source, summary_id=summary_id, context_ids=tuple(context))
 
 

@@ -1,1 +1,1 @@
-"""Learning from what a planner reports."""
+"""Learning from what a planner reports: answer traces, outcomes and actions."""

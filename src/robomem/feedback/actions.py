@@ -1,4 +1,4 @@
-"""Keeps a planner's actions, and draws facts from the failures that repeat."""
+"""Derives facts ("lessons") from a planner's repeated failures, such as "the box is too heavy"."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,19 +15,19 @@ from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
 PREFIX = "lesson"
-#: Failures for one reason that make a fact, and failures of one action for any reasons.
-_ALIKE, _UNLIKE = 2, 3
+#: A lesson needs this many failures with one cause, or this many of one action with any causes.
+_MIN_SAME_CAUSE_FAILURES, _MIN_FAILURES = 2, 3
 #: This many successes in a row end the belief that an action fails.
-_RECOVERED = 3
-_LATEST_ACTIONS = 1000
-#: What a reason may call the thing that was handled.
-_THE_THING = lexicon.word_set("it this that object item load thing target cargo goods contents")
+_SUCCESSES_TO_RECOVER = 3
+_MAX_ACTIONS = 1000
+#: Words by which a failure's reason may refer to the object that was handled.
+_GENERIC_NOUNS = lexicon.word_set("it this that object item load thing target cargo goods contents")
 _STATES = lexicon.word_set("locked blocked jammed stuck broken damaged closed shut")
-#: These tell of the attempt or its cause, and not of the thing.
-_VERDICTS = lexicon.word_set(
+#: These adjectives describe the attempt or its cause, and not the object.
+_NON_PROPERTIES = lexicon.word_set(
     "unknown unclear unspecified unexpected unsuccessful unable impossible invalid other late"
 )
-#: Such a thing can be handled with care, so no success shows that it has changed.
+#: A hazardous object can be handled with care, so successes never end these lessons.
 _HAZARDS = lexicon.word_set(
     "fragile delicate brittle breakable frail flimsy sharp hazardous dangerous toxic poisonous "
     "flammable corrosive explosive"
@@ -37,80 +37,87 @@ _HAZARDS = lexicon.word_set(
 @dataclass
 class _Cause:
     stems: set[str]
-    #: "too heavy", if the reason tells how the thing is.
+    #: The property of the object that the reason gives, such as "too heavy", if any.
     quality: str | None
     failures: list[Action] = field(default_factory=list)
 
 
 def learn_from_actions(store: Store, entity_id: str) -> list[Fact]:
-    """Returns the new facts. Call it in the transaction that stored the action."""
+    """Update an entity's lessons, and return the new ones. Call it in the action's transaction."""
     entity_index = store.entity_index
     members = entity_index.members(entity_id)
-    found = store.select(Action, about=members, newest_first=True, limit=_LATEST_ACTIONS)[::-1]
+    found = store.select(Action, about=members, newest_first=True, limit=_MAX_ACTIONS)[::-1]
     actions = [a for a in found if a.entity_id in members and a.origin == store.robot]
-    own = {word for m in members for word in name_key(f"{entity_index.display(m)}").split()}
-    own |= {entity.label for entity in map(entity_index.get, members) if entity}
+    entity_words = {
+        word for m in members for word in name_key(f"{entity_index.display(m)}").split()
+    }
+    entity_words |= {entity.label for entity in map(entity_index.get, members) if entity}
     subject = tag(members[0])
     chains: dict[object, list[Phase]] = {}
     explained: set[str] = set()
-    for cause in _causes(actions, own):
-        if len(cause.failures) < _ALIKE:
+    for cause in _causes(actions, entity_words):
+        if len(cause.failures) < _MIN_SAME_CAUSE_FAILURES:
             continue
         first = cause.failures[0]
         explained.update(failure.id for failure in cause.failures)
         claim = f"Attempts to {verb_of(first)} {subject} fail: {first.reason}".rstrip(".")
         claim = f"{subject} is {cause.quality}" if cause.quality else claim
-        lasts = not _HAZARDS.isdisjoint((cause.quality or "").split())
+        is_permanent = not _HAZARDS.isdisjoint((cause.quality or "").split())
         failed = {failure.id for failure in cause.failures}
-        tries = [a for a in actions if a.id in failed or (_works(a, first) and not lasts)]
-        if phases := _phases(f"{claim}.", tries, _ALIKE, subject):
+        attempts = [
+            a for a in actions if a.id in failed or (_is_success_of(a, first) and not is_permanent)
+        ]
+        if phases := _phases(f"{claim}.", attempts, _MIN_SAME_CAUSE_FAILURES, subject):
             chains[phases[0].sources[0].observation_id] = phases
     by_action: dict[str, list[Action]] = defaultdict(list)
     for action in actions:
         if action.id not in explained:
             by_action[name_key(action.action)].append(action)
-    for name, tries in by_action.items():
-        claim = f"Attempts to {verb_of(tries[0])} {subject} often fail."
-        chains[name] = _phases(claim, tries, _UNLIKE, subject)
+    for name, attempts in by_action.items():
+        claim = f"Attempts to {verb_of(attempts[0])} {subject} often fail."
+        chains[name] = _phases(claim, attempts, _MIN_FAILURES, subject)
     facts = [
         fact
         for key, phases in chains.items()
         for fact in chain(store, PREFIX, [members[0], key], "attribute", members[0], (), phases)
     ]
-    # What was learnt from actions that a budget has dropped since cannot be worked out again.
-    held, fresh = {action.id for action in actions}, {fact.id for fact in facts}
+    # Lessons whose actions have been evicted cannot be derived again, so they are left alone.
+    stored_ids, fresh = {action.id for action in actions}, {fact.id for fact in facts}
     before = [
         fact
         for fact in store.select(Fact, about=members)
         if is_derived(fact, store, PREFIX) and fact.subject_id in members
-        if fact.id in fresh or all(source.observation_id in held for source in fact.sources)
+        if fact.id in fresh or all(source.observation_id in stored_ids for source in fact.sources)
     ]
     return store_in_place_of(store, facts, before)
 
 
-def founding_ids(fact: Fact) -> list[str]:
-    """The actions without which a lesson could not be worked out again, and so never be ended."""
+def required_action_ids(fact: Fact) -> list[str]:
+    """Return the ids of the actions that must be kept to derive a lesson again, or to end it."""
     if not fact.id.startswith(f"{PREFIX}_"):
         return []
-    return [source.observation_id for source in fact.sources[: max(_UNLIKE, _RECOVERED)]]
+    return [
+        source.observation_id
+        for source in fact.sources[: max(_MIN_FAILURES, _SUCCESSES_TO_RECOVER)]
+    ]
 
 
 def verb_of(action: Action) -> str:
     return action.action.replace("_", " ")
 
 
-def _works(action: Action, failed: Action) -> bool:
+def _is_success_of(action: Action, failed: Action) -> bool:
     return action.succeeded and name_key(action.action) == name_key(failed.action)
 
 
-def _causes(actions: Sequence[Action], own: set[str]) -> list[_Cause]:
+def _causes(actions: Sequence[Action], entity_words: set[str]) -> list[_Cause]:
     causes: list[_Cause] = []
     for action in actions:
         if action.succeeded or not action.reason:
             continue
         words = parse(action.reason.replace("_", " "))
-        quality = _quality(words, own)
-        content = stems(parse(quality) if quality else words) - own - _THE_THING
+        quality = _quality(words, entity_words)
+        content = stems(parse(quality) if quality else words) - entity_words - _GENERIC_NOUNS
         content = content or {action.reason.lower()}
         cause = next(
             (c for c in causes if 2 * len(c.stems & content) > min(len(c.stems), len(content))),
@@ -122,19 +129,22 @@ def _causes(actions: Sequence[Action], own: set[str]) -> list[_Cause]:
     return causes
 
 
-def _quality(words: Sequence[Word], own: set[str]) -> str | None:
-    """From "fragile", "it was too heavy" or "the load is fragile, a box cracked"."""
+def _quality(words: Sequence[Word], entity_words: set[str]) -> str | None:
+    """Extract an object's property from a reason such as "fragile" or "it was too heavy"."""
     ends = [i for i, w in enumerate(words) if w.tag in ("PUNCT", "CONJ")]
     for start, end in zip([-1, *ends], [*ends, len(words)], strict=True):
         clause = words[start + 1 : end]
         verb = first_verb(clause)
         if verb is not None and clause[verb].lower in lexicon.BE:
-            if any(w.tag != "DET" and w.lower not in own | _THE_THING for w in clause[:verb]):
+            if any(
+                w.tag != "DET" and w.lower not in entity_words | _GENERIC_NOUNS
+                for w in clause[:verb]
+            ):
                 continue
             clause = clause[verb + 1 :]
-        clause = [word for word in clause if word.lower not in own | _THE_THING]
+        clause = [word for word in clause if word.lower not in entity_words | _GENERIC_NOUNS]
         head = next((word for word in clause if word.tag != "ADV"), None)
-        if head is None or head.lower in _VERDICTS:
+        if head is None or head.lower in _NON_PROPERTIES:
             continue
         if not (head.lower in _STATES or "ADJ" in lexicon.readings(head.lower)):
             continue
@@ -144,16 +154,16 @@ def _quality(words: Sequence[Word], own: set[str]) -> str | None:
     return None
 
 
-def _phases(claim: str, tries: Sequence[Action], least: int, subject: str) -> list[Phase]:
+def _phases(claim: str, attempts: Sequence[Action], min_failures: int, subject: str) -> list[Phase]:
     phases: list[Phase] = []
     failures: list[Source] = []
     successes: list[Source] = []
     holds = False
-    for action in tries:
+    for action in attempts:
         source = Source(action.id, action.time)
         if action.succeeded:
             successes.append(source)
-            if len(successes) == _RECOVERED:
+            if len(successes) == _SUCCESSES_TO_RECOVER:
                 if holds:
                     text = f"Attempts to {verb_of(action)} {subject} succeed again."
                     phases.append(Phase(text, action.time, list(successes)))
@@ -163,7 +173,7 @@ def _phases(claim: str, tries: Sequence[Action], least: int, subject: str) -> li
         failures.append(source)
         if holds:
             phases[-1].sources.append(source)
-        elif len(failures) >= least:
+        elif len(failures) >= min_failures:
             holds = True
             phases.append(Phase(claim, action.time, list(failures)))
     return phases

@@ -1,4 +1,4 @@
-"""Takes a planner's word on whether an answer held, and corrects what it rested on."""
+"""Records a planner's report on whether an answer was right, and corrects the answer's evidence."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -38,7 +38,7 @@ class Where:
 class Report:
     held: bool
     time: datetime
-    #: The planner gave the time, so a report at another time is another report.
+    #: Whether the planner gave the time. If so, reports at different times are not duplicates.
     is_dated: bool
     #: Where the thing turned up, and which other spots were empty.
     found: Where
@@ -47,28 +47,35 @@ class Report:
 
 
 def known_or_new(store: Store, kind: Kind, name: str, time: datetime) -> str:
-    """As in an observation log, a name that is new makes an entity."""
+    """Return the id of the entity with this name or id, creating the entity if there is none."""
     entity_index = store.entity_index
     if (entity := entity_index.get(name)) is not None and entity.kind == kind:
         return entity.id
     bare = name_key(name).removeprefix("the ")
-    if bearers := entity_index.named(name, kind) or entity_index.named(bare, kind):
-        return bearers[0]
+    if matches := entity_index.named(name, kind) or entity_index.named(bare, kind):
+        return matches[0]
     name = name[4:].strip() if name.lower().startswith("the ") else name
     entity = new_entity(store, kind, kind, time, name_key(name), store.robot, time)
     give_name(store, entity.id, name, "log", time)
     return entity.id
 
 
-def report(store: Store, indexer: Indexer, trace: Trace, told: Report) -> Outcome:
+def report(store: Store, indexer: Indexer, trace: Trace, reported: Report) -> Outcome:
     answer = trace.answer
     sought = answer.entities[0].id if answer.entities and _is_about_a_spot(trace) else None
-    if (told.found or told.searched) and sought is None:
+    if (reported.found or reported.searched) and sought is None:
         raise BadInput("places go only with an answer about where someone or something is")
-    if told.time < trace.time.replace(second=0, microsecond=0):
+    if reported.time < trace.time.replace(second=0, microsecond=0):
         raise BadInput(f"the outcome cannot come before its answer, of {trace.time.isoformat()}")
-    searched = [str(spot) for spot in told.searched]
-    cause = trace.id, told.held, str(told.found), searched, told.reason, told.is_dated and told.time
+    searched = [str(spot) for spot in reported.searched]
+    cause = (
+        trace.id,
+        reported.held,
+        str(reported.found),
+        searched,
+        reported.reason,
+        reported.is_dated and reported.time,
+    )
     # A planner that retries a call must not count twice.
     outcome_id = store.fresh_id(make_id("outcome", store.robot, *cause))
     if sought:
@@ -76,33 +83,33 @@ def report(store: Store, indexer: Indexer, trace: Trace, told: Report) -> Outcom
     with store.transaction():
         if (known := store.get(outcome_id, Outcome)) is not None:
             return known
-        seen = _observations(store, trace, sought, told, outcome_id) if sought else []
+        seen = _observations(store, trace, sought, reported, outcome_id) if sought else []
         places = filter(None, (observation.place_id for observation in seen))
-        named = named_in(store.entity_index, told.reason or "")
+        named = named_in(store.entity_index, reported.reason or "")
         outcome = Outcome(
             id=outcome_id,
-            time=told.time,
+            time=reported.time,
             origin=store.robot,
             answer_id=trace.id,
-            held=told.held,
-            reason=told.reason,
+            held=reported.held,
+            reason=reported.reason,
             sought_id=sought,
-            age_s=_age_s(trace, told.time) if sought else None,
-            found=str(told.found) or None,
+            age_s=_age_s(trace, reported.time) if sought else None,
+            found=str(reported.found) or None,
             entity_ids=tuple(dict.fromkeys((*trace.entity_ids, *places, *named))),
-            evidence_ids=_judged(trace, sought),
+            evidence_ids=_judged_evidence_ids(trace, sought),
             observation_ids=tuple(observation.id for observation in seen),
         )
         if not store.put(outcome):
             raise BadInput("that outcome draws on something that was erased")
         indexer.save(*seen)
         group_into_episodes(store, seen)
-        _reweigh(store, outcome)
+        _update_fact_weights(store, outcome)
     return outcome
 
 
 def _is_about_a_spot(trace: Trace) -> bool:
-    """Where it is, or usually is. Looking now says nothing of where it was last Friday."""
+    """Return whether the answer gave a current or usual location, which a search now can test."""
     asked = [step.arguments for step in trace.answer.steps if step.operator == "where"]
     entities = trace.answer.entities
     return (
@@ -121,39 +128,43 @@ def _age_s(trace: Trace, time: datetime) -> float | None:
     return max(0.0, (time - answer.time).total_seconds())
 
 
-def _judged(trace: Trace, sought: str | None) -> tuple[str, ...]:
-    """What identified a person, and the like, follows the answer's main evidence."""
+def _judged_evidence_ids(trace: Trace, sought: str | None) -> tuple[str, ...]:
+    """Return the evidence that an outcome judges: all for a location, else only the first.
+
+    The later evidence is background, such as what identified a person.
+    """
     if trace.answer.status != "answered":
         return ()
     return trace.evidence_ids if sought else trace.evidence_ids[:1]
 
 
 def _observations(
-    store: Store, trace: Trace, entity_id: str, told: Report, outcome_id: str
+    store: Store, trace: Trace, entity_id: str, reported: Report, outcome_id: str
 ) -> list[Observation]:
     answer = trace.answer
     if store.entity_index.get(entity_id) is None:
         raise BadInput("what that answer was about is no longer in the memory")
     stated = Where() if answer.gone else Where(answer.place, answer.on, answer.position)
-    empty = list(told.searched)
-    found = told.found
-    if told.held:
+    empty = list(reported.searched)
+    found = reported.found
+    if reported.held:
         if found and stated and not _agree(found, stated):
             raise BadInput(f"the answer said {stated}, so it did not hold if it was in {found}")
         found = Where(
             found.place or stated.place, found.on or stated.on, found.position or stated.position
         )
     elif stated or any(hit.type in ("sighting", "summary") for hit in answer.evidence[:1]):
-        # Words with no place in them, as "in the drawer", are corrected through their fact.
+        # The stated spot was empty. An answer with no place, such as "in the drawer", is corrected
+        # through its fact instead.
         empty[:0] = [] if answer.gone else [stated]
 
     def common(index: int, spot: Where) -> dict:
         return {
             "id": make_id("absence" if index else "sighting", outcome_id, index),
-            "time": told.time,
-            "end": told.time,
+            "time": reported.time,
+            "end": reported.time,
             "entity_id": entity_id,
-            "place_id": spot.place and known_or_new(store, "place", spot.place, told.time),
+            "place_id": spot.place and known_or_new(store, "place", spot.place, reported.time),
             "on": spot.on,
             "position": spot.position,
         }
@@ -167,10 +178,10 @@ def _agree(one: Where, other: Where) -> bool:
     return len(set(places)) < 2
 
 
-def _reweigh(store: Store, outcome: Outcome) -> None:
+def _update_fact_weights(store: Store, outcome: Outcome) -> None:
     cited = outcome.evidence_ids
     found: list[Record] = store.get_many(cited)
-    # A summary stands behind many facts, and the answer rested on one at most.
+    # Facts are not looked up by summary: one supports many facts, and the answer used one at most.
     spoken = [record.id for record in found if record.type in ("utterance", "note", "episode")]
     if spoken and not any(isinstance(record, Fact) for record in found):
         found += (

@@ -1,4 +1,4 @@
-"""Keeps each answer with its question and steps, so that a planner can report on it."""
+"""Stores each answer with its question and steps, so that a planner can report on it."""
 
 import logging
 import threading
@@ -21,86 +21,87 @@ from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
 
-_MOST_WAITING = 1000
+_MAX_QUEUED = 1000
 _RETRY_S = 0.02
 #: How long a flush waits for another writer.
-_LONGEST_WAIT_S = 5.0
+_FLUSH_TIMEOUT_S = 5.0
 
 
 class Tracer:
-    """An answer waits neither for another writer nor for the disk. Its trace may come later."""
+    """Stores traces without delaying answers. If the store is busy, a thread writes them later."""
 
     def __init__(self, store: Store):
         self._store = store
         self._lock = threading.Lock()
-        self._waiting: dict[str, Trace] = {}
+        self._queued: dict[str, Trace] = {}
         self._retrying: threading.Thread | None = None
 
     def keep(self, question: str, asker: str | None, time: datetime, answer: Answer) -> str | None:
-        """Returns the answer's id, or None if an erasure bars the trace."""
+        """Store or queue a trace. Return the answer's id, or None if an erasure bars the trace."""
         trace = _trace(self._store, question, asker, time, answer)
         if _is_barred(self._store, trace):
             return None
-        if trace.origin:  # it is stored already
+        if trace.origin:  # Only a trace that is already stored has an origin.
             return trace.id
         with self._lock:
-            if len(self._waiting) >= _MOST_WAITING:
+            if len(self._queued) >= _MAX_QUEUED:
                 raise StoreFailure("too many answers wait for another writer")
-            self._waiting.setdefault(trace.id, trace)
-            if self._retrying is None and not self._write_waiting():
+            self._queued.setdefault(trace.id, trace)
+            if self._retrying is None and not self._write_queued():
                 self._retrying = threading.Thread(target=self._retry, name="traces", daemon=True)
                 self._retrying.start()
         return trace.id
 
     def flush(self) -> None:
-        """Wait for the traces of earlier answers."""
+        """Wait until the queued traces are written, or the timeout passes."""
         if (thread := self._retrying) is not None:
-            thread.join(_LONGEST_WAIT_S)
+            thread.join(_FLUSH_TIMEOUT_S)
 
     def close(self) -> None:
         self.flush()
         with self._lock:
-            if self._waiting:
+            if self._queued:
                 log.warning(
                     "%d answers cannot be reported on: another writer had the memory",
-                    len(self._waiting),
+                    len(self._queued),
                 )
-            self._waiting.clear()
+            self._queued.clear()
 
     def _retry(self) -> None:
         while True:
             sleep(_RETRY_S)
             with self._lock:
                 try:
-                    if self._waiting and not self._write_waiting():
+                    if self._queued and not self._write_queued():
                         continue
-                except Exception as failure:  # or no later trace would be written
+                # If this thread died, no later trace would be written.
+                except Exception as failure:
                     log.warning("the latest answers cannot be reported on, since %s", failure)
                 self._retrying = None
                 return
 
-    def _write_waiting(self) -> bool:
-        """False if another writer has the memory."""
-        store, traces, self._waiting = self._store, self._waiting, {}
+    def _write_queued(self) -> bool:
+        """Write the queued traces. Return False if another writer holds the store."""
+        store, traces, self._queued = self._store, self._queued, {}
         try:
             with store.hasty_transaction():
                 for trace in traces.values():
                     if not (store.get(trace.id) or _is_barred(store, trace)) and store.put(trace):
-                        note_trace(store)
+                        count_and_prune_traces(store)
         except StoreBusy:
-            self._waiting = traces
-        return not self._waiting
+            self._queued = traces
+        return not self._queued
 
 
 def _is_barred(store: Store, trace: Trace) -> bool:
-    # No `forget` could reach a forgotten name again, as it is nobody's now.
+    # A forgotten name belongs to no entity, so a later `forget` could not find it in a trace.
     texts = trace.question, trace.asker or ""
     return store.is_barred(trace) or any(names_the_forgotten(store, text) for text in texts)
 
 
 def _trace(store: Store, question: str, asker: str | None, time: datetime, answer: Answer) -> Trace:
     evidence_ids = tuple(dict.fromkeys(hit.id for hit in answer.evidence))
-    # A planner that polls gets one id a minute, while the answer rests on the same records.
+    # A planner that polls gets at most one new trace a minute, while the evidence is unchanged.
     minute = time.astimezone(timezone.utc).replace(second=0, microsecond=0)
     cause = store.robot, question, asker, minute, answer.status, evidence_ids
     trace_id = store.fresh_id(make_id("answer", *cause))
@@ -128,7 +129,7 @@ def _trace(store: Store, question: str, asker: str | None, time: datetime, answe
 def trace_lines(
     store: Store, since: datetime | None, until: datetime | None, only_judged: bool
 ) -> Iterator[dict[str, Any]]:
-    """One training example a trace, oldest first."""
+    """Yield each trace with its outcomes as a training example, oldest first."""
     for trace in store.select(Trace, since=since, until=until):
         outcomes = [o for o in store.select(Outcome, about=[trace.id]) if o.answer_id == trace.id]
         if only_judged and not outcomes:
@@ -148,21 +149,21 @@ def trace_lines(
         }
 
 
-#: A trace with no outcome stays until this many later ones are stored. They go so many at a time.
-MOST_TRACES, BATCH = 5000, 500
-#: In `meta`: how many traces were stored since the oldest last went.
-_SINCE = "traces.since_dropped"
+#: A trace with no outcome is deleted once this many later ones exist. Deletion happens in batches.
+MAX_TRACES, PRUNE_BATCH = 5000, 500
+#: The `meta` key that counts the traces stored since the last pruning.
+_COUNT_KEY = "traces.since_dropped"
 
 
-def note_trace(store: Store) -> None:
-    """Call it in the transaction that stored one."""
-    since = int(store.meta(_SINCE) or 0) + 1
+def count_and_prune_traces(store: Store) -> None:
+    """Count a new trace, and prune old ones when due. Call it in the trace's transaction."""
+    since = int(store.meta(_COUNT_KEY) or 0) + 1
     # A deletion would keep an interrupted ingest from starting again cleanly.
-    if since >= BATCH and not store.journal.awaits_work():
-        old = store.last_changed(Trace, MOST_TRACES + since)[MOST_TRACES:]
+    if since >= PRUNE_BATCH and not store.journal.awaits_work():
+        old = store.last_changed(Trace, MAX_TRACES + since)[MAX_TRACES:]
         ids = {trace.id for trace in old if trace.origin == store.robot}
         wanted = {i for record in store.select(Outcome, Pin, about=ids) for i in record.mentions()}
         store.delete(*sorted(ids - wanted))
         store.space.drop_removals([Trace])
         since = 0
-    store.set_meta(_SINCE, str(since))
+    store.set_meta(_COUNT_KEY, str(since))

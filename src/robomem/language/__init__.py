@@ -1,1 +1,1 @@
-"""Time expressions and wording, each written once. It imports only `records`."""
+"""Parsing of English time expressions, and shared wording. It imports only `records`."""

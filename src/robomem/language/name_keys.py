@@ -5,6 +5,6 @@ import unicodedata
 
 
 def name_key(name: str) -> str:
-    """What two spellings of one name share: no case, outer punctuation or extra spaces."""
+    """Return a name in lower case, without punctuation or extra spaces, for comparison."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return " ".join(re.findall(r"\w+", folded)) or folded.strip()

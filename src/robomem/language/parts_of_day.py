@@ -11,5 +11,5 @@ PARTS_OF_DAY = {
 
 
 def part_of_day(hour: int) -> str:
-    """Return the one part that a local hour (0 to 23) is filed under: the last to have started."""
+    """Return the part of the day for a local hour (0 to 23). In an overlap, the later one wins."""
     return min(PARTS_OF_DAY, key=lambda part: (hour - PARTS_OF_DAY[part][0]) % 24)

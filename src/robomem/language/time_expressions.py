@@ -10,14 +10,24 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from robomem.language.calendar_words import CARDINAL, DAY_OF_MONTH, HOUR_WORD, MONTH, number
-from robomem.language.dates import PART, UNIT, WEEKDAY, Context, Date, Span, find_date, length
+from robomem.language.dates import (
+    PART,
+    UNIT,
+    WEEKDAY,
+    DateMatch,
+    ReferenceTime,
+    Span,
+    find_date,
+    length,
+)
 from robomem.records.times import EPOCH
 
 _TICK, _DAY = timedelta(microseconds=1), timedelta(days=1)
 #: The ends of a period that has no start or no end.
 _ALWAYS, _NEVER = EPOCH, EPOCH.replace(year=2200)
 
-#: What may follow a time. Another noun may not, as in "at 3 Mill Lane" or "in the night stand".
+#: The words that may follow a time. A noun may not, so "at 3 Mill Lane" and "in the night stand"
+#: are not times.
 _PHRASE_END = (
     r"(?= *(?:[^\w ']|$)| (?:on|in|at|of|to|and|or|with|for|when|until|this|last|next|the|did|was"
     rf"|were|i|you|he|she|we|they|today|tonight|yesterday|tomorrow|{WEEKDAY})\b)"
@@ -68,7 +78,7 @@ _QUALIFIER = re.compile(
     r"\b(?:(?:start|beginning|middle|end|half|rest)(?: of)?|early|mid|late|except|other than"
     rf"|(?:more|less) than|{UNIT}s? and)[- ]$"
 )
-#: A distance that is not read, as in "the night before Monday" or "some days after Easter".
+#: An offset that is not supported, as in "the night before Monday" or "some days after Easter".
 _DISTANCE = re.compile(rf"\b(?:{PART}|{UNIT}s?|weekend) $")
 _ASKS_HOW_LONG_AGO = re.compile(r"\bhow (?:long|many \w+) ago\b")
 _MONTH_OR_WEEKDAY = re.compile(rf"\b(?:{MONTH}|{WEEKDAY})\b")
@@ -76,23 +86,24 @@ _MONTH_OR_WEEKDAY = re.compile(rf"\b(?:{MONTH}|{WEEKDAY})\b")
 
 @dataclass(frozen=True)
 class Period:
-    #: The words that name it, and the text without them.
+    #: The words that name the period, and the text without them.
     phrase: str
     rest: str
-    #: Its first and last instants, which are equal for a clock time.
+    #: The period's first and last instants, which are equal for a clock time.
     since: datetime
     until: datetime
-    #: It is a month, year, holiday or part of any day, which others may call by the same words.
+    #: True for a month, a year, a holiday or a bare part of the day. Records may use the same words
+    #: for it, unlike "yesterday".
     is_named: bool = False
 
     @property
     def has_start(self) -> bool:
-        """False for "before Monday"."""
+        """Whether the period has a start, which "before Monday" does not."""
         return self.since != _ALWAYS
 
     @property
     def day(self) -> date | None:
-        """Its date, unless it is longer than a day."""
+        """The period's date, or None if it is longer than a day."""
         return self.since.date() if self.until - self.since < _DAY else None
 
 
@@ -102,10 +113,10 @@ class TimeReading(NamedTuple):
     unread: str | None
 
 
-class _Reader:
-    """Takes times out of one text. Words that were read are blanked, so positions stay valid."""
+class _TimeParser:
+    """Extracts times from one text. Parsed words are blanked out, so that indexes stay valid."""
 
-    def __init__(self, text: str, context: Context):
+    def __init__(self, text: str, context: ReferenceTime):
         self.original = " ".join(text.split())
         self.text = "".join(c.lower()[0] for c in self.original).replace("\u2019", "'")
         self.context = context
@@ -119,7 +130,7 @@ class _Reader:
         self.taken.append((start, end))
         self.text = self.text[:start] + "," * (end - start) + self.text[end:]
 
-    def take_date(self, found: Date | None, start: int | None = None) -> Span | None:
+    def take_date(self, found: DateMatch | None, start: int | None = None) -> Span | None:
         if found is None:
             return None
         if found.span is None:
@@ -257,9 +268,9 @@ class _Reader:
         has_year = [re.search(r"\d{4}", text[end.start : end.end]) for end in (first, last)]
         if (has_year[0] and not has_year[1]) or (since >= until and not context.past):
             if _MONTH_OR_WEEKDAY.search(text[last.start : last.end]):
-                until = _reread(text, last, Context(since, past=False))[1]
+                until = _reread(text, last, ReferenceTime(since, past=False))[1]
         elif since >= until or (has_year[1] and _MONTH_OR_WEEKDAY.search(text[at : first.end])):
-            since = _reread(text, first, Context(until - _TICK, past=True))[0]
+            since = _reread(text, first, ReferenceTime(until - _TICK, past=True))[0]
         if since >= until:
             self.unread = self.original[start : last.end]
             return None
@@ -267,7 +278,7 @@ class _Reader:
         return since, until
 
 
-def _reread(text: str, found: Date, context: Context) -> Span:
+def _reread(text: str, found: DateMatch, context: ReferenceTime) -> Span:
     again = find_date(text, context, found.start)
     return (again and again.span) or (_NEVER, _ALWAYS)
 
@@ -297,26 +308,26 @@ def find_time(text: str, now: datetime, past: bool) -> Period | None:
 
     A clock time is read with it only in the past, so that a plan keeps its hour in its words.
     """
-    reader = _Reader(text, Context(now, past))
-    return reader.period(reader.single(with_clock=past))
+    parser = _TimeParser(text, ReferenceTime(now, past))
+    return parser.period(parser.single(with_clock=past))
 
 
 def read_time(
     text: str, now: datetime, past: bool = True, *, with_clock: bool = True
 ) -> TimeReading:
     """Return the period that a question is about, and any words of time that were not read."""
-    reader = _Reader(text, Context(now, past))
-    span = reader.clock_range() if with_clock else None
-    if not (span or reader.unread):
-        span = reader.date_range()
-    if not (span or reader.unread):
-        span = reader.single(with_clock=with_clock)
-    left = _ASKS_HOW_LONG_AGO.sub(lambda asked: "," * len(asked[0]), reader.text)
-    if second := find_date(left, reader.context):
-        reader.unread = reader.unread or reader.original[second.start : second.end]
+    parser = _TimeParser(text, ReferenceTime(now, past))
+    span = parser.clock_range() if with_clock else None
+    if not (span or parser.unread):
+        span = parser.date_range()
+    if not (span or parser.unread):
+        span = parser.single(with_clock=with_clock)
+    left = _ASKS_HOW_LONG_AGO.sub(lambda asked: "," * len(asked[0]), parser.text)
+    if second := find_date(left, parser.context):
+        parser.unread = parser.unread or parser.original[second.start : second.end]
     elif vague := _ANY_TIME.search(left):
-        reader.unread = reader.unread or reader.original[vague.start() : vague.end()]
-    return TimeReading(reader.period(span), reader.unread)
+        parser.unread = parser.unread or parser.original[vague.start() : vague.end()]
+    return TimeReading(parser.period(span), parser.unread)
 
 
 def parse_period(words: str, now: datetime) -> Period | None:

@@ -14,11 +14,11 @@ from robomem.records.answers import Answer, Hit
 from robomem.records.chat import ChatModel, Deadline, Prompt, Tool, ToolCall, as_data
 from robomem.records.facts import Fact
 
-#: The rest of the deadline is kept for the on-board policy.
+#: The endpoint's share of the deadline. The rest is left for the on-board policy to fall back on.
 ENDPOINT_SHARE = 0.7
-_MOST_WORDS = 60
-_MOST_HITS = 30
-_MOST_HIT_CHARACTERS = 600
+_MAX_ANSWER_WORDS = 60
+_MAX_HITS = 30
+_MAX_HIT_CHARACTERS = 600
 
 _INSTRUCTIONS = """\
 You answer a question from a robot's memory. Call one tool at a time to look things up, then call \
@@ -33,7 +33,7 @@ If the question fits several people, it is "ambiguous".
 "I" and "my" in the question mean the asker. Times are local, and relative to `now`."""
 
 
-class _Verdict(msgspec.Struct):
+class _FinalAnswer(msgspec.Struct):
     status: Literal["answered", "unknown", "ambiguous"]
     answer: str = ""
     evidence: list[str] = []
@@ -62,7 +62,7 @@ class EndpointPolicy:
 
         while True:
             tools = [*self._tools] if inquiry.rounds_left else []
-            if findings or not tools:  # It must look before it answers.
+            if findings or not tools:  # The model must call an operator before it may answer.
                 tools.append(_answer_tool(list(shown)))
             choice = self._model.call_tool(
                 Prompt(_INSTRUCTIONS, request, tuple(exchanges)), tools, read, _deadline(inquiry)
@@ -70,7 +70,7 @@ class EndpointPolicy:
             if isinstance(choice, Answer):
                 return choice
             finding = yield Call(choice.name, choice.arguments)
-            new = {f"E{len(shown) + n}": h for n, h in enumerate(finding.evidence[:_MOST_HITS], 1)}
+            new = {f"E{len(shown) + n}": h for n, h in enumerate(finding.evidence[:_MAX_HITS], 1)}
             shown.update(new)
             findings.append(finding)
             exchanges.append((choice, _result(finding, new, snapshot)))
@@ -81,7 +81,7 @@ def _deadline(inquiry: Inquiry) -> Deadline:
 
 
 def _answer_tool(refs: Sequence[str]) -> Tool:
-    """A server that enforces the schema cannot cite what was not shown."""
+    """Return the `answer` tool. Its schema allows citing only the refs that were shown."""
     statuses = ["answered", "unknown", "ambiguous"] if refs else ["unknown"]
     ref = {"type": "string", "enum": list(refs)} if refs else {"type": "string", "maxLength": 4}
     properties = {
@@ -103,19 +103,19 @@ def _answer(
     call: ToolCall, shown: Mapping[str, Hit], findings: Sequence[Finding], snapshot: Snapshot
 ) -> Answer:
     try:
-        verdict = msgspec.convert(call.arguments, _Verdict, strict=False)
+        final = msgspec.convert(call.arguments, _FinalAnswer, strict=False)
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from None
-    if verdict.status == "unknown":
+    if final.status == "unknown":
         return Answer(status="unknown", answer="I do not know.")
-    words = verdict.answer.split()
-    if not 1 <= len(words) <= _MOST_WORDS:
+    words = final.answer.split()
+    if not 1 <= len(words) <= _MAX_ANSWER_WORDS:
         raise ValueError("the answer must be one short sentence")
-    if not verdict.evidence or not set(verdict.evidence) <= shown.keys():
+    if not final.evidence or not set(final.evidence) <= shown.keys():
         raise ValueError('it must cite refs that a tool returned, or have the status "unknown"')
-    evidence = tuple(shown[ref] for ref in dict.fromkeys(verdict.evidence))
+    evidence = tuple(shown[ref] for ref in dict.fromkeys(final.evidence))
     text = " ".join(words)
-    # Positions and ages come from the operator that brought the evidence, never from the model.
+    # Positions and ages come from the operator that returned the evidence, never from the model.
     exact = [
         found
         for found in (finding.answer for finding in findings)
@@ -125,9 +125,9 @@ def _answer(
     named = map(snapshot.ref, snapshot.entity_index.named_in(text, snapshot.at))
     return replace(
         base,
-        status=verdict.status,
+        status=final.status,
         answer=text,
-        confidence=verdict.confidence,
+        confidence=final.confidence,
         entities=tuple(dict.fromkeys((*base.entities, *named))),
         evidence=evidence,
     )
@@ -144,7 +144,7 @@ def _result(finding: Finding, new: Mapping[str, Hit], snapshot: Snapshot) -> str
             "time": f"{hit.time.astimezone(snapshot.zone):%a %Y-%m-%dT%H:%M}",
             "speaker": hit.speaker,
             "place": hit.place,
-            "text": hit.text[:_MOST_HIT_CHARACTERS],
+            "text": hit.text[:_MAX_HIT_CHARACTERS],
             "hearsay": hit.id in facts and facts[hit.id].hearsay,
             "superseded": _is_superseded(hit, facts.get(hit.id), snapshot),
         }
@@ -154,12 +154,12 @@ def _result(finding: Finding, new: Mapping[str, Hit], snapshot: Snapshot) -> str
 
 
 def _is_superseded(hit: Hit, fact: Fact | None, snapshot: Snapshot) -> bool:
-    """Words are superseded once every fact that was read from them is.
+    """Return whether a fact is superseded or, for speech, whether all facts from it are.
 
-    Without this mark they would seem to hold again when the words that replaced them are retracted.
+    Without this flag, old speech would seem to hold again when what replaced it is retracted.
     """
     if fact is not None:
         return bool(fact.superseded_by)
     cited = snapshot.select(Fact, about=[hit.id])
-    told = [f for f in cited if any(source.observation_id == hit.id for source in f.sources)]
-    return bool(told) and all(fact.superseded_by for fact in told)
+    stated = [f for f in cited if any(source.observation_id == hit.id for source in f.sources)]
+    return bool(stated) and all(fact.superseded_by for fact in stated)

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from robomem.reasoning import tools
 from robomem.reasoning.policy import Call, Inquiry, Policy
-from robomem.recall.operators import Recall, checked_text
+from robomem.recall.operators import Recall
+from robomem.recall.validation import checked_text
 from robomem.records.answers import Answer, Step
 from robomem.records.errors import EndpointFailure, MissingExtra
 
@@ -31,7 +32,7 @@ def reason(
     cancelled: Callable[[], bool] | None = None,
     clock: Callable[[], float] = time.monotonic,
 ) -> Answer:
-    """Answer by the first policy, or by the next one if that one's endpoint fails.
+    """Answer a question with the first policy, falling back to the next if its endpoint fails.
 
     Raises `Cancelled` or `DeadlineExceeded`.
     """
@@ -50,7 +51,7 @@ def reason(
     notice = None
     for policy in policies[:-1]:
         try:
-            answer = _follow(policy, inquiry, report)
+            answer = _run_policy(policy, inquiry, report)
             break
         except EndpointFailure as failure:
             notice = f"Answered on board, because {failure}."
@@ -58,18 +59,18 @@ def reason(
             report(Step("fall_back", {}, notice))
             inquiry.rounds_left = rounds
     else:
-        answer = _follow(policies[-1], inquiry, report)
+        answer = _run_policy(policies[-1], inquiry, report)
     return replace(_grounded(answer, recall), steps=tuple(steps), notice=notice or answer.notice)
 
 
-def _follow(policy: Policy, inquiry: Inquiry, report: Callable[[Step], None]) -> Answer:
+def _run_policy(policy: Policy, inquiry: Inquiry, report: Callable[[Step], None]) -> Answer:
     shown: set[str] = set()
     inquiry.check()
-    with closing(policy.pursue(inquiry)) as pursuit:
+    with closing(policy.pursue(inquiry)) as calls:
         finding = None
         while True:
             try:
-                call = next(pursuit) if finding is None else pursuit.send(finding)
+                call = next(calls) if finding is None else calls.send(finding)
             except StopIteration as finished:
                 return finished.value
             if inquiry.rounds_left <= 0:
@@ -94,7 +95,7 @@ def _plain_arguments(call: Call) -> dict[str, object]:
 
 
 def _grounded(answer: Answer, recall: Recall) -> Answer:
-    """Keep the evidence that really was in the memory, and no answer that is left without any."""
+    """Drop evidence that is not in the memory. An answer that is left with none becomes unknown."""
     cited = {hit.id: hit for hit in answer.evidence}
     evidence = tuple(cited[record.id] for record in recall.snapshot.get(cited, words=False))
     if answer.status == "answered" and not evidence:

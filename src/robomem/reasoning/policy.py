@@ -1,4 +1,4 @@
-"""What the loop and its policies pass between them."""
+"""The interface between the reasoning loop and its policies."""
 
 import time
 from collections.abc import Callable, Generator
@@ -12,7 +12,7 @@ from robomem.records.errors import Cancelled, DeadlineExceeded
 
 @dataclass(frozen=True)
 class Call:
-    """One round's choice. `recall.operator_table` has the names and their arguments."""
+    """An operator call that a policy chose. `recall.operator_table` lists the operators."""
 
     operator: str
     arguments: dict[str, Any] = field(default_factory=dict)
@@ -20,10 +20,10 @@ class Call:
 
 @dataclass(frozen=True)
 class Finding:
-    """What a call brought."""
+    """The result of one operator call."""
 
     summary: str
-    #: Only what no earlier round has shown.
+    #: The evidence that no earlier round has shown.
     evidence: tuple[Hit, ...] = ()
     #: The operator's own typed result; None after an error.
     result: Any = None
@@ -40,14 +40,14 @@ class Inquiry:
     """One question while it is being answered."""
 
     question: str
-    #: Bound to the time asked about. Using it directly costs no round.
+    #: The operators as of the time asked about. Calling them directly uses up no round.
     recall: Recall
     #: Who "I" and "my" refer to.
     asker: str | None = None
     rounds_left: int = 5
     deadline_s: float = 30.0
     cancelled: Callable[[], bool] | None = None
-    #: Gives the seconds that the deadline is counted in.
+    #: The monotonic clock for the deadline, in seconds.
     clock: Callable[[], float] = time.monotonic
 
     def __post_init__(self) -> None:
@@ -58,7 +58,7 @@ class Inquiry:
         return self.deadline_s - (self.clock() - self._started)
 
     def check(self) -> None:
-        """Raise if the work should stop. Call it between any two slow things."""
+        """Raise if the question was cancelled or is overdue. Call it between slow steps."""
         if self.cancelled is not None and self.cancelled():
             raise Cancelled("the question was cancelled")
         if self.seconds_left <= 0:

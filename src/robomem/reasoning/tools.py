@@ -20,13 +20,13 @@ from robomem.records.answers import Answer, Hit
 from robomem.records.errors import BadInput
 from robomem.records.profiles import History, Placement, Profile
 
-_MOST_SHOWN = 30
-#: Where the loop's defaults differ from the declared ones: a model reads fewer and better hits.
+_MAX_SHOWN = 30
+#: The loop overrides these declared defaults, so that a model reads fewer and better hits.
 _LOOP_DEFAULTS = {("search", "k"): 8, ("search", "rerank"): True}
 
 
 class Arguments(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
-    """What a tool takes."""
+    """The base class of each tool's arguments. It rejects unknown fields."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class ToolSpec:
         }
 
     def read(self, given: dict[str, Any]) -> Any:
-        """The arguments, typed."""
+        """Validate a model's arguments, and convert them to the declared types."""
         try:
             return msgspec.convert(given, self.arguments, strict=False)
         except msgspec.ValidationError as error:
@@ -56,7 +56,7 @@ class ToolSpec:
 
 
 def _bounded(field: dict[str, Any]) -> dict[str, Any]:
-    """A small model under a grammar may go on with one text or list until its tokens run out."""
+    """Cap a field's length, as a small model under a grammar may run on until its token limit."""
     form = next(form for form in field.get("anyOf", [field]) if form.get("type") != "null")
     if form.get("type") == "array":
         return form | {"items": _bounded(form["items"]), "maxItems": 4}
@@ -66,7 +66,7 @@ def _bounded(field: dict[str, Any]) -> dict[str, Any]:
 
 @cache
 def model_tool(operator: Operator) -> ToolSpec:
-    """Return the operator as a reasoning model is shown it, in as few words as will do."""
+    """Return the operator as a tool for a reasoning model, with minimal descriptions."""
     fields: list[Any] = []
     for argument in sorted(operator.arguments, key=lambda each: not each.is_time):
         field_type = _field_type(argument)
@@ -96,7 +96,7 @@ def _field_type(argument: Argument) -> Any:
 
 
 def run(call: Call, recall: Recall, shown: Collection[str] = ()) -> Finding:
-    """Make a call. A bad one is a finding too, so that a policy can try again."""
+    """Run an operator. A bad call returns a result with `error`, so that a policy can try again."""
     try:
         arguments = _checked(call, recall.snapshot.zone)
         if call.operator == "search":
@@ -110,8 +110,8 @@ def run(call: Call, recall: Recall, shown: Collection[str] = ()) -> Finding:
 def finding_from(
     operator: Operator, result: Any, snapshot: Snapshot, shown: Collection[str] = ()
 ) -> Finding:
-    """Sum up an operator's result, with the evidence whose ids are not in `shown`."""
-    summary, evidence = _digest(operator, result, snapshot)
+    """Summarise an operator's result, with the evidence whose ids are not in `shown`."""
+    summary, evidence = _summarise(operator, result, snapshot)
     new = {hit.id: hit for hit in evidence if hit.id not in shown}
     return Finding(summary, tuple(new.values()), result)
 
@@ -139,18 +139,18 @@ def _instant(text: str, name: str) -> datetime:
         raise BadInput(f"{name} must be an ISO 8601 time, such as 2026-03-02T08:00:00") from None
 
 
-def _digest(operator: Operator, result: Any, snapshot: Snapshot) -> tuple[str, list[Hit]]:
+def _summarise(operator: Operator, result: Any, snapshot: Snapshot) -> tuple[str, list[Hit]]:
     if isinstance(result, Answer):
         return result.answer, list(result.evidence)
     if isinstance(result, Profile):
         spots = {"now": result.present, "usually": result.usual}
         parts = [f"{name} {_spot(spot)}" for name, spot in spots.items() if spot]
         summary = "; ".join([wording.counted(len(result.facts), "fact"), *parts])
-        facts = snapshot.get(fact.id for fact in result.facts[:_MOST_SHOWN])
+        facts = snapshot.get(fact.id for fact in result.facts[:_MAX_SHOWN])
         evidence = [*map(snapshot.hit, facts), *(s.evidence[-1] for s in spots.values() if s)]
         return f"{snapshot.display(result.id)} ({result.label}): {summary}.", evidence
     if isinstance(result, History):
-        stays, beliefs = result.placements[-_MOST_SHOWN:], result.facts[-_MOST_SHOWN:]
+        stays, beliefs = result.placements[-_MAX_SHOWN:], result.facts[-_MAX_SHOWN:]
         evidence = [stay.evidence[-1] for stay in stays]
         evidence += map(snapshot.hit, snapshot.get(belief.id for belief in beliefs))
         counts = [
@@ -160,8 +160,8 @@ def _digest(operator: Operator, result: Any, snapshot: Snapshot) -> tuple[str, l
         summary = f"{snapshot.display(result.entity.id)}: {wording.listed(counts)}."
         return summary, sorted(evidence, key=lambda hit: hit.time)
     if operator.returns == "list[EntitySummary]":
-        names = ", ".join(f"{snapshot.display(e.id)} ({e.kind})" for e in result[:_MOST_SHOWN])
-        more = ", ..." if len(result) > _MOST_SHOWN else "."
+        names = ", ".join(f"{snapshot.display(e.id)} ({e.kind})" for e in result[:_MAX_SHOWN])
+        more = ", ..." if len(result) > _MAX_SHOWN else "."
         return f"{wording.counted(len(result), 'entity', 'entities')}: {names or 'none'}{more}", []
     return f"{wording.counted(len(result), 'hit')}.", result
 

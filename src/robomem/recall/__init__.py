@@ -1,1 +1,1 @@
-"""Typed read operators."""
+"""The typed read operators (`where`, `search`, `count` and others), over a read-only snapshot."""

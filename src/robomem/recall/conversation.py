@@ -1,20 +1,22 @@
-"""The turns around an utterance, which often hold the words that it leaves out."""
+"""Finds the turns before and after an utterance, which often supply the words that it omits."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import pairwise
 
+from robomem.recall.fleet_view import FleetView
 from robomem.recall.snapshot import Snapshot
+from robomem.records.embedding import Embedding
 from robomem.records.observations import Utterance
 
-#: How many turns on each side count as an utterance's surroundings.
-REACH = 3
+#: The number of turns on each side of an utterance that count as its context.
+CONTEXT_TURNS = 3
 #: A longer silence ends a conversation.
-_LONGEST_PAUSE = timedelta(minutes=5)
+_MAX_PAUSE = timedelta(minutes=5)
 
 
 class Conversations:
-    """Links utterances to their neighbours."""
+    """Links each utterance to the previous and next turns of its conversation."""
 
     def __init__(self, snapshot: Snapshot):
         self._snapshot = snapshot
@@ -22,18 +24,20 @@ class Conversations:
         self._after: dict[str, Utterance] = {}
 
     def read_around(self, key: int, utterance: Utterance) -> dict[str, int]:
-        """Returns the store's keys of the turns that it read."""
+        """Load and link the turns around an utterance. Return their row keys, by id."""
         snapshot = self._snapshot
-        if len(self.neighbours(utterance.id)) == 2 * REACH:
+        if len(self.neighbours(utterance.id)) == 2 * CONTEXT_TURNS:
             return {}
-        stored = snapshot.store.hits.around(key, utterance, REACH, (REACH + 1) * _LONGEST_PAUSE)
+        stored = snapshot.store.hits.around(
+            key, utterance, CONTEXT_TURNS, (CONTEXT_TURNS + 1) * _MAX_PAUSE
+        )
         turns = snapshot.visible(stored.values())
         self._link([turn for turn in turns if isinstance(turn, Utterance)])
         return {turn.id: key for key, turn in stored.items()}
 
     def _link(self, turns: Sequence[Utterance]) -> None:
         for earlier, later in pairwise(turns):
-            if later.time - earlier.end <= _LONGEST_PAUSE and self._snapshot.same_place(
+            if later.time - earlier.end <= _MAX_PAUSE and self._snapshot.same_place(
                 earlier.place_id, later.place_id
             ):
                 self._before[later.id], self._after[earlier.id] = earlier, later
@@ -42,11 +46,30 @@ class Conversations:
         return self._before.get(record_id)
 
     def neighbours(self, record_id: str) -> list[Utterance]:
-        """Up to `REACH` turns on each side, of those read so far."""
+        """Return up to `CONTEXT_TURNS` loaded turns on each side of an utterance."""
         found = []
         for links in (self._before, self._after):
-            turn, left = links.get(record_id), REACH
+            turn, left = links.get(record_id), CONTEXT_TURNS
             while turn is not None and left:
                 found.append(turn)
                 turn, left = links.get(turn.id), left - 1
         return found
+
+
+class FleetConversations(Conversations):
+    """Loads the context of other robots' utterances in one Neo4j request, and the rest locally."""
+
+    def __init__(self, snapshot: Snapshot, view: FleetView):
+        super().__init__(Snapshot(view.local, snapshot.zone, snapshot.at, snapshot.filters))
+        self._fleet_snapshot, self._view = snapshot, view
+
+    def read_elsewhere(self, seeds: Sequence[Utterance], vector: Embedding) -> dict[str, float]:
+        """Load the turns around the seeds that other robots heard. Return their cosines, by id."""
+        remote_ids = [seed.id for seed in seeds if self._view.is_from_elsewhere(seed.id)]
+        cosines: dict[str, float] = {}
+        for turns in self._view.turns_around(remote_ids, CONTEXT_TURNS, vector):
+            cosines.update((i, cosine) for i, cosine in turns.items() if cosine is not None)
+            self._link(
+                [turn for turn in self._fleet_snapshot.get(turns) if isinstance(turn, Utterance)]
+            )
+        return cosines

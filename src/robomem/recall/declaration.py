@@ -32,7 +32,7 @@ class Argument:
     description: str
     #: The argument's name in tool calls and in `Recall`, if it is not the Python parameter's.
     name: str = ""
-    #: All that a reasoning model is told of the argument. Every word lengthens every prompt.
+    #: The only description that a reasoning model sees. Keep it short: it is in every prompt.
     hint: str = ""
     #: The allowed values of a text, or of each item of a list. A `Literal` type fills this in.
     choices: tuple[str, ...] = ()
@@ -68,7 +68,7 @@ class Operator:
     #: The name of the `Memory` method. With hyphens for underscores, it is also the command.
     method: str
     summary: str
-    #: All but `at`, which every operator takes.
+    #: The arguments other than `at`, which every operator takes.
     arguments: tuple[Argument, ...]
     #: The name of the result's type, such as "Answer" or "list[Hit]".
     returns: str
@@ -77,7 +77,7 @@ class Operator:
 
     @property
     def has_window(self) -> bool:
-        """Whether it takes `since` and `until`."""
+        """Whether the operator takes `since` and `until`."""
         return any(argument.is_time for argument in self.arguments)
 
 
@@ -128,7 +128,7 @@ def _alternatives(hint: Any) -> tuple[Any, ...]:
 
 
 def _argument(parameter: inspect.Parameter) -> Argument:
-    """The first type of a union is the one that the command line, ROS and tools take."""
+    """Build a parameter's `Argument`. The CLI, ROS and tools take the first type of a union."""
     hint, described = get_args(parameter.annotation)
     value_type, choices = _alternatives(hint)[0], described.choices
     if get_origin(value_type) is Literal:
@@ -146,7 +146,7 @@ def _argument(parameter: inspect.Parameter) -> Argument:
 
 
 def _type_name(hint: Any) -> str:
-    """A type as it is written in source, without module names."""
+    """Return a type as it is written in source, without module names."""
     if len(alternatives := _alternatives(hint)) > 1:
         return " | ".join(map(_type_name, alternatives))
     if isinstance(hint, ForwardRef):
@@ -159,7 +159,7 @@ def _type_name(hint: Any) -> str:
 
 
 def full_description(argument: Argument) -> str:
-    """The description, followed by the allowed values."""
+    """Return the argument's description, followed by its allowed values."""
     if argument.choices:
         return f"{argument.description}: {', '.join(argument.choices)}"
     if argument.maximum:

@@ -1,4 +1,4 @@
-"""From what a user calls something to the entities that it may be."""
+"""Entity resolution: finds the entities that a name, a description or an id may refer to."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -22,9 +22,9 @@ _KIND_WORDS: dict[str, Kind] = {
     "thing": "object",
     "place": "place",
 }
-#: Everyday words for the detectors' classes. Sentence vectors cannot stand in for this table:
+#: Everyday synonyms for the detectors' class labels. Sentence embeddings cannot replace this table:
 #: "mug" is as close to "cup" as "washer" is to "dryer".
-_SAME_WORD = {
+_SYNONYMS = {
     "bike": "bicycle",
     "cellphone": "phone",
     "fridge": "refrigerator",
@@ -43,8 +43,8 @@ _SAME_WORD = {
     "television": "tv",
     "telly": "tv",
 }
-#: Above this cosine two labels are one thing. Unlike things of one family reach 0.7.
-_SAME_MEANING = 0.8
+#: Two labels are synonyms from this cosine up. Different things of one family reach 0.7.
+_MIN_SYNONYM_COSINE = 0.8
 
 
 def _singular(word: str) -> str:
@@ -53,9 +53,9 @@ def _singular(word: str) -> str:
 
 
 def _stem(word: str) -> str:
-    """Not always a word, but the same for a noun, its plural and its everyday synonyms."""
+    """Return a key that is the same for a noun, its plural and its everyday synonyms."""
     word = _singular(word)
-    word = _SAME_WORD.get(word, word)
+    word = _SYNONYMS.get(word, word)
     return re.sub(r"ie$", "y", re.sub(r"(?<=[sxh])e$", "", word))
 
 
@@ -68,8 +68,8 @@ def _stems(text: str) -> tuple[str, ...]:
     return tuple(map(_stem, _words(text)))
 
 
-def _head(words: Sequence[str]) -> str | None:
-    """The noun of a phrase: "keys" in "car keys", "pallet" in "pallet 7"."""
+def _head_noun(words: Sequence[str]) -> str | None:
+    """Return the head noun of a phrase: "keys" in "car keys", "pallet" in "pallet 7"."""
     return next((word for word in reversed(words) if word.isalpha() and len(word) > 1), None)
 
 
@@ -79,7 +79,7 @@ class EntityResolver:
         self._embedder = embedder
 
     def resolve(self, text: str, kind: Kind | None = None) -> list[str]:
-        """Canonical ids, best first: the named, then the most recently seen."""
+        """Return the canonical ids that fit `text`: named entities first, then the latest seen."""
         text = text.strip()
         words = _words(text)
         while len(words) > 1 and words[0] in _DETERMINERS:
@@ -99,12 +99,12 @@ class EntityResolver:
         found = [entity_id for entity_id in found if not self._snapshot.is_withheld(entity_id)]
         if len(found) < 2:
             return found
-        return sorted(found, key=lambda entity_id: self._preference(entity_id, words), reverse=True)
+        return sorted(found, key=lambda entity_id: self._rank_key(entity_id, words), reverse=True)
 
-    def _preference(self, entity_id: str, words: Sequence[str]) -> tuple[bool, bool, datetime]:
+    def _rank_key(self, entity_id: str, words: Sequence[str]) -> tuple[bool, bool, datetime]:
         snapshot = self._snapshot
         name = snapshot.entity_index.name(entity_id, snapshot.at)
-        # The very word beats another word for the same thing.
+        # An exact word match ranks above a synonym.
         literal = set(map(_singular, words)) <= set(map(_singular, _words(name or "")))
         latest = snapshot.latest(Sighting, Utterance, about=snapshot.members(entity_id))
         return literal, name is not None, latest[0].end if latest else EPOCH
@@ -140,7 +140,7 @@ class EntityResolver:
         return [_stems(text) for text in dict.fromkeys((*names, *labels))]
 
     def _by_words(self, words: Sequence[str], kind: Kind | None) -> list[str]:
-        """Every word must fit, so "red mug" is not the blue one, nor "car" the car keys."""
+        """Return the entities that fit every word. "Red mug" is no blue mug, nor "car" car keys."""
         entity_index, at = self._snapshot.entity_index, self._snapshot.at
         stems = [_stem(word) for word in words]
         if len(stems) == 1 and stems[0] in _KIND_WORDS:
@@ -153,24 +153,24 @@ class EntityResolver:
             if (
                 stems
                 and set(stems) <= {stem for description in descriptions for stem in description}
-                and (entity.kind == "person" or set(map(_head, descriptions)) & set(stems))
+                and (entity.kind == "person" or set(map(_head_noun, descriptions)) & set(stems))
             ):
                 found.append(entity.id)
         return found
 
     def _with_stems(self, stems: Collection[str], kind: Kind | None) -> list[Entity]:
-        """The entities that may fit all the stems, so that thousands of others go unread."""
+        """Return the entities that have the rarest stem, so that the others need not be read."""
         snapshot = self._snapshot
-        bearers = snapshot.store.derived("stems", (Entity, Name), self._bearers_of_stems)
-        among = min((bearers.get(stem, ()) for stem in stems), key=len, default=None)
+        by_stem = snapshot.store.derived("stems", (Entity, Name), self._entities_by_stem)
+        among = min((by_stem.get(stem, ()) for stem in stems), key=len, default=None)
         return snapshot.entity_index.entities(kind, snapshot.at, among)
 
-    def _bearers_of_stems(self) -> dict[str, list[str]]:
-        bearers: dict[str, list[str]] = {}
+    def _entities_by_stem(self) -> dict[str, list[str]]:
+        by_stem: dict[str, list[str]] = {}
         for entity_id, text in self._snapshot.store.entity_index.wordings():
             for stem in _stems(text):
-                bearers.setdefault(stem, []).append(entity_id)
-        return bearers
+                by_stem.setdefault(stem, []).append(entity_id)
+        return by_stem
 
     def _owned(self, owner: str, thing: str, kind: Kind | None) -> list[str]:
         snapshot = self._snapshot
@@ -185,7 +185,7 @@ class EntityResolver:
         return [i for i in self.resolve(thing, kind) if i in owned] if owned else []
 
     def _by_meaning(self, words: Sequence[str], kind: Kind | None) -> list[str]:
-        """Objects whose label means what the last word does, and which fit the other words."""
+        """Return the objects whose label is a synonym of the last word, and that fit the rest."""
         if not words or kind not in (None, "object"):
             return []
         modifiers = set(map(_stem, words[:-1]))
@@ -198,4 +198,4 @@ class EntityResolver:
         labels = list(by_label)
         asked, *known = self._embedder().embed_texts([words[-1], *labels])
         cosine, label = max(zip(map(asked.cosine, known), labels, strict=True))
-        return by_label[label] if cosine >= _SAME_MEANING else []
+        return by_label[label] if cosine >= _MIN_SYNONYM_COSINE else []

@@ -1,4 +1,4 @@
-"""The store as one question reads it in a fleet: with the other robots' history beside its own."""
+"""A read-only view that joins this robot's store with other robots' history from Neo4j."""
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 
-#: Ids that start so are in the store, or nowhere.
-_NEVER_ELSEWHERE = tuple(
+#: Records with these id prefixes are never fetched from other robots.
+_LOCAL_ID_PREFIXES = tuple(
     f"{prefix}_"
     for prefix in (
         *("person", "object", "place", "keyframe", "evidence", "visit"),
@@ -33,7 +33,7 @@ _NEVER_ELSEWHERE = tuple(
 )
 
 
-class Elsewhere(Protocol):
+class RemoteHistory(Protocol):
     """The other robots' history. Each method may raise `GraphUnavailable`."""
 
     def select(self, scope: Scope, newest_first: bool, limit: int | None) -> list[Record]: ...
@@ -56,16 +56,16 @@ class FleetView:
     latest time are the local store's alone.
     """
 
-    def __init__(self, store: StoreReader, elsewhere: Elsewhere | None):
+    def __init__(self, store: StoreReader, remote: RemoteHistory | None):
         self.local = store
-        self._elsewhere = elsewhere
+        self._remote = remote
         self._fetched: dict[str, Record | None] = {}
         self._selections: dict[object, list[Record]] = {}
 
     @property
     def local_only(self) -> bool:
-        """Whether some of what was asked of the other robots' history could not be had."""
-        return self._elsewhere is None
+        """Whether the other robots' history was unavailable, so that results are local only."""
+        return self._remote is None
 
     @property
     def robot(self) -> str:
@@ -113,15 +113,15 @@ class FleetView:
 
     def get_many(self, record_ids: Iterable[str], record_type: type[Record] = Record) -> list[Any]:
         ids = list(record_ids)
-        held = {record.id: record for record in self.local.get_many(ids)}
-        if lacking := [
+        local_records = {record.id: record for record in self.local.get_many(ids)}
+        if missing := [
             i
             for i in ids
-            if not (i in held or i in self._fetched or i.startswith(_NEVER_ELSEWHERE))
+            if not (i in local_records or i in self._fetched or i.startswith(_LOCAL_ID_PREFIXES))
         ]:
-            self._fetched.update(dict.fromkeys(lacking))
-            self._admit(self._ask(lambda elsewhere: elsewhere.get_many(lacking)))
-        found = (held.get(i) or self._fetched.get(i) for i in ids)
+            self._fetched.update(dict.fromkeys(missing))
+            self._admit(self._request(lambda remote: remote.get_many(missing)))
+        found = (local_records.get(i) or self._fetched.get(i) for i in ids)
         return [record for record in found if isinstance(record, record_type)]
 
     def select(
@@ -136,20 +136,22 @@ class FleetView:
         own = self.local.select(
             *types, about=about, since=since, until=until, newest_first=newest_first, limit=limit
         )
-        if Visit in types and about is None:  # it asks where this robot was
+        if Visit in types and about is None:  # Such a read asks where this robot itself was.
             return own
-        scope = _of_history(Scope(types, None if about is None else tuple(about), since, until))
+        scope = _history_types_only(
+            Scope(types, None if about is None else tuple(about), since, until)
+        )
         if not scope.types or scope.about == ():
             return own
         key = scope, newest_first, limit
         if key not in self._selections:
-            found = self._ask(lambda elsewhere: elsewhere.select(scope, newest_first, limit))
+            found = self._request(lambda remote: remote.select(scope, newest_first, limit))
             self._selections[key] = self._admit(found)
-        theirs = [record for record in self._selections[key] if isinstance(record, types)]
-        return sorted([*own, *theirs], key=lambda r: r.time, reverse=newest_first)[:limit]
+        remote_records = [record for record in self._selections[key] if isinstance(record, types)]
+        return sorted([*own, *remote_records], key=lambda r: r.time, reverse=newest_first)[:limit]
 
     def repeats(self, scope: Scope, among: int) -> list[Repeats]:
-        """One by one, as Neo4j sends whole records in any case."""
+        """Return one group for each record, because Neo4j sends whole records anyway."""
         latest = self.select(
             *scope.types, about=scope.about, until=scope.until, newest_first=True, limit=among
         )
@@ -158,11 +160,11 @@ class FleetView:
     def last_about_each(
         self, *types: type[R], targets: Iterable[str], until: datetime | None
     ) -> dict[str, R]:
-        """None is known to be the last, as another robot may have a later one."""
+        """Return nothing, because another robot may have a later record than any local one."""
         return {}
 
     def unmentioned(self, *types: type[Record], targets: Iterable[str]) -> dict[str, set[str]]:
-        """Nothing is known of the types that another robot may hold."""
+        """Answer only for the record types that other robots do not share."""
         return self.local.unmentioned(
             *(t for t in types if t not in HISTORY_TYPES), targets=targets
         )
@@ -170,10 +172,10 @@ class FleetView:
     def search_elsewhere(
         self, terms: Sequence[str], vector: Embedding, scope: Scope, k: int
     ) -> dict[str, float | None]:
-        """The ids that Neo4j's full-text and vector indexes offer, with their cosines."""
-        if not (scope := _of_history(scope)).types:
+        """Return the ids and cosines of the matches in Neo4j's full-text and vector indexes."""
+        if not (scope := _history_types_only(scope)).types:
             return {}
-        found = self._ask(lambda elsewhere: elsewhere.search(terms, vector, scope, k))
+        found = self._request(lambda remote: remote.search(terms, vector, scope, k))
         return self._cosines(found)
 
     def is_from_elsewhere(self, record_id: str) -> bool:
@@ -182,34 +184,36 @@ class FleetView:
     def turns_around(
         self, utterance_ids: Sequence[str], reach: int, vector: Embedding
     ) -> list[dict[str, float | None]]:
-        """For each, the ids and cosines of itself and the turns on both sides, oldest first."""
+        """Return for each utterance the ids and cosines of the turns around it, oldest first."""
         if not utterance_ids:
             return []
-        found = self._ask(lambda elsewhere: elsewhere.turns_around(utterance_ids, reach, vector))
-        return [self._cosines(stretch) for stretch in found]
+        found = self._request(lambda remote: remote.turns_around(utterance_ids, reach, vector))
+        return [self._cosines(turns) for turns in found]
 
     def _cosines(self, found: list[tuple[Record, float | None]]) -> dict[str, float | None]:
         admitted = {record.id for record in self._admit([record for record, _ in found])}
         return {record.id: cosine for record, cosine in found if record.id in admitted}
 
-    def _ask(self, request: Callable[[Elsewhere], list[T]]) -> list[T]:
-        if self._elsewhere is None:
+    def _request(self, request: Callable[[RemoteHistory], list[T]]) -> list[T]:
+        if self._remote is None:
             return []
         try:
-            return request(self._elsewhere)
+            return request(self._remote)
         except GraphUnavailable as error:
             log.warning("answering from this robot's memory alone: %s", error)
-            self._elsewhere = None
+            self._remote = None
             return []
 
     def _admit(self, records: list[Record]) -> list[Record]:
-        """Not what is here too, is erased here, or is of an entity that has yet to arrive."""
-        held = {record.id for record in self.local.get_many(record.id for record in records)}
+        """Cache and return remote records, except duplicates, erased ones and unknown entities'."""
+        local_records = {
+            record.id for record in self.local.get_many(record.id for record in records)
+        }
         entity_index = self.entity_index
         admitted = [
             _without_visits(record) if isinstance(record, Summary) else record
             for record in records
-            if record.id not in held
+            if record.id not in local_records
             and all(map(entity_index.get, entities_in(record)))
             and not self.is_barred(record)
         ]
@@ -217,12 +221,12 @@ class FleetView:
         return admitted
 
 
-def _of_history(scope: Scope) -> Scope:
+def _history_types_only(scope: Scope) -> Scope:
     return replace(scope, types=tuple(each for each in scope.types if each in HISTORY_TYPES))
 
 
 def _without_visits(summary: Summary) -> Summary:
-    """They would read as this robot's own."""
+    """Remove another robot's visits, which would be mistaken for this robot's own."""
     if all(spot.sort != "visited" for spot in summary.spots):
         return summary
     return summary.with_intervals(s for s in summary.intervals() if s.spot.sort != "visited")

@@ -10,21 +10,22 @@ from robomem.records.sensing import ImageTextEmbedder
 from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
 
-_SHORTLIST = 60
-#: A text lies almost equally far from all pictures, so their codes rank them poorly.
-_EFFORT = 8
-#: How far a better-matching entity in a frame pulls its score up from the scene's.
+_MIN_SHORTLIST = 60
+#: A text embedding is almost equally far from all pictures, so quantised codes rank them poorly.
+#: The search therefore rescores more candidates than usual.
+_OVERSAMPLING = 8
+#: The weight of the best-matching entity crop in a frame's score, against the whole scene's.
 _ENTITY_WEIGHT = 0.4
-#: A crop is this much nearer than a whole frame to words that fit neither.
+#: Against unrelated text, a crop's cosine is this much higher than a whole frame's.
 _CROP_BIAS = 0.02
-_FRAMES_AN_ENTITY = 5
+_MAX_FRAMES_PER_ENTITY = 5
 
 
 @dataclass(frozen=True)
 class FrameMatch:
     evidence: Evidence
     score: float
-    #: That the frame, or a thing in it, is what was asked for.
+    #: The probability that the frame, or a thing in it, is what was asked for.
     probability: float
 
     @property
@@ -47,7 +48,7 @@ class FrameSearch:
         entity_ids: Collection[str] | None = None,
         use_entities: bool = True,
     ) -> list[FrameMatch]:
-        """The best frame of each episode comes before any episode's second best."""
+        """Return the `k` best keyframes. Each episode's best comes before any second best."""
         store = self._store
         scope = Scope([Evidence], about=entity_ids, since=since, until=at)
         # Until a keyframe has been embedded, the memory has chosen no model for it.
@@ -55,7 +56,9 @@ class FrameSearch:
             return []
         model = self._image_text()
         query = model.embed_queries([text])[0]
-        cosines = dict(store.vectors.search(query, scope, max(_SHORTLIST, 4 * k), _EFFORT))
+        cosines = dict(
+            store.vectors.search(query, scope, max(_MIN_SHORTLIST, 4 * k), _OVERSAMPLING)
+        )
         shortlist = store.get_many(cosines, Evidence)
         keyframes = {found.id: found for found in shortlist if found.kind == "keyframe"}
         entity_cosines: dict[str, float] = {}
@@ -63,7 +66,7 @@ class FrameSearch:
             if crop.kind == "crop":
                 entity_cosines[crop.entity_ids[0]] = cosines[crop.id] - _CROP_BIAS
         for entity_id in entity_cosines:
-            keyframes.update({frame.id: frame for frame in self._showing(entity_id, at)})
+            keyframes.update({frame.id: frame for frame in self._keyframes_showing(entity_id, at)})
 
         vectors = store.vectors.get(keyframes, query.model)
         matches = [
@@ -72,15 +75,15 @@ class FrameSearch:
             if since is None or keyframe.time >= since
         ]
         matches.sort(key=lambda match: (match.score, match.evidence.time), reverse=True)
-        leaders = {match.episode_id: match for match in reversed(matches)}
-        return sorted(matches, key=lambda match: leaders[match.episode_id] is not match)[:k]
+        best_of_episode = {match.episode_id: match for match in reversed(matches)}
+        return sorted(matches, key=lambda match: best_of_episode[match.episode_id] is not match)[:k]
 
-    def _showing(self, entity_id: str, at: datetime | None) -> list[Evidence]:
-        # Its crops are evidence about it too, hence the generous limit.
+    def _keyframes_showing(self, entity_id: str, at: datetime | None) -> list[Evidence]:
+        # The entity's crops are `Evidence` too, so more is read than will be returned.
         recent = self._store.select(
             Evidence, about=[entity_id], until=at, newest_first=True, limit=20
         )
-        return [found for found in recent if found.kind == "keyframe"][:_FRAMES_AN_ENTITY]
+        return [found for found in recent if found.kind == "keyframe"][:_MAX_FRAMES_PER_ENTITY]
 
     @staticmethod
     def _match(

@@ -1,4 +1,4 @@
-"""How likely a thing is to be in each of its spots now, from its moves and from past searches."""
+"""Estimates where an entity is now, from its past moves and from past searches for it."""
 
 import math
 from collections import defaultdict
@@ -8,33 +8,35 @@ from itertools import pairwise
 
 from robomem.recall.decay import DAY_S, rate_per_s
 from robomem.recall.placements import described, placements
-from robomem.recall.presence import RECENT
+from robomem.recall.presence import RECENT_SIGHTINGS
 from robomem.recall.snapshot import Snapshot, cached_per_snapshot
 from robomem.records.observations import Absence
 from robomem.records.outcomes import Outcome
 from robomem.records.profiles import Placement
 from robomem.store.entity_index import name_key
 
-#: How many of the latest sightings and outcomes are weighed.
-SIGHTINGS, _OUTCOMES = 200, 60
-#: What is assumed of a thing until it, or others of its class, have been watched.
+#: The number of latest sightings and outcomes that the estimate uses.
+MAX_SIGHTINGS, _MAX_OUTCOMES = 200, 60
+#: The prior half-life of a location, until the entity or its class has been observed moving.
 HALF_LIFE_S = {"person": 1800.0, "object": 3 * DAY_S}
-#: With fewer moves than this of its own, an object borrows from so many of its class.
-_ENOUGH_MOVES, _PEERS = 5, 4
-#: A stay of the first age counts half. Past the second it loses no more, as the robot may be off.
-_MEMORY_S, _OLDEST_S = 45 * DAY_S, 135 * DAY_S
-#: The weight of "somewhere new", beside that of one stay.
-_ELSEWHERE = 0.5
-#: A stay counts this much more if it followed one in the spot where the thing was last.
-_SAME_START = 2.0
-#: And if a planner found the thing there: searches show where it is when it is wanted.
-_FOUND = 4.0
-#: The chance that a look misses what is there.
-_OVERLOOKED = 0.05
+#: An object with few observed moves takes its prior from a few others of its class.
+_MIN_OWN_MOVES, _MAX_PEERS = 5, 4
+#: A past stay's weight halves with each half-life. It stops falling at the maximum age, because the
+#: robot may have been off.
+_STAY_HALF_LIFE_S, _MAX_STAY_AGE_S = 45 * DAY_S, 135 * DAY_S
+#: The weight of a spot where the entity was never seen. One past stay weighs about 1.
+_NEW_SPOT_WEIGHT = 0.5
+#: A stay's weight is multiplied by this if the entity came to it from its current spot.
+_TRANSITION_WEIGHT = 2.0
+#: Added to a stay's weight for each time a planner found the entity there, because searches show
+#: where it is when it is wanted.
+_FOUND_WEIGHT = 4.0
+#: The probability that a search of a spot misses an entity that is there.
+_MISS_PROBABILITY = 0.05
 
 
 class LocationBelief:
-    """It is still in its last spot, or else it has moved as it did before."""
+    """A distribution over an entity's spots: it has stayed, or moved as it did in the past."""
 
     def __init__(self, snapshot: Snapshot, entity_id: str, history: Sequence[Placement]):
         self._snapshot = snapshot
@@ -43,37 +45,38 @@ class LocationBelief:
         self._stays = [stay for stay in history if stay.state != "gone"]
         members = snapshot.members(entity_id)
         self._outcomes = snapshot.latest(
-            Outcome, about=members, limit=_OUTCOMES, keep=lambda o: o.sought_id in members
+            Outcome, about=members, limit=_MAX_OUTCOMES, keep=lambda o: o.sought_id in members
         )
-        self._rate_per_s = self._own_rate()
+        self._rate_per_s = self._move_rate()
 
     def by_spot(self) -> dict[str, float]:
-        """The keys are `described`. What is left of 1 is the chance of somewhere new."""
+        """Return each spot's probability, keyed by `described`. The remainder is a new spot's."""
         if not self._stays:
             return {}
         last, now = self._stays[-1], self._snapshot.now
         stay = math.exp(-self._leaving_rate(last) * _seconds(last.end, now))
         weights = self._weights(last)
-        total = sum(weights.values()) + _ELSEWHERE
-        chances = {spot: (1 - stay) * weight / total for spot, weight in weights.items()}
-        chances[described(last)] += stay
-        elsewhere = (1 - stay) * _ELSEWHERE / total
-        if self._history[-1].state == "gone":  # so it has moved, however lately it was seen
-            chances = {spot: weight / total for spot, weight in weights.items()}
-            elsewhere = _ELSEWHERE / total
-        for spot, factor in self._looked_in(last).items():
-            chances[spot] *= factor
-        total = sum(chances.values()) + elsewhere
-        return {spot: chance / total for spot, chance in chances.items()}
+        total = sum(weights.values()) + _NEW_SPOT_WEIGHT
+        probabilities = {spot: (1 - stay) * weight / total for spot, weight in weights.items()}
+        probabilities[described(last)] += stay
+        elsewhere = (1 - stay) * _NEW_SPOT_WEIGHT / total
+        # It has certainly moved, however recently it was seen.
+        if self._history[-1].state == "gone":
+            probabilities = {spot: weight / total for spot, weight in weights.items()}
+            elsewhere = _NEW_SPOT_WEIGHT / total
+        for spot, factor in self._empty_spot_factors(last).items():
+            probabilities[spot] *= factor
+        total = sum(probabilities.values()) + elsewhere
+        return {spot: probability / total for spot, probability in probabilities.items()}
 
-    def _own_rate(self) -> float:
+    def _move_rate(self) -> float:
         snapshot = self._snapshot
         entity = snapshot.entity_index[self._entity_id]
         rate = math.log(2) / HALF_LIFE_S.get(entity.kind, HALF_LIFE_S["object"])
         if entity.kind != "object":
             return rate  # A person is mostly out of sight, so few of their moves are seen.
-        moves, watched_s = _moves(self._history)
-        if moves < _ENOUGH_MOVES and entity.label != "object":
+        moves, observed_s = _moves(self._history)
+        if moves < _MIN_OWN_MOVES and entity.label != "object":
             peers = [
                 other.id
                 for other in snapshot.entity_index.entities(
@@ -81,12 +84,16 @@ class LocationBelief:
                 )
                 if other.label == entity.label and other.id != entity.id
             ]
-            counts = [_recent_moves(snapshot, i) for i in peers[-_PEERS:]]
+            counts = [_recent_moves(snapshot, i) for i in peers[-_MAX_PEERS:]]
             rate = rate_per_s(sum(m for m, _ in counts), sum(s for _, s in counts), rate, 1.0)
-        return rate_per_s(moves, watched_s, rate, 1.0)
+        return rate_per_s(moves, observed_s, rate, 1.0)
 
     def _leaving_rate(self, last: Placement) -> float:
-        """A thing rests longest in its home. Failed searches show the moves that went unseen."""
+        """Return the rate per second at which the entity leaves its last spot.
+
+        The rate is per spot, because things stay longest where they belong. Failed searches count
+        as moves that the robot did not see.
+        """
         rate = self._rate_per_s
         if self._snapshot.entity_index[self._entity_id].kind == "object":
             left = [pair for pair in pairwise(self._history) if _same(pair[0], last)]
@@ -103,31 +110,35 @@ class LocationBelief:
         for stay in self._stays:
             weight = 1.0 + min(3.0, _seconds(stay.time, stay.end) / DAY_S)
             if finds:
-                weight += _FOUND * sum(stay.time <= time <= stay.end for time in finds)
+                weight += _FOUND_WEIGHT * sum(stay.time <= time <= stay.end for time in finds)
             if before == last_spot:
-                weight *= _SAME_START
-            age_s = min(_seconds(stay.end, last.end), _OLDEST_S)
+                weight *= _TRANSITION_WEIGHT
+            age_s = min(_seconds(stay.end, last.end), _MAX_STAY_AGE_S)
             before = described(stay)
-            weights[before] += weight * 0.5 ** (age_s / _MEMORY_S)
+            weights[before] += weight * 0.5 ** (age_s / _STAY_HALF_LIFE_S)
         return weights
 
-    def _looked_in(self, last: Placement) -> dict[str, float]:
-        """For each spot that was found empty since: the chance that this misleads by now."""
+    def _empty_spot_factors(self, last: Placement) -> dict[str, float]:
+        """Return a factor that lowers the probability of each spot that was since found empty."""
         snapshot, factors = self._snapshot, {}
         members = snapshot.members(self._entity_id)
         spots = {described(stay): stay for stay in self._stays}
         for absence in snapshot.select(Absence, about=members, since=last.end):
-            is_back = 1 - math.exp(-self._rate_per_s * _seconds(absence.end, snapshot.now))
+            return_probability = 1 - math.exp(
+                -self._rate_per_s * _seconds(absence.end, snapshot.now)
+            )
             for spot, stay in spots.items():
                 if not (absence.end == last.end and _same(stay, last)) and covers(
                     snapshot.place_name(absence.place_id), absence.on, stay
                 ):
-                    factors[spot] = _OVERLOOKED + (1 - _OVERLOOKED) * is_back / 2
+                    factors[spot] = (
+                        _MISS_PROBABILITY + (1 - _MISS_PROBABILITY) * return_probability / 2
+                    )
         return factors
 
 
 def covers(place: str | None, on: str | None, stay: Placement) -> bool:
-    """Whether a look in a place, or at one support in it, takes in a stay's spot."""
+    """Return whether a search of a place, or of one support in it, covers a stay's spot."""
     if on and stay.on:
         return name_key(on) == name_key(stay.on) and place in (None, stay.place)
     return place is not None and place == stay.place
@@ -139,11 +150,11 @@ def _same(one: Placement, other: Placement) -> bool:
 
 @cached_per_snapshot
 def _recent_moves(snapshot: Snapshot, entity_id: str) -> tuple[int, float]:
-    return _moves(placements(snapshot, entity_id, limit=RECENT, cited=0))
+    return _moves(placements(snapshot, entity_id, limit=RECENT_SIGHTINGS, cited=0))
 
 
 def _moves(history: Sequence[Placement]) -> tuple[int, float]:
-    """How often a spot was left, in how long a time."""
+    """Return the number of moves in the history, and the seconds that it spans."""
     if not history:
         return 0, 0.0
     moves = sum(a.state != "gone" and not _same(b, a) for a, b in pairwise(history))

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from robomem.records.geometry import Position
     from robomem.records.profiles import History, Profile
 
-MOST_HITS = 1000
-MOST_FRAMES = 8
+MAX_HITS = 1000
+MAX_FRAMES = 8
 SEARCH_TYPES = (
     *("utterance", "note", "sighting", "absence", "episode", "fact", "summary", "action"),
     "keyframe",
@@ -70,7 +70,7 @@ class ReadOperators:
     def search(
         self,
         text: Annotated[str, Argument("The words to look for")],
-        k: Annotated[int, Argument("How many records", maximum=MOST_HITS, flag="-k")] = 10,
+        k: Annotated[int, Argument("How many records", maximum=MAX_HITS, flag="-k")] = 10,
         *,
         at: At = None,
         types: Annotated[
@@ -209,7 +209,7 @@ class ReadOperators:
         entity: OnlyEntity = None,
         since: Since = None,
         until: Until = None,
-        frames: Annotated[int, Argument("How many pictures to look at", maximum=MOST_FRAMES)] = 1,
+        frames: Annotated[int, Argument("How many pictures to look at", maximum=MAX_FRAMES)] = 1,
     ) -> "Answer":
         """A vision-language model reads the keyframes that fit best, in seconds for each."""
 

@@ -11,14 +11,22 @@ from robomem.recall.actions import describe_actions, find_actions
 from robomem.recall.anomalies import describe_anomalies, find_anomalies
 from robomem.recall.entity_resolution import EntityResolver
 from robomem.recall.fleet_view import FleetView
-from robomem.recall.operator_table import MOST_FRAMES, MOST_HITS, SEARCH_TYPES, CountUnit
+from robomem.recall.operator_table import MAX_FRAMES, MAX_HITS, CountUnit
 from robomem.recall.presence import ROBOT, last_presence
 from robomem.recall.retractions import RetractionFilter
 from robomem.recall.routines import current_routines, describe_routines
 from robomem.recall.search import search
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.temporal import TemporalQueries, Window
-from robomem.recall.visual_qa import LIKELY, VisualQa
+from robomem.recall.validation import MOST_CHARACTERS as MOST_CHARACTERS
+from robomem.recall.validation import (
+    check_choice,
+    check_window,
+    checked_count,
+    checked_text,
+    checked_types,
+)
+from robomem.recall.visual_qa import MIN_MATCH_PROBABILITY, VisualQa
 from robomem.records.answers import Answer, EntitySummary, Hit
 from robomem.records.entities import Kind
 from robomem.records.errors import BadInput
@@ -30,15 +38,14 @@ from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
 from robomem.store.search.index_text import SEARCHABLE_TYPES
 
-MOST_CHARACTERS = 2000
 _RECORD_TYPES = {record_type.type_name(): record_type for record_type in SEARCHABLE_TYPES}
 #: In a search of several types, pictures take at most one hit in this many.
-_HITS_A_PICTURE = 5
+_HITS_PER_PICTURE = 5
 
 
 @dataclass(frozen=True)
 class RecallModels:
-    """Each is called when it is first needed, and not before."""
+    """Factories for the models that reads use, so that each loads only when it is first needed."""
 
     text: Callable[[], TextEmbedder]
     image_text: Callable[[], ImageTextEmbedder]
@@ -46,46 +53,8 @@ class RecallModels:
     reranker: Callable[[], Reranker | None] | None = None
 
 
-def checked_text(text: object, what: str) -> str:
-    if not isinstance(text, str):
-        raise BadInput(f"the {what} must be text, not {type(text).__name__}")
-    if not text.strip():
-        raise BadInput(f"the {what} is blank")
-    if len(text) > MOST_CHARACTERS:
-        raise BadInput(f"the {what} has {len(text)} characters; the limit is {MOST_CHARACTERS}")
-    # Bytes that are not UTF-8 reach a command line as lone surrogates.
-    return text.strip().encode(errors="replace").decode()
-
-
-def checked_count(count: object, what: str, most: int) -> int:
-    if isinstance(count, bool) or not isinstance(count, int) or not 1 <= count <= most:
-        raise BadInput(f"{what} must be a whole number from 1 to {most}, not {count!r}")
-    return count
-
-
-def checked_types(types: str | Collection[str] | None) -> list[str]:
-    """`types` may be one comma-separated text."""
-    if types is None:
-        return list(SEARCH_TYPES)
-    given = types.split(",") if isinstance(types, str) else types
-    names = [name for name in (str(name).strip().lower() for name in given) if name]
-    for name in names or [""]:
-        _check_choice(name, "type", SEARCH_TYPES)
-    return list(dict.fromkeys(names))
-
-
-def _check_choice(value: object, what: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise BadInput(f"there is no {what} {value!r}; choose from {', '.join(choices)}")
-
-
-def _check_window(since: datetime | None, until: datetime | None) -> None:
-    if since and until and since > until:
-        raise BadInput(f"since ({since.isoformat()}) is after until ({until.isoformat()})")
-
-
 class _Unresolved(BadInput):
-    """Words that fit no entity, or several people. Operators that answer return `answer`."""
+    """A name fits no entity, or several people. Operators return `answer` in place of raising."""
 
     def __init__(self, message: str, answer: Answer):
         super().__init__(message)
@@ -93,7 +62,7 @@ class _Unresolved(BadInput):
 
 
 class Recall:
-    """The operators as of `at`. Make one for each question, as it keeps what it has read."""
+    """Runs the read operators as of `at`. It caches its reads, so make one for each question."""
 
     def __init__(
         self, store: StoreReader, models: RecallModels, zone: tzinfo, at: datetime | None = None
@@ -110,13 +79,13 @@ class Recall:
         return isinstance(self.snapshot.store, FleetView) and self.snapshot.store.local_only
 
     def withhold_retracted(self) -> None:
-        """From now on, read no retracted fact, nor the words that state it. Call it to answer."""
+        """Hide retracted facts, and the words that state them, from all later reads."""
         snapshot = self.snapshot
         if not any(isinstance(each, RetractionFilter) for each in snapshot.filters):
             snapshot.filters = (*snapshot.filters, RetractionFilter(snapshot, self._models.text))
 
     def resolve(self, text: str, kind: Kind | None = None) -> list[str]:
-        """Canonical ids of the entities that the words may mean, best first."""
+        """Return the canonical ids of the entities that `text` may refer to, best first."""
         return self._resolver.resolve(checked_text(text, "name"), kind)
 
     def search(
@@ -130,10 +99,10 @@ class Recall:
         exclude: Collection[str] = (),
         rerank: bool = False,
     ) -> list[Hit]:
-        """The best records that mention any of `entities`, but for the ids in `exclude`."""
-        text, k = checked_text(text, "search text"), checked_count(k, "k", MOST_HITS)
+        """Return the `k` best records that mention any of `entities`, except those in `exclude`."""
+        text, k = checked_text(text, "search text"), checked_count(k, "k", MAX_HITS)
         names, snapshot = checked_types(types), self.snapshot
-        _check_window(since, until)
+        check_window(since, until)
         about = None
         if entities:
             given = [entities] if isinstance(entities, str) else entities
@@ -151,26 +120,26 @@ class Recall:
                 self._pictures.hit(match)
                 for match in matches
                 if match.evidence.id not in exclude
-                and (match.probability >= LIKELY or not record_types)
+                and (match.probability >= MIN_MATCH_PROBABILITY or not record_types)
             ]
             hits = _interleave(hits, pictures)
         return hits[:k]
 
     def entities(self, kind: Kind | None = None) -> list[EntitySummary]:
         if kind is not None:
-            _check_choice(kind, "kind", get_args(Kind))
+            check_choice(kind, "kind", get_args(Kind))
         known = self.snapshot.entity_index.entities(kind, self.snapshot.at)
         ids = [entity.id for entity in known if not self.snapshot.is_withheld(entity.id)]
         return profiles.summaries(self.snapshot, ids)
 
     def profile(self, entity: str) -> Profile:
-        return profiles.profile(self.snapshot, self._one(entity)[0])
+        return profiles.profile(self.snapshot, self._resolve_or_raise(entity)[0])
 
     def history(
         self, entity: str, since: datetime | None = None, until: datetime | None = None
     ) -> History:
-        _check_window(since, until)
-        return profiles.history(self.snapshot, self._one(entity)[0], since, until)
+        check_window(since, until)
+        return profiles.history(self.snapshot, self._resolve_or_raise(entity)[0], since, until)
 
     def where(
         self,
@@ -179,13 +148,13 @@ class Recall:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Answer:
-        """Now; or usually; or during a window; or, with `until` alone, at that time."""
-        _check_window(since, until)
+        """Answer where an entity is now, usually, in a window, or at the time `until`."""
+        check_window(since, until)
         if usually and (since or until):
             raise BadInput("ask where a thing is usually or where it was in some time, not both")
         self.withhold_retracted()
         try:
-            entity_id, *look_alikes = self._one(entity)
+            entity_id, *look_alikes = self._resolve_or_raise(entity)
         except _Unresolved as error:
             is_unknown = error.answer.status == "unknown" and not usually
             name = checked_text(entity, "name")
@@ -201,8 +170,8 @@ class Recall:
     def together(
         self, entity: str, since: datetime | None = None, until: datetime | None = None
     ) -> Answer:
-        """Who was with a person or an object, or in a place."""
-        return self._over_time(TemporalQueries.together, entity, None, since, until)
+        """Answer who was with a person or an object, or in a place."""
+        return self._temporal(TemporalQueries.together, entity, None, since, until)
 
     def first(
         self,
@@ -211,7 +180,7 @@ class Recall:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Answer:
-        return self._over_time(TemporalQueries.first, entity, place, since, until)
+        return self._temporal(TemporalQueries.first, entity, place, since, until)
 
     def last(
         self,
@@ -220,7 +189,7 @@ class Recall:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Answer:
-        return self._over_time(TemporalQueries.last, entity, place, since, until)
+        return self._temporal(TemporalQueries.last, entity, place, since, until)
 
     def how_long(
         self,
@@ -229,8 +198,8 @@ class Recall:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Answer:
-        """The entity "robot" stands for the robot's own visits, here and in `first` and `last`."""
-        return self._over_time(TemporalQueries.how_long, entity, place, since, until)
+        """Answer how long an entity was observed. "robot" means the robot's own visits."""
+        return self._temporal(TemporalQueries.how_long, entity, place, since, until)
 
     def count(
         self,
@@ -240,21 +209,21 @@ class Recall:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Answer:
-        """How many entities fit `what` ("cups", "people"), or how often they were seen."""
-        _check_choice(unit, "unit", get_args(CountUnit))
+        """Count the entities that fit `what` ("cups", "people"), or how often they were seen."""
+        check_choice(unit, "unit", get_args(CountUnit))
         what = checked_text(what, "thing to count")
         entity_ids = [ROBOT] if self._is_robot(what) else self.resolve(what)
         try:
-            return self._timeline(place, since, until).count(what, entity_ids, unit)
+            return self._temporal_queries(place, since, until).count(what, entity_ids, unit)
         except _Unresolved as error:
             return error.answer
 
     def nearest(self, what: str | None = None, to: str | Position | None = None) -> Answer:
-        """The nearest `what` (any object, by default) to an entity, a position or the robot."""
+        """Find the nearest `what` (by default any object) to an entity, a position or the robot."""
         origin_id = None
         if isinstance(to, str) and not self._is_robot(to):
             try:
-                origin_id = self._one(to)[0]
+                origin_id = self._resolve_or_raise(to)[0]
             except _Unresolved as error:
                 return error.answer
             origin = spatial.position_of(self.snapshot, origin_id)
@@ -274,12 +243,14 @@ class Recall:
         until: datetime | None = None,
         frames: int = 1,
     ) -> Answer:
-        """Put the question to the keyframes that fit it best. On board, each takes seconds."""
+        """Ask a vision-language model about the best-matching keyframes. Each may take seconds."""
         question = checked_text(question, "question")
-        frames = checked_count(frames, "frames", MOST_FRAMES)
-        _check_window(since, until)
+        frames = checked_count(frames, "frames", MAX_FRAMES)
+        check_window(since, until)
         try:
-            about = None if entity is None else self.snapshot.members(self._one(entity)[0])
+            about = (
+                None if entity is None else self.snapshot.members(self._resolve_or_raise(entity)[0])
+            )
         except _Unresolved as error:
             return error.answer
         matches = self._pictures.find(question, frames, about, since, until)
@@ -293,10 +264,10 @@ class Recall:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Answer:
-        """The planner's latest action of those that fit, and how many there were."""
-        _check_window(since, until)
+        """Describe the planner's latest matching action, and count the matches."""
+        check_window(since, until)
         try:
-            entity_id = None if entity is None else self._one(entity)[0]
+            entity_id = None if entity is None else self._resolve_or_raise(entity)[0]
         except _Unresolved as error:
             return error.answer
         found = find_actions(self.snapshot, action, entity_id, succeeded, since, until)
@@ -308,11 +279,11 @@ class Recall:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Answer:
-        """The latest unusual events: of all, or of one entity or place."""
-        _check_window(since, until)
+        """Describe the latest unusual events, optionally of one entity or place."""
+        check_window(since, until)
         snapshot = self.snapshot
         try:
-            entity_id = None if entity is None else self._one(entity)[0]
+            entity_id = None if entity is None else self._resolve_or_raise(entity)[0]
         except _Unresolved as error:
             return error.answer
         events = [
@@ -327,19 +298,19 @@ class Recall:
     def routines(
         self, entity: str | None = None, place: str | None = None, part: str | None = None
     ) -> Answer:
-        """The routines that hold: of all, or of one entity, place or part of the day."""
+        """Describe the current routines, optionally of one entity, place or part of the day."""
         if part is not None:
-            _check_choice(part, "part of the day", list(PARTS_OF_DAY))
+            check_choice(part, "part of the day", list(PARTS_OF_DAY))
         self.withhold_retracted()
         try:
-            entity_id = None if entity is None else self._one(entity)[0]
-            place_id = None if place is None else self._one(place, "place")[0]
+            entity_id = None if entity is None else self._resolve_or_raise(entity)[0]
+            place_id = None if place is None else self._resolve_or_raise(place, "place")[0]
         except _Unresolved as error:
             return error.answer
         found = current_routines(self.snapshot, entity_id, place_id, part)
         return describe_routines(self.snapshot, found)
 
-    def _over_time(
+    def _temporal(
         self,
         operator: Callable[[TemporalQueries, str], Answer],
         entity: str,
@@ -348,24 +319,26 @@ class Recall:
         until: datetime | None,
     ) -> Answer:
         try:
-            timeline = self._timeline(place, since, until)
-            return operator(timeline, ROBOT if self._is_robot(entity) else self._one(entity)[0])
+            queries = self._temporal_queries(place, since, until)
+            return operator(
+                queries, ROBOT if self._is_robot(entity) else self._resolve_or_raise(entity)[0]
+            )
         except _Unresolved as error:
             return error.answer
 
-    def _timeline(
+    def _temporal_queries(
         self, place: str | None, since: datetime | None, until: datetime | None
     ) -> TemporalQueries:
-        _check_window(since, until)
-        place_id = None if place is None else self._one(place, "place")[0]
+        check_window(since, until)
+        place_id = None if place is None else self._resolve_or_raise(place, "place")[0]
         return TemporalQueries(self.snapshot, Window(place_id, since, until))
 
     def _is_robot(self, text: str) -> bool:
         name = checked_text(text, "name").lower().removeprefix("the ")
         return name == ROBOT and not self.snapshot.entity_index.named(name, at=self.snapshot.at)
 
-    def _one(self, text: str, kind: Kind | None = None) -> list[str]:
-        """The entity meant, and after it the others of its kind that the words also fit."""
+    def _resolve_or_raise(self, text: str, kind: Kind | None = None) -> list[str]:
+        """Return the best entity for `text`, followed by the other matches of the same kind."""
         snapshot, text = self.snapshot, checked_text(text, "name")
         found = self.resolve(text, kind)
         if not found:
@@ -394,8 +367,8 @@ class Recall:
 
 
 def _interleave(hits: Sequence[Hit], pictures: Sequence[Hit]) -> list[Hit]:
-    """Scores of texts and pictures do not compare, so pictures get fixed ranks: 2, 7, 12..."""
+    """Insert pictures at ranks 2, 7, 12 and so on, as their scores do not compare with texts'."""
     merged = list(hits)
     for index, picture in enumerate(pictures):
-        merged.insert(1 + index * _HITS_A_PICTURE, picture)
+        merged.insert(1 + index * _HITS_PER_PICTURE, picture)
     return merged

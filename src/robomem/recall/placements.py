@@ -1,4 +1,4 @@
-"""Where an entity has been: sightings, absences and what people said, weighed by time."""
+"""An entity's location history, built from sightings, absences and what people said."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal, cast
 
 from robomem.recall import wording
-from robomem.recall.presence import RECENT, latest_presences
+from robomem.recall.presence import RECENT_SIGHTINGS, latest_presences
 from robomem.recall.snapshot import Snapshot
 from robomem.records.facts import Fact, fold_duplicates
 from robomem.records.geometry import Pose, Position
@@ -17,9 +17,9 @@ from robomem.store.entity_index import name_key
 
 #: Positions closer than this are one spot.
 SAME_SPOT_M = 0.75
-_MOST_EVIDENCE = 3
+_MAX_EVIDENCE = 3
 
-Event = Observation | Fact
+LocationRecord = Observation | Fact
 _PRESENCES = (Sighting, Utterance)
 _support_key = lru_cache(maxsize=1024)(name_key)
 
@@ -31,11 +31,11 @@ def placements(
     limit: int | None = None,
     cited: int | None = None,
 ) -> list[Placement]:
-    """Oldest first, from the latest `limit` sightings. The last is what held at `until`.
+    """Return the entity's placements up to `until`, oldest first, from `limit` latest sightings.
 
-    With `cited`, only so many of the last get their evidence, which is the costly part.
+    Evidence is costly to build. With `cited`, only that many of the last placements get it.
     """
-    runs = _runs(snapshot, _events(snapshot, entity_id, until, limit))
+    runs = _group_into_stays(snapshot, _events(snapshot, entity_id, until, limit))
     return [
         _placement(
             snapshot, runs, index, until, is_cited=cited is None or index >= len(runs) - cited
@@ -47,10 +47,11 @@ def placements(
 def last_placements(
     snapshot: Snapshot, entity_id: str, count: int, limit: int, is_cited: bool = True
 ) -> list[Placement]:
-    """The last few of `placements`. It reads no further back than they need."""
-    for page in dict.fromkeys((min(4 * count + RECENT, limit), limit)):
-        runs = _runs(snapshot, events := _events(snapshot, entity_id, None, page))
-        # The oldest runs may be cut short, and lack what they moved from.
+    """Return the last `count` placements, reading no more history than they need."""
+    for page in dict.fromkeys((min(4 * count + RECENT_SIGHTINGS, limit), limit)):
+        runs = _group_into_stays(snapshot, events := _events(snapshot, entity_id, None, page))
+        # The oldest stays on a page may be cut short or lack their predecessor, so some must be
+        # spare.
         if len(events) < page or sum(isinstance(run[0], _PRESENCES) for run in runs[:-count]) > 1:
             break
     return [
@@ -60,26 +61,26 @@ def last_placements(
 
 def _placement(
     snapshot: Snapshot,
-    runs: Sequence[Sequence[Event]],
+    runs: Sequence[Sequence[LocationRecord]],
     index: int,
     until: datetime | None,
     is_cited: bool = True,
 ) -> Placement:
     first = runs[index][0]
     if isinstance(first, Fact):
-        return told(snapshot, first, until)
+        return stated_placement(snapshot, first, until)
     if isinstance(first, Absence):
-        return stay(snapshot, "gone", runs[index], until, is_cited)
+        return observed_placement(snapshot, "gone", runs[index], until, is_cited)
     state: Literal["seen", "moved"] = "seen"
     for earlier in range(index - 1, -1, -1):
         if isinstance(last_seen := runs[earlier][-1], _PRESENCES):
             state = "seen" if _same_spot(snapshot, last_seen, first) else "moved"
             break
-    return stay(snapshot, state, runs[index], until, is_cited)
+    return observed_placement(snapshot, state, runs[index], until, is_cited)
 
 
 def described(placement: Placement) -> str:
-    """The most that can be said: words, else a position, else where the robot stood."""
+    """Describe a placement in words, else by its position, else by where the robot stood."""
     if placement.where:
         return placement.where
     if position := placement.position:
@@ -90,7 +91,7 @@ def described(placement: Placement) -> str:
 def present_placement(
     snapshot: Snapshot, entity_id: str, is_cited: bool = True
 ) -> Placement | None:
-    found = last_placements(snapshot, entity_id, 1, RECENT, is_cited)
+    found = last_placements(snapshot, entity_id, 1, RECENT_SIGHTINGS, is_cited)
     return found[-1] if found else None
 
 
@@ -107,39 +108,41 @@ def facts_of_kind(
     return [f for f in facts if f.kind == kind and f.subject_id in members and f.weight > 0]
 
 
-def told_at(fact: Fact, until: datetime | None) -> datetime:
-    """When the thing was last said to be there. "I put it there yesterday" counts as yesterday."""
-    tellings = [s.time for s in fact.sources if until is None or s.time <= until]
-    if len(tellings) > 1:
-        return max(tellings)
+def stated_at(fact: Fact, until: datetime | None) -> datetime:
+    """Return when a location fact was last stated. "I put it there yesterday" gives yesterday."""
+    source_times = [s.time for s in fact.sources if until is None or s.time <= until]
+    if len(source_times) > 1:
+        return max(source_times)
     return min(fact.time, fact.valid_from or fact.time)
 
 
 def _events(
     snapshot: Snapshot, entity_id: str, until: datetime | None, limit: int | None
-) -> list[Event]:
+) -> list[LocationRecord]:
     seen = latest_presences(snapshot, entity_id, until, limit)
     since = seen[0].time if seen and len(seen) == limit else None
     members = snapshot.members(entity_id)
     absences = snapshot.select(Absence, about=members, since=since, until=until)
-    told = facts_of_kind(snapshot, entity_id, "location", until)
+    stated = facts_of_kind(snapshot, entity_id, "location", until)
 
-    def order(event: Event) -> tuple[datetime, bool]:
+    def order(event: LocationRecord) -> tuple[datetime, bool]:
         if isinstance(event, Fact):
-            return told_at(event, until), True
+            return stated_at(event, until), True
         # At one instant, a sighting in the new spot follows the absence from the old one.
         return min(event.end, until) if until else event.end, not isinstance(event, Absence)
 
-    return sorted([*seen, *(a for a in absences if a.entity_id in members), *told], key=order)
+    return sorted([*seen, *(a for a in absences if a.entity_id in members), *stated], key=order)
 
 
-def _runs(snapshot: Snapshot, events: Sequence[Event]) -> list[list[Event]]:
-    """Group the events of each stay, and leave out absences that say nothing about it."""
-    runs: list[list[Event]] = []
+def _group_into_stays(
+    snapshot: Snapshot, events: Sequence[LocationRecord]
+) -> list[list[LocationRecord]]:
+    """Group the events of each stay, leaving out absences from other spots."""
+    runs: list[list[LocationRecord]] = []
     for event in events:
         last = runs[-1][-1] if runs else None
         if isinstance(event, Absence):
-            if last is None or _empties(snapshot, event, runs):
+            if last is None or _ends_stay(snapshot, event, runs):
                 runs.append([event])
         elif (
             isinstance(event, Observation)
@@ -153,22 +156,24 @@ def _runs(snapshot: Snapshot, events: Sequence[Event]) -> list[list[Event]]:
     return runs
 
 
-def _empties(snapshot: Snapshot, absence: Absence, runs: Sequence[Sequence[Event]]) -> bool:
+def _ends_stay(
+    snapshot: Snapshot, absence: Absence, runs: Sequence[Sequence[LocationRecord]]
+) -> bool:
     last = runs[-1][-1]
     if isinstance(last, Absence):
         return False
     if isinstance(last, Observation):
-        return _looked_at(snapshot, absence, last)
+        return _covers_spot(snapshot, absence, last)
     # A thing that was said to be in the drawer is rightly missing from where it was seen before.
     before = next((r[-1] for r in reversed(runs) if isinstance(r[-1], Observation)), None)
-    if isinstance(before, Sighting) and _looked_at(snapshot, absence, before):
+    if isinstance(before, Sighting) and _covers_spot(snapshot, absence, before):
         return False
     return absence.place_id is not None and any(
         snapshot.same_place(absence.place_id, place_id) for place_id in last.object_ids
     )
 
 
-def _looked_at(snapshot: Snapshot, absence: Absence, seen: Observation) -> bool:
+def _covers_spot(snapshot: Snapshot, absence: Absence, seen: Observation) -> bool:
     on = getattr(seen, "on", None)
     if absence.on and on and name_key(absence.on) != name_key(on):
         return False
@@ -187,7 +192,8 @@ def _same_spot(snapshot: Snapshot, before: Observation, after: Observation) -> b
     if after.moved_from:
         return False
     if after.camera is not None:
-        # The camera's words and positions vary with the view, so only its own verdict counts.
+        # A camera's support labels and positions vary with the view, so only `moved_from` (above)
+        # shows that an object moved.
         is_object = snapshot.entity_index[after.entity_id].kind == "object"
         return same_place or bool(is_object and (before.position or after.position))
     if before.on and after.on:
@@ -197,21 +203,21 @@ def _same_spot(snapshot: Snapshot, before: Observation, after: Observation) -> b
     return same_place
 
 
-def _best_located(run: Sequence[Event]) -> Observation:
-    """The latest of those that say most about the spot."""
+def _best_located(run: Sequence[LocationRecord]) -> Observation:
+    """Return the latest of the observations that locate the stay most precisely."""
     last = cast(Observation, run[-1])
     if len(run) == 1 or (last.place_id and isinstance(last, Sighting) and last.on):
         return last
     return max(
-        reversed(cast("Sequence[Observation]", run[-RECENT:])),
+        reversed(cast("Sequence[Observation]", run[-RECENT_SIGHTINGS:])),
         key=lambda o: (o.place_id is not None, bool(isinstance(o, Sighting) and o.on)),
     )
 
 
-def stay(
+def observed_placement(
     snapshot: Snapshot,
     state: Literal["seen", "moved", "gone"],
-    run: Sequence[Event],
+    run: Sequence[LocationRecord],
     until: datetime | None = None,
     is_cited: bool = True,
 ) -> Placement:
@@ -235,40 +241,42 @@ def stay(
         near=near,
         position=getattr(placed, "position", None),
         size_m=getattr(placed, "size_m", None),
-        seen_from=_standpoint(snapshot, observations, placed),
-        evidence=tuple(map(snapshot.hit, observations[-_MOST_EVIDENCE:])) if is_cited else (),
+        seen_from=_best_view_pose(snapshot, observations, placed),
+        evidence=tuple(map(snapshot.hit, observations[-_MAX_EVIDENCE:])) if is_cited else (),
     )
 
 
-def _standpoint(snapshot: Snapshot, run: Sequence[Observation], placed: Observation) -> Pose | None:
-    """Of the recent views of an object the closest, since the last is often a parting glimpse."""
+def _best_view_pose(
+    snapshot: Snapshot, run: Sequence[Observation], placed: Observation
+) -> Pose | None:
+    """Return the pose of an object's closest recent view, as the last is often only a glimpse."""
     chosen = placed.viewpoint.pose
     if len(run) == 1 or not (isinstance(placed, Sighting) and placed.position):
         return chosen
     if snapshot.entity_index[placed.entity_id].kind != "object":
         return chosen
-    least_m = math.inf
-    for observation in run[-RECENT:]:
+    nearest_m = math.inf
+    for observation in run[-RECENT_SIGHTINGS:]:
         if (pose := observation.viewpoint.pose) is None:
             continue
         distance_m = placed.position.distance_m(pose.position)
-        if distance_m is not None and distance_m <= least_m:
-            chosen, least_m = pose, distance_m
+        if distance_m is not None and distance_m <= nearest_m:
+            chosen, nearest_m = pose, distance_m
     return chosen
 
 
-def told(snapshot: Snapshot, fact: Fact, until: datetime | None) -> Placement:
-    """Its evidence is what was said, and last of all the fact."""
+def stated_placement(snapshot: Snapshot, fact: Fact, until: datetime | None) -> Placement:
+    """Return the placement that a fact states. Its evidence is the sources, then the fact."""
     entities = filter(None, map(snapshot.entity_index.get, fact.object_ids))
     place_id = next((entity.id for entity in entities if entity.kind == "place"), None)
-    sources = snapshot.get(fact.observation_ids)[-_MOST_EVIDENCE:]
+    sources = snapshot.get(fact.observation_ids)[-_MAX_EVIDENCE:]
     # The text is "<thing> is in the drawer." or "<thing> belongs on the shelf."
     _, _, predicate = fact.text.partition("> ")
     _, _, where = predicate.partition(" ")
     return Placement(
         state="told",
         time=min(fact.time, fact.valid_from or fact.time),
-        end=told_at(fact, until),
+        end=stated_at(fact, until),
         where=snapshot.entity_index.render(where or fact.text, snapshot.at).rstrip("."),
         place=snapshot.place_name(place_id),
         evidence=tuple(map(snapshot.hit, (*sources, fact))),

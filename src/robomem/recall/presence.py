@@ -1,4 +1,4 @@
-"""When an entity was there: seen, or for a person also heard."""
+"""Reads when an entity was present: seen, or in the case of a person also heard."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 from robomem.recall.snapshot import Snapshot, cached_per_snapshot
 from robomem.records.observations import Absence, Observation, Sighting, Utterance, Visit
 
-#: Stands for the robot itself, whose presence is its visits.
+#: The id that means the robot itself. Its `Visit` records show where it was.
 ROBOT = "robot"
 #: Someone who is out of sight for less than this, and then in the same place, has not left.
-LONGEST_GAP = timedelta(minutes=10)
-#: How many of the latest sightings decide the present place.
-RECENT = 16
+MAX_GAP = timedelta(minutes=10)
+#: The number of latest sightings that decide an entity's current location.
+RECENT_SIGHTINGS = 16
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Stay:
 
 
 def subject_of(observation: Observation) -> str | None:
-    """Whose presence, or absence, an observation tells of."""
+    """Return the id of the entity whose presence or absence an observation shows."""
     if isinstance(observation, Utterance):
         return observation.speaker_id
     return observation.entity_id if isinstance(observation, Sighting | Absence) else None
@@ -46,7 +46,7 @@ def presences(
     newest_first: bool = False,
     limit: int | None = None,
 ) -> list[Observation]:
-    """For a place, what shows that the robot was in it."""
+    """Return the observations of an entity. For a place, return those that were made in it."""
     types: tuple[type[Observation], ...] = (Sighting, Utterance)
     subjects = about = None if entity_id == ROBOT else snapshot.members(entity_id)
     places = snapshot.members(place_id) if place_id else None
@@ -78,7 +78,7 @@ def last_presence(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> Observation | None:
-    """The one that ends last, which need not be the one that starts last."""
+    """Return the observation that ends last, which need not be the one that starts last."""
     newest = presences(
         snapshot, entity_id, place_id=place_id, since=since, until=until, newest_first=True, limit=1
     )
@@ -93,15 +93,15 @@ def last_presence(
 def latest_presences(
     snapshot: Snapshot, entity_id: str, until: datetime | None, limit: int | None
 ) -> list[Observation]:
-    """Oldest first. Do not change the result."""
+    """Return the latest observations, oldest first. The list is cached, so do not change it."""
     return presences(snapshot, entity_id, until=until, newest_first=True, limit=limit)[::-1]
 
 
 def first_and_last_presence(
     snapshot: Snapshot, entity_id: str
 ) -> tuple[Observation | None, Observation | None]:
-    recent = latest_presences(snapshot, entity_id, None, RECENT)
-    if len(recent) < RECENT:  # as for most things, that is all
+    recent = latest_presences(snapshot, entity_id, None, RECENT_SIGHTINGS)
+    if len(recent) < RECENT_SIGHTINGS:  # These are all of its observations, as is usual.
         return next(iter(recent), None), max(recent, key=_ending, default=None)
     first = presences(snapshot, entity_id, limit=1)
     return next(iter(first), None), last_presence(snapshot, entity_id)
@@ -117,7 +117,7 @@ def stays(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> list[Stay]:
-    """Join one entity's observations, given oldest first, and cut the result to the window."""
+    """Group one entity's observations, given oldest first, into stays clipped to the window."""
     runs: list[list[Observation]] = []
     ends: list[datetime] = []
     places: list[str | None] = []
@@ -125,7 +125,7 @@ def stays(
         place_id = observation.place_id and snapshot.canonical(observation.place_id)
         if (
             runs
-            and observation.time - ends[-1] <= LONGEST_GAP
+            and observation.time - ends[-1] <= MAX_GAP
             and (None in (place_id, places[-1]) or place_id == places[-1])
         ):
             runs[-1].append(observation)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, cast
 
 from robomem.recall.decay import Decay
-from robomem.recall.location_belief import SIGHTINGS
+from robomem.recall.location_belief import MAX_SIGHTINGS
 from robomem.recall.placements import (
     last_placements,
     placements,
@@ -16,7 +16,7 @@ from robomem.recall.presence import first_and_last_presence
 from robomem.recall.routines import routine_of
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.spatial import centre_of
-from robomem.recall.usual_place import HABITUAL, usual_placement
+from robomem.recall.usual_place import USUAL_PLACE_SIGHTINGS, usual_placement
 from robomem.records.answers import EntityRef, EntitySummary
 from robomem.records.base import Record
 from robomem.records.entities import Sample
@@ -34,8 +34,8 @@ from robomem.records.profiles import (
 )
 from robomem.records.summaries import Summary
 
-_MOST_LISTED = 10
-_TELLING_WHERE: tuple[type[Record], ...] = (Sighting, Utterance, Fact, Summary)
+_MAX_LISTED = 10
+_LOCATION_TYPES: tuple[type[Record], ...] = (Sighting, Utterance, Fact, Summary)
 
 
 def summaries(snapshot: Snapshot, entity_ids: Sequence[str]) -> list[EntitySummary]:
@@ -46,13 +46,15 @@ def summaries(snapshot: Snapshot, entity_ids: Sequence[str]) -> list[EntitySumma
 
 def _entity_summary(snapshot: Snapshot, entity_id: str) -> EntitySummary:
     present = _present(snapshot, entity_id, is_cited=False)
-    return EntitySummary(**_summary(snapshot, entity_id, present, _galleries(snapshot, entity_id)))
+    return EntitySummary(
+        **_summary_fields(snapshot, entity_id, present, _sample_counts(snapshot, entity_id))
+    )
 
 
 def profile(snapshot: Snapshot, entity_id: str) -> Profile:
     entity, members = snapshot.entity_index[entity_id], snapshot.members(entity_id)
     is_place = entity.kind == "place"
-    present, galleries = _present(snapshot, entity_id), _galleries(snapshot, entity_id)
+    present, sample_counts = _present(snapshot, entity_id), _sample_counts(snapshot, entity_id)
     usual = None if is_place else usual_placement(snapshot, entity_id)
     decay = Decay(snapshot)
     beliefs = [
@@ -66,26 +68,26 @@ def profile(snapshot: Snapshot, entity_id: str) -> Profile:
     utterances = snapshot.latest(
         Utterance,
         about=members,
-        limit=_MOST_LISTED,
+        limit=_MAX_LISTED,
         keep=lambda said: entity.kind != "person" or said.speaker_id in members,
     )
-    folded = snapshot.latest(Summary, about=members, limit=_MOST_LISTED)
+    latest_summaries = snapshot.latest(Summary, about=members, limit=_MAX_LISTED)
     episodes = snapshot.latest(
         Episode,
         about=members,
-        limit=_MOST_LISTED,
+        limit=_MAX_LISTED,
         keep=lambda episode: not set(members).isdisjoint(episode.mentions()),
     )
-    files = snapshot.latest(Evidence, about=members, limit=_MOST_LISTED)
-    history = [] if is_place else last_placements(snapshot, entity_id, _MOST_LISTED, SIGHTINGS)
+    files = snapshot.latest(Evidence, about=members, limit=_MAX_LISTED)
+    history = [] if is_place else last_placements(snapshot, entity_id, _MAX_LISTED, MAX_SIGHTINGS)
     return Profile(
-        **_summary(snapshot, entity_id, present, galleries),
+        **_summary_fields(snapshot, entity_id, present, sample_counts),
         colour=entity.colour,
         names=tuple(
             KnownName(name.name, name.source, name.time)
             for name in snapshot.entity_index.names(entity_id, snapshot.at)
         ),
-        appearances=galleries["appearance"],
+        appearances=sample_counts["appearance"],
         merges=tuple(
             Merge(link.entity_id, link.into_id, link.reason, link.time)
             for link in sorted(links, key=lambda link: (link.time, link.id))
@@ -98,7 +100,7 @@ def profile(snapshot: Snapshot, entity_id: str) -> Profile:
         contents=_contents(snapshot, entity_id) if is_place else (),
         utterances=tuple(map(snapshot.hit, reversed(utterances))),
         episodes=tuple(map(snapshot.hit, reversed(episodes))),
-        summaries=tuple(map(snapshot.hit, reversed(folded))),
+        summaries=tuple(map(snapshot.hit, reversed(latest_summaries))),
         files=tuple(
             EvidenceFile(file.id, file.kind, file.time, str(snapshot.store.files.path(file)))
             for file in reversed(files)
@@ -155,13 +157,13 @@ def _present(snapshot: Snapshot, entity_id: str, is_cited: bool = True) -> Place
     return None if is_place else present_placement(snapshot, entity_id, is_cited)
 
 
-def _galleries(snapshot: Snapshot, entity_id: str) -> Counter[str]:
+def _sample_counts(snapshot: Snapshot, entity_id: str) -> Counter[str]:
     samples = snapshot.select(Sample, about=snapshot.members(entity_id))
     return Counter(sample.modality for sample in samples)
 
 
-def _summary(
-    snapshot: Snapshot, entity_id: str, present: Placement | None, galleries: Counter[str]
+def _summary_fields(
+    snapshot: Snapshot, entity_id: str, present: Placement | None, sample_counts: Counter[str]
 ) -> dict[str, Any]:
     entity = snapshot.entity_index[entity_id]
     first, last = first_and_last_presence(snapshot, entity_id)
@@ -175,19 +177,21 @@ def _summary(
         "last_seen": last.end if last else None,
         "place": here.place if here else None,
         "position": here.position if here else centre_of(entity),
-        "faces": galleries["face"],
-        "voices": galleries["voice"],
+        "faces": sample_counts["face"],
+        "voices": sample_counts["voice"],
     }
 
 
 def _contents(snapshot: Snapshot, place_id: str) -> tuple[EntityRef, ...]:
     members, name = snapshot.members(place_id), snapshot.display(place_id)
-    repeats = snapshot.repeats(Sighting, about=members, among=HABITUAL, keep=lambda _: True)
+    repeats = snapshot.repeats(
+        Sighting, about=members, among=USUAL_PLACE_SIGHTINGS, keep=lambda _: True
+    )
     sightings = sorted((cast(Sighting, r.example) for r in repeats), key=lambda s: s.time)
     seen = dict.fromkeys(snapshot.canonical(sighting.entity_id) for sighting in reversed(sightings))
-    # Most have long been seen elsewhere, and one query rules those out.
-    lone = [entity_id for entity_id in seen if len(snapshot.members(entity_id)) == 1]
-    lasts = snapshot.store.last_about_each(*_TELLING_WHERE, targets=lone, until=snapshot.at)
+    # Most entities that were ever seen here have since moved on, and one query rules those out.
+    unmerged = [entity_id for entity_id in seen if len(snapshot.members(entity_id)) == 1]
+    lasts = snapshot.store.last_about_each(*_LOCATION_TYPES, targets=unmerged, until=snapshot.at)
     return tuple(
         snapshot.ref(entity_id)
         for entity_id in seen

@@ -1,4 +1,4 @@
-"""What a search text asks for: its keywords, and the entities and time that it names."""
+"""Parses a search text into its keywords, and the people and period that it names."""
 
 import re
 from dataclasses import dataclass
@@ -21,14 +21,14 @@ _ASKS_WHEN = re.compile(r"\b(when|how long|(what|which) (day|date|month|year))\b
 
 @dataclass(frozen=True)
 class Query:
-    #: The text without its people and its period. They are matched exactly; as words they would
-    #: find every greeting.
+    #: The text without its people and its period, which are matched exactly. As keywords, names
+    #: would match every greeting.
     topic: str
-    #: The topic's words that are worth matching.
+    #: The keywords of the topic.
     terms: tuple[str, ...]
-    #: Canonical ids, in the order named.
+    #: The canonical ids of the people named, in order.
     people: tuple[str, ...]
-    #: What those people are called, in lower case.
+    #: The names of those people, in lower case.
     names: tuple[str, ...]
     period: Period | None
     asks_when: bool
@@ -47,7 +47,7 @@ def read_query(text: str, snapshot: Snapshot) -> Query:
     if not _keywords(topic):
         topic = text
     terms = _keywords(topic) or re.findall(r"\w+", text.lower())
-    # "Friday" may be when something was said, but also a word in it.
+    # "Friday" may be when something was said, or a word in what was said, so it is a keyword too.
     if period and not any(character.isdigit() for character in period.phrase):
         terms += _keywords(period.phrase)
     return Query(

@@ -17,24 +17,24 @@ _TOKEN = re.compile(rf"{ENTITY_TAG.pattern}|\w+n['\u2019]t\b|\w+(?:[-.:]\w+)*|['
 _NEGATION = re.compile(r"\w+n['\u2019]t|cannot", re.IGNORECASE)
 _SENTENCE_ENDS = frozenset(".!?")
 _CLAUSE_ENDS = _SENTENCE_ENDS | {",", ";", "and", "but"}
-#: This many other words among a claim's own are part of it, as in "a plumber called Gus".
-_MOST_FILLERS = 1
+#: This many unrelated words inside a claim are cut with it, as "called" in "a plumber called Gus".
+_MAX_FILLERS = 1
 
 
 @dataclass(frozen=True)
-class Claim:
+class ClaimStems:
     """A statement as sets of word stems."""
 
-    #: What it says, without stop words and names.
+    #: The statement's content words, without stop words and names.
     words: frozenset[str]
-    #: Whom it is about. It holds "i" if that is the speaker.
+    #: The names of the statement's subject. They include "i" if that is the speaker.
     names: frozenset[str]
 
 
 @dataclass
 class _Token:
     text: str
-    #: The white space before it.
+    #: The white space before the token.
     space: str
     stem: str
     is_content: bool
@@ -45,28 +45,35 @@ _Run = list[_Token]
 
 
 class Redactor:
-    def __init__(self, likeness: Callable[[str, str], float]):
-        self._likeness = likeness
+    def __init__(self, similarity: Callable[[str, str], float]):
+        self._similarity = similarity
 
-    def claim(self, text: str, names: Collection[str]) -> Claim:
+    def claim(self, text: str, names: Collection[str]) -> ClaimStems:
         named = {token.stem for name in names for token in self._tokens(name)}
         words = {token.stem for token in self._tokens(text) if token.is_content}
-        return Claim(frozenset(words - named), frozenset(named))
+        return ClaimStems(frozenset(words - named), frozenset(named))
 
     def without(
-        self, text: str, claim: Claim, others: Sequence[Claim], wording: str, is_reply: bool
+        self,
+        text: str,
+        claim: ClaimStems,
+        others: Sequence[ClaimStems],
+        wording: str,
+        is_reply: bool,
     ) -> str:
-        """Return `text` without `claim`. `others` were read from it too, and stand.
+        """Return `text` without `claim`, keeping `others`, the valid claims from the same text.
 
-        `wording` is the claim as a sentence. With `is_reply`, it takes an earlier turn to read it.
+        `wording` is the claim as a sentence. `is_reply` means that the claim depends on an earlier
+        turn.
         """
         sentences = _split(self._tokens(text), _SENTENCE_ENDS)
         if _matches(sentences, claim):
             _cut_claim(sentences, claim, others)
-        elif sentences and (is_reply or len(sentences) == 1):  # Such as "Me too", or a paraphrase.
+        # No word matches, as with "Me too" or a paraphrase.
+        elif sentences and (is_reply or len(sentences) == 1):
             _cut_rest(sentences[0], claim, others)
         elif sentences:
-            nearest = max(sentences, key=lambda each: self._likeness(wording, _join(each)))
+            nearest = max(sentences, key=lambda each: self._similarity(wording, _join(each)))
             _cut_rest(nearest, claim, others)
         return " ".join(filter(None, (_rejoin(each, claim) for each in sentences))) or CUT
 
@@ -91,12 +98,12 @@ def _split(tokens: _Run, ends: Collection[str]) -> list[_Run]:
     return runs
 
 
-def _cut_claim(sentences: Sequence[_Run], claim: Claim, others: Sequence[Claim]) -> None:
-    """Cut the best match, and any other whole one that no standing claim accounts for."""
+def _cut_claim(sentences: Sequence[_Run], claim: ClaimStems, others: Sequence[ClaimStems]) -> None:
+    """Cut the best match, and any other complete match that no valid claim needs."""
     matches = _matches(sentences, claim)
     whole = [pair for pair in matches if claim.words <= _stems(pair[0])]
     if not whole:
-        for window, sentence in _stating(matches, claim, others):
+        for window, sentence in _matches_stating_claim(matches, claim, others):
             _cut(window, sentence, sentences, claim, others)
     while whole:
         window, sentence = max(whole, key=lambda pair: _fit(pair[0], claim))
@@ -106,17 +113,18 @@ def _cut_claim(sentences: Sequence[_Run], claim: Claim, others: Sequence[Claim])
         whole = [pair for pair in _matches(sentences, claim) if claim.words <= _stems(pair[0])]
 
 
-def _matches(sentences: Sequence[_Run], claim: Claim) -> list[tuple[_Run, _Run]]:
-    """Return each sentence that has some of the claim, after the run that has it."""
+def _matches(sentences: Sequence[_Run], claim: ClaimStems) -> list[tuple[_Run, _Run]]:
+    """Return (matching tokens, sentence) for each sentence that has some of the claim's words."""
     return [(window, each) for each in sentences if (window := _window(each, claim))]
 
 
-def _stating(
-    matches: Sequence[tuple[_Run, _Run]], claim: Claim, others: Sequence[Claim]
+def _matches_stating_claim(
+    matches: Sequence[tuple[_Run, _Run]], claim: ClaimStems, others: Sequence[ClaimStems]
 ) -> list[tuple[_Run, _Run]]:
-    """Of a claim that spans sentences, the last to add to it states it: "It is 4471 now".
+    """For a claim spread over sentences, return the matches that state it.
 
-    The earlier ones only say what "it" is, unless one has more of the claim's own words.
+    That is the last one to add a word of the claim, such as "It is 4471 now". Earlier sentences
+    only say what "it" is, unless one has more of the words that are unique to the claim.
     """
     seen: set[str] = set()
     last = matches[0]
@@ -129,21 +137,25 @@ def _stating(
 
 
 def _cut(
-    window: _Run, sentence: _Run, text: Sequence[_Run], claim: Claim, others: Sequence[Claim]
+    window: _Run,
+    sentence: _Run,
+    text: Sequence[_Run],
+    claim: ClaimStems,
+    others: Sequence[ClaimStems],
 ) -> None:
-    """Cut a match, but for the words that a standing claim has nowhere else."""
+    """Cut a match, except for words that a valid claim needs and that occur nowhere else."""
     outside = {t.stem for s in text for t in s if not t.is_cut and not _is_in(t, window)}
     needed = {word for other in others for word in other.words} - outside
     if claim.words & _stems(window) <= needed:
         needed -= claim.words
-    # A claim that is worded otherwise may have one of its words anywhere in the clause.
+    # If the text paraphrases the claim, the rest of the claim may be anywhere in the clause.
     clauses = [] if claim.words <= _stems(window) else _split(sentence, _CLAUSE_ENDS)
     around = [t for clause in clauses if any(_is_in(w, clause) for w in window) for t in clause]
     own = claim.words | claim.names
     tight = (
         run
         for run in (around, window)
-        if run and sum(t.is_content and t.stem not in own for t in run) <= _MOST_FILLERS
+        if run and sum(t.is_content and t.stem not in own for t in run) <= _MAX_FILLERS
     )
     for token in next(tight, [token for token in window if token.stem in claim.words]):
         if token.is_content or token.stem in claim.words:
@@ -154,8 +166,8 @@ def _stems(run: _Run) -> set[str]:
     return {token.stem for token in run}
 
 
-def _cut_rest(sentence: _Run, claim: Claim, others: Sequence[Claim]) -> None:
-    """Cut each clause that no standing claim accounts for."""
+def _cut_rest(sentence: _Run, claim: ClaimStems, others: Sequence[ClaimStems]) -> None:
+    """Cut each clause that has no word of a valid claim."""
     needed = {word for other in others for word in other.words}
     for clause in _split(sentence, _CLAUSE_ENDS):
         if all(token.stem not in needed for token in clause):
@@ -167,8 +179,8 @@ def _is_in(token: _Token, run: _Run) -> bool:
     return any(token is other for other in run)
 
 
-def _window(sentence: _Run, claim: Claim) -> _Run:
-    """Return the shortest run with as much of the claim as the sentence still holds."""
+def _window(sentence: _Run, claim: ClaimStems) -> _Run:
+    """Return the shortest run of tokens that has all of the claim's uncut words in the sentence."""
     wanted = claim.words | claim.names
     found = [i for i, token in enumerate(sentence) if token.stem in wanted and not token.is_cut]
     stems = {sentence[i].stem for i in found}
@@ -183,12 +195,12 @@ def _window(sentence: _Run, claim: Claim) -> _Run:
     return [token for token in min(runs, key=len) if not token.is_cut]
 
 
-def _fit(window: _Run, claim: Claim) -> tuple[bool, int]:
-    """A match that names the claim's subject is best, and then a short one."""
+def _fit(window: _Run, claim: ClaimStems) -> tuple[bool, int]:
+    """Return a sort key that prefers a match that names the claim's subject, then a short one."""
     return not _stems(window).isdisjoint(claim.names), -len(window)
 
 
-def _rejoin(sentence: _Run, claim: Claim) -> str:
+def _rejoin(sentence: _Run, claim: ClaimStems) -> str:
     """Return the sentence without what is cut, and without the clauses that this empties."""
     if not any(token.is_cut for token in sentence):
         return _join(sentence)
@@ -221,8 +233,8 @@ def _without_last(tokens: _Run) -> _Run:
     return tokens
 
 
-def _without_cuts(clause: _Run, claim: Claim) -> _Run:
-    """The stop words before a cut go with it. It is marked, unless a name takes its place."""
+def _without_cuts(clause: _Run, claim: ClaimStems) -> _Run:
+    """Replace cut words, and the stop words before them, with `CUT`, unless a name follows."""
     kept: _Run = []
     for token, following in zip(clause, [*clause[1:], None], strict=True):
         if not token.is_cut:

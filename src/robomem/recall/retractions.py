@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from robomem.recall.redaction import Claim, Redactor
+from robomem.recall.redaction import ClaimStems, Redactor
 from robomem.recall.snapshot import Snapshot
 from robomem.records.base import Record
 from robomem.records.entities import Link
@@ -23,15 +23,16 @@ from robomem.store.reader import StoreReader
 
 
 @dataclass(frozen=True)
-class _Telling:
+class _Statement:
     fact: Fact
     source: Source
 
 
 class RetractionFilter:
-    """A `RecordFilter`. A retraction also holds for a read as of an earlier time.
+    """A `RecordFilter` that drops retracted facts and redacts the words that stated them.
 
-    It says that the fact was never so, as a user's name or merge says who someone always was.
+    A retraction says that the fact was never true, so it also applies to reads as of an earlier
+    time.
     """
 
     def __init__(self, snapshot: Snapshot, embedder: Callable[[], TextEmbedder]):
@@ -39,7 +40,7 @@ class RetractionFilter:
         self._entity_index = snapshot.entity_index
         self._at = snapshot.at
         self._embedder = embedder
-        self._redactor = Redactor(self._likeness)
+        self._redactor = Redactor(self._similarity)
         self._redacted: dict[tuple[str, datetime], Record] = {}
 
     def __call__(self, records: list[Record]) -> list[Record]:
@@ -49,10 +50,12 @@ class RetractionFilter:
 
     @cached_property
     def _retracted(self) -> dict[str, Fact]:
-        groups = self._store.derived("retractions", [Fact, Link], partial(_groups, self._store))
-        return {fact.id: fact for group in groups if self._is_void(group) for fact in group}
+        groups = self._store.derived(
+            "retractions", [Fact, Link], partial(_retracted_groups, self._store)
+        )
+        return {fact.id: fact for group in groups if self._is_retracted(group) for fact in group}
 
-    def _is_void(self, group: Sequence[Fact]) -> bool:
+    def _is_retracted(self, group: Sequence[Fact]) -> bool:
         (fact,) = fold_duplicates(group)
         retracted = max(check.time for check in fact.checks if check.retracts)
         if fact.is_retracted or self._at is None:
@@ -60,17 +63,20 @@ class RetractionFilter:
         return not any(retracted < source.time <= self._at for source in fact.sources)
 
     @cached_property
-    def _tellings(self) -> dict[str, list[_Telling]]:
-        """By observation id. What a habit or a routine was drawn from happened all the same."""
+    def _statements(self) -> dict[str, list[_Statement]]:
+        """The statements of retracted facts, by observation id.
+
+        Derived facts, such as routines, are left out: the events behind them did happen.
+        """
         found = defaultdict(list)
         for fact in self._retracted.values():
             if not fact.sources or fact.time == fact.sources[0].time:
                 for source in fact.sources or (Source(i, fact.time) for i in fact.observation_ids):
-                    found[source.observation_id].append(_Telling(fact, source))
+                    found[source.observation_id].append(_Statement(fact, source))
         return dict(found)
 
     def _redact(self, record: Record) -> Record:
-        if not isinstance(record, Fact | Summary) and record.id not in self._tellings:
+        if not isinstance(record, Fact | Summary) and record.id not in self._statements:
             return record
         if (key := (record.id, record.last_time)) not in self._redacted:
             self._redacted[key] = self._without_claims(record)
@@ -79,13 +85,13 @@ class RetractionFilter:
     def _without_claims(self, record: Record) -> Record:
         match record:
             case Utterance() | Note():
-                return replace(record, text=self._cut(record.text, self._tellings[record.id]))
+                return replace(record, text=self._cut(record.text, self._statements[record.id]))
             case Episode() if record.description:
-                tellings = self._tellings[record.id]
-                return replace(record, description=self._cut(record.description, tellings))
+                statements = self._statements[record.id]
+                return replace(record, description=self._cut(record.description, statements))
             case Summary():
                 intervals = [
-                    self._spell_without_claims(record, each) for each in record.intervals()
+                    self._interval_without_claims(record, each) for each in record.intervals()
                 ]
                 return (
                     record if intervals == record.intervals() else record.with_intervals(intervals)
@@ -95,47 +101,47 @@ class RetractionFilter:
         return record
 
     def _fact_without_claims(self, fact: Fact) -> Fact:
-        """A plan such as "Gus, the plumber, comes on Friday" states a role in passing."""
-        tellings = [
-            telling
+        """Cut retracted claims that a fact includes, as the role in "Gus, the plumber, comes"."""
+        statements = [
+            statement
             for source in fact.sources[:1]
-            for telling in self._tellings.get(source.observation_id, ())
-            if telling.fact.kind != fact.kind
-            and telling.fact.subject_id == fact.subject_id
-            and self._claim(telling.fact, None).words < self._claim(fact, None).words
+            for statement in self._statements.get(source.observation_id, ())
+            if statement.fact.kind != fact.kind
+            and statement.fact.subject_id == fact.subject_id
+            and self._claim(statement.fact, None).words < self._claim(fact, None).words
         ]
-        return replace(fact, text=self._cut(fact.text, tellings)) if tellings else fact
+        return replace(fact, text=self._cut(fact.text, statements)) if statements else fact
 
-    def _spell_without_claims(self, summary: Summary, interval: Interval) -> Interval:
+    def _interval_without_claims(self, summary: Summary, interval: Interval) -> Interval:
         if not (text := interval.spot.text):
             return interval
-        tellings = [
-            telling
-            for of_one in self._tellings.values()
-            for telling in of_one
-            if interval.start <= telling.source.time <= interval.end
-            and telling.source.teller_id == summary.entity_id
-            and self._kept_words(telling, summary) == text
+        statements = [
+            statement
+            for of_one in self._statements.values()
+            for statement in of_one
+            if interval.start <= statement.source.time <= interval.end
+            and statement.source.teller_id == summary.entity_id
+            and self._original_text(statement, summary) == text
         ]
-        if not tellings:
+        if not statements:
             return interval
-        return interval._replace(spot=replace(interval.spot, text=self._cut(text, tellings)))
+        return interval._replace(spot=replace(interval.spot, text=self._cut(text, statements)))
 
-    def _kept_words(self, telling: _Telling, summary: Summary) -> str | None:
-        """Return the telling's words. Once its record is dropped, only its time leads to them."""
-        source = telling.source
+    def _original_text(self, statement: _Statement, summary: Summary) -> str | None:
+        """Return the text that stated a fact. If it was summarised, find it there by its time."""
+        source = statement.source
         if record := self._store.get(source.observation_id):
             return getattr(record, "text", None) or getattr(record, "description", None)
         if source.summary_id != summary.id:
             return None
         texts = [s.spot.text or "" for s in summary.intervals() if s.start <= source.time <= s.end]
-        words = self._claim(telling.fact, None).words
+        words = self._claim(statement.fact, None).words
         return max(texts, key=lambda text: len(words & self._redactor.claim(text, ()).words))
 
-    def _cut(self, text: str, tellings: Sequence[_Telling]) -> str:
-        for telling in tellings:
-            fact, source = telling.fact, telling.source
-            standing = [
+    def _cut(self, text: str, statements: Sequence[_Statement]) -> str:
+        for statement in statements:
+            fact, source = statement.fact, statement.source
+            valid_claims = [
                 self._claim(other, source.teller_id)
                 for other in self._store.select(Fact, about=[source.cited_id])
                 if other.id not in self._retracted
@@ -145,28 +151,30 @@ class RetractionFilter:
                 self._claim(fact, source.teller_id),
                 self._entity_index.render(fact.text),
             )
-            text = self._redactor.without(text, claim, standing, wording, bool(source.context_ids))
+            text = self._redactor.without(
+                text, claim, valid_claims, wording, bool(source.context_ids)
+            )
         return text
 
-    def _claim(self, fact: Fact, teller_id: str | None) -> Claim:
-        """Other people and places are what it says. Its subject is only whom it is about."""
+    def _claim(self, fact: Fact, teller_id: str | None) -> ClaimStems:
+        """Return a fact's stems. Its subject goes in `names`, and other entities in `words`."""
         entity_index = self._entity_index
         about = entity_index.members(fact.subject_id) if fact.subject_id else []
         names = [*map(tag, about), *(n.name for i in about[:1] for n in entity_index.names(i))]
         names += map(entity_index.display, about[:1])
         text = fact.text
-        if fact.kind == "instruction":  # Its text is '<teller> instructed: "Lock up."'.
+        if fact.kind == "instruction":  # Such a fact's text is '<teller> instructed: "Lock up."'.
             text = text.partition(': "')[2] or text
         elif teller_id:
             names += [entity_index.display(teller_id), *(["I"] if teller_id in about else [])]
         return self._redactor.claim(entity_index.render(text), names)
 
-    def _likeness(self, one: str, other: str) -> float:
+    def _similarity(self, one: str, other: str) -> float:
         first, second = self._embedder().embed_texts([one, other])
         return float(first.values @ second.values)
 
 
-def _groups(store: StoreReader) -> list[list[Fact]]:
+def _retracted_groups(store: StoreReader) -> list[list[Fact]]:
     """Return each fact that was ever retracted, with its duplicates."""
     groups = (with_duplicates(store, fact) for fact in store.hits.retracted_facts())
     return list({group[0].id: group for group in groups}.values())

@@ -1,4 +1,4 @@
-"""The `routines` operator: what consolidation found to recur."""
+"""The `routines` operator: reads the recurring patterns that consolidation found."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,8 +15,8 @@ from robomem.records.facts import Fact
 from robomem.records.format_1_routines import routine_of_format_1
 from robomem.records.routines import ROUTINE_PREFIX, Routine
 
-_MOST_TOLD = 3
-_LATEST_SEEN = 300
+_MAX_DESCRIBED = 3
+_MAX_SIGHTINGS = 300
 
 
 def routine_of(fact: Fact) -> Routine | None:
@@ -28,10 +28,11 @@ def routine_of(fact: Fact) -> Routine | None:
 def current_routines(
     snapshot: Snapshot, entity_id: str | None, place_id: str | None = None, part: str | None = None
 ) -> list[Fact]:
-    """Return the facts of the routines that hold, each with its `routine` set.
+    """Return the facts of the current routines, each with its `routine` set.
 
-    A person has those of which they are the subject, and a thing or a place any that names it.
-    A person's stays come first, in the order of how often they are seen there at that time.
+    A person's routines are those of which they are the subject. An object's or a place's are any
+    that name it. A person's stays come first, ordered by how often they are seen there at that
+    time.
     """
     about = snapshot.members(entity_id) if entity_id else None
     places = snapshot.members(place_id) if place_id else None
@@ -49,7 +50,7 @@ def current_routines(
         return found
     seen = Counter(
         (snapshot.canonical(each.place_id), part_of_day(each.time.astimezone(snapshot.zone).hour))
-        for each in presences(snapshot, entity_id, newest_first=True, limit=_LATEST_SEEN)
+        for each in presences(snapshot, entity_id, newest_first=True, limit=_MAX_SIGHTINGS)
         if each.place_id
     )
 
@@ -62,21 +63,21 @@ def current_routines(
 
 
 def describe_routines(snapshot: Snapshot, facts: Sequence[Fact]) -> Answer:
-    """Tell of the first few. The evidence has them all, and then the first one's occasions."""
+    """Describe the first few routines. The evidence lists all, then occurrences of the first."""
     if not facts:
         return Answer(status="unknown", answer="I know of no such routine.")
-    told, hits = facts[:_MOST_TOLD], [snapshot.hit(fact) for fact in facts]
-    said = [hit.text.rstrip(".") for hit in hits[:_MOST_TOLD]]
-    if len({fact.subject_id for fact in told}) == 1 and told[0].subject_id:
-        subject = f"{snapshot.display(told[0].subject_id)} "
-        said[1:] = [text.removeprefix(subject) for text in said[1:]]
-    ids = dict.fromkeys(i for fact in told for i in (fact.subject_id, *fact.object_ids) if i)
-    places = (i for i in told[0].object_ids if snapshot.entity_index[i].kind == "place")
-    occasions = snapshot.get(told[0].observation_ids[-_MOST_TOLD:])
+    described, hits = facts[:_MAX_DESCRIBED], [snapshot.hit(fact) for fact in facts]
+    clauses = [hit.text.rstrip(".") for hit in hits[:_MAX_DESCRIBED]]
+    if len({fact.subject_id for fact in described}) == 1 and described[0].subject_id:
+        subject = f"{snapshot.display(described[0].subject_id)} "
+        clauses[1:] = [text.removeprefix(subject) for text in clauses[1:]]
+    ids = dict.fromkeys(i for fact in described for i in (fact.subject_id, *fact.object_ids) if i)
+    places = (i for i in described[0].object_ids if snapshot.entity_index[i].kind == "place")
+    occasions = snapshot.get(described[0].observation_ids[-_MAX_DESCRIBED:])
     return Answer(
         status="answered",
-        answer=wording.sentence(wording.listed(said)),
-        confidence=round(0.8 * Decay(snapshot).freshness(told[0]), 3),
+        answer=wording.sentence(wording.listed(clauses)),
+        confidence=round(0.8 * Decay(snapshot).freshness(described[0]), 3),
         entities=tuple(map(snapshot.ref, ids)),
         evidence=(*hits, *map(snapshot.hit, occasions)),
         place=snapshot.place_name(next(places, None)),

@@ -1,4 +1,4 @@
-"""Questions that positions answer."""
+"""Spatial queries: the positions of entities, places and the robot, and what is nearest."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -15,7 +15,7 @@ from robomem.records.entities import Entity
 from robomem.records.geometry import Position
 from robomem.records.observations import OBSERVATION_TYPES, Observation
 
-_MOST_SEARCHED_FOR_POSE = 200
+_MAX_OBSERVATIONS_FOR_POSE = 200
 
 
 def centre_of(place: Entity) -> Position | None:
@@ -35,8 +35,10 @@ def position_of(snapshot: Snapshot, entity_id: str) -> Position | None:
 
 
 def robot_position(snapshot: Snapshot) -> Position | None:
-    """Where the robot stood for its latest observation."""
-    latest: list[Observation] = snapshot.latest(*OBSERVATION_TYPES, limit=_MOST_SEARCHED_FOR_POSE)
+    """Return the robot's position at its latest observation that has a pose."""
+    latest: list[Observation] = snapshot.latest(
+        *OBSERVATION_TYPES, limit=_MAX_OBSERVATIONS_FOR_POSE
+    )
     return next((o.viewpoint.pose.position for o in latest if o.viewpoint.pose), None)
 
 
@@ -55,20 +57,20 @@ def where_place(snapshot: Snapshot, place_id: str) -> Answer:
         confidence=0.9,
         entities=entities,
         position=position,
-        evidence=(snapshot.hit(last) if last else _definition(snapshot, place_id),),
+        evidence=(snapshot.hit(last) if last else _region_as_evidence(snapshot, place_id),),
         seen_from=pose,
         place=snapshot.display(place_id),
     )
 
 
-def _definition(snapshot: Snapshot, place_id: str) -> Hit:
-    """A place that was drawn on the map and never visited is its own evidence."""
+def _region_as_evidence(snapshot: Snapshot, place_id: str) -> Hit:
+    """Return the evidence for a place that was drawn on the map but never visited."""
     text = wording.sentence("the region of", snapshot.phrases.mention(place_id))
     return replace(snapshot.hit(snapshot.entity_index[place_id]), text=text)
 
 
 def nearest(snapshot: Snapshot, entity_ids: Sequence[str], origin: Position) -> Answer:
-    """Positions in another frame or map cannot be compared, and are passed over."""
+    """Answer which entity is nearest to `origin`, ignoring positions in another frame or map."""
     distances = [
         (distance_m, entity_id)
         for entity_id in entity_ids

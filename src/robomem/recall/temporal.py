@@ -1,4 +1,4 @@
-"""Questions answered by going over all of an entity's presence: with whom, when, how long."""
+"""Temporal queries over an entity's presence: first, last, with whom, how long and how often."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from robomem.recall import wording
 from robomem.recall.operator_table import CountUnit
 from robomem.recall.placements import placements, present_placement
 from robomem.recall.presence import (
-    LONGEST_GAP,
+    MAX_GAP,
     ROBOT,
     Stay,
     last_presence,
@@ -21,15 +21,15 @@ from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Answer, EntityRef, Hit
 from robomem.records.observations import Observation, Sighting, Utterance
 
-_MOST_EVIDENCE = 10
-_MOST_STAYS = 200
+_MAX_EVIDENCE = 10
+_MAX_STAYS = 200
 #: The robot sees only part of what happens, so no total is certain.
 _CONFIDENCE = 0.85
 
 
 @dataclass(frozen=True)
 class Window:
-    """The part of the memory that a question is about."""
+    """The place and the time range that a question is limited to."""
 
     place_id: str | None = None
     since: datetime | None = None
@@ -40,24 +40,26 @@ class TemporalQueries:
     def __init__(self, snapshot: Snapshot, window: Window):
         self._snapshot = snapshot
         self._window = window
-        self._where = snapshot.phrases.in_place(window.place_id)
-        self._then = "in that time" if window.since or window.until else ""
+        self._place_phrase = snapshot.phrases.in_place(window.place_id)
+        self._time_phrase = "in that time" if window.since or window.until else ""
 
     def first(self, entity_id: str) -> Answer:
         found = self._presences(entity_id, limit=1)
         if not found:
             return self._unseen(entity_id)
         time = max(found[0].time, self._window.since or found[0].time)
-        return self._occasion("first", entity_id, found[0], time)
+        return self._first_or_last_answer("first", entity_id, found[0], time)
 
     def last(self, entity_id: str) -> Answer:
         found = last_presence(self._snapshot, entity_id, **vars(self._window))
         if found is None:
             return self._unseen(entity_id)
         time = min(found.end, self._window.until or found.end)
-        return self._occasion("last", entity_id, found, time)
+        return self._first_or_last_answer("last", entity_id, found, time)
 
-    def _occasion(self, which: str, entity_id: str, found: Observation, time: datetime) -> Answer:
+    def _first_or_last_answer(
+        self, which: str, entity_id: str, found: Observation, time: datetime
+    ) -> Answer:
         snapshot = self._snapshot
         where = snapshot.phrases.in_place(found.place_id)
         if entity_id == ROBOT or snapshot.entity_index[entity_id].kind == "place":
@@ -77,12 +79,12 @@ class TemporalQueries:
         )
 
     def together(self, entity_id: str) -> Answer:
-        """The people who shared a place and a time with the entity, most often met first."""
+        """Answer who shared a place and a time with the entity, the most often seen first."""
         snapshot = self._snapshot
         is_place = entity_id != ROBOT and snapshot.entity_index[entity_id].kind == "place"
         met: dict[str, list[Observation]] = defaultdict(list)
-        own = self._stays(entity_id)[-_MOST_STAYS:]
-        for observation in self._presences(entity_id) if is_place else self._around(own):
+        own = self._stays(entity_id)[-_MAX_STAYS:]
+        for observation in self._presences(entity_id) if is_place else self._observed_during(own):
             subject = subject_of(observation)
             other = snapshot.entity_index.get(snapshot.canonical(subject)) if subject else None
             if other is not None and other.kind == "person" and other.id != entity_id:
@@ -91,7 +93,7 @@ class TemporalQueries:
             snapshot.phrases.in_place(entity_id) if is_place else f"with {self._whom(entity_id)}"
         )
         if not met:
-            text = wording.sentence("I have seen nobody", where, self._then)
+            text = wording.sentence("I have seen nobody", where, self._time_phrase)
             return Answer(status="unknown", answer=text, entities=self._refs([entity_id]))
         people = sorted(met, key=lambda person: -len(met[person]))
         names = wording.listed([snapshot.phrases.mention(person) for person in people])
@@ -107,8 +109,8 @@ class TemporalQueries:
     def _whom(self, entity_id: str) -> str:
         return "me" if entity_id == ROBOT else self._snapshot.phrases.mention(entity_id)
 
-    def _around(self, own: Sequence[Stay]) -> list[Observation]:
-        snapshot, window, slack = self._snapshot, self._window, LONGEST_GAP / 2
+    def _observed_during(self, own: Sequence[Stay]) -> list[Observation]:
+        snapshot, window, slack = self._snapshot, self._window, MAX_GAP / 2
         found: dict[str, Observation] = {}
         for stay in own:
             since, until = stay.start - slack, stay.end + slack
@@ -124,7 +126,7 @@ class TemporalQueries:
         return list(found.values())
 
     def how_long(self, entity_id: str) -> Answer:
-        """The time observed, added up. An object stays put between two sightings in one spot."""
+        """Answer with the total time observed. An object counts as present between sightings."""
         snapshot = self._snapshot
         if entity_id != ROBOT and snapshot.entity_index[entity_id].kind == "object":
             total_s, evidence = self._time_in_place(entity_id)
@@ -139,11 +141,11 @@ class TemporalQueries:
             text = "I have only single moments of that, so I cannot say how long it lasted."
             return Answer(status="unknown", answer=text, entities=self._refs([entity_id]))
         if entity_id == ROBOT:
-            what = f"I was {self._where or 'in known places'}"
+            what = f"I was {self._place_phrase or 'in known places'}"
         elif snapshot.entity_index[entity_id].kind == "place":
             what = f"I was {snapshot.phrases.in_place(entity_id)}"
         else:
-            what = f"I saw {snapshot.phrases.mention(entity_id)} {self._where}".strip()
+            what = f"I saw {snapshot.phrases.mention(entity_id)} {self._place_phrase}".strip()
         return Answer(
             status="answered",
             answer=wording.sentence(what, "for", wording.duration(total_s)),
@@ -164,22 +166,22 @@ class TemporalQueries:
         ]
         spans = (stay.end - max(stay.time, window.since or stay.time) for stay in found)
         evidence = [hit for stay in found for hit in stay.evidence]
-        return sum(span.total_seconds() for span in spans), tuple(evidence[-_MOST_EVIDENCE:])
+        return sum(span.total_seconds() for span in spans), tuple(evidence[-_MAX_EVIDENCE:])
 
     def count(self, what: str, entity_ids: Sequence[str], unit: CountUnit) -> Answer:
-        """With no time given, objects are counted where they are now."""
+        """Count entities, stays or days. With no time range, objects count where they are now."""
         snapshot = self._snapshot
         seen = {i: found for i in entity_ids if (found := self._stays(i))}
-        if unit == "entities" and not self._then:
+        if unit == "entities" and not self._time_phrase:
             seen = {i: found for i, found in seen.items() if not self._has_left(i)}
         if not seen:
-            text = wording.sentence("I have seen no", what, self._where, self._then)
+            text = wording.sentence("I have seen no", what, self._place_phrase, self._time_phrase)
             return Answer(status="unknown", answer=text)
         every = sorted((stay for found in seen.values() for stay in found), key=lambda s: s.start)
         cited = [stay.observations[0] for stay in every]
         if unit == "entities":
             count, cited = len(seen), [found[-1].observations[-1] for found in seen.values()]
-            text = wording.sentence(f"I count {count}", self._where, self._then)
+            text = wording.sentence(f"I count {count}", self._place_phrase, self._time_phrase)
         else:
             days = {
                 day
@@ -192,7 +194,7 @@ class TemporalQueries:
             count = len(every) if unit == "times" else len(days)
             often = wording.counted(count, "time" if unit == "times" else "day")
             often = often if unit == "times" else f"on {often}"
-            text = wording.sentence(self._met(list(seen), what), often, self._then)
+            text = wording.sentence(self._seen_phrase(list(seen), what), often, self._time_phrase)
         return Answer(
             status="answered",
             answer=text,
@@ -202,14 +204,14 @@ class TemporalQueries:
             count=count,
         )
 
-    def _met(self, entity_ids: Sequence[str], what: str) -> str:
+    def _seen_phrase(self, entity_ids: Sequence[str], what: str) -> str:
         snapshot, entity_id = self._snapshot, entity_ids[0]
         if entity_id == ROBOT:
-            return f"I was {self._where or 'in known places'}"
+            return f"I was {self._place_phrase or 'in known places'}"
         if len(entity_ids) == 1 and snapshot.entity_index[entity_id].kind == "place":
             return f"I was {snapshot.phrases.in_place(entity_id)}"
         subject = snapshot.phrases.mention(entity_id) if len(entity_ids) == 1 else what
-        return f"I saw {subject} {self._where}".strip()
+        return f"I saw {subject} {self._place_phrase}".strip()
 
     def _has_left(self, entity_id: str) -> bool:
         if entity_id == ROBOT or self._snapshot.entity_index[entity_id].kind != "object":
@@ -229,17 +231,16 @@ class TemporalQueries:
         return [stay for stay in found if window.place_id in (None, stay.place_id)]
 
     def _cite(self, observations: Sequence[Observation]) -> tuple[Hit, ...]:
-        return tuple(map(self._snapshot.hit, observations[-_MOST_EVIDENCE:]))
+        return tuple(map(self._snapshot.hit, observations[-_MAX_EVIDENCE:]))
 
     def _refs(self, entity_ids: Sequence[str]) -> tuple[EntityRef, ...]:
         return tuple(self._snapshot.ref(i) for i in entity_ids if i != ROBOT)
 
     def _unseen(self, entity_id: str) -> Answer:
         if entity_id == ROBOT:
-            what = f"I have no record of being {self._where or 'in a known place'}"
+            what = f"I have no record of being {self._place_phrase or 'in a known place'}"
         else:
-            what = (
-                f"I have not seen {self._snapshot.phrases.mention(entity_id)} {self._where}".strip()
-            )
-        text = wording.sentence(what, self._then)
+            name = self._snapshot.phrases.mention(entity_id)
+            what = f"I have not seen {name} {self._place_phrase}".strip()
+        text = wording.sentence(what, self._time_phrase)
         return Answer(status="unknown", answer=text, entities=self._refs([entity_id]))

@@ -1,4 +1,4 @@
-"""Questions that only the kept pictures can answer."""
+"""Visual question answering and object search over the stored keyframes."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -13,13 +13,13 @@ from robomem.records.answers import Answer, Hit
 from robomem.records.episodes import Episode
 from robomem.records.sensing import ImageTextEmbedder, VisionLanguageModel
 
-#: A picture is taken to show what a text says from this probability up. It is above even odds
-#: because the best of many pictures is taken: a cat passes for a dog at 0.5.
-LIKELY = 0.7
-_AS_SURE = 0.1
+#: A picture matches a text from this probability up. It is above 0.5 because the best of many
+#: pictures is used, and at 0.5 a cat passes for a dog.
+MIN_MATCH_PROBABILITY = 0.7
+_TIE_MARGIN = 0.1
 #: A thing that stays in view is in many pictures, and the latest need not be among the best few.
-_PICTURES_WEIGHED = 500
-#: Small vision-language models seldom admit that they cannot tell.
+_MAX_PICTURES = 500
+#: The confidence is low because small vision-language models seldom admit that they cannot tell.
 _LOOK_CONFIDENCE = 0.5
 _LOOK_PROMPT = (
     "{question}\nAnswer in one short sentence, from the picture alone. "
@@ -52,18 +52,18 @@ class VisualQa:
         return replace(self._snapshot.hit(match.evidence, match.probability), type="keyframe")
 
     def where(self, thing: str, since: datetime | None, until: datetime | None) -> Answer | None:
-        """Where the latest picture that is likely to show an undetected thing was taken."""
+        """Locate a thing that no detector knows, by the latest picture that likely shows it."""
         snapshot = self._snapshot
         matches = [
             m
-            for m in self.find(thing, _PICTURES_WEIGHED, None, since, until)
-            if m.probability >= LIKELY
+            for m in self.find(thing, _MAX_PICTURES, None, since, until)
+            if m.probability >= MIN_MATCH_PROBABILITY
         ]
         if not matches:
             return None
-        surest = max(match.probability for match in matches)
+        best_probability = max(match.probability for match in matches)
         match = max(
-            (match for match in matches if match.probability >= surest - _AS_SURE),
+            (match for match in matches if match.probability >= best_probability - _TIE_MARGIN),
             key=lambda match: match.evidence.time,
         )
         picture = match.evidence
@@ -92,15 +92,17 @@ class VisualQa:
         self,
         question: str,
         matches: Sequence[FrameMatch],
-        looker: Callable[[], VisionLanguageModel],
+        load_model: Callable[[], VisionLanguageModel],
     ) -> Answer:
         files = self._snapshot.store.files
-        kept = [(match, jpeg) for match in matches if (jpeg := files.read(match.evidence))]
-        if not kept:
+        readable = [(match, jpeg) for match in matches if (jpeg := files.read(match.evidence))]
+        if not readable:
             return Answer(status="unknown", answer="I have no picture of that.")
-        reply = looker().look([jpeg for _, jpeg in kept], _LOOK_PROMPT.format(question=question))
+        reply = load_model().look(
+            [jpeg for _, jpeg in readable], _LOOK_PROMPT.format(question=question)
+        )
         text = re.split(r"(?<=[a-z0-9][.!?])\s+(?=[A-Z])", " ".join(reply.split()))[0]
-        evidence = tuple(self.hit(match) for match, _ in kept)
+        evidence = tuple(self.hit(match) for match, _ in readable)
         # The reply may read out a secret, so it passes the filters as any description does.
         taken = evidence[0].time
         described = Episode(id="", time=taken, end=taken, description=text)

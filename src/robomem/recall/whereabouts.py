@@ -1,46 +1,48 @@
-"""Where is it: now, usually, or at some time."""
+"""The `where` operator for people and objects: now, usually, or at a past time."""
 
 import math
 from collections.abc import Iterable
 from datetime import datetime
 
 from robomem.recall import wording
-from robomem.recall.location_belief import HALF_LIFE_S, SIGHTINGS, LocationBelief, covers
+from robomem.recall.location_belief import HALF_LIFE_S, MAX_SIGHTINGS, LocationBelief, covers
 from robomem.recall.placements import described, placements
-from robomem.recall.presence import RECENT
+from robomem.recall.presence import RECENT_SIGHTINGS
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.usual_place import usual_placement
 from robomem.records.answers import Answer, Candidate
 from robomem.records.profiles import Placement
 
-_MOST_CANDIDATES = 6
-#: Confidence in a fresh sighting, in a fresh telling, and in either once it is very old.
-_SEEN, _TOLD, _STALE = 0.95, 0.8, 0.4
+_MAX_CANDIDATES = 6
+#: The confidence in a fresh sighting, in a fresh statement, and in either once it is very old.
+_SEEN_CONFIDENCE, _STATED_CONFIDENCE, _STALE_CONFIDENCE = 0.95, 0.8, 0.4
 
 
 def where_now(snapshot: Snapshot, entity_id: str, look_alikes: Iterable[str] = ()) -> Answer:
-    """`look_alikes` fit the question too, so their spots are other places to look."""
-    history = placements(snapshot, entity_id, limit=SIGHTINGS, cited=1)
+    """Answer where an entity is now. The spots of `look_alikes` become further candidates."""
+    history = placements(snapshot, entity_id, limit=MAX_SIGHTINGS, cited=1)
     if not history:
         return _never_seen(snapshot, entity_id)
-    present, chances = history[-1], LocationBelief(snapshot, entity_id, history).by_spot()
-    others = [(entity_id, p, chances.get(described(p), 0.0)) for p in reversed(history[:-1])]
+    present, probabilities = history[-1], LocationBelief(snapshot, entity_id, history).by_spot()
+    others = [(entity_id, p, probabilities.get(described(p), 0.0)) for p in reversed(history[:-1])]
     others.sort(key=lambda other: -other[2])
     alike = []
-    for other_id in list(look_alikes)[:_MOST_CANDIDATES]:
-        if theirs := placements(snapshot, other_id, limit=RECENT, cited=0):
-            spots = LocationBelief(snapshot, other_id, theirs).by_spot()
-            alike.append((other_id, theirs[-1], spots.get(described(theirs[-1]), 0.0)))
+    for other_id in list(look_alikes)[:_MAX_CANDIDATES]:
+        if other_history := placements(snapshot, other_id, limit=RECENT_SIGHTINGS, cited=0):
+            spots = LocationBelief(snapshot, other_id, other_history).by_spot()
+            alike.append(
+                (other_id, other_history[-1], spots.get(described(other_history[-1]), 0.0))
+            )
     age = wording.ago((snapshot.now - present.end).total_seconds())
     candidates = _candidates(present, [*alike, *others])
-    chance = chances.get(described(present), 0.0)
-    return _answer(snapshot, entity_id, present, age, chance, candidates)
+    probability = probabilities.get(described(present), 0.0)
+    return _answer(snapshot, entity_id, present, age, probability, candidates)
 
 
 def where_then(
     snapshot: Snapshot, entity_id: str, since: datetime | None, until: datetime | None
 ) -> Answer:
-    """Where it was seen longest in the window; if it was not, where it had last been by then."""
+    """Answer where an entity was seen longest in the window, or else last before its end."""
     history = placements(snapshot, entity_id, until=until)
     if not history:
         return _never_seen(snapshot, entity_id, "by then")
@@ -48,11 +50,13 @@ def where_then(
     if since and (within := [p for p in history if p.end >= since and p.state != "gone"]):
         chosen = max(reversed(within), key=lambda p: p.end - max(p.time, since))
     elif since and chosen.end < since and snapshot.entity_index[entity_id].kind == "person":
-        return _never_seen(snapshot, entity_id, "in that time")  # People do not stay where left.
+        # Unlike an object, a person is unlikely to have stayed.
+        return _never_seen(snapshot, entity_id, "in that time")
     then = max(since, chosen.end) if since else snapshot.cutoff(until) or snapshot.now
     half_life_s = HALF_LIFE_S.get(snapshot.entity_index[entity_id].kind, HALF_LIFE_S["object"])
-    chance = _STALE + (1 - _STALE) * 0.5 ** ((then - chosen.end).total_seconds() / half_life_s)
-    return _answer(snapshot, entity_id, chosen, snapshot.phrases.when(chosen.end), chance, ())
+    freshness = 0.5 ** ((then - chosen.end).total_seconds() / half_life_s)
+    probability = _STALE_CONFIDENCE + (1 - _STALE_CONFIDENCE) * freshness
+    return _answer(snapshot, entity_id, chosen, snapshot.phrases.when(chosen.end), probability, ())
 
 
 def where_usually(snapshot: Snapshot, entity_id: str) -> Answer:
@@ -61,13 +65,13 @@ def where_usually(snapshot: Snapshot, entity_id: str) -> Answer:
         return _never_seen(snapshot, entity_id, "in any spot that I can name")
     usual, share = found
     if usual.state == "told":
-        text, confidence = wording.sentence(usual.evidence[-1].text), _TOLD
+        text, confidence = wording.sentence(usual.evidence[-1].text), _STATED_CONFIDENCE
     else:
         text = wording.sentence(
             "I usually see", snapshot.phrases.mention(entity_id), described(usual)
         )
         confidence = share * len(usual.evidence) / (len(usual.evidence) + 0.5)
-    return _at(snapshot, entity_id, usual, text, confidence, ())
+    return _located_answer(snapshot, entity_id, usual, text, confidence, ())
 
 
 def _answer(
@@ -75,7 +79,7 @@ def _answer(
     entity_id: str,
     placement: Placement,
     when: str,
-    chance: float,
+    probability: float,
     candidates: tuple[Candidate, ...],
 ) -> Answer:
     subject = snapshot.phrases.mention(entity_id)
@@ -94,16 +98,16 @@ def _answer(
     where = described(placement)
     latest = placement.evidence[-1]
     if placement.state == "told":
-        fresh = _TOLD
+        fresh = _STATED_CONFIDENCE
         text = wording.sentence("I was told", when, "to look for", subject, where)
     else:
-        fresh = _SEEN
+        fresh = _SEEN_CONFIDENCE
         verb = "heard" if latest.speaker else "saw"
         text = wording.sentence("I last", verb, subject, where and f"{where},", when)
-    return _at(snapshot, entity_id, placement, text, fresh * chance, candidates)
+    return _located_answer(snapshot, entity_id, placement, text, fresh * probability, candidates)
 
 
-def _at(
+def _located_answer(
     snapshot: Snapshot,
     entity_id: str,
     placement: Placement,
@@ -140,7 +144,7 @@ def _candidates(
 ) -> tuple[Candidate, ...]:
     ruled_out = {described(present), ""}
     found = []
-    for entity_id, placement, chance in others:
+    for entity_id, placement, probability in others:
         if placement.state == "gone" or described(placement) in ruled_out:
             continue
         if present.state == "gone" and covers(present.place, present.on, placement):
@@ -154,9 +158,9 @@ def _candidates(
                 position=placement.position,
                 seen_from=placement.seen_from,
                 time=placement.end,
-                probability=math.floor(chance * 1e4) / 1e4,
+                probability=math.floor(probability * 1e4) / 1e4,
                 on=placement.on,
             )
         )
     found.sort(key=lambda candidate: -(candidate.probability or 0.0))
-    return tuple(found[:_MOST_CANDIDATES])
+    return tuple(found[:_MAX_CANDIDATES])

@@ -19,7 +19,7 @@ _CONTAINERS = frozenset(
 )
 _UNITS_S = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 _LONG_UNITS_S = (("year", 31_557_600), ("month", 2_629_800))
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
 
 @lru_cache(maxsize=1024)
@@ -52,7 +52,7 @@ def counted(count: int, singular: str, plural: str | None = None) -> str:
 
 
 def duration(seconds: float) -> str:
-    """The largest unit, and the next one if it is not zero: "2 hours 5 minutes"."""
+    """Return a duration in its largest unit and the next, as in "2 hours 5 minutes"."""
     whole = round(seconds)
     for index, (unit, unit_s) in enumerate(_UNITS_S[:-1]):
         if whole >= unit_s:
@@ -70,12 +70,12 @@ def ago(seconds: float) -> str:
 
 
 def listed(items: Sequence[str]) -> str:
-    if len(items) > _MOST_LISTED:
-        items = [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED + 1} others"]
+    if len(items) > _MAX_LISTED:
+        items = [*items[: _MAX_LISTED - 1], f"{len(items) - _MAX_LISTED + 1} others"]
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
 def sentence(*parts: str | None) -> str:
-    """Join the parts that are there, with a capital and a full stop."""
+    """Join the non-empty parts into a sentence, with a capital and a full stop."""
     text = " ".join(filter(None, parts)).replace(" ,", ",")
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "!", "?")) else ".")

@@ -94,7 +94,7 @@ def move_recording(store: Store, recording: Recording, start: datetime, zone: tz
         summariser = Summariser(store, zone)
         if store.select(Summary, since=recording.time, until=recording.last_time, limit=1):
             for day in sorted({summariser.day_of(record.time) for record in records}):
-                summariser.fold(day, {})
+                summariser.summarise_day(day, {})
 
 
 def _own(store: Store, records: Sequence[R]) -> list[R]:

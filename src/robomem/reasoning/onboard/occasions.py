@@ -11,7 +11,7 @@ from robomem.memory.facts.word import Word
 from robomem.reasoning.onboard.case import Case, Rounds
 from robomem.reasoning.onboard.passages import Passage
 from robomem.reasoning.onboard.vetting import tells_no_such_deed
-from robomem.recall.operators import MOST_HITS
+from robomem.recall.operator_table import MAX_HITS
 from robomem.records.facts import Fact
 
 #: Words that belong to the asking and not to the event.
@@ -67,7 +67,7 @@ def occasions(case: Case, words: Sequence[Word], every: bool = True) -> Rounds[l
     # A count must not stop at the top hits: search on while the hits are still occasions.
     found, before = _like(case, best, judged, wanted), 0
     while every and hits == k and len(found) - before > 1 and case.inquiry.rounds_left:
-        k, before = min(MOST_HITS, 8 * k), len(found)
+        k, before = min(MAX_HITS, 8 * k), len(found)
         query = join(word for word in best.passage.words if word.tag != "NAME")
         hits = yield from case.search(
             query, k, types=[best.passage.record.type, "summary"], **case.window

@@ -1,1 +1,1 @@
-"""Reads for a person who looks through the memory: each gives one bounded page."""
+"""The reads behind the viewer. Each returns one page of bounded size."""

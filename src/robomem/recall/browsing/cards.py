@@ -1,4 +1,4 @@
-"""People, objects and places in brief, each with a picture if there is one."""
+"""Summary cards for people, objects and places, each with a picture if there is one."""
 
 import re
 from datetime import datetime
@@ -15,7 +15,7 @@ from robomem.records.observations import Sighting
 from robomem.store.entity_index import name_key
 
 #: How many of the latest sightings or keyframes are tried for a picture.
-_TRIED = 8
+_MAX_PICTURE_CANDIDATES = 8
 
 
 class Card(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,13 +23,13 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     kind: Kind
     label: str
     title: str
-    #: Otherwise `title` only describes it.
+    #: Whether `title` is a name. If not, it is a description such as "red cup".
     named: bool
     #: The id of a crop, a keyframe, or a sighting that has a box in one.
     picture_id: str | None
     clip_id: str | None
     last_seen: datetime | None
-    #: In words, such as "on the desk in the study".
+    #: The location in words, such as "on the desk in the study".
     where: str
     gone: bool
     pinned: bool
@@ -50,7 +50,7 @@ def card(snapshot: Snapshot, entity_id: str) -> Card:
         label=entity.label,
         title=snapshot.display(entity.id),
         named=snapshot.entity_index.name(entity.id, snapshot.at) is not None,
-        picture_id=crop_id or _in_a_keyframe(snapshot, entity, members),
+        picture_id=crop_id or _keyframe_picture_id(snapshot, entity, members),
         clip_id=next((s.evidence_id for s in samples if s.modality == "voice"), None),
         last_seen=last[0].end if last else None,
         where=present.where if present else "",
@@ -63,7 +63,7 @@ def card(snapshot: Snapshot, entity_id: str) -> Card:
 
 
 def cards(snapshot: Snapshot, kind: Kind | None, words: str, number: int, size: int) -> Page[Card]:
-    """By name, with the unnamed last, so that cards keep their place while the robot runs."""
+    """Return a page of cards sorted by name, unnamed last, so that their order stays stable."""
 
     def order(entity: Entity) -> tuple[bool, list[str]]:
         pieces = re.split(r"(\d+)", name_key(snapshot.display(entity.id)))
@@ -75,7 +75,7 @@ def cards(snapshot: Snapshot, kind: Kind | None, words: str, number: int, size: 
 
 
 def matching(snapshot: Snapshot, kind: Kind | None, words: str) -> list[Entity]:
-    """Those in whose names, colour and label each of the words stands, whole or in part."""
+    """Return the entities whose names, colour and label contain every word as a substring."""
     entities = snapshot.entity_index.entities(kind, snapshot.at)
     if not (wanted := name_key(words).split()):
         return entities
@@ -89,9 +89,11 @@ def matching(snapshot: Snapshot, kind: Kind | None, words: str) -> list[Entity]:
     return list(filter(fits, entities))
 
 
-def _in_a_keyframe(snapshot: Snapshot, entity: Entity, members: list[str]) -> str | None:
+def _keyframe_picture_id(snapshot: Snapshot, entity: Entity, members: list[str]) -> str | None:
     if entity.kind == "place":
-        files = snapshot.latest(Evidence, about=members, limit=_TRIED)
+        files = snapshot.latest(Evidence, about=members, limit=_MAX_PICTURE_CANDIDATES)
         return next((file.id for file in files if file.kind == "keyframe"), None)
-    sightings = snapshot.store.select(Sighting, about=members, newest_first=True, limit=_TRIED)
+    sightings = snapshot.store.select(
+        Sighting, about=members, newest_first=True, limit=_MAX_PICTURE_CANDIDATES
+    )
     return next((s.id for s in sightings if s.box and snapshot.store.get(s.keyframe_id)), None)

@@ -18,23 +18,25 @@ from robomem.records.observations import OBSERVATION_TYPES, Observation, Sightin
 from robomem.records.profiles import Placement
 from robomem.records.summaries import Summary
 
-MOST_MARKERS = 120
-_READ, _MOST_TRACK_POINTS = 300, 150
-_AROUND_M = 0.8
+MAX_MARKERS = 120
+_MAX_RECORDS, _MAX_TRACK_POINTS = 300, 150
+_BOX_MARGIN_M = 0.8
 
 
 class Area(msgspec.Struct, frozen=True):
     place: Tag
-    #: One for each place that was merged into it.
+    #: One region for each of the places that were merged into this one.
     regions: tuple[Region, ...]
-    #: It has none of its own, as is usual in a log, so they are boxes around what was seen there.
+    #: True if the place has no drawn region, as is usual in a log. `regions` then holds bounding
+    #: boxes of what was seen there.
     guessed: bool
     private: bool
 
 
 class Marker(msgspec.Struct, frozen=True):
     entity: Tag
-    #: An `Area`'s. Names will not do: two rooms may share one, and a room may be named later.
+    #: The id of the marker's `Area`. A name would not do: two rooms may share one, and a room may
+    #: be named later.
     place_id: str | None
     where: str
     position: Position | None
@@ -54,20 +56,20 @@ class FloorPlan(msgspec.Struct, frozen=True, kw_only=True):
     last: datetime | None
     areas: tuple[Area, ...]
     markers: tuple[Marker, ...]
-    #: How many more fit the words, and were seen less lately.
+    #: The number of further matching entities, seen less recently, that have no marker.
     left_out: int
     #: Where the robot stood when it recorded something, oldest first.
     track: tuple[TrackPoint, ...]
-    #: The place of its latest record.
+    #: The place of the robot's latest observation.
     here: Tag | None
 
 
 def floor(snapshot: Snapshot, words: str) -> FloorPlan:
     store = snapshot.store
-    latest = latest_observations(snapshot, _READ)
-    visits = snapshot.latest(Visit, limit=_MOST_TRACK_POINTS)
+    latest = latest_observations(snapshot, _MAX_RECORDS)
+    visits = snapshot.latest(Visit, limit=_MAX_TRACK_POINTS)
     things = [entity for entity in matching(snapshot, None, words) if entity.kind != "place"]
-    shown = latest_first(snapshot, things, latest)[:MOST_MARKERS]
+    shown = latest_first(snapshot, things, latest)[:MAX_MARKERS]
     firsts = [r.time for each in (*OBSERVATION_TYPES, Summary) for r in store.select(each, limit=1)]
     placed: list[Observation] = [o for o in (*latest, *visits) if o.place_id]
     return FloorPlan(
@@ -82,7 +84,7 @@ def floor(snapshot: Snapshot, words: str) -> FloorPlan:
 
 
 def _areas(snapshot: Snapshot, latest: list[Observation]) -> tuple[Area, ...]:
-    """The places of every time, since one is often drawn after things were seen in it."""
+    """Return all places, even later ones, as a place is often drawn after it was visited."""
     entity_index, areas = snapshot.entity_index, []
     seen_in = defaultdict(list)
     for seen in latest:
@@ -106,8 +108,8 @@ def _boxes_around(positions: list[Position]) -> tuple[Region, ...]:
     boxes = []
     for space in dict.fromkeys((position.frame, position.map_id) for position in positions):
         xs, ys = zip(*((p.x, p.y) for p in positions if (p.frame, p.map_id) == space), strict=True)
-        left, right = min(xs) - _AROUND_M, max(xs) + _AROUND_M
-        bottom, top = min(ys) - _AROUND_M, max(ys) + _AROUND_M
+        left, right = min(xs) - _BOX_MARGIN_M, max(xs) + _BOX_MARGIN_M
+        bottom, top = min(ys) - _BOX_MARGIN_M, max(ys) + _BOX_MARGIN_M
         boxes.append(Region(*space, ((left, top), (right, top), (right, bottom), (left, bottom))))
     return tuple(boxes)
 
@@ -139,19 +141,20 @@ def _place_of(snapshot: Snapshot, placement: Placement) -> str | None:
 def _track(
     snapshot: Snapshot, latest: list[Observation], visits: list[Visit]
 ) -> tuple[TrackPoint, ...]:
-    # A visit holds the robot's last pose in it, which a visit that `at` cuts has not reached yet.
+    # A visit stores the robot's final pose. If `at` cuts the visit short, that pose is in the
+    # future.
     poses = [(v.end, v.viewpoint.robot) for v in visits if v.end != snapshot.at]
     poses += ((o.time, o.viewpoint.pose) for o in latest if isinstance(o, Sighting | Utterance))
-    poses += ((f.time, f.viewpoint.pose) for f in snapshot.latest(Evidence, limit=_READ))
+    poses += ((f.time, f.viewpoint.pose) for f in snapshot.latest(Evidence, limit=_MAX_RECORDS))
     by_time = {time: pose for time, pose in poses if pose is not None}
     return tuple(
         TrackPoint(time, by_time[time].position, _heading(by_time[time]))
-        for time in sorted(by_time)[-_MOST_TRACK_POINTS:]
+        for time in sorted(by_time)[-_MAX_TRACK_POINTS:]
     )
 
 
 def _heading(pose: Pose) -> float:
-    """A base looks along its x. An optical frame, whose z lies level, looks along that."""
+    """Return the yaw of the forward axis: x for a base frame, z for a camera's optical frame."""
     matrix = pose.matrix
     axis = 0 if abs(matrix[2, 2]) > math.sqrt(0.5) else 2
     return math.atan2(matrix[1, axis], matrix[0, axis])

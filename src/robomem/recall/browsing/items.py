@@ -1,4 +1,4 @@
-"""Records and entities as a page lists them."""
+"""The forms in which the viewer lists records and entities, and pagination."""
 
 from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
@@ -18,14 +18,14 @@ T = TypeVar("T")
 
 class Page(msgspec.Struct, Generic[T], frozen=True):
     items: tuple[T, ...]
-    #: The first is 1.
+    #: The page number, counted from 1.
     number: int
     pages: int
     total: int
 
 
 class Tag(msgspec.Struct, frozen=True):
-    """An entity, with the words that it is shown by."""
+    """An entity's id and kind, with its display name."""
 
     id: str
     kind: Kind
@@ -33,17 +33,17 @@ class Tag(msgspec.Struct, frozen=True):
 
 
 class Item(Hit, frozen=True, kw_only=True):
-    """A record, with whom it is about and the file that shows it."""
+    """A listed record, with its subject and the evidence file that shows it."""
 
     subject: Tag | None = None
     #: The id of a keyframe, crop or voice clip.
     file_id: str | None = None
-    #: Where the subject is in that picture: left, top, right, bottom, as shares of it.
+    #: The subject's bounding box: left, top, right and bottom, as fractions of the picture.
     box: tuple[float, float, float, float] | None = None
 
 
 def page_of(everything: Sequence[T], number: int, size: int) -> Page[T]:
-    """A number past the end gives the last page, as the list may have shrunk meanwhile."""
+    """Return one page. A number past the end gives the last, as the list may have shrunk."""
     pages = max(1, -(-len(everything) // size))
     number = min(number, pages)
     items = tuple(everything[(number - 1) * size : number * size])
@@ -79,7 +79,7 @@ def item(snapshot: Snapshot, record: Record, hit: Hit | None = None) -> Item:
 
 
 def items_for(snapshot: Snapshot, hits: Sequence[Hit]) -> tuple[Item, ...]:
-    """A hit from another robot's history stays as it is."""
+    """Convert hits to items. A hit from another robot's history gets no subject or file."""
     records = {record.id: record for record in snapshot.store.get_many(hit.id for hit in hits)}
     return tuple(
         item(snapshot, records[hit.id], hit) if hit.id in records else Item(**asdict(hit))

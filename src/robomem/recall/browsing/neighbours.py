@@ -1,4 +1,4 @@
-"""The graph around an entity: whom and what its facts, sightings and episodes tie it to."""
+"""The graph around an entity: the entities that share its facts, sightings and episodes."""
 
 from collections import Counter, defaultdict
 from itertools import combinations
@@ -11,16 +11,16 @@ from robomem.records.episodes import Episode
 from robomem.records.facts import Fact
 from robomem.records.observations import Sighting
 
-MOST_NEIGHBOURS = 14
-_READ, _FACTS_A_TIE = 300, 3
+MAX_NEIGHBOURS = 14
+_MAX_RECORDS, _FACTS_PER_TIE = 300, 3
 
 
 class Tie(msgspec.Struct, frozen=True, kw_only=True):
     neighbour: Card
-    #: The latest few facts that hold and name both, and their kinds.
+    #: The latest few current facts that name both entities, and their kinds.
     facts: tuple[str, ...]
     fact_kinds: tuple[str, ...]
-    #: Among the latest few hundred: sightings of the one in the other, and episodes with both.
+    #: How many of the latest few hundred sightings, and episodes, mention both entities.
     sightings: int
     episodes: int
 
@@ -42,36 +42,38 @@ def neighbourhood(snapshot: Snapshot, entity_id: str) -> Neighbourhood:
         return sorted(filter(snapshot.entity_index.get, found))
 
     facts = defaultdict(list)
-    for fact in snapshot.latest(Fact, about=members, limit=_READ):
+    for fact in snapshot.latest(Fact, about=members, limit=_MAX_RECORDS):
         if not fact.superseded_by and fact.weight > 0:
             for other in others(fact.subject_id, *fact.object_ids):
                 facts[other].append(fact)
-    seen = snapshot.latest(Sighting, about=members, limit=_READ)
+    seen = snapshot.latest(Sighting, about=members, limit=_MAX_RECORDS)
     sightings = Counter(other for sighting in seen for other in others(*sighting.mentions()))
-    companies = [
-        others(*e.mentions()) for e in snapshot.latest(Episode, about=members, limit=_READ)
+    participant_lists = [
+        others(*e.mentions()) for e in snapshot.latest(Episode, about=members, limit=_MAX_RECORDS)
     ]
-    episodes = Counter(other for company in companies for other in company)
+    episodes = Counter(other for participants in participant_lists for other in participants)
 
     ranked = sorted(
         {*facts, *sightings, *episodes},
         key=lambda other: (-len(facts[other]), -sightings[other] - episodes[other], other),
     )
-    shown = ranked[:MOST_NEIGHBOURS]
+    shown = ranked[:MAX_NEIGHBOURS]
     pairs = Counter(
         pair
-        for company in companies
-        for pair in combinations([i for i in company if i in shown], 2)
+        for participants in participant_lists
+        for pair in combinations([i for i in participants if i in shown], 2)
     )
     ties = (
         Tie(
             neighbour=card(snapshot, other),
-            facts=tuple(snapshot.entity_index.render(f.text) for f in facts[other][:_FACTS_A_TIE]),
-            fact_kinds=tuple(fact.kind for fact in facts[other][:_FACTS_A_TIE]),
+            facts=tuple(
+                snapshot.entity_index.render(f.text) for f in facts[other][:_FACTS_PER_TIE]
+            ),
+            fact_kinds=tuple(fact.kind for fact in facts[other][:_FACTS_PER_TIE]),
             sightings=sightings[other],
             episodes=episodes[other],
         )
         for other in shown
     )
-    between = tuple(pair for pair, _ in pairs.most_common(MOST_NEIGHBOURS))
+    between = tuple(pair for pair, _ in pairs.most_common(MAX_NEIGHBOURS))
     return Neighbourhood(card(snapshot, members[0]), tuple(ties), between, len(ranked) - len(shown))

@@ -1,4 +1,4 @@
-"""One entity's profile, with the evidence for each thing that it says."""
+"""The viewer's profile page for one entity, with the evidence for each statement on it."""
 
 from typing import Literal
 
@@ -24,7 +24,7 @@ from robomem.records.episodes import Evidence
 from robomem.records.facts import fold_duplicates
 from robomem.records.profiles import Belief, Merge, Placement, Profile
 
-_FACTS_A_PAGE, _SOURCES_A_FACT, _MOST_FILES = 15, 4, 12
+_FACTS_PER_PAGE, _SOURCES_PER_FACT, _MAX_FILES = 15, 4, 12
 
 
 class SupportedFact(msgspec.Struct, frozen=True):
@@ -32,31 +32,31 @@ class SupportedFact(msgspec.Struct, frozen=True):
     state: Literal["holds", "former", "retracted"]
     pinned: bool
     tellings: int
-    #: The latest few, newest first.
+    #: The latest few records that stated the fact, newest first.
     sources: tuple[Item, ...]
 
 
-class Whereabout(msgspec.Struct, frozen=True):
+class SupportedPlacement(msgspec.Struct, frozen=True):
     placement: Placement
     evidence: tuple[Item, ...]
 
 
 class MergedPart(msgspec.Struct, frozen=True):
     merge: Merge
-    #: What the part was called by itself.
+    #: The name that the merged entity had of its own.
     name: str | None
     file: Item | None
 
 
 class ProfilePage(msgspec.Struct, frozen=True, kw_only=True):
-    """Lists are newest first."""
+    """Everything on an entity's profile page. Lists are newest first."""
 
     card: Card
-    #: Without its lists, which stand below.
+    #: The profile with its lists emptied. The fields below replace them.
     profile: Profile
     facts: Page[SupportedFact]
     former_facts: Page[SupportedFact]
-    whereabouts: tuple[Whereabout, ...]
+    whereabouts: tuple[SupportedPlacement, ...]
     parts: tuple[MergedPart, ...]
     contents: tuple[Tag, ...]
     utterances: tuple[Item, ...]
@@ -71,8 +71,8 @@ def profile_page(
     members = snapshot.members(entity_id)
     profile = profiles.profile(snapshot, members[0])
     gallery = _gallery(snapshot, members)
-    keyframes = snapshot.latest(Evidence, about=members, limit=_MOST_FILES)
-    pictures = [file for file in gallery if file.kind != "voice"][:_MOST_FILES]
+    keyframes = snapshot.latest(Evidence, about=members, limit=_MAX_FILES)
+    pictures = [file for file in gallery if file.kind != "voice"][:_MAX_FILES]
     pictures += (file for file in keyframes if file.kind == "keyframe")
     return ProfilePage(
         card=card(snapshot, members[0]),
@@ -93,7 +93,7 @@ def profile_page(
             snapshot, profile.id, profile.former_facts[::-1], former_page, holds=False
         ),
         whereabouts=tuple(
-            Whereabout(replace(stay, evidence=()), items_for(snapshot, stay.evidence[::-1]))
+            SupportedPlacement(replace(stay, evidence=()), items_for(snapshot, stay.evidence[::-1]))
             for stay in reversed(profile.placements)
         ),
         parts=tuple(_part(snapshot, merge, gallery) for merge in reversed(profile.merges)),
@@ -101,7 +101,7 @@ def profile_page(
         utterances=items_for(snapshot, profile.utterances[::-1]),
         summaries=items_for(snapshot, profile.summaries[::-1]),
         pictures=tuple(item(snapshot, file) for file in pictures),
-        clips=tuple(item(snapshot, file) for file in gallery if file.kind == "voice")[:_MOST_FILES],
+        clips=tuple(item(snapshot, file) for file in gallery if file.kind == "voice")[:_MAX_FILES],
     )
 
 
@@ -113,7 +113,7 @@ def _gallery(snapshot: Snapshot, members: list[str]) -> list[Evidence]:
 def _supported(
     snapshot: Snapshot, entity_id: str, beliefs: tuple[Belief, ...], number: int, *, holds: bool
 ) -> Page[SupportedFact]:
-    page = page_of(beliefs, number, _FACTS_A_PAGE)
+    page = page_of(beliefs, number, _FACTS_PER_PAGE)
     by_id = {belief.id: belief for belief in page.items}
     pinned = pinned_among(snapshot, list(by_id))
     facts = {fact.id: fact for fact in fold_duplicates(snapshot.facts_about(entity_id))}
@@ -127,7 +127,7 @@ def _supported(
                 tellings=len(fact.sources or fact.observation_ids),
                 sources=tuple(
                     item(snapshot, source)
-                    for source in snapshot.get(fact.observation_ids[::-1][:_SOURCES_A_FACT])
+                    for source in snapshot.get(fact.observation_ids[::-1][:_SOURCES_PER_FACT])
                 ),
             )
             for fact in map(facts.__getitem__, by_id)

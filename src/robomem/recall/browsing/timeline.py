@@ -9,15 +9,15 @@ from robomem.recall.snapshot import Snapshot
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.observations import Visit
 
-EPISODES_A_PAGE = 12
-_MOST_KEYFRAMES, _MOST_LINES = 8, 200
+EPISODES_PER_PAGE = 12
+_MAX_KEYFRAMES, _MAX_LINES = 8, 200
 
 
 class Cursor(msgspec.Struct, frozen=True):
     """Where a page starts. New episodes do not move it."""
 
     until: datetime | None = None
-    #: How many to pass over, since several may start at one instant.
+    #: The number of episodes to skip, since several may start at the same instant.
     skip: int = 0
 
 
@@ -30,9 +30,9 @@ class EpisodeView(msgspec.Struct, frozen=True, kw_only=True):
     description: str | None
     place: Tag | None
     company: tuple[Tag, ...]
-    #: A few, evenly spaced.
+    #: A few of the episode's keyframes, evenly spaced.
     keyframes: tuple[Item, ...]
-    #: Oldest first.
+    #: What was said and seen, oldest first.
     lines: tuple[Item, ...]
     lines_left_out: int
 
@@ -46,12 +46,12 @@ class TimelinePage(msgspec.Struct, frozen=True):
 
 def timeline_page(snapshot: Snapshot, entity_id: str | None, start: Cursor) -> TimelinePage:
     about = snapshot.members(entity_id) if entity_id else None
-    end = start.skip + EPISODES_A_PAGE
+    end = start.skip + EPISODES_PER_PAGE
     found = snapshot.latest(Episode, about=about, until=start.until, limit=end + 1)
     shown = found[start.skip : end]
     pinned = pinned_among(snapshot, [episode.id for episode in shown])
     return TimelinePage(
-        scenes=tuple(_scene(snapshot, episode, episode.id in pinned) for episode in shown),
+        scenes=tuple(_episode_view(snapshot, episode, episode.id in pinned) for episode in shown),
         about=tag(snapshot, entity_id),
         newer=_newer(snapshot, about, start, found),
         older=_cursor(found, end) if len(found) > end else None,
@@ -66,11 +66,11 @@ def _cursor(newest_first: list[Episode], index: int) -> Cursor:
 def _newer(
     snapshot: Snapshot, about: list[str] | None, start: Cursor, found: list[Episode]
 ) -> Cursor | None:
-    if start.skip >= EPISODES_A_PAGE:
-        return Cursor(start.until, start.skip - EPISODES_A_PAGE)
+    if start.skip >= EPISODES_PER_PAGE:
+        return Cursor(start.until, start.skip - EPISODES_PER_PAGE)
     if (until := start.until) is None:
         return None
-    wanted = EPISODES_A_PAGE - start.skip
+    wanted = EPISODES_PER_PAGE - start.skip
     later = snapshot.latest(
         Episode,
         about=about,
@@ -87,10 +87,10 @@ def _newer(
     return Cursor(first.time, ids.index(first.id))
 
 
-def _scene(snapshot: Snapshot, episode: Episode, pinned: bool) -> EpisodeView:
+def _episode_view(snapshot: Snapshot, episode: Episode, pinned: bool) -> EpisodeView:
     ids = episode.keyframe_ids
-    keyframes = snapshot.store.get_many(ids[:: max(1, -(-len(ids) // _MOST_KEYFRAMES))], Evidence)
-    lines = snapshot.get(episode.observation_ids[:_MOST_LINES])
+    keyframes = snapshot.store.get_many(ids[:: max(1, -(-len(ids) // _MAX_KEYFRAMES))], Evidence)
+    lines = snapshot.get(episode.observation_ids[:_MAX_LINES])
     lines = sorted((r for r in lines if not isinstance(r, Visit)), key=lambda line: line.time)
     return EpisodeView(
         id=episode.id,
@@ -103,5 +103,5 @@ def _scene(snapshot: Snapshot, episode: Episode, pinned: bool) -> EpisodeView:
         company=tags(snapshot, episode.entity_ids),
         keyframes=tuple(item(snapshot, keyframe) for keyframe in keyframes),
         lines=tuple(item(snapshot, line) for line in lines),
-        lines_left_out=max(0, len(episode.observation_ids) - _MOST_LINES),
+        lines_left_out=max(0, len(episode.observation_ids) - _MAX_LINES),
     )

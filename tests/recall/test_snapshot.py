@@ -106,7 +106,7 @@ def test_folding_any_records_changes_no_read_at_any_time(happenings, hour, rando
         before = reads(world.recall(seconds))
         going = [record for record in store.select(*OBSERVATION_TYPES) if random.random() < 0.7]
         for record in going:
-            summariser.fold(summariser.day_of(record.time), {record.id: "keep_words"})
+            summariser.summarise_day(summariser.day_of(record.time), {record.id: "keep_words"})
         if packed:
             summariser.pack(summary.id for summary in store.select(Summary))
         assert not store.get_many(record.id for record in going)

@@ -1,0 +1,47 @@
+"""Checks the arguments of the read operators, and raises `BadInput` for a bad one."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from robomem.recall.operator_table import SEARCH_TYPES
+from robomem.records.errors import BadInput
+
+MOST_CHARACTERS = 2000
+
+
+def checked_text(text: object, what: str) -> str:
+    if not isinstance(text, str):
+        raise BadInput(f"the {what} must be text, not {type(text).__name__}")
+    if not text.strip():
+        raise BadInput(f"the {what} is blank")
+    if len(text) > MOST_CHARACTERS:
+        raise BadInput(f"the {what} has {len(text)} characters; the limit is {MOST_CHARACTERS}")
+    # Bytes that are not UTF-8 reach a command line as lone surrogates.
+    return text.strip().encode(errors="replace").decode()
+
+
+def checked_count(count: object, what: str, maximum: int) -> int:
+    if isinstance(count, bool) or not isinstance(count, int) or not 1 <= count <= maximum:
+        raise BadInput(f"{what} must be a whole number from 1 to {maximum}, not {count!r}")
+    return count
+
+
+def checked_types(types: str | Collection[str] | None) -> list[str]:
+    """Return the valid record type names in `types`, which may be one comma-separated text."""
+    if types is None:
+        return list(SEARCH_TYPES)
+    given = types.split(",") if isinstance(types, str) else types
+    names = [name for name in (str(name).strip().lower() for name in given) if name]
+    for name in names or [""]:
+        check_choice(name, "type", SEARCH_TYPES)
+    return list(dict.fromkeys(names))
+
+
+def check_choice(value: object, what: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise BadInput(f"there is no {what} {value!r}; choose from {', '.join(choices)}")
+
+
+def check_window(since: datetime | None, until: datetime | None) -> None:
+    if since and until and since > until:
+        raise BadInput(f"since ({since.isoformat()}) is after until ({until.isoformat()})")
