@@ -20,7 +20,7 @@ _MIN_FREE_BYTES = 2**16
 _CACHE_KIB = 32 * 1024
 _MAINTENANCE_INTERVAL = 1024
 #: `VACUUM` copies a database up to this size in RAM, and a larger one in a temporary file.
-MOST_COPIED_IN_RAM_BYTES = 2**26
+MAX_IN_RAM_VACUUM_BYTES = 2**26
 
 
 class StoreBusy(StoreFailure):
@@ -222,7 +222,7 @@ class Database:
         return max(0, self.size_bytes() - self._path.stat().st_size)
 
     @contextmanager
-    def short_log(self) -> Iterator[None]:
+    def frequent_checkpoints(self) -> Iterator[None]:
         """Checkpoint after every transaction in the block, to keep the write-ahead log small."""
         pages = self.value("PRAGMA wal_autocheckpoint")
         self.rows("PRAGMA wal_autocheckpoint = 1")
@@ -233,7 +233,7 @@ class Database:
 
     def vacuum(self) -> None:
         with self.lock:
-            if self.size_bytes() > MOST_COPIED_IN_RAM_BYTES:
+            if self.size_bytes() > MAX_IN_RAM_VACUUM_BYTES:
                 self.rows("PRAGMA temp_store = file")  # VACUUM copies the whole database.
             try:
                 self.rows("VACUUM")

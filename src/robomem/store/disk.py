@@ -1,4 +1,4 @@
-"""Keeps a memory clear of the disk's last free space, and holds some in reserve for it."""
+"""Stops a memory from filling the disk, and reserves space so that erasure works on a full one."""
 
 import fcntl
 import os
@@ -8,36 +8,39 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from robomem.records.errors import StoreFailure
-from robomem.store.database import MOST_COPIED_IN_RAM_BYTES, Database
+from robomem.store.database import MAX_IN_RAM_VACUUM_BYTES, Database
 from robomem.store.permissions import private_opener
 
 RESERVE_NAME = "memory.reserve"
 
 _MB = 10**6
-_MARGIN_SHARE, _LEAST_MARGIN_BYTES, _MOST_MARGIN_BYTES = 0.05, _MB, 500 * _MB
-#: What a small change, such as a pause, needs at most.
+_MARGIN_FRACTION, _MIN_MARGIN_BYTES, _MAX_MARGIN_BYTES = 0.05, _MB, 500 * _MB
+#: The most disk space that a small write, such as recording a pause, can need.
 SMALL_CHANGE_BYTES = 2**19
 #: With this much to spare, a disk budget may shrink the reserve.
-_ROOMY_BYTES = 2000 * _MB
+_AMPLE_HEADROOM_BYTES = 2000 * _MB
 #: A file system needs a little room of its own to extend a file.
 _OVERHEAD_BYTES = 2**15
 
 
 def margin_bytes(folder: Path | str) -> int:
-    """The free space that a memory leaves to the rest of the computer, on that folder's disk."""
+    """Return the free space that a memory leaves for other programs on this folder's disk."""
     disk = os.statvfs(folder)
-    share = _MARGIN_SHARE * disk.f_blocks * disk.f_frsize
-    return int(min(max(share, _LEAST_MARGIN_BYTES), _MOST_MARGIN_BYTES))
+    share = _MARGIN_FRACTION * disk.f_blocks * disk.f_frsize
+    return int(min(max(share, _MIN_MARGIN_BYTES), _MAX_MARGIN_BYTES))
 
 
 def can_spool(folder: Path | str, size_bytes: int) -> bool:
-    """Spools may use half of the margin, so that percepts can wait while the memory is stopped."""
+    """Return whether a percept spool may write this many more bytes.
+
+    Spools may use half of the margin, so that percepts can be queued while recording is stopped.
+    """
     return shutil.disk_usage(folder).free - size_bytes >= margin_bytes(folder) // 2
 
 
 @contextmanager
 def released_reserve(folder: Path, size_bytes: int) -> Iterator[None]:
-    """Free that much of the reserve. A lock keeps other processes from filling it meanwhile."""
+    """Shrink the reserve file by `size_bytes`, and lock it so that no process refills it."""
     if not os.access(folder / RESERVE_NAME, os.W_OK):
         yield
         return
@@ -48,7 +51,7 @@ def released_reserve(folder: Path, size_bytes: int) -> Iterator[None]:
 
 
 class Disk:
-    """The reserve is a file of zeros, which is given up while a write needs its room."""
+    """Measures free space and manages the reserve, a file that shrinks when a write needs room."""
 
     def __init__(self, folder: Path, database: Database):
         self._folder = folder
@@ -71,23 +74,26 @@ class Disk:
             return 0
 
     def headroom_bytes(self) -> int:
-        """What the memory may still grow by, beside a full reserve. Negative is a shortage."""
+        """Return how much the memory may still grow, after the margin and a full reserve.
+
+        A negative value is a shortage.
+        """
         spare = self.free_bytes + self.reserve_bytes - self._database.unwritten_bytes()
         return spare - self._rewrite_bytes() - self.margin_bytes
 
     @property
     def least_headroom_bytes(self) -> int:
-        """Below this headroom, even the margin and the reserve cannot hold a rewrite."""
+        """The headroom below which a `VACUUM` does not fit even in the margin and the reserve."""
         return -self.margin_bytes - SMALL_CHANGE_BYTES
 
     def _rewrite_bytes(self) -> int:
-        """Room to rewrite the database, as `forget` does: for its log, and maybe for a copy."""
+        """Return the space needed to rewrite the database, as `forget` does with `VACUUM`."""
         size = self._database.size_bytes()
-        copies = 1 if size <= MOST_COPIED_IN_RAM_BYTES else 2
+        copies = 1 if size <= MAX_IN_RAM_VACUUM_BYTES else 2
         return int(1.05 * copies * size) + 2 * SMALL_CHANGE_BYTES
 
     def fill_reserve(self) -> None:
-        """Bring the reserve to its size, as far as there is room outside the margin."""
+        """Resize the reserve to its target size, as far as free space allows."""
         wanted, held = self._wanted_reserve_bytes(), self.reserve_bytes
         if held < wanted:
             spare = self.free_bytes - self.margin_bytes // 2
@@ -99,16 +105,16 @@ class Disk:
         """Return the full size even on a roomy disk, which another program can fill at any time."""
         return self._rewrite_bytes() + self._database.unwritten_bytes()
 
-    def trim_reserve(self, most_bytes: int) -> None:
-        """On a roomy disk, make the reserve fit in what a budget leaves, until the next write."""
-        if self._is_roomy() and self.reserve_bytes > most_bytes:
-            self._resize_unless_in_use(max(0, most_bytes))
+    def trim_reserve(self, max_bytes: int) -> None:
+        """Shrink the reserve to fit a disk budget until the next write, if free space is ample."""
+        if self._has_ample_headroom() and self.reserve_bytes > max_bytes:
+            self._resize_unless_in_use(max(0, max_bytes))
 
-    def _is_roomy(self) -> bool:
-        return self.headroom_bytes() > _ROOMY_BYTES
+    def _has_ample_headroom(self) -> bool:
+        return self.headroom_bytes() > _AMPLE_HEADROOM_BYTES
 
     def _resize_unless_in_use(self, size_bytes: int) -> None:
-        # A memory works without its reserve, as on a read-only disk.
+        # Failure is harmless: a memory works without a reserve, for example on a read-only disk.
         with suppress(OSError), open(self._reserve, "ab", opener=private_opener) as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if size_bytes > file.tell():
@@ -118,9 +124,10 @@ class Disk:
 
     @contextmanager
     def using_reserve(self, needed_bytes: int | None = None) -> Iterator[None]:
-        """Free that much for the work, or enough to rewrite the database, if the disk lacks it.
+        """Release reserve space during the block if the disk has less than `needed_bytes` free.
 
-        Afterwards the reserve takes back what it can. Call it outside any transaction.
+        The default is enough to rewrite the database. The reserve is refilled afterwards, as far as
+        possible. Call this outside any transaction.
         """
         needed_bytes = needed_bytes or self._rewrite_bytes() + self._database.unwritten_bytes()
         lacking, held = needed_bytes - self.free_bytes, self.reserve_bytes
@@ -128,7 +135,7 @@ class Disk:
             yield
             return
         try:
-            with released_reserve(self._folder, lacking), self._database.short_log():
+            with released_reserve(self._folder, lacking), self._database.frequent_checkpoints():
                 yield
         finally:
             self.empty_log()
@@ -137,6 +144,6 @@ class Disk:
             self._resize_unless_in_use(min(wanted, self.reserve_bytes + spare))
 
     def empty_log(self) -> None:
-        """Give back the room of SQLite's log, unless it is in use."""
+        """Free the disk space of SQLite's write-ahead log, unless the log is in use."""
         with suppress(StoreFailure):
             self._database.empty_log(wait_s=0)
