@@ -143,7 +143,7 @@ class Summary(Record, frozen=True, kw_only=True):
     def stand_ins(self, *, also_held: bool = False) -> Iterator[Record]:
         """Yield a synthetic record for each interval whose original records were dropped.
 
-        With `also_held`, yield one for every interval. `cited_id` maps each back to this summary.
+        With `also_held`, yield one for every interval. `cited_id` maps them to this summary.
         """
         if not (also_held or self.folded):
             return
