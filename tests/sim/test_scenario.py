@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import yaml
-from robomem_sim.imperfections import Localiser, noisy_depth_mm, planar
 from robomem_sim.layout import make_layout, room_of
+from robomem_sim.sensor_noise import Localiser, noisy_depth_mm, planar
 from robomem_sim.world import write_world
 
 from robomem.records.errors import BadInput

@@ -72,5 +72,5 @@ def test_a_glimpse_is_not_in_view():
 )
 def test_visible_share(screen_y, heading, share):
     screen = Thing("screen", "", (Part("box", (0.1, 1, 2), (0, 0, 1)),), (1, screen_y, 0))
-    found = camera.visible_share(CUPS["removed"], [screen], 0, 0, heading)
+    found = camera.visible_fraction(CUPS["removed"], [screen], 0, 0, heading)
     assert found == pytest.approx(share, abs=0.12)

@@ -1,4 +1,4 @@
-"""The vision node, on each form in which a robot sends images, depth and transforms."""
+"""Checks the vision node with each format in which robots send images, depth and transforms."""
 
 import itertools
 import socket
@@ -69,7 +69,7 @@ def info(width=WIDTH, height=HEIGHT, focal_px=FOCAL_PX):
 
 
 class Rig(Observer):
-    """A camera in the namespace /r1, and what the vision node makes of it."""
+    """A camera in the namespace /r1, which also collects the vision node's views."""
 
     def __init__(self):
         super().__init__(namespace="/r1")
@@ -97,8 +97,8 @@ class Rig(Observer):
         )
 
     def view_of(self, send, good=lambda view: True):
-        """The first good view of a frame from now on. `send` is given each frame's stamp."""
-        for _ in range(60):  # a gap, after which nothing of earlier frames is used
+        """Call `send` with frame stamps, and return the first new view that is `good`."""
+        for _ in range(60):  # Leave a gap, so that no data of earlier frames is used.
             from_ns = self.next_stamp_ns()
 
         def found():
@@ -296,7 +296,7 @@ def test_a_users_own_detector_takes_the_place_of_ours(vision, monkeypatch):
 
     def send(stamp_ns):
         rig.put("image", raw(RGB, "rgb8"), stamp_ns)
-        if stamp_ns // 10**8 % 2:  # it skips frames, and lags
+        if stamp_ns // 10**8 % 2:  # The detector skips frames, and lags.
             rig.put("detections", Detection2DArray(detections=[drill]), stamp_ns - 2 * 10**8)
 
     with vision("external_detector:=true", "class_names:='saw,Power_drill'") as rig:

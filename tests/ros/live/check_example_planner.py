@@ -1,4 +1,4 @@
-"""The simulator's example planner, on wheels that do as they are told until they meet a table."""
+"""Checks the simulator's example planner on an ideal base that a table can block."""
 
 import math
 import sys

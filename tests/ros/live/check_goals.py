@@ -1,4 +1,4 @@
-"""The action's mechanics over DDS, with answers that stall or fail on demand."""
+"""Checks the Reason action's goal handling over DDS, with answers that stall or fail on demand."""
 
 import threading
 

@@ -1,4 +1,4 @@
-"""Inputs fit themselves to their publishers, and say what is wrong with them."""
+"""Checks that inputs adapt to their publishers, and report their problems."""
 
 import numpy as np
 import pytest

@@ -86,7 +86,7 @@ def robot(tmp_path_factory):
 
 
 def say(robot, who, text, made_ns=None):
-    """Returns once the memory node has dealt with it."""
+    """Send a speech percept, and wait until the memory node has processed it."""
     count = robot.planner.figure("memory", "percepts") or 0
     words = speech(who, (now() - START).total_seconds(), text, length_s=0.001)
     made = time_message(made_ns or time.time_ns())

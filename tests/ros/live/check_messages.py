@@ -1,4 +1,4 @@
-"""Records survive the trip through their messages' bytes."""
+"""Checks that records survive a round trip through their serialised messages."""
 
 import json
 import math

@@ -23,7 +23,7 @@ TONE = (8000 * np.sin(np.arange(RATE_HZ) / 5)).astype("<i2")
 
 
 def microphone(node):
-    """The publisher, and its messages. Neither sets a stamp."""
+    """Return a publisher and its messages, which have no stamps."""
     chunks = [chunk.tobytes() for chunk in np.split(TONE, CHUNKS)]
     if hasattr(msg, "AudioStamped"):
         info = msg.AudioInfo(format=8, channels=1, rate=RATE_HZ, chunk=RATE_HZ // CHUNKS)
@@ -42,17 +42,17 @@ def microphone(node):
 
 @pytest.fixture
 def ears(monkeypatch):
-    """The sounds that reach the models."""
+    """Collect the sounds that reach the hearing pipeline."""
     heard = []
-    listener = SimpleNamespace(hear=lambda sound: heard.append(sound) or [], flush=list)
-    senses = SimpleNamespace(listener=lambda: listener)
-    monkeypatch.setattr(hearing_node, "PipelineFactory", lambda *_: senses)
+    pipeline = SimpleNamespace(hear=lambda sound: heard.append(sound) or [], flush=list)
+    factory = SimpleNamespace(listener=lambda: pipeline)
+    monkeypatch.setattr(hearing_node, "PipelineFactory", lambda *_: factory)
     return heard
 
 
 @contextmanager
 def hearing(*parameters, audio="audio"):
-    """The memory node appears only at the end, so all sound waits in the queue."""
+    """The memory node starts only at the end, so all the audio waits in the queue."""
     words = [word for each in parameters for word in ("-p", each)]
     words += ["-r", f"hearing:audio:={audio}"]
     with ros_context(*words), running(hearing_node.HearingNode()) as node:
@@ -80,7 +80,7 @@ def test_sound_from_before_the_memory_node_is_all_heard(ears):
         planner.pass_time(1)
         for sent, message in enumerate(messages, 1):
             publisher.publish(message)
-            if sent % 5 == 0:  # a best-effort publisher keeps no more
+            if sent % 5 == 0:  # The sensor-data QoS queues only five messages.
                 planner.wait_until(lambda n=sent: planner.figure("hearing", "chunks") == n, "sound")
         assert not ears
     np.testing.assert_allclose(joined(ears), TONE / 32768, atol=1e-4)
@@ -88,7 +88,7 @@ def test_sound_from_before_the_memory_node_is_all_heard(ears):
 
 
 def test_mp3_that_no_one_announces_or_its_own_message(ears):
-    """Only ros-drivers' layout sends bare bytes; robomem's own message names its encoding."""
+    """Only ros-drivers' messages carry bare bytes. robomem's own message states its encoding."""
     data = mp3_bytes()
     chunks = [array("B", data[at : at + 700]) for at in range(0, len(data), 700)]
     if hasattr(msg, "AudioStamped"):

@@ -41,7 +41,7 @@ MANUAL = Path(__file__).resolve().parents[3] / "docs/planners.md"
 
 
 class WhereIs:
-    """Takes the question's last word for a thing, or "I" for the asker. "stall" never ends."""
+    """A policy that locates the question's last word, or the asker for "I". "stall" hangs."""
 
     def __init__(self):
         self.gave_up = threading.Event()
@@ -293,7 +293,7 @@ class TestOneReasoner:
             monkeypatch.setattr(Reading, "_onboard", WhereIs())
             status = main(["ask", *arguments, "--at", "2026-03-02 17:30", *more])
             out, err = capsys.readouterr()
-            # Each asking has its own trace, and the released message has no field for the support.
+            # Each call has its own answer id, and `on` is the one field that differs over ROS.
             return status, re.sub(r'"(answer_id|on)":("[^"]*"|null)', "", out), err
 
         assert run("--ros") == run("--memory", str(memory.store.folder))

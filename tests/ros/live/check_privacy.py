@@ -1,4 +1,4 @@
-"""Nodes in processes of their own: nothing private leaves them, whichever of them restarts."""
+"""Checks that no private data leaves the nodes' processes, whichever of them restarts."""
 
 import signal
 import time
@@ -124,7 +124,7 @@ def test_private_speech_goes_nowhere_whichever_node_restarts(nodes, planner, mem
     room.assert_only(1)
     assert [each.text for each in room.speech] == ["Number 1."]
 
-    # What is not private is on disk, and so outlives both nodes.
+    # Percepts that are not private are spooled on disk, so they survive a restart of both nodes.
     nodes.end("memory", signal.SIGKILL)
     room.say_all(memory, 2)
     planner.wait_until(lambda: planner.figure("hearing", "percepts_sent") == 2, "the spool")

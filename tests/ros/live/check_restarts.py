@@ -1,4 +1,4 @@
-"""Nodes in processes of their own, on stand-in models: managed, killed and restarted."""
+"""Checks lifecycle changes, kills and restarts of node processes that use stand-in models."""
 
 import signal
 import time
@@ -181,7 +181,7 @@ def test_markers_keep_their_ids_and_go_with_their_entities(tmp_path, monkeypatch
         ]
         parcels.publish(Parcel())
         with Memory.open(tmp_path) as memory:
-            # First, or the robot would make a place of its own where it stands.
+            # Add the place first, or the robot would create its own place where it stands.
             memory.add_place("hall", polygon=[(-1, -1), (3, -1), (3, 1), (-1, 1)])
             for seconds in range(4):
                 parcels.publish(Parcel(view=[view_message(view(seconds, things, depth_m=2.0))]))

@@ -1,4 +1,4 @@
-"""As on a simulated robot: a namespace, remapped topics, /clock, tf, depth and JPEG images."""
+"""Checks the nodes as on a simulated robot: a namespace, remapping, /clock, tf, depth and JPEG."""
 
 import os
 from array import array
@@ -24,7 +24,7 @@ WIDTH, HEIGHT = 600, 400
 
 
 class Robot:
-    """It stands at (2, 1) and faces along x, with a cup 0.5 m before its camera."""
+    """A robot at (2, 1) that faces along x, with a cup 0.5 m in front of its camera."""
 
     def __init__(self, node):
         self.clock = node.create_publisher(Clock, "/clock", 1)

@@ -124,7 +124,7 @@ def test_ctrl_c_is_clean_and_keeps_the_last_words(planner, launch, neo4j):
     sounds = [signal.samples for signal in source.signals(0) if isinstance(signal, Sound)]
     microphone = next(each for each in planner.publishers if each.topic_name == "/audio")
     chunks = planner.figure("hearing", "chunks")
-    # Cut off in the midst of a sentence, which only the end of the input can close.
+    # The audio stops in mid-sentence, so only the end of the stream can close the utterance.
     microphone.publish(audio_message(np.concatenate(sounds)[: 4 * SAMPLE_RATE_HZ], 0))
     planner.wait_until(lambda: planner.figure("hearing", "chunks") > chunks, "the sound")
     assert set(launch.stop().values()) == {0}

@@ -14,7 +14,7 @@ from pathlib import Path
 from robomem import Memory
 from robomem.records.errors import BadInput, RobomemError
 from robomem.ros.demo.launch_reader import NodeCommand, package_prefix, read_launch_file
-from robomem_sim.picture import draw_run
+from robomem_sim.plot import draw_run
 from robomem_sim.scoring import remembered_objects, score
 from robomem_sim.truth import is_saved, load_truth, load_views
 
@@ -28,12 +28,13 @@ def main() -> int:
     parser.add_argument("--folder", type=Path, help="a new folder for the run's files")
     arguments = parser.parse_args()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)  # so that the nodes are always stopped
+        # The nodes are then stopped on any of these signals.
+        signal.signal(number, signal.default_int_handler)
     try:
         folder = _new_folder(arguments.folder)
         print(f"Starting Gazebo and the nodes; they log to {folder / 'nodes.log'}", flush=True)
         _play(_nodes(arguments.seed, arguments.meshes, folder), folder)
-        return 0 if _judge(folder) else 1
+        return 0 if _score_run(folder) else 1
     except RobomemError as error:
         print(f"robomem_sim: {error}", file=sys.stderr)
         return 2 if isinstance(error, BadInput) else 1
@@ -54,11 +55,12 @@ def _new_folder(folder: Path | None) -> Path:
 
 def _nodes(seed: int, meshes: Path | None, folder: Path) -> list[NodeCommand]:
     arguments = {"seed": str(seed), "folder": str(folder), "meshes": str(meshes or "")}
-    # Only this package's bridge can hold Gazebo back, so it is preferred where it can run.
+    # Only this package's bridge can pace Gazebo, so use it wherever Gazebo's bindings can be
+    # imported.
     probe = [sys.executable, "-m", "robomem_sim.transport"]
     if subprocess.run(probe, capture_output=True, check=False).returncode == 0:
         arguments |= {"bridge": "robomem_sim", "paced": "true"}
-    # What is simulated must not reach a real robot's graph or endpoint.
+    # Simulated data must not reach a real robot's Neo4j server or LLM endpoint.
     private = ("NEO4J_", "ROBOMEM_LLM_")
     environment = {key: value for key, value in os.environ.items() if not key.startswith(private)}
     environment |= {"GZ_IP": "127.0.0.1", "GZ_PARTITION": folder.name}
@@ -69,7 +71,7 @@ def _nodes(seed: int, meshes: Path | None, folder: Path) -> list[NodeCommand]:
 def _play(nodes: list[NodeCommand], folder: Path) -> None:
     log = folder / "nodes.log"
     processes: dict[str, subprocess.Popen[bytes]] = {}
-    with log.open("ab") as output, log.open(errors="replace") as news:
+    with log.open("ab") as output, log.open(errors="replace") as log_reader:
         try:
             for node in nodes:
                 processes[node.name] = subprocess.Popen(
@@ -82,7 +84,7 @@ def _play(nodes: list[NodeCommand], folder: Path) -> None:
                 )
             while not is_saved(folder):
                 time.sleep(0.5)
-                for line in news:
+                for line in log_reader:
                     if "[stage]: " in line:
                         print(f"  {line.partition('[stage]: ')[2]}", end="", flush=True)
                 for name, process in processes.items():
@@ -100,10 +102,10 @@ def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(_STOP_TIMEOUT_S)
         with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)  # Gazebo's command may leave children
+            os.killpg(process.pid, signal.SIGKILL)  # `gz` may leave child processes.
 
 
-def _judge(folder: Path) -> bool:
+def _score_run(folder: Path) -> bool:
     truth = load_truth(folder)
     with Memory.open(folder / "memory") as memory:
         remembered = remembered_objects(memory)

@@ -14,16 +14,16 @@ from tf2_msgs.msg import TFMessage
 from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.topics import LATCHED_QOS
 from robomem_sim import camera
-from robomem_sim.imperfections import Localiser, noisy_depth_mm, planar, xy_yaw
+from robomem_sim.sensor_noise import Localiser, noisy_depth_mm, planar, xy_yaw
 from robomem_sim.truth import Waypoint
 
 
 class Drivers:
     def __init__(self, node: Node, seed: int):
-        #: The robot's true and believed poses so far.
+        #: The robot's true and estimated poses so far.
         self.path: list[Waypoint] = []
         self._localiser = Localiser(seed)
-        self._dice = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(seed)
         self._depth = node.create_publisher(Image, "depth", 10)
         self._pose = node.create_publisher(PoseStamped, "pose", LATCHED_QOS)
         self._tf = node.create_publisher(TFMessage, "/tf", 100)
@@ -44,7 +44,7 @@ class Drivers:
     def _on_depth(self, true: Image) -> None:
         image = Image(header=true.header, width=true.width, height=true.height)
         image.encoding, image.step = "16UC1", 2 * true.width
-        depth_mm = noisy_depth_mm(np.frombuffer(true.data, "<f4"), self._dice)
+        depth_mm = noisy_depth_mm(np.frombuffer(true.data, "<f4"), self._rng)
         image.data = array("B", depth_mm.tobytes())
         self._depth.publish(image)
 

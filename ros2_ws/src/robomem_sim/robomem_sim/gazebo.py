@@ -27,7 +27,7 @@ def remove(name: str) -> None:
 
 
 def as_placed(things: Iterable[Thing]) -> tuple[Thing, ...]:
-    """Those of the things that Gazebo holds, at the poses that it gives for them."""
+    """Return the things that are still in Gazebo's world, with the poses that Gazebo reports."""
     output = _gz("topic", "--echo", "-n", "1", "--json-output", "-t", f"/world/{WORLD}/pose/info")
     poses = {pose["name"]: pose for pose in json.loads(output.splitlines()[0])["pose"]}
     placed = []

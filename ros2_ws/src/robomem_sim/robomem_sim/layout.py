@@ -1,4 +1,4 @@
-"""A flat of three rooms in a row, furnished from a seed, and what changes in it."""
+"""Generates a three-room flat from a seed, and chooses the objects to move and to remove."""
 
 import math
 import random
@@ -12,10 +12,11 @@ from robomem_sim import meshes, people
 from robomem_sim.primitives import BUILDERS, COLOURS, Parts
 from robomem_sim.things import Part, Thing, Xyz, bounds_of
 
-#: The rooms' centres are at x = 0, one length and two lengths, and the doorways on the x axis.
+#: The rooms stand in a row, centred at x = 0, one length and two lengths. The doorways are on the x
+#: axis.
 ROOM_LENGTH_M, ROOM_WIDTH_M = 3.6, 4.2
 _DOORWAY_M, _WALL_HEIGHT_M = 1.7, 2.2
-#: What stands along each of a room's two long walls, side by side.
+#: The furniture and people along each of a room's two long walls, in order.
 _ROOMS = {
     "kitchen": (("chair", "dining table", "chair"), ("refrigerator", "astronaut", "potted plant")),
     "living room": (("couch", "potted plant"), ("dining table", "chair")),
@@ -29,20 +30,20 @@ _FINISHES = {
     "couch": ("grey", "blue", "brown"),
     "tv": ("black",),
 }
-_CARRIED = (
+_SMALL_OBJECTS = (
     *(("cup", colour) for colour in ("red", "blue", "yellow")),
     *(("bottle", colour) for colour in ("green", "blue")),
     ("vase", "red"),
     ("laptop", "grey"),
 )
-_CARRIED_MESHES = ("cup", "bottle", "bowl", "banana", "apple", "vase")
+_SMALL_MESHES = ("cup", "bottle", "bowl", "banana", "apple", "vase")
 _SPOTS_ON_A_TABLE_M = (-0.45, 0.0, 0.45)
 
 
 class Layout(msgspec.Struct, frozen=True):
     seed: int
     things: tuple[Thing, ...]
-    #: The thing that is moved, in its new spot.
+    #: The object that is moved, at its new pose.
     moved: Thing
     #: The name of the thing that is taken away.
     removed: str
@@ -53,24 +54,28 @@ def room_of(x_m: float) -> int:
 
 
 def make_layout(seed: int, mesh_folder: Path | None = None) -> Layout:
-    """The first patrol ends in the last room, so the changes are in the other two."""
+    """Generate the layout for a seed.
+
+    The first patrol ends in the last room, so the objects change in the other two, out of view.
+    """
     furnisher = _Furnisher(seed, mesh_folder)
-    dice = furnisher.dice
-    for room, sides in enumerate(dice.sample(list(_ROOMS.values()), len(_ROOMS))):
-        for side, labels in zip(dice.sample((1, -1), 2), sides, strict=True):
+    rng = furnisher.rng
+    for room, sides in enumerate(rng.sample(list(_ROOMS.values()), len(_ROOMS))):
+        for side, labels in zip(rng.sample((1, -1), 2), sides, strict=True):
             furnisher.line_wall(room, side, labels)
 
     spots = furnisher.table_spots()
-    # The second patrol ends in the first room, so fetching from the middle one takes a drive.
+    # The second patrol ends in the first room, so the robot has to drive to an object in the middle
+    # room.
     new_spot = next(spot for spot in spots if room_of(spot[0][0]) == 1)
     spots.remove(new_spot)
-    kinds = [(label, "") for label in _CARRIED_MESHES] if mesh_folder else _CARRIED
+    kinds = [(label, "") for label in _SMALL_MESHES] if mesh_folder else _SMALL_OBJECTS
     carried = [furnisher.put(*kind, *spot) for kind, spot in zip(kinds, spots, strict=False)]
-    moved = dice.choice([thing for thing in carried if room_of(thing.xyz[0]) == 0] or carried)
-    removed = dice.choice([t for t in carried if t is not moved and room_of(t.xyz[0]) < 2])
+    moved = rng.choice([thing for thing in carried if room_of(thing.xyz[0]) == 0] or carried)
+    removed = rng.choice([t for t in carried if t is not moved and room_of(t.xyz[0]) < 2])
     return Layout(
         seed,
-        (*_shell(dice), *furnisher.things),
+        (*_floors_and_walls(rng), *furnisher.things),
         replace(moved, xyz=new_spot[0], yaw=new_spot[1]),
         removed.name,
     )
@@ -78,36 +83,36 @@ def make_layout(seed: int, mesh_folder: Path | None = None) -> Layout:
 
 class _Furnisher:
     def __init__(self, seed: int, mesh_folder: Path | None):
-        self.dice = random.Random(seed)
+        self.rng = random.Random(seed)
         self.things: list[Thing] = []
         self._mesh_folder = mesh_folder
 
     def line_wall(self, room: int, side: int, labels: tuple[str, ...]) -> None:
-        dice = self.dice
-        row = [(label, dice.choice(_FINISHES.get(label, [""]))) for label in labels]
-        row = row[:: dice.choice((1, -1))]
+        rng = self.rng
+        row = [(label, rng.choice(_FINISHES.get(label, [""]))) for label in labels]
+        row = row[:: rng.choice((1, -1))]
         sizes_m = [np.ptp(bounds_of(self._parts(*kind)), axis=0) for kind in row]
         gap_m = min(0.4, (ROOM_LENGTH_M - 0.3 - sum(size[0] for size in sizes_m)) / len(row))
         length_m = sum(size[0] + gap_m for size in sizes_m) - gap_m
-        x = room * ROOM_LENGTH_M - length_m / 2 + dice.uniform(-0.3, 0.3) * gap_m
+        x = room * ROOM_LENGTH_M - length_m / 2 + rng.uniform(-0.3, 0.3) * gap_m
         for (label, colour), (width_m, depth_m, _) in zip(row, sizes_m, strict=True):
-            y = side * (ROOM_WIDTH_M / 2 - 0.1 - depth_m / 2 - dice.uniform(0, 0.1))
-            yaw = (side < 0) * math.pi + dice.uniform(-1, 1) * (0.4 if label == "chair" else 0.05)
+            y = side * (ROOM_WIDTH_M / 2 - 0.1 - depth_m / 2 - rng.uniform(0, 0.1))
+            yaw = (side < 0) * math.pi + rng.uniform(-1, 1) * (0.4 if label == "chair" else 0.05)
             self.put(label, colour, (float(x + width_m / 2), float(y), 0.0), yaw)
             x += width_m + gap_m
 
     def table_spots(self) -> list[tuple[Xyz, float]]:
-        """Positions and headings, shuffled."""
-        dice, spots = self.dice, []
+        """Return the positions and headings for objects on the tables, in random order."""
+        rng, spots = self.rng, []
         for table in self.things:
             if table.label != "dining table":
                 continue
             (_, front_m, _), (_, _, top_m) = table.bounds
             for x in _SPOTS_ON_A_TABLE_M:
-                own = [x + dice.uniform(-0.06, 0.06), front_m + dice.uniform(0.18, 0.4), top_m]
+                own = [x + rng.uniform(-0.06, 0.06), front_m + rng.uniform(0.18, 0.4), top_m]
                 xyz = tuple(table.to_world(np.array(own)).tolist())
-                spots.append((xyz, table.yaw + dice.uniform(-0.6, 0.6)))
-        return dice.sample(spots, len(spots))
+                spots.append((xyz, table.yaw + rng.uniform(-0.6, 0.6)))
+        return rng.sample(spots, len(spots))
 
     def put(self, label: str, colour: str, xyz: Xyz, yaw: float) -> Thing:
         parts = self._parts(label, colour)
@@ -132,8 +137,8 @@ class _Furnisher:
         return BUILDERS[label](COLOURS[colour])
 
 
-def _shell(dice: random.Random) -> list[Thing]:
-    """Floors and walls."""
+def _floors_and_walls(rng: random.Random) -> list[Thing]:
+    """Return the floors and the walls."""
     things = []
 
     def wall(x: float, y: float, length_x_m: float, length_y_m: float, rgb: Xyz) -> None:
@@ -145,7 +150,7 @@ def _shell(dice: random.Random) -> list[Thing]:
     stub_m = (ROOM_WIDTH_M - _DOORWAY_M) / 2
     for room in range(len(_ROOMS)):
         x = room * ROOM_LENGTH_M
-        paint = dice.uniform(0.75, 0.9), dice.uniform(0.75, 0.85), dice.uniform(0.68, 0.85)
+        paint = rng.uniform(0.75, 0.9), rng.uniform(0.75, 0.85), rng.uniform(0.68, 0.85)
         floor = Part("box", (ROOM_LENGTH_M, ROOM_WIDTH_M, 0.1), (0, 0, -0.05), file="floor.png")
         things.append(Thing(f"floor_{room}", "", (floor,), (x, 0.0, 0.0)))
         for side in (1, -1):

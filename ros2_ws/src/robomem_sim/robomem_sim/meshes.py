@@ -1,4 +1,4 @@
-"""Scanned meshes, which stand in for the primitives of their class."""
+"""Loads scanned meshes, which replace the primitive shapes of their object class."""
 
 import math
 from pathlib import Path
@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import numpy as np
 
 from robomem.records.errors import BadInput
-from robomem_sim.things import Part, turn_about_z
+from robomem_sim.things import Part, rotation_about_z
 
-#: Each class's folder, and the colour by which one would ask for it.
+#: The model folder of each object class, and the colour by which a user would ask for the object.
 MODELS = {
     "cup": ("ycb_025_mug", "red"),
     "bottle": ("ycb_006_mustard_bottle", "yellow"),
@@ -23,7 +23,7 @@ MODELS = {
     "couch": ("aws_robomaker_residential_SofaC_01", ""),
     "refrigerator": ("aws_robomaker_residential_Refrigerator_01", ""),
 }
-#: Quarter turns that bring a mesh's front to -y.
+#: The quarter turns about z that make a mesh's front face -y.
 _TURNS = {"tv": 1, "dining table": 1, "chair": 1}
 #: This corner sofa is too deep for the rooms.
 _SCALES = {"couch": 0.55}
@@ -35,7 +35,7 @@ def mesh_part(folder: Path, label: str) -> Part:
     if not files:
         raise BadInput(f"{model}: holds no visual mesh")
     yaw, scale = _TURNS.get(label, 0) * math.pi / 2, _SCALES.get(label, 1.0)
-    vertices = scale * _vertices_m(files[0]) @ turn_about_z(yaw).T
+    vertices = scale * _vertices_m(files[0]) @ rotation_about_z(yaw).T
     low, high = vertices.min(axis=0), vertices.max(axis=0)
     size_m, origin = high - low, -(low + high) / 2
     return Part(
@@ -49,7 +49,7 @@ def mesh_part(folder: Path, label: str) -> Part:
 
 
 def _vertices_m(path: Path) -> np.ndarray:
-    """Of a COLLADA file with one mesh. Like Gazebo, this ignores `up_axis`."""
+    """Return the vertices of a COLLADA file with one mesh. Like Gazebo, it ignores `up_axis`."""
     try:
         root = ElementTree.parse(path).getroot()
         source = root.findall(".//{*}vertices/{*}input[@semantic='POSITION']")[0].attrib["source"]

@@ -1,4 +1,4 @@
-"""Steps Gazebo a frame at a time, so that a slow computer gives a slow run and not a worse one."""
+"""Steps Gazebo one frame at a time, so that a slow computer runs longer but misses no frames."""
 
 import time
 from typing import Any
@@ -16,11 +16,12 @@ from robomem_sim.world import PHYSICS_STEP_NS, WORLD
 _CONTROL = f"/world/{WORLD}/control"
 _SENSORS = ("/image", "/depth", "/camera_info", "/tf", "/tf_static")
 _FRAME_NS = 250_000_000
-#: Vision looks at every other frame. One more may be rendered while it does.
+#: How far Gazebo may run ahead of vision, which processes every other frame. One more frame may be
+#: rendered meanwhile.
 _VISION_LEAD_NS = 3 * _FRAME_NS + PHYSICS_STEP_NS
 _STEERING_LAG_NS = 100_000_000
-#: After this much real time it steps anyway, in case the awaited message was lost.
-_PATIENCE_S = 10.0
+#: After this much real time, Gazebo is stepped anyway, in case the awaited message was lost.
+_STEP_TIMEOUT_S = 10.0
 
 
 class Pacer:
@@ -41,12 +42,12 @@ class Pacer:
         self._seen_ns = nanoseconds(view.header.stamp)
         self._step_if_due()
 
-    def _is_everyone_listening(self) -> bool:
+    def _all_connected(self) -> bool:
         read = all(map(self._node.count_subscribers, _SENSORS))
         return read and _CONTROL in self._gz.service_list()
 
     def _step_if_due(self) -> None:
-        self._connected = self._connected or self._is_everyone_listening()
+        self._connected = self._connected or self._all_connected()
         if not self._connected:
             return
         # Poses come one physics step after frames, and a frame needs the pose that follows it.
@@ -55,10 +56,10 @@ class Pacer:
             until_ns <= self._seen_ns + _VISION_LEAD_NS
             and self._steered_ns >= self._time_ns - _STEERING_LAG_NS
         )
-        if not followed and time.monotonic() < self._stepped_at + _PATIENCE_S:
+        if not followed and time.monotonic() < self._stepped_at + _STEP_TIMEOUT_S:
             return
         request = gz_type("WorldControl")()
         request.run_to_sim_time.sec, request.run_to_sim_time.nsec = divmod(until_ns, NS_PER_S)
-        # The bindings hold Python's lock while they wait, which keeps the reply out. So do not.
+        # Use a zero time-out. The bindings hold the GIL while they wait, which blocks the reply.
         self._gz.request(_CONTROL, request, type(request), gz_type("Boolean"), 0)
         self._time_ns, self._stepped_at = until_ns, time.monotonic()

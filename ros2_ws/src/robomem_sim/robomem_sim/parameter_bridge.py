@@ -1,4 +1,4 @@
-"""Stands in for ros_gz_bridge's program of this name, for the few types that the robot uses."""
+"""A small replacement for ros_gz_bridge's `parameter_bridge`, for the robot's message types."""
 
 from array import array
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from robomem.ros.parameters import declare
 from robomem_sim.pacer import Pacer
 from robomem_sim.transport import GzNode, gz_type
 
-#: By Gazebo's number for the pixel format.
+#: The ROS image encoding for each Gazebo pixel format.
 _ENCODINGS = {3: "rgb8", 13: "32FC1"}
 #: Each /clock message costs every Python node some time, so few are passed on.
 _CLOCK_PERIOD_NS = 125_000_000

@@ -1,4 +1,4 @@
-"""People, as portraits on panels, and what they say.
+"""The simulated people, who are portraits on panels, and what they say.
 
 Both photos are works of the US government, in the public domain: NASA's ships with scikit-image,
 and the Navy's with matplotlib. The names and words given to them here are fiction.
@@ -17,7 +17,7 @@ class Person(NamedTuple):
     words: str
 
 
-#: By the name of their panel.
+#: The people, keyed by the name of their panel.
 PEOPLE = {
     "astronaut": Person("woman", "My name is Maria and I drink green tea every morning."),
     "admiral": Person("man", "My name is Robin and I am allergic to peanuts."),
@@ -25,7 +25,7 @@ PEOPLE = {
 
 
 def panel(name: str) -> tuple[Part, ...]:
-    """Head and shoulders, at about life size, on a stand."""
+    """Return the parts of a portrait panel on a stand, at about life size."""
     stand = (0.75, 0.75, 0.72)
     return (
         Part("box", (0.7, 0.02, 0.75), (0, 0, 1.15), file=f"{name}.png"),

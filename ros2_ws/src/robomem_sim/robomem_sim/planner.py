@@ -20,9 +20,10 @@ from std_msgs.msg import String
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SPEED_M_PER_S, TURN_RAD_PER_S, SCAN_RAD_PER_S = 0.7, 1.5, 0.65
 ARRIVED_M, REACH_M = 0.1, 0.75
-#: A robot that gains less than this in so long is blocked. Turning round takes half the time.
+#: The robot is blocked if it gets less than PROGRESS_M closer in BLOCKED_S. Turning round takes
+#: half that time.
 PROGRESS_M, BLOCKED_S = 0.05, 5.0
-#: Where to stop and look round: room by room to the far end, and then back by other spots.
+#: The waypoints at which to stop and scan: room by room to the far end, and back by other points.
 PATROLS = ([(0.0, 0.0), (3.6, 0.0), (7.2, 0.0)], [(6.8, 0.1), (3.3, -0.15), (0.3, 0.15)])
 
 
@@ -43,7 +44,7 @@ class Planner(Node):
             self.wait_until(lambda: self.orders and self.pose)
             order = self.orders.pop(0)
             report = self.patrol() if order == "patrol" else self.go_to(order)
-            for _ in range(6):  # come to rest
+            for _ in range(6):  # Let the robot come to rest.
                 self.drive(0.0, 0.0)
             self.reports.publish(String(data=report))
 
@@ -58,7 +59,7 @@ class Planner(Node):
         result = self.ask(Reason.Goal(entity=thing))
         if not result.approach_pose_valid:
             return result.error_msg or result.answer
-        # The robot has stood there before, so it can be reached, and the thing seen from it.
+        # The robot saw the object from the approach pose, so that pose is reachable.
         self.drive_to(result.approach_pose.pose.position, ARRIVED_M)
         if result.object_pose_valid:
             self.drive_to(result.object_pose.pose.position, REACH_M)
@@ -75,7 +76,7 @@ class Planner(Node):
         return answered.result().result
 
     def drive_to(self, goal: Point, within_m: float) -> None:
-        """In a straight line, since the flat's doorways lie on one. It stops when blocked."""
+        """Drive straight to `goal`, as the flat's doorways are in line. Stop if blocked."""
         closest_m, due_s = math.inf, math.inf
         while (distance_m := self.distance_m(goal)) > within_m:
             if distance_m < closest_m - PROGRESS_M:
@@ -99,7 +100,7 @@ class Planner(Node):
             turned += math.remainder(self.heading() - before, 2 * math.pi)
 
     def drive(self, speed_m_per_s: float, turn_rad_per_s: float) -> None:
-        """Until the next pose arrives."""
+        """Send a velocity command, and wait for the next pose."""
         pose = self.here()
         command = TwistStamped()
         command.header.stamp, command.header.frame_id = pose.header.stamp, "base_link"

@@ -25,7 +25,7 @@ def _shade(rgb: Rgb, gain: float) -> Rgb:
     return min(rgb[0] * gain, 1.0), min(rgb[1] * gain, 1.0), min(rgb[2] * gain, 1.0)
 
 
-def _round(diameter_m: float, bottom_m: float, top_m: float, rgb: Rgb) -> Part:
+def _cylinder(diameter_m: float, bottom_m: float, top_m: float, rgb: Rgb) -> Part:
     size_m = diameter_m, diameter_m, top_m - bottom_m
     return Part("cylinder", size_m, (0, 0, (bottom_m + top_m) / 2), rgb)
 
@@ -49,37 +49,40 @@ def cup(rgb: Rgb) -> Parts:
         )
         for angle in (step * math.pi / 7 for step in range(-3, 4))
     ]
-    inside, band = _round(0.082, 0.1, 0.126, _shade(rgb, 0.3)), _round(0.1, 0.045, 0.08, _WHITE)
-    return _round(0.098, 0, 0.125, rgb), inside, band, *handle
+    inside, band = (
+        _cylinder(0.082, 0.1, 0.126, _shade(rgb, 0.3)),
+        _cylinder(0.1, 0.045, 0.08, _WHITE),
+    )
+    return _cylinder(0.098, 0, 0.125, rgb), inside, band, *handle
 
 
 def bottle(rgb: Rgb) -> Parts:
     return (
-        _round(0.078, 0, 0.19, rgb),
+        _cylinder(0.078, 0, 0.19, rgb),
         Part("ellipsoid", (0.078, 0.078, 0.11), (0, 0, 0.19), rgb),
-        _round(0.03, 0.22, 0.29, rgb),
-        _round(0.034, 0.285, 0.305, _WHITE),
-        _round(0.08, 0.07, 0.13, _WHITE),
+        _cylinder(0.03, 0.22, 0.29, rgb),
+        _cylinder(0.034, 0.285, 0.305, _WHITE),
+        _cylinder(0.08, 0.07, 0.13, _WHITE),
     )
 
 
 def bowl(rgb: Rgb) -> Parts:
     rings = [
-        _round(
+        _cylinder(
             0.2 * math.sqrt(1 - (1 - ring / 12) ** 2), (ring - 2) * 0.008, ring * 0.008 - 0.008, rgb
         )
         for ring in range(2, 13)
     ]
-    return *rings, _round(0.185, 0.08, 0.089, _shade(_WHITE, 0.8))
+    return *rings, _cylinder(0.185, 0.08, 0.089, _shade(_WHITE, 0.8))
 
 
 def vase(rgb: Rgb) -> Parts:
     return (
-        _round(0.08, 0, 0.02, rgb),
+        _cylinder(0.08, 0, 0.02, rgb),
         Part("ellipsoid", (0.16, 0.16, 0.22), (0, 0, 0.11), rgb),
-        _round(0.06, 0.2, 0.28, rgb),
-        _round(0.085, 0.275, 0.29, rgb),
-        _round(0.06, 0.28, 0.291, _BLACK),
+        _cylinder(0.06, 0.2, 0.28, rgb),
+        _cylinder(0.085, 0.275, 0.29, rgb),
+        _cylinder(0.06, 0.28, 0.291, _BLACK),
     )
 
 
@@ -156,8 +159,8 @@ def refrigerator(rgb: Rgb) -> Parts:
 
 
 def potted_plant(rgb: Rgb) -> Parts:
-    parts = [_round(0.24, 0, 0.24, rgb), _round(0.28, 0.22, 0.27, rgb)]
-    parts.append(_round(0.24, 0.26, 0.272, (0.12, 0.08, 0.05)))
+    parts = [_cylinder(0.24, 0, 0.24, rgb), _cylinder(0.28, 0.22, 0.27, rgb)]
+    parts.append(_cylinder(0.24, 0.26, 0.272, (0.12, 0.08, 0.05)))
     for leaf in range(36):
         heading, tilt, half_m = 2.4 * leaf, 0.1 + 0.022 * leaf, 0.3 - 0.004 * leaf
         out_m = half_m * math.sin(tilt)
@@ -167,7 +170,7 @@ def potted_plant(rgb: Rgb) -> Parts:
     return tuple(parts)
 
 
-#: By the detector's class.
+#: The function that builds each object, keyed by the detector's class name.
 BUILDERS: dict[str, Callable[[Rgb], Parts]] = {
     "cup": cup,
     "bottle": bottle,

@@ -9,7 +9,7 @@ from robomem_sim.layout import Layout, make_layout
 
 
 def declare_scenario(node: Node) -> tuple[Layout, Path]:
-    """The layout, and the run's folder."""
+    """Declare the scenario's parameters, and return the layout and the run's folder."""
     seed = declare(node, "seed", 1, "Chooses the layout and the errors of the sensors")
     meshes = declare(node, "meshes", "", "A folder of scanned models; empty for primitives")
     folder = declare(node, "folder", "robomem_sim", "Where the run's files go")

@@ -1,4 +1,4 @@
-"""Holds a memory, and the planner's last pose, against what really happened."""
+"""Scores a memory, and the robot's final pose, against the simulation's ground truth."""
 
 import math
 from collections import defaultdict
@@ -14,8 +14,9 @@ from robomem_sim import camera
 from robomem_sim.things import Thing
 from robomem_sim.truth import Truth
 
-_IN_VIEW_SHARE, _IN_VIEW_M, _IN_VIEW_NS = 0.5, 3.0, NS_PER_S
-#: A remembered object stands for a true one of its class this near, or else of any class that near.
+_IN_VIEW_FRACTION, _IN_VIEW_M, _IN_VIEW_NS = 0.5, 3.0, NS_PER_S
+#: A remembered object matches a true object of the same class within the first distance, or else
+#: one of any class within the second.
 _SAME_CLASS_M, _ANY_CLASS_M = 1.0, 0.25
 _NEW_SPOT_M = 0.5
 ARRIVED_M, FACING_DEG = 1.0, 20.0
@@ -24,16 +25,16 @@ ARRIVED_M, FACING_DEG = 1.0, 20.0
 @dataclass(frozen=True)
 class Remembered:
     label: str
-    #: Of its first and its latest sighting.
+    #: The object's positions at its first and its latest sighting.
     first_xyz: np.ndarray
     last_xyz: np.ndarray
-    #: "seen", "moved" or "gone", oldest first.
+    #: The state of each placement, oldest first: "seen", "moved" or "gone".
     states: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Score:
-    """The lists hold the names of true things, but `strays` holds remembered labels."""
+    """A run's score. `strays` lists remembered labels, and the other lists name true objects."""
 
     errors_m: list[float]
     in_view: list[str]
@@ -68,37 +69,37 @@ def remembered_objects(memory: Memory) -> list[Remembered]:
 def score(truth: Truth, remembered: list[Remembered]) -> Score:
     before = {thing.name: thing for thing in truth.before if thing.label not in ("", "person")}
     last = before | {thing.name: thing for thing in truth.after if thing.name in before}
-    standing_for: dict[str, list[Remembered]] = defaultdict(list)
+    matches: dict[str, list[Remembered]] = defaultdict(list)
     strays = []
     for each in remembered:
         if thing := _identify(each, [*before.values(), last[truth.moved]]):
-            standing_for[thing.name].append(each)
+            matches[thing.name].append(each)
         else:
             strays.append(each.label)
 
     def known_as_itself(name: str) -> bool:
-        return any(each.label == before[name].label for each in standing_for[name])
+        return any(each.label == before[name].label for each in matches[name])
 
     def has_moved(each: Remembered) -> bool:
         arrived = last[truth.moved].distance_m(each.last_xyz) <= _NEW_SPOT_M
         return arrived and each.states[-1] == "moved"
 
     in_view = [name for name in before if _came_into_view(truth, name)]
-    untouched = [n for n in before if standing_for[n] and n not in (truth.moved, truth.removed)]
+    untouched = [n for n in before if matches[n] and n not in (truth.moved, truth.removed)]
     x, y, heading = truth.path[-1].true
     dx, dy = last[truth.moved].xyz[0] - x, last[truth.moved].xyz[1] - y
-    left = standing_for[truth.removed]
+    left = matches[truth.removed]
     return Score(
-        errors_m=[last[n].distance_m(e.last_xyz) for n in before for e in standing_for[n]],
+        errors_m=[last[n].distance_m(e.last_xyz) for n in before for e in matches[n]],
         in_view=in_view,
         missed=[name for name in in_view if not known_as_itself(name)],
-        duplicated=[name for name in before for _ in standing_for[name][1:]],
+        duplicated=[name for name in before for _ in matches[name][1:]],
         strays=strays,
-        move_reported=any(map(has_moved, standing_for[truth.moved])),
+        move_reported=any(map(has_moved, matches[truth.moved])),
         removal_reported=bool(left) and all(each.states[-1] == "gone" for each in left),
         untouched=untouched,
         wrongly_changed=[
-            name for name in untouched if any(set(e.states) != {"seen"} for e in standing_for[name])
+            name for name in untouched if any(set(e.states) != {"seen"} for e in matches[name])
         ],
         final_distance_m=math.hypot(dx, dy),
         final_bearing_deg=math.degrees(math.remainder(math.atan2(dy, dx) - heading, 2 * math.pi)),
@@ -124,7 +125,7 @@ def _came_into_view(truth: Truth, name: str) -> bool:
         if (
             thing is not None
             and thing.distance_m(camera.position(*robot.true)) <= _IN_VIEW_M
-            and camera.visible_share(thing, things, *robot.true) >= _IN_VIEW_SHARE
+            and camera.visible_fraction(thing, things, *robot.true) >= _IN_VIEW_FRACTION
         ):
             since_ns = robot.stamp_ns if since_ns is None else since_ns
             if robot.stamp_ns - since_ns >= _IN_VIEW_NS:

@@ -1,4 +1,4 @@
-"""Writes the flat's world, and becomes Gazebo running it."""
+"""Writes the flat's world file, and replaces this process with Gazebo running it."""
 
 import os
 import shutil
@@ -11,7 +11,8 @@ from robomem.ros.parameters import declare
 from robomem_sim.scenario import declare_scenario
 from robomem_sim.world import write_world
 
-#: Paced, Gazebo hurries through each step. Any faster, and it would spin while it waits.
+#: The real-time factor when the bridge paces Gazebo. Any higher, and Gazebo would busy-wait between
+#: steps.
 _PACED_SPEED = 2.0
 
 

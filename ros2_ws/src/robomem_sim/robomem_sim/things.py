@@ -1,4 +1,4 @@
-"""What stands in the flat. A thing's origin is the middle of its foot, and its front faces -y."""
+"""The objects in the flat. Each has its origin at the centre of its base, and faces -y."""
 
 import itertools
 import math
@@ -16,7 +16,7 @@ _UNIT_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
 
 class Part(msgspec.Struct, frozen=True):
-    """A shape that fills a box of `size_m` about `xyz`."""
+    """A primitive or a mesh that fills a box of `size_m` centred on `xyz`."""
 
     shape: Literal["box", "cylinder", "ellipsoid", "mesh"]
     size_m: Xyz
@@ -25,13 +25,13 @@ class Part(msgspec.Struct, frozen=True):
     rpy: Xyz = (0.0, 0.0, 0.0)
     #: A box's texture, or a mesh's geometry.
     file: str = ""
-    #: What brings a mesh into the box: x, y, z, roll, pitch and yaw, and a factor.
+    #: The pose (x, y, z, roll, pitch, yaw) and the scale that fit a mesh into the box.
     mesh_pose: tuple[float, ...] = ()
     mesh_scale: float = 1.0
 
     @property
     def corners(self) -> np.ndarray:
-        """Shape (8, 3), in the thing's frame."""
+        """The corners of the part's box in the thing's frame, with shape (8, 3)."""
         return Rotation.from_euler("xyz", self.rpy).apply(_UNIT_CORNERS * self.size_m) + self.xyz
 
 
@@ -46,7 +46,7 @@ class Thing(msgspec.Struct, frozen=True):
 
     @property
     def bounds(self) -> np.ndarray:
-        """The least and the greatest corner, in its own frame. Shape (2, 3)."""
+        """The minimum and maximum corners in the thing's own frame, with shape (2, 3)."""
         return bounds_of(self.parts)
 
     @property
@@ -54,14 +54,14 @@ class Thing(msgspec.Struct, frozen=True):
         return self.name.startswith("floor")
 
     def to_world(self, points: np.ndarray) -> np.ndarray:
-        return points @ turn_about_z(self.yaw).T + self.xyz
+        return points @ rotation_about_z(self.yaw).T + self.xyz
 
-    def to_own(self, points: np.ndarray) -> np.ndarray:
-        return (points - np.array(self.xyz)) @ turn_about_z(self.yaw)
+    def to_local(self, points: np.ndarray) -> np.ndarray:
+        return (points - np.array(self.xyz)) @ rotation_about_z(self.yaw)
 
     def distance_m(self, point: np.ndarray) -> float:
-        """From a point to the bounding box; 0 inside it."""
-        own = self.to_own(point)
+        """Return the distance from a point to the bounding box, which is 0 inside it."""
+        own = self.to_local(point)
         return float(np.linalg.norm(own - np.clip(own, *self.bounds)))
 
 
@@ -71,6 +71,6 @@ def bounds_of(parts: tuple[Part, ...]) -> np.ndarray:
     return np.array([corners.min(axis=0), corners.max(axis=0)])
 
 
-def turn_about_z(yaw: float) -> np.ndarray:
+def rotation_about_z(yaw: float) -> np.ndarray:
     cos, sin = math.cos(yaw), math.sin(yaw)
     return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])

@@ -1,4 +1,4 @@
-"""Gazebo's Python bindings, which carry their version in their name before Gazebo Jetty."""
+"""Imports Gazebo's Python bindings, whose names include a version before Gazebo Jetty."""
 
 import importlib
 import os
@@ -18,7 +18,7 @@ GzNode = _transport.Node
 
 
 def gz_type(name: str) -> Any:
-    """The class for a name such as gz.msgs.CameraInfo."""
+    """Return the message class for a name such as gz.msgs.CameraInfo."""
     name = name.rpartition(".")[2]
     module = "".join(f"_{c.lower()}" if c.isupper() else c for c in name).lstrip("_")
     return getattr(importlib.import_module(f"{_MESSAGES}.{module}_pb2"), name)

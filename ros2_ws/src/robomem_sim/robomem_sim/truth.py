@@ -1,4 +1,4 @@
-"""What really happened in a run. It serves scoring alone."""
+"""The ground truth of a run. It is used only for scoring, and the robot never reads it."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import msgspec
 from robomem.records.percepts import ViewPercept
 from robomem_sim.things import Thing
 
-#: x, y and heading.
+#: A planar pose: x and y in metres, and the heading in radians.
 FloorPose = tuple[float, float, float]
 
 _TRUTH_FILE, _VIEWS_FILE = "truth.json", "views.msgpack"
@@ -20,7 +20,7 @@ class Waypoint(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Truth(msgspec.Struct, frozen=True):
-    #: As Gazebo placed them, before and after the changes.
+    #: The objects at the poses that Gazebo reported, before and after the move and the removal.
     before: tuple[Thing, ...]
     after: tuple[Thing, ...]
     changed_ns: int
@@ -34,7 +34,7 @@ class Truth(msgspec.Struct, frozen=True):
 
 
 def save_run(folder: Path, truth: Truth, views: list[ViewPercept]) -> None:
-    """The views, stamped in simulation time, let a memory be built again without Gazebo."""
+    """Save the ground truth, and the views from which a memory can be rebuilt without Gazebo."""
     (folder / _VIEWS_FILE).write_bytes(msgspec.msgpack.encode(views))
     partial = folder / f"{_TRUTH_FILE}.partial"
     partial.write_bytes(msgspec.json.encode(truth))

@@ -1,4 +1,4 @@
-"""A layout as a Gazebo world."""
+"""Writes a layout as a Gazebo SDF world."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -41,7 +41,7 @@ _TEMPLATE = """<?xml version="1.0"?>
 
 
 def write_world(layout: Layout, folder: Path, speed: float = 1.0) -> Path:
-    """`speed` is the most simulated seconds in one real one."""
+    """Write the world and its textures, and return its path. `speed` is the real-time factor."""
     folder.mkdir(parents=True, exist_ok=True)
     write_portraits(folder)
     _boards((0.8, 0.72, 0.6), 24).save(folder / "floor.png")
@@ -60,8 +60,8 @@ def write_world(layout: Layout, folder: Path, speed: float = 1.0) -> Path:
 
 
 def _boards(rgb: tuple[float, float, float], count: int) -> Image.Image:
-    dice = np.random.default_rng(count)
-    grain = dice.normal(1, 0.035, (count * 16, 6)) * dice.normal(1, 0.04, (count, 1)).repeat(16, 0)
+    rng = np.random.default_rng(count)
+    grain = rng.normal(1, 0.035, (count * 16, 6)) * rng.normal(1, 0.04, (count, 1)).repeat(16, 0)
     grain[::16] *= 0.85
     pixels = np.clip(grain[..., None] * rgb * 255, 0, 255).astype(np.uint8)
     return Image.fromarray(pixels).resize((512, 512), Image.Resampling.BICUBIC)
@@ -89,7 +89,7 @@ def _model(thing: Thing, textures: Path) -> str:
 
 
 def _collision(thing: Thing) -> str:
-    """Its bounding box. Floors have none, since a seam between two throws the robot into a skid."""
+    """Return a box collision. Floors get none, as the seam between two makes the robot skid."""
     if thing.is_floor:
         return ""
     low, high = thing.bounds

@@ -1,4 +1,4 @@
-"""A picture of a run: the flat from above, and three of the robot's views."""
+"""Plots a run: a map of the flat, and three of the robot's camera images."""
 
 import io
 from pathlib import Path
@@ -27,8 +27,8 @@ def draw_run(
     pictures = [view for view in views if view.frame_jpeg]
     first = [view for view in pictures if view.stamp_ns <= truth.changed_ns]
     second = [view for view in pictures if truth.changed_ns < view.stamp_ns <= truth.ordered_ns]
-    _show(axes["a"], max(first, key=lambda v: (len(v.faces), _richness(v))), "First patrol")
-    _show(axes["b"], max(second, key=_richness), "Second patrol")
+    _show(axes["a"], max(first, key=lambda v: (len(v.faces), _total_score(v))), "First patrol")
+    _show(axes["b"], max(second, key=_total_score), "Second patrol")
     _show(axes["c"], pictures[-1], f"Sent to the {truth.order}")
     _map(axes["m"], truth, remembered)
     drawn = io.BytesIO()
@@ -36,7 +36,7 @@ def draw_run(
     Image.open(drawn).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path)
 
 
-def _richness(view: ViewPercept) -> float:
+def _total_score(view: ViewPercept) -> float:
     return sum(seen.score for seen in view.objects)
 
 
