@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 #: Poses come about twice a second, so the robot may cross a border this long before it is known.
 _BORDER = timedelta(seconds=1)
-_MOST_STAYS = 100
+_MAX_STAYS = 100
 _RECENT_ERASURES = 50
 
 
@@ -37,14 +37,17 @@ class Admitted(NamedTuple):
 
 
 class PrivacyFilter:
-    """One for each stream. Call it in the transaction that writes what it lets through."""
+    """Filters one stream of percepts.
+
+    Call it in the transaction that writes what it lets through.
+    """
 
     def __init__(self, store: Store, galleries: Galleries, *, is_live: bool):
         self._store = store
         self._galleries = galleries
         self._is_live = is_live
         #: When the robot was in a private place, for speech that is transcribed after it has left.
-        self._stays: deque[tuple[datetime, datetime]] = deque(maxlen=_MOST_STAYS)
+        self._stays: deque[tuple[datetime, datetime]] = deque(maxlen=_MAX_STAYS)
         self._is_inside = False
         self._posed_at = EPOCH
         self._last_made_ns: int | None = None
@@ -95,7 +98,7 @@ class PrivacyFilter:
         return Admitted(view, with_frame, follows_pause)
 
     def lose_pose(self) -> None:
-        """Say that poses were not followed for a while, so the robot may have left."""
+        """Reset the state after a gap in the poses, during which the robot may have left."""
         self._is_inside = False
 
     def _warn_if_on_another_map(self, rules: PrivacyRules, map_id: str) -> None:
@@ -140,7 +143,11 @@ class PrivacyFilter:
         )
 
     def _last_forgetting_ns(self) -> int:
-        """With their vectors gone, nothing tells which of the waiting percepts are theirs."""
+        """Return when this robot last forgot a person, or 0.
+
+        Percepts queued before then may show that person, and with the embeddings erased nothing can
+        tell which.
+        """
         store, present = self._store, now()
         times = [
             erasure.time
@@ -150,7 +157,10 @@ class PrivacyFilter:
         return to_ns(max(times)) if times else 0
 
     def _shows_outsider(self, view: ViewPercept) -> bool:
-        """Nobody could later have such a picture erased, as the memory would not know them."""
+        """Return whether, with `enrolled_only`, the view shows someone who is not enrolled.
+
+        Such a picture could never be erased on request, as the memory would not know who is in it.
+        """
         galleries = self._galleries
         if not galleries.enrolled_only:
             return False

@@ -44,7 +44,7 @@ def whisper(library):
     return library.load("speech", "whisper-base")
 
 
-def listener(library, voices="campplus"):
+def hearing_pipeline(library, voices="campplus"):
     return HearingPipeline(
         library.load("voice_activity", "silero-vad"),
         library.load("speech", "whisper-base"),
@@ -66,7 +66,7 @@ def telephone(samples):
 
 @pytest.mark.parametrize("degrade", [lambda samples: samples / 100, reverberant, telephone])
 def test_degraded_speech_is_still_heard(library, line, degrade):
-    (percept,) = hear_all(listener(library), chunks(degrade(line).astype(np.float32), 1000))
+    (percept,) = hear_all(hearing_pipeline(library), chunks(degrade(line).astype(np.float32), 1000))
     assert "kitchen table" in percept.text.lower()
 
 
@@ -121,7 +121,7 @@ def test_a_voice_vector_ignores_loudness_and_survives_odd_sound(library, line, v
 
 
 def test_hearing_runs_without_torch(library):
-    listener(library)
+    hearing_pipeline(library)
     script = (
         "import sys; from robomem.models.library import ModelLibrary; library = ModelLibrary()\n"
         "for role in ('voice_activity', 'speech', 'voices'):\n"
@@ -133,7 +133,7 @@ def test_hearing_runs_without_torch(library):
 
 def test_the_phone_call_gives_each_woman_her_own_introduction(library, data):
     sound = Sound(0, decode_audio(str(data / "UNSTATED_phone_call" / "sample.wav")))
-    texts = [percept.text for percept in hear_all(listener(library), [sound])]
+    texts = [percept.text for percept in hear_all(hearing_pipeline(library), [sound])]
     (diane,) = [text for text in texts if "This is Diane in New Jersey" in text]
     (sheila,) = [text for text in texts if "I'm Sheila" in text]
     assert "Texas" in sheila
@@ -150,9 +150,9 @@ def demo_signals(library, tmp_path_factory):
 
 @pytest.mark.parametrize("voices", VOICE_MODELS)
 def test_the_demo_is_heard_as_two_speakers_with_two_lines_each(library, demo_signals, voices):
-    ears = listener(library, voices)
-    ears.hints = HINTS
-    percepts = hear_all(ears, demo_signals)
+    hearing = hearing_pipeline(library, voices)
+    hearing.hints = HINTS
+    percepts = hear_all(hearing, demo_signals)
     phrases = ["name is Ana ", "drink green tea", "name is David", "allergic to peanuts"]
     for percept, phrase in zip(percepts, phrases, strict=True):
         assert phrase in percept.text

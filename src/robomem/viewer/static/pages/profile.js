@@ -40,8 +40,8 @@ export function profilePage() {
     reload();
   };
 
-  function view(dossier) {
-    const { card, facts, former_facts: former, utterances, summaries, contents } = dossier;
+  function view(data) {
+    const { card, facts, former_facts: former, utterances, summaries, contents } = data;
     const noFacts = h(
       "p.muted",
       "None yet. Facts are drawn in the background from what people say and from notes.",
@@ -53,7 +53,7 @@ export function profilePage() {
         icon("left"),
         sectionOf(card.kind).title,
       ),
-      hero(dossier),
+      hero(data),
       h(
         "div.columns",
         h(
@@ -68,19 +68,19 @@ export function profilePage() {
             ),
           panel("Facts", facts.total ? factList(facts, turner("facts")) : noFacts),
           former.total > 0 && panel("No longer believed", factList(former, turner("former"))),
-          dossier.pictures.length > 0 &&
+          data.pictures.length > 0 &&
             panel(
               "Pictures",
               h(
                 "div.gallery",
-                dossier.pictures.map((each) => thumbnail(each, 240)),
+                data.pictures.map((each) => thumbnail(each, 240)),
               ),
             ),
           utterances.length > 0 &&
             panel(card.kind === "person" ? "Said lately" : "Talk", evidenceList(utterances)),
           summaries.length > 0 && panel("Summaries", evidenceList(summaries)),
         ),
-        h("div.stack", stays(dossier), voice(dossier), identity(dossier)),
+        h("div.stack", stays(data), voice(data), identity(data)),
       ),
     ];
   }
