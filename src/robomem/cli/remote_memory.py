@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from robomem.app.settings import Settings
 from robomem.app.time_arguments import When, instant
-from robomem.recall.operators import checked_text
+from robomem.recall.validation import checked_text
 from robomem.records.answers import Answer
 from robomem.records.errors import BadInput, DeadlineExceeded
 

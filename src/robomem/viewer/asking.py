@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from robomem.app.browsing import Browsing
 from robomem.app.time_arguments import instant
-from robomem.recall.operators import checked_text
+from robomem.recall.validation import checked_text
 from robomem.records.errors import RobomemError
 from robomem.viewer.messages import RequestParameters, body_of
 

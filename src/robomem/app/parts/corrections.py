@@ -8,8 +8,8 @@ from robomem.app.write_path import WritePath
 from robomem.memory import corrections, job_kinds
 from robomem.memory.facts import retraction
 from robomem.memory.naming import checked_name
-from robomem.recall.operators import checked_text
 from robomem.recall.snapshot import Snapshot
+from robomem.recall.validation import checked_text
 from robomem.records.answers import EntityRef, Hit
 from robomem.records.errors import BadInput
 from robomem.records.times import now

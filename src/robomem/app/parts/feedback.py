@@ -10,8 +10,8 @@ from robomem.app.time_arguments import When, instant, window
 from robomem.app.write_path import WritePath
 from robomem.feedback import actions, traces
 from robomem.memory.naming import checked_name, named_in
-from robomem.recall.operators import checked_text
 from robomem.recall.snapshot import Snapshot
+from robomem.recall.validation import checked_text
 from robomem.records.entities import Kind
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position

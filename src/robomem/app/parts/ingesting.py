@@ -15,8 +15,8 @@ from robomem.app.time_arguments import When, instant
 from robomem.app.write_path import WritePath
 from robomem.memory import job_kinds
 from robomem.memory.naming import checked_name
-from robomem.recall.operators import checked_text
 from robomem.recall.snapshot import Snapshot
+from robomem.recall.validation import checked_text
 from robomem.records.answers import Hit
 from robomem.records.errors import BadInput, MemoryBusy
 from robomem.records.reports import IngestSummary, ReindexSummary

@@ -9,9 +9,9 @@ from robomem.app.write_path import WritePath
 from robomem.consolidation import pins
 from robomem.memory import job_kinds
 from robomem.privacy.sensitivity import SensitivityJudge
-from robomem.recall.operators import checked_text
 from robomem.recall.presence import subject_of
 from robomem.recall.snapshot import Snapshot
+from robomem.recall.validation import checked_text
 from robomem.records.errors import BadInput
 from robomem.records.observations import Sighting, Utterance
 from robomem.records.summaries import Consolidation, Pin
