@@ -14,6 +14,8 @@ from robomem.mcp.echoes import EchoDetector
 from robomem.mcp.results import MAX_CHARACTERS, MAX_ITEMS
 from robomem.mcp.server import build_server
 from robomem.recall.operator_table import OPERATORS
+from robomem.records.facts import Fact, Source
+from robomem.records.ids import make_id, tag
 from robomem.records.observations import Note, Utterance
 from tests.support.guarded import ingest_lines, line, said
 
@@ -76,6 +78,23 @@ def test_operators_give_evidence_as_of_a_time_and_within_words_for_one(memory):
     assert [hit["time"] for hit in yesterday["evidence"]] == ["2026-03-02T08:01:00+00:00"]
     assert profile["entities"][0]["place"] == "study"
     assert [(hit["source_id"], hit["speaker"]) for hit in found["evidence"]] == [("u1", "Ana")]
+
+
+def test_no_tool_shows_a_planner_a_retracted_claim(memory):
+    told = memory.remember("I keep bees and I live in Cork.", speaker="Ana", at="2026-03-02T20:00")
+    (ana,) = memory.entities("person")
+    text = f"{tag(ana.id)} keeps bees."
+    fact = Fact(
+        id=make_id("fact", text), time=told.time, text=text, kind="attribute", subject_id=ana.id
+    )
+    with memory.store.transaction():
+        memory.store.put(fact.with_sources((Source(told.id, told.time, ana.id),)))
+    calls = ("search", {"text": "bees Cork"}), ("profile", {"entity": "Ana"})
+    assert "keep bees" in json.dumps(call(memory, *calls))
+    memory.retract(fact.id)
+    shown = json.dumps([result["evidence"] for result in call(memory, *calls)])
+    assert "bees" not in shown
+    assert "I live in Cork." in shown
 
 
 def test_bad_calls_are_errors_that_name_the_cause(memory):

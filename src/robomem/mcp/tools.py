@@ -140,7 +140,9 @@ class MemoryTools:
         if (k := typed.get("k", 1)) > results.MAX_ITEMS:
             raise BadInput(f"k can be at most {results.MAX_ITEMS}, not {k}")
         # No deadline: the client has its own, and the first `look` may have to load a model.
-        found, recall = self._memory.reading.run_operator(operator, at, typed, caller.check)
+        found, recall = self._memory.reading.run_operator(
+            operator, at, typed, caller.check, withhold_retracted=True
+        )
         result = results.from_finding(tools.finding_from(operator, found, recall.snapshot))
         self._record_for_echo_check(result)
         return replace(result, local_only=recall.local_only)

@@ -138,22 +138,31 @@ class Reading:
         at: When,
         arguments: dict[str, Any],
         check: Callable[[], None] = lambda: None,
+        *,
+        withhold_retracted: bool = False,
     ) -> tuple[Any, Recall]:
         """Run a read for any front end. Return the result, and the `Recall` that it came from.
 
         `arguments` holds a value for every argument of the operator. A slow operator calls `check`
-        regularly, which may raise an error to stop it.
+        regularly, which may raise an error to stop it. Pass `withhold_retracted` if a model will
+        answer from the result.
         """
-        recall = self.recall(at)
-        recall.snapshot.check = check
+
+        def recall_at(time: When) -> Recall:
+            recall = self.recall(time)
+            recall.snapshot.check = check
+            if withhold_retracted:
+                recall.withhold_retracted()
+            return recall
+
+        recall = recall_at(at)
         try:
             return self._run(recall, operator, arguments), recall
         except BadInput:
             if not recall.snapshot.hides_records_ahead:
                 raise
         # Retry as of the last record, so that an entity dated in the future can still be shown.
-        recall = self.recall(self._store.latest_time(*OBSERVATION_TYPES))
-        recall.snapshot.check = check
+        recall = recall_at(self._store.latest_time(*OBSERVATION_TYPES))
         return self._run(recall, operator, arguments), recall
 
     def _run(self, recall: Recall, operator: Operator, arguments: dict[str, Any]) -> Any:
