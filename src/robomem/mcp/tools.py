@@ -16,7 +16,7 @@ from robomem.mcp.results import Listing
 from robomem.reasoning import tools
 from robomem.recall.declaration import Operator
 from robomem.recall.operator_table import OPERATORS
-from robomem.recall.operators import MOST_CHARACTERS
+from robomem.recall.validation import MAX_CHARACTERS
 from robomem.records.answers import Answer, Hit, Step
 from robomem.records.errors import BadInput, Cancelled
 
@@ -28,8 +28,8 @@ _AT = {
 }
 #: Limits that differ from those of the reasoning model's tools.
 _LIMITS: dict[str, dict[str, int]] = {
-    "text": {"maxLength": MOST_CHARACTERS},
-    "question": {"maxLength": MOST_CHARACTERS},
+    "text": {"maxLength": MAX_CHARACTERS},
+    "question": {"maxLength": MAX_CHARACTERS},
     "k": {"maximum": results.MAX_ITEMS},
 }
 

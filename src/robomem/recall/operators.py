@@ -18,7 +18,6 @@ from robomem.recall.routines import current_routines, describe_routines
 from robomem.recall.search import search
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.temporal import TemporalQueries, Window
-from robomem.recall.validation import MOST_CHARACTERS as MOST_CHARACTERS
 from robomem.recall.validation import (
     check_choice,
     check_window,

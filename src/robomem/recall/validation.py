@@ -6,7 +6,7 @@ from datetime import datetime
 from robomem.recall.operator_table import SEARCH_TYPES
 from robomem.records.errors import BadInput
 
-MOST_CHARACTERS = 2000
+MAX_CHARACTERS = 2000
 
 
 def checked_text(text: object, what: str) -> str:
@@ -14,8 +14,8 @@ def checked_text(text: object, what: str) -> str:
         raise BadInput(f"the {what} must be text, not {type(text).__name__}")
     if not text.strip():
         raise BadInput(f"the {what} is blank")
-    if len(text) > MOST_CHARACTERS:
-        raise BadInput(f"the {what} has {len(text)} characters; the limit is {MOST_CHARACTERS}")
+    if len(text) > MAX_CHARACTERS:
+        raise BadInput(f"the {what} has {len(text)} characters; the limit is {MAX_CHARACTERS}")
     # Bytes that are not UTF-8 reach a command line as lone surrogates.
     return text.strip().encode(errors="replace").decode()
 

@@ -24,8 +24,9 @@ from robomem.recall import profiles
 from robomem.recall.anomalies import find_anomalies
 from robomem.recall.declaration import Operator
 from robomem.recall.operator_table import OPERATORS
-from robomem.recall.operators import Recall, RecallModels, checked_text
+from robomem.recall.operators import Recall, RecallModels
 from robomem.recall.snapshot import Snapshot
+from robomem.recall.validation import checked_text
 from robomem.records.answers import Answer, EntitySummary, Step
 from robomem.records.chat import Deadline
 from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, StoreFailure
