@@ -24,7 +24,7 @@ from pipeline import DATA, START_NS, Pipeline, argument_parser
 from reel import Reel
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
-from robomem.app.ingestion.ingest import Perceiver
+from robomem.app.ingestion.pipelines import Perceiver
 from robomem.app.ingestion.recorder import Recorder
 from robomem.memory.job_kinds import IMAGE_VECTOR
 from robomem.records.boxes import iou, scaled

@@ -14,8 +14,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from robomem import Memory, Settings
-from robomem.app.ingestion.ingest import Perceiver
-from robomem.app.ingestion.pipelines import PipelineFactory
+from robomem.app.ingestion.pipelines import Perceiver, PipelineFactory
 from robomem.app.ingestion.recorder import Recorder
 from robomem.app.models import Models
 from robomem.records.percepts import Percept, SpeechPercept

@@ -51,8 +51,8 @@ __all__ = [
     "StoreFailure",
 ]
 
-#: Lightest first.
-_HOMES = (
+#: The modules that define the exported names, with the quickest to import first.
+_MODULES = (
     "records.errors",
     "records.geometry",
     "records.answers",
@@ -64,11 +64,11 @@ _HOMES = (
 
 
 def __getattr__(name: str) -> Any:
-    # On demand, so that importing one layer does not import them all.
+    # Names are imported at first use, so that importing one layer does not import them all.
     if name not in __all__:
         raise AttributeError(f"module 'robomem' has no attribute {name!r}")
-    homes = (import_module(f"robomem.{home}") for home in _HOMES)
-    return next(getattr(home, name) for home in homes if hasattr(home, name))
+    modules = (import_module(f"robomem.{module}") for module in _MODULES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:

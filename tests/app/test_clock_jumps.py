@@ -100,7 +100,8 @@ def test_a_clock_that_was_never_set_hides_nothing(open_memory, monkeypatch):
 def test_a_fast_simulation_carries_the_present_along(open_memory):
     memory, simulated = open_memory(), now() + timedelta(hours=3)
     recorder = Recorder(memory.write_path, "live")
-    for minutes in (*range(-180, 1, 10), 10 * 24 * 60):  # The last is a leap, and no simulation.
+    # The last step is a jump of ten days, which must not count as simulated time.
+    for minutes in (*range(-180, 1, 10), 10 * 24 * 60):
         recorder.tick(to_ns(simulated + timedelta(minutes=minutes)))
     ingest_lines(memory, kettle(simulated, "pantry"), kettle(simulated + timedelta(days=9), "loft"))
     assert memory.where("kettle").place == "pantry"

@@ -1,4 +1,4 @@
-"""The whole path on real weights."""
+"""Ingests and answers with the real models."""
 
 import pytest
 from PIL import Image

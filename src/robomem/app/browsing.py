@@ -1,4 +1,4 @@
-"""What a front end needs, beside `Memory`'s own methods, to let a person look through it."""
+"""The reads behind the viewer's pages."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -28,25 +28,25 @@ from robomem.store import privacy_rules
 
 T = TypeVar("T")
 
-_DOUBTS_A_PAGE, _STRANGERS_A_PAGE = 6, 8
+_PAIRS_PER_PAGE, _STRANGERS_PER_PAGE = 6, 8
 
 
 class NotFound(BadInput):
     """No record has that id. It may have been erased."""
 
 
-class State(msgspec.Struct, frozen=True):
-    #: Grows with every change.
+class BrowsingState(msgspec.Struct, frozen=True):
+    #: A counter that grows with every change.
     sequence: int
-    #: Grows with every erasure, after which nothing that was read before may be shown.
+    #: The number of erasures. When it grows, a page must discard all that it read before.
     erasures: int
     robot: str
     time_zone: str
     paused_since: datetime | None
 
 
-class Pair(msgspec.Struct, frozen=True):
-    """Two that may be one. A merge would best keep the first."""
+class MergeCandidatePair(msgspec.Struct, frozen=True):
+    """Two entities that may be the same. A merge should keep `one`."""
 
     one: Card
     other: Card
@@ -54,14 +54,14 @@ class Pair(msgspec.Struct, frozen=True):
     likeness: float | None
 
 
-class Unsure(msgspec.Struct, frozen=True):
-    pairs: tuple[Pair, ...]
+class ReviewQueue(msgspec.Struct, frozen=True):
+    pairs: tuple[MergeCandidatePair, ...]
     more_pairs: bool
     #: People with no name, the newest first.
     strangers: Page[Card]
 
 
-class Illustrated(msgspec.Struct, frozen=True):
+class IllustratedAnswer(msgspec.Struct, frozen=True):
     answer: Answer
     entities: tuple[Tag, ...]
     evidence: tuple[Item, ...]
@@ -70,21 +70,23 @@ class Illustrated(msgspec.Struct, frozen=True):
 class File(NamedTuple):
     data: bytes
     is_sound: bool
-    #: The part of the picture that was asked for.
+    #: The sighting's bounding box in the keyframe, if a sighting was asked for.
     box: tuple[float, float, float, float] | None
 
 
 class Browsing:
-    """It reads this robot's own store, loads no model and never waits for a fleet."""
+    """Reads only this robot's own store, so it loads no model and never waits for the fleet."""
 
     def __init__(self, memory: Memory):
         self.memory = memory
-        self._doubts = merge_candidates.MergeCandidateFinder(memory.store, thresholds_for)
+        self._merge_candidates = merge_candidates.MergeCandidateFinder(memory.store, thresholds_for)
 
-    def state(self) -> State:
+    def state(self) -> BrowsingState:
         store, zone = self.memory.store, self.memory.settings.zone
         paused_since = privacy_rules.paused_since(store)
-        return State(store.sequence, len(store.tombstones), store.robot, zone.key, paused_since)
+        return BrowsingState(
+            store.sequence, len(store.tombstones), store.robot, zone.key, paused_since
+        )
 
     def overview(self) -> Overview:
         return self._read(overview)
@@ -95,55 +97,63 @@ class Browsing:
     def profile_page(
         self, entity_id: str, facts_page: int = 1, former_page: int = 1
     ) -> ProfilePage:
-        return self._read(lambda m: profile_page(m, _known(m, entity_id), facts_page, former_page))
+        return self._read(
+            lambda snapshot: profile_page(
+                snapshot, _require_entity(snapshot, entity_id), facts_page, former_page
+            )
+        )
 
     def neighbourhood(self, entity_id: str) -> Neighbourhood:
-        return self._read(lambda snapshot: neighbourhood(snapshot, _known(snapshot, entity_id)))
+        return self._read(
+            lambda snapshot: neighbourhood(snapshot, _require_entity(snapshot, entity_id))
+        )
 
     def timeline_page(
         self, about: str | None = None, until: When = None, skip: int = 0
     ) -> TimelinePage:
-        """A day as `until` counts up to its end."""
+        """Return one page of the timeline, back from `until`. A date includes its whole day."""
 
         def read(snapshot: Snapshot) -> TimelinePage:
             start = Cursor(window(None, until, snapshot)[1], skip)
-            return timeline_page(snapshot, _known(snapshot, about) if about else None, start)
+            return timeline_page(
+                snapshot, _require_entity(snapshot, about) if about else None, start
+            )
 
         return self._read(read)
 
     def floor(self, at: When = None, words: str = "") -> FloorPlan:
         return self._read(lambda snapshot: floor(snapshot, words), at)
 
-    def unsure(self, pairs_page: int = 1, strangers_page: int = 1) -> Unsure:
-        def read(snapshot: Snapshot) -> Unsure:
-            first, entity_index = (pairs_page - 1) * _DOUBTS_A_PAGE, snapshot.entity_index
-            found = list(islice(self._doubts.open(), first, first + _DOUBTS_A_PAGE + 1))
+    def unsure(self, pairs_page: int = 1, strangers_page: int = 1) -> ReviewQueue:
+        def read(snapshot: Snapshot) -> ReviewQueue:
+            first, entity_index = (pairs_page - 1) * _PAIRS_PER_PAGE, snapshot.entity_index
+            found = list(islice(self._merge_candidates.open(), first, first + _PAIRS_PER_PAGE + 1))
             pairs = (
-                Pair(card(snapshot, one), card(snapshot, other), reason, likeness)
-                for one, other, reason, likeness in found[:_DOUBTS_A_PAGE]
+                MergeCandidatePair(card(snapshot, one), card(snapshot, other), reason, likeness)
+                for one, other, reason, likeness in found[:_PAIRS_PER_PAGE]
             )
-            # The roster does not list undecided voices as people.
+            # The entity index's own list leaves out voices that are not yet assigned to a person.
             people = (
                 e.id for e in snapshot.select(Entity, newest_first=True) if e.kind == "person"
             )
             nameless = [
                 i for i in people if entity_index.canonical(i) == i and not entity_index.names(i)
             ]
-            page = page_of(nameless, strangers_page, _STRANGERS_A_PAGE)
+            page = page_of(nameless, strangers_page, _STRANGERS_PER_PAGE)
             strangers = with_items(page, (card(snapshot, each) for each in page.items))
-            return Unsure(tuple(pairs), len(found) > _DOUBTS_A_PAGE, strangers)
+            return ReviewQueue(tuple(pairs), len(found) > _PAIRS_PER_PAGE, strangers)
 
         return self._read(read)
 
-    def illustrated(self, answer: Answer) -> Illustrated:
-        def read(snapshot: Snapshot) -> Illustrated:
+    def illustrated(self, answer: Answer) -> IllustratedAnswer:
+        def read(snapshot: Snapshot) -> IllustratedAnswer:
             entities = tags(snapshot, (entity.id for entity in answer.entities))
-            return Illustrated(answer, entities, items_for(snapshot, answer.evidence))
+            return IllustratedAnswer(answer, entities, items_for(snapshot, answer.evidence))
 
         return self._read(read)
 
     def file(self, record_id: str) -> File:
-        """A keyframe, crop or voice clip; or for a sighting, its keyframe with its box."""
+        """Return a keyframe, crop or voice clip. For a sighting, return its keyframe and box."""
         store = self.memory.store
         record, box = store.get(record_id), None
         if isinstance(record, Sighting):
@@ -157,13 +167,14 @@ class Browsing:
         sequence = store.sequence
         try:
             return read(Snapshot(store, zone, instant(at, zone)))
-        except KeyError:  # an entity may have come or gone between two queries
+        # Another process may have added or erased an entity between two queries.
+        except KeyError:
             if store.sequence == sequence:
                 raise
             return read(Snapshot(store, zone, instant(at, zone)))
 
 
-def _known(snapshot: Snapshot, entity_id: str) -> str:
+def _require_entity(snapshot: Snapshot, entity_id: str) -> str:
     if snapshot.entity_index.get(entity_id) is None:
         raise NotFound("nobody and nothing has that id; they may have been forgotten")
     return entity_id

@@ -1,4 +1,4 @@
-"""Turns what any process writes into events."""
+"""Derives events, such as "a stranger is here", from the records that any process stores."""
 
 import time
 from collections import OrderedDict
@@ -16,36 +16,36 @@ from robomem.records.times import EPOCH
 from robomem.store.store import Store
 from robomem.store.summarised import presence
 
-#: Someone who was seen or heard within this has not arrived again.
-_STILL_HERE = timedelta(seconds=60)
-_REMEMBERED = 10_000
-#: The watch reads the past again after a jump in time, and now and then, for merges and erasures.
-_JUMP, _WATCH_LASTS_S, _MOST_REPLAYED = timedelta(days=2), 6 * 3600.0, 50_000
+#: A person who was last seen or heard within this time is still present, and raises no event.
+_PRESENCE_TIMEOUT = timedelta(seconds=60)
+_MAX_REPORTED_KEYS = 10_000
+#: The anomaly detector is rebuilt after a gap in time, and regularly to see merges and erasures.
+_MAX_TIME_GAP, _DETECTOR_LIFETIME_S, _MAX_REPLAYED = timedelta(days=2), 6 * 3600.0, 50_000
 
 
 class EventFeed:
-    """Reports what is first stored after the feed was made, each thing once."""
+    """Reports events for the records that are stored after the feed was made, each once."""
 
     def __init__(self, store: Store, zone: tzinfo | None = None):
         self._store = store
         self._zone = zone or ZoneInfo(store.meta("time_zone") or "UTC")
-        self._watch: AnomalyDetector | None = None
-        #: The end of the last thing that the watch saw, and when it began, on the monotonic clock.
-        self._watched_until, self._watch_began = EPOCH, 0.0
+        self._detector: AnomalyDetector | None = None
+        #: The end of the last observation that the detector saw, and its monotonic build time.
+        self._detected_until, self._detector_built_s = EPOCH, 0.0
         self._arrivals = store.arrivals(Sighting, Utterance, Absence, Fact)
-        self._told: OrderedDict[tuple[str, str], None] = OrderedDict()
-        #: For each person: until when they were last there, and under what name.
+        self._reported: OrderedDict[tuple[str, str], None] = OrderedDict()
+        #: For each person who is present: their latest observation, and the name they had then.
         self._present: dict[str, tuple[Record, str | None]] = {}
 
     def poll(self) -> list[Event]:
         events = []
         records = self._arrivals.poll()
         for event in (*map(self._event, records), *self._unusual(records)):
-            if event is not None and (event.kind, event.record_id) not in self._told:
-                self._told[event.kind, event.record_id] = None
+            if event is not None and (event.kind, event.record_id) not in self._reported:
+                self._reported[event.kind, event.record_id] = None
                 events.append(event)
-        while len(self._told) > _REMEMBERED:
-            self._told.popitem(last=False)
+        while len(self._reported) > _MAX_REPORTED_KEYS:
+            self._reported.popitem(last=False)
         return events
 
     def _unusual(self, records: Sequence[Record]) -> list[Event | None]:
@@ -54,19 +54,19 @@ class EventFeed:
             return []
         seen.sort(key=lambda record: record.time)
         start = min(record.end for record in seen)
-        is_stale = time.monotonic() - self._watch_began > _WATCH_LASTS_S
-        if self._watch is None or is_stale or abs(start - self._watched_until) > _JUMP:
-            self._watch, self._watch_began = (
+        is_stale = time.monotonic() - self._detector_built_s > _DETECTOR_LIFETIME_S
+        if self._detector is None or is_stale or abs(start - self._detected_until) > _MAX_TIME_GAP:
+            self._detector, self._detector_built_s = (
                 AnomalyDetector(self._store, self._zone),
                 time.monotonic(),
             )
             new, since = {record.id for record in seen}, start - timedelta(days=WINDOW_DAYS)
-            for record in presence(self._store, since, start, _MOST_REPLAYED):
+            for record in presence(self._store, since, start, _MAX_REPLAYED):
                 if record.id not in new:
-                    self._watch.see(record)
-        self._watched_until = max(record.end for record in seen)
-        self._watch.catch_up()
-        return [self._watch.see(record) for record in seen]
+                    self._detector.see(record)
+        self._detected_until = max(record.end for record in seen)
+        self._detector.catch_up()
+        return [self._detector.see(record) for record in seen]
 
     def _event(self, record: Record) -> Event | None:
         entity_index = self._store.entity_index
@@ -101,11 +101,11 @@ class EventFeed:
         return None
 
     def _arrives(self, entity_id: str, name: str | None, record: Record) -> bool:
-        """A stranger who gets a name arrives once more, as that person."""
+        """Return whether the person has just arrived. A stranger who gets a name arrives again."""
         self._present = {
             person: known
             for person, known in self._present.items()
-            if record.time - known[0].last_time <= _STILL_HERE
+            if record.time - known[0].last_time <= _PRESENCE_TIMEOUT
         }
         known = self._present.get(entity_id)
         latest = record if known is None or record.last_time > known[0].last_time else known[0]

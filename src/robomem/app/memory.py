@@ -331,7 +331,7 @@ class Memory(ReadOperators):
         return self.corrections.retract(fact_id)
 
     def reinstate(self, fact_id: str) -> Hit:
-        """Undo `retract`, and return the fact. Raises `BadInput` if no fact has that id."""
+        """Undo `retract`, and return the fact. Raises `BadInput` if it is not retracted."""
         return self.corrections.reinstate(fact_id)
 
     def add_place(

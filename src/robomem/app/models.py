@@ -1,4 +1,4 @@
-"""Which model fills each role for one memory."""
+"""Chooses and loads the model for each role, such as "faces" or "speech", for one memory."""
 
 import logging
 import os
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-#: Roles whose vectors are stored. A memory keeps the model that it first used for each.
+#: The roles whose vectors are stored. A memory stays with the model that it first used for each.
 EMBEDDING_ROLES = ("faces", "voices", "appearance", "image_text", "text")
-_MOST_THREADS = 4
+_MAX_DEFAULT_THREADS = 4
 
 
 def _threads(settings: Settings) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return settings.threads or min(_MOST_THREADS, cores or 1)
+    return settings.threads or min(_MAX_DEFAULT_THREADS, cores or 1)
 
 
 def library_for(settings: Settings) -> "ModelLibrary":
@@ -43,12 +43,12 @@ def library_for(settings: Settings) -> "ModelLibrary":
 
 
 def pin_name(role: str) -> str:
-    """The store's meta entry that holds the role's model."""
+    """Return the key in the store's `meta` table that names the role's model."""
     return f"model.{role}"
 
 
 def kept_models(settings: Settings, meta: Callable[[str], str | None]) -> str | None:
-    """Describe the memory's embedding models that are not its set's, or return None."""
+    """Describe the memory's embedding models that differ from its model set's, or return None."""
     from robomem.models.catalog import Catalog
 
     catalog, model_set = Catalog(), settings.model_set or "default"
@@ -62,15 +62,16 @@ def kept_models(settings: Settings, meta: Callable[[str], str | None]) -> str | 
 
 
 def way_back(settings: Settings) -> str:
-    """How to move a memory to its set's own models."""
+    """Return the advice on how to move a memory to its model set's own models."""
     model_set = settings.model_set or "default"
     return f"to change that, run `robomem reindex --model-set {model_set}` while online"
 
 
 class Models:
-    """Loads each model at first need.
+    """Loads each model at first use.
 
-    The choice is pinned in `store`, or given in `pinned` where the store is out of reach.
+    The choice of embedding models is saved in `store`. A process that cannot open the store is
+    given the choice in `pinned`.
     """
 
     def __init__(
@@ -83,7 +84,7 @@ class Models:
         self._store = store
         self._names = dict(pinned or {})
         self._choosing = threading.Lock()
-        #: Time spent fetching and loading so far.
+        #: The seconds spent downloading and loading models so far.
         self.loading_s = 0.0
 
     @classmethod
@@ -120,19 +121,23 @@ class Models:
     def name(self, role: str) -> str:
         if role == "objects" and self._settings.detector:
             return self._settings.detector
-        keeps = self._store is not None and role in EMBEDDING_ROLES
-        # Read each time, since another process may reindex the memory.
-        if self._store is not None and keeps and (pinned := self._store.meta(pin_name(role))):
+        is_pinned_in_store = self._store is not None and role in EMBEDDING_ROLES
+        # The name is not cached, since another process may reindex the memory.
+        if (
+            self._store is not None
+            and is_pinned_in_store
+            and (pinned := self._store.meta(pin_name(role)))
+        ):
             return pinned
         with self._choosing:
             if role not in self._names:
                 self._names[role] = self.library.choose(role)
-        if self._store is not None and keeps:
+        if self._store is not None and is_pinned_in_store:
             return self._store.keep_meta(pin_name(role), self._names[role])
         return self._names[role]
 
     def get(self, role: str) -> Any:
-        """The role's model, which follows the role's protocol in `records`."""
+        """Return the role's model, which implements that role's protocol in `records`."""
         started_s = time.monotonic()
         classes = listed(self._settings.detector_classes) if role == "objects" else None
         model = self.library.load(role, self.name(role), classes=classes)
@@ -140,6 +145,6 @@ class Models:
         return model
 
     def warn_of_kept_models(self) -> None:
-        """Warn if the memory keeps a fall-back model, or one of another set than is asked for."""
+        """Warn if the memory uses a fall-back model, or one from another set than was asked for."""
         if self._store is not None and (kept := kept_models(self._settings, self._store.meta)):
             log.warning("%s; %s", kept, way_back(self._settings))

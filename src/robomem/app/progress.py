@@ -1,4 +1,4 @@
-"""Progress bars, on standard error and only when asked for."""
+"""Draws progress bars on standard error."""
 
 import sys
 from typing import TYPE_CHECKING

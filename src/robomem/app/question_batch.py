@@ -1,4 +1,4 @@
-"""A batch file of questions."""
+"""Reads the JSON Lines file of questions that `robomem ask --batch` takes."""
 
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
@@ -10,7 +10,7 @@ from robomem.recall.operators import checked_text
 from robomem.records.errors import BadInput
 from robomem.sources.json_lines import normalise_keys, read_json_lines, visible_text
 
-MOST_BYTES = 64 * 2**20
+_MAX_FILE_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,9 @@ class Question:
 
 
 def read_questions(path: Path, zone: tzinfo) -> list[Question]:
-    """The whole file is checked first, so that a bad line costs no answers."""
+    """Return the file's questions. A bad line raises `BadInput` before any is answered."""
     questions = []
-    for number, fields in read_json_lines(path, MOST_BYTES):
+    for number, fields in read_json_lines(path, _MAX_FILE_BYTES):
         try:
             questions.append(_question(normalise_keys(fields), zone))
         except BadInput as error:

@@ -1,4 +1,4 @@
-"""Everything that a user can set. `docs/configuration.md` explains each."""
+"""The settings that a user can give. `docs/configuration.md` explains each."""
 
 from __future__ import annotations
 
@@ -26,6 +26,22 @@ def _doc(description: str) -> msgspec.Meta:
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """The settings of a `Memory`, as an immutable struct with keyword-only fields.
+
+    Each field has its description below, and `docs/configuration.md` lists them with their
+    defaults. A name's suffix gives its unit: `_s`, `_hz`, `_mb` or `_days`.
+
+    `Settings(...)` ignores the environment, and checks only the time zone. `from_environment`
+    reads the variables, and checks every value.
+
+    Example:
+        settings = Settings.from_environment(time_zone="Europe/Lisbon", disk_budget_mb=2000)
+        memory = Memory.open("my-memory", settings)
+
+    Raises:
+        BadInput: `time_zone` is not the name of a time zone.
+    """
+
     model_set: Annotated[
         Literal["default", "permissive"] | None,
         _doc("Which weights to use. Unset, the set that the memory was started with."),
@@ -105,7 +121,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def from_environment(cls, **overrides: Any) -> Settings:
-        """Defaults, then the environment, then the overrides that are neither None nor empty."""
+        """Return settings from the environment, such as `ROBOMEM_TIME_ZONE` and `NEO4J_URI`.
+
+        Args:
+            overrides: Settings by name, which win over the environment unless None or empty.
+
+        Raises:
+            BadInput: A name is unknown, or a value has the wrong type or is out of range.
+        """
         for name in overrides.keys() - set(cls.__struct_fields__):
             close = difflib.get_close_matches(name, cls.__struct_fields__, n=1)
             hint = f"; did you mean {close[0]!r}?" if close else ""
@@ -133,7 +156,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def zone(self) -> ZoneInfo:
-        """An open `Memory` has filled in `time_zone` with its own."""
+        """The time zone, or UTC if it is unset. An open `Memory` sets it in its own `settings`."""
         return ZoneInfo(self.time_zone or "UTC")
 
     def new_robot_name(self) -> str:
@@ -150,12 +173,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def listed(setting: str | None) -> list[str]:
-    """The items of a comma-separated setting."""
+    """Return the items of a comma-separated setting."""
     return [item.strip() for item in (setting or "").split(",") if item.strip()]
 
 
 def variable_for(setting: str) -> str:
-    """The environment variable that holds a setting."""
+    """Return the name of the environment variable that holds a setting."""
     return setting.upper() if setting.startswith("neo4j_") else f"ROBOMEM_{setting.upper()}"
 
 

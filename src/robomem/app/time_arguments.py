@@ -1,4 +1,4 @@
-"""The times that a read is given."""
+"""Converts the time arguments of the API, such as `at`, `since` and `until`, to datetimes."""
 
 import re
 from datetime import date, datetime, tzinfo
@@ -7,12 +7,13 @@ from robomem.recall.operator_table import When
 from robomem.recall.snapshot import Snapshot
 from robomem.records.errors import BadInput
 
-_MOST_CHARACTERS = 100
+_MAX_CHARACTERS = 100
 #: A date with no time of day, such as 25/03/2026 or 20260325.
 _NUMERIC_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d{8}")
 
 
 def instant(when: When, zone: tzinfo) -> datetime | None:
+    """Return a time argument as a datetime, in `zone` if it states none. Empty gives None."""
     if when is None or when == "":
         return None
     if isinstance(when, bool) or not isinstance(when, date | str | int | float):
@@ -23,7 +24,7 @@ def instant(when: When, zone: tzinfo) -> datetime | None:
 
 
 def window(since: When, until: When, snapshot: Snapshot) -> tuple[datetime | None, datetime | None]:
-    """A day, or words such as "last week", count from their start and up to their end."""
+    """Return the start of `since` and the end of `until`. Each may be a period, like "today"."""
     return _span(since, snapshot)[0], _span(until, snapshot)[1]
 
 
@@ -31,7 +32,7 @@ def _span(when: When, snapshot: Snapshot) -> tuple[datetime | None, datetime | N
     if isinstance(when, date) and not isinstance(when, datetime):
         return snapshot.day(when)
     period = None
-    if isinstance(when, str) and len(when) <= _MOST_CHARACTERS:
+    if isinstance(when, str) and len(when) <= _MAX_CHARACTERS:
         from robomem.language.time_expressions import parse_period
 
         period = parse_period(when, snapshot.now.astimezone(snapshot.zone))
@@ -42,7 +43,8 @@ def _span(when: When, snapshot: Snapshot) -> tuple[datetime | None, datetime | N
     except BadInput:
         if period is None:
             raise
-        time = period.since  # "two hours ago", "yesterday at noon"
+        # The words name an instant, as in "two hours ago" or "yesterday at noon".
+        time = period.since
     if time and _NUMERIC_DATE.fullmatch(str(when).strip()):
         return snapshot.day(snapshot.date_of(time))
     return time, time

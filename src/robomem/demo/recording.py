@@ -23,16 +23,16 @@ FRAME_RATE_HZ = 10
 _SAMPLES_PER_FRAME = SAMPLE_RATE_HZ // FRAME_RATE_HZ
 #: Silence around each line, so that it is one utterance and lies well inside its scene.
 _PAUSE_S = 1.0
-#: The share of the view that the camera closes in by during a scene.
+#: The share of the view by which the camera zooms in during a scene.
 _ZOOM = 0.06
-#: One thread, so that the bytes, and so the ids made from them, are the same each time.
+#: One encoder thread gives the same bytes each time, and so the same record ids.
 _H264 = {"crf": "20", "preset": "veryfast", "threads": "1"}
 
 
 class DemoQuestion(NamedTuple):
     text: str
     status: str
-    #: The answer holds each of these, in any letter case.
+    #: A right answer contains each of these words, in any letter case.
     words: tuple[str, ...]
 
 
@@ -48,7 +48,7 @@ _SCENES = (
         "astronaut",
         "woman",
         (
-            # Spelt for the synthesiser, which says "Arna" for Ana.
+            # The name is spelt "Anna", as the synthesiser pronounces "Ana" wrongly.
             "My name is Anna and I work on the second floor of this building.",
             "I drink green tea every morning before I start my work.",
         ),
@@ -64,7 +64,7 @@ _SCENES = (
     ),
 )
 
-#: Ana and Anna sound alike. The listener needs this hint to know which spelling is meant.
+#: Ana and Anna sound alike, so speech recognition needs a hint of the spelling.
 HINTS = ("Ana",)
 
 QUESTIONS = (
@@ -95,7 +95,7 @@ def stage(path: Path, synthesiser: Synthesiser) -> None:
 
 
 def _sound_of(scene: _Scene, synthesiser: Synthesiser) -> np.ndarray:
-    """Shape (video frames, samples in each)."""
+    """Return the scene's sound, with the shape (video frames, samples per frame)."""
     pause = np.zeros(int(_PAUSE_S * SAMPLE_RATE_HZ), dtype=np.float32)
     parts = [pause]
     for line in scene.lines:
@@ -115,7 +115,7 @@ def _frames(sounds: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]
 
 
 def _view(photo: Image.Image, progress: float) -> np.ndarray:
-    """The widest view that fits, from the top of the photo, closing in as `progress` nears 1."""
+    """Return a crop from the top of the photo that zooms in as `progress` goes from 0 to 1."""
     scale = min(photo.width / WIDTH, photo.height / HEIGHT) * (1 - _ZOOM * progress)
     left = (photo.width - WIDTH * scale) / 2
     box = (left, 0, left + WIDTH * scale, HEIGHT * scale)

@@ -1,4 +1,4 @@
-"""The demo's recording, memory and settings."""
+"""Prepares the demo's recording, memory folder and settings."""
 
 from pathlib import Path
 
@@ -17,12 +17,12 @@ DEADLINE_S = 3600.0
 
 
 def demo_settings(settings: Settings) -> Settings:
-    """No captions, whose model would double the download, and the staged names' spelling."""
+    """Add the demo's spelling hints, and turn off captions, which would double the download."""
     return replace(settings, captions=False, vocabulary=",".join(recording.HINTS))
 
 
 def memory_folder(settings: Settings) -> Path:
-    """Apart from the user's own memory, which should hold no fiction."""
+    """Return the demo's own folder, which keeps its fiction out of the user's memory."""
     return user_data_path("robomem") / f"demo-{settings.model_set or 'default'}"
 
 
@@ -32,7 +32,7 @@ def is_right(answer: Answer, question: recording.DemoQuestion) -> bool:
 
 
 def stage_recording(settings: Settings) -> Path:
-    """The staged video, made once and then kept in the cache."""
+    """Return the path of the staged video, which is made once and then cached."""
     version = make_id("demo", Path(recording.__file__).read_text(encoding="utf-8"))
     path = user_cache_path("robomem") / version / "staged-demo.mp4"
     if not path.exists():

@@ -10,7 +10,7 @@ TICK_S = 0.1
 
 
 class Robot:
-    """A vision and a memory process on simulated clocks, beside one that only hears."""
+    """Simulates the CPU use of a robot's vision, hearing and memory processes."""
 
     def __init__(self, cores):
         self.now = self.hearing_s = self.vision_s = self.memory_s = 0.0
@@ -21,7 +21,7 @@ class Robot:
         )
 
     def live(self, seconds, hearing, vision, waiting=()):
-        """`hearing` and `vision` are the cores that they would take. Returns the cores taken."""
+        """Simulate a load of `hearing` and `vision` cores, and return the cores actually used."""
         before_s = self.hearing_s + self.vision_s + self.memory_s
         for tick in range(round(seconds / TICK_S)):
             self.now += TICK_S

@@ -1,4 +1,4 @@
-"""A start that is given later moves an undated recording."""
+"""Ingesting a file again with a start time moves its wrongly dated recording."""
 
 from datetime import date, timedelta
 
@@ -50,7 +50,7 @@ def ingest(memory, start=None, **clip):
 
 
 def timeline(memory):
-    """Each sensed record's type, and its start and end in seconds."""
+    """Return each sensed record's type, and its start and end in seconds."""
     return sorted(
         (r.type, *(round((time - at()).total_seconds(), 2) for time in (r.time, r.last_time)))
         for r in memory.store.scan(*SENSED)

@@ -1,4 +1,4 @@
-"""Seeded properties of export with import, over memories that have lived a little."""
+"""Property tests of export and import, on memories with a few days of random history."""
 
 import json
 import random
@@ -23,7 +23,7 @@ PEOPLE = ("Ana", "Ben", "Cleo", "Dev")
 THINGS = ("blue mug", "red kettle")
 PLACES = ("kitchen", "hall", "study")
 DAY_S = 86_400
-#: No summary lists these when a budget drops them, so an import may bring them back.
+#: Summaries do not list evicted records of these types, so an import may bring them back.
 _DROPPED_OUTRIGHT = {Action, Episode, Evidence, Outcome, Trace}
 
 

@@ -1,7 +1,7 @@
 """Keeps a live robot's processes within `cpu_budget` cores, on average.
 
-There are two accounts of CPU seconds. Sensing, storing and answering draw on the first, and vision
-slows down while that is in debt. What overflows it goes to the second, for background work.
+It uses two token buckets of CPU time. Sensing, storing and answering draw on the foreground bucket,
+and vision slows down while that is in debt. Its overflow fills the bucket for background work.
 """
 
 import math
@@ -14,28 +14,28 @@ from functools import partial
 
 from robomem.records.throttle import Throttle
 
-#: Work is paced to this share of the budget. The rest pays for bursts within a quarter of an hour.
+#: Work is paced to this share of the budget. The rest absorbs bursts, over about 15 minutes.
 _PACED_SHARE = 0.95
-#: Background work gets this share whatever the load, so that what is said still becomes facts.
+#: Background work gets this share under any load, so that facts are still learnt from speech.
 _BACKGROUND_SHARE = 0.1
-#: The accounts' limits, in seconds of the whole budget.
-_MOST_SAVED_S, _MOST_OWED_S, _MOST_SPARE_S = 10.0, 10.0, 15.0
-_MOST_SLOWDOWN = 6.0
-_LIPS_UP_TO_SLOWDOWN = 4.0
+#: The limits of the buckets, in seconds of the whole budget.
+_MAX_FOREGROUND_S, _MAX_DEBT_S, _MAX_BACKGROUND_S = 10.0, 10.0, 15.0
+_MAX_SLOWDOWN = 6.0
+_MAX_SLOWDOWN_WITH_LIP_READING = 4.0
 
 
 class BackgroundTask(Enum):
-    """Background work. The value is how full its account must be for the work to start."""
+    """A kind of background work. Its value is how full the bucket must be for it to start."""
 
-    #: Upkeep too, as it erases strangers and keeps the disk budget, so no backlog may starve it.
+    #: This includes upkeep, which enforces privacy and the disk budget and so must not be starved.
     LEARNING = 0.0
     ENDPOINT_CAPTION = 0.3
-    #: One takes many seconds, which are saved up first, lest learning wait for them to be repaid.
+    #: An on-board caption takes seconds, which are saved up first so that no debt delays learning.
     CAPTION = 0.8
 
 
 class CpuBudget:
-    """One for each process. They share it by passing their `spent_s` to each other's `note`."""
+    """One process's view of the budget. Each process passes its `spent_s` to the others' `note`."""
 
     def __init__(
         self,
@@ -49,45 +49,45 @@ class CpuBudget:
         self._process_clock = process_clock
         self._thread_clock = thread_clock or _clock_of_this_thread
         self._lock = threading.Lock()
-        #: In seconds of the whole budget.
-        self._saved_s, self._spare_s = _MOST_SAVED_S, _MOST_SPARE_S
-        self._settled_at, self._process_s = clock(), process_clock()
+        #: The levels of the two buckets, in seconds of the whole budget.
+        self._foreground_level_s, self._background_level_s = _MAX_FOREGROUND_S, _MAX_BACKGROUND_S
+        self._updated_at, self._process_s = clock(), process_clock()
         self._spent_s = 0.0
         self._others_s: dict[str, float] = {}
-        #: The CPU clock of each thread that is at a chore, and its last reading.
-        self._chores: dict[Callable[[], float], float] = {}
+        #: The CPU clock of each thread that is doing background work, and its last reading.
+        self._background_clocks: dict[Callable[[], float], float] = {}
 
     def spent_s(self) -> float:
-        """This process's CPU time so far, but for background work. It never falls."""
+        """Return this process's CPU seconds so far, excluding background work. It never falls."""
         with self._lock:
-            self._settle()
+            self._update_buckets()
             return self._spent_s
 
     def note(self, process: str, spent_s: float) -> None:
-        """Take another process's `spent_s`. Its first, and its first after a restart, are free."""
+        """Charge another process's `spent_s`. Its first report after a start is only a baseline."""
         if not math.isfinite(spent_s):
             return
         with self._lock:
             before, self._others_s[process] = self._others_s.get(process, spent_s), spent_s
-            self._settle(others_s=max(0.0, spent_s - before))
+            self._update_buckets(others_s=max(0.0, spent_s - before))
 
     def pace(self) -> Throttle:
-        """How far vision must hold back."""
+        """Return how much vision must slow down."""
         with self._lock:
-            self._settle()
-            slowdown = 1 + (_MOST_SLOWDOWN - 1) * max(0.0, -self._saved_s) / _MOST_OWED_S
-        return Throttle(slowdown, lips=slowdown <= _LIPS_UP_TO_SLOWDOWN)
+            self._update_buckets()
+            slowdown = 1 + (_MAX_SLOWDOWN - 1) * max(0.0, -self._foreground_level_s) / _MAX_DEBT_S
+        return Throttle(slowdown, lips=slowdown <= _MAX_SLOWDOWN_WITH_LIP_READING)
 
-    def allows(self, chore: BackgroundTask) -> bool:
+    def allows(self, task: BackgroundTask) -> bool:
         with self._lock:
-            self._settle()
-            if chore is BackgroundTask.CAPTION and self._saved_s < _MOST_SAVED_S / 2:
+            self._update_buckets()
+            if task is BackgroundTask.CAPTION and self._foreground_level_s < _MAX_FOREGROUND_S / 2:
                 return False
-            return self._spare_s > chore.value * _MOST_SPARE_S
+            return self._background_level_s > task.value * _MAX_BACKGROUND_S
 
-    def run(self, chore: BackgroundTask, step: Callable[[], object]) -> object:
-        """Do one step of background work if there is time for it; else return False."""
-        if not self.allows(chore):
+    def run(self, task: BackgroundTask, step: Callable[[], object]) -> object:
+        """Run one step of background work if the budget allows it, or else return False."""
+        if not self.allows(task):
             return False
         with self._in_background():
             return step()
@@ -96,32 +96,35 @@ class CpuBudget:
     def _in_background(self) -> Iterator[None]:
         thread_clock = self._thread_clock()
         with self._lock:
-            self._chores[thread_clock] = thread_clock()
+            self._background_clocks[thread_clock] = thread_clock()
         try:
             yield
         finally:
             with self._lock:
-                self._settle()
-                del self._chores[thread_clock]
+                self._update_buckets()
+                del self._background_clocks[thread_clock]
 
-    def _settle(self, others_s: float = 0.0) -> None:
-        readings = {thread_clock: thread_clock() for thread_clock in self._chores}
-        background_s = sum(readings.values()) - sum(self._chores.values())
+    def _update_buckets(self, others_s: float = 0.0) -> None:
+        readings = {thread_clock: thread_clock() for thread_clock in self._background_clocks}
+        background_s = sum(readings.values()) - sum(self._background_clocks.values())
         now, process_s = self._clock(), self._process_clock()
-        passed_s, own_s = now - self._settled_at, process_s - self._process_s - background_s
-        self._chores, self._settled_at, self._process_s = readings, now, process_s
+        elapsed_s, own_s = now - self._updated_at, process_s - self._process_s - background_s
+        self._background_clocks, self._updated_at, self._process_s = readings, now, process_s
         self._spent_s += max(0.0, own_s)
 
-        saved_s = self._saved_s + (_PACED_SHARE - _BACKGROUND_SHARE) * passed_s
-        saved_s -= (own_s + others_s) / self._cores
-        self._saved_s = min(max(saved_s, -_MOST_OWED_S), _MOST_SAVED_S)
-        earned_s = _BACKGROUND_SHARE * passed_s + max(0.0, saved_s - _MOST_SAVED_S)
-        spare_s = self._spare_s + earned_s - background_s / self._cores
-        self._spare_s = min(max(spare_s, -_MOST_OWED_S), _MOST_SPARE_S)
+        foreground_level_s = (
+            self._foreground_level_s + (_PACED_SHARE - _BACKGROUND_SHARE) * elapsed_s
+        )
+        foreground_level_s -= (own_s + others_s) / self._cores
+        self._foreground_level_s = min(max(foreground_level_s, -_MAX_DEBT_S), _MAX_FOREGROUND_S)
+        earned_s = _BACKGROUND_SHARE * elapsed_s + max(0.0, foreground_level_s - _MAX_FOREGROUND_S)
+        background_level_s = self._background_level_s + earned_s - background_s / self._cores
+        self._background_level_s = min(max(background_level_s, -_MAX_DEBT_S), _MAX_BACKGROUND_S)
 
 
 def _clock_of_this_thread() -> Callable[[], float]:
-    """One that other threads can read, so that a long chore is told apart while it runs."""
+    """Return this thread's CPU clock. Other threads can read it while a long step runs."""
     if hasattr(time, "pthread_getcpuclockid"):
         return partial(time.clock_gettime, time.pthread_getcpuclockid(threading.get_ident()))
-    return partial(time.monotonic)  # an upper bound
+    # Wall time is an upper bound on the thread's CPU time.
+    return partial(time.monotonic)

@@ -20,7 +20,7 @@ def fact_learner(
     indexer: Indexer,
     extractor: FactExtractor | None = None,
 ) -> FactLearner:
-    """`models` gives a role's model at first need. `extractor` goes before the on-board one."""
+    """Build a `FactLearner`. `models` loads a role's model, and `extractor` is tried first."""
     meanings = Meanings(lambda: models("text"), lambda: models("entailment"))
     extractors = [*filter(None, [extractor]), OnboardExtractor(meanings)]
     return FactLearner(

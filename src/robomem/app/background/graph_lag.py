@@ -1,21 +1,21 @@
-"""How far Neo4j is behind the store."""
+"""Measures how far Neo4j lags behind the local store."""
 
 from collections import deque
 
 from robomem.store.store import Store
 
-_MOST_READINGS = 10_000
+_MAX_READINGS = 10_000
 
 
 class GraphLag:
-    """The outbox holds no times, so this notes when it first saw each change sequence."""
+    """Estimates the age of unsent changes, which carry no time, from when it first saw them."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._readings: deque[tuple[int, float]] = deque()
 
     def measure(self, now_s: float) -> tuple[int, float]:
-        """How many changes wait, and for how many seconds the oldest has."""
+        """Return the number of unsent changes, and the age of the oldest in seconds."""
         readings, oldest = self._readings, self._store.outbox.pending(1)
         if not oldest:
             readings.clear()
@@ -23,6 +23,6 @@ class GraphLag:
         sequence = self._store.sequence
         while readings and readings[0][0] < oldest[0].version:
             readings.popleft()
-        if not readings or (readings[-1][0] < sequence and len(readings) < _MOST_READINGS):
+        if not readings or (readings[-1][0] < sequence and len(readings) < _MAX_READINGS):
             readings.append((sequence, now_s))
         return len(self._store.outbox), now_s - readings[0][1]

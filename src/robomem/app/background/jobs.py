@@ -1,4 +1,4 @@
-"""Runs the durable background jobs."""
+"""Runs the jobs in the store's queue: indexing, fact learning, image vectors and captions."""
 
 import logging
 from collections.abc import Callable, Collection, Sequence
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-#: In order of urgency. Captions take seconds each, so they run apart.
+#: Job kinds, most urgent first. Captions take seconds each, so they get their own thread.
 QUICK_KINDS = (
     job_kinds.TEXT_INDEX,
     job_kinds.REORDER,
@@ -48,8 +48,8 @@ class Jobs:
         self._models = models
         self._indexer = indexer
         self._endpoint = endpoint
-        #: Kinds that wait for a later run.
-        self._put_off: set[str] = set() if settings.captions else {job_kinds.CAPTION}
+        #: Job kinds that this run skips, since they are turned off or their model is missing.
+        self._deferred_kinds: set[str] = set() if settings.captions else {job_kinds.CAPTION}
         self._is_warm = False
 
     @cached_property
@@ -64,17 +64,20 @@ class Jobs:
         return fact_learner(self._store, self._settings, self._models.get, self._indexer, extractor)
 
     def warm_up(self) -> None:
-        """Load the one large model that a job may not need for hours, so that RAM stays level."""
+        """Load the entailment model now, so that RAM use does not jump hours later."""
         if not self._is_warm:
             self._is_warm = True
-            with suppress(ModelUnavailable):  # the first job that needs it will say why
+            # The first job that needs the model logs the error.
+            with suppress(ModelUnavailable):
                 self._models.get("entailment").judge("It is on.", "It is off.")
 
     def pending(self, kinds: Collection[str] = ALL_KINDS) -> int:
-        return sum(self._store.jobs.count(kind) for kind in kinds if kind not in self._put_off)
+        return sum(
+            self._store.jobs.count(kind) for kind in kinds if kind not in self._deferred_kinds
+        )
 
     def run_all(self, kinds: Sequence[str] = ALL_KINDS, *, progress: bool = False) -> int:
-        """Returns how many jobs were tried."""
+        """Run jobs until none is due, and return how many were tried."""
         tried = 0
         with progress_bar(progress, "learning", self.pending(kinds), "jobs") as bar:
             while count := self.run_some(kinds):
@@ -84,19 +87,20 @@ class Jobs:
         return tried
 
     def run_some(self, kinds: Sequence[str]) -> int:
-        """Run one batch of the most urgent kind. Returns its size; 0 when nothing is due."""
+        """Run one batch of the most urgent kind, and return its size, or 0 if no job is due."""
         queue = self._store.jobs
-        for kind in (kind for kind in kinds if kind not in self._put_off):
+        for kind in (kind for kind in kinds if kind not in self._deferred_kinds):
             jobs = queue.due(kind, _BATCH_SIZES.get(kind, 1))
             if not jobs:
                 continue
-            if jobs[0].attempts:  # alone, so that one bad record does not hold back its batch
+            # A failed job is retried alone, so that one bad record does not block its batch.
+            if jobs[0].attempts:
                 jobs = jobs[:1]
             try:
                 self._run(kind, [job.record_id for job in jobs])
             except ModelUnavailable as error:
                 log.warning("%s jobs wait for a later run: %s", kind, error)
-                self._put_off.add(kind)
+                self._deferred_kinds.add(kind)
             except StoreFailure:
                 raise
             except Exception as error:

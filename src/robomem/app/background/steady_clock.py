@@ -1,4 +1,4 @@
-"""The time for work that cannot be undone, which must not follow a clock that jumps ahead."""
+"""A clock that ignores a sudden jump ahead, for irreversible work such as expiry and eviction."""
 
 import logging
 import time
@@ -9,13 +9,13 @@ from robomem.records.times import NS_PER_S, from_ns
 
 log = logging.getLogger(__name__)
 
-_JUMP_NS = 300 * NS_PER_S
-#: A clock that is still ahead after this long was set right, and not wrong.
-_BELIEVED_AFTER_NS = 24 * 3600 * NS_PER_S
+_MIN_JUMP_NS = 300 * NS_PER_S
+#: If the wall clock is still ahead after this long, the jump was a correction and is accepted.
+_ACCEPT_JUMP_AFTER_NS = 24 * 3600 * NS_PER_S
 
 
 class SteadyClock:
-    """Never later than the wall clock. It follows a jump back at once."""
+    """Follows the wall clock, but accepts a jump ahead only after a day. A jump back is instant."""
 
     def __init__(
         self,
@@ -29,11 +29,11 @@ class SteadyClock:
     def now(self) -> datetime:
         steady_ns = self._steady_ns()
         offset_ns = self._wall_ns() - steady_ns
-        if offset_ns - self._offset_ns > _JUMP_NS:
+        if offset_ns - self._offset_ns > _MIN_JUMP_NS:
             if self._ahead_since_ns is None:
                 self._ahead_since_ns = steady_ns
                 log.warning("the clock jumped ahead; upkeep keeps to the earlier time for a day")
-            if steady_ns - self._ahead_since_ns < _BELIEVED_AFTER_NS:
+            if steady_ns - self._ahead_since_ns < _ACCEPT_JUMP_AFTER_NS:
                 return from_ns(steady_ns + self._offset_ns)
         self._offset_ns, self._ahead_since_ns = offset_ns, None
         return from_ns(steady_ns + offset_ns)

@@ -1,4 +1,4 @@
-"""What a check reports. Field names are the public JSON contract."""
+"""The result of one check. Its field names are the public JSON output."""
 
 from typing import Literal
 
@@ -11,5 +11,5 @@ class Finding(msgspec.Struct, frozen=True):
     subject: str
     state: State
     text: str
-    #: What to do about it.
+    #: The advice on how to fix it.
     mend: str | None = None

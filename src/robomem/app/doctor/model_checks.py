@@ -1,4 +1,4 @@
-"""Loads each model that is at hand, and asks it where it runs."""
+"""Checks that each downloaded model loads, and reports the device that it runs on."""
 
 from collections.abc import Iterator, Mapping
 from importlib import metadata
@@ -17,13 +17,13 @@ from robomem.models.own_detector import is_own_detector
 from robomem.records.errors import RobomemError
 
 _GPU_FILES = (Path("/dev/nvidia0"), Path("/dev/nvhost-gpu"))
-#: Only the demo speaks.
+#: Only the demo uses speech synthesis.
 _UNUSED_ROLES = ("synthesis",)
 _USE_THE_GPU = "install onnxruntime-gpu in place of onnxruntime, as docs/deployment.md shows"
 
 
 def check_models(settings: Settings, store_meta: Mapping[str, Any]) -> Iterator[Finding]:
-    """A memory keeps its own embedding models, so those are the ones that are checked."""
+    """Check each role's model. Where `store_meta` pins an embedding model, check that one."""
     settings = replace(settings, model_set=settings.model_set or store_meta.get("model_set"))
     library = library_for(settings)
     devices: set[str] = set()
@@ -42,7 +42,8 @@ def check_models(settings: Settings, store_meta: Mapping[str, Any]) -> Iterator[
 
 
 def _check_model(settings: Settings, role: str, name: str, devices: set[str]) -> Finding:
-    library = library_for(settings)  # a new one, so that one model at a time is in memory
+    # Each check gets a new library, so that only one model at a time is in RAM.
+    library = library_for(settings)
     is_detector = role == "objects"
     try:
         if is_detector and is_own_detector(name):
@@ -54,12 +55,13 @@ def _check_model(settings: Settings, role: str, name: str, devices: set[str]) ->
             return finding
         classes = listed(settings.detector_classes) if is_detector else None
         model = library.load(role, name, classes)
-        if role == "image_text":  # each of its towers loads when first used
+        # The text and image encoders load only when first used.
+        if role == "image_text":
             model.embed_queries(["a test"])
             model.embed_images([np.zeros((8, 8, 3), np.uint8)])
         found = devices_of(model)
     except RobomemError as error:
-        return Finding(role, "broken", str(error), _mend(settings, role))
+        return Finding(role, "broken", str(error), _advice(settings, role))
     devices.update(found)
     return Finding(role, "ok", f"{name} runs on {' and '.join(found) or 'an unknown device'}")
 
@@ -74,14 +76,14 @@ def _check_presence(settings: Settings, role: str, name: str) -> Finding | None:
     if library.status(role, name).present:
         return None
     text = f"{name} is not ready here; its first use fetches it"
-    spare = library.catalog.fall_back_for(entry)
-    if settings.fall_back and spare and library.status(role, spare.name).present:
-        text += f", and if that fails, the permissive {spare.name} may take its place"
+    fall_back = library.catalog.fall_back_for(entry)
+    if settings.fall_back and fall_back and library.status(role, fall_back.name).present:
+        text += f", and if that fails, the permissive {fall_back.name} may take its place"
     fetch = f"robomem models --fetch {role} --model-set {entry.sets[0]}" if entry.sets else None
     return Finding(role, "warning", text, f"while online, run {fetch or 'an ingest'}")
 
 
-def _mend(settings: Settings, role: str) -> str:
+def _advice(settings: Settings, role: str) -> str:
     if role == "objects" and settings.detector:
         return "correct the detector setting, or unset it"
     if settings.device == "cuda":

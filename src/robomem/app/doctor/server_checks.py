@@ -1,4 +1,4 @@
-"""Neo4j and the language-model endpoint. Each is contacted only if the user has set it."""
+"""Checks Neo4j and the language-model endpoint. Each is contacted only if the user set it."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -10,9 +10,9 @@ from robomem.records.errors import RobomemError
 from robomem.records.times import now
 from robomem.store.health import Health
 
-#: A sync that runs sends within a second, so a change that waits this long is stuck.
+#: A running sync sends within a second, so a change that waits this long is stuck.
 _STUCK_S = 60
-_ENDPOINT_PATIENCE = Deadline(30.0)
+_ENDPOINT_DEADLINE = Deadline(30.0)
 
 
 def check_neo4j(settings: Settings, health: Health | None) -> Iterator[Finding]:
@@ -60,7 +60,7 @@ def check_endpoint(settings: Settings) -> Iterator[Finding]:
 
     try:
         with closing(Endpoint(settings.llm_url, settings.llm_model, settings.llm_key)) as endpoint:
-            form = endpoint.check(_ENDPOINT_PATIENCE)
+            form = endpoint.check(_ENDPOINT_DEADLINE)
     except RobomemError as error:
         mend = "start it, or correct ROBOMEM_LLM_URL, ROBOMEM_LLM_MODEL and ROBOMEM_LLM_KEY"
         yield Finding("server", "broken", str(error), mend)

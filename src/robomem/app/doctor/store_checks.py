@@ -1,4 +1,4 @@
-"""The memory's format, integrity, disk, jobs and ingesting process."""
+"""Checks the memory's format, integrity, disk space, jobs and ingest lock."""
 
 import os
 import shutil
@@ -24,7 +24,7 @@ def health_if_any(folder: Path) -> Health | None:
 
 
 def check_store(folder: Path, *, is_named: bool) -> Iterator[Finding]:
-    """A default memory that is missing is merely not begun. One that the user named is a fault."""
+    """Check the memory in `folder`. A missing one is an error only if the user named it."""
     if not has_memory(folder):
         mend = "correct --memory, or start one with `robomem ingest` or the nodes"
         text = f"there is no memory at {folder}"

@@ -1,4 +1,4 @@
-"""Gallery vectors from a user's photos and recordings, and from kept evidence."""
+"""Computes face, voice and appearance embeddings from a user's files and from stored evidence."""
 
 from datetime import datetime
 from pathlib import Path
@@ -21,32 +21,32 @@ from robomem.sources.observation_log import ObservationLog
 from robomem.sources.opening import open_source
 from robomem.sources.options import SourceOptions
 
-LONGEST_ENROLMENT_S = 300
-#: A face this much smaller than the largest is a passer-by.
+MAX_ENROLMENT_S = 300
+#: A face with less than this share of the largest face's area is ignored as a passer-by.
 _BACKGROUND_SHARE = 0.35
 
 
 def from_file(models: Models, path: Path, time: datetime) -> list[GallerySample]:
-    """The one person's face or voice in a photo, sound file or short video."""
+    """Return face and voice samples from a photo, sound file or short video of one person."""
     source = open_source(path, SourceOptions(frame_rate_hz=1))
     if isinstance(source, ObservationLog):
         raise BadInput(f"{path}: is a log; enrolment takes photos and recordings")
-    if source.duration_s > LONGEST_ENROLMENT_S:
-        raise BadInput(f"{path}: is longer than the {LONGEST_ENROLMENT_S} s that enrolment takes")
+    if source.duration_s > MAX_ENROLMENT_S:
+        raise BadInput(f"{path}: is longer than the {MAX_ENROLMENT_S} s that enrolment takes")
     gallery_samples: list[GallerySample] = []
-    sounds, lack = [], "no speech"
+    sounds, problem = [], "no speech"
     for signal in source.signals(0):
         if isinstance(signal, Sound):
             sounds.append(signal.samples)
         elif isinstance(signal, Frame):
-            face, lack = _only_face(models, signal.rgb, time)
+            face, problem = _only_face(models, signal.rgb, time)
             gallery_samples += filter(None, [face])
     if sounds:
-        samples = np.concatenate(sounds)[: LONGEST_ENROLMENT_S * SAMPLE_RATE_HZ]
+        samples = np.concatenate(sounds)[: MAX_ENROLMENT_S * SAMPLE_RATE_HZ]
         speeches = embed_recording(samples, models.get("voice_activity"), models.get("voices"))
         gallery_samples += [voice_sample(s, s.voice, time) for s in speeches if s.voice]
     if not gallery_samples:
-        raise BadInput(f"{path}: holds {lack}")
+        raise BadInput(f"{path}: holds {problem}")
     return gallery_samples
 
 
@@ -64,7 +64,7 @@ def _only_face(models: Models, rgb: np.ndarray, time: datetime) -> tuple[Gallery
 
 
 def from_evidence(models: Models, evidence: Evidence, data: bytes) -> GallerySample | None:
-    """None when the model finds no face in the crop."""
+    """Embed a stored crop or voice clip again. Return None if a face crop shows no face."""
     if evidence.kind == "voice":
         samples = decode_wav(data)
         quality = min(1.0, len(samples) / SAMPLE_RATE_HZ / 6)

@@ -3,27 +3,23 @@
 import dataclasses
 import json
 import time
-from collections import deque
-from collections.abc import Iterator
 from datetime import datetime, timedelta
-from functools import cached_property
 
 from msgspec.structs import replace
 
 from robomem.app.ingestion import redating
-from robomem.app.ingestion.pipelines import PipelineFactory
+from robomem.app.ingestion.pipelines import Perceiver, PipelineFactory
 from robomem.app.ingestion.recorder import Recorder
 from robomem.app.progress import progress_bar
 from robomem.app.write_path import WritePath
 from robomem.memory.log_writer import LogWriter
-from robomem.perception.hearing.pipeline import HearingPipeline
 from robomem.privacy.erasure.older_logs import OlderLogFilter
 from robomem.records.episodes import Episode, Recording
 from robomem.records.ids import make_id
 from robomem.records.observations import Absence, Note, Sighting, Utterance
-from robomem.records.percepts import Percept, SpeechPercept
+from robomem.records.percepts import Percept
 from robomem.records.reports import IngestSummary
-from robomem.records.signals import Frame, RobotPose, Signal, Sound
+from robomem.records.signals import RobotPose
 from robomem.records.times import NS_PER_S, from_ns, now, to_ns
 from robomem.sources.media_source import MediaSource
 from robomem.sources.observation_log import ObservationLog
@@ -32,10 +28,8 @@ from robomem.store.scope import Scope
 from robomem.store.store import Store
 
 _LOG_BATCH_LINES = 256
-#: About what a line takes on disk, with its vector and its index entries.
+#: The approximate disk space of one log line, with its vector and index entries.
 _LINE_BYTES = 4000
-#: Speech waits this long for the views that show the lips coming to rest.
-_SPEECH_HOLD_NS = int(1.2 * NS_PER_S)
 
 
 def ingest_source(
@@ -45,16 +39,16 @@ def ingest_source(
     start: datetime | None,
     progress: bool,
 ) -> IngestSummary:
+    """Store a log or a recording, and return counts and warnings. Hold the ingest lock."""
+    store = write_path.store
     write_path.refuse_if_paused()
-    before, sequence = _tally(write_path.store), write_path.store.sequence
+    before, sequence = _count_records(store), store.sequence
     dropped_before = write_path.disk_guard.dropped_keyframes
     started_s, loading_s = time.monotonic(), write_path.models.loading_s
     moved_from = None
     if isinstance(source, ObservationLog):
-        source, notes = _without_future_ends(write_path.store, source)
-        older = OlderLogFilter(
-            write_path.store, source.lines, lambda: write_path.models.get("masked_lm")
-        )
+        source, notes = _without_future_ends(store, source)
+        older = OlderLogFilter(store, source.lines, lambda: write_path.models.get("masked_lm"))
         written, withheld = _write_log(write_path, source, older, progress)
         already_ingested = not (written or withheld or older.left_out)
         times = [line.time for line in source.lines]
@@ -62,27 +56,28 @@ def ingest_source(
         warnings = [
             *source.warnings,
             *notes,
-            *_log_clock_warnings(write_path.store, source),
+            *_log_clock_warnings(store, source),
             *older.warnings(),
         ]
     else:
-        misdated, notes = _misdated_copy(write_path.store, source, start)
-        recording = misdated or _recording(write_path.store, source, start)
+        misdated, notes = _misdated_copy(store, source, start)
+        recording = misdated or _recording(store, source, start)
         already_ingested, withheld = recording.complete and not misdated, 0
         if recording.complete:
-            write_path.store.files.sweep()  # a kill just after its last commit leaves replaced crops
+            # A kill just after the last commit may have left replaced crops on disk.
+            store.files.sweep()
         else:
-            _take_back(write_path.store, recording)
-            before = _tally(write_path.store)
+            _roll_back_interrupted(store, recording)
+            before = _count_records(store)
             withheld, unplaced = _write_media(write_path, source, recording, progress)
             if unplaced:
                 notes = [*notes, f"stored {unplaced} with no pose to check against private places"]
         if misdated and start:
-            recording = write_path.store.get(recording.id, Recording) or recording
-            redating.move_recording(write_path.store, recording, start, write_path.settings.zone)
+            recording = store.get(recording.id, Recording) or recording
+            redating.move_recording(store, recording, start, write_path.settings.zone)
             moved_from = recording.time
-            recording = write_path.store.get(recording.id, Recording) or recording
-        notes += _recording_clock_warnings(write_path.store, source, recording)
+            recording = store.get(recording.id, Recording) or recording
+        notes += _recording_clock_warnings(store, source, recording)
         start, duration_s, warnings = recording.time, source.duration_s, [*source.warnings, *notes]
     if withheld:
         warnings = [
@@ -91,9 +86,9 @@ def ingest_source(
         ]
     if dropped := write_path.disk_guard.dropped_keyframes - dropped_before:
         warnings = [*warnings, f"dropped {dropped} keyframes in all, as the disk is nearly full"]
-    after = before if sequence == write_path.store.sequence else _tally(write_path.store)
+    after = before if sequence == store.sequence else _count_records(store)
     return IngestSummary(
-        path=as_text(path),
+        path=_valid_text(path),
         start=start,
         duration_s=round(duration_s, 3),
         already_ingested=already_ingested,
@@ -104,7 +99,7 @@ def ingest_source(
     )
 
 
-def _tally(store: Store) -> dict[str, int]:
+def _count_records(store: Store) -> dict[str, int]:
     kinds = [entity.kind for entity in store.entity_index.entities()]
     types = (Utterance, Sighting, Absence, Note, Episode)
     return {
@@ -118,10 +113,10 @@ def _tally(store: Store) -> dict[str, int]:
 def _write_log(
     write_path: WritePath, log: ObservationLog, older: OlderLogFilter, progress: bool
 ) -> tuple[int, int]:
-    """Returns how many lines were written, and how many withheld."""
+    """Write a log, and return the numbers of lines written and withheld for privacy."""
     writer, written = LogWriter(write_path.store, write_path.indexer, log.lines, older), 0
     lines = sorted(log.lines, key=lambda line: line.time)
-    with progress_bar(progress, as_text(log.name), len(lines), "lines") as bar:
+    with progress_bar(progress, _valid_text(log.name), len(lines), "lines") as bar:
         for first in range(0, len(lines), _LOG_BATCH_LINES):
             batch = lines[first : first + _LOG_BATCH_LINES]
             write_path.refuse_if_paused()
@@ -210,67 +205,68 @@ def _recording(store: Store, source: MediaSource, start: datetime | None) -> Rec
         return known[0]
     own_ns = source.own_start_ns
     is_undated = start is None and own_ns is None
-    start = start or (_first_free_moment(store) if own_ns is None else from_ns(own_ns))
+    start = start or (_first_free_time(store) if own_ns is None else from_ns(own_ns))
     start = from_ns(to_ns(start))
     recording_id = make_id("recording", source.digest, to_ns(start))
-    while any(copy.id == recording_id for copy in copies):  # A copy was moved away from there.
+    # A copy that was moved to another start time still has this id.
+    while any(copy.id == recording_id for copy in copies):
         recording_id = make_id("recording", recording_id)
     recording = Recording(
         id=recording_id,
         time=start,
         end=start + timedelta(seconds=source.duration_s),
-        name=as_text(source.name),
+        name=_valid_text(source.name),
         digest=source.digest,
     )
     redating.note_dating(store, recording, is_undated=is_undated)
     return recording
 
 
-def _first_free_moment(store: Store) -> datetime:
-    """Now, unless a file that was ingested faster than it plays has not yet ended."""
+def _first_free_time(store: Store) -> datetime:
+    """Return now, or the end of an earlier recording that was ingested faster than real time."""
     start = now()
     while playing := store.select(Recording, since=start, until=start):
         start = max(recording.last_time for recording in playing) + timedelta(microseconds=1)
     return start
 
 
-def as_text(file_name: str) -> str:
-    """A file's name may hold bytes that are not UTF-8."""
+def _valid_text(file_name: str) -> str:
+    """Return a file name as valid text, replacing any bytes that are not UTF-8."""
     return file_name.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _take_back(store: Store, recording: Recording) -> None:
-    """Undo an interrupted ingest, so that the next leaves what an unbroken one would.
+def _roll_back_interrupted(store: Store, recording: Recording) -> None:
+    """Roll back an interrupted ingest, so that the retry stores what an unbroken one would.
 
-    Perception starts from the beginning in any case. If anything else has been written since,
-    it may build on that part, which then stays.
+    If anything else has been written since, it may depend on the partial ingest. That then stays,
+    and the retry skips it.
     """
     with store.transaction():
         if (changes := store.journal.changes(recording.id)) is not None:
             added, earlier = changes
             store.delete(*added)
             store.put(*earlier)
-            store.set_meta(_progress_entry(recording.id), "{}")
-        # First, so that an interrupted ingest starts at the same time again, with the same ids.
+            store.set_meta(_progress_key(recording.id), "{}")
+        # The recording is stored first, so that a retry has the same start time and ids.
         store.put(recording)
-        if json.loads(store.meta(_progress_entry(recording.id)) or "{}"):
+        if json.loads(store.meta(_progress_key(recording.id)) or "{}"):
             store.journal.end()
         else:
             store.journal.begin(recording.id)
 
 
-def _progress_entry(recording_id: str) -> str:
+def _progress_key(recording_id: str) -> str:
     return f"written.{recording_id}"
 
 
 def _write_media(
     write_path: WritePath, source: MediaSource, recording: Recording, progress: bool
 ) -> tuple[int, int]:
-    """Returns how many percepts were withheld, and how many could not be placed."""
+    """Perceive and store a recording. Return the counts of withheld and of poseless percepts."""
     start_ns = to_ns(recording.time)
     perceiver = Perceiver(PipelineFactory(write_path.settings, write_path.models))
     recorder = _ResumingRecorder(write_path, recording.id)
-    with progress_bar(progress, as_text(source.name), max(source.duration_s, 1), "s") as bar:
+    with progress_bar(progress, _valid_text(source.name), max(source.duration_s, 1), "s") as bar:
         for signal in source.signals(start_ns):
             for item in perceiver.take(signal):
                 recorder.add(item)
@@ -283,12 +279,14 @@ def _write_media(
 
 
 class _ResumingRecorder(Recorder):
-    """Passes over what an interrupted ingest of the same recording has left written."""
+    """Skips the percepts that an interrupted ingest of the same recording has already stored."""
 
     def __init__(self, write_path: WritePath, stream: str):
         super().__init__(write_path, stream, is_live=False)
-        self._entry = _progress_entry(stream)
-        self._resumed: dict[str, int] = json.loads(write_path.store.meta(self._entry) or "{}")
+        self._progress_key = _progress_key(stream)
+        self._resumed: dict[str, int] = json.loads(
+            write_path.store.meta(self._progress_key) or "{}"
+        )
         self._written = dict(self._resumed)
 
     def add(self, item: Percept | RobotPose, made_ns: int | None = None) -> None:
@@ -300,7 +298,7 @@ class _ResumingRecorder(Recorder):
         with self._write_path.store.journal.step(self._stream):
             self._write_path.refuse_if_paused()
             super().add(item)
-            self._write_path.store.set_meta(self._entry, json.dumps(self._written))
+            self._write_path.store.set_meta(self._progress_key, json.dumps(self._written))
 
     def complete(self, recording: Recording) -> None:
         store = self._write_path.store
@@ -310,32 +308,6 @@ class _ResumingRecorder(Recorder):
             redating.note_ingested(store, recording)
             left_files = store.journal.holds_any()
             store.journal.end()
-        if left_files:  # of crops that better ones replaced
+        # Crops that better ones replaced were kept for a rollback, and can now be deleted.
+        if left_files:
             store.files.sweep()
-
-
-class Perceiver:
-    """Signals in time order to percepts. A sense's models load when it first gets a signal."""
-
-    def __init__(self, senses: PipelineFactory):
-        self._senses = senses
-        self._held: deque[SpeechPercept] = deque()
-        self._heard = False
-
-    @cached_property
-    def _listener(self) -> HearingPipeline:
-        self._heard = True
-        return self._senses.listener()
-
-    def take(self, signal: Signal) -> Iterator[Percept | RobotPose]:
-        if isinstance(signal, Sound):
-            self._held.extend(self._listener.hear(signal))
-        elif not isinstance(signal, Frame):
-            yield signal
-        elif view := self._senses.watcher(signal.camera).see(signal):
-            yield view
-        while self._held and self._held[0].end_ns + _SPEECH_HOLD_NS <= signal.stamp_ns:
-            yield self._held.popleft()
-
-    def finish(self) -> list[SpeechPercept]:
-        return [*self._held, *(self._listener.flush() if self._heard else [])]

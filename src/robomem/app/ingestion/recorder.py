@@ -1,4 +1,4 @@
-"""The one writer of a memory, from taking its lock to leaving everything written."""
+"""Stores percepts, after the privacy filter and the disk guard have let them through."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,10 +19,11 @@ _RECENT_EPISODES = 50
 
 
 class Recorder:
-    """Takes one stream's percepts. Call it from one thread."""
+    """Stores one stream's percepts. Hold the ingest lock, and call it from one thread."""
 
     def __init__(self, write_path: WritePath, stream: str, *, is_live: bool = True):
-        write_path.indexer.prepare()  # so that no model loads while the store is locked
+        # The text model is loaded now, so that it never loads inside a transaction.
+        write_path.indexer.prepare()
         self._write_path = write_path
         self._stream = stream
         self._galleries = write_path.galleries
@@ -30,10 +31,10 @@ class Recorder:
             self._galleries = write_path.galleries.of_the_enrolled()
         self.privacy_filter = PrivacyFilter(write_path.store, self._galleries, is_live=is_live)
         self._writer: PerceptWriter | None = None
-        self._upsets = (0, 0)
+        self._invalidations = (0, 0)
         #: How many percepts the privacy rules kept out.
         self.withheld = 0
-        #: Upkeep waits while this is false. Whoever has a queue of percepts sets it.
+        #: Upkeep waits while this returns false. The owner of the percept queue sets it.
         self.is_idle: Callable[[], bool] = lambda: True
 
     def require_room(self) -> None:
@@ -45,8 +46,9 @@ class Recorder:
             self._write_path.disk_guard.require_room()
 
     def add(self, item: Percept | RobotPose, made_ns: int | None = None) -> None:
-        """`made_ns` is when it was perceived, on the wall clock, if it has waited since."""
-        if not isinstance(item, RobotPose):  # Poses tell when the robot is in a private place.
+        """Store a percept or pose. If it was queued, `made_ns` is its wall time of creation."""
+        # Poses are taken even on a full disk, since they show when the robot is in a private place.
+        if not isinstance(item, RobotPose):
             self.require_room()
         with self._writing() as writer:
             if admitted := self.privacy_filter.admit(item, made_ns, writer.place_at):
@@ -58,7 +60,7 @@ class Recorder:
                 self.withheld += not isinstance(item, RobotPose)
 
     def tick(self, now_ns: int) -> None:
-        """Lets sightings and episodes end while no percept arrives."""
+        """Close the sightings and episodes that have timed out, even if no percept arrives."""
         self._write_path.store.disk.fill_reserve()
         with self._writing() as writer:
             writer.settle(from_ns(now_ns))
@@ -72,10 +74,10 @@ class Recorder:
     def _writing(self) -> Iterator[PerceptWriter]:
         write_path, store = self._write_path, self._write_path.store
         with store.transaction():
-            # What the writer holds in memory may name records that were erased or rolled back.
-            upsets = len(store.tombstones), store.rollbacks
-            if self._writer is None or upsets != self._upsets:
-                self._upsets = upsets
+            # After an erasure or a rollback, the writer's caches may name records that are gone.
+            invalidations = len(store.tombstones), store.rollbacks
+            if self._writer is None or invalidations != self._invalidations:
+                self._invalidations = invalidations
                 _close_abandoned_episodes(store)
                 self._writer = PerceptWriter(
                     store,
@@ -89,6 +91,7 @@ class Recorder:
 
 def _close_abandoned_episodes(store: Store) -> None:
     latest = store.select(Episode, newest_first=True, limit=_RECENT_EPISODES)
-    for episode in latest + store.last_changed(Episode, _RECENT_EPISODES):  # a clock may go back
+    # The last changed episodes are checked too, since the clock may have jumped back.
+    for episode in latest + store.last_changed(Episode, _RECENT_EPISODES):
         if episode.open and episode.origin == store.robot:
             close_episode(store, episode)

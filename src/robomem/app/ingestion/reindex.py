@@ -1,4 +1,4 @@
-"""Moves a memory to other embedding models, from its kept evidence."""
+"""Moves a memory to other embedding models, by embedding its stored evidence again."""
 
 from msgspec.structs import replace
 
@@ -18,13 +18,13 @@ _ROLE_OF = {"face": "faces", "voice": "voices", "appearance": "appearance", "cro
 
 
 def reindex(store: Store, settings: Settings, progress: bool) -> ReindexSummary:
-    """Everything is embedded first and swapped in one transaction, so a failure changes nothing."""
+    """Replace the gallery vectors in one transaction, and queue jobs for the search vectors."""
     models = Models(replace(settings, fall_back=False))
     pinned = {role: name for role in EMBEDDING_ROLES if (name := store.meta(pin_name(role)))}
     wanted = {role: models.name(role) for role in pinned}
-    held = list(store.scan(Sample))
-    stale = [s for s in held if s.embedding.model != wanted.get(_ROLE_OF[s.modality])]
-    fresh = _embed_again(store, models, held, {s.id for s in stale}, progress)
+    stored = list(store.scan(Sample))
+    stale = [s for s in stored if s.embedding.model != wanted.get(_ROLE_OF[s.modality])]
+    fresh = _embed_again(store, models, stored, {s.id for s in stale}, progress)
 
     with store.transaction():
         store.delete(*(sample.id for sample in stale))
@@ -41,8 +41,8 @@ def reindex(store: Store, settings: Settings, progress: bool) -> ReindexSummary:
             _queue_images(store)
 
     entity_index = store.entity_index
-    kept = {(entity_index.canonical(s.entity_id), s.modality) for s in store.scan(Sample)}
-    lost = {(entity_index.canonical(s.entity_id), s.modality) for s in stale} - kept
+    remaining = {(entity_index.canonical(s.entity_id), s.modality) for s in store.scan(Sample)}
+    lost = {(entity_index.canonical(s.entity_id), s.modality) for s in stale} - remaining
     people = sorted({entity_id for entity_id, modality in lost if modality != "appearance"})
     return ReindexSummary(
         models=wanted, samples=len(fresh), enroll_again=tuple(map(entity_index.ref, people))
@@ -50,12 +50,12 @@ def reindex(store: Store, settings: Settings, progress: bool) -> ReindexSummary:
 
 
 def _embed_again(
-    store: Store, models: Models, held: list[Sample], stale_ids: set[str], progress: bool
+    store: Store, models: Models, stored: list[Sample], stale_ids: set[str], progress: bool
 ) -> list[Sample]:
-    """Evidence that one model cannot use is kept, so that the next may."""
-    served = {sample.evidence_id for sample in held if sample.id not in stale_ids}
-    enrolled = {sample.evidence_id for sample in held if sample.enrolled}
-    due = [e for e in store.scan(Evidence) if e.kind in _ROLE_OF and e.id not in served]
+    """Embed the evidence that has no current sample, even if an earlier model rejected it."""
+    up_to_date = {sample.evidence_id for sample in stored if sample.id not in stale_ids}
+    enrolled = {sample.evidence_id for sample in stored if sample.enrolled}
+    due = [e for e in store.scan(Evidence) if e.kind in _ROLE_OF and e.id not in up_to_date]
     fresh = []
     with progress_bar(progress, "embedding", len(due), "files") as bar:
         for evidence in due:

@@ -1,4 +1,4 @@
-"""Where the sensing nodes keep percepts that a memory has yet to store."""
+"""Finds and empties the spools: folders where sensing nodes queue percepts for the memory node."""
 
 import hashlib
 import os
@@ -9,10 +9,10 @@ from pathlib import Path
 from robomem.records.errors import StoreFailure
 from robomem.store.store import Store
 
-#: In the store's `meta`: what tells this memory from any other, once a memory node has run.
+#: The key in the store's `meta` table of the memory's unique id, which the memory node creates.
 MEMORY_ID = "ros.memory"
-#: Speech reaches the spool only once it has ended and is transcribed.
-_LATEST = timedelta(minutes=1)
+#: How late a percept may be spooled, since speech must first end and be transcribed.
+_MAX_SPOOL_DELAY = timedelta(minutes=1)
 
 
 def spool_root() -> Path:
@@ -27,18 +27,21 @@ def spool_name(memory_id: str) -> str:
 
 
 def empty_spools(store: Store, since: datetime | None = None, until: datetime | None = None) -> int:
-    """Empty this computer's waiting percepts, or those of a span. Returns how many.
+    """Erase this computer's spooled percepts, or those in a time span, and return how many.
 
-    The files stay, so that the nodes' numbering has no gap.
+    The files are truncated and not deleted, so that the nodes' sequence numbers have no gap.
     """
     memory_id, emptied = store.meta(MEMORY_ID), 0
     folder = spool_root() / spool_name(memory_id or "")
     for path in (*folder.glob("*/*.percept"), *folder.glob("*/unfinished")) if memory_id else ():
         try:
-            with suppress(FileNotFoundError):  # it was stored meanwhile
+            # The memory node may store and delete the file meanwhile.
+            with suppress(FileNotFoundError):
                 status = path.stat()
                 is_early = since is not None and status.st_mtime < since.timestamp()
-                is_late = until is not None and status.st_mtime > (until + _LATEST).timestamp()
+                is_late = (
+                    until is not None and status.st_mtime > (until + _MAX_SPOOL_DELAY).timestamp()
+                )
                 if status.st_size and not (is_early or is_late):
                     os.truncate(path, 0)
                     emptied += 1

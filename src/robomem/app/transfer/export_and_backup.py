@@ -1,4 +1,4 @@
-"""Exports and backups. Of a damaged memory they save what can be read, and say what is lost."""
+"""Exports and backs up a memory. Of a damaged one, it saves what is readable."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -23,10 +23,10 @@ from robomem.store.salvage import Salvaged, salvage
 from robomem.store.search.index_text import SEARCHABLE_TYPES, index_text
 from robomem.store.store import Store
 
-_MOST_NAMED_FILES = 5
+_MAX_NAMED_FILES = 5
 
 
-class _Files:
+class _EvidenceReader:
     """Reads evidence files, and notes those that are missing or altered."""
 
     def __init__(self, folder: Path, checksum: Callable[[Evidence], int | None]):
@@ -44,8 +44,8 @@ class _Files:
         return None
 
     def losses(self) -> list[str]:
-        named = ", ".join(self._lost[:_MOST_NAMED_FILES])
-        more = " and more" if len(self._lost) > _MOST_NAMED_FILES else ""
+        named = ", ".join(self._lost[:_MAX_NAMED_FILES])
+        more = " and more" if len(self._lost) > _MAX_NAMED_FILES else ""
         return [f"{len(self._lost)} images or clips ({named}{more})"] if self._lost else []
 
 
@@ -55,7 +55,7 @@ def export(folder: Path, *, files: bool, time_zone: str | None = None) -> Iterat
     with ExitStack() as stack:
         if damage is None:
             store = stack.enter_context(closing(Store(folder, create=False)))
-            reader = _Files(folder, store.files.checksum)
+            reader = _EvidenceReader(folder, store.files.checksum)
         else:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="robomem-")))
             salvaged, reader = _salvage(folder, scratch)
@@ -78,12 +78,12 @@ def export(folder: Path, *, files: bool, time_zone: str | None = None) -> Iterat
 
 
 def back_up(folder: Path, target: Path) -> BackupSummary:
-    """If the memory is damaged, keep the backup of what is left and raise `StoreFailure`."""
+    """Copy a memory to `target`. If it is damaged, save what is left and raise `StoreFailure`."""
     damage = _damage(folder)
     losses: list[str] = []
 
-    def copy_sound(store: Store, into: Path) -> None:
-        reader = _Files(folder, store.files.checksum)
+    def copy_intact(store: Store, into: Path) -> None:
+        reader = _EvidenceReader(folder, store.files.checksum)
         backup.copy_store(store, into, reader.read)
         losses.extend(reader.losses())
 
@@ -98,7 +98,7 @@ def back_up(folder: Path, target: Path) -> BackupSummary:
 
     if damage is None:
         with closing(Store(folder, create=False)) as store:
-            summary = backup.back_up(folder, target, partial(copy_sound, store))
+            summary = backup.back_up(folder, target, partial(copy_intact, store))
     else:
         summary = backup.back_up(folder, target, copy_damaged)
     saved = f"Saved {summary.records} records and {summary.files} files to {summary.path}"
@@ -112,10 +112,10 @@ def _damage(folder: Path) -> str | None:
     return first_damage(folder)
 
 
-def _salvage(folder: Path, into: Path) -> tuple[Salvaged, _Files]:
+def _salvage(folder: Path, into: Path) -> tuple[Salvaged, _EvidenceReader]:
     salvaged = salvage(folder, into)
     _queue_lost_image_vectors(salvaged.store)
-    return salvaged, _Files(folder, lambda evidence: salvaged.checksums.get(evidence.id))
+    return salvaged, _EvidenceReader(folder, lambda evidence: salvaged.checksums.get(evidence.id))
 
 
 def _queue_lost_image_vectors(store: Store) -> None:
@@ -131,7 +131,7 @@ def _queue_lost_image_vectors(store: Store) -> None:
 
 
 def _index_words(store: Store) -> None:
-    """Keywords need no model. A lost text vector is left to a background job."""
+    """Rebuild the keyword index, which needs no model, and queue jobs for lost text vectors."""
     model, entity_index = store.meta(pin_name("text")) or "", store.entity_index
     for record in store.scan(*SEARCHABLE_TYPES):
         if text := index_text(record, entity_index):

@@ -1,4 +1,4 @@
-"""Tells a whole export from one that was cut, by its first and last lines."""
+"""Detects a truncated export from its header and end lines."""
 
 from robomem.app.transfer.export_format import End, Header
 from robomem.app.transfer.format_1_cuts import Format1CutDetector
@@ -27,11 +27,11 @@ class ExportFraming:
             self._format_1.add(record, self.headers[-1].id)
 
     def fault(self, records: int) -> str | None:
-        """Say why a file with that many records is not whole, or return None."""
-        due = sum(header.format >= _FIRST_WITH_AN_END for header in self.headers)
-        if not self.headers or len(self.ends) > due:
+        """Return why a file with that many records is incomplete, or None if it is whole."""
+        expected_ends = sum(header.format >= _FIRST_WITH_AN_END for header in self.headers)
+        if not self.headers or len(self.ends) > expected_ends:
             return 'lacks its first line, of the type "memory"'
-        if len(self.ends) < due:
+        if len(self.ends) < expected_ends:
             return f'is cut short: it stops after {records} records, with no line of the type "end"'
         exported = sum(end.records for end in self.ends)
         if records < exported:

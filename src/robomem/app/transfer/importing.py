@@ -1,4 +1,4 @@
-"""Reads an export back in: checked whole first, then written in one transaction."""
+"""Imports an export: checks the whole file first, and then writes it in one transaction."""
 
 import logging
 import tempfile
@@ -10,8 +10,9 @@ from typing import IO, NamedTuple, TypeVar
 import msgspec
 
 from robomem.app.models import EMBEDDING_ROLES, pin_name
-from robomem.app.transfer.export_format import End, Extras, Header, import_records, parse_line
+from robomem.app.transfer.export_format import End, Extras, Header, parse_line
 from robomem.app.transfer.export_framing import ExportFraming
+from robomem.app.transfer.record_merging import import_records
 from robomem.consolidation.low_disk import DiskGuard
 from robomem.privacy.erasure.forgetting import sense_for
 from robomem.privacy.erasure.word_sense import LoadModel
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_LINES_A_DISK_CHECK = 16
+_LINES_PER_DISK_CHECK = 16
 
 
 def import_file(
@@ -49,7 +50,7 @@ def import_file(
             sense = sense_for((record for record, _ in _read(checked, erasures=True)), load_model)
             with store.transaction():
                 for header in content.framing.headers[-1:]:
-                    _adopt(store, header)
+                    _adopt_header(store, header)
                 erasures = store.count(Scope([Erasure]))
                 changed = import_records(store, _read(checked, erasures=True), sense)
                 others = without_private_records(store, partial(_read, checked, erasures=False))
@@ -67,16 +68,16 @@ def import_file(
     return ImportSummary(records=content.records, changed=changed)
 
 
-class _Content(NamedTuple):
+class _CheckedExport(NamedTuple):
     framing: ExportFraming
     records: int
-    #: The entities that neither the file nor the memory has, each with a record that names it.
+    #: The ids of entities that both the file and the memory lack, each with a record that uses it.
     lacking: dict[str, Record]
 
 
 def _check(
     store: Store, guard: DiskGuard, path: Path, checked: IO[bytes], is_partial: bool
-) -> _Content:
+) -> _CheckedExport:
     def on_fault(cause: str) -> None:
         if not is_partial:
             raise BadInput(f"{path}: {cause}; `--partial` takes the records that are whole")
@@ -118,25 +119,25 @@ def _check(
         on_fault(cause)
     for warning in framing.warnings():
         log.warning("%s: %s", path, warning)
-    return _Content(framing, count, lacking)
+    return _CheckedExport(framing, count, lacking)
 
 
 def _while_there_is_room(guard: DiskGuard, items: Iterable[T]) -> Iterator[T]:
     for count, item in enumerate(items):
-        if count % _LINES_A_DISK_CHECK == 0:
+        if count % _LINES_PER_DISK_CHECK == 0:
             guard.check_room()
         yield item
 
 
 def _read(checked: IO[bytes], *, erasures: bool) -> Iterator[tuple[Record, Extras]]:
-    """Erasures go first wherever they stand, so that none is applied to what outlived it."""
+    """Yield either the erasures or the other records. The caller must import erasures first."""
     checked.seek(0)
     lines = (line for line in checked if line.startswith(b'[{"type":"erasure"') == erasures)
     return map(msgspec.json.Decoder(tuple[AnyRecord, Extras]).decode, lines)
 
 
-def _adopt(store: Store, header: Header) -> None:
-    """An empty memory takes on the export's models and time zone."""
+def _adopt_header(store: Store, header: Header) -> None:
+    """Take on the export's time zone and models where the memory has none, or warn of a clash."""
     for name in ("time_zone", "model_set"):
         if not store.sequence and (value := getattr(header, name)):
             store.set_meta(name, value)

@@ -25,7 +25,7 @@ def _profile_of(robot: str, robots: dict[str, RobotProfile]) -> RobotProfile:
 
 
 def restore(store: Store, settings: Settings, robot: str, progress: bool) -> RestoreSummary:
-    """It adds only what the memory lacks, so one that is cut short can be run again."""
+    """Add the robot's records that the store lacks. An interrupted restore can be run again."""
     if store.sequence and robot != store.robot:
         raise BadInput(
             f"{store.folder} is the memory of {store.robot!r}; restore {robot!r} into a new folder"
@@ -33,14 +33,14 @@ def restore(store: Store, settings: Settings, robot: str, progress: bool) -> Res
     records = 0
     with closing(connection_for(settings)) as connection, connection.session() as session:
         profile = _profile_of(robot, read_robots(session))
-        _become(store, robot, profile)
+        _adopt_identity(store, robot, profile)
         with progress_bar(progress, "restoring", count_records(session, robot), "records") as bar:
             for copies in read_copies(session, robot, profile, settings.fleet):
                 records += len(keep_copies(store, copies))
                 bar.update(sum(copy.record.origin == robot for copy in copies))
     if records:
         queue_unlearnt(store)
-    # This takes over the nodes of the lost memory, and brings the other robots' records.
+    # The sync claims the lost memory's nodes in the graph, and fetches other robots' records.
     with closing(graph_sync(store, settings)) as sync:
         sync.flush()
     store.finish_purge()
@@ -55,7 +55,7 @@ def restore(store: Store, settings: Settings, robot: str, progress: bool) -> Res
     )
 
 
-def _become(store: Store, robot: str, profile: RobotProfile) -> None:
+def _adopt_identity(store: Store, robot: str, profile: RobotProfile) -> None:
     with store.transaction():
         if not store.sequence:
             store.set_meta("robot", robot)
@@ -65,5 +65,6 @@ def _become(store: Store, robot: str, profile: RobotProfile) -> None:
         for role, model in profile.models.items():
             store.keep_meta(pin_name(role), model)
         store.set_meta("restored", now().isoformat())
-        note_peer(store, robot)  # the lost memory, which is still in the graph
+        # The lost memory is still in the graph, so it counts as a peer.
+        note_peer(store, robot)
     store.robot = robot
