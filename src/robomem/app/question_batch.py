@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from robomem.app.time_arguments import instant
-from robomem.recall.operators import checked_text
+from robomem.recall.validation import checked_text
 from robomem.records.errors import BadInput
 from robomem.sources.json_lines import normalise_keys, read_json_lines, visible_text
 
