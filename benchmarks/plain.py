@@ -159,7 +159,7 @@ class PlainWatcher:
 
 
 class PlainSenses(PipelineFactory):
-    def watcher(self, camera="camera"):
+    def vision(self, camera="camera"):
         if camera not in self._watchers:
             self._watchers[camera] = PlainWatcher(self.models, self._settings.min_object_score)
         return self._watchers[camera]

@@ -192,16 +192,16 @@ def test_idle_upkeep_waits_until_nobody_is_about(memory, world):
     fortnight(world)
     seen = on_day(14, 10)
     world.see(seen, "Ana", "hall")
-    assert not memory.upkeep_step(at(seen + 5))
+    assert not memory.upkeep.consolidation_step(at(seen + 5))
     assert not memory.store.select(Summary)
-    while memory.upkeep_step(at(seen + 120)):
+    while memory.upkeep.consolidation_step(at(seen + 120)):
         pass
     assert len(memory.store.select(Summary)) == 28
     assert [fact.text for fact in memory.show("Ana").facts] == [
         "Ana is in the kitchen most mornings."
     ]
     switched_off = Memory(memory.store, replace(memory.settings, upkeep=False))
-    assert not switched_off.upkeep_step(at(seen + 120))
+    assert not switched_off.upkeep.consolidation_step(at(seen + 120))
 
 
 @pytest.mark.parametrize(

@@ -138,7 +138,7 @@ def test_alike_objects_merge_only_once_the_first_has_left(memory, world):
 
 
 def test_consolidation_merges_by_the_models_own_thresholds(memory, world, monkeypatch):
-    monkeypatch.setattr(type(memory.jobs), "learner", Mock())
+    monkeypatch.setattr(type(memory.write_path.jobs), "learner", Mock())
     people = [world.entity(n, "person") for n in range(2)]
     for person in people:
         gallery(world, person, "face", 0, memory.models.name("faces"))

@@ -70,7 +70,7 @@ def secrets_in(value):
 
 
 def readable(memory, asker, seconds=None):
-    snapshot = memory.recall(seconds and at(seconds), asker=asker).snapshot
+    snapshot = memory.reading.recall(seconds and at(seconds), asker=asker).snapshot
     return [snapshot.hit(record).text for record in snapshot.select(Utterance, Note, Fact, Summary)]
 
 
@@ -164,7 +164,7 @@ def test_an_unrelated_question_that_has_no_answer_has_no_notice(learnt):
 
 
 def test_no_operator_reveals_a_secret(learnt):
-    recall = learnt.recall(asker="Somebody Else")
+    recall = learnt.reading.recall(asker="Somebody Else")
     results = [recall.entities(), recall.count("objects"), recall.together("kitchen")]
     results += [recall.search(secret, 50, types="utterance,note,fact") for secret in SECRETS]
     for name in ("Ida", "Jon"):

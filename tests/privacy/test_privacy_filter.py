@@ -16,7 +16,7 @@ from tests.support.percepts import face, looks, speech, thing, vector, view
 
 
 def record(memory, *percepts):
-    recorder = Recorder(memory, "live")
+    recorder = Recorder(memory.write_path, "live")
     for item in percepts:
         for percept in item if isinstance(item, list) else [item]:
             recorder.add(percept)
@@ -34,7 +34,7 @@ def keyframe_times(memory):
 
 def test_a_pause_from_another_process_keeps_out_even_what_arrives_late(open_memory, robomem):
     memory = open_memory()
-    recorder = Recorder(memory, "live")
+    recorder = Recorder(memory.write_path, "live")
     recorder.add(view(0, faces=[face("ana", 0)]))
     assert robomem("pause").lines[0]["paused"]
     made_ns = to_ns(now())
@@ -110,7 +110,7 @@ def test_only_the_enrolled_are_known_and_no_picture_shows_another(open_memory):
     gallery_samples = [
         GallerySample(kind, vector(kind, "ana"), 0.9, at()) for kind in ("face", "voice")
     ]
-    ana = enrol(memory.store, memory.galleries, "Ana", gallery_samples, new=False)
+    ana = enrol(memory.store, memory.write_path.galleries, "Ana", gallery_samples, new=False)
     others = [
         view(t, faces=[face("met", t, 2), face("new", t, 3, left=200)], scene="hall")
         for t in looks(100, 104)
@@ -192,21 +192,21 @@ def test_what_is_dated_in_any_past_pause_is_left_out(open_memory):
     assert "left out 1" in ingest_lines(memory, *lines).warnings[0]
     with pytest.raises(BadInput, match="paused"):
         memory.remember("Secret.", at=at(15))
-    Recorder(memory, "file", is_live=False).add(speech("bo", 18, "Secret."))
+    Recorder(memory.write_path, "file", is_live=False).add(speech("bo", 18, "Secret."))
     assert texts(memory) == ["Open."]
 
 
 def test_what_waited_from_before_a_pause_is_stored_during_it(open_memory):
     memory, made_ns = open_memory(), to_ns(now()) - 10**6
     memory.pause()
-    Recorder(memory, "live").add(speech("ana", 0, "Open."), made_ns)
+    Recorder(memory.write_path, "live").add(speech("ana", 0, "Open."), made_ns)
     assert texts(memory) == ["Open."]
 
 
 def test_no_sighting_spans_a_pause_in_which_nothing_arrived(open_memory):
     memory = open_memory()
     pause(memory, 0.2, 0.8)
-    recorder = Recorder(memory, "live")
+    recorder = Recorder(memory.write_path, "live")
     for seconds in (0, 1):
         recorder.add(view(seconds, faces=[face("ana", seconds)]), to_ns(at(seconds)))
     recorder.finish()
@@ -225,11 +225,11 @@ def test_a_place_that_was_entered_by_word_is_still_private_after_a_restart(open_
 def test_speech_before_a_recordings_first_pose_is_judged_by_that_pose(open_memory):
     memory = open_memory()
     memory.add_place("sauna", centre=(10, 0), radius_m=2, private=True)
-    recorder = Recorder(memory, "file", is_live=False)
+    recorder = Recorder(memory.write_path, "file", is_live=False)
     recorder.add(view(6, robot_xy=(10, 0)))
     recorder.add(speech("bo", 0, "Secret."))
     assert (texts(memory), recorder.privacy_filter.unplaced) == ([], 0)
-    without_poses = Recorder(memory, "other file", is_live=False)
+    without_poses = Recorder(memory.write_path, "other file", is_live=False)
     without_poses.add(speech("bo", 50, "Open."))
     assert (texts(memory), without_poses.privacy_filter.unplaced) == (["Open."], 1)
 

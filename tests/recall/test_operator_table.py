@@ -69,7 +69,7 @@ def front_ends(memory, capsys):
 
     def model(operator, given):
         assert given.keys() <= tools.model_tool(operator).schema["properties"].keys()
-        assert tools.run(Call(operator.name, given), memory.recall()).error is None
+        assert tools.run(Call(operator.name, given), memory.reading.recall()).error is None
 
     return {each.__name__: each for each in (python, command, mcp, ros, model)}
 

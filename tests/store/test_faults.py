@@ -20,7 +20,7 @@ from tests.support.percepts import face, view
 def memory(open_memory):
     memory = open_memory()
     ingest_lines(memory, said(0, "Ana", "Tea for me."), said(1, "Zelmira", "Gnus moo."))
-    Recorder(memory, "live").add(view(99, faces=[face("cy", 99)]))
+    Recorder(memory.write_path, "live").add(view(99, faces=[face("cy", 99)]))
     return memory
 
 
@@ -111,7 +111,7 @@ def test_the_folder_is_its_owners_alone(tmp_path, open_memory):
     for name in ("memory", "home"):
         memory = open_memory(name)
         ingest_lines(memory, said(0, "Ana", "Tea."))
-        Recorder(memory, "live").add(view(99))
+        Recorder(memory.write_path, "live").add(view(99))
     memory.backup(tmp_path / "copy")
     paths = [p for name in ("memory", "home", "copy") for p in (tmp_path / name).glob("**/")]
     paths += [file for folder in paths for file in folder.iterdir()]
@@ -135,7 +135,7 @@ def test_a_newer_format_is_refused_untouched_with_the_log_of_a_crash(memory, tmp
 
 
 def test_a_commit_that_fails_leaves_nothing_in_the_recorder(memory):
-    recorder, percept = Recorder(memory, "again"), view(500, faces=[face("dee", 500)])
+    recorder, percept = Recorder(memory.write_path, "again"), view(500, faces=[face("dee", 500)])
     with pytest.raises(OSError, match="full"), memory.store.transaction():
         recorder.add(percept)
         raise OSError("the disk is full")

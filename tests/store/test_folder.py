@@ -34,7 +34,7 @@ HARMS = {
 def test_a_lost_database_is_refused_as_damaged_and_left_as_it_is(open_memory, robomem, harm):
     memory = open_memory()
     ingest_lines(memory, said(0, "Ana", "Tea for me."))
-    Recorder(memory, "live").add(view(99))
+    Recorder(memory.write_path, "live").add(view(99))
     memory.close()
     folder = memory.store.folder
     HARMS[harm](folder / "memory.sqlite")

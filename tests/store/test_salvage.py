@@ -32,7 +32,7 @@ def source(open_memory):
     memory = open_memory("source")
     talk = [said(n, ("Ana", "Bo")[n % 2], f"Parcel {n} has come.") for n in range(60)]
     ingest_lines(memory, *talk, *ZELMIRA, said(70, "Ana", "Kiwi " * 1900))
-    recorder = Recorder(memory, "live")
+    recorder = Recorder(memory.write_path, "live")
     recorder.add(view(9000, faces=[face("cy", 9000)]))
     recorder.finish()
     memory.forget("Zelmira")

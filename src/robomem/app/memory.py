@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
-from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -554,33 +553,6 @@ class Memory(ReadOperators):
     def check(self) -> reports.CheckSummary:
         """Read the whole memory without changing it, and return counts and any damage."""
         return self.transferring.check()
-
-    def __getattr__(self, name: str) -> Any:
-        """Forward the internal names whose callers do not use the parts yet."""
-        if name not in _MOVED:
-            raise AttributeError(name)
-        return attrgetter(_MOVED[name])(self)
-
-    @property
-    def is_in_private_place(self) -> Callable[[], bool] | None:
-        return self.reading.is_in_private_place
-
-    @is_in_private_place.setter
-    def is_in_private_place(self, check: Callable[[], bool] | None) -> None:
-        self.reading.is_in_private_place = check
-
-
-_MOVED = {
-    "upkeep_step": "upkeep.consolidation_step",
-    "pinned_models": "models.pinned",
-    "expire_strangers": "erasing.expire_strangers",
-    **{n: f"live.{n}" for n in ("recorder", "cpu_budget")},
-    **{n: f"reading.{n}" for n in ("recall", "run_operator", "local_entities", "sensitivity")},
-    **{
-        n: f"write_path.{n}"
-        for n in ("indexer", "galleries", "disk_guard", "jobs", "refuse_if_paused")
-    },
-}
 
 
 def _with_stored_defaults(settings: Settings, store: Store) -> Settings:

@@ -14,14 +14,14 @@ _MAX_FILE_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
-class Question:
+class BatchQuestion:
     id: str | int | None
     text: str
     at: datetime | None = None
     asker: str | None = None
 
 
-def read_questions(path: Path, zone: tzinfo) -> list[Question]:
+def read_questions(path: Path, zone: tzinfo) -> list[BatchQuestion]:
     """Return the file's questions. A bad line raises `BadInput` before any is answered."""
     questions = []
     for number, fields in read_json_lines(path, _MAX_FILE_BYTES):
@@ -34,7 +34,7 @@ def read_questions(path: Path, zone: tzinfo) -> list[Question]:
     return questions
 
 
-def _question(fields: dict[str, Any], zone: tzinfo) -> Question:
+def _question(fields: dict[str, Any], zone: tzinfo) -> BatchQuestion:
     for key in ("question", "asker"):
         if isinstance(fields.get(key), str):
             fields[key] = visible_text(fields[key])
@@ -43,7 +43,7 @@ def _question(fields: dict[str, Any], zone: tzinfo) -> Question:
     question_id, asker = fields.get("id"), fields.get("asker")
     if isinstance(question_id, list | dict):
         raise BadInput('"id" must be text or a number')
-    return Question(
+    return BatchQuestion(
         id=question_id,
         text=checked_text(fields["question"], "question"),
         at=instant(fields.get("at"), zone),

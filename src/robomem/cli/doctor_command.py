@@ -10,7 +10,7 @@ from robomem.cli.common import Commands, add_command, print_json, printable, set
 from robomem.records.errors import BadInput
 
 if TYPE_CHECKING:
-    from robomem.app.doctor.finding import Finding
+    from robomem.app.doctor.finding import DoctorFinding
 
 PARTS = ("store", "models", "neo4j", "endpoint", "ros")
 _MAX_LISTEN_S = 600
@@ -46,7 +46,7 @@ def _doctor(arguments: argparse.Namespace) -> int:
     return int(is_broken)
 
 
-def _findings(part: str, arguments: argparse.Namespace) -> Iterable["Finding"]:
+def _findings(part: str, arguments: argparse.Namespace) -> Iterable["DoctorFinding"]:
     from robomem.app.doctor import model_checks, server_checks, store_checks
     from robomem.app.settings import default_memory_folder
 
@@ -66,14 +66,14 @@ def _findings(part: str, arguments: argparse.Namespace) -> Iterable["Finding"]:
     return _ros_findings(arguments)
 
 
-def _ros_findings(arguments: argparse.Namespace) -> Iterable["Finding"]:
-    from robomem.app.doctor.finding import Finding
+def _ros_findings(arguments: argparse.Namespace) -> Iterable["DoctorFinding"]:
+    from robomem.app.doctor.finding import DoctorFinding
     from robomem.cli.remote_memory import SOURCE_ROS
 
     if importlib.util.find_spec("rclpy") is None:
-        return [Finding("rclpy", "skipped", "this Python has no ROS", SOURCE_ROS)]
+        return [DoctorFinding("rclpy", "skipped", "this Python has no ROS", SOURCE_ROS)]
     try:
         from robomem.ros.doctor import check_topics
     except ImportError as error:
-        return [Finding("rclpy", "broken", str(error).strip().splitlines()[0], SOURCE_ROS)]
+        return [DoctorFinding("rclpy", "broken", str(error).strip().splitlines()[0], SOURCE_ROS)]
     return check_topics(arguments.namespace, arguments.listen)

@@ -21,7 +21,7 @@ from robomem.records.errors import BadInput, DeadlineExceeded
 
 if TYPE_CHECKING:
     from robomem.app.memory import Memory
-    from robomem.app.question_batch import Question
+    from robomem.app.question_batch import BatchQuestion
     from robomem.cli.remote_memory import RemoteMemory
 
 #: The operator whose text may also come from a file of questions.
@@ -100,13 +100,15 @@ def _add_text_or_batch(parser: argparse.ArgumentParser, meaning: str) -> None:
     )
 
 
-def _questions(memory: "Memory | RemoteMemory", arguments: argparse.Namespace) -> list["Question"]:
-    from robomem.app.question_batch import Question, read_questions
+def _questions(
+    memory: "Memory | RemoteMemory", arguments: argparse.Namespace
+) -> list["BatchQuestion"]:
+    from robomem.app.question_batch import BatchQuestion, read_questions
 
     if bool(arguments.text) == (arguments.batch is not None):
         raise BadInput("give either TEXT or --batch FILE")
     if arguments.text:
-        return [Question(None, " ".join(arguments.text))]
+        return [BatchQuestion(None, " ".join(arguments.text))]
     return read_questions(arguments.batch, memory.settings.zone)
 
 

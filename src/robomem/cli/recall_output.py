@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import tzinfo
 from typing import Any
 
-from robomem.app.question_batch import Question
+from robomem.app.question_batch import BatchQuestion
 from robomem.cli.common import print_table, printable, show_time
 from robomem.recall.whereabouts import described
 from robomem.records.answers import Answer, Candidate, EntitySummary, Hit
@@ -22,7 +22,7 @@ def _print_history(history: History, zone: tzinfo) -> None:
         print("  Nothing is on record.")
 
 
-def print_question(question: Question, in_batch: bool) -> None:
+def print_question(question: BatchQuestion, in_batch: bool) -> None:
     if in_batch:
         label = "" if question.id is None else f"[{question.id}] "
         print(f"\n{printable(label + question.text)}")

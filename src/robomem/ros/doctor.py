@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 
-from robomem.app.doctor.finding import Finding, State
+from robomem.app.doctor.finding import DoctorFinding, State
 from robomem.ros import topics
 from robomem.ros.client import Client
 
@@ -23,7 +23,7 @@ _SENSORS = ("/Image", "/CompressedImage", "/Audio", "/AudioData", "/AudioStamped
 _MAX_LISTED_SENSORS = 8
 
 
-def check_topics(namespace: str, listen_s: float) -> list[Finding]:
+def check_topics(namespace: str, listen_s: float) -> list[DoctorFinding]:
     """Listen to the nodes' statuses for up to `listen_s` seconds, and return the findings."""
     with Client(namespace) as client:
         collector = _StatusCollector(client.node)
@@ -45,26 +45,26 @@ class _StatusCollector:
     def has_heard_all(self) -> bool:
         return all(role in self._states and role in self._diagnostics for role in _ROLES)
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[DoctorFinding]:
         if not self._states:
             yield self._no_nodes_finding()
             return
         for role, (state, loss) in _ROLES.items():
             if role not in self._states:
                 remedy = f"read its log, and start it: ros2 run robomem {role}"
-                yield Finding(role, state, f"the node is not running, so {loss}", remedy)
+                yield DoctorFinding(role, state, f"the node is not running, so {loss}", remedy)
             elif self._states[role] != "ready":
                 name = f"{self._node.get_namespace().rstrip('/')}/{role}"
                 remedy = (
                     f"wait for its models; or ros2 lifecycle set {name} configure, then activate"
                 )
-                yield Finding(role, "warning", f"the node is {self._states[role]}", remedy)
+                yield DoctorFinding(role, "warning", f"the node is {self._states[role]}", remedy)
             else:
-                yield Finding(role, "ok", "the node is ready")
+                yield DoctorFinding(role, "ok", "the node is ready")
         for name, status in sorted(self._diagnostics.items()):
             yield from self._diagnostic_findings(name, status)
 
-    def _diagnostic_findings(self, name: str, status: DiagnosticStatus) -> Iterator[Finding]:
+    def _diagnostic_findings(self, name: str, status: DiagnosticStatus) -> Iterator[DoctorFinding]:
         node, _, topic = name.partition(": ")
         text = f"{topic}: {status.message.removeprefix(f'{topic} ')}" if topic else status.message
         if status.level != DiagnosticStatus.OK:
@@ -74,11 +74,11 @@ class _StatusCollector:
                 if topic
                 else "see docs/troubleshooting.md, and the node's log"
             )
-            yield Finding(node, state, text, remedy)
+            yield DoctorFinding(node, state, text, remedy)
         elif topic:
-            yield Finding(node, "ok", text)
+            yield DoctorFinding(node, "ok", text)
 
-    def _no_nodes_finding(self) -> Finding:
+    def _no_nodes_finding(self) -> DoctorFinding:
         suffix = f"/{topics.STATUS}"
         others = [
             name.removesuffix(suffix) or "/"
@@ -87,10 +87,12 @@ class _StatusCollector:
         ]
         text = f"no robomem node is heard in the namespace {self._node.get_namespace()}"
         if others:
-            return Finding("nodes", "warning", text, f"give --namespace {' or '.join(others)}")
+            return DoctorFinding(
+                "nodes", "warning", text, f"give --namespace {' or '.join(others)}"
+            )
         domain = self._node.context.get_domain_id()
         remedy = f"{_LAUNCH}; if they do run, check that their ROS_DOMAIN_ID is {domain}"
-        return Finding("nodes", "warning", text, remedy)
+        return DoctorFinding("nodes", "warning", text, remedy)
 
     def _remapping_advice(self) -> str:
         sensors = [

@@ -45,7 +45,7 @@ def ears(monkeypatch):
     """Collect the sounds that reach the hearing pipeline."""
     heard = []
     pipeline = SimpleNamespace(hear=lambda sound: heard.append(sound) or [], flush=list)
-    factory = SimpleNamespace(listener=lambda: pipeline)
+    factory = SimpleNamespace(hearing=lambda: pipeline)
     monkeypatch.setattr(hearing_node, "PipelineFactory", lambda *_: factory)
     return heard
 

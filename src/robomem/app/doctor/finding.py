@@ -7,7 +7,7 @@ import msgspec
 State = Literal["ok", "skipped", "warning", "broken"]
 
 
-class Finding(msgspec.Struct, frozen=True):
+class DoctorFinding(msgspec.Struct, frozen=True):
     subject: str
     state: State
     text: str

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from robomem.app.doctor.finding import Finding
+from robomem.app.doctor.finding import DoctorFinding
 from robomem.app.models import kept_models, library_for, pin_name, way_back
 from robomem.app.settings import Settings, listed
 from robomem.models.devices import devices_of
@@ -22,7 +22,7 @@ _UNUSED_ROLES = ("synthesis",)
 _USE_THE_GPU = "install onnxruntime-gpu in place of onnxruntime, as docs/deployment.md shows"
 
 
-def check_models(settings: Settings, store_meta: Mapping[str, Any]) -> Iterator[Finding]:
+def check_models(settings: Settings, store_meta: Mapping[str, Any]) -> Iterator[DoctorFinding]:
     """Check each role's model. Where `store_meta` pins an embedding model, check that one."""
     settings = replace(settings, model_set=settings.model_set or store_meta.get("model_set"))
     library = library_for(settings)
@@ -32,16 +32,20 @@ def check_models(settings: Settings, store_meta: Mapping[str, Any]) -> Iterator[
             own = settings.detector if role == "objects" else store_meta.get(pin_name(role))
             yield _check_model(settings, role, own or library.name_for(role), devices)
     if kept := kept_models(settings, store_meta.get):
-        yield Finding("model set", "warning", kept, way_back(settings))
+        yield DoctorFinding("model set", "warning", kept, way_back(settings))
     has_gpu = any(path.exists() for path in _GPU_FILES)
     if len(builds := _onnx_runtimes()) > 1:
         text = f"{' and '.join(builds)} are both installed, and one hides the other"
-        yield Finding("device", "warning", text, "uninstall onnxruntime, and reinstall the other")
+        yield DoctorFinding(
+            "device", "warning", text, "uninstall onnxruntime, and reinstall the other"
+        )
     elif has_gpu and settings.device == "auto" and devices == {"cpu"}:
-        yield Finding("device", "warning", "there is a GPU, but no model uses it", _USE_THE_GPU)
+        yield DoctorFinding(
+            "device", "warning", "there is a GPU, but no model uses it", _USE_THE_GPU
+        )
 
 
-def _check_model(settings: Settings, role: str, name: str, devices: set[str]) -> Finding:
+def _check_model(settings: Settings, role: str, name: str, devices: set[str]) -> DoctorFinding:
     # Each check gets a new library, so that only one model at a time is in RAM.
     library = library_for(settings)
     is_detector = role == "objects"
@@ -50,7 +54,7 @@ def _check_model(settings: Settings, role: str, name: str, devices: set[str]) ->
             path = Path(name).expanduser()
             if path.suffix.lower() == ".pt" and path.is_file():
                 text = f"{name} is not loaded, as its export may download"
-                return Finding(role, "skipped", text, "give an .onnx file to have it checked")
+                return DoctorFinding(role, "skipped", text, "give an .onnx file to have it checked")
         elif finding := _check_presence(settings, role, name):
             return finding
         classes = listed(settings.detector_classes) if is_detector else None
@@ -61,18 +65,20 @@ def _check_model(settings: Settings, role: str, name: str, devices: set[str]) ->
             model.embed_images([np.zeros((8, 8, 3), np.uint8)])
         found = devices_of(model)
     except RobomemError as error:
-        return Finding(role, "broken", str(error), _advice(settings, role))
+        return DoctorFinding(role, "broken", str(error), _advice(settings, role))
     devices.update(found)
-    return Finding(role, "ok", f"{name} runs on {' and '.join(found) or 'an unknown device'}")
+    return DoctorFinding(role, "ok", f"{name} runs on {' and '.join(found) or 'an unknown device'}")
 
 
-def _check_presence(settings: Settings, role: str, name: str) -> Finding | None:
+def _check_presence(settings: Settings, role: str, name: str) -> DoctorFinding | None:
     """Return a finding if a catalogue model lacks its extra or its files."""
     library = library_for(settings)
     entry = library.catalog.named(role, name)
     if entry.extra and not has_extra(entry.extra):
         text = f"{name} needs the {entry.extra} extra"
-        return Finding(role, "skipped", text, f"to use it, run {install_command(entry.extra)}")
+        return DoctorFinding(
+            role, "skipped", text, f"to use it, run {install_command(entry.extra)}"
+        )
     if library.status(role, name).present:
         return None
     text = f"{name} is not ready here; its first use fetches it"
@@ -80,7 +86,7 @@ def _check_presence(settings: Settings, role: str, name: str) -> Finding | None:
     if settings.fall_back and fall_back and library.status(role, fall_back.name).present:
         text += f", and if that fails, the permissive {fall_back.name} may take its place"
     fetch = f"robomem models --fetch {role} --model-set {entry.sets[0]}" if entry.sets else None
-    return Finding(role, "warning", text, f"while online, run {fetch or 'an ingest'}")
+    return DoctorFinding(role, "warning", text, f"while online, run {fetch or 'an ingest'}")
 
 
 def _advice(settings: Settings, role: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from robomem.app.doctor.finding import Finding
+from robomem.app.doctor.finding import DoctorFinding
 from robomem.app.settings import Settings
 from robomem.records.chat import Deadline
 from robomem.records.errors import RobomemError
@@ -15,10 +15,10 @@ _STUCK_S = 60
 _ENDPOINT_DEADLINE = Deadline(30.0)
 
 
-def check_neo4j(settings: Settings, health: Health | None) -> Iterator[Finding]:
+def check_neo4j(settings: Settings, health: Health | None) -> Iterator[DoctorFinding]:
     if not settings.neo4j_uri:
         mend = "to have the graph, set NEO4J_URI and NEO4J_PASSWORD"
-        yield Finding("server", "skipped", "none is set", mend)
+        yield DoctorFinding("server", "skipped", "none is set", mend)
         return
     from robomem.graph.connection import Connection
     from robomem.graph.health import read_graph_health
@@ -30,31 +30,31 @@ def check_neo4j(settings: Settings, health: Health | None) -> Iterator[Finding]:
             graph = read_graph_health(connection, health.meta if health else {})
     except RobomemError as error:
         mend = "start it (`docker compose up neo4j`), or correct the NEO4J_ variables"
-        yield Finding("server", "broken", str(error), mend)
+        yield DoctorFinding("server", "broken", str(error), mend)
     else:
         synced, text = graph.synced, f"version {graph.version} answers"
         if graph.is_too_old:
-            yield Finding("server", "broken", text, "upgrade it to 5.26 or later")
+            yield DoctorFinding("server", "broken", text, "upgrade it to 5.26 or later")
         else:
-            yield Finding("server", "ok", text)
+            yield DoctorFinding("server", "ok", text)
     if health is not None:
         yield _check_outbox(health.outbox, (now() - synced).total_seconds() if synced else None)
 
 
-def _check_outbox(waiting: int, silence_s: float | None) -> Finding:
+def _check_outbox(waiting: int, silence_s: float | None) -> DoctorFinding:
     text = f"{waiting} changes wait"
     if silence_s is not None:
         text += f"; the last was sent {max(silence_s, 0):.0f} s ago"
     if waiting and (silence_s is None or silence_s > _STUCK_S):
         mend = "run `robomem sync`, or start the memory node with the NEO4J_ variables set"
-        return Finding("outbox", "warning", text, mend)
-    return Finding("outbox", "ok", text)
+        return DoctorFinding("outbox", "warning", text, mend)
+    return DoctorFinding("outbox", "ok", text)
 
 
-def check_endpoint(settings: Settings) -> Iterator[Finding]:
+def check_endpoint(settings: Settings) -> Iterator[DoctorFinding]:
     if not settings.llm_url:
         mend = "to use one, set ROBOMEM_LLM_URL"
-        yield Finding("server", "skipped", "none is set, so answers are found on board", mend)
+        yield DoctorFinding("server", "skipped", "none is set, so answers are found on board", mend)
         return
     from robomem.models.endpoint import Endpoint
 
@@ -63,6 +63,6 @@ def check_endpoint(settings: Settings) -> Iterator[Finding]:
             form = endpoint.check(_ENDPOINT_DEADLINE)
     except RobomemError as error:
         mend = "start it, or correct ROBOMEM_LLM_URL, ROBOMEM_LLM_MODEL and ROBOMEM_LLM_KEY"
-        yield Finding("server", "broken", str(error), mend)
+        yield DoctorFinding("server", "broken", str(error), mend)
     else:
-        yield Finding("server", "ok", f"{endpoint.name} answers, by {form}")
+        yield DoctorFinding("server", "ok", f"{endpoint.name} answers, by {form}")

@@ -29,7 +29,7 @@ class PipelineFactory:
         cv2.setNumThreads(1)
         self._vision_by_camera: dict[str, VisionPipeline] = {}
 
-    def watcher(self, camera: str = "camera") -> VisionPipeline:
+    def vision(self, camera: str = "camera") -> VisionPipeline:
         if camera not in self._vision_by_camera:
             self._vision_by_camera[camera] = VisionPipeline(
                 self.models.get("objects"),
@@ -41,7 +41,7 @@ class PipelineFactory:
             )
         return self._vision_by_camera[camera]
 
-    def listener(self) -> HearingPipeline:
+    def hearing(self) -> HearingPipeline:
         voices = self.models.get("voices")
         pipeline = HearingPipeline(
             self.models.get("voice_activity"),
@@ -64,14 +64,14 @@ class Perceiver:
     @cached_property
     def _hearing(self) -> HearingPipeline:
         self._has_heard = True
-        return self._pipelines.listener()
+        return self._pipelines.hearing()
 
     def take(self, signal: Signal) -> Iterator[Percept | RobotPose]:
         if isinstance(signal, Sound):
             self._held.extend(self._hearing.hear(signal))
         elif not isinstance(signal, Frame):
             yield signal
-        elif view := self._pipelines.watcher(signal.camera).see(signal):
+        elif view := self._pipelines.vision(signal.camera).see(signal):
             yield view
         while self._held and self._held[0].end_ns + _SPEECH_HOLD_NS <= signal.stamp_ns:
             yield self._held.popleft()

@@ -33,7 +33,7 @@ _OVERRUN = timedelta(seconds=1)
 
 
 def note_ingested(store: Store, recording: Recording) -> None:
-    """Call this as an ingest completes, to tell its records from later ones of the same time."""
+    """Save the store's last key, to tell the recording's records from later ones of its time."""
     store.set_meta(f"last_key.{recording.id}", str(store.space.last_key()))
 
 
@@ -43,9 +43,9 @@ def note_dating(store: Store, recording: Recording, *, is_undated: bool) -> None
 
 
 def was_undated(store: Store, recording: Recording) -> bool:
-    """For a file that states no time: whether it was ingested without a start."""
+    """Return whether a file with no date of its own was ingested without a start time."""
     noted = store.meta(f"undated.{recording.id}")
-    # An export does not carry the note. People give whole seconds, and a clock does not.
+    # An imported recording lacks the flag. A typed time has whole seconds, and a clock's has not.
     return json.loads(noted) if noted else recording.time.microsecond != 0
 
 
@@ -90,7 +90,7 @@ def move_recording(store: Store, recording: Recording, start: datetime, zone: tz
         group_into_episodes(store, store.get_many(left_behind, Observation))
         _move_entities(store, moved, recording, shift)
         _move_facts(store, ids, shift, zone)
-        # Summaries of the old days lose what has moved. The next consolidation sums up the new.
+        # Recompute the old days' summaries. The next consolidation summarises the new days.
         summariser = Summariser(store, zone)
         if store.select(Summary, since=recording.time, until=recording.last_time, limit=1):
             for day in sorted({summariser.day_of(record.time) for record in records}):
@@ -152,18 +152,20 @@ def _move_facts(store: Store, ids: set[str], shift: timedelta, zone: tzinfo) -> 
         fact = store.get(fact_id, Fact)
         if fact is None or ids.isdisjoint(source.observation_id for source in fact.sources):
             continue
-        if _is_learnt_anew(store, fact, ids, zone):
+        if _must_be_relearnt(store, fact, ids, zone):
             _unlearn(store, fact)
             continue
         sources = [
             replace(source, time=source.time + shift) if source.observation_id in ids else source
             for source in fact.sources
         ]
-        if fact.id != told_fact_id(fact):  # A told fact's id follows from its first source.
+        # The id of a fact from speech depends on its first source, so that must stay first.
+        if fact.id != told_fact_id(fact):
             sources.sort(key=lambda source: source.time)
         times = [source.time for source in sources]
         checks = fact.checks
-        if fact.is_retracted:  # A retraction covers only the tellings before it.
+        # A retraction covers only earlier statements, so it must stay after the moved ones.
+        if fact.is_retracted:
             checks = tuple(
                 replace(check, time=max(check.time, *times)) if check.retracts else check
                 for check in checks
@@ -173,8 +175,8 @@ def _move_facts(store: Store, ids: set[str], shift: timedelta, zone: tzinfo) -> 
         store.jobs.add(job_kinds.REORDER, fact.id)
 
 
-def _is_learnt_anew(store: Store, fact: Fact, ids: set[str], zone: tzinfo) -> bool:
-    """Whether its text may hold the date that "tomorrow" stood for, and no correction is lost."""
+def _must_be_relearnt(store: Store, fact: Fact, ids: set[str], zone: tzinfo) -> bool:
+    """Return whether to learn the fact again: its text may hold a date, and nobody corrected it."""
     return (
         (fact.day is not None or str(fact.time.astimezone(zone).year) in fact.text)
         and all(source.observation_id in ids for source in fact.sources)

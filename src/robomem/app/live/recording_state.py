@@ -20,8 +20,8 @@ class RecordingState(NamedTuple):
 def recording_state(memory: Memory) -> RecordingState:
     """Return the state of recording. This is quick enough to call after every percept."""
     return RecordingState(
-        pending_jobs=memory.jobs.pending(QUICK_KINDS),
-        dropped_keyframes=memory.disk_guard.dropped_keyframes,
+        pending_jobs=memory.write_path.jobs.pending(QUICK_KINDS),
+        dropped_keyframes=memory.write_path.disk_guard.dropped_keyframes,
         paused=paused_since(memory.store) is not None,
     )
 

@@ -116,7 +116,7 @@ class HearingNode(BaseNode):
         super().stop()
 
     def work(self) -> None:
-        pipeline = PipelineFactory(self._settings, self._link.wait_for_models()).listener()
+        pipeline = PipelineFactory(self._settings, self._link.wait_for_models()).hearing()
         self.budget_link.report(CpuBudget(self._settings.cpu_budget))
         self.announce_ready()
         while not self.stopping.is_set() or self._sounds:

@@ -59,7 +59,7 @@ class MarkerPublisher:
 
 
 def _markers(memory: Memory) -> Iterator[Marker]:
-    for entity in memory.local_entities():
+    for entity in memory.reading.local_entities():
         entity_index, position = memory.store.entity_index, entity.position
         record = entity_index.get(entity.id)
         if record is None or position is None or position.map_id != memory.settings.map_id:

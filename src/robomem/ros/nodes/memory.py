@@ -123,10 +123,10 @@ class MemoryNode(BaseNode):
     def work(self) -> None:
         with ExitStack() as stack:
             memory = stack.enter_context(Memory.open(self._folder, self._settings))
-            recorder = stack.enter_context(memory.recorder("the memory node"))
+            recorder = stack.enter_context(memory.live.recorder("the memory node"))
             recorder.is_idle = lambda: not self._inbox
             self._deliveries = Deliveries(memory.store)
-            self._models = memory.pinned_models()
+            self._models = memory.models.pinned()
             self._calendar.resume_at_ns = simulation_resume_ns(memory)
             stack.callback(Worker("privacy rules", partial(self._publish_rules, memory)).stop)
             draw = partial(self._draw, memory)
@@ -134,7 +134,7 @@ class MemoryNode(BaseNode):
             if memory.settings.neo4j_uri:
                 measure = partial(self._measure, GraphLag(memory.store))
                 stack.callback(Worker("Neo4j lag", measure).stop)
-            self.budget_link.report(memory.cpu_budget)
+            self.budget_link.report(memory.live.cpu_budget)
             self.announce_ready()
             while not self._closed.is_set() or self._inbox:
                 item = self._inbox.take(timeout_s=0.2)

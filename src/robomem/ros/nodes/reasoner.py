@@ -68,7 +68,7 @@ class ReasonerNode(BaseNode):
             # The action is advertised only now, so a client that waits for it also waits for the
             # models.
             self.executor.create_task(self._open, memory)
-            self.budget_link.report(memory.cpu_budget)
+            self.budget_link.report(memory.live.cpu_budget)
             self.announce_ready()
             while not self.stopping.wait(_EVENT_PERIOD_S):
                 with self.skipping_errors("events"):
@@ -80,7 +80,7 @@ class ReasonerNode(BaseNode):
     def _open(self, memory: Memory) -> None:
         reads = ReadServices(memory, self._to_calendar)
         is_private = partial(self._private_places.is_inside, memory)
-        memory.is_in_private_place = is_private
+        memory.reading.is_in_private_place = is_private
         changes = ChangeServices(memory, self._to_calendar, self._allowed, is_private)
         for name, handler in (reads.handlers() | changes.handlers()).items():
             self._calls.offer(name, handler)

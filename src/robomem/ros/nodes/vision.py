@@ -190,11 +190,11 @@ class VisionNode(BaseNode):
     def _load_pipeline(self) -> VisionPipeline:
         pinned = self._link.wait_for_models()
         if not self._external:
-            return PipelineFactory(self._settings, pinned).watcher(self._camera)
+            return PipelineFactory(self._settings, pinned).vision(self._camera)
         models = ModelsWithoutDetector.like(self._settings, pinned)
         assert isinstance(models, ModelsWithoutDetector)
         models.detector = self._external_detector
-        return PipelineFactory(self._settings, models).watcher(self._camera)
+        return PipelineFactory(self._settings, models).vision(self._camera)
 
     def _process_image(
         self, pipeline: VisionPipeline, image: Any, received_ns: int, boxes: list[Box]
