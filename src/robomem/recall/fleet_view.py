@@ -33,7 +33,7 @@ _LOCAL_ID_PREFIXES = tuple(
 )
 
 
-class RemoteHistory(Protocol):
+class RemoteHistoryReader(Protocol):
     """The other robots' history. Each method may raise `GraphUnavailable`."""
 
     def select(self, scope: Scope, newest_first: bool, limit: int | None) -> list[Record]: ...
@@ -56,7 +56,7 @@ class FleetView:
     latest time are the local store's alone.
     """
 
-    def __init__(self, store: StoreReader, remote: RemoteHistory | None):
+    def __init__(self, store: StoreReader, remote: RemoteHistoryReader | None):
         self.local = store
         self._remote = remote
         self._fetched: dict[str, Record | None] = {}
@@ -194,7 +194,7 @@ class FleetView:
         admitted = {record.id for record in self._admit([record for record, _ in found])}
         return {record.id: cosine for record, cosine in found if record.id in admitted}
 
-    def _request(self, request: Callable[[RemoteHistory], list[T]]) -> list[T]:
+    def _request(self, request: Callable[[RemoteHistoryReader], list[T]]) -> list[T]:
         if self._remote is None:
             return []
         try:

@@ -23,7 +23,7 @@ from robomem.store.reader import StoreReader
 
 
 @dataclass(frozen=True)
-class _Statement:
+class _RetractedStatement:
     fact: Fact
     source: Source
 
@@ -63,7 +63,7 @@ class RetractionFilter:
         return not any(retracted < source.time <= self._at for source in fact.sources)
 
     @cached_property
-    def _statements(self) -> dict[str, list[_Statement]]:
+    def _statements(self) -> dict[str, list[_RetractedStatement]]:
         """The statements of retracted facts, by observation id.
 
         Derived facts, such as routines, are left out: the events behind them did happen.
@@ -72,7 +72,7 @@ class RetractionFilter:
         for fact in self._retracted.values():
             if not fact.sources or fact.time == fact.sources[0].time:
                 for source in fact.sources or (Source(i, fact.time) for i in fact.observation_ids):
-                    found[source.observation_id].append(_Statement(fact, source))
+                    found[source.observation_id].append(_RetractedStatement(fact, source))
         return dict(found)
 
     def _redact(self, record: Record) -> Record:
@@ -127,7 +127,7 @@ class RetractionFilter:
             return interval
         return interval._replace(spot=replace(interval.spot, text=self._cut(text, statements)))
 
-    def _original_text(self, statement: _Statement, summary: Summary) -> str | None:
+    def _original_text(self, statement: _RetractedStatement, summary: Summary) -> str | None:
         """Return the text that stated a fact. If it was summarised, find it there by its time."""
         source = statement.source
         if record := self._store.get(source.observation_id):
@@ -138,7 +138,7 @@ class RetractionFilter:
         words = self._claim(statement.fact, None).words
         return max(texts, key=lambda text: len(words & self._redactor.claim(text, ()).words))
 
-    def _cut(self, text: str, statements: Sequence[_Statement]) -> str:
+    def _cut(self, text: str, statements: Sequence[_RetractedStatement]) -> str:
         for statement in statements:
             fact, source = statement.fact, statement.source
             valid_claims = [
