@@ -160,9 +160,11 @@ class PlainWatcher:
 
 class PlainSenses(PipelineFactory):
     def vision(self, camera="camera"):
-        if camera not in self._watchers:
-            self._watchers[camera] = PlainWatcher(self.models, self._settings.min_object_score)
-        return self._watchers[camera]
+        if camera not in self._vision_by_camera:
+            self._vision_by_camera[camera] = PlainWatcher(
+                self.models, self._settings.min_object_score
+            )
+        return self._vision_by_camera[camera]
 
 
 class PlainPipeline(Pipeline):

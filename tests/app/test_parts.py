@@ -6,7 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from robomem import BadInput, Memory, Settings
+from robomem import BadInput, GraphUnavailable, Memory, Settings
 from robomem.app.models import Models
 from robomem.app.parts.corrections import Corrections
 from robomem.app.parts.erasing import Erasing
@@ -59,6 +59,18 @@ def test_reading_sees_what_was_remembered_until_it_is_erased(write_path):
         assert reading.recall().search("ladder")[0].text == "The ladder is wet."
         Erasing(write_path, fleet).forget_between(at(0), at(20))
         assert reading.recall().search("ladder") == []
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_an_erasure_is_sent_even_if_fetching_failed(write_path, monkeypatch, dry_run):
+    sync = Mock(**{"catch_up.side_effect": GraphUnavailable("down")})
+    monkeypatch.setattr("robomem.app.parts.fleet.graph_sync", lambda *_: sync)
+    settings = Settings(neo4j_uri="bolt://never-contacted.invalid")
+    fleet = FleetLink(WritePath(write_path.store, settings, write_path.models))
+    with fleet.syncing_erasure(dry_run):
+        sync.erase_locally()
+    sent = [] if dry_run else ["flush"]
+    assert [call[0] for call in sync.method_calls] == ["catch_up", "erase_locally", *sent, "close"]
 
 
 def test_idle_upkeep_expires_strangers_in_batches(write_path):
