@@ -1,6 +1,5 @@
 """Keeps private percepts out of the store. The sensing nodes apply `SensorFilter` before this."""
 
-import logging
 from collections import deque
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -12,15 +11,14 @@ from robomem.memory.galleries import Galleries
 from robomem.memory.places.place_names import taught_name
 from robomem.privacy.private_views import without_private_parts
 from robomem.records.erasures import Erasure, is_person
+from robomem.records.errors import BadInput
 from robomem.records.geometry import Pose
 from robomem.records.percepts import Percept, SpeechPercept, ViewPercept
-from robomem.records.privacy_rules import PrivacyRules
+from robomem.records.privacy_rules import PrivacyRules, missing_outlines_message
 from robomem.records.signals import RobotPose
 from robomem.records.times import EPOCH, from_ns, now, to_ns
 from robomem.store.privacy_rules import read_rules
 from robomem.store.store import Store
-
-log = logging.getLogger(__name__)
 
 #: Poses come about twice a second, so the robot may cross a border this long before it is known.
 _BORDER = timedelta(seconds=1)
@@ -53,7 +51,6 @@ class PrivacyFilter:
         self._last_made_ns: int | None = None
         #: How many percepts were let through with no pose to compare with the private outlines.
         self.unplaced = 0
-        self._warned_map_ids: set[str] = set()
 
     def admit(
         self,
@@ -67,8 +64,10 @@ class PrivacyFilter:
         start, end = from_ns(item.stamp_ns), from_ns(end_ns)
         pose = _pose_of(item)
         if pose is not None and rules.can_judge(pose.position):
-            self._warn_if_on_another_map(rules, pose.map_id)
-            self._follow(rules.is_inside(pose.position), start)
+            may_be_inside = rules.lacks_outlines(pose.map_id)
+            if may_be_inside and not self._is_live:  # A file can be ingested again later.
+                raise BadInput(missing_outlines_message(pose.map_id))
+            self._follow(may_be_inside or rules.is_inside(pose.position), start)
         else:
             pose = None
         # Live stamps may be on another clock than the wall's, as with a played bag.
@@ -100,16 +99,6 @@ class PrivacyFilter:
     def lose_pose(self) -> None:
         """Reset the state after a gap in the poses, during which the robot may have left."""
         self._is_inside = False
-
-    def _warn_if_on_another_map(self, rules: PrivacyRules, map_id: str) -> None:
-        """Warn once if private places are drawn, but none on this map, as after a new `map_id`."""
-        if rules.regions and not rules.frames_on(map_id) and map_id not in self._warned_map_ids:
-            self._warned_map_ids.add(map_id)
-            log.warning(
-                "the private places are drawn on other maps, and keep nothing out on the map %r;"
-                " if it shows the same rooms, draw them again or run `robomem map align`",
-                map_id,
-            )
 
     def _follow(self, is_inside: bool, time: datetime) -> None:
         was_inside, self._is_inside = self._is_inside, is_inside

@@ -25,6 +25,8 @@ class Refusal(Enum):
     PRIVATE = auto()
     #: A private place is drawn on the map, and nothing says where on it the robot was.
     NO_POSE = auto()
+    #: The private places are drawn only on other maps.
+    NO_OUTLINES = auto()
     #: Poses may still arrive, so ask again later.
     NOT_YET = auto()
 
@@ -63,6 +65,8 @@ class SensorFilter:
         stamps = _stamps(percept)
         if rules.is_paused(*sensed.wall) or rules.is_paused(*stamps):
             return Refusal.PRIVATE
+        if rules.lacks_outlines(map_id):
+            return Refusal.NO_OUTLINES
         rules = self._with_namings(rules)
         own = percept.viewpoint.pose if isinstance(percept, ViewPercept) else None
         if own is not None and rules.can_judge(own.position):

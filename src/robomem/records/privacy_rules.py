@@ -18,6 +18,14 @@ _REPORTED_PLACE_TIMEOUT_NS = 600 * NS_PER_S
 _LEADING_WORDS = re.compile(r"^\W*(?:(?:in|inside|at|the|an?|our|my|your)[\W_]+(?=\w))+")
 
 
+def missing_outlines_message(map_id: str) -> str:
+    """Say why nothing is recorded on a map that `lacks_outlines`, and how to mend that."""
+    return (
+        f"the private places are not drawn on the map {map_id!r}; draw them there with"
+        " `robomem place add`, or draw any other place if this map has no private ones"
+    )
+
+
 def place_key(name: str) -> str:
     """Normalise a place name by dropping its article, case, accents, spaces and punctuation.
 
@@ -38,6 +46,8 @@ class PrivacyRules(msgspec.Struct, frozen=True, kw_only=True):
     #: The time of each recent change of place, with True if the robot had no pose and was told that
     #: it had entered a private place.
     told_ns: tuple[tuple[int, bool], ...] = ()
+    #: The maps on which the user has drawn a place. Empty unless this robot has a private outline.
+    drawn_map_ids: frozenset[str] = frozenset()
 
     def is_paused(self, start_ns: int, end_ns: int) -> bool:
         """Return whether a pause overlaps this span."""
@@ -68,6 +78,14 @@ class PrivacyRules(msgspec.Struct, frozen=True, kw_only=True):
     def frames_on(self, map_id: str) -> list[str]:
         """Return the frames in which private places are drawn on this map."""
         return sorted({region.frame for region in self.regions if region.map_id == map_id})
+
+    def lacks_outlines(self, map_id: str) -> bool:
+        """Return whether this map may show private rooms that are drawn only on another map.
+
+        A rebuilt map cannot be told from another floor, so nothing is recorded on a new map until
+        the user has drawn a place on it.
+        """
+        return bool(self.drawn_map_ids) and map_id not in self.drawn_map_ids
 
     def can_judge(self, position: Position) -> bool:
         """Return False if the point's map has private places, but none in the point's frame."""

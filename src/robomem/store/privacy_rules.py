@@ -68,11 +68,23 @@ def read_rules(store: Store) -> PrivacyRules:
     ]
     ids = frozenset(member for each in marked + namesakes for member in entity_index.members(each))
     visits = store.select(Visit, newest_first=True, limit=_RECENT_VISITS) if ids else []
+    outlines = [(place, place.region) for place in places if place.region and ids]
+    own_maps = {
+        region.map_id
+        for place, region in outlines
+        if place.id in ids and place.origin == store.robot
+    }
+    drawn_maps = {
+        region.map_id
+        for place, region in (outlines if own_maps else ())
+        if place.id in ids or any(name.source == "user" for name in entity_index.names(place.id))
+    }
     return PrivacyRules(
         pauses_ns=tuple(pauses),
         place_ids=ids,
-        regions=tuple(place.region for place in places if place.region and place.id in ids),
+        regions=tuple(region for place, region in outlines if place.id in ids),
         names=names,
+        drawn_map_ids=frozenset(drawn_maps),
         told_ns=tuple(
             (to_ns(visit.time), visit.place_id in ids and visit.viewpoint.pose is None)
             for visit in visits

@@ -16,6 +16,8 @@ int64[] pause_ends_ns
 # The outlines of the private places, and their names in a normalised form.
 PrivateRegion[] regions
 string[] names
+# If this is not empty, nothing may be recorded on any other map, since it lacks the outlines.
+string[] drawn_map_ids
 # For a robot without localisation: the times at which it was told where it is, and whether each of
 # those places is private.
 int64[] told_at_ns

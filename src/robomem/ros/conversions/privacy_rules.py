@@ -32,6 +32,7 @@ def rules_message(announcement: RulesAnnouncement) -> msg.PrivacyRules:
             for region in rules.regions
         ],
         names=sorted(rules.names),
+        drawn_map_ids=sorted(rules.drawn_map_ids),
         told_at_ns=[at_ns for at_ns, _ in rules.told_ns],
         told_private=[is_private for _, is_private in rules.told_ns],
     )
@@ -57,5 +58,6 @@ def read_rules_message(
             for each in message.regions
         ),
         names=frozenset(message.names),
+        drawn_map_ids=frozenset(message.drawn_map_ids),
         told_ns=tuple(zip(message.told_at_ns, message.told_private, strict=True)),
     )

@@ -10,6 +10,7 @@ from robomem.app.live.queues import OverflowQueue
 from robomem.privacy.pose_history import STALE_NS, Span
 from robomem.privacy.sensor_filter import Refusal, Sensed, SensorFilter
 from robomem.records.percepts import Percept
+from robomem.records.privacy_rules import missing_outlines_message
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.percepts import read_speech
 from robomem.ros.transport.clocks import is_calendar
@@ -73,6 +74,9 @@ class PrivacyScreen:
                 self._node.count("withheld")
                 if verdict is Refusal.NO_POSE:
                     self._warn_of_no_pose(rules.frames_on(map_id))
+                elif verdict is Refusal.NO_OUTLINES:
+                    reason = missing_outlines_message(map_id)
+                    self._node.warn("privacy", f"leaving percepts out: {reason}")
 
     def overhear(self, message: msg.SpeechPercept) -> None:
         """Check another node's speech for the name of a private place. This is thread-safe."""
