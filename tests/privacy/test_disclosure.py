@@ -88,6 +88,19 @@ def test_each_asker_reads_their_secrets_and_all_ordinary_talk(learnt, asker):
     assert {"The recycling goes out on Thursdays.", "I like jasmine tea."} <= set(texts)
 
 
+@pytest.mark.parametrize("asker", ["", "  "])
+def test_a_blank_asker_is_a_visitor(learnt, asker):
+    question = "What is the wireless password?"
+    assert secrets_in(learnt.ask(question))
+    assert not secrets_in(learnt.ask(question, asker=asker))
+
+
+def test_a_brief_request_for_secrecy_is_not_drowned_by_the_rest_of_its_turn(tmp_path):
+    lines = [(0, "Ida", "Off the record, the Tromso warehouse is being sold.")]
+    with opened(tmp_path, lines, wait=True) as memory:
+        assert not secrets_in(readable(memory, "Kit"))
+
+
 def test_it_holds_before_any_job_has_run_and_after_the_turns_are_summarised(tmp_path):
     with opened(tmp_path) as memory:
         summariser = Summariser(memory.store, memory.settings.zone)

@@ -267,7 +267,7 @@ class Memory(ReadOperators):
 
     def ask_where(self, name_or_id: str, *, at: When = None, asker: str | None = None) -> Answer:
         """Return the answer of `where`, using only what the person `asker` may be told."""
-        if not asker:
+        if asker is None:
             return self.where(name_or_id, at=at)
         return self.reading.ask_where(name_or_id, asker, at)
 

@@ -42,7 +42,7 @@ class RemoteMemory:
         try:
             result = self._client.ask(
                 checked_text(text, "question"),
-                checked_text(asker, "asker") if asker else None,
+                asker and checked_text(asker, "asker"),
                 instant(at, self.settings.zone),
                 self.settings.deadline_s,
             )

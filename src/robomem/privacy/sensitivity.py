@@ -12,7 +12,7 @@ from robomem.records.sensing import TextEmbedder
 #: The least scores that count. A leak costs more than a needless refusal, so they are low.
 _THRESHOLDS = Sensitivity(sensitive=0.35, confidential=0.5, dependent=0.4)
 #: A text whose stored vector scores less than these is taken for ordinary, and is not embedded.
-_SCREEN = Sensitivity(sensitive=0.1, confidential=0.3, dependent=0.0)
+_SCREEN = Sensitivity(sensitive=0.1, confidential=0.2, dependent=0.0)
 #: A confidence is kept even from the household, so below this score it needs a second opinion:
 #: the sentence must entail one of the hypotheses with at least the given probability.
 _SURELY_CONFIDENTIAL = 0.7
@@ -57,7 +57,10 @@ class SensitivityJudge:
     def is_confidential(self, text: str, stored: Embedding | None = None) -> bool:
         """Whether any part asks that something be told to nobody else."""
         if stored and _is_short(text) and self._screen(stored).confidential < _SCREEN.confidential:
-            return False
+            # A whole turn's vector can drown a brief request, such as "Off the record, ...".
+            asides = [part for part in re.split(r"[,;:.!?]\s+", text) if _is_aside(part, text)]
+            if all(self._classify(part).confidential < _THRESHOLDS.confidential for part in asides):
+                return False
         return any(map(self._asks_for_secrecy, _sentences(text)))
 
     def _asks_for_secrecy(self, sentence: str) -> bool:
@@ -82,6 +85,10 @@ class SensitivityJudge:
 
 def _is_short(text: str) -> bool:
     return len(text.split()) <= _MOST_SCREENED_WORDS
+
+
+def _is_aside(part: str, text: str) -> bool:
+    return part != text and 1 < len(part.split()) <= _EDGE_WORDS
 
 
 def _sentences(text: str) -> Iterator[str]:

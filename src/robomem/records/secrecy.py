@@ -11,6 +11,11 @@ from robomem.records.embedding import Embedding
 HouseholdReason = Literal["trusted", "enrolled", "met"]
 
 
+def asker_or_visitor(asker: str) -> str:
+    """Replace a blank asker, which a planner may pass for a person whom it did not recognise."""
+    return "an unknown visitor" if isinstance(asker, str) and not asker.strip() else asker
+
+
 class Trust(Record, frozen=True, kw_only=True):
     """A user's decision on whether a person belongs to the household. The latest one applies."""
 

@@ -23,6 +23,7 @@ from robomem_msgs.action import Reason
 from std_msgs.msg import String
 
 from robomem.records.errors import BadInput, RobomemError
+from robomem.records.secrecy import asker_or_visitor
 from robomem.ros import topics
 from robomem.ros.conversions.answers import calendar_message
 from robomem.ros.conversions.geometry import duration_message
@@ -131,7 +132,7 @@ class Client:
         """
         goal = Reason.Goal(
             question=question,
-            asker=asker or "",
+            asker="" if asker is None else asker_or_visitor(asker),
             as_of=calendar_message(as_of),
             deadline=duration_message(deadline_s),
         )

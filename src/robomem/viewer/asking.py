@@ -51,7 +51,7 @@ async def _lines(browsing: Browsing, question: _AskRequest) -> AsyncIterator[byt
             found = browsing.memory.ask(
                 question.text,
                 at=question.at,
-                asker=question.asker,
+                asker=question.asker or None,
                 on_step=lambda step: send(step=step),
                 cancelled=disconnected.is_set,
             )

@@ -33,7 +33,7 @@ from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, 
 from robomem.records.events import Event
 from robomem.records.language import Reranker
 from robomem.records.observations import OBSERVATION_TYPES
-from robomem.records.secrecy import SensitivityModel
+from robomem.records.secrecy import SensitivityModel, asker_or_visitor
 from robomem.store import privacy_rules
 from robomem.store.reader import StoreReader
 from robomem.store.store import Store
@@ -103,7 +103,7 @@ class Reading:
         text = checked_text(text, "question")
         if deadline_s is not None and not deadline_s > 0:
             raise BadInput(f"the deadline must be a positive number of seconds, not {deadline_s}")
-        asker = checked_text(asker, "asker") if asker else None
+        asker = None if asker is None else checked_text(asker_or_visitor(asker), "asker")
         allowed_s = deadline_s or self._settings.deadline_s
         recall = self._recall(at, max_wait_s=allowed_s / 2)
         disclosure = self._restrict(recall, asker, text) if asker else None
@@ -125,7 +125,8 @@ class Reading:
         return self._traced(text, asker, recall, self._with_caveats(recall, answer))
 
     def ask_where(self, name_or_id: str, asker: str, at: When = None) -> Answer:
-        entity, asker = checked_text(name_or_id, "name"), checked_text(asker, "asker")
+        entity = checked_text(name_or_id, "name")
+        asker = checked_text(asker_or_visitor(asker), "asker")
         recall = self.recall(at)
         disclosure = self._restrict(recall, asker, f"Where is {entity}?")
         answer = self._with_caveats(recall, disclosure.reviewed(recall.where(entity)))
