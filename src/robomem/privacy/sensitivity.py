@@ -9,7 +9,7 @@ from robomem.records.language import EntailmentModel
 from robomem.records.secrecy import Sensitivity, SensitivityModel
 from robomem.records.sensing import TextEmbedder
 
-#: The least scores that count. A leak costs more than a needless refusal, so they are low.
+#: The minimum scores that count. They are low, as a leak costs more than a needless refusal.
 _THRESHOLDS = Sensitivity(sensitive=0.35, confidential=0.5, dependent=0.4)
 #: A text whose stored vector scores less than these is taken for ordinary, and is not embedded.
 _SCREEN = Sensitivity(sensitive=0.1, confidential=0.2, dependent=0.0)
@@ -21,9 +21,9 @@ _CONFIDENCE_HYPOTHESES = (
     "Someone should not be told.",
     "This is said in confidence.",
 )
-_LEAST_ENTAILMENT = 0.3
+_MIN_ENTAILMENT = 0.3
 #: One vector can miss a secret among more words than this.
-_MOST_SCREENED_WORDS = 40
+_MAX_SCREENED_WORDS = 40
 #: A long sentence is also read in overlapping windows of this many words.
 _WINDOW_WORDS = 16
 _EDGE_WORDS = 5
@@ -31,10 +31,10 @@ _CACHED_TEXTS = 16384
 
 
 class SensitivityJudge:
-    """Caches its verdicts, so share one between questions. The models load at first need.
+    """Classifies texts and caches the results, so share one judge between questions.
 
-    Methods raise `ModelUnavailable` if they cannot. `stored` is the text's vector in the search
-    index, if it has one, and only saves time.
+    The models load on first use, and methods raise `ModelUnavailable` if they cannot. `stored` is
+    the text's vector in the search index, if it has one, and only saves time.
     """
 
     def __init__(
@@ -49,13 +49,13 @@ class SensitivityJudge:
         self._screen = lru_cache(_CACHED_TEXTS)(lambda vector: classifier().screen(vector))
 
     def is_sensitive(self, text: str, stored: Embedding | None = None) -> bool:
-        """Whether any part is about a password, a code, someone's health or someone's money."""
+        """Return whether any part is about a password, a code, or someone's health or money."""
         if stored and _is_short(text) and self._screen(stored).sensitive < _SCREEN.sensitive:
             return False
         return any(self._classify(s).sensitive >= _THRESHOLDS.sensitive for s in _sentences(text))
 
     def is_confidential(self, text: str, stored: Embedding | None = None) -> bool:
-        """Whether any part asks that something be told to nobody else."""
+        """Return whether any part asks that something be told to nobody else."""
         if stored and _is_short(text) and self._screen(stored).confidential < _SCREEN.confidential:
             # A whole turn's vector can drown a brief request, such as "Off the record, ...".
             asides = [part for part in re.split(r"[,;:.!?]\s+", text) if _is_aside(part, text)]
@@ -67,24 +67,24 @@ class SensitivityJudge:
         score = max(self._classify(clause).confidential for clause in clauses(sentence))
         return score >= _SURELY_CONFIDENTIAL or (
             score >= _THRESHOLDS.confidential
-            and any(self._entails(sentence, h) >= _LEAST_ENTAILMENT for h in _CONFIDENCE_HYPOTHESES)
+            and any(self._entails(sentence, h) >= _MIN_ENTAILMENT for h in _CONFIDENCE_HYPOTHESES)
         )
 
     def signals_secret(self, text: str) -> bool:
-        """Whether the text can make a neighbouring turn secret."""
+        """Return whether the text can make a neighbouring turn secret."""
         return self.is_sensitive(text) or self.is_confidential(text)
 
     def is_dependent(self, text: str) -> bool:
-        """Whether its subject is in a neighbouring turn."""
+        """Return whether the text depends on a neighbouring turn for its topic."""
         return self._classify(text).dependent >= _THRESHOLDS.dependent
 
     def similarity(self, one: str, other: str) -> float:
-        """The cosine of the two texts' vectors."""
+        """Return the cosine similarity of the two texts' embeddings."""
         return self._embed(one).cosine(self._embed(other))
 
 
 def _is_short(text: str) -> bool:
-    return len(text.split()) <= _MOST_SCREENED_WORDS
+    return len(text.split()) <= _MAX_SCREENED_WORDS
 
 
 def _is_aside(part: str, text: str) -> bool:
@@ -92,7 +92,7 @@ def _is_aside(part: str, text: str) -> bool:
 
 
 def _sentences(text: str) -> Iterator[str]:
-    """The sentences, and windows of the long ones, so that no secret is diluted."""
+    """Yield the sentences, and windows of the long ones, so that no secret is diluted."""
     for sentence in filter(None, re.split(r"(?<=[.!?])\s+", text.strip())):
         yield sentence
         words = sentence.split()
@@ -102,7 +102,9 @@ def _sentences(text: str) -> Iterator[str]:
 
 
 def clauses(text: str) -> Iterator[str]:
-    """The sentences, their clauses, and their first and last words, as commas may be missing."""
+    """Yield the sentences, their clauses, and their first and last words, as commas may
+    be missing.
+    """
     for sentence in _sentences(text):
         yield sentence
         yield from (part for part in re.split(r"[,;:]\s+", sentence) if " " in part)
