@@ -1,8 +1,8 @@
 """Scores the on-board policy on question sets, and prints what each of its parts adds.
 
 A scenario is a folder with `observations.jsonl` and `questions.jsonl`. By default those in
-`$ROBOMEM_DATA/scenarios` and ours in `benchmarks/questions` are scored. The exit status is 1
-if a target is missed.
+`$ROBOMEM_DATA/scenarios`, `benchmarks/questions` and `benchmarks/held_out` are scored. The exit
+status is 1 if a target is missed.
 """
 
 import argparse
@@ -25,6 +25,8 @@ from robomem.reasoning.onboard.policy import OnboardPolicy
 
 ROOT = Path(__file__).resolve().parent.parent
 MOST_WORDS = 30
+#: Written without sight of the code. Reading their failures would spoil that, so none is listed.
+HELD_OUT = ROOT / "benchmarks" / "held_out"
 #: These meet every target. Any other needs only `LEAST_RIGHT_ELSEWHERE`.
 REFERENCE = ("household", "office")
 LEAST_RIGHT, LEAST_RIGHT_ELSEWHERE, LEAST_CITING, LEAST_UNANSWERABLE = 0.8, 0.6, 0.9, 7 / 8
@@ -167,7 +169,7 @@ def score(folder: Path, show_wrong: bool, ablate: bool) -> list[str]:
             )
         memory.learn()
         scored = run(ask, questions)
-        report(folder.name, scored, show_wrong)
+        report(folder.name, scored, show_wrong and folder.resolve().parent != HELD_OUT)
         if ablate:
             ablations.update((name, run(asking, questions)) for name, asking in variants(memory))
         for name, results in ablations.items():
@@ -182,9 +184,9 @@ def main() -> None:
     parser.add_argument("--wrong", action="store_true", help="list the wrong answers")
     parser.add_argument("--ablate", action="store_true", help="also score with each part removed")
     arguments = parser.parse_args()
-    ours = (ROOT / "benchmarks" / "questions").glob("*/")
+    parents = data / "scenarios", ROOT / "benchmarks" / "questions", HELD_OUT
     missed = []
-    for folder in arguments.folders or [*sorted((data / "scenarios").glob("*/")), *sorted(ours)]:
+    for folder in arguments.folders or [each for p in parents for each in sorted(p.glob("*/"))]:
         missed += score(folder, arguments.wrong, arguments.ablate)
     sys.exit("\n".join(missed) or 0)
 
