@@ -61,7 +61,7 @@ MODELS = {
 def stand_in(patch=setattr):
     patch(Models, "get", lambda _, role: MODELS[role])
     patch(Models, "name", lambda _, role: role)
-    patch(PipelineFactory, "listener", lambda _: Ears())
+    patch(PipelineFactory, "hearing", lambda _: Ears())
     patch(Jobs, "run_some", lambda *_: 0)
 
 

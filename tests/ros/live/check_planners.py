@@ -232,7 +232,9 @@ class TestOneReasoner:
             gallery_samples, "embed_recording", lambda s, *_: seen.update(sound=s) or []
         )
         monkeypatch.setattr("robomem.memory.people.enrolment._recognised", lambda *_: [])
-        monkeypatch.setattr("robomem.memory.galleries.Galleries.offer", lambda *_, **__: None)
+        monkeypatch.setattr(
+            "robomem.memory.galleries.Galleries.add_if_useful", lambda *_, **__: None
+        )
         assert client.enroll("Fay", images=[picture()]).name == "Fay"
         assert seen["rgb"][0, 0].tolist() == [3, 2, 1]
         silent = refusal(lambda: client.enroll("Fay", audio=[sound()] * 2), Error.BAD_REQUEST)
