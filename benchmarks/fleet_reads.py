@@ -22,7 +22,7 @@ import psutil
 from robomem import Memory, Settings
 from robomem.app.models import Models
 from robomem.app.question_batch import read_questions
-from robomem.graph.history import RemoteHistory
+from robomem.graph.remote_history import RemoteHistory
 from tests.support.fleets import observe, said, seen
 from tests.support.memories import BagOfWords
 from tests.support.neo4j_server import Neo4jServer

@@ -23,7 +23,7 @@ import psutil
 
 from robomem import Memory, Settings
 from robomem.graph.connection import Connection
-from robomem.graph.history import RemoteHistory
+from robomem.graph.remote_history import RemoteHistory
 from robomem.records.embedding import Embedding
 from robomem.records.observations import OBSERVATION_TYPES, Absence, Note, Sighting, Utterance
 from robomem.records.sharing import Peer, RobotProfile

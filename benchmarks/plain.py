@@ -23,10 +23,10 @@ from robomem.perception.vision.measuring import colour_name, locate
 from robomem.perception.vision.screens import ScreenFilter
 from robomem.perception.vision.tracking import Tracker
 from robomem.records.boxes import grown, pixels
-from robomem.records.hearing import TimedWord
 from robomem.records.images import encode_depth, encode_jpeg, shrink
+from robomem.records.perception_models import Box
 from robomem.records.percepts import SeenFace, SeenObject, ViewPercept
-from robomem.records.sensing import Box
+from robomem.records.speech_models import TimedWord
 
 RATE_HZ = 5
 _DINO_SIDE_PX = 224

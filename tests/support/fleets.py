@@ -76,7 +76,7 @@ class Fleet(ExitStack):
             "deadline_s": 600.0,
         }
         memory = Memory.open(self._folder / (folder or name), Settings(**given | settings))
-        memory.store.keep_meta("model.text", BagOfWords.name)
+        memory.store.setdefault_meta("model.text", BagOfWords.name)
         self.links[memory] = link
         return self.enter_context(memory)
 

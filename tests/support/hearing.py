@@ -4,8 +4,8 @@ import numpy as np
 
 from robomem.perception.hearing.pipeline import HearingPipeline
 from robomem.records.embedding import Embedding, Thresholds
-from robomem.records.hearing import TimedWord
 from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.speech_models import TimedWord
 from robomem.records.times import NS_PER_S
 
 PITCH_HZ = {"low": 250, "high": 1000}
@@ -71,7 +71,7 @@ class ToneTranscriber:
         ]
 
 
-def tone_listener(transcriber=None):
+def tone_pipeline(transcriber=None):
     transcriber = transcriber or ToneTranscriber()
     return HearingPipeline(ToneDetector(), transcriber, ToneVoices(), Thresholds(0.6, 0.5))
 

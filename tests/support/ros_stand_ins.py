@@ -7,8 +7,8 @@ import numpy as np
 from robomem.app.background.jobs import Jobs
 from robomem.app.ingestion.pipelines import PipelineFactory
 from robomem.app.models import Models
+from robomem.records.perception_models import Box
 from robomem.records.percepts import SpeechPercept
-from robomem.records.sensing import Box
 from tests.support.memories import BagOfWords
 from tests.support.percepts import vector
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from msgspec.structs import replace
 
-from robomem.graph import feed, history
+from robomem.graph import feed, remote_history
 from robomem.graph import sync as sync_module
 from robomem.records.entities import Link, Sample
 from robomem.records.episodes import Episode, Evidence
@@ -104,14 +104,16 @@ def test_search_by_meaning_is_not_crowded_out(fleet, monkeypatch):
     observe(a, *(seen(n, "red kettle", "kitchen") for n in range(60)), noted(99, "red barn"))
     a.sync()
     fleet.graph.query("CALL db.awaitIndexes(120)")
-    monkeypatch.setattr(history, "_OVERFETCH", 1)
+    monkeypatch.setattr(remote_history, "_OVERFETCH", 1)
     [vector] = BagOfWords().embed_texts(["red kettle in the kitchen"])
     recall = b.reading.recall()
-    from_index = recall.snapshot.store.search_elsewhere([], vector, history.Scope([Sighting]), 5)
+    from_index = recall.snapshot.store.search_elsewhere(
+        [], vector, remote_history.Scope([Sighting]), 5
+    )
     assert len(from_index) == 5
     assert min(from_index.values()) > 0.99
     [(note_id, cosine)] = recall.snapshot.store.search_elsewhere(
-        [], vector, history.Scope(OBSERVATION_TYPES[:2]), 5
+        [], vector, remote_history.Scope(OBSERVATION_TYPES[:2]), 5
     ).items()
     assert recall.snapshot.get([note_id])[0].text == "red barn"
     assert cosine == pytest.approx(
@@ -123,10 +125,10 @@ def test_a_sightings_vector_is_scored_without_the_index_and_erased_with_it(fleet
     a, b = fleet.robot("a"), fleet.robot("b")
     observe(a, *MORNING)
     fleet.settle(a, b)
-    monkeypatch.setattr(history, "index_name", lambda *_: "absent")
+    monkeypatch.setattr(remote_history, "index_name", lambda *_: "absent")
     [vector] = BagOfWords().embed_texts(["blue mug on the counter in the kitchen"])
     found = b.reading.recall().snapshot.store.search_elsewhere(
-        [], vector, history.Scope([Sighting]), 5
+        [], vector, remote_history.Scope([Sighting]), 5
     )
     assert list(found.values()) == [pytest.approx(1, abs=0.01)]
     b.forget("blue mug")

@@ -15,7 +15,7 @@ from robomem.reasoning.endpoint_policy import EndpointPolicy
 from robomem.reasoning.loop import reason
 from robomem.records.chat import Deadline
 from robomem.records.errors import EndpointFailure
-from robomem.records.language import Turn
+from robomem.records.text_models import Turn
 from tests.support.memories import START
 from tests.support.recalling import World
 

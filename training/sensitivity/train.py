@@ -15,8 +15,8 @@ from robomem.models.catalog import shipped_path
 from robomem.models.library import ModelLibrary
 from robomem.models.sensitivity import WEIGHTS_NAME, kernel
 from robomem.privacy.sensitivity import clauses
+from robomem.records.perception_models import TextEmbedder
 from robomem.records.secrecy import Sensitivity
-from robomem.records.sensing import TextEmbedder
 
 SEED = 0
 PLAIN_RIDGE = 0.1

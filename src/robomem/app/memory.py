@@ -558,8 +558,8 @@ class Memory(ReadOperators):
 def _with_stored_defaults(settings: Settings, store: Store) -> Settings:
     """Fill in an unset time zone or model set with the one that the memory was started with."""
     first_zone = store.meta("time_zone") or settings.time_zone or _local_zone()
-    time_zone = store.keep_meta("time_zone", first_zone)
-    model_set = store.keep_meta("model_set", settings.model_set or "default")
+    time_zone = store.setdefault_meta("time_zone", first_zone)
+    model_set = store.setdefault_meta("model_set", settings.model_set or "default")
     return replace(
         settings,
         time_zone=settings.time_zone or time_zone,

@@ -133,7 +133,7 @@ class Models:
             if role not in self._names:
                 self._names[role] = self.library.choose(role)
         if self._store is not None and is_pinned_in_store:
-            return self._store.keep_meta(pin_name(role), self._names[role])
+            return self._store.setdefault_meta(pin_name(role), self._names[role])
         return self._names[role]
 
     def get(self, role: str) -> Any:

@@ -85,7 +85,7 @@ class DiskBudget:
     def _index_and_prune(self) -> None:
         self._index()
         self._store.space.drop_removals([*OBSERVATION_TYPES, Episode, Evidence, Summary, Trace])
-        self._store.space.drop_needless_jobs()
+        self._store.space.drop_orphaned_jobs()
 
     def _compact(self) -> None:
         self._index_and_prune()

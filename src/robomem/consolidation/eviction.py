@@ -55,7 +55,7 @@ class EvictionScorer:
         self._uses: Counter[str] = Counter()
         self._text_counts: Counter[str] = Counter()
         self._latest_repeat_ids: set[str] = set()
-        self._uncaptioned = store.space.awaited_ids(job_kinds.CAPTION)
+        self._uncaptioned = store.space.ids_with_queued_jobs(job_kinds.CAPTION)
         self._cited: set[str] = set()
         self._answers_with_outcome: set[str] = set()
         self._rare: set[str] = set()

@@ -58,7 +58,7 @@ class DiskGuard:
     @contextmanager
     def room_to_erase(self) -> Iterator[None]:
         """Make room for an erasure: release the disk reserve, and drop keyframes if needed."""
-        for _ in self.make_room(self._store.disk.least_headroom_bytes):
+        for _ in self.make_room(self._store.disk.min_headroom_bytes):
             pass
         with self._store.disk.using_reserve():
             yield
@@ -68,7 +68,7 @@ class DiskGuard:
         store, disk = self._store, self._store.disk
         if disk.headroom_bytes() >= size_bytes or self._exhausted_at == store.sequence:
             return
-        disk.empty_log()
+        disk.truncate_wal()
         if (shortfall := size_bytes - disk.headroom_bytes()) <= 0:
             return
         protected = ProtectedRecords(store, now())
@@ -78,7 +78,7 @@ class DiskGuard:
         for _ in drop_keyframes(store, scorer.candidates["keyframe"], protected, wanted):
             self.dropped_keyframes += 1
             yield
-        disk.empty_log()
+        disk.truncate_wal()
         if dropped := self.dropped_keyframes - before:
             log.warning("the disk is nearly full: dropped %d keyframes to make room", dropped)
         if disk.headroom_bytes() < size_bytes:

@@ -71,7 +71,7 @@ class ProtectedRecords:
             for kind in (Sighting, Absence)
             for record in store.select(kind, about=[member], newest_first=True, limit=1)
         ]
-        self._needed = store.space.awaited_ids(job_kinds.FACTS) | {
+        self._needed = store.space.ids_with_queued_jobs(job_kinds.FACTS) | {
             record.id for record in self.latest
         }
         self._needed.update(v.id for v in store.select(Visit, newest_first=True, limit=1))

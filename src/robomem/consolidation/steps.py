@@ -11,7 +11,7 @@ from robomem.consolidation.disk_budget import DiskBudget
 from robomem.consolidation.low_disk import DiskGuard
 from robomem.consolidation.summariser import Summariser
 from robomem.feedback.actions import learn_from_actions
-from robomem.memory.facts.derived import is_derived, store_in_place_of
+from robomem.memory.facts.derived import is_derived, replace_derived
 from robomem.memory.galleries import ThresholdsFor
 from robomem.records.facts import Fact
 from robomem.records.routines import ROUTINE_PREFIX
@@ -68,7 +68,7 @@ def _steps(
     if (yield from _summarise_while_there_is_room(store, summariser, now)):
         habits = yield from _derive_routines(store, zone)
         index()
-    store.outbox.drop_needless_marks()
+    store.outbox.drop_unsynced_deletions()
     budget = DiskBudget(store, zone, summariser, budget_bytes or 0, index)
     if budget_bytes is not None:
         yield from budget.enforce(now)
@@ -94,7 +94,7 @@ def _summarise_while_there_is_room(
 ) -> Generator[None, None, bool]:
     """Return whether all days were summarised. The next pass does the rest."""
     days = summariser.summarise(now)
-    while store.disk.headroom_bytes() > store.disk.least_headroom_bytes:
+    while store.disk.headroom_bytes() > store.disk.min_headroom_bytes:
         if next(days, False) is False:
             return True
         yield
@@ -130,5 +130,5 @@ def _derive_routines(
         before = [
             f for f in store.select(Fact, about=about) if is_derived(f, store, ROUTINE_PREFIX)
         ]
-        new = store_in_place_of(store, facts, before)
+        new = replace_derived(store, facts, before)
     return sum(not fact.superseded_by for fact in new)

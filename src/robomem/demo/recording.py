@@ -15,8 +15,8 @@ import numpy as np
 from PIL import Image
 
 from robomem.records.errors import BadInput
-from robomem.records.hearing import Synthesiser
 from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.speech_models import Synthesiser
 
 WIDTH, HEIGHT = 640, 480
 FRAME_RATE_HZ = 10

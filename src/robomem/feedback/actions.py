@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from robomem.memory.facts import lexicon
-from robomem.memory.facts.derived import Phase, chain, is_derived, store_in_place_of
+from robomem.memory.facts.derived import Phase, chain, is_derived, replace_derived
 from robomem.memory.facts.grammar import first_verb, join, parse, stems
 from robomem.memory.facts.word import Word
 from robomem.records.facts import Fact, Source
@@ -89,7 +89,7 @@ def learn_from_actions(store: Store, entity_id: str) -> list[Fact]:
         if is_derived(fact, store, PREFIX) and fact.subject_id in members
         if fact.id in fresh or all(source.observation_id in stored_ids for source in fact.sources)
     ]
-    return store_in_place_of(store, facts, before)
+    return replace_derived(store, facts, before)
 
 
 def required_action_ids(fact: Fact) -> list[str]:

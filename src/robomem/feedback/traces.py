@@ -84,7 +84,7 @@ class Tracer:
         """Write the queued traces. Return False if another writer holds the store."""
         store, traces, self._queued = self._store, self._queued, {}
         try:
-            with store.hasty_transaction():
+            with store.nonblocking_transaction():
                 for trace in traces.values():
                     if not (store.get(trace.id) or _is_barred(store, trace)) and store.put(trace):
                         count_and_prune_traces(store)
@@ -159,7 +159,7 @@ def count_and_prune_traces(store: Store) -> None:
     """Count a new trace, and prune old ones when due. Call it in the trace's transaction."""
     since = int(store.meta(_COUNT_KEY) or 0) + 1
     # A deletion would keep an interrupted ingest from starting again cleanly.
-    if since >= PRUNE_BATCH and not store.journal.awaits_work():
+    if since >= PRUNE_BATCH and not store.journal.can_undo():
         old = store.last_changed(Trace, MAX_TRACES + since)[MAX_TRACES:]
         ids = {trace.id for trace in old if trace.origin == store.robot}
         wanted = {i for record in store.select(Outcome, Pin, about=ids) for i in record.mentions()}

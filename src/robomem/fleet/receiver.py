@@ -14,7 +14,7 @@ from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact
 from robomem.records.ids import make_id
 from robomem.records.sharing import PeerChanges, entities_in
-from robomem.store.peers import known_peers, note_peer, note_untold, untold
+from robomem.store.peers import known_peers, note_peer, note_unsent_erasures, unsent_erasures
 from robomem.store.search.index_text import index_text
 from robomem.store.store import Store
 
@@ -70,7 +70,7 @@ class Receiver:
     def finish_pull(self) -> None:
         """Match identities after the last page, as any page may hold a split that bars a link."""
         store = self._store
-        note_untold(store)
+        note_unsent_erasures(store)
         while store.jobs.due(job_kinds.RECONCILE, 1):
             with store.transaction():
                 jobs = store.jobs.due(job_kinds.RECONCILE, _RECONCILE_BATCH)
@@ -159,7 +159,7 @@ class Receiver:
         store = self._store
         return sum(
             self._erase_also(tuple(namesakes(store, cause, names)[0]), cause)
-            for cause in (store.get_many(untold(store), Erasure) if names else ())
+            for cause in (store.get_many(unsent_erasures(store), Erasure) if names else ())
         )
 
     def _erase_also(self, ids: tuple[str, ...], cause: Erasure) -> bool:

@@ -12,7 +12,7 @@ from robomem.store.search.index_text import SEARCHABLE_TYPES, index_text
 from robomem.store.store import Store
 
 
-def keep_copies(store: Store, copies: Sequence[RestoredRecord]) -> list[str]:
+def store_restored(store: Store, copies: Sequence[RestoredRecord]) -> list[str]:
     """Store the records that are missing, and return the ids of those that this robot made."""
     kept = []
     with store.transaction():
@@ -38,7 +38,7 @@ def keep_copies(store: Store, copies: Sequence[RestoredRecord]) -> list[str]:
     return kept
 
 
-def queue_unlearnt(store: Store) -> None:
+def queue_fact_extraction(store: Store) -> None:
     """Queue fact extraction for all text since the last fact, as the job queue was lost too."""
     own = (fact.time for fact in store.scan(Fact) if fact.origin == store.robot)
     with store.transaction():

@@ -77,7 +77,7 @@ class PeerList:
 
 
 def memory_id(store: Store) -> str:
-    return store.keep_meta(MEMORY_ID, uuid.uuid4().hex)
+    return store.setdefault_meta(MEMORY_ID, uuid.uuid4().hex)
 
 
 def read_peer_list(session: Session, store: Store) -> PeerList:

@@ -15,9 +15,9 @@ from neo4j.exceptions import ConstraintError, TransientError
 from robomem.graph.connection import Connection
 from robomem.graph.erasing import Eraser
 from robomem.graph.feed import MEMORY_ID, Feed, RecordReceiver, memory_id, read_peer_list
-from robomem.graph.history import warm_up
 from robomem.graph.identity import update_identities
 from robomem.graph.linking import StaleBatch
+from robomem.graph.remote_history import warm_up
 from robomem.graph.schema import create_schema, create_vector_index
 from robomem.graph.vectors import GraphVectorIndex
 from robomem.graph.writing import TRANSACTION_TIMEOUT_S, BatchWriter, RecordChange
@@ -256,7 +256,7 @@ class GraphSync:
             longest_s=longest_s,
         )
         with store.transaction():
-            epoch = store.keep_meta(_EPOCH, uuid.uuid4().hex)
+            epoch = store.setdefault_meta(_EPOCH, uuid.uuid4().hex)
             store.set_meta(_LONGEST, json.dumps(longest_s))
             store.set_meta(_OFFERED, str(self._sent_sequence))
         transaction.run(

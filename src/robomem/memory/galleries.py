@@ -97,7 +97,7 @@ class Galleries:
         self._mirror = store.mirror(Sample)
         self._by_model: dict[str, _ModelGalleries] = defaultdict(_ModelGalleries)
 
-    def of_the_enrolled(self) -> "Galleries":
+    def restricted_to_enrolled(self) -> "Galleries":
         galleries = Galleries(self._store, self.thresholds, keep_images=self.keep_images)
         galleries.enrolled_only = True
         return galleries

@@ -6,7 +6,7 @@ from functools import lru_cache
 from robomem.language.summary_text import words_of
 from robomem.records.base import Record
 from robomem.records.embedding import Embedding
-from robomem.records.sensing import TextEmbedder
+from robomem.records.perception_models import TextEmbedder
 from robomem.records.summaries import Summary
 from robomem.store.entity_index import EntityIndex
 from robomem.store.search.index_text import index_text

@@ -90,7 +90,7 @@ class LogWriter:
         return {
             key: line
             for key, line in by_id.items()
-            if not rules.bars_line(line)
+            if not rules.excludes_line(line)
             and not any(span.overlaps(line.time, line.end or line.time) for span in spans)
         }
 

@@ -6,7 +6,7 @@ from tokenizers import Tokenizer
 from robomem.models.runtime import Runtime
 from robomem.models.text import tokenizable
 from robomem.models.weights import Weights
-from robomem.records.language import Verdict
+from robomem.records.text_models import EntailmentScores
 
 
 class NliCrossEncoder:
@@ -20,10 +20,10 @@ class NliCrossEncoder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(max_tokens)
 
-    def judge(self, premise: str, hypothesis: str) -> Verdict:
+    def judge(self, premise: str, hypothesis: str) -> EntailmentScores:
         first, second = (tokenizable(text, self._max_tokens) for text in (premise, hypothesis))
         ids = np.array([self._tokenizer.encode(first, second).ids], dtype=np.int64)
         logits = self._session.run(None, {"ids": ids})[0][0]
         shares = np.exp(logits - logits.max())
         contradicts, entails, _ = (shares / shares.sum()).tolist()
-        return Verdict(entails, contradicts)
+        return EntailmentScores(entails, contradicts)

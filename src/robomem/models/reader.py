@@ -10,7 +10,7 @@ from robomem.models.runtime import Runtime, first_line
 from robomem.models.text import tokenizable
 from robomem.models.weights import Weights
 from robomem.records.errors import ModelUnavailable
-from robomem.records.language import Reply
+from robomem.records.text_models import ScoredReply
 
 _REPLY_TOKENS = 24
 #: A reply whose first token is less likely than this is not decoded further.
@@ -39,7 +39,7 @@ class T5Reader:
     def _text(self, tokens: Sequence[str]) -> str:
         return "".join(t for t in tokens if not t.startswith("<")).replace("\u2581", " ").strip()
 
-    def replies(self, prompt: str, most: int) -> list[Reply]:
+    def replies(self, prompt: str, most: int) -> list[ScoredReply]:
         (result,) = self._model.translate_batch(
             [self._tokens(prompt)],
             beam_size=1,
@@ -51,4 +51,4 @@ class T5Reader:
             return_scores=True,
         )
         found = zip(result.hypotheses, result.scores, strict=True)
-        return [Reply(self._text(tokens), math.exp(score)) for tokens, score in found]
+        return [ScoredReply(self._text(tokens), math.exp(score)) for tokens, score in found]

@@ -181,7 +181,9 @@ class Disclosure:
         # rebuilt from it, so the whole one is read.
         whole = self._store.get(summary.id, Summary) or summary
         secret: set[str | None] = set()
-        for interval, part in zip(whole.intervals(), whole.stand_ins(also_held=True), strict=True):
+        for interval, part in zip(
+            whole.intervals(), whole.stand_ins(all_intervals=True), strict=True
+        ):
             if interval.spot.text in texts:
                 # A summary also repeats the notes that are still stored.
                 at = interval.start

@@ -106,7 +106,11 @@ def _all_presences(store: StoreReader, members: Sequence[str]) -> Iterator[Obser
         while True:
             page = store.select(*types, about=members, limit=limit)
             for record in page[done:]:
-                held = record.stand_ins(also_held=True) if isinstance(record, Summary) else [record]
+                held = (
+                    record.stand_ins(all_intervals=True)
+                    if isinstance(record, Summary)
+                    else [record]
+                )
                 yield from (o for o in _of(members, list(held)) if not isinstance(o, Absence))
             if len(page) < limit:
                 break

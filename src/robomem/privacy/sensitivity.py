@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from robomem.records.embedding import Embedding
-from robomem.records.language import EntailmentModel
+from robomem.records.perception_models import TextEmbedder
 from robomem.records.secrecy import Sensitivity, SensitivityModel
-from robomem.records.sensing import TextEmbedder
+from robomem.records.text_models import EntailmentModel
 
 #: The minimum scores that count. They are low, as a leak costs more than a needless refusal.
 _THRESHOLDS = Sensitivity(sensitive=0.35, confidential=0.5, dependent=0.4)

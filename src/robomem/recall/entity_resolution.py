@@ -9,7 +9,7 @@ from robomem.recall.snapshot import Snapshot
 from robomem.records.entities import Entity, Kind, Name
 from robomem.records.facts import Fact
 from robomem.records.observations import Sighting, Utterance
-from robomem.records.sensing import TextEmbedder
+from robomem.records.perception_models import TextEmbedder
 from robomem.records.times import EPOCH
 from robomem.store.entity_index import name_key
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from robomem.records.embedding import Embedding
 from robomem.records.episodes import Evidence
-from robomem.records.sensing import ImageTextEmbedder
+from robomem.records.perception_models import ImageTextEmbedder
 from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
 

@@ -30,9 +30,9 @@ from robomem.records.answers import Answer, EntitySummary, Hit
 from robomem.records.entities import Kind
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
-from robomem.records.language import Reranker
+from robomem.records.perception_models import ImageTextEmbedder, TextEmbedder, VisionLanguageModel
 from robomem.records.profiles import History, Profile
-from robomem.records.sensing import ImageTextEmbedder, TextEmbedder, VisionLanguageModel
+from robomem.records.text_models import Reranker
 from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
 from robomem.store.search.index_text import SEARCHABLE_TYPES

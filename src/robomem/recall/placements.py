@@ -9,7 +9,7 @@ from typing import Literal, cast
 from robomem.recall import wording
 from robomem.recall.presence import RECENT_SIGHTINGS, latest_presences
 from robomem.recall.snapshot import Snapshot
-from robomem.records.facts import Fact, fold_duplicates
+from robomem.records.facts import Fact, merge_duplicate_facts
 from robomem.records.geometry import Pose, Position
 from robomem.records.observations import Absence, Observation, Sighting, Utterance
 from robomem.records.profiles import Placement
@@ -104,7 +104,7 @@ def facts_of_kind(
     snapshot: Snapshot, entity_id: str, kind: str, until: datetime | None
 ) -> list[Fact]:
     members = snapshot.members(entity_id)
-    facts = fold_duplicates(snapshot.facts_about(entity_id, until))
+    facts = merge_duplicate_facts(snapshot.facts_about(entity_id, until))
     return [f for f in facts if f.kind == kind and f.subject_id in members and f.weight > 0]
 
 

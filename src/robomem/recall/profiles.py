@@ -21,7 +21,7 @@ from robomem.records.answers import EntityRef, EntitySummary
 from robomem.records.base import Record
 from robomem.records.entities import Sample
 from robomem.records.episodes import Episode, Evidence
-from robomem.records.facts import Fact, fold_duplicates
+from robomem.records.facts import Fact, merge_duplicate_facts
 from robomem.records.observations import Absence, Sighting, Utterance
 from robomem.records.profiles import (
     Belief,
@@ -58,7 +58,8 @@ def profile(snapshot: Snapshot, entity_id: str) -> Profile:
     usual = None if is_place else usual_placement(snapshot, entity_id)
     decay = Decay(snapshot)
     beliefs = [
-        belief(snapshot, fact, decay) for fact in fold_duplicates(snapshot.facts_about(entity_id))
+        belief(snapshot, fact, decay)
+        for fact in merge_duplicate_facts(snapshot.facts_about(entity_id))
     ]
     links = {
         link
@@ -113,7 +114,7 @@ def history(
 ) -> History:
     is_place = snapshot.entity_index[entity_id].kind == "place"
     stays = [] if is_place else placements(snapshot, entity_id, until)
-    facts = fold_duplicates(snapshot.facts_about(entity_id, until))
+    facts = merge_duplicate_facts(snapshot.facts_about(entity_id, until))
     decay = Decay(snapshot)
     return History(
         entity=snapshot.ref(entity_id),

@@ -13,10 +13,10 @@ from robomem.recall.snapshot import Snapshot
 from robomem.records.base import Record
 from robomem.records.entities import Link
 from robomem.records.episodes import Episode
-from robomem.records.facts import Fact, Source, fold_duplicates
+from robomem.records.facts import Fact, Source, merge_duplicate_facts
 from robomem.records.ids import tag
 from robomem.records.observations import Note, Utterance
-from robomem.records.sensing import TextEmbedder
+from robomem.records.perception_models import TextEmbedder
 from robomem.records.summaries import Interval, Summary
 from robomem.store.duplicate_facts import with_duplicates
 from robomem.store.reader import StoreReader
@@ -56,7 +56,7 @@ class RetractionFilter:
         return {fact.id: fact for group in groups if self._is_retracted(group) for fact in group}
 
     def _is_retracted(self, group: Sequence[Fact]) -> bool:
-        (fact,) = fold_duplicates(group)
+        (fact,) = merge_duplicate_facts(group)
         retracted = max(check.time for check in fact.checks if check.retracts)
         if fact.is_retracted or self._at is None:
             return fact.is_retracted

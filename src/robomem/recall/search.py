@@ -11,8 +11,8 @@ from robomem.recall.ranking import Ranking
 from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Hit
 from robomem.records.base import Record
-from robomem.records.language import Reranker
-from robomem.records.sensing import TextEmbedder
+from robomem.records.perception_models import TextEmbedder
+from robomem.records.text_models import Reranker
 from robomem.store.scope import Scope
 
 #: The minimum number of candidates from each index. Twice as many find no more on LoCoMo.

@@ -11,7 +11,7 @@ from robomem.recall.frame_search import FrameMatch, FrameSearch
 from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Answer, Hit
 from robomem.records.episodes import Episode
-from robomem.records.sensing import ImageTextEmbedder, VisionLanguageModel
+from robomem.records.perception_models import ImageTextEmbedder, VisionLanguageModel
 
 #: A picture matches a text from this probability up. It is above 0.5 because the best of many
 #: pictures is used, and at 0.5 a cat passes for a dog.

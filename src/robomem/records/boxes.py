@@ -20,7 +20,7 @@ def iou(a: Xyxy, b: Xyxy) -> float:
     return shared / max(area(a) + area(b) - shared, 1e-12)
 
 
-def share_inside(inner: Xyxy, outer: Xyxy) -> float:
+def fraction_inside(inner: Xyxy, outer: Xyxy) -> float:
     """Return the fraction of `inner`'s area that lies inside `outer`."""
     return _intersection_area(inner, outer) / max(area(inner), 1e-12)
 

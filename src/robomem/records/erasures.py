@@ -17,7 +17,7 @@ from robomem.records.summaries import Pin, Summary
 #: A pseudo-id that every erasure of a time span mentions, so that one look-up finds them all.
 SPAN = "span"
 #: The placeholder that replaces a forgotten name in text that is not erased.
-STAND_IN = "[forgotten]"
+FORGOTTEN_PLACEHOLDER = "[forgotten]"
 
 
 class Erasure(Record, frozen=True, kw_only=True):

@@ -150,7 +150,7 @@ def duplicate_groups(facts: Iterable[Fact]) -> list[list[Fact]]:
     return list(groups.values())
 
 
-def fold_duplicates(facts: Sequence[Fact]) -> list[Fact]:
+def merge_duplicate_facts(facts: Sequence[Fact]) -> list[Fact]:
     """Merge each group of duplicates into one fact, with the first's id and all the sources."""
     if not any(fact.duplicate_of for fact in facts):
         return list(facts)

@@ -7,7 +7,7 @@ from robomem.records.geometry import Intrinsics, Viewpoint, Xyxy, Xyz
 
 #: A track becomes a new object once its detection scores add up to the first value, or one score
 #: reaches the second.
-CONVINCING_TOTAL, CONVINCING_SCORE = 1.5, 0.7
+CONFIRM_SCORE_SUM, CONFIRM_SCORE = 1.5, 0.7
 
 
 class SeenObject(msgspec.Struct, frozen=True, kw_only=True):

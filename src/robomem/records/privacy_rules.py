@@ -66,7 +66,7 @@ class PrivacyRules(msgspec.Struct, frozen=True, kw_only=True):
             if _is_comparable(region, position)
         )
 
-    def bars_line(self, line: LogLine) -> bool:
+    def excludes_line(self, line: LogLine) -> bool:
         """Return whether a log line is from a private place or a pause."""
         return (
             self.is_private_name(line.place)

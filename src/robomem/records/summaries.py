@@ -140,15 +140,15 @@ class Summary(Record, frozen=True, kw_only=True):
             <= at
         )
 
-    def stand_ins(self, *, also_held: bool = False) -> Iterator[Record]:
+    def stand_ins(self, *, all_intervals: bool = False) -> Iterator[Record]:
         """Yield a synthetic record for each interval whose original records were dropped.
 
-        With `also_held`, yield one for every interval. `cited_id` maps them to this summary.
+        With `all_intervals`, yield one for every interval. `cited_id` maps them to this summary.
         """
-        if not (also_held or self.folded):
+        if not (all_intervals or self.folded):
             return
         for index, interval in enumerate(self.intervals()):
-            if interval.dropped or also_held:
+            if interval.dropped or all_intervals:
                 yield self._stand_in(f"{self.id}{_PART}{index}", interval)
 
     def _stand_in(self, record_id: str, interval: Interval) -> Record:

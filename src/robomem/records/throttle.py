@@ -11,4 +11,4 @@ class Throttle:
     lips: bool = True
 
 
-FULL_PACE = Throttle()
+NO_THROTTLE = Throttle()

@@ -187,7 +187,7 @@ class Database:
                 self._after_commit.pop()()
 
     @contextmanager
-    def hasty_transaction(self) -> Iterator[None]:
+    def nonblocking_transaction(self) -> Iterator[None]:
         """Run the block atomically, or raise `StoreBusy` at once if anyone else is writing.
 
         The commit is not synced to disk, so a power cut may undo the whole transaction.
@@ -240,7 +240,7 @@ class Database:
             finally:
                 self.rows("PRAGMA temp_store = memory")
 
-    def empty_log(self, wait_s: float | None = None) -> bool:
+    def truncate_wal(self, wait_s: float | None = None) -> bool:
         """Checkpoint and truncate the write-ahead log. Return False if a reader prevents that."""
         wait_s = _BUSY_TIMEOUT_S if wait_s is None else wait_s
         # The busy time-out covers readers, but not another process's checkpoint.

@@ -82,7 +82,7 @@ class Disk:
         return spare - self._rewrite_bytes() - self.margin_bytes
 
     @property
-    def least_headroom_bytes(self) -> int:
+    def min_headroom_bytes(self) -> int:
         """The headroom below which a `VACUUM` does not fit even in the margin and the reserve."""
         return -self.margin_bytes - SMALL_CHANGE_BYTES
 
@@ -138,12 +138,12 @@ class Disk:
             with released_reserve(self._folder, lacking), self._database.frequent_checkpoints():
                 yield
         finally:
-            self.empty_log()
+            self.truncate_wal()
             spare = max(0, self.free_bytes - _OVERHEAD_BYTES)
             wanted = min(held, self._wanted_reserve_bytes())
             self._resize_unless_in_use(min(wanted, self.reserve_bytes + spare))
 
-    def empty_log(self) -> None:
+    def truncate_wal(self) -> None:
         """Free the disk space of SQLite's write-ahead log, unless the log is in use."""
         with suppress(StoreFailure):
-            self._database.empty_log(wait_s=0)
+            self._database.truncate_wal(wait_s=0)

@@ -15,7 +15,7 @@ from robomem.store.database import Database
 
 _TRUST = {source: rank for rank, source in enumerate(reversed(get_args(NameSource)))}
 _SHORT_ID_DIGITS = 4
-LONGEST_NAME_WORDS = 6
+MAX_NAME_WORDS = 6
 
 
 class EntityIndex:
@@ -223,7 +223,7 @@ class EntityIndex:
         start = 0
         while start < len(words):
             length = 1
-            longest = LONGEST_NAME_WORDS if words[start] in self._first_words else 0
+            longest = MAX_NAME_WORDS if words[start] in self._first_words else 0
             for end in range(min(len(words), start + longest), start, -1):
                 phrase = " ".join(words[start:end])
                 if self._names_by_key.get(phrase) and (ids := self.named(phrase, at=at)):

@@ -78,7 +78,7 @@ def _create(folder: Path) -> None:
             _delete_database(unfinished)
             database = Database(unfinished)
             try:
-                database.empty_log()
+                database.truncate_wal()
             finally:
                 database.close()
             unfinished.rename(folder / DATABASE_NAME)

@@ -73,12 +73,12 @@ class Journal:
         earlier = rows("SELECT body FROM journal")
         return [record_id for (record_id,) in added], [codec.decode(body) for (body,) in earlier]
 
-    def awaits_work(self) -> bool:
+    def can_undo(self) -> bool:
         """Return whether an interrupted task can still be undone. Any other write ends that."""
         state = self._saved()
         return state is not None and self._valid_state(state.work) is not None
 
-    def holds_any(self) -> bool:
+    def has_entries(self) -> bool:
         return bool(self._database.value("SELECT 1 FROM journal LIMIT 1"))
 
     def end(self) -> None:

@@ -79,7 +79,7 @@ class Outbox:
                 "INSERT OR REPLACE INTO outbox SELECT key, version, NULL FROM records"
             )
 
-    def drop_needless_marks(self) -> None:
+    def drop_unsynced_deletions(self) -> None:
         """Drop the marks of deletions if nothing has ever been sent to Neo4j."""
         self._database.rows(
             "DELETE FROM outbox WHERE NOT EXISTS (SELECT 1 FROM meta WHERE name = 'outbox.sent')"

@@ -22,20 +22,22 @@ def note_peer(store: Store, robot: str) -> None:
             store.set_meta(_ROBOTS, json.dumps(sorted({*known_peers(store), robot})))
 
 
-def untold(store: Store) -> list[str]:
+def unsent_erasures(store: Store) -> list[str]:
     """Return the ids of the erasures of people that were requested here and are not yet synced."""
     listed = json.loads(store.meta(_UNSENT_ERASURES) or "[]")
     return sorted(store.outbox.waiting(listed)) if listed else []
 
 
-def note_untold(store: Store, *erasure_ids: str) -> None:
+def note_unsent_erasures(store: Store, *erasure_ids: str) -> None:
     """Add erasures to the unsent list, and drop from it those that have been sent.
 
     If sent ones stayed listed, a full resend would make them look unsent again.
     """
-    if erasure_ids or json.loads(store.meta(_UNSENT_ERASURES) or "[]") != untold(store):
+    if erasure_ids or json.loads(store.meta(_UNSENT_ERASURES) or "[]") != unsent_erasures(store):
         with store.transaction():
-            store.set_meta(_UNSENT_ERASURES, json.dumps(sorted([*untold(store), *erasure_ids])))
+            store.set_meta(
+                _UNSENT_ERASURES, json.dumps(sorted([*unsent_erasures(store), *erasure_ids]))
+            )
 
 
 def belongs_to_a_peer(store: Store, record: Record) -> bool:

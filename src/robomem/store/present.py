@@ -58,7 +58,7 @@ def time_reached(store: StoreReader) -> datetime | None:
     return reached
 
 
-def ahead_after(store: StoreReader) -> datetime:
+def future_cutoff(store: StoreReader) -> datetime:
     """Return the time beyond which a record is considered to be wrongly dated in the future."""
     reached = time_reached(store)
     return datetime.max.replace(tzinfo=timezone.utc) if reached is None else reached + CLOCK_SKEW

@@ -154,7 +154,7 @@ def _fill(store: Store, pages: PageReader, found: _RecoveredRows) -> dict[str, i
             checksums.update((record.id, n) for n in found.numbers[record.id] if n != key)
         for entity_id in entities_mentioned(record):
             mentioned.setdefault(entity_id, record)
-    put_stand_ins(store, mentioned.items())
+    put_placeholder_entities(store, mentioned.items())
     for _, (kind, record_id) in sorted(found.jobs.items()):
         store.jobs.add(kind, record_id)
     return checksums
@@ -178,7 +178,7 @@ def entities_mentioned(record: Record) -> list[str]:
     return [target for target in record.mentions() if target and ENTITY_TAG.fullmatch(tag(target))]
 
 
-def put_stand_ins(store: Store, first_mentions: Iterable[tuple[str, Record]]) -> None:
+def put_placeholder_entities(store: Store, first_mentions: Iterable[tuple[str, Record]]) -> None:
     """Store a placeholder for each missing entity, so that its names and history stay readable."""
     for entity_id, record in first_mentions:
         if store.get(entity_id) is None:

@@ -47,7 +47,7 @@ class StorageQueries:
 
     def drop_removals(self, types: Collection[type[Record]]) -> None:
         """Clear the log of deletions for these types, which no `RecordCache` may be tracking."""
-        Outbox(self._database).drop_needless_marks()
+        Outbox(self._database).drop_unsynced_deletions()
         condition, parameters = Scope(types).sql()
         self._database.rows(f"DELETE FROM removals WHERE {condition}", parameters)
         # The search indexes read that log too, so they must reload. Traces are not indexed.
@@ -93,10 +93,10 @@ class StorageQueries:
         )
         return [cast(R, codec.decode(body)) for (body,) in rows]
 
-    def awaited_ids(self, kind: str) -> set[str]:
+    def ids_with_queued_jobs(self, kind: str) -> set[str]:
         """Return the ids of the records that have a queued job of this kind."""
         rows = self._database.rows("SELECT record_id FROM jobs WHERE kind = ?", [kind])
         return {record_id for (record_id,) in rows}
 
-    def drop_needless_jobs(self) -> None:
+    def drop_orphaned_jobs(self) -> None:
         self._database.rows("DELETE FROM jobs WHERE record_id NOT IN (SELECT id FROM records)")

@@ -76,7 +76,7 @@ class Store:
         self.tombstones = Tombstones(self._database)
         self.journal = Journal(self._database)
         #: The origin of the records made here. It is fixed when the memory is created.
-        self.robot: str = self.keep_meta("robot", robot or socket.gethostname())
+        self.robot: str = self.setdefault_meta("robot", robot or socket.gethostname())
 
     def size(self) -> int:
         return self._database.value("SELECT count(*) FROM records")
@@ -88,9 +88,9 @@ class Store:
         """Run the block atomically. It blocks other writers, so do not run a model inside it."""
         return self._database.transaction()
 
-    def hasty_transaction(self) -> AbstractContextManager[None]:
+    def nonblocking_transaction(self) -> AbstractContextManager[None]:
         """Like `transaction`, but raise `StoreBusy` rather than wait, and do not sync to disk."""
-        return self._database.hasty_transaction()
+        return self._database.nonblocking_transaction()
 
     def is_in_transaction(self) -> bool:
         """Return whether the calling thread is in a transaction."""
@@ -135,7 +135,7 @@ class Store:
     def set_meta(self, name: str, value: str) -> None:
         self._database.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
 
-    def keep_meta(self, name: str, value: str) -> str:
+    def setdefault_meta(self, name: str, value: str) -> str:
         """Set a `meta` value unless it is already set, and return the stored value."""
         if self.meta(name) is None:
             self._database.rows("INSERT OR IGNORE INTO meta VALUES (?, ?)", (name, value))
@@ -225,7 +225,7 @@ class Store:
                 # behind.
                 database.vacuum()
             finally:
-                emptied = database.empty_log()
+                emptied = database.truncate_wal()
         return emptied
 
     def purge(self) -> None:

@@ -79,7 +79,7 @@ class Tombstones:
                 self._latest_as_of = as_of
             return self._latest
 
-    def names_and_their_bearers(self) -> list[str]:
+    def erased_name_and_person_ids(self) -> list[str]:
         """Return the ids of erased names, and of the people who were erased with them."""
         database = self._database
         with database.lock:

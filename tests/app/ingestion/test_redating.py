@@ -134,7 +134,7 @@ def test_a_fact_that_holds_a_date_is_learnt_again(open_memory):
     ingest(memory, at())
     assert [fact.id for fact in memory.store.select(Fact, until=at(60))] == ["fact_plain"]
     assert memory.store.get("fact_dated") is None
-    assert memory.store.space.awaited_ids(job_kinds.FACTS) == {heard.id}
+    assert memory.store.space.ids_with_queued_jobs(job_kinds.FACTS) == {heard.id}
 
 
 @pytest.mark.parametrize("imported", [False, True])

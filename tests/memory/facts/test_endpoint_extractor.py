@@ -6,7 +6,7 @@ import pytest
 from robomem.memory.facts.endpoint_extractor import EndpointExtractor
 from robomem.models.endpoint import Endpoint
 from robomem.records.errors import EndpointFailure
-from robomem.records.language import Claim, Line, Turn
+from robomem.records.text_models import Claim, Line, Turn
 from tests.support.memories import START
 from tests.support.scripted_server import ScriptedServer, says
 

@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from robomem.memory.facts.conflicts import Judge
+from robomem.memory.facts.conflicts import FactComparer
 from robomem.memory.facts.learner import FactLearner
 from robomem.memory.facts.meanings import Meanings
 from robomem.records.episodes import Episode
 from robomem.records.errors import EndpointFailure
 from robomem.records.facts import Fact
-from robomem.records.language import Claim, Verdict
 from robomem.records.observations import Utterance
+from robomem.records.text_models import Claim, EntailmentScores
 from robomem.store.store import Store
 from tests.support.memories import BagOfWords, at
 from tests.support.recalling import DAY, World
@@ -42,14 +42,14 @@ class Contrary:
     """A fake entailment model that calls any two different sentences contradictory."""
 
     def judge(self, premise, hypothesis):
-        return Verdict(float(premise == hypothesis), float(premise != hypothesis))
+        return EntailmentScores(float(premise == hypothesis), float(premise != hypothesis))
 
 
 LIKES, DISLIKES = "preference|$me|$me likes tea.", "preference|$me|$me does not like tea."
 
 
 def learner_for(world, *extractors):
-    judge = Judge(Meanings(BagOfWords, Contrary))
+    judge = FactComparer(Meanings(BagOfWords, Contrary))
     extractors = [*extractors, Verbatim()]
     return FactLearner(world.store, world.indexer, extractors, judge, BagOfWords, timezone.utc)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from robomem.consolidation.pins import pin
 from robomem.memory import corrections, job_kinds
 from robomem.memory.facts import ledger
-from robomem.memory.facts.conflicts import Judge
+from robomem.memory.facts.conflicts import FactComparer
 from robomem.memory.facts.retraction import reinstate, retract
 from robomem.records import codec
 from robomem.records.entities import Link
@@ -176,7 +176,7 @@ def test_told_places_may_arrive_in_any_order(spots, random):
 def test_a_statement_costs_the_same_however_many_came_before(world, monkeypatch, sayings):
     monkeypatch.setattr(ledger, "MAX_SOURCES", 4)
     work = {"bytes read": 0, "judgements": 0}
-    decode, relation = codec.decode, Judge.relation
+    decode, relation = codec.decode, FactComparer.relation
 
     def counted_decode(body):
         record = decode(body)
@@ -188,7 +188,7 @@ def test_a_statement_costs_the_same_however_many_came_before(world, monkeypatch,
         return relation(*arguments)
 
     monkeypatch.setattr(codec, "decode", counted_decode)
-    monkeypatch.setattr(Judge, "relation", counted_relation)
+    monkeypatch.setattr(FactComparer, "relation", counted_relation)
     costs = []
     for start in (0, 40, 80):
         work.update(dict.fromkeys(work, 0))

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robomem.memory.facts.restating import Restater
-from robomem.records.language import Line
+from robomem.records.text_models import Line
 
 
 def restate(*turns):

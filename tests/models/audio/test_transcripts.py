@@ -6,7 +6,7 @@ from robomem.models.audio.transcripts import (
     is_respelling,
     near_misses,
 )
-from robomem.records.hearing import TimedWord
+from robomem.records.speech_models import TimedWord
 
 SENTENCE = "We are here because the marketing team has asked for a new design."
 

@@ -18,7 +18,7 @@ from tests.support.hearing import (
     hear_all,
     say,
     silence,
-    tone_listener,
+    tone_pipeline,
 )
 
 START_NS = 1_770_000_000 * NS_PER_S
@@ -26,7 +26,7 @@ DIALOGUE = np.concatenate([silence(1), say("low", 5), say("high", 4), silence(2)
 
 
 def hear(*parts, transcriber=None):
-    return hear_all(tone_listener(transcriber), [Sound(0, np.concatenate(parts))])
+    return hear_all(tone_pipeline(transcriber), [Sound(0, np.concatenate(parts))])
 
 
 def turns(percepts):
@@ -36,7 +36,7 @@ def turns(percepts):
 
 
 def test_percepts_are_stamped_tightly_and_filled():
-    percepts = hear_all(tone_listener(), chunks(DIALOGUE, 1600, START_NS))
+    percepts = hear_all(tone_pipeline(), chunks(DIALOGUE, 1600, START_NS))
     assert turns(percepts) == [("low", 5), ("high", 4), ("low", 2)]
     spans_s = np.array([(p.stamp_ns - START_NS, p.end_ns - START_NS) for p in percepts]) / NS_PER_S
     np.testing.assert_allclose(spans_s, [(1, 3), (3, 4.6), (6.6, 7.4)], atol=0.07)
@@ -54,7 +54,7 @@ def test_percepts_are_stamped_tightly_and_filled():
 @settings(max_examples=12)
 @given(size=st.integers(50, 130_000))
 def test_chunk_size_changes_nothing_and_settled_time_holds(size):
-    pipeline, percepts = tone_listener(), []
+    pipeline, percepts = tone_pipeline(), []
     assert pipeline.settled_ns is None
     settled_ns = START_NS
     for sound in chunks(DIALOGUE, size, START_NS):
@@ -64,23 +64,23 @@ def test_chunk_size_changes_nothing_and_settled_time_holds(size):
         settled_ns = pipeline.settled_ns
     percepts += pipeline.flush()
     assert percepts[-1].stamp_ns >= settled_ns
-    assert percepts == hear_all(tone_listener(), [Sound(START_NS, DIALOGUE)])
+    assert percepts == hear_all(tone_pipeline(), [Sound(START_NS, DIALOGUE)])
 
 
 @settings(max_examples=10)
 @given(pauses_s=st.lists(st.floats(0, 1.2), min_size=1, max_size=4), size=st.integers(500, 4000))
 def test_anticipating_changes_no_percept(pauses_s, size):
     talk = np.concatenate([part for s in pauses_s for part in (say("low", 2), silence(s))])
-    pipeline, percepts = tone_listener(), []
+    pipeline, percepts = tone_pipeline(), []
     for sound in chunks(talk, size):
         percepts += pipeline.hear(sound)
         pipeline.anticipate()
-    assert percepts + pipeline.flush() == hear_all(tone_listener(), chunks(talk, size))
+    assert percepts + pipeline.flush() == hear_all(tone_pipeline(), chunks(talk, size))
 
 
 def test_an_anticipated_segment_is_transcribed_once_and_before_it_ends():
     transcriber = ToneTranscriber()
-    pipeline = tone_listener(transcriber)
+    pipeline = tone_pipeline(transcriber)
     runs, percepts = [], []
     for sound in chunks(np.concatenate([say("low", 4), silence(1.6)]), 3200):
         runs += [len(transcriber.hints)] * (not percepts)
@@ -92,7 +92,7 @@ def test_an_anticipated_segment_is_transcribed_once_and_before_it_ends():
 
 def test_silence_settles_and_is_never_transcribed():
     transcriber = ToneTranscriber()
-    pipeline = tone_listener(transcriber)
+    pipeline = tone_pipeline(transcriber)
     click = say("high", 1)[:800]
     assert pipeline.hear(Sound(0, np.concatenate([silence(5), click, silence(5)]))) == []
     assert pipeline.settled_ns > 9.5 * NS_PER_S
@@ -105,7 +105,7 @@ def test_silence_settles_and_is_never_transcribed():
 def test_a_jump_in_stamps_ends_the_segment_but_jitter_does_not(skew_s, starts_s):
     first = Sound(100 * NS_PER_S, say("low", 3))
     second = Sound(first.end_ns + int(skew_s * NS_PER_S), say("low", 3))
-    percepts = hear_all(tone_listener(), [first, second])
+    percepts = hear_all(tone_pipeline(), [first, second])
     assert [p.stamp_ns / NS_PER_S for p in percepts] == pytest.approx(starts_s)
 
 
@@ -113,7 +113,7 @@ def test_a_jump_in_stamps_ends_the_segment_but_jitter_does_not(skew_s, starts_s)
 def test_a_drifting_clock_is_followed_between_utterances_and_chops_none(pace):
     talk = np.tile(np.concatenate([say("low", 10), silence(1.5)]), 12)
     sounds = [Sound(int(sound.stamp_ns * pace), sound.samples) for sound in chunks(talk, 1600)]
-    percepts = hear_all(tone_listener(), sounds)
+    percepts = hear_all(tone_pipeline(), sounds)
     assert turns(percepts) == [("low", 10)] * 12
     assert percepts[-1].stamp_ns / NS_PER_S == pytest.approx(11 * 5.5 * pace, abs=0.1)
 
@@ -176,12 +176,12 @@ def test_wild_word_times_lose_no_word_and_keep_turns_in_order(times):
 def test_broken_samples_and_empty_chunks_do_no_harm():
     broken = np.array([np.nan, np.inf, -np.inf], dtype=np.float32)
     sound = Sound(0, np.concatenate([broken, silence(2), say("low", 3)]))
-    assert turns(hear_all(tone_listener(), [Sound(5, silence(0)), sound])) == [("low", 3)]
+    assert turns(hear_all(tone_pipeline(), [Sound(5, silence(0)), sound])) == [("low", 3)]
 
 
 def test_hints_reach_the_transcriber():
     transcriber = ToneTranscriber()
-    pipeline = tone_listener(transcriber)
+    pipeline = tone_pipeline(transcriber)
     pipeline.hints = ["Ana"]
     hear_all(pipeline, [Sound(0, say("low", 2))])
     assert transcriber.hints == [["Ana"]]

@@ -6,9 +6,9 @@ from robomem.perception.vision.measuring import colour_name, locate
 from robomem.perception.vision.pipeline import VisionPipeline
 from robomem.perception.vision.screens import ScreenFilter
 from robomem.records.geometry import Intrinsics
-from robomem.records.sensing import Box, Face
+from robomem.records.perception_models import Box, Face
 from robomem.records.signals import Frame
-from robomem.records.throttle import FULL_PACE, Throttle
+from robomem.records.throttle import NO_THROTTLE, Throttle
 from tests.support.percepts import vector
 
 BLOTCHES = np.random.default_rng(0).integers(0, 200, (2, 30, 80, 3), dtype=np.uint8)
@@ -64,7 +64,7 @@ def frame(tenths, pan_px=0, wall=0, cup=True):
     return Frame(tenths * 100_000_000, rgb[:, pan_px : pan_px + 320].copy())
 
 
-def process(frames, fake, faces=None, pace=FULL_PACE):
+def process(frames, fake, faces=None, pace=NO_THROTTLE):
     pipeline = VisionPipeline(fake, faces or NoFaces(), fake)
     return [view for each in frames if (view := pipeline.see(each, pace))]
 

@@ -330,7 +330,9 @@ def test_percepts_that_waited_do_not_bring_them_back(open_memory, tmp_path):
     memory = open_memory()
     recorder = Recorder(memory.write_path, "live")
     recorder.add(view(0, faces=[face("ana", 0)]))
-    waiting = tmp_path / "spool" / spool_name(memory.store.keep_meta(MEMORY_ID, "id")) / "hearing"
+    waiting = (
+        tmp_path / "spool" / spool_name(memory.store.setdefault_meta(MEMORY_ID, "id")) / "hearing"
+    )
     waiting.mkdir(parents=True)
     (waiting / "1.percept").write_bytes(b"gnus moo")
     made_ns = to_ns(now())

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from robomem.app.settings import Settings
-from robomem.memory.facts.conflicts import Judge
+from robomem.memory.facts.conflicts import FactComparer
 from robomem.memory.facts.extractor import OnboardExtractor
 from robomem.memory.facts.learner import FactLearner
 from robomem.memory.facts.meanings import Meanings
 from robomem.memory.indexing import Indexer
-from robomem.records.language import FactExtractor
+from robomem.records.text_models import FactExtractor
 from robomem.store.store import Store
 
 
@@ -24,5 +24,5 @@ def fact_learner(
     meanings = Meanings(lambda: models("text"), lambda: models("entailment"))
     extractors = [*filter(None, [extractor]), OnboardExtractor(meanings)]
     return FactLearner(
-        store, indexer, extractors, Judge(meanings), lambda: models("text"), settings.zone
+        store, indexer, extractors, FactComparer(meanings), lambda: models("text"), settings.zone
     )

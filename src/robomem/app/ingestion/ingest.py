@@ -23,7 +23,7 @@ from robomem.records.signals import RobotPose
 from robomem.records.times import NS_PER_S, from_ns, now, to_ns
 from robomem.sources.media_source import MediaSource
 from robomem.sources.observation_log import ObservationLog
-from robomem.store.present import ahead_after
+from robomem.store.present import future_cutoff
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 
@@ -132,7 +132,7 @@ def _stamp(time: datetime) -> str:
 
 def _without_future_ends(store: Store, log: ObservationLog) -> tuple[ObservationLog, list[str]]:
     """Drop a past line's `end` if it lies ahead, since the line would count as "just now"."""
-    limit = ahead_after(store)
+    limit = future_cutoff(store)
     wrong = {n for n, line in enumerate(log.lines) if line.end and line.time <= limit < line.end}
     lines = [replace(line, end=None) if n in wrong else line for n, line in enumerate(log.lines)]
     warning = f'left out an "end" that lies in the future, in {len(wrong):,} of the lines'
@@ -140,7 +140,7 @@ def _without_future_ends(store: Store, log: ObservationLog) -> tuple[Observation
 
 
 def _log_clock_warnings(store: Store, log: ObservationLog) -> list[str]:
-    limit = ahead_after(store)
+    limit = future_cutoff(store)
     ahead = [end for line in log.lines if (end := line.end or line.time) > limit]
     if not ahead:
         return []
@@ -153,7 +153,7 @@ def _log_clock_warnings(store: Store, log: ObservationLog) -> list[str]:
 
 def _recording_clock_warnings(store: Store, source: MediaSource, recording: Recording) -> list[str]:
     remedy = "to move it, ingest it again with --start TIME"
-    if recording.time > ahead_after(store):
+    if recording.time > future_cutoff(store):
         return [
             f"starts in the future, at {_stamp(recording.time)}, and is left out of answers until"
             f" then; {remedy}"
@@ -183,7 +183,7 @@ def _misdated_copy(
     for copy in copies:
         is_correctable = (
             copy.time == own_start
-            or copy.time > ahead_after(store)
+            or copy.time > future_cutoff(store)
             or _is_undated(store, source, copy)
         )
         if is_correctable and copy.origin == store.robot:
@@ -306,7 +306,7 @@ class _ResumingRecorder(Recorder):
             self.finish()
             store.put(replace(recording, complete=True))
             redating.note_ingested(store, recording)
-            left_files = store.journal.holds_any()
+            left_files = store.journal.has_entries()
             store.journal.end()
         # Crops that better ones replaced were kept for a rollback, and can now be deleted.
         if left_files:

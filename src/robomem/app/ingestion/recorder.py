@@ -28,7 +28,7 @@ class Recorder:
         self._stream = stream
         self._galleries = write_path.galleries
         if write_path.settings.enrolled_only:
-            self._galleries = write_path.galleries.of_the_enrolled()
+            self._galleries = write_path.galleries.restricted_to_enrolled()
         self.privacy_filter = PrivacyFilter(write_path.store, self._galleries, is_live=is_live)
         self._writer: PerceptWriter | None = None
         self._invalidations = (0, 0)

@@ -18,7 +18,7 @@ class Deliveries:
     """The last received and stored number of each sender. One thread admits, and another stores."""
 
     def __init__(self, store: Store) -> None:
-        self.memory_id = store.keep_meta(MEMORY_ID, uuid.uuid4().hex)
+        self.memory_id = store.setdefault_meta(MEMORY_ID, uuid.uuid4().hex)
         self._store = store
         self._stored: dict[str, int] = json.loads(store.meta(_STORED) or "{}")
         self._received = dict(self._stored)

@@ -100,7 +100,7 @@ class FleetLink:
             return store
         if not settings.neo4j_uri:
             return FleetView(store, None) if knows_other_robots(store) else store
-        from robomem.graph.history import RemoteHistory
+        from robomem.graph.remote_history import RemoteHistory
 
         connection, feed = self._connection_and_feed
         history = RemoteHistory(connection, min(settings.fleet_deadline_s, max_wait_s))

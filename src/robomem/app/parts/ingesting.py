@@ -21,7 +21,7 @@ from robomem.records.answers import Hit
 from robomem.records.errors import BadInput, MemoryBusy
 from robomem.records.reports import IngestSummary, ReindexSummary
 from robomem.records.times import now
-from robomem.store.present import ahead_after
+from robomem.store.present import future_cutoff
 from robomem.store.privacy_rules import refuse_if_private
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class Ingesting:
             source = open_source(Path(path), options or self.source_options)
             summary = ingest_source(self._write_path, source, str(path), start_time, progress)
             # If another file's ingest was interrupted, running its jobs would block its rollback.
-            if wait and not (summary.already_ingested and self._store.journal.awaits_work()):
+            if wait and not (summary.already_ingested and self._store.journal.can_undo()):
                 self._write_path.jobs.run_all(progress=progress)
         return summary
 
@@ -109,7 +109,7 @@ class Ingesting:
             raise BadInput(
                 "that time, or those very words at that time, were erased or consolidated"
             )
-        if line.time > ahead_after(store):
+        if line.time > future_cutoff(store):
             log.warning("that is dated in the future, and is left out of answers until then")
         if wait and not self._is_locked():
             self._write_path.jobs.run_some([job_kinds.FACTS])

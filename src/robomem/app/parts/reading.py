@@ -31,9 +31,9 @@ from robomem.records.answers import Answer, EntitySummary, Step
 from robomem.records.chat import Deadline
 from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, StoreFailure
 from robomem.records.events import Event
-from robomem.records.language import Reranker
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.secrecy import SensitivityModel, asker_or_visitor
+from robomem.records.text_models import Reranker
 from robomem.store import privacy_rules
 from robomem.store.reader import StoreReader
 from robomem.store.store import Store

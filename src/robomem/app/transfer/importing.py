@@ -25,7 +25,7 @@ from robomem.records.errors import BadInput, StoreFailure
 from robomem.records.reports import ImportSummary
 from robomem.sources.json_lines import read_json_lines
 from robomem.store.database import DiskFull
-from robomem.store.salvage import entities_mentioned, put_stand_ins
+from robomem.store.salvage import entities_mentioned, put_placeholder_entities
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 
@@ -55,10 +55,10 @@ def import_file(
                 changed = import_records(store, _read(checked, erasures=True), sense)
                 others = without_private_records(store, partial(_read, checked, erasures=False))
                 changed += import_records(store, _while_there_is_room(guard, others))
-                put_stand_ins(store, content.lacking.items())
+                put_placeholder_entities(store, content.lacking.items())
                 guard.check_room()
     except DiskFull:
-        store.disk.empty_log()
+        store.disk.truncate_wal()
         store.files.sweep()
         raise
     except OSError as error:
@@ -143,7 +143,7 @@ def _adopt_header(store: Store, header: Header) -> None:
             store.set_meta(name, value)
     for role in EMBEDDING_ROLES:
         theirs = header.models.get(role)
-        if theirs and (ours := store.keep_meta(pin_name(role), theirs)) != theirs:
+        if theirs and (ours := store.setdefault_meta(pin_name(role), theirs)) != theirs:
             log.warning(
                 "the file's %s are by %s and this memory's by %s; run `robomem reindex`",
                 role,

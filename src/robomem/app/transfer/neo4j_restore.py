@@ -6,7 +6,7 @@ from robomem.app.graph_wiring import connection_for, graph_sync
 from robomem.app.models import pin_name
 from robomem.app.progress import progress_bar
 from robomem.app.settings import Settings
-from robomem.fleet.restore import keep_copies, queue_unlearnt
+from robomem.fleet.restore import queue_fact_extraction, store_restored
 from robomem.graph.restoring import count_records, read_copies, read_robots
 from robomem.recall.wording import counted
 from robomem.records.episodes import Evidence
@@ -36,10 +36,10 @@ def restore(store: Store, settings: Settings, robot: str, progress: bool) -> Res
         _adopt_identity(store, robot, profile)
         with progress_bar(progress, "restoring", count_records(session, robot), "records") as bar:
             for copies in read_copies(session, robot, profile, settings.fleet):
-                records += len(keep_copies(store, copies))
+                records += len(store_restored(store, copies))
                 bar.update(sum(copy.record.origin == robot for copy in copies))
     if records:
-        queue_unlearnt(store)
+        queue_fact_extraction(store)
     # The sync claims the lost memory's nodes in the graph, and fetches other robots' records.
     with closing(graph_sync(store, settings)) as sync:
         sync.flush()
@@ -63,7 +63,7 @@ def _adopt_identity(store: Store, robot: str, profile: RobotProfile) -> None:
                 if value := getattr(profile, name):
                     store.set_meta(name, value)
         for role, model in profile.models.items():
-            store.keep_meta(pin_name(role), model)
+            store.setdefault_meta(pin_name(role), model)
         store.set_meta("restored", now().isoformat())
         # The lost memory is still in the graph, so it counts as a peer.
         note_peer(store, robot)

@@ -14,7 +14,7 @@ from robomem.privacy.erasure import forgetting
 from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.base import Record
 from robomem.records.episodes import Episode, Evidence
-from robomem.records.erasures import STAND_IN, Erasure
+from robomem.records.erasures import FORGOTTEN_PLACEHOLDER, Erasure
 from robomem.records.observations import Observation
 from robomem.records.summaries import Summary
 from robomem.store.search.index_text import SEARCHABLE_TYPES
@@ -35,7 +35,9 @@ def _is_bare_episode(record: Record) -> TypeGuard[Episode]:
 
 def _restores_a_name(record: Record, stored: Record) -> bool:
     """Return whether an erasure has scrubbed a name from the stored copy that this one holds."""
-    ours, theirs = (msgspec.json.encode(each).count(STAND_IN.encode()) for each in (stored, record))
+    ours, theirs = (
+        msgspec.json.encode(each).count(FORGOTTEN_PLACEHOLDER.encode()) for each in (stored, record)
+    )
     return ours > theirs
 
 

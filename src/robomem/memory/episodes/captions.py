@@ -12,7 +12,7 @@ from robomem.records.entities import Entity
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.ids import tag
 from robomem.records.observations import Sighting
-from robomem.records.sensing import VisionLanguageModel
+from robomem.records.perception_models import VisionLanguageModel
 from robomem.store.store import Store
 
 _BRIEF_PROMPT = (

@@ -8,7 +8,7 @@ from robomem.records.embedding import Embedding
 from robomem.records.entities import Sample
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.images import decode_jpeg
-from robomem.records.sensing import ImageTextEmbedder
+from robomem.records.perception_models import ImageTextEmbedder
 from robomem.store.store import Store
 
 _MIN_QUALITY_GAIN = 0.15

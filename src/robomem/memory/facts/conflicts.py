@@ -54,7 +54,7 @@ class _Sentence:
         return any(word.lower in lexicon.NEGATIONS for word in self.words)
 
 
-class Judge:
+class FactComparer:
     """Compares two facts, with rules and a natural language inference (NLI) model."""
 
     def __init__(self, meanings: Meanings):

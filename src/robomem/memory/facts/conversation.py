@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from robomem.records.language import Line
 from robomem.records.observations import Note, Utterance
+from robomem.records.text_models import Line
 from robomem.store.entity_index import EntityIndex
 from robomem.store.reader import StoreReader
 

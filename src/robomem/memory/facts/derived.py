@@ -61,7 +61,7 @@ def is_derived(fact: Fact, store: Store, prefix: str) -> bool:
     return fact.origin == store.robot and fact.id.startswith(f"{prefix}_")
 
 
-def store_in_place_of(store: Store, facts: Iterable[Fact], before: Iterable[Fact]) -> list[Fact]:
+def replace_derived(store: Store, facts: Iterable[Fact], before: Iterable[Fact]) -> list[Fact]:
     """Replace the facts in `before` with `facts`, and return the ones that are new.
 
     A queued `TEXT_INDEX` job makes each new or reworded fact searchable.

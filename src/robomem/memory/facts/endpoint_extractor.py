@@ -7,7 +7,7 @@ import msgspec
 
 from robomem.records.chat import ChatModel, Deadline, Prompt, as_data
 from robomem.records.facts import FactKind
-from robomem.records.language import Claim, Turn
+from robomem.records.text_models import Claim, Turn
 
 _MAX_CLAIMS = 6
 _MAX_TURN_CHARACTERS = 4000

@@ -18,7 +18,7 @@ from robomem.memory.facts.scopes import scopes
 from robomem.memory.facts.told_places import told_place
 from robomem.memory.facts.word import Word
 from robomem.records.facts import FactKind
-from robomem.records.language import Claim, Line, Turn
+from robomem.records.text_models import Claim, Line, Turn
 
 #: Below this score for its best kind, a sentence is not clearly a fact. Some need more.
 _CLEAR, _VERY_CLEAR = 0.3, 0.5

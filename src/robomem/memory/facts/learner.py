@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, time, tzinfo
 
-from robomem.memory.facts.conflicts import PLACEMENTS, Judge
+from robomem.memory.facts.conflicts import PLACEMENTS, FactComparer
 from robomem.memory.facts.conversation import (
     Spoken,
     is_known_voice,
@@ -21,9 +21,9 @@ from robomem.records.episodes import Episode
 from robomem.records.errors import EndpointFailure
 from robomem.records.facts import Fact, Source
 from robomem.records.ids import tag
-from robomem.records.language import Claim, FactExtractor, Line, Turn
 from robomem.records.observations import Note, Utterance
-from robomem.records.sensing import TextEmbedder
+from robomem.records.perception_models import TextEmbedder
+from robomem.records.text_models import Claim, FactExtractor, Line, Turn
 from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class FactLearner:
         store: Store,
         indexer: Indexer,
         extractors: Sequence[FactExtractor],
-        judge: Judge,
+        judge: FactComparer,
         embedder: Callable[[], TextEmbedder],
         zone: tzinfo,
     ):

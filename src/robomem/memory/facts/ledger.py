@@ -11,13 +11,13 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from robomem.memory import job_kinds
-from robomem.memory.facts.conflicts import PLACEMENTS, Judge
-from robomem.memory.facts.reconciling import Reconciler
+from robomem.memory.facts.conflicts import PLACEMENTS, FactComparer
+from robomem.memory.facts.reconciliation import Reconciler
 from robomem.memory.facts.related import RelatedFacts, fact_id
 from robomem.memory.indexing import Indexer
 from robomem.records.facts import Fact
 from robomem.records.ids import make_id
-from robomem.records.sensing import TextEmbedder
+from robomem.records.perception_models import TextEmbedder
 from robomem.records.summaries import Pin
 from robomem.records.times import EPOCH
 from robomem.store.store import Store
@@ -32,7 +32,11 @@ _MAX_RECENT_FACTS = 8
 
 class Ledger:
     def __init__(
-        self, store: Store, indexer: Indexer, judge: Judge, embedder: Callable[[], TextEmbedder]
+        self,
+        store: Store,
+        indexer: Indexer,
+        judge: FactComparer,
+        embedder: Callable[[], TextEmbedder],
     ):
         self._store = store
         self._indexer = indexer

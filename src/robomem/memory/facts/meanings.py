@@ -7,8 +7,8 @@ from importlib import resources
 import numpy as np
 import yaml
 
-from robomem.records.language import EntailmentModel, Verdict
-from robomem.records.sensing import TextEmbedder
+from robomem.records.perception_models import TextEmbedder
+from robomem.records.text_models import EntailmentModel, EntailmentScores
 
 #: The ridge regularisation strength of `Classifier`, chosen for unit-length embeddings.
 _RIDGE = 0.3
@@ -29,7 +29,7 @@ class Meanings:
     def _vector(self, text: str) -> np.ndarray:
         return self.vectors([text])[0]
 
-    def _judge(self, premise: str, hypothesis: str) -> Verdict:
+    def _judge(self, premise: str, hypothesis: str) -> EntailmentScores:
         return self._entailment().judge(premise, hypothesis)
 
     @cached_property

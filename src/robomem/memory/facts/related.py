@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from robomem.records.facts import Fact
 from robomem.records.ids import make_id
-from robomem.records.sensing import TextEmbedder
+from robomem.records.perception_models import TextEmbedder
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 

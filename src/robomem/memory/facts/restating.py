@@ -20,7 +20,7 @@ from robomem.memory.facts.moods import (
 )
 from robomem.memory.facts.persons import with_name
 from robomem.memory.facts.word import Word
-from robomem.records.language import Line
+from robomem.records.text_models import Line
 
 #: Stands for a speaker whom nothing identifies.
 SOMEONE = "Someone"

@@ -9,7 +9,7 @@ from robomem.memory.naming import give_name, new_entity
 from robomem.records.base import Record
 from robomem.records.entities import Kind
 from robomem.records.ids import ENTITY_TAG, tag
-from robomem.records.language import Claim
+from robomem.records.text_models import Claim
 from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 

@@ -6,7 +6,7 @@ from robomem.memory.objects.association import is_at_spot
 from robomem.memory.objects.known_objects import KnownObject
 from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.view_context import ViewContext
-from robomem.records.boxes import contains, grown, iou, pixels, scaled, share_inside
+from robomem.records.boxes import contains, fraction_inside, grown, iou, pixels, scaled
 from robomem.records.observations import Sighting
 from robomem.records.percepts import SeenObject
 
@@ -47,7 +47,7 @@ def is_empty(context: ViewContext, known: KnownObject, views: ViewComparer) -> b
     box = context.in_pixels(last.box)
     for seen in context.view.objects:
         if (seen.label == label and iou(seen.xyxy, box) > 0.3) or (
-            seen.label == "person" and share_inside(box, seen.xyxy) > 0.2
+            seen.label == "person" and fraction_inside(box, seen.xyxy) > 0.2
         ):
             return through
     emptied = views.is_emptied(context, last.keyframe_id, last.box)

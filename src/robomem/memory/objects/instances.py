@@ -16,7 +16,7 @@ from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.places.regions import RegionIndex
 from robomem.memory.sightings import OpenSightings
 from robomem.memory.view_context import ViewContext
-from robomem.records.boxes import share_inside
+from robomem.records.boxes import fraction_inside
 from robomem.records.entities import Entity
 from robomem.records.ids import make_id
 from robomem.records.observations import Sighting
@@ -288,7 +288,7 @@ class ObjectIdentifier:
         if distance_m is not None:
             return distance_m > association.spot_radius_m(known, seen) + known.position_error_m
         if last.box is not None and self.views.is_same_view(context, last.keyframe_id):
-            return share_inside(context.normalised(seen.xyxy), last.box) == 0
+            return fraction_inside(context.normalised(seen.xyxy), last.box) == 0
         return known.gone and last.place_id != context.place_id
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from robomem.records.boxes import area, centre, contains, grown, share_inside
+from robomem.records.boxes import area, centre, contains, fraction_inside, grown
 from robomem.records.percepts import SeenObject, ViewPercept
 
 _SURFACES = {"dining table", "table", "desk", "counter", "shelf", "cabinet", "nightstand", "pallet"}
@@ -24,7 +24,7 @@ def standing_on(seen: SeenObject, view: ViewPercept) -> str | None:
         and _within_reach(seen, other)
         and (
             (other.label in _SURFACES and contains(grown(other.xyxy, 1.05), *foot))
-            or (other.label in _SEATS and share_inside(seen.xyxy, other.xyxy) > 0.9)
+            or (other.label in _SEATS and fraction_inside(seen.xyxy, other.xyxy) > 0.9)
         )
     ]
     # Prefer a table to a seat, since the box of a chair behind a table often contains what is on

@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 from robomem.memory.objects.association import distance_m, same_spot_m
 from robomem.memory.objects.known_objects import KnownObject
 from robomem.memory.view_context import ViewContext
-from robomem.records.boxes import iou, share_inside, touches_border
+from robomem.records.boxes import fraction_inside, iou, touches_border
 from robomem.records.geometry import Position
-from robomem.records.percepts import CONVINCING_SCORE, CONVINCING_TOTAL, SeenObject
+from robomem.records.percepts import CONFIRM_SCORE, CONFIRM_SCORE_SUM, SeenObject
 
 #: The total confidence that confirms a new object when its detections agree on a map position. It
 #: is lower than the total needed without positions.
@@ -81,10 +81,9 @@ def is_convincing(
     seen: SeenObject, context: ViewContext, track_total: float, tentative: TentativeTrack | None
 ) -> bool:
     if tentative is None:
-        return track_total >= CONVINCING_TOTAL or seen.score >= CONVINCING_SCORE
+        return track_total >= CONFIRM_SCORE_SUM or seen.score >= CONFIRM_SCORE
     return (
-        tentative.total >= _MIN_TOTAL_AT_POSITION
-        or adjusted_score(seen, context) >= CONVINCING_SCORE
+        tentative.total >= _MIN_TOTAL_AT_POSITION or adjusted_score(seen, context) >= CONFIRM_SCORE
     )
 
 
@@ -93,7 +92,7 @@ def is_duplicate_box(
 ) -> bool:
     """Return whether a detection is a second box on one of the `placed`, identified objects."""
     for other in placed:
-        inside = max(share_inside(seen.xyxy, other.xyxy), share_inside(other.xyxy, seen.xyxy))
+        inside = max(fraction_inside(seen.xyxy, other.xyxy), fraction_inside(other.xyxy, seen.xyxy))
         if iou(seen.xyxy, other.xyxy) > 0.7 or (seen.label == other.label and inside > 0.85):
             return True
     return False
@@ -108,7 +107,7 @@ def is_pot(seen: SeenObject, context: ViewContext) -> bool:
 def _adjoins(part: SeenObject, whole: SeenObject) -> bool:
     if part.camera_xyz and whole.camera_xyz and whole.size_m:
         return math.dist(part.camera_xyz, whole.camera_xyz) <= 0.8 * max(whole.size_m)
-    return share_inside(part.xyxy, whole.xyxy) > 0.7
+    return fraction_inside(part.xyxy, whole.xyxy) > 0.7
 
 
 def is_mislabelled_part(

@@ -10,7 +10,7 @@ from robomem.memory.people.active_speaker import LipHistory
 from robomem.memory.people.faces import FaceIdentifier
 from robomem.memory.sightings import MAX_GAP, OpenSightings
 from robomem.memory.view_context import ViewContext
-from robomem.records.boxes import area, share_inside
+from robomem.records.boxes import area, fraction_inside
 from robomem.records.ids import make_id
 from robomem.records.observations import Note, Observation, Sighting
 from robomem.records.percepts import SeenFace, SeenObject
@@ -51,7 +51,7 @@ class PresenceTracker:
         in_view: dict[str, SeenFace | SeenObject] = {}
         for face, track in self._faces.update(context):
             self.lips.add(track, face, context.view.stamp_ns)
-            around = [body for body in bodies if share_inside(face.xyxy, body.xyxy) > 0.8]
+            around = [body for body in bodies if fraction_inside(face.xyxy, body.xyxy) > 0.8]
             if track.entity_id is not None:
                 in_view[track.entity_id] = face
             if around:

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from robomem.records.hearing import TimedWord
+from robomem.records.speech_models import TimedWord
 
 # These two thresholds are Whisper's own defaults.
 _MAX_COMPRESSION_RATIO = 2.4

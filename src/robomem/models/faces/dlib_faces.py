@@ -15,7 +15,7 @@ from robomem.models.runtime import Runtime
 from robomem.models.weights import Weights
 from robomem.records.embedding import Embedding
 from robomem.records.geometry import Xyxy
-from robomem.records.sensing import Face
+from robomem.records.perception_models import Face
 
 #: The detector's window is 80 px, so small images are enlarged up to this side.
 _SIDE_PX = 720

@@ -13,7 +13,7 @@ from robomem.models.runtime import Runtime
 from robomem.models.weights import Weights
 from robomem.records.embedding import Embedding
 from robomem.records.geometry import Xyxy
-from robomem.records.sensing import Face
+from robomem.records.perception_models import Face
 
 _MAX_SIDE_PX = 640
 _STRIDES = (8, 16, 32)

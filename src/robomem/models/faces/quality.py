@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from robomem.models.faces.alignment import CHIP_LANDMARKS, similarity_transform
-from robomem.records.sensing import Face
+from robomem.records.perception_models import Face
 
 
 def grade(value: float, useless: float, limit: float, ideal: float) -> float:

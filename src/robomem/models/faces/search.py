@@ -6,7 +6,7 @@ import numpy as np
 
 from robomem.models.boxes import clip
 from robomem.models.images import pad, rescale
-from robomem.records.sensing import Face
+from robomem.records.perception_models import Face
 
 #: A function that detects the faces in an image without resizing it.
 Scan = Callable[[np.ndarray], list[Face]]

@@ -11,7 +11,7 @@ from robomem.models.images import IMAGENET_MEAN, IMAGENET_STD, rescale, to_tenso
 from robomem.models.objects.labels import Labeller
 from robomem.models.runtime import Runtime
 from robomem.models.weights import Weights
-from robomem.records.sensing import Box
+from robomem.records.perception_models import Box
 
 #: DETR's probabilities cluster near 1. These points map them to YOLO scores of equal precision.
 _PROBABILITIES = (0.0, 0.85, 0.96, 0.985, 0.995, 1.0)

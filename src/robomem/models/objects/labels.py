@@ -6,7 +6,7 @@ import numpy as np
 
 from robomem.models.boxes import clip, non_max_suppression
 from robomem.records.errors import BadInput
-from robomem.records.sensing import Box
+from robomem.records.perception_models import Box
 
 #: This is low so that a tracker can bridge weak frames. Starting a track needs a higher score.
 MIN_SCORE = 0.25

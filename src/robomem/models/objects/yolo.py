@@ -11,7 +11,7 @@ from robomem.models.objects.labels import MIN_SCORE, Labeller
 from robomem.models.runtime import Runtime
 from robomem.models.weights import Weights
 from robomem.records.errors import BadInput
-from robomem.records.sensing import Box
+from robomem.records.perception_models import Box
 
 _TASKS_WITH_BOXES = ("detect", "segment", "pose")
 _BORDER_GREY = 114

@@ -4,10 +4,10 @@ import numpy as np
 
 from robomem.perception.hearing.percepts import MAX_CLIP_S, to_percept
 from robomem.perception.hearing.vad_segmenter import VadSegmenter
-from robomem.records.hearing import VoiceActivityDetector
+from robomem.records.perception_models import VoiceModel
 from robomem.records.percepts import SpeechPercept
-from robomem.records.sensing import VoiceModel
 from robomem.records.signals import Sound
+from robomem.records.speech_models import VoiceActivityDetector
 
 
 def embed_recording(

@@ -6,10 +6,10 @@ import numpy as np
 
 from robomem.perception.hearing.clips import encode_wav, loudness
 from robomem.perception.hearing.vad_segmenter import FRAME_NS, SpeechSegment
-from robomem.records.hearing import TimedWord
+from robomem.records.perception_models import VoiceModel
 from robomem.records.percepts import SpeechPercept
-from robomem.records.sensing import VoiceModel
 from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.speech_models import TimedWord
 
 #: The least speech that gives a usable voice embedding: about one word.
 MIN_VOICED_S = 0.4

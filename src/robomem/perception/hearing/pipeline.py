@@ -7,10 +7,10 @@ from robomem.perception.hearing.speaker_turns import split_turns
 from robomem.perception.hearing.transcription import transcribe_all
 from robomem.perception.hearing.vad_segmenter import SpeechSegment, VadSegmenter
 from robomem.records.embedding import Thresholds
-from robomem.records.hearing import Transcriber, VoiceActivityDetector
+from robomem.records.perception_models import VoiceModel
 from robomem.records.percepts import SpeechPercept
-from robomem.records.sensing import VoiceModel
 from robomem.records.signals import Sound
+from robomem.records.speech_models import Transcriber, VoiceActivityDetector
 
 
 class HearingPipeline:

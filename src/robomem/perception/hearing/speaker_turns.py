@@ -15,8 +15,8 @@ import numpy as np
 
 from robomem.perception.hearing.vad_segmenter import FRAME_S, SpeechSegment, to_frames
 from robomem.records.embedding import Embedding, Thresholds
-from robomem.records.hearing import TimedWord
-from robomem.records.sensing import VoiceModel
+from robomem.records.perception_models import VoiceModel
+from robomem.records.speech_models import TimedWord
 
 #: The longest speech that is embedded on each side of a candidate speaker change.
 _MAX_SIDE_S = 3.0

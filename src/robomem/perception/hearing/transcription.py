@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from robomem.perception.hearing.vad_segmenter import FRAME_S, SpeechSegment, to_frames
-from robomem.records.hearing import TimedWord, Transcriber
+from robomem.records.speech_models import TimedWord, Transcriber
 
 #: A word with a longer time span than this is taken to cover words that were skipped.
 _MAX_WORD_S = 1.2

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from robomem.records.hearing import FRAME_SAMPLES, ActivityStream, VoiceActivityDetector
 from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.speech_models import FRAME_SAMPLES, ActivityStream, VoiceActivityDetector
 from robomem.records.times import NS_PER_S
 
 FRAME_S = FRAME_SAMPLES / SAMPLE_RATE_HZ

@@ -11,8 +11,8 @@ from robomem.records.boxes import area, grown, iou, pixels
 from robomem.records.embedding import Embedding
 from robomem.records.geometry import Xyxy
 from robomem.records.images import encode_jpeg, shrink
+from robomem.records.perception_models import Box, Face, FaceModel
 from robomem.records.percepts import SeenFace
-from robomem.records.sensing import Box, Face, FaceModel
 from robomem.records.signals import Frame
 
 _MAX_FACES = 8

@@ -7,8 +7,8 @@ from robomem.perception.vision.measuring import colour_name, locate
 from robomem.perception.vision.tracking import Track, Tracker
 from robomem.records.boxes import area, grown, pixels, touches_border
 from robomem.records.images import encode_jpeg, shrink
-from robomem.records.percepts import CONVINCING_SCORE, CONVINCING_TOTAL, SeenObject
-from robomem.records.sensing import Box, ImageEmbedder
+from robomem.records.perception_models import Box, ImageEmbedder
+from robomem.records.percepts import CONFIRM_SCORE, CONFIRM_SCORE_SUM, SeenObject
 from robomem.records.signals import Frame
 from robomem.records.times import NS_PER_S
 
@@ -80,9 +80,9 @@ class ObjectTracker:
         if track.label == "person" or track.best_score < self._min_score:
             return False
         height, width = frame.rgb.shape[:2]
-        if track.best_score >= CONVINCING_SCORE and not touches_border(track.xyxy, width, height):
+        if track.best_score >= CONFIRM_SCORE and not touches_border(track.xyxy, width, height):
             return False
-        return sum(track.label_scores.values()) < CONVINCING_TOTAL
+        return sum(track.label_scores.values()) < CONFIRM_SCORE_SUM
 
     def _needs_embedding(self, track: Track, stamp_ns: int, reused: bool) -> bool:
         # People are identified by face and voice, not by appearance.

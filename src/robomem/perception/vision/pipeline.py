@@ -14,10 +14,10 @@ from robomem.perception.vision.screens import ScreenFilter
 from robomem.records.boxes import clipped, grown
 from robomem.records.embedding import Embedding
 from robomem.records.images import encode_depth, encode_jpeg
+from robomem.records.perception_models import Box, Face, FaceModel, ImageEmbedder, ObjectDetector
 from robomem.records.percepts import ViewPercept
-from robomem.records.sensing import Box, Face, FaceModel, ImageEmbedder, ObjectDetector
 from robomem.records.signals import Frame
-from robomem.records.throttle import FULL_PACE, Throttle
+from robomem.records.throttle import NO_THROTTLE, Throttle
 from robomem.records.times import NS_PER_S
 
 #: Tracks are reset after a gap between frames longer than this.
@@ -83,7 +83,7 @@ class VisionPipeline:
         self._sent: np.ndarray | None = None
         self._face_search_ns = stamp_ns
 
-    def see(self, frame: Frame, throttle: Throttle = FULL_PACE) -> ViewPercept | None:
+    def see(self, frame: Frame, throttle: Throttle = NO_THROTTLE) -> ViewPercept | None:
         """Process the next frame, and return a percept if the frame is sampled.
 
         Ten frames a second are enough to follow lip movement.

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from robomem.perception.vision.measuring import locate
-from robomem.records.boxes import share_inside
+from robomem.records.boxes import fraction_inside
 from robomem.records.geometry import Xyxy
-from robomem.records.sensing import Box
+from robomem.records.perception_models import Box
 from robomem.records.signals import Frame
 
 _DISPLAYS = {"tv", "television", "monitor", "screen"}
@@ -36,19 +36,21 @@ class ScreenFilter:
         A real person in front of a display has a body that extends beyond it. That test is skipped
         for phones and laptops, which may be held in front of a body.
         """
-        bodies = [body for body in self._bodies if share_inside(face, body) >= _MIN_FRACTION_INSIDE]
+        bodies = [
+            body for body in self._bodies if fraction_inside(face, body) >= _MIN_FRACTION_INSIDE
+        ]
         return any(
             self._within(face, screen)
             and (
                 screen.label in _DEVICES
                 or not bodies
-                or any(share_inside(b, screen.xyxy) >= _MIN_FRACTION_INSIDE for b in bodies)
+                or any(fraction_inside(b, screen.xyxy) >= _MIN_FRACTION_INSIDE for b in bodies)
             )
             for screen in self._screens
         )
 
     def _within(self, box: Xyxy, screen: Box) -> bool:
-        if share_inside(box, screen.xyxy) < _MIN_FRACTION_INSIDE:
+        if fraction_inside(box, screen.xyxy) < _MIN_FRACTION_INSIDE:
             return False
         item_xyz, screen_xyz = locate(self._frame, box)[0], locate(self._frame, screen.xyxy)[0]
         return item_xyz is None or screen_xyz is None or item_xyz[2] > screen_xyz[2] - _IN_FRONT_M

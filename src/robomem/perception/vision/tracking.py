@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from robomem.perception.vision.optical_flow import Flow
 from robomem.records.boxes import iou
 from robomem.records.geometry import Xyxy
-from robomem.records.sensing import Box
+from robomem.records.perception_models import Box
 
 _MIN_IOU = 0.25
 #: A box may change class, as from cup to bowl, and keep its track if it overlaps this much.

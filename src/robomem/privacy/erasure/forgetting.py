@@ -25,7 +25,7 @@ from robomem.records.ids import make_id
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.reports import ForgetSummary, SpanSummary
 from robomem.records.times import now
-from robomem.store.peers import note_untold
+from robomem.store.peers import note_unsent_erasures
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 
@@ -85,7 +85,7 @@ class Forgetter:
                 raise BadInput("the memory has changed since the preview, so nothing was erased")
             tombstones = _tombstones(store, _listed_ids(plan.cascade), _blank())
             _carry_out(store, plan.cascade, tombstones, plan.updated)
-            note_untold(store, tombstones[0].id)
+            note_unsent_erasures(store, tombstones[0].id)
         return plan.summary
 
 

@@ -19,7 +19,7 @@ from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.entities import Name, NameSource
 from robomem.records.erasures import Erasure, is_person
 from robomem.records.ids import make_id
-from robomem.store.entity_index import LONGEST_NAME_WORDS, name_key
+from robomem.store.entity_index import MAX_NAME_WORDS, name_key
 from robomem.store.store import Store
 
 _SOURCES: tuple[NameSource, ...] = get_args(NameSource)
@@ -89,14 +89,14 @@ def _holds_erased_form(store: Store, text: str) -> bool:
 
 
 def _holds_erased_name(store: Store, text: str) -> bool:
-    if not (erased := store.tombstones.names_and_their_bearers()):
+    if not (erased := store.tombstones.erased_name_and_person_ids()):
         return False
     names = ErasedNames(erased)
     words = re.findall(r"\w+", unicodedata.normalize("NFKC", text))
     phrases = {
         " ".join(words[first : first + length])
         for first in range(len(words))
-        for length in range(1, LONGEST_NAME_WORDS + 1)
+        for length in range(1, MAX_NAME_WORDS + 1)
     }
     return any(
         names.bearers(phrase)

@@ -18,7 +18,7 @@ from robomem.privacy.erasure.name_forms import (
 )
 from robomem.privacy.erasure.word_sense import CALENDAR_WORDS, WordSense, is_dictionary_word
 from robomem.records.entities import Name
-from robomem.records.erasures import STAND_IN, is_person
+from robomem.records.erasures import FORGOTTEN_PLACEHOLDER, is_person
 
 _POSSESSIVE = re.compile(r"\w['\u2019]s\b|s['\u2019] ")
 _INSIDE_A_NAME = re.compile(r"[\s_\-'\u2019・·]*|\.\s?")
@@ -44,7 +44,7 @@ def is_possessive(name: str) -> bool:
 
 def scrubbed(text: str, mentions: Iterable[NameMention]) -> str:
     for start, end, _ in sorted(mentions, key=lambda mention: -mention.start):
-        text = text[:start] + STAND_IN + text[end:]
+        text = text[:start] + FORGOTTEN_PLACEHOLDER + text[end:]
     return text
 
 

@@ -96,7 +96,7 @@ class OlderLogFilter:
         listed.
         """
         store = self._store
-        names = [i for i in store.tombstones.names_and_their_bearers() if i.startswith("name_")]
+        names = [i for i in store.tombstones.erased_name_and_person_ids() if i.startswith("name_")]
         erasures = store.select(Erasure, about=names)
         return [
             (e.time, ErasedNames(e.erased))

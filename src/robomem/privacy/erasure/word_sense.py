@@ -10,7 +10,7 @@ import numpy as np
 
 from robomem.memory.naming import parts_of_speech
 from robomem.records.errors import ModelUnavailable
-from robomem.records.language import MaskedLanguageModel
+from robomem.records.text_models import MaskedLanguageModel
 
 log = logging.getLogger(__name__)
 

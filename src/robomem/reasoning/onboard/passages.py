@@ -24,11 +24,11 @@ from robomem.records.answers import Hit
 from robomem.records.base import Record
 from robomem.records.episodes import Episode
 from robomem.records.facts import Fact
-from robomem.records.language import Line
 from robomem.records.observations import Note, Utterance
 from robomem.records.outcomes import Outcome
 from robomem.records.routines import ROUTINE_PREFIX
 from robomem.records.summaries import Summary
+from robomem.records.text_models import Line
 
 #: The turns after a hit may answer it, or go on about it by a pronoun.
 _FOLLOWING = 2

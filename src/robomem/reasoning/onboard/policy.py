@@ -30,7 +30,7 @@ from robomem.reasoning.policy import Inquiry, Pursuit
 from robomem.recall.decay import Decay
 from robomem.recall.presence import last_presence
 from robomem.records.answers import Answer
-from robomem.records.language import Line
+from robomem.records.text_models import Line
 
 
 class OnboardPolicy:

@@ -7,7 +7,7 @@ from typing import Any
 from robomem.memory.facts.grammar import stems
 from robomem.memory.facts.meanings import Classifier, Meanings, load_examples
 from robomem.memory.facts.word import Word
-from robomem.records.language import Reader, Reranker
+from robomem.records.text_models import InstructionModel, Reranker
 
 
 class Toolkit:
@@ -18,7 +18,7 @@ class Toolkit:
         self.relevance = lru_cache(1024)(self._relevance)
 
     @property
-    def reader(self) -> Reader:
+    def reader(self) -> InstructionModel:
         return self._models("reader")
 
     @cached_property

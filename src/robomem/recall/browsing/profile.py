@@ -21,7 +21,7 @@ from robomem.recall.browsing.items import (
 from robomem.recall.snapshot import Snapshot
 from robomem.records.entities import Sample
 from robomem.records.episodes import Evidence
-from robomem.records.facts import fold_duplicates
+from robomem.records.facts import merge_duplicate_facts
 from robomem.records.profiles import Belief, Merge, Placement, Profile
 
 _FACTS_PER_PAGE, _SOURCES_PER_FACT, _MAX_FILES = 15, 4, 12
@@ -116,7 +116,7 @@ def _supported(
     page = page_of(beliefs, number, _FACTS_PER_PAGE)
     by_id = {belief.id: belief for belief in page.items}
     pinned = pinned_among(snapshot, list(by_id))
-    facts = {fact.id: fact for fact in fold_duplicates(snapshot.facts_about(entity_id))}
+    facts = {fact.id: fact for fact in merge_duplicate_facts(snapshot.facts_about(entity_id))}
     return with_items(
         page,
         (

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from robomem.app.models import Models
-from robomem.records.sensing import Box
+from robomem.records.perception_models import Box
 from robomem.records.times import NS_PER_S
 from robomem.sources.messages.fields import MalformedMessage, Message, decoding, stamp_ns
 

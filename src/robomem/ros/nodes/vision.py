@@ -13,8 +13,8 @@ from robomem.app.ingestion.pipelines import PipelineFactory
 from robomem.app.live.queues import KeepLatestQueue
 from robomem.app.settings import listed
 from robomem.perception.vision.pipeline import VisionPipeline
+from robomem.records.perception_models import Box
 from robomem.records.percepts import Percept, ViewPercept
-from robomem.records.sensing import Box
 from robomem.records.signals import Frame
 from robomem.records.throttle import Throttle
 from robomem.ros import topics

@@ -54,23 +54,23 @@ class FactExtractor(Protocol):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ScoredReply:
     text: str
     #: The model's probability of the whole text.
     probability: float
 
 
-class Reader(Protocol):
+class InstructionModel(Protocol):
     """A small instruction-tuned model."""
 
     name: str
 
-    def replies(self, prompt: str, most: int) -> list[Reply]:
+    def replies(self, prompt: str, most: int) -> list[ScoredReply]:
         """Return up to `most` likely short replies, each starting with a different word."""
 
 
 @dataclass(frozen=True)
-class Verdict:
+class EntailmentScores:
     """Natural language inference probabilities. The remainder up to 1 is that of "neutral"."""
 
     entails: float
@@ -80,7 +80,7 @@ class Verdict:
 class EntailmentModel(Protocol):
     name: str
 
-    def judge(self, premise: str, hypothesis: str) -> Verdict: ...
+    def judge(self, premise: str, hypothesis: str) -> EntailmentScores: ...
 
 
 class MaskedLanguageModel(Protocol):

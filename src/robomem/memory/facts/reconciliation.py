@@ -8,7 +8,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from robomem.memory.facts.conflicts import PLACEMENTS, Judge
+from robomem.memory.facts.conflicts import PLACEMENTS, FactComparer
 from robomem.memory.facts.fleet_conflicts import superseded_by_other_robots
 from robomem.memory.facts.related import RelatedFacts
 from robomem.records.facts import Fact
@@ -16,7 +16,7 @@ from robomem.store.store import Store
 
 
 class Reconciler:
-    def __init__(self, store: Store, judge: Judge, related: RelatedFacts):
+    def __init__(self, store: Store, judge: FactComparer, related: RelatedFacts):
         self._store = store
         self._judge = judge
         self._related = related
