@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image, ImageOps
 from pipeline import DATA, Pipeline
 
-from robomem.records.signals import SAMPLE_RATE_HZ, Frame, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Frame, Sound
 from robomem.records.times import NS_PER_S
 from robomem.sources.opening import open_source
 from robomem.sources.options import SourceOptions

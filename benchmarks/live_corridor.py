@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 from faster_whisper.audio import decode_audio
 
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("ROBOMEM_DATA", ROOT.parent / "shared" / "data"))

@@ -20,7 +20,7 @@ from robomem_msgs.msg import Audio
 from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
 
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 from robomem.records.times import NS_PER_S
 from robomem.ros import topics
 from robomem.ros.conversions.geometry import time_message

@@ -8,7 +8,7 @@ from pipeline import DATA, START_NS, Pipeline, remember
 
 from robomem.records.geometry import Intrinsics, Pose, Viewpoint
 from robomem.records.observations import Absence, Sighting
-from robomem.records.signals import Frame
+from robomem.records.sensor_data import Frame
 
 FOLDER = DATA / "NONCOMMERCIAL_7scenes_rgbd"
 FRAME_STEP_NS = 400_000_000  # every twelfth frame of 30 a second

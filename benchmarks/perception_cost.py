@@ -29,7 +29,7 @@ from robomem.app.ingestion.recorder import Recorder
 from robomem.memory.job_kinds import IMAGE_VECTOR
 from robomem.records.boxes import iou, scaled
 from robomem.records.percepts import SpeechPercept
-from robomem.records.signals import Frame
+from robomem.records.sensor_data import Frame
 from robomem.records.times import NS_PER_S
 from robomem.sources.options import SourceOptions
 

@@ -18,7 +18,7 @@ from robomem.app.ingestion.pipelines import Perceiver, PipelineFactory
 from robomem.app.ingestion.recorder import Recorder
 from robomem.app.models import Models
 from robomem.records.percepts import Percept, SpeechPercept
-from robomem.records.signals import Frame
+from robomem.records.sensor_data import Frame
 from robomem.records.times import NS_PER_S, to_ns
 from robomem.sources.opening import open_source
 

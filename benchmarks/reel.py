@@ -16,7 +16,7 @@ from pipeline import DATA
 from scipy.spatial.transform import Rotation, Slerp
 
 from robomem.records.geometry import Intrinsics, Pose, Viewpoint
-from robomem.records.signals import SAMPLE_RATE_HZ, Frame, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Frame, Sound
 from robomem.records.times import NS_PER_S
 from robomem.sources.opening import open_source
 

@@ -18,7 +18,7 @@ from pipeline import DATA, START_NS, Pipeline
 from scipy.signal import fftconvolve, lfilter
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
-from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Sound
 
 #: Name to reverberation time in seconds, and speech over motor in decibels.
 CONDITIONS = {

@@ -20,7 +20,7 @@ from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 from robomem.models.library import MODEL_SETS, ModelLibrary
 from robomem.models.thresholds import thresholds_for
 from robomem.perception.hearing.pipeline import HearingPipeline
-from robomem.records.signals import Sound
+from robomem.records.sensor_data import Sound
 from robomem.records.times import NS_PER_S
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -11,7 +11,7 @@ from robomem.records.episodes import Episode
 from robomem.records.observations import Sighting, Utterance
 from robomem.records.times import now, to_ns
 from robomem.store import privacy_rules
-from robomem.store.present import simulation_start
+from robomem.store.current_time import simulation_start
 from tests.support.guarded import ingest_lines, line, said
 from tests.support.memories import at
 from tests.support.percepts import face, looks, ns, speech, view

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from robomem import BadInput, Memory
-from robomem.consolidation.eviction import EvictionScorer
+from robomem.consolidation.eviction_scores import EvictionScorer
 from robomem.consolidation.pins import ProtectedRecords
 from robomem.consolidation.summariser import Summariser
 from robomem.memory.facts.ledger import fact_id

@@ -7,7 +7,7 @@ from robomem.app.ingestion.recorder import Recorder
 from robomem.privacy.sensor_filter import Refusal, Sensed, SensorFilter
 from robomem.records.geometry import Pose
 from robomem.records.observations import Utterance
-from robomem.records.signals import RobotPose
+from robomem.records.sensor_data import RobotPose
 from robomem.store.privacy_rules import read_rules
 from tests.support.percepts import ns, speech
 

@@ -13,7 +13,7 @@ from robomem.mcp.tools import Caller, MemoryTools
 from robomem.reasoning import tools
 from robomem.reasoning.policy import Call
 from robomem.recall import operator_table as table
-from robomem.recall.declaration import Argument, read_operator
+from robomem.recall.operator_spec import Argument, read_operator
 from robomem.recall.operator_table import OPERATORS, ReadOperators
 from robomem.recall.operators import Recall
 from robomem.ros.services.read_dispatch import dispatch, service_types

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from robomem.records.geometry import Pose, Position
-from robomem.ros.conversions.approach_pose import approach_pose
+from robomem.ros.approach_pose import approach_pose
 
 BASE = Pose("map", "m", (1.0, 1.0, 0.1), (0.0, 0.0, 1.0, 0.0))  # facing -x
 CAMERA = Pose("map", "m", (1.0, 1.0, 1.2), (-math.sqrt(0.5), 0.0, 0.0, math.sqrt(0.5)))  # facing +y

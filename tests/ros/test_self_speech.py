@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from robomem.records.signals import Sound
+from robomem.records.sensor_data import Sound
 from robomem.ros.nodes.self_speech import SelfSpeechMuter
 
 TENTH = 10**8

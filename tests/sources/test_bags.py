@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from robomem.records.errors import BadInput
-from robomem.records.signals import Frame, RobotPose, Sound
+from robomem.records.sensor_data import Frame, RobotPose, Sound
 from robomem.sources.bags import reader
 from robomem.sources.opening import open_source
 from robomem.sources.options import AudioFormat, SourceOptions

@@ -7,7 +7,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from robomem.records.errors import BadInput
-from robomem.records.signals import Frame, Sound
+from robomem.records.sensor_data import Frame, Sound
 from robomem.sources import media_file, media_source
 from robomem.sources.opening import open_source
 from robomem.sources.options import AudioFormat, SourceOptions

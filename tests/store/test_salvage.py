@@ -15,7 +15,7 @@ from robomem.records.erasures import Erasure
 from robomem.records.errors import StoreFailure
 from robomem.records.observations import Utterance
 from robomem.store.integrity import check
-from robomem.store.pages import PageReader
+from robomem.store.salvage_pages import PageReader
 from robomem.store.store import Store
 from tests.support.guarded import found_in, ingest_lines, said
 from tests.support.percepts import face, view

@@ -4,7 +4,7 @@ import numpy as np
 
 from robomem.perception.hearing.pipeline import HearingPipeline
 from robomem.records.embedding import Embedding, Thresholds
-from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Sound
 from robomem.records.speech_models import TimedWord
 from robomem.records.times import NS_PER_S
 

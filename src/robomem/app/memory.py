@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from robomem.app.event_feed import EventFeed
     from robomem.app.time_arguments import When
     from robomem.memory.localisation.map_alignment import Alignment
-    from robomem.recall.declaration import Operator
+    from robomem.recall.operator_spec import Operator
     from robomem.records import reports
     from robomem.records.answers import Answer, EntityRef, Hit, Step
     from robomem.records.events import Event

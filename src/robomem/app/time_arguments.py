@@ -33,7 +33,7 @@ def _span(when: When, snapshot: Snapshot) -> tuple[datetime | None, datetime | N
         return snapshot.day(when)
     period = None
     if isinstance(when, str) and len(when) <= _MAX_CHARACTERS:
-        from robomem.language.time_expressions import parse_period
+        from robomem.language.time_parser import parse_period
 
         period = parse_period(when, snapshot.now.astimezone(snapshot.zone))
     if period and period.since < period.until:

@@ -15,7 +15,7 @@ from robomem.cli.common import (
     settings_from,
     window_from,
 )
-from robomem.recall.declaration import Argument, Operator, full_description
+from robomem.recall.operator_spec import Argument, Operator, full_description
 from robomem.recall.operator_table import OPERATORS
 from robomem.records.errors import BadInput, DeadlineExceeded
 

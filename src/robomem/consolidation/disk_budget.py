@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from robomem.consolidation.eviction import EvictionCandidate, EvictionScorer
+from robomem.consolidation.eviction_scores import EvictionCandidate, EvictionScorer
 from robomem.consolidation.pins import ProtectedRecords
 from robomem.consolidation.summariser import Summariser
 from robomem.records.base import Record

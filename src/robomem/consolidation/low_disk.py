@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import tzinfo
 
 from robomem.consolidation.disk_budget import drop_keyframes
-from robomem.consolidation.eviction import EvictionScorer
+from robomem.consolidation.eviction_scores import EvictionScorer
 from robomem.consolidation.pins import ProtectedRecords
 from robomem.records.times import now
 from robomem.store.database import DiskFull

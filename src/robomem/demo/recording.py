@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 from robomem.records.errors import BadInput
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 from robomem.records.speech_models import Synthesiser
 
 WIDTH, HEIGHT = 640, 480

@@ -37,7 +37,7 @@ _HAZARDS = lexicon.word_set(
 @dataclass
 class _Cause:
     stems: set[str]
-    #: The property of the object that the reason gives, such as "too heavy", if any.
+    #: The object's property that the failure reason names, such as "too heavy", or None.
     quality: str | None
     failures: list[Action] = field(default_factory=list)
 

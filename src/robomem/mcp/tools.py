@@ -14,7 +14,7 @@ from robomem.mcp import results
 from robomem.mcp.echoes import EchoDetector
 from robomem.mcp.results import Listing
 from robomem.reasoning import tools
-from robomem.recall.declaration import Operator
+from robomem.recall.operator_spec import Operator
 from robomem.recall.operator_table import OPERATORS
 from robomem.recall.validation import MAX_CHARACTERS
 from robomem.records.answers import Answer, Hit, Step

@@ -123,7 +123,7 @@ def keep_apart(store: Store, one_id: str, other_id: str) -> None:
 
 
 def _keep_priority(entity_index: EntityIndex, entity_id: str) -> tuple[object, ...]:
-    """Return a sort key that puts first the entity to keep: a named one, then an older one."""
+    """Return a sort key for which entity to keep: named first, undecided voices last, by age."""
     entity, name = entity_index[entity_id], entity_index.name(entity_id)
     return name is None, entity.label == UNDECIDED_VOICE, entity.time, entity.id
 

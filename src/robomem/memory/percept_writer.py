@@ -18,7 +18,7 @@ from robomem.memory.places.visit_tracker import VisitTracker
 from robomem.memory.sightings import OpenSightings
 from robomem.memory.view_context import ViewContext
 from robomem.records.percepts import Percept, SpeechPercept, ViewPercept
-from robomem.records.signals import RobotPose
+from robomem.records.sensor_data import RobotPose
 from robomem.records.times import from_ns
 from robomem.store.store import Store
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from robomem.privacy.conversation_secrecy import Turn, TurnSecrecy, speaker_of, turns_in
 from robomem.privacy.household import household_reason, people_called, was_there
-from robomem.privacy.secrecy import Turn, TurnSecrecy, speaker_of, turns_in
 from robomem.privacy.sensitivity import SensitivityJudge
 from robomem.records.answers import Answer
 from robomem.records.base import Record

@@ -15,7 +15,7 @@ from robomem.records.errors import BadInput
 from robomem.records.geometry import Pose
 from robomem.records.percepts import Percept, SpeechPercept, ViewPercept
 from robomem.records.privacy_rules import PrivacyRules, missing_outlines_message
-from robomem.records.signals import RobotPose
+from robomem.records.sensor_data import RobotPose
 from robomem.records.times import EPOCH, from_ns, now, to_ns
 from robomem.store.privacy_rules import read_rules
 from robomem.store.store import Store
@@ -65,7 +65,8 @@ class PrivacyFilter:
         pose = _pose_of(item)
         if pose is not None and rules.can_judge(pose.position):
             may_be_inside = rules.lacks_outlines(pose.map_id)
-            if may_be_inside and not self._is_live:  # A file can be ingested again later.
+            # A file is refused, not filtered, so that it can be ingested once the map is set up.
+            if may_be_inside and not self._is_live:
                 raise BadInput(missing_outlines_message(pose.map_id))
             self._follow(may_be_inside or rules.is_inside(pose.position), start)
         else:

@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from robomem.reasoning.policy import Call, Finding
 from robomem.recall import wording
-from robomem.recall.declaration import Argument, Operator
+from robomem.recall.operator_spec import Argument, Operator
 from robomem.recall.operator_table import OPERATORS
 from robomem.recall.operators import Recall
 from robomem.recall.snapshot import Snapshot

@@ -18,7 +18,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal, Union
 
 from robomem.language.parts_of_day import PARTS_OF_DAY
-from robomem.recall.declaration import Argument, Operator, read_operator
+from robomem.recall.operator_spec import Argument, Operator, read_operator
 from robomem.records.kinds import Kind
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from robomem.language.time_expressions import Period, read_time
+from robomem.language.time_parser import Period, read_time
 from robomem.recall.snapshot import Snapshot
 from robomem.store.entity_index import name_key
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from robomem.language.summary_text import outline
 from robomem.recall.phrases import Phrases
-from robomem.recall.stand_ins import SUMMARISED_TYPES, read_stand_ins
+from robomem.recall.summarised_observations import SUMMARISED_TYPES, read_stand_ins
 from robomem.records import times
 from robomem.records.answers import EntityRef, Hit
 from robomem.records.base import Record
@@ -27,7 +27,7 @@ from robomem.records.observations import (
     Utterance,
 )
 from robomem.records.summaries import Summary, cited_id, is_stand_in
-from robomem.store.present import present
+from robomem.store.current_time import present
 from robomem.store.queries import Repeats
 from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope

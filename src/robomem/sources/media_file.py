@@ -13,7 +13,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from robomem.records.errors import BadInput
-from robomem.records.signals import Frame, Signal, Sound
+from robomem.records.sensor_data import Frame, Signal, Sound
 from robomem.records.times import NS_PER_S, to_ns
 from robomem.sources.files import digest_of, display_name, reading
 from robomem.sources.limits import MAX_PIXELS

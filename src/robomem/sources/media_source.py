@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from robomem.records.errors import BadInput
-from robomem.records.signals import Signal
+from robomem.records.sensor_data import Signal
 from robomem.records.times import NS_PER_S, to_ns
 from robomem.sources.limits import MAX_RECORDING_S
 

@@ -9,7 +9,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from robomem.records.errors import BadInput
 from robomem.records.images import shrink
-from robomem.records.signals import Frame, Signal
+from robomem.records.sensor_data import Frame, Signal
 from robomem.records.times import to_ns
 from robomem.sources.files import digest_of, display_name
 from robomem.sources.limits import MAX_PIXELS, MAX_SIDE_PX

@@ -4,7 +4,7 @@ import av
 import numpy as np
 
 from robomem.records.errors import BadInput
-from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Sound
 from robomem.records.times import NS_PER_S
 
 

@@ -143,7 +143,7 @@ def _statement(
         ]
     numbers = count(4)
     conditions = [re.sub(r"\?", lambda _: f"?{next(numbers)}", source.run) for _ in range(runs)]
-    # A single range has no duplicates, and UNION removes those between ranges.
+    # Only `_BY_LISTS` needs DISTINCT, since it can match one record through several targets.
     select = "SELECT DISTINCT" if source is _BY_LISTS else "SELECT"
     merged = " UNION ".join(
         f"{select} {columns} FROM {table}{index} WHERE {condition}{within}"

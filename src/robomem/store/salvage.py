@@ -22,7 +22,7 @@ from robomem.store import schema
 from robomem.store.folder import DATABASE_NAME, damaged, database_loss
 from robomem.store.health import read_only
 from robomem.store.jobs import MAX_ATTEMPTS
-from robomem.store.pages import Cell, PageReader, Row
+from robomem.store.salvage_pages import Cell, PageReader, Row
 from robomem.store.store import PURGE_DUE, Store
 
 #: These `meta` entries describe the old database file rather than the memory.

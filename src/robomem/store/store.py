@@ -38,7 +38,7 @@ from robomem.store.search.keywords import KeywordIndex
 from robomem.store.search.mentions import Mentions
 from robomem.store.search.record_keys import keys_of, mark_changed
 from robomem.store.search.vectors import VectorIndex
-from robomem.store.space import StorageQueries
+from robomem.store.storage_queries import StorageQueries
 from robomem.store.tombstones import Tombstones
 
 log = logging.getLogger(__name__)

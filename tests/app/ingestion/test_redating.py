@@ -18,7 +18,7 @@ from robomem.records.facts import Fact, Source
 from robomem.records.observations import Note, Sighting, Utterance, Visit
 from robomem.records.summaries import Summary
 from robomem.records.times import now, to_ns
-from robomem.store.present import present
+from robomem.store.current_time import present
 from tests.support.memories import at
 from tests.support.percepts import THRESHOLDS, face, looks, ns, speech, view
 

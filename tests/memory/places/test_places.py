@@ -5,7 +5,7 @@ from robomem.memory.places.user_places import define_place
 from robomem.records.entities import Region
 from robomem.records.geometry import Pose
 from robomem.records.observations import Sighting, Utterance, Visit
-from robomem.records.signals import RobotPose
+from robomem.records.sensor_data import RobotPose
 from tests.support.percepts import looks, ns, record, speech, thing, view
 
 

@@ -13,7 +13,7 @@ from robomem.models.library import ModelLibrary
 from robomem.models.thresholds import thresholds_for
 from robomem.perception.hearing.pipeline import HearingPipeline
 from robomem.records.errors import BadInput
-from robomem.records.signals import SAMPLE_RATE_HZ, Frame, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Frame, Sound
 from robomem.records.speech_models import FRAME_SAMPLES
 from robomem.sources.opening import open_source
 from tests.support.hearing import chunks, hear_all, silence

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from robomem.perception.hearing.clips import decode_wav
 from robomem.perception.hearing.enrolment import embed_recording
 from robomem.records.percepts import LOUDNESS_STEP_NS
-from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Sound
 from robomem.records.times import NS_PER_S
 from tests.support.hearing import (
     ToneDetector,

@@ -7,7 +7,7 @@ from robomem.perception.vision.pipeline import VisionPipeline
 from robomem.perception.vision.screens import ScreenFilter
 from robomem.records.geometry import Intrinsics
 from robomem.records.perception_models import Box, Face
-from robomem.records.signals import Frame
+from robomem.records.sensor_data import Frame
 from robomem.records.throttle import NO_THROTTLE, Throttle
 from tests.support.percepts import vector
 

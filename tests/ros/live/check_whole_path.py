@@ -8,7 +8,7 @@ from robomem_msgs.action import Reason
 from robomem.app.settings import Settings
 from robomem.demo.recording import QUESTIONS
 from robomem.demo.setup import stage_recording
-from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Sound
 from robomem.ros.conversions.geometry import time_message
 from robomem.ros.demo.launcher import Launch
 from robomem.ros.demo.player import audio_message

@@ -8,7 +8,7 @@ from robomem_msgs.msg import Audio
 
 from robomem.app.models import Models
 from robomem.app.settings import Settings
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 from robomem.records.times import NS_PER_S
 from robomem.ros.demo.player import audio_message
 from robomem_sim import camera

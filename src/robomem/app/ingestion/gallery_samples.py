@@ -16,7 +16,7 @@ from robomem.records.boxes import area, centre
 from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput
 from robomem.records.images import decode_jpeg
-from robomem.records.signals import SAMPLE_RATE_HZ, Frame, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Frame, Sound
 from robomem.sources.observation_log import ObservationLog
 from robomem.sources.opening import open_source
 from robomem.sources.options import SourceOptions

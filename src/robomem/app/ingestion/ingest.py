@@ -19,11 +19,11 @@ from robomem.records.ids import make_id
 from robomem.records.observations import Absence, Note, Sighting, Utterance
 from robomem.records.percepts import Percept
 from robomem.records.reports import IngestSummary
-from robomem.records.signals import RobotPose
+from robomem.records.sensor_data import RobotPose
 from robomem.records.times import NS_PER_S, from_ns, now, to_ns
 from robomem.sources.media_source import MediaSource
 from robomem.sources.observation_log import ObservationLog
-from robomem.store.present import future_cutoff
+from robomem.store.current_time import future_cutoff
 from robomem.store.scope import Scope
 from robomem.store.store import Store
 
@@ -187,7 +187,7 @@ def _misdated_copy(
             or _is_undated(store, source, copy)
         )
         if is_correctable and copy.origin == store.robot:
-            cause = redating.obstacle(store, copy)
+            cause = redating.why_not_redatable(store, copy)
             return (None, [_copy_stays(copy, cause)]) if cause else (copy, [])
     own = [copy for copy in copies if copy.origin == store.robot]
     return None, [_copy_stays(copy, "its start was given too") for copy in own[-1:]]

@@ -12,7 +12,7 @@ from robomem.models.thresholds import thresholds_for
 from robomem.perception.hearing.pipeline import HearingPipeline
 from robomem.perception.vision.pipeline import VisionPipeline
 from robomem.records.percepts import Percept, SpeechPercept
-from robomem.records.signals import Frame, RobotPose, Signal, Sound
+from robomem.records.sensor_data import Frame, RobotPose, Signal, Sound
 from robomem.records.times import NS_PER_S
 
 #: Speech is held back this long, so that the frames of the lip movement are stored first.

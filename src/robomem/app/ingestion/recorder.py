@@ -9,9 +9,9 @@ from robomem.memory.percept_writer import PerceptWriter
 from robomem.privacy.privacy_filter import PrivacyFilter
 from robomem.records.episodes import Episode
 from robomem.records.percepts import Percept
-from robomem.records.signals import RobotPose
+from robomem.records.sensor_data import RobotPose
 from robomem.records.times import from_ns
-from robomem.store.present import follow_node_time
+from robomem.store.current_time import follow_node_time
 from robomem.store.privacy_rules import paused_since
 from robomem.store.store import Store
 

@@ -22,7 +22,7 @@ from robomem.records.facts import Fact
 from robomem.records.ids import make_id
 from robomem.records.observations import OBSERVATION_TYPES, Observation
 from robomem.records.summaries import Pin, Summary
-from robomem.store.present import note_time_reached, time_reached
+from robomem.store.current_time import note_time_reached, time_reached
 from robomem.store.store import Store
 
 R = TypeVar("R", bound=Record)
@@ -49,8 +49,8 @@ def was_undated(store: Store, recording: Recording) -> bool:
     return json.loads(noted) if noted else recording.time.microsecond != 0
 
 
-def obstacle(store: Store, recording: Recording) -> str | None:
-    """Return why the recording cannot be moved, or None if it can."""
+def why_not_redatable(store: Store, recording: Recording) -> str | None:
+    """Return why the recording's start time cannot be changed, or None if it can."""
     span = recording.time, recording.last_time
     for summary in _own(store, store.select(Summary, since=span[0], until=span[1])):
         if any(each.dropped and span[0] <= each.start <= span[1] for each in summary.intervals()):

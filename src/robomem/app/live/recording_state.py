@@ -5,7 +5,7 @@ from typing import NamedTuple
 from robomem.app.background.jobs import QUICK_KINDS
 from robomem.app.memory import Memory
 from robomem.records.times import to_ns
-from robomem.store.present import simulation_start
+from robomem.store.current_time import simulation_start
 from robomem.store.privacy_rules import paused_since
 
 

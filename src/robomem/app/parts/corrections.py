@@ -16,7 +16,7 @@ from robomem.records.times import now
 
 
 class Corrections:
-    """All of these methods work while another process ingests."""
+    """The user's corrections to the memory. All methods work while another process ingests."""
 
     def __init__(self, write_path: WritePath):
         self._write_path = write_path

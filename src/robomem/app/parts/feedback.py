@@ -24,7 +24,7 @@ _FAILURE = ("failure", "failed", "fail", "aborted", "error", "false")
 
 
 class Feedback:
-    """All of these methods work while another process ingests."""
+    """Takes a planner's outcomes and actions. All methods work while another process ingests."""
 
     def __init__(self, write_path: WritePath, tracer: traces.Tracer):
         self._write_path = write_path

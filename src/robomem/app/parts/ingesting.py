@@ -21,7 +21,7 @@ from robomem.records.answers import Hit
 from robomem.records.errors import BadInput, MemoryBusy
 from robomem.records.reports import IngestSummary, ReindexSummary
 from robomem.records.times import now
-from robomem.store.present import future_cutoff
+from robomem.store.current_time import future_cutoff
 from robomem.store.privacy_rules import refuse_if_private
 
 if TYPE_CHECKING:

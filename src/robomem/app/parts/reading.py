@@ -22,7 +22,7 @@ from robomem.privacy.sensitivity import SensitivityJudge
 from robomem.reasoning.policy import Policy
 from robomem.recall import profiles
 from robomem.recall.anomalies import find_anomalies
-from robomem.recall.declaration import Operator
+from robomem.recall.operator_spec import Operator
 from robomem.recall.operator_table import OPERATORS
 from robomem.recall.operators import Recall, RecallModels
 from robomem.recall.snapshot import Snapshot

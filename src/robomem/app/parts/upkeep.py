@@ -30,7 +30,7 @@ ConsolidationPass = Generator[None, None, Consolidation]
 
 
 class Upkeep:
-    """All of these methods work while another process ingests."""
+    """Consolidation and pins. All methods work while another process ingests."""
 
     def __init__(
         self,

@@ -1,7 +1,7 @@
 """Detects a truncated export from its header and end lines."""
 
 from robomem.app.transfer.export_format import End, Header
-from robomem.app.transfer.format_1_cuts import Format1CutDetector
+from robomem.app.transfer.format_1_truncation import Format1CutDetector
 from robomem.records.base import Record
 
 #: The first format whose exports close with an `End`.

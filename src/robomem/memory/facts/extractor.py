@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import cast
 
 from robomem.language.calendar_words import spoken_date
-from robomem.language.time_expressions import find_time
+from robomem.language.time_parser import find_time
 from robomem.memory.facts import lexicon
 from robomem.memory.facts.descriptions import descriptions
 from robomem.memory.facts.grammar import first_verb, is_past, marks_change

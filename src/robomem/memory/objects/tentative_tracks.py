@@ -13,7 +13,7 @@ from robomem.records.geometry import Position
 from robomem.records.percepts import CONFIRM_SCORE, CONFIRM_SCORE_SUM, SeenObject
 
 #: The total confidence that confirms a new object when its detections agree on a map position. It
-#: is lower than the total needed without positions.
+#: is lower than `CONFIRM_SCORE_SUM` in `records.percepts`, which applies without positions.
 _MIN_TOTAL_AT_POSITION = 1.3
 _TENTATIVE_TIMEOUT = timedelta(minutes=2)
 _PLANT, _POTS = "potted plant", ("vase", "bowl")

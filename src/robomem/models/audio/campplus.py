@@ -6,7 +6,7 @@ import numpy as np
 from robomem.models.runtime import Runtime
 from robomem.models.weights import Weights
 from robomem.records.embedding import Embedding
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 
 _BANDS = 80
 #: The network's pooling needs a few frames; shorter sound is repeated.

@@ -9,7 +9,7 @@ from scipy.signal import resample_poly
 from robomem.models.runtime import Runtime
 from robomem.models.weights import Weights
 from robomem.records.errors import BadInput
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 
 _SENTENCE_PAUSE_S = 0.25
 #: With no sampling noise, the same text always gives the same audio.

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from robomem.models.runtime import Runtime
 from robomem.models.weights import Weights
 from robomem.records.embedding import Embedding, unit
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 
 # These match the network's training: windows of 1.6 s, with the audio at -30 dBFS.
 _FFT_SAMPLES = 400

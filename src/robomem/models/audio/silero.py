@@ -8,7 +8,7 @@ import numpy as np
 
 from robomem.models.runtime import Runtime
 from robomem.models.weights import Weights
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession

@@ -21,7 +21,7 @@ from robomem.models.audio.transcripts import (
 from robomem.models.runtime import Runtime, first_line
 from robomem.models.weights import Weights
 from robomem.records.errors import BadInput, ModelUnavailable
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 from robomem.records.speech_models import TimedWord
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ import wave
 import numpy as np
 
 from robomem.records.percepts import LOUDNESS_STEP_NS
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 from robomem.records.times import NS_PER_S
 
 _FULL_SCALE = 32767

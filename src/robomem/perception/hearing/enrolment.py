@@ -6,7 +6,7 @@ from robomem.perception.hearing.percepts import MAX_CLIP_S, to_percept
 from robomem.perception.hearing.vad_segmenter import VadSegmenter
 from robomem.records.perception_models import VoiceModel
 from robomem.records.percepts import SpeechPercept
-from robomem.records.signals import Sound
+from robomem.records.sensor_data import Sound
 from robomem.records.speech_models import VoiceActivityDetector
 
 

@@ -8,7 +8,7 @@ from robomem.perception.hearing.clips import encode_wav, loudness
 from robomem.perception.hearing.vad_segmenter import FRAME_NS, SpeechSegment
 from robomem.records.perception_models import VoiceModel
 from robomem.records.percepts import SpeechPercept
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 from robomem.records.speech_models import TimedWord
 
 #: The least speech that gives a usable voice embedding: about one word.

@@ -9,7 +9,7 @@ from robomem.perception.hearing.vad_segmenter import SpeechSegment, VadSegmenter
 from robomem.records.embedding import Thresholds
 from robomem.records.perception_models import VoiceModel
 from robomem.records.percepts import SpeechPercept
-from robomem.records.signals import Sound
+from robomem.records.sensor_data import Sound
 from robomem.records.speech_models import Transcriber, VoiceActivityDetector
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Sound
 from robomem.records.speech_models import FRAME_SAMPLES, ActivityStream, VoiceActivityDetector
 from robomem.records.times import NS_PER_S
 

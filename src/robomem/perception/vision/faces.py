@@ -13,7 +13,7 @@ from robomem.records.geometry import Xyxy
 from robomem.records.images import encode_jpeg, shrink
 from robomem.records.perception_models import Box, Face, FaceModel
 from robomem.records.percepts import SeenFace
-from robomem.records.signals import Frame
+from robomem.records.sensor_data import Frame
 
 _MAX_FACES = 8
 #: A face crop is this many times the size of the face's box, so that another model can detect and

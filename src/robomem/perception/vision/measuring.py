@@ -6,7 +6,7 @@ import numpy as np
 from robomem.records.boxes import centre, grown, pixels
 from robomem.records.geometry import Xyxy, Xyz
 from robomem.records.images import shrink
-from robomem.records.signals import Frame
+from robomem.records.sensor_data import Frame
 
 #: The upper hue limit of each colour, in degrees.
 _HUES = {15: "red", 42: "orange", 70: "yellow", 170: "green", 255: "blue", 300: "purple"}

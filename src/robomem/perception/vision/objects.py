@@ -9,7 +9,7 @@ from robomem.records.boxes import area, grown, pixels, touches_border
 from robomem.records.images import encode_jpeg, shrink
 from robomem.records.perception_models import Box, ImageEmbedder
 from robomem.records.percepts import CONFIRM_SCORE, CONFIRM_SCORE_SUM, SeenObject
-from robomem.records.signals import Frame
+from robomem.records.sensor_data import Frame
 from robomem.records.times import NS_PER_S
 
 #: A track is embedded at its first detection if that scores this far above the minimum score.

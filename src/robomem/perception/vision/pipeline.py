@@ -16,7 +16,7 @@ from robomem.records.embedding import Embedding
 from robomem.records.images import encode_depth, encode_jpeg
 from robomem.records.perception_models import Box, Face, FaceModel, ImageEmbedder, ObjectDetector
 from robomem.records.percepts import ViewPercept
-from robomem.records.signals import Frame
+from robomem.records.sensor_data import Frame
 from robomem.records.throttle import NO_THROTTLE, Throttle
 from robomem.records.times import NS_PER_S
 

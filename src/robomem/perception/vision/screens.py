@@ -6,7 +6,7 @@ from robomem.perception.vision.measuring import locate
 from robomem.records.boxes import fraction_inside
 from robomem.records.geometry import Xyxy
 from robomem.records.perception_models import Box
-from robomem.records.signals import Frame
+from robomem.records.sensor_data import Frame
 
 _DISPLAYS = {"tv", "television", "monitor", "screen"}
 #: Real objects often lie on these devices, so only people are taken to be shown on their screens.

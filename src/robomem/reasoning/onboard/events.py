@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from robomem.language.calendar_words import spoken_date
-from robomem.language.time_expressions import find_time
+from robomem.language.time_parser import find_time
 from robomem.memory.facts.grammar import first_verb, join, noun_phrases, stems
 from robomem.memory.facts.inversion import answered, uninverted
 from robomem.memory.facts.word import Word

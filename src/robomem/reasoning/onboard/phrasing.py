@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from robomem.language.calendar_words import spoken_date
-from robomem.language.time_expressions import find_time
+from robomem.language.time_parser import find_time
 from robomem.memory.facts.grammar import first_verb, is_past, join, parse, stems
 from robomem.memory.facts.word import Word
 from robomem.reasoning.onboard.case import Case, in_own_voice

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Literal
 
-from robomem.language.time_expressions import Period, read_time
+from robomem.language.time_parser import Period, read_time
 from robomem.memory.facts import lexicon
 from robomem.memory.facts.grammar import capitalised, first_verb, is_past, join, parse, sentences
 from robomem.memory.facts.inversion import without_marks

@@ -12,7 +12,7 @@ from robomem_msgs.action import Reason
 from robomem.records.answers import Answer, Candidate, EntityRef, Hit, Step
 from robomem.records.geometry import Pose, Position
 from robomem.records.times import NS_PER_S, from_ns, to_ns
-from robomem.ros.conversions.approach_pose import approach_pose
+from robomem.ros.approach_pose import approach_pose
 from robomem.ros.conversions.geometry import (
     duration_message,
     nanoseconds,

@@ -9,7 +9,7 @@ from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from robomem_msgs.msg import Audio
 from sensor_msgs.msg import Image
 
-from robomem.records.signals import SAMPLE_RATE_HZ, Frame, Signal, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Frame, Signal, Sound
 from robomem.records.times import NS_PER_S
 from robomem.ros.conversions.geometry import time_message
 from robomem.ros.demo.planner import Planner

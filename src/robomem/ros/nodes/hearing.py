@@ -13,12 +13,12 @@ from robomem.app.background.cpu_budget import CpuBudget
 from robomem.app.ingestion.pipelines import PipelineFactory
 from robomem.app.live.queues import OverflowQueue
 from robomem.records.percepts import Percept, SpeechPercept
-from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Sound
 from robomem.records.times import NS_PER_S
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.percepts import speech_message
-from robomem.ros.nodes.privacy_screen import PrivacyScreen
+from robomem.ros.nodes.privacy_gate import PrivacyGate
 from robomem.ros.nodes.self_speech import SelfSpeechMuter
 from robomem.ros.parameters import declare, declare_frames, declare_settings
 from robomem.ros.transport.clocks import SensorClock
@@ -67,7 +67,7 @@ class HearingNode(BaseNode):
         #: The end stamp and the arrival time of each recent sound.
         self._arrivals: deque[tuple[int, int]] = deque(maxlen=_MAX_ARRIVALS)
         transforms = TransformBuffer(declare_frames(self, self._settings.map_id))
-        self._screen = PrivacyScreen(self, transforms, self._send)
+        self._screen = PrivacyGate(self, transforms, self._send)
 
         follow_transforms(self, transforms, wanted=self._screen.needs_poses)
         self._audio = Input(self, "audio", _AUDIO_TYPES, self._on_audio, depth=1000, needed=True)

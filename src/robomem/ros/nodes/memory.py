@@ -23,7 +23,7 @@ from robomem.app.live.recording_state import recording_state, simulation_resume_
 from robomem.app.memory import Memory
 from robomem.records.errors import BadInput, StoreFailure
 from robomem.records.percepts import Percept
-from robomem.records.signals import RobotPose
+from robomem.records.sensor_data import RobotPose
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import nanoseconds

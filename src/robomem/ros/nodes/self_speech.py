@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from robomem.records.signals import SAMPLE_RATE_HZ, Sound
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Sound
 from robomem.records.times import NS_PER_S
 
 #: The `speaking` flag may arrive a little after the robot's first sound.

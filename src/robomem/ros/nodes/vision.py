@@ -15,7 +15,7 @@ from robomem.app.settings import listed
 from robomem.perception.vision.pipeline import VisionPipeline
 from robomem.records.perception_models import Box
 from robomem.records.percepts import Percept, ViewPercept
-from robomem.records.signals import Frame
+from robomem.records.sensor_data import Frame
 from robomem.records.throttle import Throttle
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
@@ -26,7 +26,7 @@ from robomem.ros.nodes.external_detector import (
     ModelsWithoutDetector,
     read_boxes,
 )
-from robomem.ros.nodes.privacy_screen import PrivacyScreen
+from robomem.ros.nodes.privacy_gate import PrivacyGate
 from robomem.ros.nodes.vision_outputs import ViewOutputs
 from robomem.ros.parameters import declare, declare_frames, declare_settings
 from robomem.ros.transport.clocks import SensorClock
@@ -99,7 +99,7 @@ class VisionNode(BaseNode):
         self._pace = Throttle()
         self.budget_link.listen()
         self._link = MemoryLink(self, msg.ViewPercept, topics.VIEWS)
-        self._screen = PrivacyScreen(self, transforms, self._send)
+        self._screen = PrivacyGate(self, transforms, self._send)
         self.create_subscription(
             msg.SpeechPercept, topics.SPEECH, self._screen.overhear, topics.PERCEPT_QOS
         )

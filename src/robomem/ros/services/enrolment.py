@@ -15,7 +15,7 @@ from robomem.app.live.requests import enrol_person
 from robomem.app.memory import Memory
 from robomem.records.answers import EntityRef
 from robomem.records.errors import BadInput
-from robomem.records.signals import SAMPLE_RATE_HZ
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 from robomem.sources.messages.audio import AudioDecoder
 from robomem.sources.messages.images import decode_colour
 

@@ -6,7 +6,7 @@ from robomem.app.live.privacy_rules import has_private_regions, is_in_private_pl
 from robomem.app.memory import Memory
 from robomem.privacy.pose_history import PoseHistory
 from robomem.records.geometry import Position
-from robomem.records.signals import RobotPose
+from robomem.records.sensor_data import RobotPose
 from robomem.ros.base_node import BaseNode
 from robomem.ros.parameters import declare_frames
 from robomem.ros.transport.clocks import SensorClock

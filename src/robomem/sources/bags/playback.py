@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from robomem.records.signals import Signal
+from robomem.records.sensor_data import Signal
 from robomem.records.times import NS_PER_S
 from robomem.sources.bags.reader import BagReader, RawMessage
 from robomem.sources.bags.topics import Topics

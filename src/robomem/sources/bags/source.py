@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from robomem.records.errors import BadInput
-from robomem.records.signals import Signal
+from robomem.records.sensor_data import Signal
 from robomem.records.times import NS_PER_S
 from robomem.sources.bags.playback import Playback
 from robomem.sources.bags.reader import BagFiles, BagReader, RawMessage

@@ -6,7 +6,7 @@ from collections import Counter, deque
 import numpy as np
 
 from robomem.records.images import shrink
-from robomem.records.signals import Frame
+from robomem.records.sensor_data import Frame
 from robomem.records.times import NS_PER_S
 from robomem.sources.limits import MAX_SIDE_PX
 from robomem.sources.messages.cameras import Camera, register, resize_depth

@@ -14,7 +14,7 @@ import av
 import numpy as np
 
 from robomem.records.errors import BadInput
-from robomem.records.signals import Sound
+from robomem.records.sensor_data import Sound
 from robomem.records.times import NS_PER_S
 from robomem.sources.messages.audio_formats import (
     MP3_PROBE_BYTES,

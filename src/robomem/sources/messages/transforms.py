@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from robomem.records.geometry import Pose, Viewpoint
-from robomem.records.signals import RobotPose
+from robomem.records.sensor_data import RobotPose
 from robomem.records.times import NS_PER_S
 from robomem.sources.messages.fields import (
     MalformedMessage,

@@ -1,4 +1,4 @@
-"""Scores records for eviction by their age, importance and use."""
+"""Scores records for eviction by their age, importance and use. `disk_budget` evicts them."""
 
 import re
 from collections import Counter
@@ -20,7 +20,7 @@ from robomem.records.facts import Fact
 from robomem.records.observations import OBSERVATION_TYPES, Absence, Note, Sighting, Utterance
 from robomem.records.outcomes import Action, Outcome, Trace
 from robomem.records.summaries import PACKABLE_ID
-from robomem.store.present import present
+from robomem.store.current_time import present
 from robomem.store.store import Store
 
 Tier = Literal["keyframe", "old_routine", "routine", "notable"]

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from robomem.language.time_expressions import find_time, parse_period, read_time
+from robomem.language.time_parser import find_time, parse_period, read_time
 
 ZONE = ZoneInfo("Europe/Lisbon")
 WEDNESDAY = datetime(2026, 6, 10, 15, 0, tzinfo=ZONE)

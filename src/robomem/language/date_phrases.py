@@ -1,6 +1,6 @@
 """Patterns for date expressions, such as "last Friday", "in May 2023" and "2 hours ago".
 
-`time_expressions` combines them with clock times and with words such as "since".
+`time_parser` combines them with clock times and with words such as "since".
 """
 
 import re

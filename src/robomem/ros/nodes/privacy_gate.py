@@ -31,7 +31,7 @@ class _PendingPercept(NamedTuple):
     held_ns: int
 
 
-class PrivacyScreen:
+class PrivacyGate:
     """Releases or drops percepts in arrival order. The node's worker thread calls the methods."""
 
     def __init__(self, node: BaseNode, transforms: TransformBuffer, release: Release) -> None:
