@@ -10,16 +10,23 @@ from robomem.records.entities import Link, Sample
 from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
-#: A gallery's mean scores higher than a noisy single sample, so its threshold is raised by this
-#: fraction of the distance from `same` to 1.
+#: The mean of a person's samples scores higher than one noisy sample does. Matching by the mean
+#: therefore raises the model's `same` threshold by this fraction of its distance to 1.
 _CENTRE_MARGIN = 0.15
 
 
 class IdentityMatcher:
-    """Links entities across robots, but never two of one robot, which may have seen both."""
+    """Links entities that different robots met.
+
+    It does not link two entities of one robot by likeness, since that robot may have seen both and
+    told them apart.
+    """
 
     def __init__(self, store: Store, galleries: Galleries, models: Collection[str]):
-        """`models` are those with known thresholds. A robot on another release may use others."""
+        """Only samples from `models`, whose thresholds are known, are compared.
+
+        A robot on another release may share samples from other models.
+        """
         self._models = models
         self._store = store
         self._galleries = galleries
@@ -46,17 +53,19 @@ class IdentityMatcher:
             {name.source for name in entity_index.names(one) if name_key(name.name) == key}
             for one in (first, second)
         )
-        if "log" in ours and "log" in theirs:  # In logs, a name identifies an entity.
+        if "log" in ours and "log" in theirs:  # In an ingested log, a name identifies one entity.
             return True
         groups = {entity_index.canonical(namesake) for namesake in namesakes}
         origins = [origin for group in groups for origin in self._origins(group)]
-        if len(origins) > len(set(origins)):  # One robot knows two with that name.
+        # The name is ambiguous if one robot knows two separate entities by it.
+        if len(origins) > len(set(origins)):
             return False
         kind, is_guess = entity_index[first].kind, {"guessed"} in (ours, theirs)
         if kind != "person":
             return kind == "object" or not is_guess
-        # Two people who each said "I'm Sam" may be different people. A guessed name is enough,
-        # though, as it belongs to someone who was only mentioned.
+        # Two people who each said "I'm Sam" may be different people, so the name must come from a
+        # log on either side or from a user on both. A guessed name is also enough, as it belongs to
+        # someone who was only mentioned.
         is_vouched = "log" in ours | theirs or "user" in ours & theirs
         return (is_vouched or is_guess) and not self._look_different(first, second)
 
@@ -69,7 +78,7 @@ class IdentityMatcher:
         }
 
     def _samples(self, entity_id: str) -> list[Sample]:
-        """Return one sample from each gallery of the entity's merged group."""
+        """Return one sample for each known model and each member of the entity's merged group."""
         samples = self._store.select(Sample, about=self._store.entity_index.members(entity_id))
         galleries = {(sample.entity_id, sample.embedding.model): sample for sample in samples}
         return [sample for (_, model), sample in galleries.items() if model in self._models]

@@ -24,7 +24,10 @@ _RECONCILE_BATCH = 50
 
 
 class Receiver:
-    """Implements `RecordReceiver`. Only erasures run a model here; other model work is queued."""
+    """Applies the changes that `Feed` pulls from other robots. It implements `RecordReceiver`.
+
+    A model is run here only to apply an erasure. Other work that needs a model is queued as jobs.
+    """
 
     def __init__(
         self,
@@ -68,7 +71,10 @@ class Receiver:
         self._put([record for record in records if record.id not in waiting])
 
     def finish_pull(self) -> None:
-        """Match identities after the last page, as any page may hold a split that bars a link."""
+        """Match identities, and purge erased data from the disk.
+
+        Matching waits for the last page, because any page may hold a split that forbids a merge.
+        """
         store = self._store
         note_unsent_erasures(store)
         while store.jobs.due(job_kinds.RECONCILE, 1):
@@ -82,7 +88,11 @@ class Receiver:
             store.finish_purge()
 
     def _acceptable_records(self, changes: PeerChanges) -> list[Record]:
-        """Drop changes to this robot's own records, unless another of its memories sent them."""
+        """Return the records to apply, leaving out changes to this robot's own records.
+
+        Such a change is accepted if another memory with this robot's name sent it, and the record
+        has no unsent change here.
+        """
         store = self._store
         own = {record.id for record in changes.records if record.origin == store.robot}
         waiting = store.outbox.waiting(own)
@@ -113,7 +123,8 @@ class Receiver:
                 if store.put(record):
                     changed.append((previous, record))
         store.outbox.unmark(record.id for _, record in changed)
-        for previous, record in changed:  # This needs the names stored above.
+        # Follow up only now, because indexing a fact needs the names that were stored above.
+        for previous, record in changed:
             self._follow_up(record, previous)
         return len(changed)
 
@@ -130,7 +141,10 @@ class Receiver:
             self._reconsider(record.subject_id or record.teller_id)
 
     def _reconsider(self, entity_id: str | None) -> None:
-        """Queue a review of the entity's facts if this robot made any. It can change no others."""
+        """Queue a review of the entity's facts, but only if this robot made some of them.
+
+        A review cannot change other robots' facts.
+        """
         store = self._store
         if entity_id and any(
             fact.origin == store.robot
@@ -145,7 +159,8 @@ class Receiver:
         for link in links:
             ends = (link.entity_id, link.into_id)
             left = tuple(end for end in ends if not store.is_erased(end))
-            # If the link was erased with only one of its ends, a split had already undone it.
+            # Skip a link that was itself erased while one of its ends was not: that shows that a
+            # split had already undone the link.
             if len(left) != 1 or link.retracted or link.id in undone or store.is_erased(link.id):
                 continue
             for cause in store.select(Erasure, about=ends):
@@ -155,7 +170,10 @@ class Receiver:
         return changed
 
     def _follow_late_names(self, names: Sequence[Name]) -> int:
-        """Erase anyone whom another robot's log names as a person just forgotten here."""
+        """Erase anyone whose name in another robot's log is that of a person forgotten here.
+
+        Only erasures that have not yet been sent to Neo4j are extended in this way.
+        """
         store = self._store
         return sum(
             self._erase_also(tuple(namesakes(store, cause, names)[0]), cause)

@@ -16,7 +16,7 @@ from robomem.records.errors import BadInput, GraphUnavailable
 T = TypeVar("T")
 
 _CONNECT_TIMEOUT_S = 3.0
-#: With this many requests hanging, a new one fails at once.
+#: While this many timed-out requests are still running, a new request fails at once.
 _MAX_HUNG_REQUESTS = 8
 _URI = re.compile(r"(bolt|neo4j)(\+s|\+ssc)?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?(\?.*)?")
 

@@ -20,7 +20,8 @@ from robomem.records.erasures import Erasure, owners
 from robomem.records.sharing import HISTORY_TYPES
 
 _CHUNK = 1000
-#: A node's text shows the name of every person that it tags, even if it is not about them.
+#: Finds the people that a record tags. The node's text shows their names, so it is withheld when
+#: one of them is erased, even if it is not about them.
 _PERSON_ID = re.compile(r"person_[0-9a-f]{20}")
 _EARLIEST = datetime.min.replace(tzinfo=timezone.utc)
 
@@ -61,10 +62,10 @@ class Eraser:
         self._progress = progress
 
     def apply(self, erasure: Erasure) -> None:
-        """Erase the records and withhold their dependents.
+        """Erase the listed records, and withhold those that depend on them.
 
-        It is safe to run again after an interruption, because nodes that lead to others are removed
-        last.
+        It is safe to run again after an interruption: dependents are removed before the nodes
+        through which they are found.
         """
         named = list(erasure.erased)
         first = [record.id for record in self._in_span(erasure.passed())]

@@ -95,7 +95,10 @@ def read_peer_list(session: Session, store: Store) -> PeerList:
 
 
 def decoded(bodies: Iterable[str | None]) -> list[Record]:
-    """Decode records, skipping nodes erased during the read and types from a later release."""
+    """Decode records, skipping nodes erased during the read and any body that cannot be decoded.
+
+    A record of a type that a later release added cannot be decoded, for example.
+    """
     records: list[Record] = []
     for body in filter(None, bodies):
         try:
@@ -169,7 +172,7 @@ class Feed:
         return PeerChanges(sender=peer.robot, records=records, removed=removed), upto
 
     def fetch_shared(self, session: Session, record_ids: Iterable[str]) -> list[Record]:
-        """Return the graph's version of those of the records that another memory shares."""
+        """Return the graph's copy of each of these records that another memory shares."""
         if not (ids := sorted(record_ids)):
             return []
         return decoded(session.run(_BY_ID, ids=ids, memory=memory_id(self._store)).value())

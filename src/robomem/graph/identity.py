@@ -13,7 +13,7 @@ from robomem.graph.relations import FOLLOWING_MERGES
 from robomem.graph.writing import BatchWriter
 from robomem.store.entity_index import EntityIndex
 
-#: Neo4j cannot index values longer than a few kilobytes.
+#: Names are cut to this length, as Neo4j cannot index values longer than a few kilobytes.
 _MAX_NAME_CHARACTERS = 500
 _LABELS = {"person": "Person", "object": "Object", "place": "Place"}
 

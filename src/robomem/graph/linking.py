@@ -8,7 +8,7 @@ from robomem.graph.relations import Relation, relations_of
 from robomem.records.base import Record
 from robomem.records.errors import GraphUnavailable
 
-#: A function that runs Cypher, with its keyword arguments in `$q`, and returns the rows.
+#: A function that runs Cypher and returns the rows. The query sees the keyword arguments as `$q`.
 Run = Callable[..., list[list[Any]]]
 
 _ROBOTS = "UNWIND $q.names AS name MERGE (r:Robot {name: name}) RETURN name, elementId(r)"

@@ -21,7 +21,8 @@ from robomem.records.sharing import HISTORY_TYPES, entities_in
 from robomem.records.summaries import Summary
 
 _TITLE_CHARACTERS = 60
-#: Fields that become relationships, or that would mean something else on a node.
+#: Record fields that are not copied to node properties. They become relationships, or would mean
+#: something else on a node.
 _NOT_PROPERTIES = re.compile(
     r"(?!source_id$).*_ids?|moved_from|superseded_by|description|rows|spots|routine"
 )
@@ -34,14 +35,17 @@ Properties = dict[str, Any]
 
 
 def labels_of(record_type: type[Record]) -> tuple[str, ...]:
-    """Return a type's labels other than `Record`. `update_identities` sets an entity's kind."""
+    """Return a type's labels other than `Record`.
+
+    An entity's `Person`, `Object` or `Place` label is added later, by `update_identities`.
+    """
     own = record_type.__name__
     return ("Observation", own) if issubclass(record_type, Observation) else (own,)
 
 
 @cache
 def vector_property(model: str) -> str:
-    """Return the property and index name for a model's vectors. Models never share one."""
+    """Return the name of the property, and of the index, that holds only this model's vectors."""
     return "vector_" + re.sub(r"[^a-z0-9]+", "_", model.lower())
 
 
@@ -52,9 +56,10 @@ def _fields_of(record_type: type[Record]) -> tuple[str, ...]:
 
 @cache
 def times_of(record_type: type[Record]) -> tuple[str, ...]:
-    """Return the fields that are sent as text and converted to datetimes in Neo4j.
+    """Return the datetime fields, which are sent as text and converted back in Neo4j.
 
-    The driver takes longer to serialise one datetime than all the rest of a record.
+    Text is used because the driver takes longer to serialise one datetime than all the rest of a
+    record.
     """
     hints = get_type_hints(record_type)
     return tuple(f for f in _fields_of(record_type) if datetime in (hints[f], *get_args(hints[f])))

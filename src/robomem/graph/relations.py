@@ -16,9 +16,11 @@ from robomem.records.summaries import Pin, Summary
 @dataclass(frozen=True)
 class Relation:
     type: str
-    #: Whether it points at its owner, as SAID points from the speaker to the utterance.
+    #: Whether the relationship points at the record that owns it, as SAID points from the speaker
+    #: to the utterance.
     inward: bool = False
-    #: Whether it ends at the canonical entity of a merged group, and moves when that changes.
+    #: Whether the relationship ends at the canonical entity of a merged group, and so is moved when
+    #: a merge or split changes which entity that is.
     follows_merges: bool = False
     #: Whether it ends at a `Robot` node, found by name, rather than at a record.
     to_robot: bool = False

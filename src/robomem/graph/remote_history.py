@@ -22,10 +22,10 @@ from robomem.store.store import Store
 
 T = TypeVar("T")
 
-#: A question makes many small requests. Only each one's time beyond this counts against the
-#: deadline.
+#: The time that each request may take without counting against the question's deadline. Otherwise a
+#: question's many small requests would use the deadline up.
 _REQUEST_ALLOWANCE_S = 0.025
-#: The vector index cannot filter, so it is asked for this many times as many hits as are needed.
+#: The vector index cannot filter, so the number of hits requested is multiplied by this factor.
 _OVERFETCH = 8
 #: If too few index hits are in scope, this many of the latest records in scope are scored exactly.
 _MAX_EXACT_SCORED = 1000
@@ -181,7 +181,8 @@ class RemoteHistory:
         `shared` selects the index of `Meaning` nodes instead of that of records.
         """
         nearest: list[Any] = []
-        with suppress(ClientError):  # The index is created only with the first vector.
+        # There may be no index, since one is created only when the first vector is written.
+        with suppress(ClientError):
             if shared:
                 fetched, nearest = 0, self._run(session, _BY_SHARED_MEANING, parameters)
             else:

@@ -4,7 +4,8 @@ from neo4j import Session
 
 from robomem.graph.vectors import GraphVectorIndex, index_name
 
-#: About half of Neo4j's default. That halves the cost of vector indexing, which dominates writes.
+#: HNSW's `ef_construction`, at about half of Neo4j's default. That halves the cost of vector
+#: indexing, which dominates writes.
 _HNSW_CANDIDATES = 48
 
 _STATEMENTS = (

@@ -33,7 +33,8 @@ T = TypeVar("T")
 
 BATCH_RECORDS = 1000
 _MAX_CONFLICT_ATTEMPTS = 5
-#: The model roles whose vectors are in the search index. `_ROLES` adds those of the galleries.
+#: The model roles whose vectors are in the search index. `_ROLES` adds the roles of the models that
+#: recognise people and objects.
 INDEXED_ROLES = ("text", "image_text")
 _ROLES = (*INDEXED_ROLES, "faces", "voices", "appearance")
 _SHARED_NAMES = {record_type.type_name() for record_type in SHARED_TYPES}
@@ -41,8 +42,8 @@ _SHARED_NAMES = {record_type.type_name() for record_type in SHARED_TYPES}
 #: The `meta` keys of the change counter at the last batch that was sent, and at the last batch that
 #: Neo4j confirmed.
 _OFFERED, _CONFIRMED = "graph.offered", "graph.confirmed"
-#: The `meta` keys of `Peer.epoch` and `RobotProfile.longest_s`. A memory that has synced but has no
-#: epoch last synced with a release that had no fleet support.
+#: The `meta` keys of `Peer.epoch` and `RobotProfile.longest_s`. If a memory has synced but has no
+#: epoch, its last sync was made by a release without fleet support.
 _EPOCH, _LONGEST = "graph.epoch", "graph.longest_s"
 
 _LOCK = """
@@ -56,15 +57,15 @@ SET m.shared = CASE WHEN goes_on AND m.shared > $shared THEN m.shared ELSE $shar
     m.published = CASE WHEN goes_on THEN m.published END,
     m += {sequence: $sequence, epoch: $epoch, fleet: $fleet, profile: $profile, synced: datetime()}
 """
-# Publishing needs its own transaction, as a reader can see a commit's nodes before its index
-# entries.
+# Tells peers the version up to which they may read. This runs in its own transaction, after the
+# writes, because a reader can see a commit's nodes before its index entries.
 _PUBLISH = "MATCH (m:Memory {id: $id}) SET m.robot = m.robot WITH m SET m.published = m.shared"
 
 
 class _Batch(NamedTuple):
     marks: int
-    #: The marks that Neo4j accepted. It refuses those of other robots' records, which get marked
-    #: when they are indexed here.
+    #: How many of the marks Neo4j accepted. It refuses changes to other robots' records, which
+    #: enter the outbox when they are indexed here.
     accepted: int
 
 
@@ -149,7 +150,8 @@ class GraphSync:
                     yield session
             except GraphUnavailable as failure:
                 self._failure = failure
-                self._forget_schema()  # The server may be replaced by a new one.
+                # Create the schema again next time, as the server may have been replaced by then.
+                self._forget_schema()
                 raise
             finally:
                 if self._closing.is_set():
@@ -207,11 +209,16 @@ class GraphSync:
             self._feed.resend_withheld(session)
 
     def _send_batch(self, session: Session) -> _Batch | None:
-        """Send one batch. Return None if the outbox had to be refilled first."""
+        """Send one batch.
+
+        If the store and Neo4j disagree on what has been sent, put every record back in the outbox
+        and return None instead.
+        """
         store = self._store
         own = memory_id(store)
         with session.begin_transaction(timeout=TRANSACTION_TIMEOUT_S) as transaction:
-            # Read the store only while holding this lock, so that no process sends stale records.
+            # Lock this memory's node before reading the store, so that no process sends stale
+            # records.
             [[graph_sequence, shares, unpublished]] = transaction.run(
                 _LOCK, id=own, robot=store.robot
             ).values()
@@ -233,7 +240,8 @@ class GraphSync:
         for record in records if self._peers else ():
             if isinstance(record, Erasure) and record.id not in writer.refused:
                 Eraser(session, self._peers, self._progress).apply(record)
-        # Publish only when the outbox is empty, so that all that the records refer to is in Neo4j.
+        # Publish only after the outbox's last batch, so that everything that the published records
+        # refer to is already in Neo4j.
         if (shared or unpublished) and len(marks) < BATCH_RECORDS:
             session.run(_PUBLISH, id=own).consume()
         if marks:
@@ -289,7 +297,8 @@ class GraphSync:
         if confirmed <= graph_sequence <= offered and (store.meta(_EPOCH) or not offered):
             return True
         with store.transaction():
-            # Version numbers will be reused, so they need a new memory id.
+            # If the store is behind Neo4j, it will reuse version numbers that peers have already
+            # read, so it takes a new memory id.
             if graph_sequence > offered:
                 store.set_meta(MEMORY_ID, uuid.uuid4().hex)
             store.set_meta(_CONFIRMED, "0")
@@ -315,8 +324,8 @@ class GraphSync:
 
         held = {record.id for record in records}
         deleted = {i: version for i, version in versions.items() if i not in held}
-        # Erased records are not announced as removals. Peers delete them by the tombstone, and need
-        # their own copies to find the dependent records.
+        # Erased records are not announced as removals. Peers delete them when the `Erasure` record
+        # arrives, and need their own copies until then to find the dependent records.
         announced = [
             record_id
             for record_id, type_name in store.replica.removed_types(deleted.values()).items()

@@ -30,8 +30,8 @@ UNWIND $q.rows AS row
 MATCH (n) WHERE elementId(n) = row[0]
 CALL db.create.setNodeVectorProperty(n, row[1], row[2])
 """
-# The SET takes a write lock first. Otherwise two robots that each remove one of a node's last two
-# uses could both leave it in place.
+# The SET takes a write lock first. Otherwise, if two robots each removed one of a `Meaning` node's
+# last two relationships, each could still see the other's, and neither would delete the node.
 _DROP_UNUSED = """
 UNWIND $q.ids AS id
 MATCH (m:Meaning {id: id}) SET m.id = id

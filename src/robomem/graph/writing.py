@@ -30,7 +30,8 @@ _ALL_LABELS = ":".join(
 )
 
 _KNOWN = "UNWIND $q.ids AS id MATCH (:Record {id: id}) RETURN collect(id)"
-# If another robot has created the node since, the constraint on ids refuses this.
+# If another robot has created the node since `_KNOWN` ran, the uniqueness constraint on ids makes
+# this fail, and the batch is retried.
 _CREATE = """
 UNWIND $q.rows AS row
 CREATE (n:Record:{labels}) SET n = {properties}
@@ -118,7 +119,10 @@ class BatchWriter:
         self.vector_indexes |= set_vectors(self.run, vectors, elements)
 
     def _without_removed(self, changes: Sequence[RecordChange]) -> Sequence[RecordChange]:
-        """Drop copies of records that their own robot deleted. Only that robot may restore them."""
+        """Leave out this memory's copies of records that were deleted by the robot that made them.
+
+        Only that robot may restore such a record. When it does, its `Removal` node is deleted here.
+        """
         origins = {
             c.record.id: c.record.origin for c in changes if isinstance(c.record, SHARED_TYPES)
         }
@@ -132,7 +136,11 @@ class BatchWriter:
         return [change for change in changes if change.record.id not in stale]
 
     def delete(self, versions: Mapping[str, int], announced: Collection[str]) -> None:
-        """Erase those of the nodes that this robot owns, and tell the fleet of the `announced`."""
+        """Erase the nodes with the ids in `versions`, except those that another robot owns.
+
+        Each id in `announced` that is not refused gets a `Removal` node, which tells peers to
+        delete their copies.
+        """
         if not versions:
             return
         found = self.run(_OWN_AND_OTHERS, ids=sorted(versions))
@@ -159,7 +167,7 @@ class BatchWriter:
             self.release([*ids, *(group for (group,) in groups)])
 
     def release(self, ids: Iterable[str]) -> None:
-        """Note nodes that may have lost their last relationship."""
+        """Note nodes that may have lost their last relationship, for `sweep` to check."""
         self._perhaps_unused.update(ids)
 
     def sweep(self) -> None:

@@ -74,16 +74,17 @@ def copy_store(store: Store, into: Path, read_file: ReadFile) -> None:
 
 def _copy(store: Store, folder: Path, read_file: ReadFile) -> None:
     (folder / DATABASE_NAME).touch(mode=0o600)
-    with closing(read_only(store.folder)) as source:  # A snapshot read blocks no writer.
+    # Copy through a read-only connection, whose snapshot blocks no writer.
+    with closing(read_only(store.folder)) as source:
         source.execute("VACUUM INTO ?", [str(folder / DATABASE_NAME)])
     with closing(Store(folder, create=False)) as copy:
         copy.journal.end()
         for evidence in copy.scan(Evidence):
             if (data := read_file(evidence)) is not None:
                 write_durably(copy.files.path(evidence), data)
-            elif store.get(evidence.id) is None:  # It was deleted after the snapshot.
+            elif store.get(evidence.id) is None:  # The record was deleted after the snapshot.
                 copy.delete(evidence.id)
             else:
                 copy.files.mark_missing(evidence)
-        if copy.meta(PURGE_DUE):  # The indexes still hold erased words.
+        if copy.meta(PURGE_DUE):  # A purge is pending, so the indexes still hold erased words.
             copy.purge()

@@ -50,7 +50,7 @@ class RecordCache(Generic[R]):
 
 
 class ChangeFeed(Generic[R]):
-    """Reports the records that are added after its creation, and any later changes to them."""
+    """Reports the records that are added after the feed is created, and later changes to those."""
 
     def __init__(self, database: Database, *types: type[R]):
         self._database = database

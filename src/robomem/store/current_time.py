@@ -16,13 +16,14 @@ _EARLIEST_SET_CLOCK = datetime(2026, 1, 1, tzinfo=timezone.utc)
 #: The `meta` key of the latest time given to `note_time_reached`.
 _REACHED = "time_reached"
 _SAVE_INTERVAL = timedelta(minutes=1)
-#: A larger jump beyond `time_reached` is taken for a wrong clock, not for a fast simulation.
+#: A time further than this beyond `time_reached` is treated as coming from a wrong clock, not from
+#: a fast simulation.
 _MAX_STEP_AHEAD = timedelta(days=7)
 
 
 class Present(NamedTuple):
     time: datetime
-    #: Whether some observation is dated later, which only a wrong clock explains.
+    #: Whether some observation is dated after `time`, which only a wrong clock explains.
     has_records_ahead: bool
 
 
@@ -65,13 +66,16 @@ def future_cutoff(store: StoreReader) -> datetime:
 
 
 def simulation_start(store: Store) -> datetime | None:
-    """Return the last observation's time, or the present if that time is implausibly late."""
+    """Return the time from which a simulation continues: that of the last observation.
+
+    If that time is implausibly far in the future, return the present instead.
+    """
     latest, now = store.latest_time(*OBSERVATION_TYPES), present(store).time
     return now if latest and latest - now > _MAX_STEP_AHEAD else latest
 
 
 def follow_node_time(store: Store, time: datetime) -> None:
-    """Record a live node's time if it is ahead of the wall clock, as in a fast simulation."""
+    """Save a live ROS node's time if it is ahead of the wall clock, as in a fast simulation."""
     reached = time_reached(store) if time - _SAVE_INTERVAL > times.now() else None
     if reached and time - reached <= _MAX_STEP_AHEAD:
         note_time_reached(store, time)

@@ -42,7 +42,7 @@ class Database:
         self._path = path
         #: Guards the connection and every cache that is filled from it.
         self.lock = threading.RLock()
-        #: Counts rollbacks. A cache that was filled before the latest may hold uncommitted rows.
+        #: Counts rollbacks. A cache filled before the latest rollback may hold uncommitted rows.
         self.rollbacks = 0
         #: Called just before a commit, about once every `_MAINTENANCE_INTERVAL` changes.
         self.on_maintenance_due: Callable[[], object] = lambda: None
@@ -73,8 +73,8 @@ class Database:
         version = schema.check_format(self._connection, migrations)
         self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, False)
         self._enter_wal_mode()
-        # Keep the WAL files on close: even reads need them, and a full disk could not recreate
-        # them.
+        # Keep the WAL files on close. Even reads need them, and they could not be created again on
+        # a full disk.
         keep = ctypes.c_int(1)
         self._connection.file_control("main", apsw.SQLITE_FCNTL_PERSIST_WAL, ctypes.addressof(keep))
         self._connection.pragma("journal_size_limit", _WAL_SIZE_LIMIT_BYTES)
@@ -82,14 +82,16 @@ class Database:
         self._connection.pragma("synchronous", "full")
         self._connection.pragma("secure_delete", "on")
         self._connection.pragma("cache_size", -_CACHE_KIB)
-        # Otherwise most statements would first copy the pages that they change to a temporary file.
+        # Keep temporary data in RAM. Otherwise most statements would first copy the pages that they
+        # change to a temporary file.
         self._connection.pragma("temp_store", "memory")
         if version < len(migrations):
             with self.transaction():
                 schema.migrate(self._connection, migrations)
 
     def _enter_wal_mode(self) -> None:
-        # Nodes that start together race to switch modes, and SQLite ignores the busy time-out here.
+        # Retry in a loop: processes that start together race to switch modes, and SQLite ignores
+        # the busy time-out for this pragma.
         deadline = time.monotonic() + _BUSY_TIMEOUT_S
         while True:
             try:
@@ -105,7 +107,8 @@ class Database:
         try:
             yield
         except apsw.NotADBError:
-            if Path(f"{self._path}-shm").exists():  # It was once a valid database.
+            # A -shm file shows that this was once a valid database, so report it as damaged.
+            if Path(f"{self._path}-shm").exists():
                 raise StoreFailure(f"{self._path} is damaged; `robomem check` says more") from None
             raise BadInput(f"{self._path} is not a robomem memory") from None
         except apsw.CorruptError as error:
@@ -130,7 +133,8 @@ class Database:
             try:
                 return self._connection.execute(sql, parameters).fetchall()
             except apsw.Error:
-                # Entered only on errors, because it costs as much as a small query.
+                # Enter this context manager only after an error, because entering it costs as much
+                # as a small query.
                 with self._translated_errors():
                     raise
 
@@ -173,7 +177,8 @@ class Database:
                 self._connection.set_busy_timeout(_BUSY_TIMEOUT_S * 1000)
             try:
                 yield
-                if self._is_maintenance_due and wait_s:  # Non-blocking transactions skip it.
+                # Non-blocking transactions (`wait_s` of 0) skip maintenance.
+                if self._is_maintenance_due and wait_s:
                     self._is_maintenance_due = False
                     self.on_maintenance_due()
                 self._connection.execute("COMMIT")
@@ -234,7 +239,8 @@ class Database:
     def vacuum(self) -> None:
         with self.lock:
             if self.size_bytes() > MAX_IN_RAM_VACUUM_BYTES:
-                self.rows("PRAGMA temp_store = file")  # VACUUM copies the whole database.
+                # VACUUM copies the whole database, so put a large copy on disk instead of in RAM.
+                self.rows("PRAGMA temp_store = file")
             try:
                 self.rows("VACUUM")
             finally:
@@ -243,7 +249,8 @@ class Database:
     def truncate_wal(self, wait_s: float | None = None) -> bool:
         """Checkpoint and truncate the write-ahead log. Return False if a reader prevents that."""
         wait_s = _BUSY_TIMEOUT_S if wait_s is None else wait_s
-        # The busy time-out covers readers, but not another process's checkpoint.
+        # Retry in a loop: the busy time-out waits for readers, but not for another process's
+        # checkpoint.
         deadline = time.monotonic() + wait_s
         while self._is_checkpoint_blocked(wait_s):
             if time.monotonic() > deadline:

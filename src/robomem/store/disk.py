@@ -17,14 +17,14 @@ _MB = 10**6
 _MARGIN_FRACTION, _MIN_MARGIN_BYTES, _MAX_MARGIN_BYTES = 0.05, _MB, 500 * _MB
 #: The most disk space that a small write, such as recording a pause, can need.
 SMALL_CHANGE_BYTES = 2**19
-#: With this much to spare, a disk budget may shrink the reserve.
+#: `trim_reserve` shrinks the reserve only if the headroom is larger than this.
 _AMPLE_HEADROOM_BYTES = 2000 * _MB
-#: A file system needs a little room of its own to extend a file.
+#: The free space left for the file system's own use when the reserve file grows.
 _OVERHEAD_BYTES = 2**15
 
 
 def margin_bytes(folder: Path | str) -> int:
-    """Return the free space that a memory leaves for other programs on this folder's disk."""
+    """Return the margin: the free space that a memory leaves on its disk for other programs."""
     disk = os.statvfs(folder)
     share = _MARGIN_FRACTION * disk.f_blocks * disk.f_frsize
     return int(min(max(share, _MIN_MARGIN_BYTES), _MAX_MARGIN_BYTES))
@@ -51,7 +51,11 @@ def released_reserve(folder: Path, size_bytes: int) -> Iterator[None]:
 
 
 class Disk:
-    """Measures free space and manages the reserve, a file that shrinks when a write needs room."""
+    """Measures free space and manages the reserve.
+
+    The reserve is a file that only occupies disk space. It is shrunk to make room for an essential
+    write, such as an erasure, on a full disk.
+    """
 
     def __init__(self, folder: Path, database: Database):
         self._folder = folder
@@ -102,11 +106,17 @@ class Disk:
             self._resize_unless_in_use(wanted)
 
     def _wanted_reserve_bytes(self) -> int:
-        """Return the full size even on a roomy disk, which another program can fill at any time."""
+        """Return the reserve's target size: enough to checkpoint and rewrite the database.
+
+        The target is the same on a roomy disk, because another program can fill it at any time.
+        """
         return self._rewrite_bytes() + self._database.unwritten_bytes()
 
     def trim_reserve(self, max_bytes: int) -> None:
-        """Shrink the reserve to fit a disk budget until the next write, if free space is ample."""
+        """Shrink the reserve to `max_bytes` to fit a disk budget, but only if free space is ample.
+
+        The reserve stays that small only until `fill_reserve` is next called.
+        """
         if self._has_ample_headroom() and self.reserve_bytes > max_bytes:
             self._resize_unless_in_use(max(0, max_bytes))
 

@@ -71,7 +71,10 @@ class EntityIndex:
         at: datetime | None = None,
         among: Iterable[str] | None = None,
     ) -> list[Entity]:
-        """Return one entity for each merged group, oldest first, without undecided voices."""
+        """Return one entity for each merged group, oldest first.
+
+        An unnamed voice that may belong to a known face (`UNDECIDED_VOICE`) is left out.
+        """
         with self._lock:
             ids = self._entities if among is None else {self.canonical(i, at) for i in among}
             found = [
@@ -90,7 +93,7 @@ class EntityIndex:
             return list(self._labelled.get(label, ()))
 
     def wordings(self) -> list[tuple[str, str]]:
-        """Return (id, text) for each of every entity's names, and for its colour and label."""
+        """Return (id, text) pairs: one for each name, and one per entity for colour and label."""
         with self._lock:
             named = [(i, n.name) for i, names in self._names_of.items() for n in names.values()]
             return named + [(e.id, f"{e.colour or ''} {e.label}") for e in self._entities.values()]
@@ -144,8 +147,8 @@ class EntityIndex:
     def names(self, entity_id: str, at: datetime | None = None) -> list[Name]:
         """Return the merged group's names, best first.
 
-        Guesses come last. Otherwise the names of the entity that a user's merge kept come first,
-        then the most trusted, then the latest.
+        Guessed names come last. Among the others, if a user merged A into B, B's names rank above
+        A's. Remaining ties go to the most trusted name, then to the latest.
         """
         members = self.members(entity_id, at)
         with self._lock:
@@ -158,7 +161,8 @@ class EntityIndex:
         if len(names) < 2:
             return names
         overridden: set[str] = set()
-        for member in members:  # Each member is listed after the one that it was merged into.
+        # One pass is enough, as each member is listed after the one that it was merged into.
+        for member in members:
             for link in self.active_links(member, at):
                 if link.entity_id == member and (
                     link.reason == "user" or link.into_id in overridden

@@ -109,7 +109,10 @@ class EvidenceFiles:
         self._database.rows("DELETE FROM files WHERE id = ?", [evidence.id])
 
     def sweep(self) -> None:
-        """Delete the files that have no record. The transaction blocks writers of new files."""
+        """Delete the files that have no record.
+
+        This runs in a transaction, so that nobody can be writing a new file meanwhile.
+        """
         with self._database.transaction():
             rows = self._database.rows(
                 "SELECT id FROM records WHERE type = 'evidence' UNION SELECT id FROM journal"

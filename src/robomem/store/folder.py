@@ -61,14 +61,18 @@ def open_database(folder: Path, *, create: bool) -> Database:
         raise BadInput(f"cannot keep a memory at {folder}: {error.strerror}") from error
     try:
         return Database(folder / DATABASE_NAME)
-    # Opening needs disk space if the WAL files are missing or the format needs a migration.
+    # Opening needs disk space if the WAL files are missing or the format needs a migration, so
+    # retry with space from the reserve.
     except DiskFull:
         with released_reserve(folder, SMALL_CHANGE_BYTES):
             return Database(folder / DATABASE_NAME)
 
 
 def _create(folder: Path) -> None:
-    """Create the database under a temporary name, so that an empty one always means damage."""
+    """Create the database under a temporary name, and rename it when it is complete.
+
+    An empty file under the real name therefore always means damage.
+    """
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     unfinished = folder / f"{DATABASE_NAME}.new"
     with _locked(folder):

@@ -84,7 +84,8 @@ def first_damage(folder: Path) -> str | None:
 def ingest_holder(folder: Path) -> str | None:
     """Describe the process that is ingesting, or return None if there is none.
 
-    The holder file outlives its process, so the lock itself is tested.
+    The file `ingest.holder` describes that process but remains after it ends, so the lock itself is
+    tested.
     """
     from filelock import FileLock, Timeout
 

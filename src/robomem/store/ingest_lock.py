@@ -27,7 +27,7 @@ def ingest_lock(folder: Path, holder: str) -> Iterator[None]:
     except OSError as error:
         raise StoreFailure(f"cannot lock {folder}: {error.strerror}") from error
     try:
-        # The holder file is only informative, so a full disk must not fail the ingest here.
+        # This file only says who holds the lock, so a full disk must not fail the ingest here.
         with suppress(OSError):
             holder_file.touch(mode=0o600)
             holder_file.write_text(

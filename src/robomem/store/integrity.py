@@ -119,7 +119,8 @@ class _Inspection:
             place = target, record.type, to_us(record.time), key
             if not self._value(f"{mention} AND time_us = ? AND key = ?", *place):
                 yield "index", f"cannot be found by {target}"
-            # Another robot's records may come before the entities that they are about.
+            # Report a missing entity only for this robot's records. Another robot's records may
+            # arrive before the entities that they are about.
             if is_own and isinstance(record, Observation | Sample) and self._is_lost(target):
                 yield "reference", f"is about {target}, which is missing"
         if self._value(f"{mention} LIMIT 1", record.id, "erasure"):
@@ -156,7 +157,10 @@ class _Inspection:
         return None if data and crc in (None, zlib.crc32(data)) else "is not as it was written"
 
     def _is_still_held(self, evidence: Evidence) -> bool:
-        """Return whether the file is still listed. A running robot may have just deleted it."""
+        """Return whether the live database, rather than the check's snapshot, lists the file.
+
+        A running robot may have deleted the file since the snapshot was taken.
+        """
         with closing(read_only(self._folder)) as present:
             return bool(present.execute("SELECT 1 FROM files WHERE id = ?", [evidence.id]).get)
 

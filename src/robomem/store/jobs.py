@@ -20,13 +20,13 @@ class JobQueue:
         self._database = database
 
     def add(self, kind: str, record_id: str) -> None:
-        """Adding a job again while it runs makes it run once more."""
+        """Queue a job. If the same job is already running, it will run once more."""
         self._database.rows(
             "INSERT OR REPLACE INTO jobs (kind, record_id) VALUES (?, ?)", (kind, record_id)
         )
 
     def due(self, kind: str, limit: int) -> list[Job]:
-        """Return the oldest pending jobs of a kind, with those that have failed before last."""
+        """Return pending jobs of a kind: fewest failed attempts first, then oldest."""
         rows = self._database.rows(
             "SELECT serial, kind, record_id, attempts FROM jobs WHERE kind = ? AND attempts < ?"
             " ORDER BY attempts, serial LIMIT ?",

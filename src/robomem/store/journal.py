@@ -74,7 +74,7 @@ class Journal:
         return [record_id for (record_id,) in added], [codec.decode(body) for (body,) in earlier]
 
     def can_undo(self) -> bool:
-        """Return whether an interrupted task can still be undone. Any other write ends that."""
+        """Return whether an interrupted task can be undone, which needs a still valid journal."""
         state = self._saved()
         return state is not None and self._valid_state(state.work) is not None
 

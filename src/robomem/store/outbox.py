@@ -1,4 +1,7 @@
-"""Tracks the records that Neo4j has yet to receive, with one mark per record and no content."""
+"""Tracks the records that Neo4j has yet to receive.
+
+Each such record has one mark, which identifies the record and its version but holds no content.
+"""
 
 import json
 from collections.abc import Iterable

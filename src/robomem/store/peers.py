@@ -1,4 +1,4 @@
-"""Records the fleet's other robots, and the erasures that they have yet to be sent."""
+"""Keeps track of the fleet's other robots, and of the erasures not yet sent to them."""
 
 import json
 
@@ -23,7 +23,7 @@ def note_peer(store: Store, robot: str) -> None:
 
 
 def unsent_erasures(store: Store) -> list[str]:
-    """Return the ids of the erasures of people that were requested here and are not yet synced."""
+    """Return the ids of the unsent erasures that this robot made to forget a person."""
     listed = json.loads(store.meta(_UNSENT_ERASURES) or "[]")
     return sorted(store.outbox.waiting(listed)) if listed else []
 
@@ -41,8 +41,8 @@ def note_unsent_erasures(store: Store, *erasure_ids: str) -> None:
 
 
 def belongs_to_a_peer(store: Store, record: Record) -> bool:
-    """Return whether a known fleet robot made the record, so that only it may change it.
+    """Return whether another known robot of the fleet made the record, and so alone may change it.
 
-    An imported record also has another origin, but may be changed here.
+    A different `origin` is not enough: an imported record has one too, but may be changed here.
     """
     return record.origin != store.robot and record.origin in known_peers(store)

@@ -13,13 +13,16 @@ from robomem.store.store import Store
 
 #: The `meta` key of the pauses. Past pauses are retained to filter records that arrive late.
 _PAUSES = "pauses"
-#: The `meta` key that is non-empty if only a ROS client asked for the current pause.
+#: The `meta` key that is non-empty if a ROS client, rather than a user, started the current pause.
 PAUSED_OVER_ROS = "paused_over_ros"
 _RECENT_VISITS = 20
 
 
 def _pauses(store: Store) -> list[list[int]]:
-    """Return each pause's wall-clock start and end in ns, oldest first. 0 means not ended."""
+    """Return each pause's wall-clock start and end in ns, oldest first.
+
+    An end of 0 means ongoing.
+    """
     return json.loads(store.meta(_PAUSES) or "[]")
 
 
@@ -51,7 +54,9 @@ def read_rules(store: Store) -> PrivacyRules:
     """Return the rules as they stand now. It is quick enough to call for every percept."""
     pauses = [(start_ns, end_ns) for start_ns, end_ns in _pauses(store)]
     if pauses and not pauses[-1][1] and to_ns(now()) < pauses[-1][0]:
-        pauses[-1] = (0, 0)  # The clock went back, and the pause must still hold.
+        # The clock was set back to before the ongoing pause began. Make the pause cover all time,
+        # so that it still holds.
+        pauses[-1] = (0, 0)
     entity_index = store.entity_index
     places = list(filter(None, map(entity_index.get, entity_index.labelled("place"))))
     marked = [place.id for place in places if place.private]
@@ -99,9 +104,9 @@ def refuse_if_private(
     place: str | None = None,
     position: Position | None = None,
 ) -> None:
-    """Raise `BadInput` for something that a user or planner reports from a pause or private place.
+    """Raise `BadInput` if the time falls in a pause, or if the place or position is private.
 
-    `place` is a name or an id.
+    This guards what a user or planner reports directly. `place` is a name or an id.
     """
     rules = read_rules(store)
     if place in rules.place_ids or rules.is_private_name(place):

@@ -19,7 +19,7 @@ from robomem.store.search.hits import Hits
 
 #: Up to this many sorted index ranges are merged as they are read. Beyond that, SQLite sorts.
 _MAX_MERGED_RANGES = 24
-#: The key of a record that is not in the store.
+#: The stand-in key for a record that is not in the store.
 NO_KEY = 0
 
 

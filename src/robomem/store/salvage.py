@@ -25,9 +25,10 @@ from robomem.store.jobs import MAX_ATTEMPTS
 from robomem.store.salvage_pages import Cell, PageReader, Row
 from robomem.store.store import PURGE_DUE, Store
 
-#: These `meta` entries describe the old database file rather than the memory.
+#: These `meta` entries are not copied, as they describe the old database file, not the memory.
 _NOT_COPIED = ("journal", PURGE_DUE)
-#: The time and version indexes have rows of the same shape. A number this large is a time.
+#: Rows of the time index and the version index have the same shape, so a number of at least this
+#: size is taken to be a time, and a smaller one a version.
 _MIN_TIME_US = 10**12
 
 
@@ -84,7 +85,8 @@ class _RecoveredRows:
     types: dict[int, str] = field(default_factory=dict)
     times_us: dict[int, int] = field(default_factory=dict)
     erased: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
-    #: Rows that hold a name and a number. For an evidence id, the numbers are its key and its CRC.
+    #: The numbers of all (name, number) rows, by name. An evidence id has two numbers: its record's
+    #: key and its file's CRC.
     numbers: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     def take(self, row: Row) -> None:

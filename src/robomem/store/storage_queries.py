@@ -18,7 +18,7 @@ from robomem.store.search.record_keys import keys_of
 
 R = TypeVar("R", bound=Record)
 
-#: Midnight in every time zone falls on a quarter hour of UTC.
+#: Times are grouped by quarter hour of UTC, because midnight in every time zone falls on one.
 _QUARTER_US = 900 * 10**6
 
 
@@ -46,7 +46,10 @@ class StorageQueries:
         return value("PRAGMA freelist_count") * value("PRAGMA page_size")
 
     def drop_removals(self, types: Collection[type[Record]]) -> None:
-        """Clear the log of deletions for these types, which no `RecordCache` may be tracking."""
+        """Clear the log of deletions for these types.
+
+        Do not pass a type that a `RecordCache` tracks, because the cache would miss the deletions.
+        """
         Outbox(self._database).drop_unsynced_deletions()
         condition, parameters = Scope(types).sql()
         self._database.rows(f"DELETE FROM removals WHERE {condition}", parameters)
@@ -57,7 +60,10 @@ class StorageQueries:
     def times_changed(
         self, types: Collection[type[Record]], version: int, since: datetime
     ) -> list[datetime]:
-        """Return the quarter hours with records changed after `version` or dated from `since`."""
+        """Return the start of each quarter hour in which a changed or recent record starts.
+
+        A record counts if it was written after `version`, or if it starts at or after `since`.
+        """
         condition, parameters = Scope(types).sql()
         quarters = f"SELECT time_us / {_QUARTER_US} FROM records WHERE {condition}"
         rows = self._database.rows(

@@ -118,7 +118,7 @@ class Store:
 
     @property
     def rollbacks(self) -> int:
-        """The number of rollbacks. A cache filled before the latest may hold uncommitted data."""
+        """The number of rollbacks. A cache filled before the last one may hold uncommitted data."""
         return self._database.rollbacks
 
     def mirror(self, *types: type[R]) -> RecordCache[R]:
@@ -218,11 +218,11 @@ class Store:
                 database.rows("INSERT INTO words (words) VALUES ('optimize')")
                 with self.transaction():
                     self.vectors.drop_small_sample_centres()
-                # Use short transactions, because other writers wait for each.
+                # Pack the blocks in many short transactions, because each blocks other writers.
                 while self._pack_index_blocks():
                     pass
-                # `secure_delete` misses the stale copies of rows that a B-tree page split leaves
-                # behind.
+                # VACUUM is needed because `secure_delete` misses the stale copies of rows that a
+                # B-tree page split leaves behind.
                 database.vacuum()
             finally:
                 emptied = database.truncate_wal()
@@ -342,7 +342,11 @@ class Store:
     def derived(
         self, name: str, types: Collection[type[Record]], make: Callable[[], T], *given: object
     ) -> T:
-        """Return `make()`, cached under `name` until records of these types or `given` change."""
+        """Return `make()`, cached under `name`.
+
+        It is computed again when a record of these types is written, any record is deleted, a
+        transaction rolls back, or `given` differs from the last call's.
+        """
         value = self._database.value
         newest = "SELECT max(version) FROM records WHERE type = ?"
         as_of = (

@@ -9,7 +9,7 @@ from robomem.store.reader import StoreReader
 
 
 def folded_ids(store: StoreReader, since: datetime, until: datetime) -> set[str]:
-    """Return the ids of the dropped records of every summary that overlaps this span."""
+    """Return the ids of the records that were replaced by summaries which overlap this span."""
     found: set[str] = set()
     for summary in store.select(Summary, since=since, until=until):
         found |= summary.folded_ids
@@ -21,7 +21,8 @@ def presence(
 ) -> list[Sighting | Utterance]:
     """Return the sightings and utterances in this span, summarised ones too, oldest first.
 
-    `limit` restricts the stored records to the latest, and summarised ones to the period of those.
+    With `limit`, only that many of the latest stored records are returned. If the limit is reached,
+    summarised records from before the earliest of them are left out too.
     """
     found = store.select(
         Sighting, Utterance, since=since, until=until, newest_first=True, limit=limit

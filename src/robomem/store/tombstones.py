@@ -43,7 +43,7 @@ class Tombstones:
         return bool(found)
 
     def spans(self) -> list[Erasure]:
-        """Return the erased time spans, each cut off at the time of its erasure.
+        """Return the erased time spans, each ending no later than when its erasure was made.
 
         An erasure that is dated in the future is ignored, so that a clock which ran ahead cannot
         block new records.

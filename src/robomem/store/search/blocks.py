@@ -1,7 +1,7 @@
-"""An on-disk cache of a search index's entries, packed in blocks so that a million load quickly.
+"""An on-disk cache of a search index's entries, packed in blocks so that a large index loads fast.
 
-Each block covers a range of record keys. A change deletes its block, and a later writer packs it
-again.
+Each block covers a range of record keys. Changing a record deletes the block that covers it, and a
+later writer packs that block again.
 """
 
 import json
@@ -35,7 +35,7 @@ class Blocks:
         self._name = name
 
     def full_count(self) -> int:
-        """Return how many key ranges are complete, so that no new key will fall in them."""
+        """Return how many blocks are full, meaning that no future record's key can fall in them."""
         last_key = self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'records'")
         return ((last_key or 0) + 1) // KEYS_PER_BLOCK
 

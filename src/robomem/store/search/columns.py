@@ -4,7 +4,10 @@ import numpy as np
 
 
 class Columns:
-    """The table. Adding or deleting a row moves all later rows, so recent keys are cheapest."""
+    """A table with one array for each field, and rows sorted by record key.
+
+    Adding or deleting a row shifts all later rows, so changes to recent keys are cheapest.
+    """
 
     def __init__(self, dtype: np.dtype):
         self._arrays = {name: np.empty(0, dtype[name]) for name in dtype.names or ()}

@@ -35,7 +35,7 @@ class Hits:
         return {key: codec.decode(body) for key, body in rows}
 
     def retracted_facts(self) -> list[Fact]:
-        """Return the facts that a user has retracted, also those that were told again since."""
+        """Return every fact that a user has ever retracted, even if it was later stated again."""
         rows = self._database.rows(
             "SELECT body FROM records WHERE type = 'fact' AND instr(body, ?)", ['"retracts":true']
         )

@@ -34,7 +34,8 @@ _MAX_TERMS = 64
 _K1, _B = 1.2, 0.75
 #: The floor on inverse document frequency, so that a very common word still counts a little.
 _MIN_IDF = 1e-6
-#: Posting lists of at least the first length are cached, up to the second number of keys in all.
+#: A posting list is cached if it has at least `_MIN_CACHED_LENGTH` keys. The cache holds at most
+#: `_MAX_CACHED_KEYS` keys in all.
 _MIN_CACHED_LENGTH, _MAX_CACHED_KEYS = 1000, 8_000_000
 
 
@@ -112,7 +113,7 @@ class KeywordMatches:
         """Return the keys and scores of the top `k` records in scope with any query word."""
         cache = self._cache
         with self._lock:
-            # Another thread may have updated the index since the last call.
+            # Score again if another thread has updated the index since the last call.
             if self._as_of != (as_of := (cache.columns, cache.sequence)):
                 self._as_of, self._scores = as_of, self._score_all()
             inside = cache.within(scope)

@@ -32,7 +32,10 @@ class Mentions:
         self._rollbacks = database.rollbacks
 
     def keys(self, target: str, type_names: list[str]) -> np.ndarray:
-        """Return the keys of the records that mention `target`, unsorted. Some may be deleted."""
+        """Return the keys of the records that mention `target`, unsorted.
+
+        The result may include keys of deleted records.
+        """
         database, types = self._database, json.dumps(type_names)
         if self._rollbacks != database.rollbacks:
             self._lists, self._rollbacks = KeyListCache(_MAX_CACHED_KEYS), database.rollbacks

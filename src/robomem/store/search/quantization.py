@@ -75,7 +75,7 @@ def encode(vectors: Sequence[bytes], centre: np.ndarray, entries: np.ndarray) ->
     entries["offset"] = np.einsum("ij,j->i", residuals, centre)
     residuals = _rotated(residuals)
     squares = np.einsum("ij,ij->i", residuals, residuals)
-    # Each value is approximated as plus or minus one step, plus or minus half a step.
+    # Each value is approximated as -1.5, -0.5, 0.5 or 1.5 steps.
     steps = np.sqrt(squares / residuals.shape[1])[:, None]
     signs = np.copysign(np.float32(1), residuals)
     finer = np.copysign(np.float32(0.5), residuals - steps * signs)
@@ -90,7 +90,7 @@ class CodedQuery:
     """A query vector, prepared for comparison with quantised codes.
 
     The component along the centre is handled exactly, and only the residual is quantised. This
-    keeps estimates accurate for a text query against images, which lies far from their centre.
+    keeps estimates accurate when a text query searches images, as it lies far from their centre.
     """
 
     def __init__(self, query: np.ndarray, centre: np.ndarray):

@@ -38,7 +38,10 @@ class Selection:
         return np.sort(sample if self._mask is None else sample.compress(self._mask[::SAMPLE_STEP]))
 
     def rows(self, passes: np.ndarray | None = None) -> np.ndarray:
-        """Return the selected row numbers, filtered by `passes`, a mask aligned with `of`."""
+        """Return the selected row numbers, keeping only those for which `passes` is true.
+
+        `passes` has one item for each value that the method `of` returns.
+        """
         if not isinstance(self.index, slice):
             return self.index if passes is None else self.index.compress(passes)
         assert self._mask is not None

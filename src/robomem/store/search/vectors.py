@@ -23,8 +23,9 @@ from robomem.store.search.mentions import Mentions
 from robomem.store.search.quantization import code_fields, encode, matrix
 from robomem.store.search.record_keys import keys_of, mark_changed, with_ids
 
-#: The centre (mean vector) is computed from a sample of the first size. It is recomputed each time
-#: the index grows fourfold, until it rests on the second number of vectors.
+#: The centre (mean vector) is computed from a sample of at most `_CENTRE_SAMPLE` vectors. It is
+#: recomputed each time the index grows fourfold, until it has been computed for an index of at
+#: least `_STABLE_CENTRE_COUNT` vectors.
 _CENTRE_SAMPLE, _STABLE_CENTRE_COUNT = 4096, 50_000
 
 
@@ -116,7 +117,7 @@ class VectorIndex:
         return with_ids(self._database, self.near(query, effort).best(scope, k))
 
     def pack_blocks(self, max_blocks: int) -> int:
-        """Update outdated centres, write missing cache blocks, and return how many were written."""
+        """Update outdated centres and write missing cache blocks. Return the number of blocks."""
         database, packed = self._database, 0
         for model, dimensions in self._models():
             cache = self._cache_for(model, dimensions)
