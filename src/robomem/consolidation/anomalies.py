@@ -20,7 +20,8 @@ from robomem.store.summarised import presence
 WINDOW_DAYS, _PEOPLE_WINDOW_DAYS = 365, 120
 #: Nothing is unusual before this many days are on record.
 _MIN_DAYS = 5
-#: One person visits fewer places than a household, so their own pattern takes longer to learn.
+#: The days on record that a person needs before being judged against their own habits. One person
+#: visits fewer places than a household, so their pattern takes longer to learn.
 _MIN_PERSON_DAYS = 14
 #: An event is rare if it happened on at most this share of days.
 _RARE_SHARE = 0.03
@@ -29,10 +30,11 @@ _RARE_STRANGER_SHARE = 0.06
 #: An entity that does something rare on more than this share of days is erratic, and raises no
 #: alert.
 _ERRATIC_SHARE = 0.1
-#: Everything is new in the first days, so they do not count towards being erratic.
+#: Until this many days are on record, rare events do not count towards being erratic, because
+#: everything is new at first.
 _WARM_UP_DAYS = 3
-#: A recently discovered object that moves around raises no alert while it still turns up in new
-#: spots.
+#: An object that moves around raises no alert if it was seen on fewer than `_YOUNG_DAYS` days, and
+#: already turned up in a new spot within the last `_EXPLORING_DAYS`.
 _YOUNG_DAYS, _EXPLORING_DAYS = 35, 14
 #: An unnamed person who has come on this many days is no stranger.
 _FAMILIAR_DAYS = 3
@@ -41,7 +43,8 @@ _ALERT_COOLDOWN = timedelta(hours=1)
 _HOUR_TOLERANCE, _STRANGER_HOUR_TOLERANCE = 1, 2
 #: Place and hour are tested together only at night. By day, people enter any room at any hour.
 _NIGHT_HOURS = range(6)
-#: A weekday is a day off if people came in at most this share of weeks, given enough weeks.
+#: A weekday is a day off if people were present on at most this share of its occurrences. It is
+#: judged only once `_MIN_WEEKS` of them are on record.
 _DAY_OFF_SHARE, _MIN_WEEKS = 0.1, 3
 #: When no place is known, positions within this distance are one spot.
 _SAME_SPOT_M = 1.5
@@ -174,13 +177,14 @@ class AnomalyDetector:
             (self._count(("at", _STRANGERS, hour), day), "here at this hour"),
             key=lambda counted: counted[0],
         )
-        # A few days are tolerated, because the household's own people were strangers at first.
+        # Strangers on up to two earlier days do not make strangers usual, because the household's
+        # own people were strangers at first.
         if seen > max(min(2, total // _MIN_DAYS), _RARE_STRANGER_SHARE * total):
             return None
         return f"a stranger was {where} on {_days_phrase(seen, total)}"
 
     def _day_off_reason(self, local: datetime, is_stranger: bool) -> str | None:
-        """Return a reason if a place that usually has people is normally empty on this weekday."""
+        """Return a reason if people are present on most days, but rarely on this weekday."""
         day, weekday = local.toordinal(), local.weekday()
         weeks = self._count(("on", _ACTIVE, weekday), day)
         if weeks < _MIN_WEEKS or 2 * self._count(_PEOPLE, day) < self._count(_ACTIVE, day):
@@ -244,8 +248,8 @@ class AnomalyDetector:
                 for each in self._spots[thing.id]
             }
             usual = max(days_in, key=days_in.__getitem__, default=None)
-            # For an object that moves around, only a new spot is unusual. One that normally stays
-            # put is out of place the second time too.
+            # For an object that moves around, only a new spot is unusual. For one that normally
+            # stays put, a spot where it has seldom been is unusual too.
             roams = self._count(("away", thing.id), day, WINDOW_DAYS) > max(1, _RARE_SHARE * total)
             if days_in.get(spot, 0) <= _ERRATIC_SHARE * total:
                 test = _RarityTest(key, thing.id, _MIN_DAYS, 0 if roams else _ERRATIC_SHARE, "")
@@ -274,8 +278,8 @@ class AnomalyDetector:
     def _spot(self, seen: Sighting, thing_id: str) -> tuple[Hashable, str]:
         """Return a key and a phrase for the spot of a sighting.
 
-        A log's support label is reliable. A camera's varies, so for camera sightings the place
-        decides.
+        A support label ("desk") from a log is reliable, so it is part of the key. A camera's label
+        varies with the view, so camera sightings are keyed by place, or else by position.
         """
         known = self._spots[thing_id]
         place_id, there = self._place(seen)

@@ -18,8 +18,9 @@ from robomem.store.entity_index import name_key
 from robomem.store.peers import belongs_to_a_peer
 from robomem.store.store import Store
 
-#: A gallery's centroid is less noisy than one sample, so it must beat the `same` threshold by this
-#: share of the gap up to 1.
+#: To merge two people, the cosine of their galleries' centroids must exceed the `same` threshold by
+#: this share of the gap from that threshold to 1. The bar is higher than for single samples because
+#: centroids are less noisy.
 _CENTROID_MARGIN = 0.15
 #: The best match must beat the second best by this cosine, or the pair is ambiguous.
 _RUNNER_UP_MARGIN = 0.05
@@ -45,7 +46,8 @@ def merge_duplicates(store: Store, thresholds: ThresholdsFor) -> Iterator[Link |
             continue
         try:
             limits = thresholds(model)
-        except BadInput:  # The model is unknown here: its robot runs another release.
+        except BadInput:
+            # Skip a model that is unknown here. Its samples come from a robot on another release.
             continue
         for one, other, cosine in _mutual_best(owners, limits.different):
             new_link = None
@@ -85,7 +87,8 @@ def _should_merge(store: Store, older: str, newer: str, cosine: float, limits: T
     entity_index = store.entity_index
     one, other = entity_index[older], entity_index[newer]
     if one.origin == other.origin and belongs_to_a_peer(store, one):
-        return False  # Only that robot knows whether it saw them side by side.
+        # Leave the pair to the robot that created both: only it knows if it saw them side by side.
+        return False
     if one.kind != other.kind or not may_link(store, newer, older):
         return False
     ours, theirs = _sightings_and_absences(store, older), _sightings_and_absences(store, newer)
@@ -130,7 +133,11 @@ def _were_seen_together(ours: list[Sighting | Absence], theirs: list[Sighting | 
 
 
 def _is_continuation(older: list[Sighting | Absence], newer: list[Sighting | Absence]) -> bool:
-    """Return whether the newer object was seen repeatedly in the older's spot, or after it left."""
+    """Return whether the newer object's sightings continue the older object's history.
+
+    The newer must have been seen at least twice, and only after the older's last sighting. Also,
+    the older must have been found gone, or the newer seen in the older's last spot.
+    """
     before, after = ([r for r in side if isinstance(r, Sighting)] for side in (older, newer))
     if not before or len(after) < 2 or before[-1].end > after[0].time:
         return False

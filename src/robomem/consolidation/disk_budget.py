@@ -25,7 +25,8 @@ _TARGET_SHARE = 0.92
 #: much.
 _RECORD_BYTES = 3000
 _MIN_BATCH = 8
-#: Above this share of free pages, the file size says little about the content, so it is compacted.
+#: During eviction, the database is compacted when more than this share of the size is free pages,
+#: because the size then says little about the content.
 _MAX_FREE_SHARE = 0.3
 
 
@@ -144,7 +145,10 @@ class DiskBudget:
         self._needs_compaction |= bool(gone)
 
     def _remove_citations(self, gone: set[str]) -> None:
-        """Remove deleted records from facts' evidence. Sources stay, so weights do not change."""
+        """Remove deleted records from facts' `observation_ids`.
+
+        A fact's `sources` are left alone, so that its weight does not change.
+        """
         for fact in self._store.select(Fact, about=gone) if gone else ():
             if fact.origin == self._store.robot:
                 left = tuple(i for i in fact.observation_ids if i not in gone)

@@ -25,7 +25,8 @@ from robomem.store.store import Store
 
 Tier = Literal["keyframe", "old_routine", "routine", "notable"]
 
-#: Text that was said or noted this many times is routine. Small talk has at most this many words.
+#: Text that was said or noted `_MIN_REPEATS` times counts as routine. Small talk has at most
+#: `_MAX_SMALL_TALK_WORDS` words.
 _MIN_REPEATS, _MAX_SMALL_TALK_WORDS = 3, 3
 _OLD_AGE = timedelta(days=7)
 #: A record of this age scores half as much as a new one.

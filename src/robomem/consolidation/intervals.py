@@ -12,8 +12,8 @@ from robomem.records.observations import Absence, Note, Observation, Sighting, U
 from robomem.records.summaries import Interval, Spot
 from robomem.store.entity_index import EntityIndex
 
-#: Recall treats a shorter gap as one stay, and closer positions as one spot, so joining such
-#: records changes no answer.
+#: Records within this gap and this distance are joined into one interval. That changes no answer,
+#: because recall already treats them as one stay in one spot.
 _MAX_GAP = timedelta(minutes=10)
 _SAME_SPOT_M = 0.75
 
@@ -23,7 +23,10 @@ RetentionAction = Literal["keep_words", "drop_words"]
 
 
 class Topic(NamedTuple):
-    """What one summary is about. Text is grouped by whom it names, so that erasure is exact."""
+    """What one summary is about.
+
+    Text is grouped by the entities that it names, so that erasing one removes no unrelated text.
+    """
 
     entity_id: str | None
     named_ids: tuple[str, ...] = ()

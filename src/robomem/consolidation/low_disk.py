@@ -15,8 +15,8 @@ from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
 
-#: This share of the margin is freed beyond the shortfall, so that eviction is not needed again at
-#: once.
+#: Eviction frees the shortfall plus this share of the disk's `margin_bytes`, so that it is not
+#: needed again at once.
 _OVERSHOOT = 0.25
 _MB = 10**6
 

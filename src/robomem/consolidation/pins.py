@@ -108,7 +108,7 @@ class ProtectedRecords:
         return record.id in self._pinned or not self._pinned_entities.isdisjoint(record.mentions())
 
     def is_target(self, record: Record) -> bool:
-        """Return whether a pin names this exact record, whose id must therefore not change."""
+        """Return whether a pin names this exact record, so that the record must keep its id."""
         return any(each.target_id == record.id for each in self._pins or ())
 
     def holds(self, record: Record) -> bool:

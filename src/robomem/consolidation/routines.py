@@ -31,8 +31,9 @@ from robomem.records.summaries import Interval, Summary
 from robomem.store.entity_index import EntityIndex
 from robomem.store.store import Store
 
-#: A "most days" routine is judged over a sliding window of recorded days. It starts above one share
-#: of those days, and stops below a lower one.
+#: A routine of being in a place on most days is judged over a sliding window of recorded days. It
+#: starts when it holds on `_START_SHARE` of them, and on at least `_MIN_DAYS`. It stops when it
+#: holds on less than `_STOP_SHARE`.
 _WINDOW_DAYS, _MIN_DAYS, _START_SHARE, _STOP_SHARE = 28, 5, 0.65, 0.35
 _MIN_OCCURRENCES, _MAX_OCCURRENCES = 4, 13
 #: The range of the mean gap between occurrences, in days, for each frequency phrase.
@@ -72,7 +73,7 @@ class RoutineMiner:
         self._store = store
         self._zone = zone
         self._entity_index = store.entity_index
-        #: The last interval of each recorded day. It is the evidence that something did not happen.
+        #: The last interval of each recorded day. A routine that stops is dated to one of these.
         self._active: dict[date, Source] = {}
         self._stays: dict[tuple[str, str, str], _Pattern] = {}
         self._visits: dict[str, _Pattern] = {}
@@ -196,8 +197,8 @@ def _stay_phases(pattern: _Pattern, active: Sequence[tuple[date, Source]]) -> li
     holds, count, seen = False, 0, []
     first = min(pattern.days)
     start = next(index for index, (day, _) in enumerate(active) if day >= first)
-    # Some days before the first occurrence count too, so that five days in a row by chance are no
-    # routine.
+    # Start the window some days before the first occurrence, so that five chance days in a row do
+    # not make a routine.
     start = max(0, start - _MIN_DAYS)
     for index in range(start, len(active)):
         day, last = active[index]

@@ -92,7 +92,10 @@ def _steps(
 def _summarise_while_there_is_room(
     store: Store, summariser: Summariser, now: datetime
 ) -> Generator[None, None, bool]:
-    """Return whether all days were summarised. The next pass does the rest."""
+    """Summarise days until the disk is full, and return whether all were done.
+
+    A later pass does any that are left.
+    """
     days = summariser.summarise(now)
     while store.disk.headroom_bytes() > store.disk.min_headroom_bytes:
         if next(days, False) is False:

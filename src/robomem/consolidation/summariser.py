@@ -26,13 +26,16 @@ from robomem.records.times import EPOCH
 from robomem.store.search.index_text import index_text
 from robomem.store.store import Store
 
-#: The `meta` key that stores the change number of the last run, and the start of its unfinished
-#: day.
+#: The `meta` key for the progress of the last run: the store's change number at that time, and the
+#: start of the day that was then unfinished.
 _PROGRESS_KEY = "summarised"
 
 
 class Summariser:
-    """Writes and shrinks summaries. Each step is one transaction, so others may write between."""
+    """Writes and shrinks summaries.
+
+    Each step is one transaction, so other writers can get in between steps.
+    """
 
     def __init__(
         self, store: Store, zone: tzinfo, signals_secret: Callable[[str], bool] = lambda _: False
@@ -129,7 +132,8 @@ class Summariser:
         Phrases such as "keep this between us" stay, because they are what marks other turns as
         secret.
         """
-        # The model runs ahead of the transaction, so other writers do not wait for it.
+        # Find the secrecy phrases before the transaction, so that other writers do not wait for the
+        # model that recognises them.
         spots = [
             s for summary in self._store.get_many([summary_id], Summary) for s in summary.spots
         ]
@@ -177,7 +181,7 @@ class Summariser:
         )
 
     def _save(self, summary: Summary, intervals: list[Interval]) -> bool:
-        """Store a summary. Return False if an erasure bars it, so its records must be kept."""
+        """Store a summary. Return False if an erasure bars it; its records must then be kept."""
         store = self._store
         summary = summary.with_intervals(intervals)
         if not (intervals or summary.folded):

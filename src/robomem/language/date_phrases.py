@@ -66,10 +66,11 @@ class ReferenceTime(NamedTuple):
         return start, start + length(1, unit)
 
     def nearest(self, unit: str, in_cycle: Callable[[int], date], which: str | None) -> Span:
-        """Return the latest occurrence that has begun or, for the future, the next not yet over.
+        """Return the nearest occurrence of a recurring date, such as "Friday" or "3 May".
 
-        `in_cycle(n)` returns the occurrence's date n weeks, months or years from now, and may raise
-        `ValueError`.
+        For the past, that is the latest that has begun. For the future, it is the next that is not
+        over. `in_cycle(n)` returns the occurrence's date n weeks, months or years from now, and may
+        raise `ValueError`.
         """
         direction = _DIRECTION[which.split()[-1]] if which else 0
         step = direction or (-1 if self.past else 1)
@@ -165,7 +166,8 @@ def _ago(found: Fields, context: ReferenceTime) -> Span:
 
 
 def _ahead(found: Fields, context: ReferenceTime) -> Span:
-    if context.past:  # "She built it in two days" gives a duration.
+    if context.past:
+        # In the past, as in "she built it in two days", the words are a duration and not a date.
         raise ValueError("not a date")
     then = _from_now(context.now, number(found["count"]), found["unit"])
     if found["unit"] in ("minute", "hour"):
@@ -180,7 +182,7 @@ def _rolling(found: Fields, context: ReferenceTime) -> Span:
 
 
 def _part_alone(found: Fields, context: ReferenceTime) -> Span:
-    """For a bare "in the morning", return the day of the latest such part, or of the next."""
+    """Return the day that a bare "in the morning" means: that of the latest or the next morning."""
     first, last = _HOURS[found["part"]]
     hour = context.now.hour
     days = -(hour < first) if context.past else int(hour >= last)

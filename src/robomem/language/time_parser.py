@@ -23,7 +23,7 @@ from robomem.language.date_phrases import (
 from robomem.records.times import EPOCH
 
 _TICK, _DAY = timedelta(microseconds=1), timedelta(days=1)
-#: The ends of a period that has no start or no end.
+#: Substitutes for a period's missing start (`_ALWAYS`) and missing end (`_NEVER`).
 _ALWAYS, _NEVER = EPOCH, EPOCH.replace(year=2200)
 
 #: The words that may follow a time. A noun may not, so "at 3 Mill Lane" and "in the night stand"
@@ -78,7 +78,8 @@ _QUALIFIER = re.compile(
     r"\b(?:(?:start|beginning|middle|end|half|rest)(?: of)?|early|mid|late|except|other than"
     rf"|(?:more|less) than|{UNIT}s? and)[- ]$"
 )
-#: An offset that is not supported, as in "the night before Monday" or "some days after Easter".
+#: Matches the start of an offset that the parser cannot work out, as in "the night before Monday"
+#: or "some days after Easter".
 _DISTANCE = re.compile(rf"\b(?:{PART}|{UNIT}s?|weekend) $")
 _ASKS_HOW_LONG_AGO = re.compile(r"\bhow (?:long|many \w+) ago\b")
 _MONTH_OR_WEEKDAY = re.compile(rf"\b(?:{MONTH}|{WEEKDAY})\b")
@@ -92,8 +93,8 @@ class Period:
     #: The period's first and last instants, which are equal for a clock time.
     since: datetime
     until: datetime
-    #: True for a month, a year, a holiday or a bare part of the day. Records may use the same words
-    #: for it, unlike "yesterday".
+    #: True for a month, a year, a holiday or a bare part of the day. A record about such a period
+    #: may contain the same words, which is not so for "yesterday".
     is_named: bool = False
 
     @property
@@ -304,9 +305,9 @@ def _clock_time(words: str, span: Span) -> datetime:
 
 
 def find_time(text: str, now: datetime, past: bool) -> Period | None:
-    """Return the first date that a statement names, without any "since" or "before" around it.
+    """Return the first date that a statement names, ignoring any "since" or "before" around it.
 
-    A clock time is read with it only in the past, so that a plan keeps its hour in its words.
+    A clock time is read only if `past` is true. For a plan, the hour stays in the period's `rest`.
     """
     parser = _TimeParser(text, ReferenceTime(now, past))
     return parser.period(parser.single(with_clock=past))

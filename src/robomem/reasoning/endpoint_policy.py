@@ -14,7 +14,8 @@ from robomem.records.answers import Answer, Hit
 from robomem.records.chat import ChatModel, Deadline, Prompt, Tool, ToolCall, as_data
 from robomem.records.facts import Fact
 
-#: The endpoint's share of the deadline. The rest is left for the on-board policy to fall back on.
+#: The share of the deadline that the endpoint may use. The rest is kept for the on-board policy,
+#: which takes over if the endpoint fails.
 ENDPOINT_SHARE = 0.7
 _MAX_ANSWER_WORDS = 60
 _MAX_HITS = 30
@@ -154,9 +155,10 @@ def _result(finding: Finding, new: Mapping[str, Hit], snapshot: Snapshot) -> str
 
 
 def _is_superseded(hit: Hit, fact: Fact | None, snapshot: Snapshot) -> bool:
-    """Return whether a fact is superseded or, for speech, whether all facts from it are.
+    """Return whether a fact is superseded or, for speech, whether all the facts it stated are.
 
-    Without this flag, old speech would seem to hold again when what replaced it is retracted.
+    The model is shown this flag. Without it, an old statement would look current again once the
+    statement that replaced it is retracted and hidden.
     """
     if fact is not None:
         return bool(fact.superseded_by)

@@ -40,7 +40,8 @@ class Inquiry:
     """One question while it is being answered."""
 
     question: str
-    #: The operators as of the time asked about. Calling them directly uses up no round.
+    #: The read operators, as of the time asked about. A policy may call them directly, which does
+    #: not count against `rounds_left`.
     recall: Recall
     #: Who "I" and "my" refer to.
     asker: str | None = None

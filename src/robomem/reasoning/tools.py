@@ -56,7 +56,7 @@ class ToolSpec:
 
 
 def _bounded(field: dict[str, Any]) -> dict[str, Any]:
-    """Cap a field's length, as a small model under a grammar may run on until its token limit."""
+    """Cap a field's length, or a small model may keep filling it until its token limit."""
     form = next(form for form in field.get("anyOf", [field]) if form.get("type") != "null")
     if form.get("type") == "array":
         return form | {"items": _bounded(form["items"]), "maxItems": 4}

@@ -55,7 +55,8 @@ class Candidates:
 
     def _local_keys(self, depth: int) -> set[int]:
         query, keys, parts = self._query, set[int](), _split_by_type(self._scope)
-        # Few sightings reach the results when other types are searched too, so fetch half as many.
+        # The second part holds the repetitive types, such as sightings. Few of those reach the
+        # results when other types are searched too, so fetch half as many.
         depths = list(zip(parts, (depth, depth // 2), strict=False))
         for part, limit in depths:
             keys.update(self._keyword_query.best(part, limit))
@@ -103,7 +104,7 @@ class Candidates:
         return scopes
 
     def add(self, records: Iterable[Record]) -> None:
-        """Add the records that are in scope. The others are only scored, to serve as context."""
+        """Score the records, and make those in scope candidates. The rest only serve as context."""
         new = {record.id: record for record in records if record.id not in self.records}
         ids = {self.keys[record_id]: record_id for record_id in new if record_id in self.keys}
         self.cosines.update((ids[key], c) for key, c in self._vector_query.cosines(ids).items())
@@ -120,8 +121,8 @@ class Candidates:
         if isinstance(record, Fact) and not record.stands:
             return False
         if isinstance(record, Episode) and not record.description:
-            # The episode was unfinished at the time asked about, and its index entry would leak the
-            # ending.
+            # An episode that was unfinished at the time asked about has no description. Leave it
+            # out, because a match on its index entry would reveal how it ended.
             return False
         return (
             (scope.since is None or record.last_time >= scope.since)

@@ -64,7 +64,10 @@ class FleetConversations(Conversations):
         self._fleet_snapshot, self._view = snapshot, view
 
     def read_elsewhere(self, seeds: Sequence[Utterance], vector: Embedding) -> dict[str, float]:
-        """Load the turns around the seeds that other robots heard. Return their cosines, by id."""
+        """Load the turns around those `seeds` that other robots heard.
+
+        Return each loaded turn's cosine with `vector`, by id.
+        """
         remote_ids = [seed.id for seed in seeds if self._view.is_from_elsewhere(seed.id)]
         cosines: dict[str, float] = {}
         for turns in self._view.turns_around(remote_ids, CONTEXT_TURNS, vector):

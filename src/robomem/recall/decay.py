@@ -30,7 +30,7 @@ def rate_per_s(changes: float, observed_s: float, prior_per_s: float, strength: 
 
 @dataclass
 class _ChangeStats:
-    """Totals over the facts of one kind. They do not depend on the time, so they can be cached."""
+    """Totals over the facts of one kind. They can be cached, as they do not depend on `now`."""
 
     changes: int = 0
     #: The total time for which the facts that have ended were valid.
@@ -92,8 +92,8 @@ class Decay:
     def of_evidence(self, record_ids: Sequence[str]) -> float:
         """Return the highest freshness of the current facts that are, or cite, these records.
 
-        With no current fact it is 1, or 0 if a fact's successor proved wrong, because that does not
-        restore the superseded fact.
+        If there is no such fact, return 1. The exception is a fact whose successor was retracted or
+        disproved: that gives 0, because the superseded fact does not become true again.
         """
         snapshot = self._snapshot
         found = [*snapshot.get(record_ids), *snapshot.select(Fact, about=record_ids)]

@@ -43,7 +43,7 @@ _SYNONYMS = {
     "television": "tv",
     "telly": "tv",
 }
-#: Two labels are synonyms from this cosine up. Different things of one family reach 0.7.
+#: Two labels are synonyms from this cosine up. Related but different things reach 0.7.
 _MIN_SYNONYM_COSINE = 0.8
 
 
@@ -140,7 +140,10 @@ class EntityResolver:
         return [_stems(text) for text in dict.fromkeys((*names, *labels))]
 
     def _by_words(self, words: Sequence[str], kind: Kind | None) -> list[str]:
-        """Return the entities that fit every word. "Red mug" is no blue mug, nor "car" car keys."""
+        """Return the entities whose names, colour and label contain every word.
+
+        Except for a person, the words must include a head noun, so "car" does not find "car keys".
+        """
         entity_index, at = self._snapshot.entity_index, self._snapshot.at
         stems = [_stem(word) for word in words]
         if len(stems) == 1 and stems[0] in _KIND_WORDS:
@@ -159,7 +162,7 @@ class EntityResolver:
         return found
 
     def _with_stems(self, stems: Collection[str], kind: Kind | None) -> list[Entity]:
-        """Return the entities that have the rarest stem, so that the others need not be read."""
+        """Return the entities that have the rarest of `stems`, as no others can have them all."""
         snapshot = self._snapshot
         by_stem = snapshot.store.derived("stems", (Entity, Name), self._entities_by_stem)
         among = min((by_stem.get(stem, ()) for stem in stems), key=len, default=None)

@@ -136,7 +136,8 @@ class FleetView:
         own = self.local.select(
             *types, about=about, since=since, until=until, newest_first=newest_first, limit=limit
         )
-        if Visit in types and about is None:  # Such a read asks where this robot itself was.
+        if Visit in types and about is None:
+            # This read asks where this robot itself was, so other robots' records are left out.
             return own
         scope = _history_types_only(
             Scope(types, None if about is None else tuple(about), since, until)
@@ -151,7 +152,7 @@ class FleetView:
         return sorted([*own, *remote_records], key=lambda r: r.time, reverse=newest_first)[:limit]
 
     def repeats(self, scope: Scope, among: int) -> list[Repeats]:
-        """Return one group for each record, because Neo4j sends whole records anyway."""
+        """Return each record as its own group. Grouping saves nothing, as Neo4j sends them all."""
         latest = self.select(
             *scope.types, about=scope.about, until=scope.until, newest_first=True, limit=among
         )
@@ -164,7 +165,7 @@ class FleetView:
         return {}
 
     def unmentioned(self, *types: type[Record], targets: Iterable[str]) -> dict[str, set[str]]:
-        """Answer only for the record types that other robots do not share."""
+        """Return the targets that no record mentions, for the types that robots do not share."""
         return self.local.unmentioned(
             *(t for t in types if t not in HISTORY_TYPES), targets=targets
         )
@@ -205,7 +206,10 @@ class FleetView:
             return []
 
     def _admit(self, records: list[Record]) -> list[Record]:
-        """Cache and return remote records, except duplicates, erased ones and unknown entities'."""
+        """Cache and return the remote records that may be used.
+
+        Left out are those that this robot has already, has erased, or that name an unknown entity.
+        """
         local_records = {
             record.id for record in self.local.get_many(record.id for record in records)
         }

@@ -48,10 +48,10 @@ class FrameSearch:
         entity_ids: Collection[str] | None = None,
         use_entities: bool = True,
     ) -> list[FrameMatch]:
-        """Return the `k` best keyframes. Each episode's best comes before any second best."""
+        """Return the `k` best keyframes. Every episode's best ranks above any episode's second."""
         store = self._store
         scope = Scope([Evidence], about=entity_ids, since=since, until=at)
-        # Until a keyframe has been embedded, the memory has chosen no model for it.
+        # The model is recorded with the first embedded keyframe. Without it, nothing can match.
         if store.meta("model.image_text") is None:
             return []
         model = self._image_text()

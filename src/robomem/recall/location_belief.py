@@ -19,14 +19,16 @@ from robomem.store.entity_index import name_key
 MAX_SIGHTINGS, _MAX_OUTCOMES = 200, 60
 #: The prior half-life of a location, until the entity or its class has been observed moving.
 HALF_LIFE_S = {"person": 1800.0, "object": 3 * DAY_S}
-#: An object with few observed moves takes its prior from a few others of its class.
+#: An object with fewer moves than `_MIN_OWN_MOVES` takes its prior rate of moving from other
+#: objects with its label, at most `_MAX_PEERS` of them.
 _MIN_OWN_MOVES, _MAX_PEERS = 5, 4
 #: A past stay's weight halves with each half-life. It stops falling at the maximum age, because the
 #: robot may have been off.
 _STAY_HALF_LIFE_S, _MAX_STAY_AGE_S = 45 * DAY_S, 135 * DAY_S
 #: The weight of a spot where the entity was never seen. One past stay weighs about 1.
 _NEW_SPOT_WEIGHT = 0.5
-#: A stay's weight is multiplied by this if the entity came to it from its current spot.
+#: A past stay's weight is multiplied by this if it directly followed a stay in the spot where the
+#: entity was last seen.
 _TRANSITION_WEIGHT = 2.0
 #: Added to a stay's weight for each time a planner found the entity there, because searches show
 #: where it is when it is wanted.
@@ -36,7 +38,10 @@ _MISS_PROBABILITY = 0.05
 
 
 class LocationBelief:
-    """A distribution over an entity's spots: it has stayed, or moved as it did in the past."""
+    """The probability that an entity is in each of its known spots.
+
+    The model is that the entity has either stayed put, or moved as it did in the past.
+    """
 
     def __init__(self, snapshot: Snapshot, entity_id: str, history: Sequence[Placement]):
         self._snapshot = snapshot
@@ -50,7 +55,10 @@ class LocationBelief:
         self._rate_per_s = self._move_rate()
 
     def by_spot(self) -> dict[str, float]:
-        """Return each spot's probability, keyed by `described`. The remainder is a new spot's."""
+        """Return each known spot's probability, keyed by the text from `described`.
+
+        The sum is below 1. The rest is the probability of a spot where the entity was never seen.
+        """
         if not self._stays:
             return {}
         last, now = self._stays[-1], self._snapshot.now
@@ -60,7 +68,7 @@ class LocationBelief:
         probabilities = {spot: (1 - stay) * weight / total for spot, weight in weights.items()}
         probabilities[described(last)] += stay
         elsewhere = (1 - stay) * _NEW_SPOT_WEIGHT / total
-        # It has certainly moved, however recently it was seen.
+        # An entity that was found gone has certainly moved, however recently it was seen.
         if self._history[-1].state == "gone":
             probabilities = {spot: weight / total for spot, weight in weights.items()}
             elsewhere = _NEW_SPOT_WEIGHT / total
@@ -74,7 +82,9 @@ class LocationBelief:
         entity = snapshot.entity_index[self._entity_id]
         rate = math.log(2) / HALF_LIFE_S.get(entity.kind, HALF_LIFE_S["object"])
         if entity.kind != "object":
-            return rate  # A person is mostly out of sight, so few of their moves are seen.
+            # People keep the prior rate, because the robot sees too few of their moves to learn
+            # one.
+            return rate
         moves, observed_s = _moves(self._history)
         if moves < _MIN_OWN_MOVES and entity.label != "object":
             peers = [
@@ -119,7 +129,7 @@ class LocationBelief:
         return weights
 
     def _empty_spot_factors(self, last: Placement) -> dict[str, float]:
-        """Return a factor that lowers the probability of each spot that was since found empty."""
+        """Return a probability multiplier for each spot found empty since the last stay ended."""
         snapshot, factors = self._snapshot, {}
         members = snapshot.members(self._entity_id)
         spots = {described(stay): stay for stay in self._stays}

@@ -41,10 +41,11 @@ class Argument:
     #: The command-line flag. By default it is `--name`, and a first argument has none.
     flag: str = ""
     metavar: str | None = None
-    #: The fields of the ROS request that carry the argument, if not the one of its name.
+    #: The fields of the ROS request that carry the argument. By default it is the field with the
+    #: argument's name.
     ros_fields: tuple[str, ...] = ()
 
-    # `read_operator` takes the rest from the method's signature.
+    # `read_operator` fills in the fields below from the method's signature.
     parameter: str = ""
     #: One of `str`, `int`, `float`, `bool`, `datetime` and `list`, which is a list of texts.
     value_type: type = str

@@ -53,7 +53,10 @@ class RecallModels:
 
 
 class _Unresolved(BadInput):
-    """A name fits no entity, or several people. Operators return `answer` in place of raising."""
+    """Raised when a name fits no entity, or several people.
+
+    An operator that returns an `Answer` catches it and returns its `answer`.
+    """
 
     def __init__(self, message: str, answer: Answer):
         super().__init__(message)
@@ -74,7 +77,7 @@ class Recall:
 
     @property
     def local_only(self) -> bool:
-        """Whether other robots share their history, but it could not be read."""
+        """Whether results are local only, because the other robots' history could not be read."""
         return isinstance(self.snapshot.store, FleetView) and self.snapshot.store.local_only
 
     def withhold_retracted(self) -> None:
@@ -98,7 +101,10 @@ class Recall:
         exclude: Collection[str] = (),
         rerank: bool = False,
     ) -> list[Hit]:
-        """Return the `k` best records that mention any of `entities`, except those in `exclude`."""
+        """Return the `k` records that best match `text`, except those whose ids are in `exclude`.
+
+        If `entities` is given, a record must mention at least one of them.
+        """
         text, k = checked_text(text, "search text"), checked_count(k, "k", MAX_HITS)
         names, snapshot = checked_types(types), self.snapshot
         check_window(since, until)

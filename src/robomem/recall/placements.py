@@ -50,8 +50,8 @@ def last_placements(
     """Return the last `count` placements, reading no more history than they need."""
     for page in dict.fromkeys((min(4 * count + RECENT_SIGHTINGS, limit), limit)):
         runs = _group_into_stays(snapshot, events := _events(snapshot, entity_id, None, page))
-        # The oldest stays on a page may be cut short or lack their predecessor, so some must be
-        # spare.
+        # The oldest stays on a page may be cut short or lack their predecessor. So a full page is
+        # enough only if it has two observed stays before the wanted ones.
         if len(events) < page or sum(isinstance(run[0], _PRESENCES) for run in runs[:-count]) > 1:
             break
     return [
@@ -164,7 +164,8 @@ def _ends_stay(
         return False
     if isinstance(last, Observation):
         return _covers_spot(snapshot, absence, last)
-    # A thing that was said to be in the drawer is rightly missing from where it was seen before.
+    # The last event is a statement, such as "it is in the drawer". An absence from the spot where
+    # the thing was seen earlier agrees with that, so it does not end the stay.
     before = next((r[-1] for r in reversed(runs) if isinstance(r[-1], Observation)), None)
     if isinstance(before, Sighting) and _covers_spot(snapshot, absence, before):
         return False
@@ -204,7 +205,7 @@ def _same_spot(snapshot: Snapshot, before: Observation, after: Observation) -> b
 
 
 def _best_located(run: Sequence[LocationRecord]) -> Observation:
-    """Return the latest of the observations that locate the stay most precisely."""
+    """Return the observation that locates the stay most precisely, the latest if several tie."""
     last = cast(Observation, run[-1])
     if len(run) == 1 or (last.place_id and isinstance(last, Sighting) and last.on):
         return last

@@ -101,7 +101,8 @@ def first_and_last_presence(
     snapshot: Snapshot, entity_id: str
 ) -> tuple[Observation | None, Observation | None]:
     recent = latest_presences(snapshot, entity_id, None, RECENT_SIGHTINGS)
-    if len(recent) < RECENT_SIGHTINGS:  # These are all of its observations, as is usual.
+    if len(recent) < RECENT_SIGHTINGS:
+        # Usually the entity has so few observations that `recent` holds them all.
         return next(iter(recent), None), max(recent, key=_ending, default=None)
     first = presences(snapshot, entity_id, limit=1)
     return next(iter(first), None), last_presence(snapshot, entity_id)

@@ -190,7 +190,8 @@ def _contents(snapshot: Snapshot, place_id: str) -> tuple[EntityRef, ...]:
     )
     sightings = sorted((cast(Sighting, r.example) for r in repeats), key=lambda s: s.time)
     seen = dict.fromkeys(snapshot.canonical(sighting.entity_id) for sighting in reversed(sightings))
-    # Most entities that were ever seen here have since moved on, and one query rules those out.
+    # Most entities that were ever seen here were last seen elsewhere. One query rules those out,
+    # which saves building a placement for each.
     unmerged = [entity_id for entity_id in seen if len(snapshot.members(entity_id)) == 1]
     lasts = snapshot.store.last_about_each(*_LOCATION_TYPES, targets=unmerged, until=snapshot.at)
     return tuple(

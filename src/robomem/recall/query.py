@@ -21,8 +21,8 @@ _ASKS_WHEN = re.compile(r"\b(when|how long|(what|which) (day|date|month|year))\b
 
 @dataclass(frozen=True)
 class Query:
-    #: The text without its people and its period, which are matched exactly. As keywords, names
-    #: would match every greeting.
+    #: The text without its people and its period, which are matched separately. Names are removed
+    #: because, as keywords, they would match every greeting.
     topic: str
     #: The keywords of the topic.
     terms: tuple[str, ...]
@@ -61,9 +61,10 @@ def read_query(text: str, snapshot: Snapshot) -> Query:
 
 
 def _period(text: str, snapshot: Snapshot) -> Period | None:
-    """Return the past period that the text names.
+    """Return the past period that the text names, or None.
 
-    "At 3", "in the morning" and "tomorrow" are more likely words of the record that is sought.
+    "At 3", "in the morning" and "tomorrow" give no period, because they are more likely to be words
+    in the wanted record than its time.
     """
     period = read_time(text, snapshot.now.astimezone(snapshot.zone), with_clock=False).period
     if period is None or (period.is_named and period.day) or period.since > snapshot.now:

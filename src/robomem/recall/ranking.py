@@ -36,7 +36,8 @@ _REPEAT = -1.5
 #: Unrelated sentences reach this cosine.
 _CHANCE_COSINE = 0.15
 _MAX_SCORED_WORDS = 40
-#: The length feature demotes small talk. A record that is not speech counts as this many words.
+#: Short utterances score lower, to demote small talk. For that score, a record that is not speech
+#: counts as this many words.
 _NON_SPEECH_WORDS = 15
 _CONVERSATION_SPAN = timedelta(minutes=15)
 _TIME_WORDS = re.compile(
@@ -62,7 +63,10 @@ class Ranking:
         )
 
     def best_first(self, seeds: int) -> list[tuple[Record, float]]:
-        """Return the scored records, best first. The top `seeds` utterances add their context."""
+        """Return the records with their scores, best first.
+
+        The turns around the best `seeds` utterances are loaded and ranked too.
+        """
         candidates = self._candidates
         own = {record.id: self._base_score(record) for record in candidates.records.values()}
         spoken = [record for record in candidates.records.values() if isinstance(record, Utterance)]
@@ -125,8 +129,8 @@ class Ranking:
     def _time_score(self, record: Record) -> float:
         query, score = self._query, 0.0
         if query.asks_when:
-            # Speech and facts date an event only if they use a time word. Other records have their
-            # own time.
+            # A "when" question favours records that date an event. Speech and facts do so only if
+            # they contain a time word. Any other record does so by its timestamp.
             is_dated = not isinstance(record, Utterance | Fact) or _TIME_WORDS.search(record.text)
             score += _HAS_TIME if is_dated else 0.0
         if query.period is None or record.last_time < query.period.since:
@@ -145,7 +149,10 @@ class Ranking:
         return sum(by_turn[0] if len(by_turn) == 1 else map(max, zip(*by_turn, strict=True)))
 
     def _context_similarities(self, records: list[Record]) -> list[float]:
-        """Return each record's similarity. An utterance gets the best of the speech near it."""
+        """Return each record's similarity to the query.
+
+        An utterance gets the highest similarity of any utterance within `_CONVERSATION_SPAN` of it.
+        """
         similarities = np.array([self._similarity(record.id) for record in records])
         spoken = np.flatnonzero([isinstance(record, Utterance) for record in records])
         seconds = np.array([records[index].time.timestamp() for index in spoken])

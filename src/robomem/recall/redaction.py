@@ -1,4 +1,4 @@
-"""Cuts one claim out of the words that it was read from, and leaves the rest of them.
+"""Cuts one claim out of the text that stated it, and keeps the rest of the text.
 
 "Gus, the plumber, fitted the pump" without "Gus is a plumber" is "Gus fitted the pump".
 """
@@ -27,7 +27,7 @@ class ClaimStems:
 
     #: The statement's content words, without stop words and names.
     words: frozenset[str]
-    #: The names of the statement's subject. They include "i" if that is the speaker.
+    #: The names of the statement's subject, including "i" if the subject is the speaker.
     names: frozenset[str]
 
 
@@ -69,7 +69,8 @@ class Redactor:
         sentences = _split(self._tokens(text), _SENTENCE_ENDS)
         if _matches(sentences, claim):
             _cut_claim(sentences, claim, others)
-        # No word matches, as with "Me too" or a paraphrase.
+        # Below, the text has none of the claim's words, as with "Me too" or a paraphrase. Cut from
+        # the first sentence of a reply, or else from the sentence that is closest in meaning.
         elif sentences and (is_reply or len(sentences) == 1):
             _cut_rest(sentences[0], claim, others)
         elif sentences:
@@ -123,8 +124,9 @@ def _matches_stating_claim(
 ) -> list[tuple[_Run, _Run]]:
     """For a claim spread over sentences, return the matches that state it.
 
-    That is the last one to add a word of the claim, such as "It is 4471 now". Earlier sentences
-    only say what "it" is, unless one has more of the words that are unique to the claim.
+    One is the last match that adds a word of the claim, such as "It is 4471 now". Earlier matches
+    usually only say what "it" is. Another match is returned too if it has more of the words that
+    are unique to the claim.
     """
     seen: set[str] = set()
     last = matches[0]
@@ -180,7 +182,10 @@ def _is_in(token: _Token, run: _Run) -> bool:
 
 
 def _window(sentence: _Run, claim: ClaimStems) -> _Run:
-    """Return the shortest run of tokens that has all of the claim's uncut words in the sentence."""
+    """Return the shortest run of tokens that covers the claim's words and names in the sentence.
+
+    Tokens that are already cut are ignored.
+    """
     wanted = claim.words | claim.names
     found = [i for i, token in enumerate(sentence) if token.stem in wanted and not token.is_cut]
     stems = {sentence[i].stem for i in found}

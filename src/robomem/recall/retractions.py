@@ -101,7 +101,7 @@ class RetractionFilter:
         return record
 
     def _fact_without_claims(self, fact: Fact) -> Fact:
-        """Cut retracted claims that a fact includes, as the role in "Gus, the plumber, comes"."""
+        """Cut retracted claims from a fact, such as the role in "Gus, the plumber, comes"."""
         statements = [
             statement
             for source in fact.sources[:1]
@@ -128,7 +128,7 @@ class RetractionFilter:
         return interval._replace(spot=replace(interval.spot, text=self._cut(text, statements)))
 
     def _original_text(self, statement: _RetractedStatement, summary: Summary) -> str | None:
-        """Return the text that stated a fact. If it was summarised, find it there by its time."""
+        """Return the text that stated a fact. If its record was evicted, look in `summary`."""
         source = statement.source
         if record := self._store.get(source.observation_id):
             return getattr(record, "text", None) or getattr(record, "description", None)

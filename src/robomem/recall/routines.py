@@ -30,9 +30,9 @@ def current_routines(
 ) -> list[Fact]:
     """Return the facts of the current routines, each with its `routine` set.
 
-    A person's routines are those of which they are the subject. An object's or a place's are any
-    that name it. A person's stays come first, ordered by how often they are seen there at that
-    time.
+    For a person, these are the routines with that person as subject. For an object or a place, they
+    are all that name it. A person's routines of being in a place come first, ordered by how often
+    the person was seen there in that part of the day.
     """
     about = snapshot.members(entity_id) if entity_id else None
     places = snapshot.members(place_id) if place_id else None
@@ -63,7 +63,10 @@ def current_routines(
 
 
 def describe_routines(snapshot: Snapshot, facts: Sequence[Fact]) -> Answer:
-    """Describe the first few routines. The evidence lists all, then occurrences of the first."""
+    """Describe the first few routines.
+
+    The evidence is every routine's fact, followed by the latest occurrences of the first routine.
+    """
     if not facts:
         return Answer(status="unknown", answer="I know of no such routine.")
     described, hits = facts[:_MAX_DESCRIBED], [snapshot.hit(fact) for fact in facts]

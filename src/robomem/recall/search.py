@@ -15,7 +15,8 @@ from robomem.records.perception_models import TextEmbedder
 from robomem.records.text_models import Reranker
 from robomem.store.scope import Scope
 
-#: The minimum number of candidates from each index. Twice as many find no more on LoCoMo.
+#: The minimum number of candidates from each index. Doubling it does not improve results on the
+#: LoCoMo benchmark.
 _DEPTH = 48
 _MAX_RERANKED = 16
 _RERANKER_WEIGHT = 0.4
@@ -58,7 +59,10 @@ def search(
 
 
 def _passage(snapshot: Snapshot, record: Record, conversations: Conversations) -> str:
-    """Return the reranker's text for a record. Speech gets its speaker and any question before."""
+    """Return the text that the reranker scores for a record.
+
+    An utterance is prefixed with its speaker, and with the previous turn's last question, if any.
+    """
     hit = snapshot.hit(record)
     words = f"{hit.speaker}: {hit.text}" if hit.speaker and hit.type == "utterance" else hit.text
     before = conversations.previous(record.id)

@@ -111,7 +111,7 @@ class Snapshot:
         return self.at or present(self.store).time
 
     def hide_records_dated_ahead(self) -> None:
-        """Read as of the present, if a wrong clock has dated some records after it."""
+        """If a wrong clock has dated records in the future, hide them by setting `at` to now."""
         if self.at is None:
             self.now, self.hides_records_ahead = present(self.store)
             self.at = self.now if self.hides_records_ahead else None
@@ -127,7 +127,10 @@ class Snapshot:
 
     @contextmanager
     def skipping_empty_reads(self, *types: type[Record], about: Collection[str]) -> Iterator[None]:
-        """Speed up reads about many entities: find in one query which lack records of `types`."""
+        """Within the block, skip reads of `types` for entities in `about` that have none.
+
+        One query finds those entities in advance, which speeds up reads about many entities.
+        """
         self._unmentioned = self.store.unmentioned(*types, targets=about)
         try:
             yield
@@ -184,7 +187,7 @@ class Snapshot:
             page *= 8
         if not self._may_have_stand_ins(types, about):
             return kept[:limit]
-        # Only stand-ins that could displace one of these records need to be read.
+        # Read only the stand-ins whose times could earn them a place among the first `limit`.
         if limit is not None and len(kept) >= limit:
             edge = kept[limit - 1].time
             since, cutoff = (max(edge, since or edge), cutoff) if newest_first else (since, edge)
@@ -253,8 +256,9 @@ class Snapshot:
     def visible(self, records: Iterable[R], *, words: bool = True) -> list[R]:
         """Return the records as of the snapshot's time, without later ones or filtered ones.
 
-        Pass `words=False` to read only who was where. A restricted snapshot then blanks all speech,
-        so a secret still shows that its speaker was present, and no model has to judge it.
+        Pass `words=False` to read only who was where. A restricted snapshot then blanks the text of
+        all speech. A secret utterance thus still shows that its speaker was present, and no model
+        has to judge whether the asker may hear it.
         """
         kept: list[Any] = list(records)
         if self._is_restricted and not words:
@@ -269,8 +273,8 @@ class Snapshot:
         if record.time > at:
             return None
         if isinstance(record, Fact):
-            # A retraction is dated after the fact's last source, which a wrong clock may have put
-            # in the future.
+            # Keep the retraction even if it is dated after `at`. It is dated after the fact's last
+            # source, which a wrong clock may have put in the future.
             stays_retracted = self.hides_records_ahead and record.is_retracted
             return cast(R, record if stays_retracted else record.as_of(at))
         if record.last_time <= at:
@@ -279,7 +283,8 @@ class Snapshot:
             so_far = record.as_of(at)
             return cast(R, replace(so_far, text=outline(so_far))) if so_far.rows else None
         if isinstance(record, Utterance):
-            return None  # Words have no times of their own, and some were spoken after `at`.
+            # The utterance was unfinished at `at`. Its words have no timestamps, so hide it whole.
+            return None
         if isinstance(record, Episode):
             return cast(R, self._episode_so_far(record, at))
         if (

@@ -16,8 +16,8 @@ from robomem.records.summaries import Summary
 from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
 
-#: A read of any of these types also returns stand-ins. Utterances have them only when they are read
-#: together with sightings, to show who was present.
+#: A read of any of these types also returns stand-ins. Stand-ins for utterances are returned only
+#: when sightings are read too, to show who was present.
 SUMMARISED_TYPES = frozenset({Sighting, Absence, Visit})
 _FIRST_PAGE_SIZE = 8
 
@@ -61,7 +61,8 @@ def read_stand_ins(
         if len(found) >= limit:
             break
         page, done = page * 4, page
-    # Summaries overlap in time, so unread ones may hold intervals that belong within the limit.
+    # Summaries overlap in time, so an unread one may still hold some of the first `limit`
+    # stand-ins. Read every summary that reaches into their time range.
     edge = sorted((record.time for record in found), reverse=newest_first)[limit - 1]
     rest = select(since=edge, until=until) if newest_first else select(since=since, until=edge)
     taken = {summary.id for summary in summaries}

@@ -169,7 +169,10 @@ class TemporalQueries:
         return sum(span.total_seconds() for span in spans), tuple(evidence[-_MAX_EVIDENCE:])
 
     def count(self, what: str, entity_ids: Sequence[str], unit: CountUnit) -> Answer:
-        """Count entities, stays or days. With no time range, objects count where they are now."""
+        """Count entities, stays or days.
+
+        With no time range, a count of entities leaves out objects that are no longer there.
+        """
         snapshot = self._snapshot
         seen = {i: found for i in entity_ids if (found := self._stays(i))}
         if unit == "entities" and not self._time_phrase:

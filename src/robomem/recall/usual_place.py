@@ -1,6 +1,7 @@
 """Finds where an entity usually is.
 
-Thousands of sightings count, so those that differ only in time are read as one group.
+The answer rests on thousands of sightings. For speed, those that differ only in time are read as
+one group.
 """
 
 from collections.abc import Callable, Hashable
@@ -132,7 +133,11 @@ def _midnights_us(zone: tzinfo, year: int) -> np.ndarray:
 
 
 class _SpotKeys:
-    """Gives the sightings of one spot the same key: a log's support label, else the position."""
+    """A grouping key that is the same for all sightings in one spot.
+
+    The key is the support label ("desk") if a log gave one or there is no position. Otherwise it is
+    a position, which nearby sightings share.
+    """
 
     def __init__(self) -> None:
         self._centres: list[Position] = []

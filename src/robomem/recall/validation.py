@@ -16,7 +16,7 @@ def checked_text(text: object, what: str) -> str:
         raise BadInput(f"the {what} is blank")
     if len(text) > MAX_CHARACTERS:
         raise BadInput(f"the {what} has {len(text)} characters; the limit is {MAX_CHARACTERS}")
-    # Bytes that are not UTF-8 reach a command line as lone surrogates.
+    # Replace lone surrogates, which is how bytes that are not UTF-8 arrive from a command line.
     return text.strip().encode(errors="replace").decode()
 
 

@@ -17,7 +17,8 @@ from robomem.records.perception_models import ImageTextEmbedder, VisionLanguageM
 #: pictures is used, and at 0.5 a cat passes for a dog.
 MIN_MATCH_PROBABILITY = 0.7
 _TIE_MARGIN = 0.1
-#: A thing that stays in view is in many pictures, and the latest need not be among the best few.
+#: How many matches `where` reads. It wants the latest picture of a thing, and if the thing stayed
+#: in view, that picture need not be among the best few.
 _MAX_PICTURES = 500
 #: The confidence is low because small vision-language models seldom admit that they cannot tell.
 _LOOK_CONFIDENCE = 0.5
@@ -103,7 +104,7 @@ class VisualQa:
         )
         text = re.split(r"(?<=[a-z0-9][.!?])\s+(?=[A-Z])", " ".join(reply.split()))[0]
         evidence = tuple(self.hit(match) for match, _ in readable)
-        # The reply may read out a secret, so it passes the filters as any description does.
+        # The reply may quote a secret from the picture, so filter it as if it described an episode.
         taken = evidence[0].time
         described = Episode(id="", time=taken, end=taken, description=text)
         if not text or _ABSTENTION.search(text) or not self._snapshot.visible([described]):

@@ -42,7 +42,10 @@ def where_now(snapshot: Snapshot, entity_id: str, look_alikes: Iterable[str] = (
 def where_then(
     snapshot: Snapshot, entity_id: str, since: datetime | None, until: datetime | None
 ) -> Answer:
-    """Answer where an entity was seen longest in the window, or else last before its end."""
+    """Answer where an entity was seen longest in the window.
+
+    If it was not seen in the window, answer where it was last seen before, unless it is a person.
+    """
     history = placements(snapshot, entity_id, until=until)
     if not history:
         return _never_seen(snapshot, entity_id, "by then")
@@ -50,7 +53,7 @@ def where_then(
     if since and (within := [p for p in history if p.end >= since and p.state != "gone"]):
         chosen = max(reversed(within), key=lambda p: p.end - max(p.time, since))
     elif since and chosen.end < since and snapshot.entity_index[entity_id].kind == "person":
-        # Unlike an object, a person is unlikely to have stayed.
+        # An earlier sighting is no answer for a person, who is unlikely to have stayed.
         return _never_seen(snapshot, entity_id, "in that time")
     then = max(since, chosen.end) if since else snapshot.cutoff(until) or snapshot.now
     half_life_s = HALF_LIFE_S.get(snapshot.entity_index[entity_id].kind, HALF_LIFE_S["object"])

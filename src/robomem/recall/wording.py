@@ -9,7 +9,8 @@ from robomem.records.geometry import Pose
 _PREPOSITION = re.compile(
     r"(in|inside|on|at|by|under|behind|beside|near|next to|above|below) ", re.IGNORECASE
 )
-#: A determiner, a possessive or a trailing number or letter, as in "aisle 4", needs no "the".
+#: Matches a name that needs no "the": one with a determiner, a possessive, or a trailing number or
+#: letter, as in "aisle 4".
 _DETERMINED = re.compile(r"^(the|an?|my|our) |['\u2019]s? | (\w*\d\w*|\w)$", re.IGNORECASE)
 _OPEN_PLACES = frozenset(
     {"balcony", "deck", "floor", "landing", "mezzanine", "patio", "porch", "roof", "terrace"}

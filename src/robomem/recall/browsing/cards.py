@@ -25,7 +25,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     title: str
     #: Whether `title` is a name. If not, it is a description such as "red cup".
     named: bool
-    #: The id of a crop, a keyframe, or a sighting that has a box in one.
+    #: The id of a crop or a keyframe, or of a sighting that has a bounding box in a keyframe.
     picture_id: str | None
     clip_id: str | None
     last_seen: datetime | None

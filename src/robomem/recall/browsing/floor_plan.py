@@ -84,7 +84,10 @@ def floor(snapshot: Snapshot, words: str) -> FloorPlan:
 
 
 def _areas(snapshot: Snapshot, latest: list[Observation]) -> tuple[Area, ...]:
-    """Return all places, even later ones, as a place is often drawn after it was visited."""
+    """Return every place, even one created after the snapshot's time.
+
+    A place is often drawn on the map only after the robot has visited it.
+    """
     entity_index, areas = snapshot.entity_index, []
     seen_in = defaultdict(list)
     for seen in latest:
@@ -141,8 +144,8 @@ def _place_of(snapshot: Snapshot, placement: Placement) -> str | None:
 def _track(
     snapshot: Snapshot, latest: list[Observation], visits: list[Visit]
 ) -> tuple[TrackPoint, ...]:
-    # A visit stores the robot's final pose. If `at` cuts the visit short, that pose is in the
-    # future.
+    # Skip a visit that the snapshot's time cuts short: it stores only the robot's final pose, which
+    # is then in the future.
     poses = [(v.end, v.viewpoint.robot) for v in visits if v.end != snapshot.at]
     poses += ((o.time, o.viewpoint.pose) for o in latest if isinstance(o, Sighting | Utterance))
     poses += ((f.time, f.viewpoint.pose) for f in snapshot.latest(Evidence, limit=_MAX_RECORDS))

@@ -43,7 +43,7 @@ class Item(Hit, frozen=True, kw_only=True):
 
 
 def page_of(everything: Sequence[T], number: int, size: int) -> Page[T]:
-    """Return one page. A number past the end gives the last, as the list may have shrunk."""
+    """Return one page. A number past the end gives the last page, as the list may have shrunk."""
     pages = max(1, -(-len(everything) // size))
     number = min(number, pages)
     items = tuple(everything[(number - 1) * size : number * size])

@@ -43,7 +43,7 @@ class SupportedPlacement(msgspec.Struct, frozen=True):
 
 class MergedPart(msgspec.Struct, frozen=True):
     merge: Merge
-    #: The name that the merged entity had of its own.
+    #: The name that this entity had before it was merged, if any.
     name: str | None
     file: Item | None
 

@@ -14,7 +14,7 @@ _MAX_KEYFRAMES, _MAX_LINES = 8, 200
 
 
 class Cursor(msgspec.Struct, frozen=True):
-    """Where a page starts. New episodes do not move it."""
+    """Where a page of the timeline starts. It stays valid when new episodes are recorded."""
 
     until: datetime | None = None
     #: The number of episodes to skip, since several may start at the same instant.
