@@ -139,7 +139,8 @@ def _learn(arguments: argparse.Namespace) -> None:
 def _sync(arguments: argparse.Namespace) -> None:
     """Sync with Neo4j.
 
-    A named robot gets a new memory if needed, so that it can join a fleet at once.
+    If the settings name a robot, a missing memory is created, so that a new robot can join a fleet
+    at once.
     """
     settings = settings_from(arguments)
     with open_memory(arguments, create=bool(settings.neo4j_uri and settings.robot)) as memory:

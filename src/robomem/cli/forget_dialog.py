@@ -31,7 +31,8 @@ def run_forget(arguments: argparse.Namespace) -> None:
     is_span = arguments.since is not None or arguments.until is not None
     if [arguments.entity is not None, is_span, arguments.finish].count(True) != 1:
         raise BadInput("give a name or an id, or else --since and --until, or else --finish")
-    if "" in (arguments.since, arguments.until):  # An unset shell variable must not widen the span.
+    # Refuse a blank time, so that an unset shell variable cannot widen the span to erase.
+    if "" in (arguments.since, arguments.until):
         raise BadInput("a time cannot be blank")
     if (arguments.also or arguments.keep) and arguments.entity is None:
         raise BadInput("--also and --keep need a name or an id to forget")

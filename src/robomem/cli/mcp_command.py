@@ -22,7 +22,8 @@ def _mcp(arguments: argparse.Namespace) -> None:
     from robomem.app.memory import Memory
     from robomem.mcp.server import serve
 
-    # The SDK's read of standard input cannot be interrupted, and the store is safe to kill.
+    # Let Ctrl-C kill the process, since the SDK's read of standard input cannot be interrupted. A
+    # kill does not damage the store.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     settings = settings_from(arguments)
     if arguments.read_only:

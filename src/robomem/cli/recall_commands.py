@@ -74,7 +74,8 @@ def _add_option(parser: argparse.ArgumentParser, argument: Argument) -> None:
     options: dict[str, Any] = {"metavar": argument.metavar, "help": _help(argument)}
     if argument.value_type is bool:
         options = {"action": argparse.BooleanOptionalAction, "help": _help(argument)}
-    elif argument.value_type is list and argument.choices:  # The operator splits it.
+    elif argument.value_type is list and argument.choices:
+        # The operator splits the value at its commas.
         options["help"] += "; separate them by commas"
     elif argument.value_type is list:
         options["action"] = "append"

@@ -83,7 +83,8 @@ def build_server(memory: Memory, read_only: bool, threads: Executor) -> Server:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    server.middleware.clear()  # The SDK's only middleware records OpenTelemetry spans.
+    # Turn off tracing: the SDK's only middleware records OpenTelemetry spans.
+    server.middleware.clear()
     return server
 
 

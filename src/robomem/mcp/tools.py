@@ -26,7 +26,8 @@ _AT = {
     "type": "string",
     "description": "Use only what was known at this ISO 8601 time. Leave out for now",
 }
-#: Limits that differ from those of the reasoning model's tools.
+#: Schema limits by argument name. They override those of the tools that robomem's own reasoning
+#: model gets.
 _LIMITS: dict[str, dict[str, int]] = {
     "text": {"maxLength": MAX_CHARACTERS},
     "question": {"maxLength": MAX_CHARACTERS},

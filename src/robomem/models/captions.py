@@ -35,7 +35,8 @@ class SmolVlm:
         images = [_decode(jpeg) for jpeg in jpegs]
         with self._lock:
             processor, network = self._parts
-            self._runtime.torch_device()  # PyTorch keeps a thread count for each calling thread.
+            # Set the thread count on every call, since PyTorch keeps one for each calling thread.
+            self._runtime.torch_device()
             text = _escape_control_tokens(prompt, processor.tokenizer.get_added_vocab())
             content = [{"type": "image"} for _ in images] + [{"type": "text", "text": text}]
             chat = processor.apply_chat_template(

@@ -46,7 +46,8 @@ class Conversion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     requires: tuple[str, ...] = ()
     #: Increase this when the function changes, so that cached results are converted again.
     version: int = 1
-    #: Output name to the names under which it is recognised at the top of the user's folder.
+    #: For each output file, other names under which it is recognised at the top of the user's
+    #: folder.
     aliases: dict[str, tuple[str, ...]] = {}
 
 

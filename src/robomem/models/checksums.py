@@ -32,7 +32,8 @@ class Checksums:
             if len(known := cache_file.read_text()) == _HEX_DIGITS:
                 return known
         digest = file_sha256(path)
-        with contextlib.suppress(OSError):  # A read-only cache only makes this slower.
+        # With a read-only cache, the file is just hashed again next time.
+        with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
             cache_file.write_text(digest)
         return digest

@@ -94,8 +94,9 @@ class ModelLibrary:
     def load(self, role: str, name: str, classes: Sequence[str] | None = None) -> Any:
         """Return the model, which implements its role's protocol. It is loaded only once.
 
-        For `objects`, `name` may be the path of ultralytics weights (`.pt` or `.onnx`). `classes`
-        is then the vocabulary of open-vocabulary weights; other detectors report only those.
+        For `objects`, `name` may be the path of ultralytics weights (`.pt` or `.onnx`).
+        Open-vocabulary weights take `classes` as their vocabulary. Any other detector reports only
+        the listed `classes`.
         """
         self.catalog.entries(role)  # Refuses an unknown role.
         if classes and role != "objects":
@@ -156,7 +157,8 @@ class ModelLibrary:
             if not all(entry.rarely_used for entry in waiting):
                 return
             for entry in waiting:
-                with suppress(ModelUnavailable):  # Its first use will retry and report the error.
+                # If this fails, the model's first use will retry and report the error.
+                with suppress(ModelUnavailable):
                     self._files.fetch(entry)
         tools.discard()
 

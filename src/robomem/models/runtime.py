@@ -42,7 +42,7 @@ class Runtime:
     ) -> InferenceSession:
         """Open an ONNX graph.
 
-        On a CPU, use `for_cpu` instead: a faster variant, such as an int8 one.
+        On a CPU, `for_cpu` is opened instead if given. It is a faster variant, such as an int8 one.
         """
         import onnxruntime
 
@@ -51,7 +51,8 @@ class Runtime:
         if self.device != "cpu" and _CUDA in onnxruntime.get_available_providers():
             if hasattr(onnxruntime, "preload_dlls"):
                 onnxruntime.preload_dlls()  # Finds the CUDA libraries that pip installed.
-            # The default search benchmarks every convolution again for each new input shape.
+            # Choose cuDNN's algorithms by heuristic. The default search benchmarks every
+            # convolution again for each new input shape.
             cuda = (_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"})
             session = self._open(model, [cuda, _CPU])
             if _CUDA in session.get_providers():
@@ -84,7 +85,7 @@ class Runtime:
         options.add_session_config_entry("session.inter_op.allow_spinning", "0")
         graph = model if isinstance(model, bytes) else str(model)
         try:
-            # With its own fallback on, ONNX Runtime prints to standard output.
+            # Disable ONNX Runtime's own fallback, which prints to standard output.
             return onnxruntime.InferenceSession(graph, options, providers, enable_fallback=0)
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             if providers[0] != _CPU:

@@ -125,7 +125,8 @@ class WeightFiles:
         if not self._checksum_matches(target, origin):
             digest = self.checksums.sha256(target)
             target.resolve().unlink()
-            target.unlink(missing_ok=True)  # The hub's cache links to its files.
+            # In the hub's cache `target` is a link, so delete the link as well as its file.
+            target.unlink(missing_ok=True)
             raise ModelUnavailable(f"{name} has SHA-256 {digest}, not {origin.sha256}")
         return target
 

@@ -20,8 +20,9 @@ def main(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in NODES:
         print(f"usage: python -m robomem.ros {{{','.join(NODES)}}}", file=sys.stderr)
         return 2
-    # rclpy's signal handlers would shut the context down at once and lose the last percepts. Ours
-    # are installed before the slow imports, so that an early Ctrl-C prints no traceback.
+    # Use our own signal handlers, since rclpy's would shut the context down at once and lose the
+    # last percepts. Install them before the slow imports, so that an early Ctrl-C prints no
+    # traceback.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.append(number))
@@ -36,8 +37,8 @@ def main(arguments: list[str]) -> int:
 def honour_localhost_only() -> None:
     """Switch to our loopback-only Fast DDS profile if ROS_LOCALHOST_ONLY is set.
 
-    Humble adds its loopback transport to those of a profile instead of replacing them, so our
-    default profile would still reach the network.
+    With that variable, Humble adds a loopback transport but keeps the profile's own transports, so
+    our default profile would still reach the network.
     """
     profile = Path(os.environ.get(_PROFILE, ""))
     local = profile.parent / "fastdds_localhost.xml"
@@ -81,7 +82,8 @@ def _run(name: str, ros_arguments: list[str], signals: list[int]) -> None:
 if __name__ == "__main__":
     status = main(sys.argv[1:])
     if threading.active_count() > 1:
-        # A normal exit would unload native libraries that a thread is still using, and crash.
+        # Skip Python's clean-up, which would crash by unloading native libraries that a thread is
+        # still using.
         sys.stderr.flush()
         os._exit(status)
     sys.exit(status)

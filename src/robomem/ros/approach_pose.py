@@ -6,9 +6,10 @@ from robomem.records.geometry import Pose, Position
 
 
 def approach_pose(seen_from: Pose, target: Position | None) -> Pose:
-    """Return an upright pose at `seen_from`, which is known to be reachable, facing `target`.
+    """Return an upright pose that stands at `seen_from` and faces `target`.
 
-    `seen_from` is the robot's base, or the camera's optical frame on a rig that has no base.
+    `seen_from` is where the robot was when it saw the target, so it is known to be reachable. It is
+    the pose of the robot's base, or of the camera's optical frame on a rig that has no base.
     """
     x, y, z = seen_from.xyz
     axes = seen_from.matrix

@@ -134,7 +134,8 @@ class BaseNode(LifecycleNode):
     ) -> Iterator[None]:
         """Count and log an exception from handling one message, instead of raising it.
 
-        `what` describes the message in the log. `ModelUnavailable` and `unless` are raised.
+        `what` describes the message in the log. `ModelUnavailable` and the exception type given as
+        `unless` are still raised.
         """
         try:
             yield
@@ -148,7 +149,10 @@ class BaseNode(LifecycleNode):
             self.warn(what, f"failed on {what}: {error!r}\n{traceback.format_exc()}")
 
     def spin_once(self, timeout_s: float) -> None:
-        """Spin once, and survive a callback that raises, as rclpy's does on a negative `/clock`."""
+        """Spin once, and survive a callback that raises.
+
+        rclpy's own clock callback raises on a negative `/clock` time.
+        """
         with self.skipping_errors("a callback"):
             self.executor.spin_once(timeout_sec=timeout_s)
         # If taking a message fails, rclpy leaves the callback group locked and runs no callback
@@ -226,7 +230,7 @@ class _RosLogHandler(logging.Handler):
         self._log = node.get_logger()
 
     def emit(self, record: logging.LogRecord) -> None:
-        # rclpy ties a severity to each line that logs, so these cannot be one call.
+        # Each severity needs its own line: rclpy refuses two severities from one call site.
         if record.levelno >= logging.ERROR:
             self._log.error(self.format(record))
         elif record.levelno >= logging.WARNING:

@@ -330,7 +330,7 @@ class Client:
         handle = self._reply(self._action.send_goal_async(goal, on_feedback), self._reply_s)
         try:
             result = self._reply(handle.get_result_async(), deadline_s + self._reply_s).result
-        # This includes Ctrl-C, so that an abandoned goal does not keep running.
+        # Cancel the goal on any exception, even Ctrl-C, so that it does not keep running.
         except BaseException:
             self._spin_until(handle.cancel_goal_async().done, _CANCEL_TIMEOUT_S)
             raise

@@ -17,12 +17,13 @@ class CpuBudgetLink:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._computer = socket.gethostname()
-        #: The `hardware_id` of the status. The status name is the same for all vision nodes.
+        #: Identifies this node, as the `hardware_id` of its status. The status name cannot, because
+        #: all vision nodes share one.
         self.process = f"{self._computer}:{node.get_fully_qualified_name()}"
         self._budget: CpuBudget | None = None
 
     def report(self, budget: CpuBudget) -> None:
-        """Start reporting CPU time. Call this after loading the models, which is not counted."""
+        """Start reporting CPU time. Call this after the models load, so as not to count that."""
         self._budget = budget
 
     def listen(self) -> None:

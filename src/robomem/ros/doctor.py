@@ -112,6 +112,7 @@ class _StatusCollector:
     def _on_diagnostics(self, array: DiagnosticArray) -> None:
         for status in array.status:
             name = status.name.removeprefix(self._prefix)
-            # A slash means a namespace below ours, which belongs to another robot.
+            # Skip names that still hold a slash: they are from another robot's namespace below
+            # ours.
             if name != status.name and "/" not in name.partition(": ")[0]:
                 self._diagnostics[name] = status

@@ -7,7 +7,7 @@ SPEECH = "robomem/speech"
 PARCELS = "robomem/parcels"
 RECEIPTS = "robomem/receipts"
 MARKERS = "robomem/markers"
-#: Each vision node has its own pair of these topics.
+#: Each vision node has its own `ANNOTATED` and `DETECTIONS` topics.
 ANNOTATED = "robomem/{node}/annotated"
 DETECTIONS = "robomem/{node}/detections"
 DIAGNOSTICS = "/diagnostics"

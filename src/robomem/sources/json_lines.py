@@ -41,7 +41,8 @@ def read_json_lines(
     with reading(path), path.open("rb") as raw:
         if max_bytes is not None:
             check_size(path, os.fstat(raw.fileno()).st_size, max_bytes)
-        # A power cut or log rotation can leave zeros at the start, which look like UTF-32.
+        # Ignore leading zeros when detecting the encoding. A power cut or log rotation can leave
+        # them, and they look like UTF-32.
         head = raw.peek(4)[:4]
         text = io.TextIOWrapper(
             raw, json.detect_encoding(head if any(head) else b""), _MARK_BAD_BYTES
@@ -80,7 +81,8 @@ def _parse(line: str) -> dict[str, Any] | None:
         raise BadInput("is a JSON array; write one object a line, as `jq -c '.[]'` does")
     try:
         value = _decode(line)
-        msgspec.json.encode(value)  # The store could not write a lone surrogate.
+        # Encode only to refuse a lone surrogate, which the store could not write.
+        msgspec.json.encode(value)
     except UnicodeError as error:
         raise BadInput("is not valid Unicode text; save the file as UTF-8") from error
     except json.JSONDecodeError as error:

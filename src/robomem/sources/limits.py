@@ -6,7 +6,7 @@ GIB = 2**30
 MAX_RECORDING_BYTES = 256 * GIB
 MAX_RECORDING_S = 48 * 3600
 MAX_PIXELS = 80_000_000
-#: Larger frames are scaled down to this: no model here gains from more.
+#: Larger frames are scaled down to this longest side, since no model gains from more pixels.
 MAX_SIDE_PX = 1280
 
 MAX_LOG_BYTES = 256 * MIB

@@ -39,7 +39,8 @@ _UNSUPPORTED = "is not a video, sound file, photo, ROS bag or observation log of
 _RESET_NS = NS_PER_S // 2
 _SOUND_TOLERANCE_NS = NS_PER_S // 10
 _PACKETS_TO_TRY = 500
-#: Before version 19, PyAV needs this option to accept tags that are not UTF-8. Later it has none.
+#: Before version 19, PyAV needs this option to accept tags that are not UTF-8. Later versions do
+#: not have the option.
 _LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 )
@@ -222,7 +223,7 @@ def _scan(
         stream: Stream = packet.stream
         if not packet.size:
             continue
-        # Decoding time stamps always increase; presentation time stamps do not.
+        # Prefer decoding time stamps (DTS), which always increase, unlike presentation ones.
         clock, duration_s = clocks[stream.type], float((packet.duration or 0) * stream.time_base)
         time_ns = clock.time_ns(packet.pts if packet.dts is None else packet.dts, duration_s)
         delay = 0 if packet.pts is None or packet.dts is None else packet.pts - packet.dts
@@ -235,7 +236,7 @@ def _scan(
         # FLAC stores no byte count, so truncation is found from its exact sample count.
         if container.format.name == "flac" and end_ns - first_ns < declared_ns - NS_PER_S // 100:
             raise BadInput(f"{path}: the file is truncated")
-        # The stream starts after its first packet if that packet is only a lead-in.
+        # Prefer the stream's stated start, since its first packet may be only a lead-in.
         if stream.start_time is not None:
             first_ns = int(stream.start_time * stream.time_base * NS_PER_S)
         spans[stream.type] = first_ns, end_ns

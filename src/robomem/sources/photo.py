@@ -34,7 +34,8 @@ class Photo:
         too_large = BadInput(f"{path}: the picture has more than {MAX_PIXELS:,} pixels")
         try:
             with warnings.catch_warnings():
-                # Pillow warns of odd metadata, and of sizes that are refused below.
+                # Silence Pillow's warnings about odd metadata and huge images. The size is checked
+                # below.
                 warnings.simplefilter("ignore")
                 with Image.open(path) as picture:
                     if picture.width * picture.height > MAX_PIXELS:

@@ -78,7 +78,8 @@ def _from_calendar(written: str, zone: tzinfo) -> datetime:
         return parser.parse(text, default=default, tzinfos=offset)  # type: ignore[arg-type]
 
     time = read(datetime(2000, 1, 1))
-    # dateutil fills a missing part from the default, so another default shows whether it did.
+    # dateutil silently fills a missing year, month or day from the default. Parsing again with
+    # another default reveals that.
     may_be_filled = time.year == 2000 or 1 in (time.month, time.day)
     if may_be_filled and time != read(datetime(2004, 3, 3)):
         raise BadInput(f"{written!r} lacks its year, month or day: {_EXAMPLE}")

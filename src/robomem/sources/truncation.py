@@ -22,7 +22,8 @@ def is_truncated(path: Path) -> bool:
             return _boxes_overrun(file, size)
         if head[:4] in (b"RIFF", b"FORM"):
             declared = int.from_bytes(head[4:8], "little" if head[:4] == b"RIFF" else "big")
-            # Some writers count the eight bytes of the header too, or the format chunk twice.
+            # Allow 64 bytes of slack: some writers also count the eight bytes of the header, or
+            # count the format chunk twice.
             return declared > size + 64 and not any(declared in r for r in _UNKNOWN_RIFF_SIZES)
         if head[:4] == b"\x1aE\xdf\xa3":
             return _segment_overruns(file, size)

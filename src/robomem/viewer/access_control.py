@@ -128,7 +128,8 @@ class Guard:
         is_public = path in ("/", SESSION_PATH) or path.startswith("/static/")
         if not (is_public or self._access.admits(request)):
             return 401, "this needs the token that `robomem view` printed"
-        # Even in an old browser, another site cannot send JSON without a CORS preflight.
+        # Changes must be sent as JSON, because another site cannot send that without a CORS
+        # preflight, even in an old browser.
         media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
         if not is_read and media_type != "application/json":
             return 415, "the request must be application/json"

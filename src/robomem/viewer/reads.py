@@ -64,7 +64,7 @@ def routes(browsing: Browsing) -> list[Route]:
 
 
 def _route(name: str, shape: type[RequestParameters], read: Callable[[Any], object]) -> Route:
-    # It is not async, so that Starlette runs it in a thread.
+    # The endpoint is not async, so that Starlette runs it in a thread.
     def endpoint(request: Request) -> Response:
         return reply(read(query_of(request, shape)))
 

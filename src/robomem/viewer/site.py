@@ -53,7 +53,7 @@ def _page_routes() -> list[Route]:
     }
     sheets = (path for each in _SHEETS for path in sorted(STATIC.glob(each)))
     files["all.css"] = b"\n".join(path.read_bytes() for path in sheets), "text/css"
-    # The browser would otherwise find the modules one level of imports at a time.
+    # Preload every module, or the browser would find them one level of imports at a time.
     preloads = "".join(
         f'<link rel="modulepreload" href="static/{name}">' for name in files if name.endswith(".js")
     )

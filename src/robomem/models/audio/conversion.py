@@ -7,7 +7,8 @@ from pathlib import Path
 def whisper_to_ctranslate2(source: Path, target: Path) -> None:
     from ctranslate2.converters import TransformersConverter
 
-    # The converter replaces its output folder, which must not be the working directory.
+    # Convert into a subfolder. The converter replaces its output folder, so that must not be the
+    # working directory.
     made = target / "made"
     converter = TransformersConverter(str(source), copy_files=["tokenizer.json"])
     converter.convert(str(made), quantization="int8")
@@ -31,7 +32,7 @@ def resemblyzer_to_onnx(source: Path, target: Path) -> None:
 
     saved = torch.load(source / "pretrained.pt", map_location="cpu", weights_only=True)
     encoder = Encoder().eval()
-    # The checkpoint also holds the training loss's parameters.
+    # Load only the encoder's weights: the checkpoint also holds those of the training loss.
     encoder.load_state_dict({name: saved["model_state"][name] for name in encoder.state_dict()})
     torch.onnx.export(
         encoder,

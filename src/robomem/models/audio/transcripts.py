@@ -45,8 +45,8 @@ class Transcript:
     def is_speech(self) -> bool:
         """Whether the text is real speech.
 
-        Low confidence in only the words, or only in there being speech, is normal in a real room
-        and does not reject it.
+        Whisper is often unsure of the words, or unsure that there is speech, in a real room. A text
+        is rejected for low confidence only if the two doubts together are large.
         """
         if all(_DRAWN_OUT.search(word) for word in _words(self.text)):
             return False
@@ -64,7 +64,7 @@ def ends_in_hallucination(words: Sequence[TimedWord]) -> bool:
 
 
 def near_misses(text: str, hints: Sequence[str]) -> list[str]:
-    """Return the hints that have a word which the text seems to contain with another spelling."""
+    """Return the hints with a word that the text seems to have misspelt."""
     heard = _words(text)
     return [
         hint
@@ -77,7 +77,10 @@ def near_misses(text: str, hints: Sequence[str]) -> list[str]:
 
 
 def is_respelling(text: str, hinted_text: str) -> bool:
-    """Return whether the hints changed only a few letters, and were not just echoed by Whisper."""
+    """Return whether decoding with hints changed only a few letters of the text.
+
+    A larger change means that Whisper merely echoed the hints.
+    """
     before, after = (" ".join(_words(version)) for version in (text, hinted_text))
     similarity = difflib.SequenceMatcher(None, before, after, autojunk=False).ratio()
     return similarity >= _MIN_RESPELLING_SIMILARITY

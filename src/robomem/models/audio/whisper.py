@@ -64,7 +64,8 @@ class WhisperTranscriber:
             raise ValueError(f"{duration_s:.1f} s of sound do not fit a {self.window_s} s window")
         if len(samples) < _MIN_SAMPLES or not samples.any():
             return []
-        # In a short window, Whisper now and then misses the end of the speech and starts again.
+        # Try the short window, then the full one if needed. In a short window, Whisper now and then
+        # misses the end of the speech and repeats itself.
         for window_s in (self.window_s, _FULL_WINDOW_S):
             encoded = self._encode(samples, window_s)
             transcript = self._decode(encoded, duration_s)
@@ -123,7 +124,7 @@ class WhisperTranscriber:
         prompt = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
         if hints:
             hinted = tokenizer.encode(f" {', '.join(hints)}.".encode(errors="replace").decode())
-            # A hint stays text, even one that spells a control token.
+            # Drop control tokens, so that a hint that spells one cannot steer the decoder.
             plain = [token for token in hinted if token < tokenizer.eot]
             prompt = [tokenizer.sot_prev, *plain[:_MAX_HINT_TOKENS], *prompt]
         limit = min(int(_MAX_TOKENS_PER_S * (duration_s + 1)), _MAX_TOKENS)
@@ -131,7 +132,7 @@ class WhisperTranscriber:
             encoded,
             [prompt],
             beam_size=1,  # A beam of five was no more accurate.
-            max_length=2 * limit,  # CTranslate2 keeps half for the prompt.
+            max_length=2 * limit,  # CTranslate2 keeps half of this for the prompt.
             return_scores=True,
             return_no_speech_prob=True,
         )
@@ -190,7 +191,7 @@ def _open_model(folder: str, runtime: Runtime) -> ctranslate2.models.Whisper:
     if runtime.device != "cpu" and ctranslate2.get_cuda_device_count():
         try:
             model = ctranslate2.models.Whisper(folder, "cuda", compute_type="auto")
-            # The CUDA libraries load on first use, so a missing one shows only now.
+            # Encode some silence as a test, since a missing CUDA library shows only on first use.
             silence = np.zeros((1, model.n_mels, 100), dtype=np.float32)
             model.encode(ctranslate2.StorageView.from_array(silence))
             return model

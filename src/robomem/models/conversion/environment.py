@@ -14,7 +14,8 @@ from robomem.models.catalog import shipped_path
 from robomem.models.download import announce
 from robomem.records.errors import ModelUnavailable
 
-#: triton only compiles GPU kernels. opencv-python needs libGL, so its headless build is used.
+#: Packages that are not installed. triton only compiles GPU kernels. opencv-python needs libGL, so
+#: its headless build is used instead.
 _EXCLUDED = ("triton", "opencv-python")
 _STALE_AFTER_S = 24 * 3600
 
@@ -64,7 +65,8 @@ class ConversionEnvironment:
         """Delete the environment, unless a conversion is using it or the cache is read-only."""
         from filelock import FileLock
 
-        with suppress(OSError), FileLock(self._lock_file, timeout=0):  # A timeout is an OSError.
+        # A lock timeout is an OSError too.
+        with suppress(OSError), FileLock(self._lock_file, timeout=0):
             self._ready.unlink(missing_ok=True)
             shutil.rmtree(self._folder)
 
@@ -90,7 +92,9 @@ class ConversionEnvironment:
         from uv import find_uv_bin
 
         defaults = {"UV_SYSTEM_CERTS": "1"}
-        if not _uv_installed_torch():  # Otherwise uv's own cache saves downloading it again.
+        # Keep the downloads in the throw-away folder, unless uv installed PyTorch here: then uv's
+        # own cache saves downloading it again.
+        if not _uv_installed_torch():
             defaults["UV_CACHE_DIR"] = str(self._folder / "downloads")
         child = subprocess.run(
             [find_uv_bin(), "--quiet", *arguments],

@@ -10,7 +10,8 @@ def run(job: str) -> None:
     function, source, target, arguments = json.loads(job)
     try:
         pkgutil.resolve_name(function)(Path(source), Path(target), **arguments)
-    except Exception as error:  # The parent reports the last line.
+    except Exception as error:
+        # Put the error on one last line, which is all that the parent process reports.
         sys.exit(f"\n{type(error).__name__}: {' '.join(str(error).split())[:300]}")
 
 

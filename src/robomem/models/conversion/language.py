@@ -7,7 +7,8 @@ from pathlib import Path
 def t5_to_ctranslate2(source: Path, target: Path) -> None:
     from ctranslate2.converters import TransformersConverter
 
-    # The converter replaces its output folder, which must not be the working directory.
+    # Convert into a subfolder. The converter replaces its output folder, so that must not be the
+    # working directory.
     made = target / "made"
     converter = TransformersConverter(str(source), copy_files=["tokenizer.json"])
     converter.convert(str(made), quantization="int8")

@@ -25,7 +25,7 @@ def convert(
     variables = {
         "OMP_NUM_THREADS": str(threads),
         "HF_HUB_OFFLINE": "1",
-        # Otherwise each conversion would byte-compile PyTorch again.
+        # Allow .pyc files, or each conversion would byte-compile PyTorch again.
         "PYTHONDONTWRITEBYTECODE": "",
     }
     try:

@@ -19,9 +19,11 @@ def export(
     """
     scratch = target / "scratch"
     scratch.mkdir()
-    # Offline, ultralytics sends no usage events; the user's own settings stay untouched.
+    # Offline mode stops ultralytics' usage events. A scratch configuration folder leaves the user's
+    # own settings untouched.
     os.environ.update(YOLO_OFFLINE="true", YOLO_CONFIG_DIR=str(scratch))
-    # ultralytics downloads into the working folder, and writes the graph beside the checkpoint.
+    # Change folder and copy the checkpoint, because ultralytics downloads into the working folder
+    # and writes the graph beside the checkpoint.
     folder = Path(downloads or scratch)
     folder.mkdir(parents=True, exist_ok=True)
     os.chdir(folder)

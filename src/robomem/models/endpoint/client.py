@@ -172,7 +172,7 @@ class Endpoint:
     def _send(self, body: dict[str, Any], read: Callable[[Any], T], timer: "_CallTimer") -> T:
         sent = {"model": self._model_name(timer), "max_tokens": self._max_tokens, **body}
         if self._is_reasoning_model:
-            # A reasoning model's hidden reasoning tokens count towards the limit.
+            # Raise the limit, since the model's hidden reasoning tokens count towards it.
             sent["max_completion_tokens"] = sent.pop("max_tokens") + 4 * _MAX_TOKENS
         else:
             sent["temperature"] = 0

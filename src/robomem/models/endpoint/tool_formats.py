@@ -25,7 +25,8 @@ class NativeTools:
     def body(self, prompt: Prompt, tools: Sequence[Tool]) -> dict[str, Any]:
         messages = _first_messages(prompt.instructions, prompt.request)
         for index, (call, result) in enumerate(prompt.exchanges):
-            call_id = f"call{index:05d}"  # Mistral's template wants nine letters and digits.
+            # Mistral's template requires an id of exactly nine alphanumeric characters.
+            call_id = f"call{index:05d}"
             function = {"name": call.name, "arguments": json.dumps(call.arguments)}
             made = {"id": call_id, "type": "function", "function": function}
             messages.append({"role": "assistant", "content": "", "tool_calls": [made]})
@@ -54,7 +55,8 @@ class JsonSchema:
     name = "JSON schema"
 
     def body(self, prompt: Prompt, tools: Sequence[Tool]) -> dict[str, Any]:
-        # A server may turn the schema into a grammar without showing it to the model.
+        # List the tools in the prompt too, since a server may turn the schema into a grammar
+        # without showing it to the model.
         listing = "\n".join(
             f"- {tool.name}({', '.join(tool.schema['properties'])}): {tool.description}"
             for tool in tools

@@ -29,7 +29,7 @@ def similarity_transform(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def warp(rgb: np.ndarray, matrix: np.ndarray, side_px: int) -> np.ndarray:
     scale = float(np.hypot(*matrix[0, :2]))
-    if 0 < scale < 0.5:  # Warping alone would alias.
+    if 0 < scale < 0.5:  # Shrink the image first, since warping alone would alias.
         rgb, factors = rescale(rgb, scale)
         matrix = matrix / [*factors, 1]
     return cv2.warpAffine(rgb, matrix, (side_px, side_px))

@@ -48,8 +48,8 @@ class DlibFaces:
         quality_score = quality.assess(
             face,
             aligned_chip(rgb, face.landmarks),
-            # A three-quarter view has a yaw ratio near 0.5. The detector finds few profiles, and
-            # gives them low scores.
+            # A three-quarter view has a yaw ratio near 0.5. The detector finds few faces in
+            # profile, and gives them low scores.
             quality.grade(quality.yaw_ratio(face.landmarks), useless=2, limit=0.9, ideal=0.15),
             quality.grade(face.score, useless=0.4, limit=0.62, ideal=0.95),
         )

@@ -18,7 +18,7 @@ def grade(value: float, useless: float, limit: float, ideal: float) -> float:
 def assess(face: Face, chip: np.ndarray, *model_grades: float) -> float:
     """Return the face's quality.
 
-    The worst grade decides if it passes, and the mean ranks those that do.
+    The worst grade decides whether the face passes. The mean grade ranks the faces that pass.
     """
     grades = (
         grade(size_px(face), useless=12, limit=28, ideal=80),

@@ -1,6 +1,7 @@
 """Reads the part of launch XML that robomem uses, for machines without `ros2 launch`.
 
-Unknown tags and attributes are errors, so that it cannot silently differ from `ros2 launch`.
+Unknown tags and attributes are errors, so that this reader cannot silently differ from
+`ros2 launch`.
 """
 
 import json
@@ -12,7 +13,7 @@ from xml.etree import ElementTree
 
 from robomem.records.errors import BadInput
 
-#: A substitution with no other inside it.
+#: Matches a `$(...)` substitution that has no other inside it.
 _INNERMOST = re.compile(r"\$\(([\w-]+) ([^()]*)\)")
 #: Each tag's required and optional attributes.
 _ATTRIBUTES = {

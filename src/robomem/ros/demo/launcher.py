@@ -63,7 +63,7 @@ class Launch:
     def check(self) -> None:
         """Raise if a node has ended."""
         ended = [name for name, process in self._processes.items() if process.poll() is not None]
-        # The real launcher outlives its nodes, and only reports on them.
+        # `ros2 launch` keeps running when a node dies, so look for the death in its log.
         if "ros2 launch" in self._processes and b"process has died" in self.log.read_bytes():
             ended.append("a node")
         if ended:

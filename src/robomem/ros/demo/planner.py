@@ -16,7 +16,10 @@ from robomem.ros import topics
 
 
 class Planner(Node):
-    """A node that spins only while it waits. Meanwhile it calls `check`, which may raise."""
+    """The demo's stand-in for a robot's planner: it watches the nodes and asks the questions.
+
+    It spins only while it waits. During a wait it keeps calling `check`, which may raise.
+    """
 
     def __init__(self, check: Callable[[], None], namespace: str = "/") -> None:
         super().__init__("planner", namespace=namespace)

@@ -98,7 +98,10 @@ class ExternalDetector:
 
 
 class ModelsWithoutDetector(Models):
-    """Models that never load our detector, since users may bring their own to avoid its licence."""
+    """A `Models` that gives the external detector in place of ours.
+
+    Our detector is never loaded, since users may bring their own to avoid its licence.
+    """
 
     detector: ExternalDetector
 

@@ -171,7 +171,8 @@ class HearingNode(BaseNode):
         self.count("chunks")
 
     def _check_timeouts(self) -> None:
-        if not self._speaking.published:  # The text-to-speech node may have died in mid-sentence.
+        # Unmute if `speaking` has no publisher: the text-to-speech node may have died mid-sentence.
+        if not self._speaking.published:
             self._muter.set_speaking(False, self.now_ns())
         if time.monotonic() >= self._stream_timeout_at:
             self._end_stream()

@@ -37,8 +37,8 @@ from robomem.sources.messages.transforms import TransformBuffer
 
 _TICK_S = 0.5
 _RULES_PERIOD_S = 0.2
-#: After Ctrl-C, the node stays up until vision and hearing have not reported "stopping" for this
-#: long.
+#: After Ctrl-C, the node stays up for the last percepts of vision and hearing. It exits once
+#: neither has reported "stopping" for this long.
 _LINGER_S = 2.0
 _LONG_GRAPH_LAG_S = 30
 #: The share of a core that drawing markers may take.
@@ -66,8 +66,8 @@ class MemoryNode(BaseNode):
             *("robot", "robot_name", "time_zone", "map_id", "captions"),
             *("upkeep", "disk_budget_mb", "keep_images", "enrolled_only", "stranger_days", "fleet"),
         )
-        # Use one inference thread by default. The CPU budget would count a thread pool's time as
-        # storing, not as background work.
+        # Use one inference thread by default. The CPU budget would charge a thread pool's time to
+        # the storing of percepts, even when the pool runs background work.
         self._settings = structs.replace(self._settings, threads=self._settings.threads or 1)
         self._folder = declare_memory_folder(self)
         self._transforms = TransformBuffer(declare_frames(self, self._settings.map_id))
@@ -198,7 +198,8 @@ class MemoryNode(BaseNode):
     def _publish_rules(self, memory: Memory) -> bool:
         with self.skipping_errors("the privacy rules"):
             self._rules.publish(rules_message(rules_announcement(memory)))
-        # Percepts wait for these rules, and the worker's own idle pause would be too long.
+        # Sleep here and return True, to skip the `Worker`'s longer idle pause. Percepts in other
+        # nodes are waiting for these rules.
         time.sleep(_RULES_PERIOD_S)
         return True
 

@@ -49,7 +49,10 @@ class PrivacyGate:
         return self._source.map_id is None or bool(rules.names or rules.regions)
 
     def put(self, percept: Percept, arrivals: Span) -> None:
-        """Queue a percept. `arrivals` spans its sensor data's arrival, by `time.monotonic_ns`."""
+        """Queue a percept.
+
+        `arrivals` is when its sensor data began and ended arriving, by `time.monotonic_ns`.
+        """
         self._others.put(_PendingPercept(percept, arrivals, time.monotonic_ns()))
         self.release_ready()
 
@@ -126,8 +129,8 @@ def _sensed(percept: Percept, arrivals: Span) -> Sensed:
 def _made_ns(percept: Percept, sensed: Sensed) -> int:
     """Return the wall time at which the percept ended.
 
-    The memory node subtracts an utterance's duration from this time, so it must allow for audio
-    that arrived faster than real time.
+    The memory node finds an utterance's start by subtracting its duration from this time. If the
+    audio arrived faster than real time, the end is therefore set later, but never in the future.
     """
     length_ns = getattr(percept, "end_ns", percept.stamp_ns) - percept.stamp_ns
     return min(max(sensed.wall[1], sensed.wall[0] + length_ns), time.time_ns())

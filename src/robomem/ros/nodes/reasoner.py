@@ -114,7 +114,10 @@ class ReasonerNode(BaseNode):
         )
 
     def _to_calendar(self, stamp: Time) -> datetime | None:
-        """Convert a request's stamp to calendar time. Zero gives None, except in a simulation."""
+        """Convert a request's stamp to calendar time.
+
+        A zero stamp means now. It gives None, or in a simulation the current simulated time.
+        """
         asked_ns = nanoseconds(stamp)
         if not asked_ns and not self.get_parameter("use_sim_time").value:
             return None

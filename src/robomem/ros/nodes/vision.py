@@ -41,7 +41,8 @@ from robomem.sources.messages.transforms import TransformBuffer
 _IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _INFO_TYPES = ("sensor_msgs/msg/CameraInfo",)
 _DETECTION_TYPES = ("vision_msgs/msg/Detection2DArray",)
-#: The first few frames may come before the calibration and the transforms.
+#: Missing inputs get no warning for this many frames, since the first frames may arrive before the
+#: calibration and the transforms.
 _FRAMES_BEFORE_WARNING = 5
 _SLOWDOWN_TO_WARN_OF = 2.0
 #: A z axis counts as upright if it is within 45 degrees of vertical. This is the cosine.
@@ -104,8 +105,7 @@ class VisionNode(BaseNode):
             msg.SpeechPercept, topics.SPEECH, self._screen.overhear, topics.PERCEPT_QOS
         )
         self._frame_id = ""
-        #: The stamp, image and scale of recent views, to annotate once they pass the privacy
-        #: screen.
+        #: The stamp, image and scale of recent views, to annotate once they pass the `PrivacyGate`.
         self._recent_images: deque[tuple[int, np.ndarray, float]] = deque(maxlen=_MAX_RECENT_IMAGES)
         self._outputs = ViewOutputs(self, self._settings.min_object_score)
 

@@ -35,7 +35,8 @@ class ViewOutputs:
     def show(self, view: ViewPercept, rgb: np.ndarray, header: Header, scale: float) -> None:
         """Publish a view. `scale` is the width of `rgb` divided by that of the camera's image."""
         objects = [seen for seen in view.objects if seen.score >= self._min_score]
-        # The privacy filter removes `scene` from a view that shows part of a private place.
+        # Publish no image of a view without `scene`: the privacy filter removes that field when the
+        # view shows part of a private place.
         if view.scene and self._images.get_subscription_count():
             image = Image(header=header, width=view.width, height=view.height, encoding="rgb8")
             image.step = 3 * view.width

@@ -20,7 +20,8 @@ from robomem.ros.services.interfaces import SERVICES
 from robomem.ros.services.reads import StampConverter
 from robomem.ros.services.server import Handler
 
-#: The preview counts as erasing because it quotes everything that a person has said.
+#: The services that need permission to erase. The preview is one of them because it quotes
+#: everything that a person has said.
 _ERASING = ("forget", "forget_between", "preview_forget")
 
 
@@ -72,7 +73,7 @@ class ChangeServices:
         return handlers
 
     def _unless_private(self, handler: Handler, request: Any) -> Any:
-        """Refuse a request in a private place, unless it names the place that it is about."""
+        """Refuse a request while the robot is in a private place, unless its `place` is set."""
         if not request.place.strip() and self._is_private():
             raise BadInput("the robot is in a private place, where nothing is recorded")
         return handler(request)

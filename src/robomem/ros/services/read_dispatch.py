@@ -48,7 +48,7 @@ def dispatch(
         if given:
             keywords[argument.parameter] = fields[given[0]]
         elif argument.is_required:
-            # The operator raises an error that names the blank field.
+            # Pass a blank for the missing field, so that the operator raises an error naming it.
             keywords[argument.parameter] = ""
     if unused:
         raise BadInput(f"{name} takes no {' and no '.join(sorted(unused))}")

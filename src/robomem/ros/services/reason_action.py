@@ -142,8 +142,8 @@ class ReasonServer:
         if self._node.stopping.is_set():
             return error_result(Reason.Result.SHUTTING_DOWN, "the reasoner is shutting down")
         is_done = served.answer.done()
-        # The thread's error names the time that remained when it started, so report the goal's
-        # deadline instead.
+        # Replace the thread's `DeadlineExceeded` with our own message below. The thread's message
+        # gives the time that was left when it started, not the goal's deadline.
         if is_done and not isinstance(served.answer.exception(), DeadlineExceeded):
             return self._result_of(served.answer)
         if is_done or time.monotonic() >= served.job.due_at:

@@ -26,7 +26,8 @@ class ServiceServer:
         self._max_calls = max_calls
         self._open_calls = 0
         self._threads = futures.ThreadPoolExecutor(max_calls, thread_name_prefix="call")
-        # In the node's default group, a waiting call would block every other callback.
+        # Calls get their own group. In the node's default group, a waiting call would block every
+        # other callback.
         self._group = ReentrantCallbackGroup()
 
     def offer(self, name: str, handler: Handler) -> None:

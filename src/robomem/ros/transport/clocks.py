@@ -42,7 +42,11 @@ class SensorClock:
 
 
 class SimulationCalendar:
-    """Maps simulation time to calendar time. Each run starts at the wall time when first seen."""
+    """Maps simulation time to calendar time.
+
+    A run of the simulation starts at the wall time at which it is first seen, or after the previous
+    run if that one got ahead of the wall clock.
+    """
 
     def __init__(self) -> None:
         self.offset_ns = 0
@@ -72,7 +76,7 @@ class SimulationCalendar:
         self._latest_ns = ros_ns
 
     def shift_ns(self, stamp_ns: int, wall_ns: int) -> int:
-        """Return a ROS stamp's offset to calendar time. `wall_ns` is when it was sensed."""
+        """Return a ROS stamp's offset to calendar time. `wall_ns` is when its data was sensed."""
         if is_calendar(stamp_ns):
             return 0
         # A percept that was spooled before this node started may come from an earlier, unknown run.

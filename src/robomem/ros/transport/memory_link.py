@@ -16,8 +16,8 @@ from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import time_message
 from robomem.ros.parameters import declare
 
-#: The limit on unacknowledged parcels. It is well below the topic's queue depth, which all senders
-#: share.
+#: The limit on parcels (messages that carry a percept) sent but not yet acknowledged. It is well
+#: below the topic's queue depth, which all senders share.
 _MAX_IN_FLIGHT = 20
 _RESEND_AFTER_S = 2.0
 #: The memory node counts as gone after this long without a receipt.
@@ -60,7 +60,7 @@ class MemoryLink:
         return self._models or {}
 
     def send(self, message: Any, made_ns: int) -> None:
-        """Spool and publish a percept, which must have passed the `PrivacyScreen`."""
+        """Spool and publish a percept, which must have passed the `PrivacyGate`."""
         parcel = Parcel(made=time_message(made_ns))
         (parcel.view if isinstance(message, ViewPercept) else parcel.speech).append(message)
         spool = self._open_spool()

@@ -13,7 +13,8 @@ from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.conversions.privacy_rules import read_rules_message
 
-#: An upper bound on the latency of the fastest recent message.
+#: The fastest recent rules message is assumed to have taken at most this long to arrive. This
+#: bounds the error in the estimated offset between the two computers' clocks.
 _LATENCY_NS = 250_000_000
 _RECENT_MESSAGES = 50
 
@@ -48,7 +49,7 @@ class RuleSource:
         return self._heard.message.map_id if self._heard else None
 
     def rules_after(self, arrival_ns: int) -> PrivacyRules | None:
-        """Return rules that were read after this `time.monotonic_ns`, or None if there are none."""
+        """Return rules read after `arrival_ns` (by `time.monotonic_ns`), or None if none yet."""
         if (heard := self._heard) is None:
             return None
         address = MemoryAddress(heard.message.memory_id, heard.message.host, heard.message.folder)

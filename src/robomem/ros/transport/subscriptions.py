@@ -59,7 +59,8 @@ class Input:
         self.published = False
         self._node = node
         self._is_wanted = wanted
-        # The second name is the default for an additional camera.
+        # The topic is not remapped if it has its plain name, or `<node>/<topic>`, which is the
+        # default for an additional camera.
         default = (topic, f"{node.get_name()}/{topic.lstrip('/')}")
         remapped = self.topic not in (node.resolve_topic_name(n, only_expand=True) for n in default)
         self._needed = needed or remapped

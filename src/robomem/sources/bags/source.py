@@ -39,7 +39,7 @@ class Bag:
             self._preamble: list[RawMessage] = []
             self._first_ns, last_ns = self._scan(bag)
             self._infer_audio_format(bag)
-            # Header stamps are slightly earlier than log times.
+            # Start at the first signal's header stamp, which can be slightly before its log time.
             self._first_ns = min(self._first_ns, self._first_signal(bag).stamp_ns)
         self.duration_s = (last_ns - self._first_ns) / NS_PER_S
         self.own_start_ns = plausible_start(self._first_ns)
@@ -100,7 +100,8 @@ class Bag:
                 continue
             if own_format:
                 return
-            if not probe:  # The first chunk was captured before the timed span began.
+            # Do not count the first chunk's bytes: they were captured before the timed span.
+            if not probe:
                 times_ns[0], total_bytes = raw.logged_ns, -len(data)
             times_ns[1], total_bytes = raw.logged_ns, total_bytes + len(data)
             if len(probe) < _AUDIO_PROBE_BYTES:

@@ -73,7 +73,8 @@ def choose_topics(bag: BagReader, options: SourceOptions) -> Topics:
             topics.warnings.append(f"hearing {topics.audio}, and not {', '.join(others)}")
     if topics.audio:
         topics.audio_info = _most_similar_topic(topics.audio, _of_type(bag, _AUDIO_INFOS))
-    # Most stamped poses are goals or other things' poses, so only well-known names are taken.
+    # Without odometry, use a stamped pose only if its topic has a well-known name. Most such topics
+    # hold goals, or the poses of other things.
     poses = _of_type(bag, _ODOMETRY) or list(filter(_OWN_POSE.search, _of_type(bag, _POSES)))
     topics.odometry = min(poses, key=lambda t: ("filtered" not in t, len(t)), default=None)
     return topics

@@ -68,8 +68,9 @@ class FrameAssembler:
                 self._depths.popleft()
 
     def ready(self, image: Message, received_ns: int) -> bool:
-        """Return False if the depth or transform stream is active but has not yet reached this
-        image.
+        """Return whether the image can be assembled now.
+
+        It must wait while the depth or transform stream is active but still behind its stamp.
         """
         when_ns = stamp_ns(image, received_ns)
         with self._lock:
@@ -93,7 +94,8 @@ class FrameAssembler:
         try:
             depth_m = self._depth(when_ns, frame, width, height, camera)
         except MalformedMessage as error:
-            # The counter is bounded, since a faulty driver could cause a new message each time.
+            # Limit the distinct reasons, since a faulty driver could cause a new error text each
+            # time.
             known = str(error) in self.problems or len(self.problems) < 16
             self.problems[str(error) if known else "malformed depth image"] += 1
             depth_m = None

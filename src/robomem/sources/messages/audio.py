@@ -162,7 +162,8 @@ class AudioDecoder:
         if (audio_format.encoding or "").lower() == "mp3":
             if self._mp3 is None:
                 self._mp3 = cast(av.AudioCodecContext, av.Codec("mp3float").create())
-                # FFmpeg's parser can mistake the end of a cut frame for a header, and lose more.
+                # Start at the first whole frame. FFmpeg's parser can mistake the end of a cut frame
+                # for a header, and then loses good frames too.
                 data = data[first_mp3_frame(data) or 0 :]
             pieces = self._decode_mp3(self._mp3, data) if data else []
         else:

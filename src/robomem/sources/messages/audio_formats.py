@@ -50,7 +50,8 @@ def first_mp3_frame(data: bytes) -> int | None:
         at = sync.start()
         for _ in range(3):
             length = _mp3_frame_bytes(data[at : at + 3])
-            # A steady PCM tone can repeat a header's bytes, which is rare inside an MP3 frame.
+            # Reject a frame whose header bytes repeat inside it. A steady PCM tone does that, and
+            # real MP3 rarely does.
             if not length or data[at + 1] != data[sync.end()] or _repeats(data[at : at + length]):
                 break
             at += length
@@ -66,7 +67,8 @@ def guess_pcm(data: bytes, bytes_per_s: float, given: AudioFormat) -> AudioForma
     kHz mono sound. Only a wrong sample type does harm, and that reads as full-scale noise.
     """
     encodings = ("f32le",) if _are_floats(data) else ("s16le", "s32le", "s24le")
-    # Picking one channel needs the true count, which the byte rate cannot tell.
+    # Give up if one channel is wanted but the number of channels is not given, since the byte rate
+    # cannot tell it.
     if given.channel is not None and not given.channels:
         return None
     for encoding in (given.encoding,) if given.encoding else encodings:

@@ -69,7 +69,8 @@ def register(
     points = source_to_target[:3, :3] @ points + source_to_target[:3, 3:]
     x, y, z = points[:, points[2] > 1e-3]
 
-    # On a grid finer than the depth camera's own, the points would leave a lattice of holes.
+    # Project onto a grid no finer than the depth camera's own. On a finer one, the points would
+    # leave a lattice of holes.
     scale = min(1.0, k.fx / target.intrinsics.fx, k.fy / target.intrinsics.fy)
     grid = target.at_size(max(1, int(target.width * scale)), max(1, int(target.height * scale)))
     k = grid.intrinsics

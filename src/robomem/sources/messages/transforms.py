@@ -58,7 +58,8 @@ class TransformBuffer:
             parent = frame_of(message) or self._names.odom
             child = frame_name(getattr(message, "child_frame_id", "")) or self._names.base
         with self._lock:
-            # Static parents of the child, such as base_footprint, move with it.
+            # If the child has static parents, such as base_footprint, apply the pose to the topmost
+            # one, since a frame can have only one parent.
             while (edge := self._edges.get(child)) and edge.static and edge.parent != parent:
                 above = to_matrix(values) @ np.linalg.inv(edge.matrix(0))
                 moved = Pose.from_matrix(above, "")
