@@ -132,7 +132,8 @@ class Browsing:
                 MergeCandidatePair(card(snapshot, one), card(snapshot, other), reason, likeness)
                 for one, other, reason, likeness in found[:_PAIRS_PER_PAGE]
             )
-            # The entity index's own list leaves out voices that are not yet assigned to a person.
+            # Read the store, since the entity index does not list voices that are not yet assigned
+            # to a person.
             people = (
                 e.id for e in snapshot.select(Entity, newest_first=True) if e.kind == "person"
             )
@@ -167,7 +168,8 @@ class Browsing:
         sequence = store.sequence
         try:
             return read(Snapshot(store, zone, instant(at, zone)))
-        # Another process may have added or erased an entity between two queries.
+        # Retry if the store has changed: another process may have added or erased an entity between
+        # two queries.
         except KeyError:
             if store.sequence == sequence:
                 raise

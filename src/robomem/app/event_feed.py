@@ -19,7 +19,8 @@ from robomem.store.summarised import presence
 #: A person who was last seen or heard within this time is still present, and raises no event.
 _PRESENCE_TIMEOUT = timedelta(seconds=60)
 _MAX_REPORTED_KEYS = 10_000
-#: The anomaly detector is rebuilt after a gap in time, and regularly to see merges and erasures.
+#: The anomaly detector is rebuilt after a gap in the records' times. It is also rebuilt regularly,
+#: so that it sees merges and erasures.
 _MAX_TIME_GAP, _DETECTOR_LIFETIME_S, _MAX_REPLAYED = timedelta(days=2), 6 * 3600.0, 50_000
 
 
@@ -30,7 +31,8 @@ class EventFeed:
         self._store = store
         self._zone = zone or ZoneInfo(store.meta("time_zone") or "UTC")
         self._detector: AnomalyDetector | None = None
-        #: The end of the last observation that the detector saw, and its monotonic build time.
+        #: When the detector's last observation ended, and when the detector was built, on the
+        #: monotonic clock.
         self._detected_until, self._detector_built_s = EPOCH, 0.0
         self._arrivals = store.arrivals(Sighting, Utterance, Absence, Fact)
         self._reported: OrderedDict[tuple[str, str], None] = OrderedDict()

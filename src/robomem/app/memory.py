@@ -231,7 +231,8 @@ class Memory(ReadOperators):
             MemoryBusy: Another process is ingesting.
         """
         summary = self.transferring.restore(robot, progress=progress)
-        self._build_parts()  # The restored robot may have another time zone or model set.
+        # Rebuild the parts, since the restored robot may have another time zone or model set.
+        self._build_parts()
         return summary
 
     # Reading. `ReadOperators` adds `search`, `where` and the other operators.
@@ -279,7 +280,7 @@ class Memory(ReadOperators):
         return self.reading.unusual(at=at, since=since, until=until)
 
     def events(self) -> EventFeed:
-        """Return a feed whose `poll` gives the events that any process stored since its last."""
+        """Return a feed of events. Each `poll` gives the new ones, from any process's records."""
         return self.reading.events()
 
     def _read(self, operator: Operator, at: When, arguments: dict[str, Any]) -> Any:
@@ -499,7 +500,7 @@ class Memory(ReadOperators):
             plan_id: The `plan_id` of the dry run that the user approved.
 
         Raises:
-            BadInput: Others would now be affected differently than in the plan with `plan_id`.
+            BadInput: The effect on others has changed since the dry run that gave `plan_id`.
         """
         return self.erasing.forget(
             name_or_id, dry_run=dry_run, also=also, keep=keep, plan_id=plan_id
@@ -572,5 +573,6 @@ def _local_zone() -> str:
 
     try:
         return get_localzone_name() or "UTC"
-    except (LookupError, OSError, ValueError):  # A container may have no zone, or TZ a POSIX rule.
+    # A container may have no time zone, or `TZ` may hold a POSIX rule instead of a zone's name.
+    except (LookupError, OSError, ValueError):
         return "UTC"

@@ -89,7 +89,7 @@ class Models:
 
     @classmethod
     def like(cls, settings: Settings, pinned: Mapping[str, str]) -> "Models":
-        """Return the models of a memory that another process holds, given its `pinned()`."""
+        """Return models that match those of another process, given the result of its `pinned()`."""
         model_set = settings.model_set or pinned.get("model_set")
         return cls(
             replace(settings, model_set=model_set, threads=settings.threads or 1), pinned=pinned
@@ -110,7 +110,8 @@ class Models:
         return Endpoint(settings.llm_url, settings.llm_model, settings.llm_key)
 
     def close(self) -> None:
-        if endpoint := vars(self).get("endpoint"):  # Reading the property would create it.
+        # Use `vars`, since reading the property would create the client.
+        if endpoint := vars(self).get("endpoint"):
             endpoint.close()
 
     def pinned(self) -> dict[str, str]:

@@ -13,12 +13,12 @@ Turn = Utterance | Note
 
 #: How many turns on each side a secret can spread to.
 _MAX_SPREAD_TURNS = 4
-#: A longer silence ends a conversation.
+#: A silence longer than this ends a conversation.
 _MAX_PAUSE = timedelta(minutes=5)
 #: Turns this close together are one utterance that the transcriber cut at its pauses.
 _SHORT_PAUSE = timedelta(seconds=15)
-#: "Keep this between us" does not refer across a pause this long, if a much closer turn lies on its
-#: other side.
+#: A cue such as "Keep this between us" does not refer to a turn across a pause longer than this, if
+#: the turn on the cue's other side is much closer.
 _LONG_PAUSE = timedelta(seconds=60)
 #: The minimum cosine at which two turns are about the same topic.
 _MIN_TOPIC_COSINE = 0.45
@@ -36,9 +36,10 @@ def turns_in(summary: Summary) -> list[Turn]:
 
 
 class TurnSecrecy:
-    """Judges turns for one question. `store` includes other robots' turns, and `local` does not.
+    """Judges which turns are secret. Use one instance for one question.
 
-    It ignores the time that the question is asked as of, so a later "keep that to yourself" holds.
+    `store` includes other robots' turns, and `local` does not. Turns after the question's `at` time
+    are read too, so that a later "keep that to yourself" still applies.
     """
 
     def __init__(self, store: StoreReader, local: StoreReader, judge: SensitivityJudge):
@@ -63,7 +64,8 @@ class TurnSecrecy:
     ) -> bool:
         turns = self._conversation(turn)
         ids = [other.id for other in turns]
-        if turn.id not in ids:  # Its neighbours cannot be read, as when the fleet's link drops.
+        # Treat a turn as secret if its neighbours cannot be read, as when the fleet's link drops.
+        if turn.id not in ids:
             return True
         target = ids.index(turn.id)
         near = range(
@@ -93,7 +95,8 @@ class TurnSecrecy:
             if judge.is_dependent(turn.text):
                 is_pointing &= index == start + step or pause <= _LONG_PAUSE
             elif is_pointing:
-                # A listener may get a word in between a confidence and the request to keep it.
+                # A listener may speak between a confidence and the request to keep it, so the cue
+                # points on past another speaker's turn.
                 is_pointing, topic = is_confidence and not is_own, turn
             elif not (
                 (is_confidence and pause <= _SHORT_PAUSE and (is_own or _is_question(turn)))

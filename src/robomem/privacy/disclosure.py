@@ -21,7 +21,8 @@ from robomem.store.reader import StoreReader
 
 REFUSAL = "I cannot share that."
 REFUSAL_NOTICE = "The question touches a private matter that is not shared with this asker."
-#: The minimum cosine at which a withheld text is relevant to a question, and to a sensitive one.
+#: The minimum cosine at which a withheld text is relevant to a question. A sensitive question uses
+#: the second, lower value.
 _RELEVANT = 0.5
 _RELEVANT_IF_SENSITIVE = 0.3
 #: At most this many withheld texts are compared with the question, in the order they were read.
@@ -50,7 +51,7 @@ class Disclosure:
         self._judge = judge
         self._zone = zone
         self._turns = TurnSecrecy(store, local, judge)
-        #: Where several people share the name, only what all of them may hear is told.
+        #: The people whom `asker` can mean. If there are several, only what all may hear is told.
         self._people = people_called(local, asker)
         self._verdicts: dict[str, bool] = {}
         self._withheld: dict[str, None] = {}
@@ -73,7 +74,8 @@ class Disclosure:
             # A visitor is refused whether or not the secret exists, so a refusal reveals nothing.
             is_refused = is_relevant or (is_sensitive and not self._is_household)
         else:
-            # If the best record was withheld, the answer may rest on a less relevant one.
+            # Refuse if a withheld text fits the question better than all the evidence, since the
+            # answer may then rest on a less relevant record.
             is_refused = (
                 is_sensitive
                 and is_relevant
@@ -100,7 +102,8 @@ class Disclosure:
             case Utterance() | Note():
                 return self._may_tell_turn(record)
             case Fact():
-                # A fact with a secret successor would reveal that something has changed.
+                # Withhold a fact whose successor is secret, as it would reveal that something has
+                # changed.
                 successors = self._store.get_many(filter(None, [record.superseded_by]), Fact)
                 return all(map(self._may_tell_fact, (record, *successors)))
             case Name() if record.source == "guessed" and record.observation_id:
@@ -111,7 +114,9 @@ class Disclosure:
                 return self._may_tell_text(record.action) and self._may_tell_text(record.reason)
             case Outcome():
                 return self._may_tell_text(record.reason)
-            case Evidence():  # A picture may show a written password or a letter from the bank.
+            # A visitor's sensitive question gets no files, since a picture may show a written
+            # password or a letter from the bank.
+            case Evidence():
                 return self._is_household or not self._judge.is_sensitive(self._question)
             case Trace():
                 return False
@@ -161,7 +166,8 @@ class Disclosure:
         source = sources[0]
         cited = self._store.get(source.cited_id)
         if cited is None and fact.origin != self._local.robot and fact.teller_id:
-            return False  # Only the other robot's history shows whether it was a confidence.
+            # Withhold the fact: its source is with another robot, and may have been a confidence.
+            return False
         context = [r for r in self._store.get_many(source.context_ids) if isinstance(r, Turn)]
         turns: Sequence[Turn] = [cited] if isinstance(cited, Turn) else []
         if isinstance(cited, Summary):
@@ -177,15 +183,15 @@ class Disclosure:
         """Return the summary without the texts that the asker may not be told."""
         if not (texts := {spot.text for spot in summary.spots if spot.text}):
             return summary
-        # An as-of read may have cut the summary short, which changes the ids of the observations
-        # rebuilt from it, so the whole one is read.
+        # Read the whole summary again. A read as of an earlier time may have cut this copy short,
+        # which changes the ids of the observations that are rebuilt from it.
         whole = self._store.get(summary.id, Summary) or summary
         secret: set[str | None] = set()
         for interval, part in zip(
             whole.intervals(), whole.stand_ins(all_intervals=True), strict=True
         ):
             if interval.spot.text in texts:
-                # A summary also repeats the notes that are still stored.
+                # A summary also repeats notes that are still stored. Judge such a text by its note.
                 at = interval.start
                 notes = [] if interval.dropped else self._store.select(Note, since=at, until=at)
                 held = [note for note in notes if note.text == interval.spot.text]

@@ -97,8 +97,9 @@ class _ImportFilter:
             self._left_out.add(keyframe_id)
 
     def _propagate(self, records: list[Record]) -> None:
-        """Leave out dependent records until no more go: an outcome cites a trace, which cites a
-        fact.
+        """Leave out the records that depend on records that are already left out.
+
+        This repeats until nothing changes, since an outcome cites a trace, which cites a fact.
         """
         count = -1
         while count != len(self._left_out):
@@ -176,8 +177,9 @@ class _ImportFilter:
         return replace(summary.with_intervals(public), text="") if public else None
 
     def _fact_part(self, fact: Fact) -> Fact | None:
-        """Return the fact without its private sources, or None if its first source, whose wording
-        it has, is private.
+        """Return the fact without its private sources.
+
+        Return None if the first source is private, since the fact uses its wording.
         """
         sources = tuple(filter(self._is_public_source, fact.sources))
         cited = (fact.subject_id, *fact.object_ids) if sources else fact.mentions()

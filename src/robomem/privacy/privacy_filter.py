@@ -65,13 +65,15 @@ class PrivacyFilter:
         pose = _pose_of(item)
         if pose is not None and rules.can_judge(pose.position):
             may_be_inside = rules.lacks_outlines(pose.map_id)
-            # A file is refused, not filtered, so that it can be ingested once the map is set up.
+            # Refuse a file instead of filtering it, so that it can be ingested whole once the user
+            # has drawn places on this map.
             if may_be_inside and not self._is_live:
                 raise BadInput(missing_outlines_message(pose.map_id))
             self._follow(may_be_inside or rules.is_inside(pose.position), start)
         else:
             pose = None
-        # Live stamps may be on another clock than the wall's, as with a played bag.
+        # Pauses are also checked against the wall time, since live stamps may be on another clock,
+        # as when a bag is played.
         made_ns = (made_ns or to_ns(now())) if self._is_live else end_ns
         if (
             rules.is_paused(item.stamp_ns, end_ns)
@@ -92,13 +94,13 @@ class PrivacyFilter:
         if may_show_the_forgotten and (view.faces or _count_bodies(view)):
             things = tuple(seen for seen in view.objects if seen.label != "person")
             return Admitted(replace(view, objects=things, faces=()), False, follows_pause)
-        # A view with neither picture nor scene vector has had them taken out.
+        # If the picture and the scene vector were removed for privacy, no keyframe is stored.
         has_picture = bool(view.frame_jpeg or view.scene)
         with_frame = has_picture and self._galleries.keep_images and not self._shows_outsider(view)
         return Admitted(view, with_frame, follows_pause)
 
     def lose_pose(self) -> None:
-        """Reset the state after a gap in the poses, during which the robot may have left."""
+        """Stop assuming that the robot is in a private place, after a gap in the poses."""
         self._is_inside = False
 
     def _follow(self, is_inside: bool, time: datetime) -> None:
@@ -124,7 +126,8 @@ class PrivacyFilter:
             return True
         if any(since <= end and start <= until for since, until in self._stays):
             return True
-        # Without poses, only "This is the hall" tells that the robot has left.
+        # Without poses, only speech such as "This is the hall" shows that the robot has left the
+        # private place.
         taught = taught_name(item.text) if isinstance(item, SpeechPercept) else None
         if taught is not None and not rules.is_private_name(taught):
             return False
@@ -135,8 +138,8 @@ class PrivacyFilter:
     def _last_forgetting_ns(self) -> int:
         """Return when this robot last forgot a person, or 0.
 
-        Percepts queued before then may show that person, and with the embeddings erased nothing can
-        tell which.
+        Percepts queued before then may show that person. With the person's embeddings erased, there
+        is no way to tell which percepts do.
         """
         store, present = self._store, now()
         times = [

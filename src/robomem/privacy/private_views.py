@@ -8,7 +8,8 @@ from robomem.records.images import decode_depth
 from robomem.records.percepts import SeenFace, SeenObject, ViewPercept
 from robomem.records.privacy_rules import PrivacyRules
 
-#: The outer side of a wall may lie this far inside an outline that was drawn along it.
+#: Depth points count as private only this far inside an outline, since an outline drawn along a
+#: wall may include the wall's outer face.
 _WALL_M = 0.3
 #: Depth is tested on a grid of this many points each way.
 _GRID = 16
@@ -30,7 +31,7 @@ def without_private_parts(view: ViewPercept, rules: PrivacyRules) -> ViewPercept
     looks_inside = any(rules.is_inside(point, _WALL_M) for point in _surface_points(view))
     if not looks_inside and all(map(is_outside, view.objects)) and all(map(is_outside, view.faces)):
         return view
-    # A detection without depth may be inside too.
+    # Detections without depth are dropped too, since they may be inside.
     return replace(
         view,
         objects=tuple(seen for seen in view.objects if seen.camera_xyz and is_outside(seen)),

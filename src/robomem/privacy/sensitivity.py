@@ -13,8 +13,8 @@ from robomem.records.text_models import EntailmentModel
 _THRESHOLDS = Sensitivity(sensitive=0.35, confidential=0.5, dependent=0.4)
 #: A text whose stored vector scores less than these is taken for ordinary, and is not embedded.
 _SCREEN = Sensitivity(sensitive=0.1, confidential=0.2, dependent=0.0)
-#: A confidence is kept even from the household, so below this score it needs a second opinion:
-#: the sentence must entail one of the hypotheses with at least the given probability.
+#: A confidence is withheld even from the household, so a score below this needs a second check: the
+#: sentence must entail one of the hypotheses with a probability of at least `_MIN_ENTAILMENT`.
 _SURELY_CONFIDENTIAL = 0.7
 _CONFIDENCE_HYPOTHESES = (
     "This is a secret.",
@@ -22,7 +22,7 @@ _CONFIDENCE_HYPOTHESES = (
     "This is said in confidence.",
 )
 _MIN_ENTAILMENT = 0.3
-#: One vector can miss a secret among more words than this.
+#: A longer text is not screened by its stored vector, since one vector can miss a secret in it.
 _MAX_SCREENED_WORDS = 40
 #: A long sentence is also read in overlapping windows of this many words.
 _WINDOW_WORDS = 16
@@ -57,7 +57,8 @@ class SensitivityJudge:
     def is_confidential(self, text: str, stored: Embedding | None = None) -> bool:
         """Return whether any part asks that something be told to nobody else."""
         if stored and _is_short(text) and self._screen(stored).confidential < _SCREEN.confidential:
-            # A whole turn's vector can drown a brief request, such as "Off the record, ...".
+            # Check the short asides separately, since the whole turn's vector can miss a brief
+            # request such as "Off the record, ...".
             asides = [part for part in re.split(r"[,;:.!?]\s+", text) if _is_aside(part, text)]
             if all(self._classify(part).confidential < _THRESHOLDS.confidential for part in asides):
                 return False

@@ -42,7 +42,7 @@ class Sensed(NamedTuple):
 
 
 class _PlaceNaming(NamedTuple):
-    """Someone said which place this is."""
+    """A statement of which place the robot is in, such as "This is the bathroom"."""
 
     dated_ns: int
     name: str

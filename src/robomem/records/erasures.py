@@ -37,7 +37,7 @@ class Erasure(Record, frozen=True, kw_only=True):
     def passed(self) -> Erasure | None:
         """Return the part of the span that lay in the past when it was erased.
 
-        Any later part held only records with a wrong date, and must stay open for new ones.
+        The rest of the span held only wrongly dated records, and must not block new ones.
         """
         if self.until is None or (self.since or self.time) > self.time:
             return None
@@ -49,7 +49,8 @@ class Erasure(Record, frozen=True, kw_only=True):
     def covers(self, record: Record) -> bool:
         """Return whether the erased time span blocks this record from being stored.
 
-        Entities, merges and names that did not come from speech are exempt.
+        Entities and merges are exempt, and so is any name that did not come from an introduction or
+        from addressing someone.
         """
         if isinstance(record, Name):
             heard = record.source in ("introduced", "addressed")

@@ -57,7 +57,10 @@ class Check(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Fact(Record, frozen=True, kw_only=True):
-    """A statement about entities. `time` is when it was learnt; read it through `as_of`."""
+    """A statement about entities. `time` is when it was learnt.
+
+    Use `as_of` to get the fact as it was known at an earlier time.
+    """
 
     #: One sentence that stands alone, with entities as `ids.tag` placeholders.
     text: str
@@ -83,8 +86,8 @@ class Fact(Record, frozen=True, kw_only=True):
     checks: tuple[Check, ...] = ()
     #: The id of an earlier fact with the same meaning. Profiles show the two as one fact.
     duplicate_of: str | None = None
-    #: The fact's original successor, saved while `superseded_by` points to an earlier one that
-    #: comes from a merged entity or another robot.
+    #: The fact's original successor. It is saved here while `superseded_by` names an earlier
+    #: successor that comes from a merged entity or another robot.
     own_successor_id: str | None = None
     #: Set if the fact states a routine that consolidation found. `text` is generated from it.
     routine: Routine | None = None
@@ -130,7 +133,8 @@ class Fact(Record, frozen=True, kw_only=True):
         if at is None:
             return self
         heard = tuple(source for source in self.sources if source.time <= at)
-        # A habit is learnt at its third occasion, later than its first source.
+        # `time` is kept as it is, since a habit is learnt at its third occasion and not at its
+        # first source.
         fact = replace(self, checks=tuple(check for check in self.checks if check.time <= at))
         fact = replace(fact.with_sources(heard), time=self.time) if heard else fact
         if self.superseded_by and self.valid_until and at < self.valid_until:

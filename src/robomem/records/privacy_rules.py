@@ -37,7 +37,8 @@ def place_key(name: str) -> str:
 
 
 class PrivacyRules(msgspec.Struct, frozen=True, kw_only=True):
-    #: Each pause's start and end in wall-clock time, oldest first. An ongoing pause ends at 0.
+    #: Each pause's start and end in wall-clock time, oldest first. An ongoing pause has 0 as its
+    #: end.
     pauses_ns: tuple[tuple[int, int], ...] = ()
     #: The private places: their ids (merged ones included), outlines, and `place_key` names.
     place_ids: frozenset[str] = frozenset()
@@ -120,7 +121,8 @@ def _depth_m(region: Region, position: Position) -> float:
     point = position.x, position.y
     if len(region.points_xy) == 1:
         return region.radius_m - math.dist(region.points_xy[0], point)
-    import cv2  # It is slow to load, and most logs need no polygon.
+    # Imported here, since it is slow to load and most logs need no polygon.
+    import cv2
 
     around_point = (np.array(region.points_xy) - point).astype(np.float32)
     return cv2.pointPolygonTest(around_point, (0.0, 0.0), measureDist=True)

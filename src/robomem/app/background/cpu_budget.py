@@ -1,7 +1,8 @@
 """Keeps a live robot's processes within `cpu_budget` cores, on average.
 
 It uses two token buckets of CPU time. Sensing, storing and answering draw on the foreground bucket,
-and vision slows down while that is in debt. Its overflow fills the bucket for background work.
+and vision slows down while that is in debt. When the foreground bucket is full, its overflow fills
+the bucket for background work.
 """
 
 import math
@@ -18,7 +19,7 @@ from robomem.records.throttle import Throttle
 _PACED_SHARE = 0.95
 #: Background work gets this share under any load, so that facts are still learnt from speech.
 _BACKGROUND_SHARE = 0.1
-#: The limits of the buckets, in seconds of the whole budget.
+#: The limits of the buckets. One second here is the CPU time that the budget allows per second.
 _MAX_FOREGROUND_S, _MAX_DEBT_S, _MAX_BACKGROUND_S = 10.0, 10.0, 15.0
 _MAX_SLOWDOWN = 6.0
 _MAX_SLOWDOWN_WITH_LIP_READING = 4.0
@@ -27,10 +28,11 @@ _MAX_SLOWDOWN_WITH_LIP_READING = 4.0
 class BackgroundTask(Enum):
     """A kind of background work. Its value is how full the bucket must be for it to start."""
 
-    #: This includes upkeep, which enforces privacy and the disk budget and so must not be starved.
+    #: Learning includes upkeep, which enforces privacy and the disk budget, so it must not starve.
     LEARNING = 0.0
     ENDPOINT_CAPTION = 0.3
-    #: An on-board caption takes seconds, which are saved up first so that no debt delays learning.
+    #: An on-board caption takes seconds of CPU time. It waits for a nearly full bucket, so that it
+    #: leaves no debt that would delay learning.
     CAPTION = 0.8
 
 
@@ -49,7 +51,7 @@ class CpuBudget:
         self._process_clock = process_clock
         self._thread_clock = thread_clock or _clock_of_this_thread
         self._lock = threading.Lock()
-        #: The levels of the two buckets, in seconds of the whole budget.
+        #: The levels of the two buckets, in the same unit as their limits.
         self._foreground_level_s, self._background_level_s = _MAX_FOREGROUND_S, _MAX_BACKGROUND_S
         self._updated_at, self._process_s = clock(), process_clock()
         self._spent_s = 0.0

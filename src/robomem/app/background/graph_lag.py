@@ -8,7 +8,10 @@ _MAX_READINGS = 10_000
 
 
 class GraphLag:
-    """Estimates the age of unsent changes, which carry no time, from when it first saw them."""
+    """Estimates how long changes have waited to be sent to Neo4j.
+
+    A change has no timestamp, so its age counts from the first `measure` that saw it.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store

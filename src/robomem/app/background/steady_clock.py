@@ -15,7 +15,7 @@ _ACCEPT_JUMP_AFTER_NS = 24 * 3600 * NS_PER_S
 
 
 class SteadyClock:
-    """Follows the wall clock, but accepts a jump ahead only after a day. A jump back is instant."""
+    """Follows the wall clock: a jump back at once, but a jump ahead only after a day."""
 
     def __init__(
         self,

@@ -17,7 +17,7 @@ from robomem.models.own_detector import is_own_detector
 from robomem.records.errors import RobomemError
 
 _GPU_FILES = (Path("/dev/nvidia0"), Path("/dev/nvhost-gpu"))
-#: Only the demo uses speech synthesis.
+#: The roles that are not checked. Only the demo uses speech synthesis.
 _UNUSED_ROLES = ("synthesis",)
 _USE_THE_GPU = "install onnxruntime-gpu in place of onnxruntime, as docs/deployment.md shows"
 
@@ -59,7 +59,7 @@ def _check_model(settings: Settings, role: str, name: str, devices: set[str]) ->
             return finding
         classes = listed(settings.detector_classes) if is_detector else None
         model = library.load(role, name, classes)
-        # The text and image encoders load only when first used.
+        # Run the text and image encoders once, since they load only when first used.
         if role == "image_text":
             model.embed_queries(["a test"])
             model.embed_images([np.zeros((8, 8, 3), np.uint8)])

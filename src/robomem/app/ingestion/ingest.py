@@ -39,7 +39,10 @@ def ingest_source(
     start: datetime | None,
     progress: bool,
 ) -> IngestSummary:
-    """Store a log or a recording, and return counts and warnings. Hold the ingest lock."""
+    """Store a log or a recording, and return counts and warnings.
+
+    The caller must hold the ingest lock.
+    """
     store = write_path.store
     write_path.refuse_if_paused()
     before, sequence = _count_records(store), store.sequence
@@ -64,7 +67,8 @@ def ingest_source(
         recording = misdated or _recording(store, source, start)
         already_ingested, withheld = recording.complete and not misdated, 0
         if recording.complete:
-            # A kill just after the last commit may have left replaced crops on disk.
+            # Delete unused files: a kill just after the last commit may have left replaced crops on
+            # disk.
             store.files.sweep()
         else:
             _roll_back_interrupted(store, recording)
@@ -131,7 +135,10 @@ def _stamp(time: datetime) -> str:
 
 
 def _without_future_ends(store: Store, log: ObservationLog) -> tuple[ObservationLog, list[str]]:
-    """Drop a past line's `end` if it lies ahead, since the line would count as "just now"."""
+    """Drop an `end` that lies in the future from each line that starts in the past.
+
+    Such a line would otherwise count as having happened "just now".
+    """
     limit = future_cutoff(store)
     wrong = {n for n, line in enumerate(log.lines) if line.end and line.time <= limit < line.end}
     lines = [replace(line, end=None) if n in wrong else line for n, line in enumerate(log.lines)]
@@ -172,9 +179,10 @@ def _is_undated(store: Store, source: MediaSource, recording: Recording) -> bool
 def _misdated_copy(
     store: Store, source: MediaSource, start: datetime | None
 ) -> tuple[Recording | None, list[str]]:
-    """Return the copy that `start` corrects, or a warning that an earlier copy stays.
+    """Return the stored copy of this recording to redate to `start`, if any, and warnings.
 
-    A copy is corrected unless the user gave it a start in the past.
+    A copy keeps its time if the user gave it a start in the past, or if it cannot be redated. A
+    warning then says so.
     """
     copies = store.select(Recording, about=[source.digest])
     if start is None or any(copy.time == start for copy in copies):
@@ -199,7 +207,10 @@ def _copy_stays(copy: Recording, cause: str) -> str:
 
 
 def _recording(store: Store, source: MediaSource, start: datetime | None) -> Recording:
-    """Return the stored recording, or a new one. The same content at another start is another."""
+    """Return the stored recording, or a new one.
+
+    The same content with another start time counts as a different recording.
+    """
     copies = store.select(Recording, about=[source.digest])
     if known := [copy for copy in copies if start in (None, copy.time)]:
         return known[0]
@@ -208,7 +219,7 @@ def _recording(store: Store, source: MediaSource, start: datetime | None) -> Rec
     start = start or (_first_free_time(store) if own_ns is None else from_ns(own_ns))
     start = from_ns(to_ns(start))
     recording_id = make_id("recording", source.digest, to_ns(start))
-    # A copy that was moved to another start time still has this id.
+    # Find an unused id, since a redated copy keeps the id that it got from its first start time.
     while any(copy.id == recording_id for copy in copies):
         recording_id = make_id("recording", recording_id)
     recording = Recording(
@@ -238,8 +249,8 @@ def _valid_text(file_name: str) -> str:
 def _roll_back_interrupted(store: Store, recording: Recording) -> None:
     """Roll back an interrupted ingest, so that the retry stores what an unbroken one would.
 
-    If anything else has been written since, it may depend on the partial ingest. That then stays,
-    and the retry skips it.
+    If anything else has been written since, it may depend on the partial ingest. In that case
+    nothing is rolled back, and the retry skips the percepts that are already stored.
     """
     with store.transaction():
         if (changes := store.journal.changes(recording.id)) is not None:

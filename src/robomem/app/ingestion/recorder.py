@@ -19,7 +19,7 @@ _RECENT_EPISODES = 50
 
 
 class Recorder:
-    """Stores one stream's percepts. Hold the ingest lock, and call it from one thread."""
+    """Stores one stream's percepts. The caller must hold the ingest lock and use one thread."""
 
     def __init__(self, write_path: WritePath, stream: str, *, is_live: bool = True):
         # The text model is loaded now, so that it never loads inside a transaction.
@@ -40,7 +40,8 @@ class Recorder:
     def require_room(self) -> None:
         """Raise `DiskFull` if no percept may be stored.
 
-        `add` asks too, but cannot make room inside a transaction, so call this before opening one.
+        `add` checks too, but no room can be freed inside a transaction. Call this before opening
+        one.
         """
         if paused_since(self._write_path.store) is None:
             self._write_path.disk_guard.require_room()
@@ -74,7 +75,8 @@ class Recorder:
     def _writing(self) -> Iterator[PerceptWriter]:
         write_path, store = self._write_path, self._write_path.store
         with store.transaction():
-            # After an erasure or a rollback, the writer's caches may name records that are gone.
+            # Replace the writer after an erasure or a rollback, since its caches may name records
+            # that are gone.
             invalidations = len(store.tombstones), store.rollbacks
             if self._writer is None or invalidations != self._invalidations:
                 self._invalidations = invalidations

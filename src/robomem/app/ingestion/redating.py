@@ -33,7 +33,10 @@ _OVERRUN = timedelta(seconds=1)
 
 
 def note_ingested(store: Store, recording: Recording) -> None:
-    """Save the store's last key, to tell the recording's records from later ones of its time."""
+    """Save the store's last row key, which marks the end of what the recording's ingest wrote.
+
+    It tells the recording's records from records that are added later with the same times.
+    """
     store.set_meta(f"last_key.{recording.id}", str(store.space.last_key()))
 
 
@@ -45,7 +48,8 @@ def note_dating(store: Store, recording: Recording, *, is_undated: bool) -> None
 def was_undated(store: Store, recording: Recording) -> bool:
     """Return whether a file with no date of its own was ingested without a start time."""
     noted = store.meta(f"undated.{recording.id}")
-    # An imported recording lacks the flag. A typed time has whole seconds, and a clock's has not.
+    # An imported recording lacks the flag, so guess from its start: a time that a user typed has
+    # whole seconds, while one that was read from the clock has microseconds.
     return json.loads(noted) if noted else recording.time.microsecond != 0
 
 
@@ -70,14 +74,17 @@ def move_recording(store: Store, recording: Recording, start: datetime, zone: tz
             raise BadInput(
                 f"{recording.name}: cannot be moved to {start.isoformat()}, a time that was erased"
             )
-        if reached := time_reached(store):  # Other undated recordings may be queued behind it.
+        # Save how far the memory's time has run ahead of the clock. Other undated recordings may
+        # start where this one ends, and would otherwise seem to be dated in the future.
+        if reached := time_reached(store):
             note_time_reached(store, reached)
         records = _records_of(store, recording)
         ids = {record.id for record in records}
         moved, left_behind = [], []
         for record in records:
             if isinstance(record, Episode):
-                # A note made just after the ingest may have joined the last episode.
+                # A note made just after the ingest may have joined the last episode. Such a note
+                # keeps its time, and is taken out of the episode.
                 left_behind += [i for i in record.observation_ids if i not in ids]
                 record = replace(
                     record,
@@ -128,7 +135,7 @@ def _shifted(record: R, shift: timedelta) -> R:
     if end := getattr(record, "end", None):
         changes["end"] = end + shift
     if isinstance(record, Link) and record.retracted:
-        # A user's split stays after the merge that it undoes.
+        # A user's split keeps its time, but must not come before the merge that it undoes.
         changes["retracted"] = max(
             changes["time"], record.retracted + (timedelta() if record.vetoed else shift)
         )
@@ -138,7 +145,7 @@ def _shifted(record: R, shift: timedelta) -> R:
 def _move_entities(
     store: Store, moved: Sequence[Record], recording: Recording, shift: timedelta
 ) -> None:
-    """Date each entity from its earliest record, which may now be another."""
+    """Date each entity from its earliest record, which the shift may have changed."""
     mentioned = {i for record in moved for i in record.mentions() if i}
     for entity in _own(store, store.get_many(sorted(mentioned), Entity)):
         is_from_it = recording.time <= entity.time <= recording.last_time + _OVERRUN

@@ -11,7 +11,8 @@ from robomem.store.store import Store
 
 #: The key in the store's `meta` table of the memory's unique id, which the memory node creates.
 MEMORY_ID = "ros.memory"
-#: How late a percept may be spooled, since speech must first end and be transcribed.
+#: How long after its own time a percept may reach the spool. Speech must first end and be
+#: transcribed.
 _MAX_SPOOL_DELAY = timedelta(minutes=1)
 
 

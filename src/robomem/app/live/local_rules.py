@@ -33,7 +33,8 @@ class LocalRuleReader:
         """Return the current rules, or None if that memory cannot be read from this process."""
         if address.host != socket.gethostname():
             return None
-        # The store may belong to another user, or be in another container with this host name.
+        # Opening can fail: the store may belong to another user, or be in another container with
+        # this host name.
         with suppress(OSError, RobomemError):
             store = self._open(address)
             if store.meta(MEMORY_ID) == address.memory_id:
@@ -47,7 +48,7 @@ class LocalRuleReader:
 
     def _open(self, address: MemoryAddress) -> Store:
         folder = Path(address.folder)
-        # The folder may have been replaced by a backup since it was opened.
+        # Compare the inode too, since a backup may have replaced the folder after it was opened.
         wanted = (address.memory_id, (folder / DATABASE_NAME).stat().st_ino)
         if self._store is None or self._opened != wanted:
             self.close()

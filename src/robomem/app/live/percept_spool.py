@@ -35,8 +35,8 @@ class PerceptSpool:
             found = [
                 match for path in folder.iterdir() if (match := _FILE_NAME.fullmatch(path.name))
             ]
-            #: An empty spool restarts its numbering at 1, so it needs an id that no old receipt
-            #: uses.
+            #: The id under which the percepts are numbered. An empty spool restarts at 1, so it
+            #: takes a new id, to which the memory node's earlier receipts do not apply.
             self.sender = found[0][1] if found else uuid.uuid4().hex
             numbers = [int(match[2]) for match in found if match[1] == self.sender]
             self._sizes = {number: self._path(number).stat().st_size for number in numbers}

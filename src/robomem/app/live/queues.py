@@ -83,8 +83,9 @@ class OverflowQueue(Generic[Item]):
 class KeepLatestQueue(Generic[Item]):
     """A queue that returns the newest item that is `complete`, and drops the older ones.
 
-    Depth and transforms arrive after their image, so the newest item is often incomplete. An item
-    is returned anyway after `max_wait_s`, or when the queue is full and it is the oldest.
+    Depth and transforms arrive after their image, so the newest item is often incomplete. An
+    incomplete item is returned once it has waited `max_wait_s`, or if it is the oldest in a full
+    queue.
     """
 
     def __init__(self, complete: Callable[[Item], bool], max_wait_s: float, max_items: int) -> None:

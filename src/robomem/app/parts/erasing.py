@@ -43,7 +43,8 @@ class Erasing:
 
         with self._fleet.syncing_erasure(dry_run):
             if not dry_run:
-                self._store.finish_purge()  # An earlier forget may have died before its purge.
+                # Finish the purge of an earlier `forget`, in case its process died first.
+                self._store.finish_purge()
             entity_id = find_entity(self._store, name_or_id)
             with nullcontext() if dry_run else self._write_path.disk_guard.room_to_erase():
                 summary = self._forgetter.forget(

@@ -58,7 +58,8 @@ class Feedback:
             isinstance(position, Position) and all(abs(each) < 1e8 for each in position.xyz)
         ):
             raise BadInput("the position must be three finite numbers, in metres")
-        # The report must be later than the answer, as a sighting wins a tie with an absence.
+        # By default, date the report just after the answer. At equal times, the sighting behind the
+        # answer would win over an absence from the report.
         default = max(self._snapshot().now, trace.time) + timedelta(milliseconds=1)
         candidates = {
             c.where: outcomes.Where(c.place, c.on, c.position) for c in trace.answer.candidates

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-#: How long Neo4j may take over one batch before an ingest or erasure starts, or ends, without it.
+#: How long to wait for Neo4j to take one batch, before and after an ingest or erasure. After that,
+#: the work goes on without Neo4j.
 START_TIMEOUT_S, END_TIMEOUT_S = 3.0, 30.0
 #: `sync` has nothing else to do, so it waits as long as the server would let a batch run.
 _SYNC_TIMEOUT_S = 120.0
@@ -34,7 +35,10 @@ _JOBS_AFTER_RECEIVING = (job_kinds.TEXT_INDEX, job_kinds.RECONSIDER)
 
 
 class FleetLink:
-    """One robot's link to Neo4j. Without a `neo4j_uri` setting, only `sync` raises an error."""
+    """One robot's link to Neo4j.
+
+    Without a `neo4j_uri` setting, `sync` raises an error and the other methods work locally.
+    """
 
     def __init__(self, write_path: WritePath):
         self._write_path = write_path
@@ -60,9 +64,11 @@ class FleetLink:
             yield
             return
         with closing(graph_sync(self._store, self._settings)) as sync:
-            with suppress(GraphUnavailable, StoreFailure):  # The worker logs the cause.
+            # A failure is ignored here, since the worker below retries and logs the cause.
+            with suppress(GraphUnavailable, StoreFailure):
                 sync.catch_up(START_TIMEOUT_S)
-            # The step reports no work, so the worker pauses and quick changes share one batch.
+            # The step always returns false, so that the worker pauses after each flush and changes
+            # made in quick succession share one batch.
             worker = Worker("Neo4j sync", lambda: sync.flush() and False)
             try:
                 yield
@@ -82,7 +88,7 @@ class FleetLink:
             yield
             return
         with closing(graph_sync(self._store, self._settings)) as sync:
-            # Another robot may know the erased person under another id.
+            # Fetch first, since another robot may know the erased person under another id.
             with suppress(GraphUnavailable):
                 sync.catch_up(START_TIMEOUT_S)
             yield
@@ -105,7 +111,8 @@ class FleetLink:
         connection, feed = self._connection_and_feed
         history = RemoteHistory(connection, min(settings.fleet_deadline_s, max_wait_s))
         try:
-            history.join(store, feed)  # This writes the fleet's names, so a full disk fails it.
+            # Joining stores the other robots' names locally, so it also fails on a full disk.
+            history.join(store, feed)
         except (GraphUnavailable, StoreFailure) as error:
             if not self._was_cut_off:
                 log.warning("answering from this robot's memory alone: %s", error)
@@ -115,7 +122,8 @@ class FleetLink:
         return FleetView(store, history) if history.peers else store
 
     def close(self) -> None:
-        if "_connection_and_feed" in vars(self):  # Reading the property would create them.
+        # Use `vars`, since reading the property would create the connection.
+        if "_connection_and_feed" in vars(self):
             self._connection_and_feed[0].close()
 
     @cached_property

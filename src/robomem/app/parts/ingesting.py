@@ -31,7 +31,10 @@ log = logging.getLogger(__name__)
 
 
 class Ingesting:
-    """All methods but `remember` take the ingest lock, and raise `MemoryBusy` if it is held."""
+    """Adds files and notes to the memory, runs their jobs, and reindexes.
+
+    `ingest`, `learn` and `reindex` take the ingest lock, and raise `MemoryBusy` if it is held.
+    """
 
     def __init__(self, write_path: WritePath, fleet: FleetLink):
         self._write_path = write_path
@@ -41,7 +44,10 @@ class Ingesting:
 
     @contextmanager
     def locked(self, holder: str) -> Iterator[None]:
-        """Hold the ingest lock and keep Neo4j up to date. A blocked process is shown `holder`."""
+        """Hold the ingest lock and keep Neo4j up to date.
+
+        `holder` describes this work in the error that a blocked process gets.
+        """
         from robomem.store.ingest_lock import ingest_lock
 
         with ingest_lock(self._store.folder, holder):
@@ -77,7 +83,8 @@ class Ingesting:
         with self.locked(f"an ingest of {Path(path).name}"):
             source = open_source(Path(path), options or self.source_options)
             summary = ingest_source(self._write_path, source, str(path), start_time, progress)
-            # If another file's ingest was interrupted, running its jobs would block its rollback.
+            # Run no jobs while another file's interrupted ingest can still be rolled back, since
+            # their writes would prevent the rollback.
             if wait and not (summary.already_ingested and self._store.journal.can_undo()):
                 self._write_path.jobs.run_all(progress=progress)
         return summary

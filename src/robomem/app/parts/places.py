@@ -88,7 +88,8 @@ class Places:
             matrix = floor_transform(transform[0], transform[1], math.radians(transform[2]))
         if dry_run:
             return align(self._store, rebuild, matrix, dry_run)
-        # An ingesting process caches positions, and would keep writing them in the old map.
+        # Take the ingest lock, since an ingesting process caches positions and would keep writing
+        # them in the old map.
         with ingest_lock(self._store.folder, "robomem map align"):
             return align(self._store, rebuild, matrix, dry_run)
 

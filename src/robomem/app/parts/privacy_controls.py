@@ -22,7 +22,8 @@ class PrivacyControls:
         return privacy_rules.privacy(self._store)
 
     def set_paused(self, paused: bool) -> Privacy:
-        with self._store.disk.using_reserve(SMALL_CHANGE_BYTES):  # It must work on a full disk.
+        # Use the disk reserve, since pausing and resuming must work on a full disk.
+        with self._store.disk.using_reserve(SMALL_CHANGE_BYTES):
             privacy_rules.set_paused(self._store, paused)
         return self.status()
 

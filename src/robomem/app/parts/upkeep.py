@@ -20,7 +20,7 @@ _BYTES_PER_MB = 10**6
 #: The time between consolidation passes while recording live: usually, and when over budget.
 _PASS_INTERVAL_S, _URGENT_PASS_INTERVAL_S = 3600.0, 600.0
 _SIZE_CHECK_INTERVAL_S = 30.0
-#: Each expiry of strangers rewrites the database file, so they are expired in batches.
+#: Strangers are expired only this often, since each expiry rewrites the database file.
 _EXPIRY_INTERVAL_S = 3600.0
 #: The robot is alone once it has seen and heard nobody for this long.
 _ALONE_AFTER = timedelta(seconds=60)

@@ -35,7 +35,8 @@ class _EvidenceReader:
         self._lost: list[str] = []
 
     def read(self, evidence: Evidence) -> bytes | None:
-        # A running robot may drop or replace the file meanwhile, which changes its checksum.
+        # Try twice, since a running robot may drop or replace the file between the read of its
+        # checksum and the read of its bytes.
         for _ in range(2):
             checksum = self._checksum(evidence)
             with suppress(StoreFailure):

@@ -72,7 +72,8 @@ def export_lines(
         for job in store.jobs.due(kind, limit=-1):
             jobs[job.record_id].append(kind)
     image_model = header.models.get("image_text")
-    # Erasures go first, so that an import does not apply them to records that survived them.
+    # Erasures go first. If they came later, an import would apply them to the records that had
+    # survived them in this memory.
     others = (record for record in store.scan() if not isinstance(record, Erasure))
     for record in chain(store.scan(Erasure), others):
         line = msgspec.to_builtins(record, builtin_types=[datetime])

@@ -33,7 +33,8 @@ class Format1CutDetector:
             self._in_an_episode.update(record.observation_ids)
         elif isinstance(record, Summary):
             self._has_dropped_records |= bool(record.folded)
-        # A robot holds another robot's names and facts without the observations behind them.
+        # Check only the robot's own records: it holds other robots' names and facts without the
+        # observations behind them.
         if record.origin == robot:
             for target in filter(None, _required_ids(record)):
                 self._references.setdefault(target, record.id)
@@ -42,7 +43,8 @@ class Format1CutDetector:
 
     def fault(self) -> str | None:
         """Return why the file must have been cut, or None if nothing shows it."""
-        if self._has_dropped_records:  # A disk budget leaves such gaps in a whole memory too.
+        # Gaps prove nothing once consolidation has dropped records, as a whole export has them too.
+        if self._has_dropped_records:
             return None
         for target, source in self._references.items():
             if target not in self._known_ids:

@@ -65,6 +65,6 @@ def _adopt_identity(store: Store, robot: str, profile: RobotProfile) -> None:
         for role, model in profile.models.items():
             store.setdefault_meta(pin_name(role), model)
         store.set_meta("restored", now().isoformat())
-        # The lost memory is still in the graph, so it counts as a peer.
+        # Note the lost memory as a peer of this one, since its records are still in the graph.
         note_peer(store, robot)
     store.robot = robot

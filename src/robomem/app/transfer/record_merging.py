@@ -34,7 +34,7 @@ def _is_bare_episode(record: Record) -> TypeGuard[Episode]:
 
 
 def _restores_a_name(record: Record, stored: Record) -> bool:
-    """Return whether an erasure has scrubbed a name from the stored copy that this one holds."""
+    """Return whether `record` still holds a name that an erasure has scrubbed from `stored`."""
     ours, theirs = (
         msgspec.json.encode(each).count(FORGOTTEN_PLACEHOLDER.encode()) for each in (stored, record)
     )
@@ -63,7 +63,7 @@ def import_records(
         return folded_ids(store, start, datetime.combine(day, time.max, timezone.utc))
 
     def without_evicted(record: Record) -> Record | None:
-        """Return the record without what consolidation has evicted, or None if that is all."""
+        """Return the record without the parts that were evicted, or None if none remain."""
         if not isinstance(record, Observation | Episode):
             return record
         first, last = (when.astimezone(timezone.utc).date() for when in (record.time, record.end))

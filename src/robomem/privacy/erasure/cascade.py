@@ -36,7 +36,8 @@ _ID = re.compile(r"[a-z]+_[0-9a-f]{20}")
 
 ALL_TYPES: tuple[type[Record], ...] = get_args(AnyRecord)
 _OWNED = (Name, Link, Sample, Vote, Sighting, Absence, Evidence, Note, Utterance)
-#: All other record types, such as traces and actions. They are deleted with anything they refer to.
+#: All other record types, such as traces and actions. Such a record is deleted whenever a record
+#: that it refers to is deleted.
 _DERIVED = tuple(
     each
     for each in ALL_TYPES
@@ -47,7 +48,7 @@ Located = TypeVar("Located", bound=Sighting | Absence | Spot)
 
 
 class Cascade:
-    """The plan of one erasure, which only reads the store.
+    """The plan of one erasure. Making the plan does not change the store.
 
     Add what is to be erased, then call `follow`.
     """
@@ -90,7 +91,8 @@ class Cascade:
             elif isinstance(record, Episode):
                 self._undescribed.add(record.id)
         if knows_other_robots(self._store):
-            return  # Other robots may know an entity from other times, so it must not be erased.
+            # In a fleet, erase no entities, since other robots may know them from other times.
+            return
         entity_index = self._store.entity_index
         for entity in self._store.select(Entity, since=span.since, until=span.until):
             members = entity_index.members(entity.id)
@@ -134,8 +136,9 @@ class Cascade:
         )
 
     def _follow_aliases(self) -> None:
-        """Also erase entities made only from talk of the person, such as "Ana" beside
-        "Ana Silva".
+        """Also erase entities that were only spoken of and that mean the person.
+
+        An example is an entity "Ana" beside the erased "Ana Silva".
         """
         for alias in self.names.aliases:
             heard = self._store.get(alias.observation_id)
@@ -148,7 +151,8 @@ class Cascade:
     def _owns(self, record: Record) -> bool:
         if isinstance(record, Utterance):
             return record.speaker_id in self.gone
-        if isinstance(record, Note):  # Whether a note names a person is judged from its text.
+        # A note's links to people are ignored here, since `_follow_words` judges its text.
+        if isinstance(record, Note):
             return any(i in self.gone and not is_person(i) for i in filter(None, owners(record)))
         return not self.gone.isdisjoint(owners(record))
 
@@ -257,7 +261,7 @@ class Cascade:
             if isinstance(record, Name):
                 if not is_person(record.entity_id) and self._is_named_after_them(record):
                     self._delete([record])
-                    # The object is known only from talk about the person.
+                    # Delete the object's facts too, as it is known only from talk about the person.
                     if record.source == "guessed":
                         self._delete(store.select(Fact, about=[record.entity_id]))
             elif isinstance(record, Recording):
@@ -293,7 +297,8 @@ class Cascade:
             others = store.select(*ALL_TYPES, about=[name.entity_id])
             if all(record.id == name.id or record.id in self.gone for record in others):
                 self._delete([name])
-                if not knows_other_robots(store):  # Other robots' records may refer to the entity.
+                # In a fleet the entity stays, since other robots' records may refer to it.
+                if not knows_other_robots(store):
                     self.add_ids([name.entity_id])
 
     def _follow_derived(self) -> None:
@@ -304,7 +309,8 @@ class Cascade:
         for record in self._store.scan(*_DERIVED):
             texts = set(_texts(msgspec.to_builtins(replace(record, origin=""))))
             ids = {*record.mentions(), *_ID.findall("\n".join(texts))}
-            # A trace quotes its evidence as it was before the name was scrubbed.
+            # An amended record counts like an erased one, since a trace quotes its evidence as it
+            # was before the name was scrubbed.
             if not (self.amended.keys().isdisjoint(ids) and self.gone.isdisjoint(ids)) or any(
                 map(self.names.mentions_in, texts)
             ):
@@ -336,7 +342,9 @@ class Cascade:
         if not words or any(e.id in self.gone or names.mentions_in(e.text) for e in heard):
             return fact
         text = ENTITY_TAG.sub(lambda tag: words[0] if tag[1] in people else tag[0], fact.text)
-        if names.mentions_in(text):  # The tag came from "she" in "she is due in May".
+        # Keep the fact as it is if the word now reads as a name: the tag was right, as for "she" in
+        # "she is due in May".
+        if names.mentions_in(text):
             return fact
         self.amended[fact.id] = mended = replace(
             fact,
@@ -361,8 +369,9 @@ class Cascade:
         return self.names.scrub(fact, fact.text) != fact.text
 
     def _prune_sources(self, fact: Fact) -> None:
-        """Drop the fact's erased sources, or delete the fact if its first source, whose wording it
-        has, is erased.
+        """Drop the fact's erased sources.
+
+        If the first source is erased, delete the whole fact, since the fact uses its wording.
         """
         sources = tuple(filter(self._source_survives, fact.sources))
         cited = fact.mentions() if not sources else (fact.subject_id, *fact.object_ids)
@@ -380,9 +389,9 @@ class Cascade:
         )
 
     def _refers_to_gone(self, text: str) -> bool:
-        """Return whether generated text may mention the erased.
+        """Return whether generated text may mention an erased entity.
 
-        Since it can be generated again, even a doubtful mention counts.
+        Even a doubtful mention counts, since the text can be generated again.
         """
         return not self.gone.isdisjoint(_ID.findall(text)) or bool(self.names.mentions_in(text))
 

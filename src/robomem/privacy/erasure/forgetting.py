@@ -32,8 +32,8 @@ from robomem.store.store import Store
 log = logging.getLogger(__name__)
 
 _IDS_PER_TOMBSTONE = 2000
-#: Ids of these types go first, into one tombstone: another robot needs them all to find its copies
-#: of the other records.
+#: Ids with these prefixes go together into the first tombstone, since another robot needs them all
+#: to find its copies of the other erased records.
 _IDENTITY = ("person_", "object_", "link_", "name_", "vote_", "alias_")
 
 
@@ -184,8 +184,8 @@ def apply(store: Store, erasure: Erasure, sense: WordSense | None = None) -> Non
         is_personal = _is_personal(erasure)
         cascade = Cascade(store, sense or WordSense())
         cascade.add_ids(erasure.erased)
-        # The other memory knew these merge links. If it spared one end, a user had split that
-        # entity off, so the link must not be followed here.
+        # Delete the erased merge links first, so that they are not followed. If the other memory
+        # erased a link but only one of its two entities, a user had split them.
         store.delete(*(record.id for record in held if isinstance(record, Link)))
         for entity_id in (*erasure.erased, *unlinked) if is_personal else ():
             if is_person(entity_id) or entity_id.startswith("object_"):
@@ -203,10 +203,10 @@ def apply(store: Store, erasure: Erasure, sense: WordSense | None = None) -> Non
 
 
 def _unlinked_namesakes(store: Store, erasure: Erasure) -> list[str]:
-    """Return the local people who, by their name, are the erased person, and warn of those who may
-    be.
+    """Return the local people whose name shows that they are the erased person.
 
-    Only this robot's names count, as other robots' may be newer.
+    Log a warning for those who only may be. Only names that this robot learnt count, as other
+    robots' may be newer.
     """
     if erasure.reason != "user" or erasure.until or not any(map(is_person, erasure.erased)):
         return []

@@ -23,7 +23,8 @@ from robomem.store.entity_index import MAX_NAME_WORDS, name_key
 from robomem.store.store import Store
 
 _SOURCES: tuple[NameSource, ...] = get_args(NameSource)
-#: A script without spaces has a word for each character, so this is more than most names need.
+#: The most words in a name form. It is high because, in a script without spaces, each character
+#: counts as a word.
 _MAX_FORM_WORDS = 24
 
 
@@ -120,7 +121,8 @@ def namesakes(store: Store, erasure: Erasure, names: Iterable[Name]) -> tuple[li
         if not (bearers := erased_names.bearers(name.name)) or not entity_index.get(name.entity_id):
             continue
         members = entity_index.members(name.entity_id)
-        is_settled = not erased.isdisjoint(members) or any(  # they are linked, or were split
+        # Skip people who were merged with the erased person, or split from them.
+        is_settled = not erased.isdisjoint(members) or any(
             any(fleet_link_id(bearer, member) in erased for member in members)
             or (entity_index.get(bearer) and not may_link(store, bearer, name.entity_id))
             for bearer in bearers

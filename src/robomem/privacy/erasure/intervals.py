@@ -10,7 +10,8 @@ from robomem.records.erasures import Erasure
 from robomem.records.ids import make_id
 from robomem.records.observations import Sighting, Utterance, Visit
 
-#: A person is in view for a few seconds before their face is recognised, and after it is lost.
+#: The margin around each sighting and utterance. A person is in view for a few seconds before their
+#: face is recognised, and after it is lost.
 _AROUND = timedelta(seconds=5)
 _INSTANT = timedelta(microseconds=1)
 

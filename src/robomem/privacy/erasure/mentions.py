@@ -23,7 +23,8 @@ from robomem.records.erasures import FORGOTTEN_PLACEHOLDER, is_person
 _POSSESSIVE = re.compile(r"\w['\u2019]s\b|s['\u2019] ")
 _INSIDE_A_NAME = re.compile(r"[\s_\-'\u2019・·]*|\.\s?")
 _NEGATION = re.compile(r"['\u2019]t\b", re.IGNORECASE)
-#: The dictionary lacks words such as "he", "so" and "the", and most of those are this short.
+#: A word of up to this many letters may be an ordinary word even if the dictionary lacks it, as it
+#: lacks "he", "so" and "the".
 _SHORT_WORD = 3
 #: A case ending or an attached preposition adds at most this many letters to a name's stem.
 _MAX_AFFIX_LETTERS = 3
@@ -73,7 +74,8 @@ class MentionFinder:
         for form in sorted(forms, key=lambda form: _SUREST_FIRST.index(form.role)):
             self._roles.setdefault(*form)
         self._own_words = {word for key in self._roles for word in key}
-        #: Other names that hold one of these words, and parts of other people's names.
+        #: Other entities' names, and parts of other people's names, that share a word with this
+        #: person's name.
         self._others: dict[Key, Name] = {}
         for name in others if self._roles else ():
             if is_person(name.entity_id):
@@ -119,7 +121,8 @@ class MentionFinder:
             ):
                 return key
         word = words[first]
-        bare = (word.key.removesuffix("s"),)  # "Lenas room"
+        # A possessive may lack its apostrophe, as in "Lenas room".
+        bare = (word.key.removesuffix("s"),)
         is_name = bare in self._roles and text[word.start].isupper()
         if is_name and not is_dictionary_word(word.key):
             return bare
@@ -181,7 +184,8 @@ class MentionFinder:
         return (
             (gap == "-" or (gap == " " and role == "last"))
             and self._is_another_name(text, before)
-            and not (first == 1 and is_dictionary_word(before.key))  # "Tell Silva"
+            # In "Tell Silva", the first word has a capital only because it starts the text.
+            and not (first == 1 and is_dictionary_word(before.key))
         )
 
     def _is_another_title(self, title: str, key: Key) -> bool:

@@ -92,8 +92,9 @@ class OlderLogFilter:
 
     @cached_property
     def _erased_names(self) -> list[tuple[datetime, ErasedNames]]:
-        """The erased names of each tombstone, which match an exact name even if no name forms are
-        listed.
+        """Each tombstone's time and erased names.
+
+        They recognise an exact name even if the tombstone lists no name forms.
         """
         store = self._store
         names = [i for i in store.tombstones.erased_name_and_person_ids() if i.startswith("name_")]

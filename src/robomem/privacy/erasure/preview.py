@@ -25,7 +25,7 @@ from robomem.store.store import Store
 def entity_summary(
     store: Store, entity_id: str, cascade: Cascade, updated: dict[str, Record]
 ) -> ForgetSummary:
-    """Describe the erasure of an entity. Call it first, while the names can still be looked up."""
+    """Describe the erasure of an entity. Call this before erasing, while names can be looked up."""
     entity_index, gone, names = store.entity_index, cascade.gone, cascade.names
     entity = entity_index.ref(entity_id)
     maybe_them = unlinked_faces_and_voices(store, cascade.deleted.values(), gone)

@@ -42,7 +42,7 @@ def write_updates(store: Store, cascade: Cascade, updated: dict[str, Record]) ->
             _reindex(store, record)
     for name in cascade.deleted.values():
         if isinstance(name, Name) and name.entity_id not in cascade.gone:
-            # Records are indexed under the names of the entities that they are about.
+            # Reindex the entity's records, since they are indexed under the erased name.
             about = store.entity_index.members(name.entity_id)
             for record in store.select(*SEARCHABLE_TYPES, about=about):
                 if not isinstance(record, Utterance | Note):
@@ -50,7 +50,7 @@ def write_updates(store: Store, cascade: Cascade, updated: dict[str, Record]) ->
     gone = cascade.gone
     for fact in cascade.deleted.values():
         if isinstance(fact, Fact) and gone.isdisjoint((fact.subject_id, *fact.object_ids)):
-            # Others may have said the same, so learn it again from their words.
+            # Others may have said the same, so learn the deleted fact again from their words.
             for source in fact.sources[1:]:
                 if source.observation_id not in gone:
                     store.jobs.add(job_kinds.FACTS, source.observation_id)

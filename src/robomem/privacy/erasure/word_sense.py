@@ -92,9 +92,10 @@ class WordSense:
 
 
 def _name_score(model: MaskedLanguageModel, before: str, word: str, after: str) -> float:
-    """Return a log ratio: near 0 where a name is expected, and far below where the word itself is.
+    """Return the log ratio of a typical name's probability in the gap to that of `word`.
 
-    Both cases of the word count, since transcripts and notes are careless about capitals.
+    It is near 0 where a name is expected, and strongly negative where the ordinary word is. The
+    word counts with and without a capital, since transcripts and notes are careless about those.
     """
     if not after.rstrip().endswith((".", "?", "!")):
         after += "."  # or else the model expects a full stop in the gap
