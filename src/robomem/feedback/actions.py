@@ -15,7 +15,8 @@ from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
 PREFIX = "lesson"
-#: A lesson needs this many failures with one cause, or this many of one action with any causes.
+#: A lesson needs `_MIN_SAME_CAUSE_FAILURES` failures with one cause, or `_MIN_FAILURES` failures of
+#: one action with any causes.
 _MIN_SAME_CAUSE_FAILURES, _MIN_FAILURES = 2, 3
 #: This many successes in a row end the belief that an action fails.
 _SUCCESSES_TO_RECOVER = 3
@@ -23,11 +24,13 @@ _MAX_ACTIONS = 1000
 #: Words by which a failure's reason may refer to the object that was handled.
 _GENERIC_NOUNS = lexicon.word_set("it this that object item load thing target cargo goods contents")
 _STATES = lexicon.word_set("locked blocked jammed stuck broken damaged closed shut")
-#: These adjectives describe the attempt or its cause, and not the object.
+#: These adjectives describe the attempt or its cause, so they are never taken as a property of the
+#: object.
 _NON_PROPERTIES = lexicon.word_set(
     "unknown unclear unspecified unexpected unsuccessful unable impossible invalid other late"
 )
-#: A hazardous object can be handled with care, so successes never end these lessons.
+#: Successes never end a lesson that names one of these hazards, since an object that was handled
+#: with care is still hazardous.
 _HAZARDS = lexicon.word_set(
     "fragile delicate brittle breakable frail flimsy sharp hazardous dangerous toxic poisonous "
     "flammable corrosive explosive"

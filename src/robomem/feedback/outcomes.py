@@ -76,7 +76,7 @@ def report(store: Store, indexer: Indexer, trace: Trace, reported: Report) -> Ou
         reported.reason,
         reported.is_dated and reported.time,
     )
-    # A planner that retries a call must not count twice.
+    # The id is derived from the report's content, so that a retried call is not counted twice.
     outcome_id = store.fresh_id(make_id("outcome", store.robot, *cause))
     if sought:
         indexer.prepare()
@@ -109,7 +109,7 @@ def report(store: Store, indexer: Indexer, trace: Trace, reported: Report) -> Ou
 
 
 def _is_about_a_spot(trace: Trace) -> bool:
-    """Return whether the answer gave a current or usual location, which a search now can test."""
+    """Return whether the answer is about a current or usual location, which a search can test."""
     asked = [step.arguments for step in trace.answer.steps if step.operator == "where"]
     entities = trace.answer.entities
     return (
@@ -129,9 +129,10 @@ def _age_s(trace: Trace, time: datetime) -> float | None:
 
 
 def _judged_evidence_ids(trace: Trace, sought: str | None) -> tuple[str, ...]:
-    """Return the evidence that an outcome judges: all for a location, else only the first.
+    """Return the ids of the evidence that an outcome confirms or refutes.
 
-    The later evidence is background, such as what identified a person.
+    For a location, that is all of the answer's evidence. Otherwise it is only the first item, since
+    the rest is background, such as what identified a person.
     """
     if trace.answer.status != "answered":
         return ()
@@ -154,8 +155,8 @@ def _observations(
             found.place or stated.place, found.on or stated.on, found.position or stated.position
         )
     elif stated or any(hit.type in ("sighting", "summary") for hit in answer.evidence[:1]):
-        # The stated spot was empty. An answer with no place, such as "in the drawer", is corrected
-        # through its fact instead.
+        # Record the stated spot as empty. An answer that rests on a fact and has no place, such as
+        # "in the drawer", skips this branch, and that fact's weight is lowered instead.
         empty[:0] = [] if answer.gone else [stated]
 
     def common(index: int, spot: Where) -> dict:
@@ -181,7 +182,8 @@ def _agree(one: Where, other: Where) -> bool:
 def _update_fact_weights(store: Store, outcome: Outcome) -> None:
     cited = outcome.evidence_ids
     found: list[Record] = store.get_many(cited)
-    # Facts are not looked up by summary: one supports many facts, and the answer used one at most.
+    # Cited summaries are left out of this look-up. A summary supports many facts, and the answer
+    # used at most one of them.
     spoken = [record.id for record in found if record.type in ("utterance", "note", "episode")]
     if spoken and not any(isinstance(record, Fact) for record in found):
         found += (

@@ -37,7 +37,10 @@ class Tracer:
         self._retrying: threading.Thread | None = None
 
     def keep(self, question: str, asker: str | None, time: datetime, answer: Answer) -> str | None:
-        """Store or queue a trace. Return the answer's id, or None if an erasure bars the trace."""
+        """Store or queue a trace, and return the answer's id.
+
+        Returns None, and stores nothing, if an erasure (such as `forget`) covers the trace.
+        """
         trace = _trace(self._store, question, asker, time, answer)
         if _is_barred(self._store, trace):
             return None
@@ -74,7 +77,7 @@ class Tracer:
                 try:
                     if self._queued and not self._write_queued():
                         continue
-                # If this thread died, no later trace would be written.
+                # Catch every error, since no later trace would be written if this thread died.
                 except Exception as failure:
                     log.warning("the latest answers cannot be reported on, since %s", failure)
                 self._retrying = None
@@ -94,7 +97,8 @@ class Tracer:
 
 
 def _is_barred(store: Store, trace: Trace) -> bool:
-    # A forgotten name belongs to no entity, so a later `forget` could not find it in a trace.
+    # Also bar a trace that contains a forgotten name. The name belongs to no entity, so a later
+    # `forget` could not find the trace.
     texts = trace.question, trace.asker or ""
     return store.is_barred(trace) or any(names_the_forgotten(store, text) for text in texts)
 
@@ -158,7 +162,8 @@ _COUNT_KEY = "traces.since_dropped"
 def count_and_prune_traces(store: Store) -> None:
     """Count a new trace, and prune old ones when due. Call it in the trace's transaction."""
     since = int(store.meta(_COUNT_KEY) or 0) + 1
-    # A deletion would keep an interrupted ingest from starting again cleanly.
+    # Postpone pruning while an interrupted ingest can still be undone. A deletion would make the
+    # undo impossible, and the ingest could not start again cleanly.
     if since >= PRUNE_BATCH and not store.journal.can_undo():
         old = store.last_changed(Trace, MAX_TRACES + since)[MAX_TRACES:]
         ids = {trace.id for trace in old if trace.origin == store.robot}

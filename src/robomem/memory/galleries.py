@@ -177,7 +177,8 @@ class Galleries:
     def _choose_eviction(self, stored: list[Sample], new: Sample) -> Sample | None:
         """Return the sample to discard, which may be the new one, or None if all can stay.
 
-        Of a near-duplicate pair, or of the most similar pair in a full gallery, the worse one goes.
+        If the new sample nearly duplicates a stored one, the worse of the two is discarded.
+        Otherwise a full gallery discards the worse of its two most similar samples.
         """
         if not stored:
             return None

@@ -16,8 +16,8 @@ from robomem.store.store import Store
 def _text_to_embed(record: Record, entity_index: EntityIndex, text: str | None) -> str | None:
     """Return the text to embed for a record, or None if it needs no embedding.
 
-    An embedding is larger than a summary record, so a summary is embedded only for text whose
-    original records were deleted.
+    For a summary, this is only the text whose original records were deleted. The rest is left out
+    to save space, since an embedding is larger than a summary record.
     """
     if isinstance(record, Summary):
         return entity_index.render(words_of(record, only_dropped=True), record.end)

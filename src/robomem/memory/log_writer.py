@@ -155,8 +155,8 @@ class LogWriter:
     def _entity(self, kind: Kind, name: str, label: str, line: LogLine, record_id: str) -> str:
         """Return the id of the entity with this name, creating the entity if needed.
 
-        Within logs, one name always means one entity. The name also matches an entity that the
-        robot perceived, if no other has it.
+        Within logs, one name always means one entity. A name that is new to the logs matches a
+        known entity, such as one that the robot perceived, if exactly one entity has that name.
         """
         store = self._store
         entity_index = store.entity_index

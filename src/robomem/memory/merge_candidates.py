@@ -75,7 +75,8 @@ class MergeCandidateFinder:
         for (modality, model), galleries in spaces.items():
             try:
                 thresholds = self._thresholds(model)
-            # The model is unknown here, as when another robot runs a different release.
+            # Skip an embedding model that is unknown here, such as one from a robot that runs a
+            # different release.
             except BadInput:
                 continue
             # Mass-produced objects look alike, so they must reach the stricter `same` threshold.
@@ -123,7 +124,10 @@ def keep_apart(store: Store, one_id: str, other_id: str) -> None:
 
 
 def _keep_priority(entity_index: EntityIndex, entity_id: str) -> tuple[object, ...]:
-    """Return a sort key for which entity to keep: named first, undecided voices last, by age."""
+    """Return a sort key that puts the entity to keep first.
+
+    Named entities come first, undecided voices come last, and the older entity wins a tie.
+    """
     entity, name = entity_index[entity_id], entity_index.name(entity_id)
     return name is None, entity.label == UNDECIDED_VOICE, entity.time, entity.id
 

@@ -42,7 +42,7 @@ def give_name(
 ) -> None:
     """Record a name for an entity.
 
-    A repeated name keeps its earliest time, unless a user gave it.
+    A name that is given again keeps its earliest time. If a user gives it, it takes the new time.
     """
     record_id = store.fresh_id(name_id(entity_id, name_key(name), source))
     known = store.get(record_id, Name)

@@ -74,7 +74,7 @@ class PerceptWriter:
                 self._visits.flush()
 
     def interrupt(self) -> None:
-        """End all open intervals when input is withheld for privacy, so that none spans it."""
+        """Close open sightings, episodes and visits, so that none spans a pause for privacy."""
         self.settle(None)
         self._frames.clear()
         self._visits.lose_track()

@@ -16,7 +16,8 @@ _MIN_DURATION = timedelta(seconds=4)
 _MAX_DURATION = timedelta(minutes=2)
 #: An episode ends after this long without any percept.
 _IDLE_TIMEOUT = timedelta(seconds=30)
-#: Transcripts arrive late, so an ended episode stays open this long in case one moves its end.
+#: An ended episode stays open this long, since a transcript that arrives late may change its end
+#: time.
 _GRACE = timedelta(seconds=25)
 _WRITE_INTERVAL = timedelta(seconds=5)
 _MAX_KEYFRAMES = 12
@@ -64,7 +65,11 @@ class EpisodeBuilder:
         self._extend_to(context.time, context.place_id, cut)
 
     def _extend_to(self, time: datetime, place_id: str | None, cut: bool = False) -> None:
-        """Extend the current episode to `time`, or start a new one if it is over or `cut`."""
+        """Extend the current episode to `time`.
+
+        A new episode starts if `cut` is set, if the current one is too long, or after a gap in
+        time.
+        """
         if (
             self._open
             and not self._open[0].time - _GRACE <= time <= self.current.end + _IDLE_TIMEOUT

@@ -24,7 +24,7 @@ def embed_images(store: Store, model: ImageTextEmbedder, evidence_ids: Sequence[
 
 
 def _is_redundant_crop(store: Store, evidence: Evidence, model: str) -> bool:
-    """Return whether this is a crop of an object that has a nearly as good one embedded already."""
+    """Return whether this is a crop whose object already has a nearly as good crop embedded."""
     if evidence.kind != "crop":
         return False
     samples = store.select(Sample, about=evidence.entity_ids)

@@ -18,8 +18,8 @@ FactRelation = Literal["repeats", "replaces"] | None
 PLACEMENTS = ("location", "belongs")
 _NLI_THRESHOLD = 0.8
 _MAX_WORDS = 16
-#: The least similarity at which two values are alternatives, as two colours are. The first applies
-#: when the sentences share a verb or a time of day, and the second when they do not.
+#: Two values count as alternatives, as "red" and "blue" do, from this similarity up. The first
+#: threshold applies if the sentences share a verb or a calendar word, and the second otherwise.
 _MIN_SIMILARITY_SAME_CONTEXT, _MIN_SIMILARITY = 0.2, 0.5
 _EXCLUSIVE = {"best", "favourite", "favorite", "prefer", "instead", "switch"}
 _ADDITIVE = ("also", "too", "another", "second", "well")
@@ -96,8 +96,8 @@ class FactComparer:
         backward, forward = judge(new.text, old.text), judge(old.text, new.text)
         differ = _topic(old) - _topic(new) and _topic(new) - _topic(old)
         renumbered = _numbers(old) and _numbers(new) and _numbers(old) != _numbers(new)
-        # A changed number replaces only an instruction or an attribute: two weekly classes, or two
-        # trips, may both be true.
+        # A changed number is enough to replace only an instruction or an attribute. Other facts,
+        # such as two weekly classes or two trips, may both be true.
         if renumbered and (new_kind in ("instruction", "attribute") or old.slot):
             return True
         if marks_change(new.words) or (old.slot and new.slot):
@@ -110,7 +110,7 @@ class FactComparer:
     def _compete(self, old: _Sentence, new: _Sentence, old_kind: str, new_kind: str) -> bool:
         """Return whether two sentences compete, so that at most one can be true.
 
-        The NLI model alone would call any two preferences contradictory.
+        Rules decide this, since the NLI model would call any two preferences contradictory.
         """
         ours, theirs = _topic(old), _topic(new)
         if old_kind == "instruction":
@@ -121,8 +121,8 @@ class FactComparer:
             single = "best" in old.slot or not self._meanings.is_person(head.lemma)
             return single and (old.slot <= new.slot or new.slot <= old.slot)
         if ours and theirs and (ours <= theirs or theirs <= ours):
-            # The topic is shared, so they compete if the attitude or time changed. "Green tea" only
-            # refines "tea".
+            # One topic contains the other. They compete if the topics are equal or the attitude
+            # changed. Otherwise one only refines the other, as "green tea" refines "tea".
             return ours == theirs or _attitude(old) != _attitude(new)
         titles = all([w.tag for w in s.words[1:3]] == ["AUX", "DET"] for s in (old, new))
         if (old_kind == new_kind == "role" and titles) or _same_but_for_place(old.words, new.words):

@@ -13,8 +13,8 @@ Spoken = Utterance | Note
 #: A longer silence ends a conversation.
 MAX_PAUSE = timedelta(minutes=5)
 MAX_EARLIER_TURNS = 4
-#: The limit on records read. A time window is not enough, as a log may give many lines one time
-#: stamp.
+#: The most records read in one search for turns. A time window alone would not limit them, as a log
+#: may give many lines the same time stamp.
 _MAX_SCANNED = 64
 
 

@@ -24,7 +24,7 @@ class Phase:
     routine: Routine | None = None
 
     def confirm(self, source: Source) -> None:
-        """Cite `source` in place of the last confirmation, so that the citations do not pile up."""
+        """Cite `source` as a confirmation. Only the latest is kept, to limit the sources."""
         self.latest = source
 
 

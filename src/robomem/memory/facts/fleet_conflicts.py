@@ -8,8 +8,8 @@ from robomem.records.facts import Fact
 from robomem.store.entity_index import EntityIndex
 from robomem.store.store import Store
 
-#: Each comparison may run a model, so only this many facts are compared, the latest of the same
-#: kind first.
+#: Only this many facts are compared, since each comparison may run a model. Facts of the same kind
+#: are chosen first, and then the newest.
 _MAX_CANDIDATES = 16
 _LOCATION_KINDS = {"location", "belongs"}
 

@@ -125,8 +125,8 @@ class FactLearner:
             isinstance(record, Utterance) and is_known_voice(record, self._store.entity_index)
         ):
             return None
-        # A caption is only a model's guess, so it counts as hearsay and may not override sighted
-        # locations.
+        # A caption is only a model's guess. Its claims count as hearsay, and those about locations
+        # are dropped so that they cannot override sightings.
         is_caption = isinstance(record, Episode)
         if is_caption and claim.kind in PLACEMENTS:
             return None
@@ -138,7 +138,8 @@ class FactLearner:
             text = f'{tag(teller_id)} instructed: "{text}"'
             object_ids = tuple(dict.fromkeys((teller_id, *object_ids)))
         context = [turn.id for turn in earlier[::-1][: claim.earlier_used]]
-        # An episode's description exists only once the episode has ended.
+        # A fact from a caption is dated to the episode's end, since the caption did not exist
+        # earlier.
         learnt = record.last_time if is_caption else record.time
         since = None
         if claim.day and claim.kind == "location":

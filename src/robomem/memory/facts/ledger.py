@@ -22,11 +22,11 @@ from robomem.records.summaries import Pin
 from robomem.records.times import EPOCH
 from robomem.store.store import Store
 
-#: The most sources in one fact record. A record is rewritten whole on each change, so further
-#: sources go into a new record that is marked `duplicate_of` this one.
+#: The most sources in one fact record, limited because each change rewrites the whole record.
+#: Further sources go into a new record that is marked `duplicate_of` the full one.
 MAX_SOURCES = 100
-#: How many of the latest facts are checked first, to avoid walking a long chain of superseded
-#: facts.
+#: When a search finds superseded facts, this many of the latest facts are checked for the current
+#: version. That avoids walking a long chain of successors.
 _MAX_RECENT_FACTS = 8
 
 
@@ -92,10 +92,11 @@ class Ledger:
                 return
 
     def release_split_sources(self, entity_id: str) -> list[str]:
-        """Remove the sources spoken by a person who was split off. Return their observation ids.
+        """Remove from an entity's facts the sources spoken by a person who was split off from it.
 
-        In store format 1, a merge moved one person's statements about themselves into the other's
-        facts. The observations are queued to be learnt from again.
+        Such sources come from store format 1, in which a merge moved one person's statements about
+        themselves into the other's facts. Returns the ids of their observations, which are queued
+        to be learnt from again.
         """
         store, entity_index = self._store, self._store.entity_index
         members = entity_index.members(entity_id)
@@ -138,7 +139,7 @@ class Ledger:
         )
 
     def _affected_by(self, statement: Fact) -> list[Fact]:
-        """Return the subject's facts that were current then and that the statement may change."""
+        """Return the facts that a statement may change, except those that ended by its time."""
         related, subject_id = self._related, statement.subject_id
         # A location always repeats or replaces the previous one, so only its neighbours in time
         # matter.
@@ -179,7 +180,10 @@ class Ledger:
         )
 
     def _with_chains(self, facts: Sequence[Fact], statement: Fact) -> list[Fact]:
-        """Add the facts' successors, and the predecessors of any newer than the statement."""
+        """Return the facts with their chains of successors, oldest first.
+
+        For each fact that is newer than the statement, the facts that it superseded are added too.
+        """
         group: dict[str, Fact] = {}
         predecessors: dict[str | None, list[Fact]] | None = None
         waiting = list(facts)

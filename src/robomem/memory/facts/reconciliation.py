@@ -1,7 +1,7 @@
 """Reconciles a fact with the facts of merged entities and other robots, reversibly.
 
-A fact keeps its id, subject, sources and checks through a merge. Only `duplicate_of` and its
-successor change, and `unreconciled` restores those, so a split loses nothing.
+A fact keeps its id, subject, sources and checks through a merge. Only its `duplicate_of`,
+`superseded_by` and `valid_until` change. `unreconciled` restores those, so a split loses nothing.
 """
 
 from datetime import datetime

@@ -27,9 +27,9 @@ class RelatedFacts:
         self._embedder = embedder
 
     def is_stated_about(self, fact: Fact, subject_id: str | None) -> bool:
-        """Return whether a fact about this subject was stated to this robot.
+        """Return whether the fact is about this subject and was stated to this robot.
 
-        Derived facts, such as habits and routines, are told apart by their differently built ids.
+        Derived facts, such as habits and routines, are excluded: their ids do not match `fact_id`.
         """
         is_ours = fact.origin == self._store.robot and fact.subject_id == subject_id
         return is_ours and bool(fact.sources) and fact.id == fact_id(fact)

@@ -14,8 +14,8 @@ def retract(store: Store, fact_id: str) -> Fact:
     with store.transaction():
         fact = _own_fact(store, fact_id)
         group = with_duplicates(store, fact)
-        # The retraction must be later than every source, and a recording may be dated ahead of the
-        # clock.
+        # Date the retraction no earlier than any source or check. The clock alone is not enough,
+        # since a recording may be dated in the future.
         times = [time for f in group for time in (f.time, f.last_told, *(c.time for c in f.checks))]
         retraction = Check(max(now(), *times), held=False, retracts=True)
         for each in (each for each in group if not each.is_retracted):

@@ -101,10 +101,10 @@ class Subjects:
         return entity.id
 
     def _member_named(self, entity_id: str, name: str) -> str:
-        """Return the merged group's member that has the name, so that facts follow it in a split.
+        """Return the member of a merged group that has this name, so that a split keeps its facts.
 
-        A person who is mentioned before first being seen gets the name from the time of the
-        mention.
+        If the observation is older than the entity and its names, the name is also recorded at the
+        observation's time.
         """
         entity_index, observation = self._store.entity_index, self._observation
         named_ids = (

@@ -18,7 +18,8 @@ _TYPICAL_RANGE_M = 2.0
 #: Odometry is assumed to drift by at most this fraction of the distance travelled, which bounds how
 #: far back a jump's error began.
 _MAX_DRIFT_RATIO = 0.1
-#: Drift cannot explain a larger jump, so the robot was carried or started with a wrong pose.
+#: A jump larger than this is not treated as drift: the robot was carried, or started with a wrong
+#: pose.
 _KIDNAPPED_M = 3.0
 #: Turning in place adds odometry error too, so each radian counts as this much travel.
 _TRAVEL_PER_RADIAN_M = 0.2
@@ -27,10 +28,11 @@ _MAX_SPEED_M_PER_S, _MAX_SPEED_RAD_PER_S = 3.0, 4.0
 
 #: The pose is distrusted for this long after a jump, since another jump often follows.
 _SETTLING = timedelta(seconds=3)
-#: A localiser that gave this many fixes within this distance, and then none over the same distance,
-#: is taken to be lost.
+#: The localiser counts as lost if it gave `_REGULAR_FIXES` fixes within `_REGULAR_TRAVEL_M` of
+#: travel, and then none over the same distance.
 _REGULAR_FIXES, _REGULAR_TRAVEL_M = 4, 3.0
-#: After this much travel without a fix, the localiser is assumed to have nothing to correct.
+#: After this much travel without a fix, the localiser no longer counts as lost. It is assumed to
+#: have nothing to correct.
 _MAX_TRAVEL_WITHOUT_FIX_M = 30.0
 _POOR_ERROR_M = 0.5
 

@@ -25,7 +25,10 @@ def angle_of(matrix: np.ndarray) -> float:
 
 
 class MapJump:
-    """The correction from one jump. It applies in full now, and fades to none `span_m` back."""
+    """The correction from one localisation jump, for each point of the robot's recent path.
+
+    It applies in full at the latest pose, and fades to zero over the preceding `span_m` of travel.
+    """
 
     def __init__(
         self,

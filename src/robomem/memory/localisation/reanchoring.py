@@ -19,8 +19,8 @@ from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
 
-#: An absence is deleted if, after correction, the robot had checked a point further than this from
-#: the object.
+#: An absence is deleted if its corrected position is further than this from the object's last
+#: sighting, since the robot then checked the wrong spot.
 _MAX_ABSENCE_OFFSET_M = 0.15
 
 
@@ -85,8 +85,9 @@ class Reanchorer:
             known.empty_at = []
             if old := before.get(known.last.id):
                 known.last = self._store.get(old.id, Sighting) or known.last
-                # How the error grew is only estimated. The true position lies between no correction
-                # and the full one.
+                # Record how wrong the corrected position may be. The drift along the path is only
+                # estimated, so the true position lies anywhere between no correction and the full
+                # one.
                 extremes = old.position, jump.whole.position(old.position)
                 known.position_error_m = max(
                     _distance_m(known.last.position, each) for each in extremes

@@ -11,11 +11,11 @@ from robomem.records.observations import Sighting
 from robomem.records.percepts import SeenObject
 
 _MIN_DEPTH_M, _MAX_DEPTH_M = 0.3, 4.0
-#: A quick cut-off on distance. Even at the corner of a wide-angle image, a point at the maximum
-#: depth is nearer than this.
+#: Objects beyond this distance are skipped without being projected into the image. Even at the
+#: corner of a wide-angle image, a point at `_MAX_DEPTH_M` is nearer than this.
 _MAX_RANGE_M = 3 * _MAX_DEPTH_M
-#: The measured depth must exceed the object's by this much, plus this fraction of the range for
-#: sensor and pose error.
+#: To see past an object, the measured depth must exceed the object's by a margin for sensor and
+#: pose error. The margin includes a fixed distance and a fraction of the object's depth.
 _DEPTH_MARGIN_M, _DEPTH_MARGIN_RATIO = 0.04, 0.02
 _POSE_ERROR_M = 0.02
 _LOCALISATION_ERROR_M = 0.15
@@ -26,7 +26,7 @@ _IMAGE_MARGIN = 0.05
 
 
 def is_still_there(context: ViewContext, known: KnownObject) -> bool:
-    """Return whether its class is detected at the object's position, with any score."""
+    """Return whether a detection of the object's class, with any score, is at its position."""
     return any(
         s.label == known.label and is_at_spot(known, s, context) for s in context.view.objects
     )
@@ -64,7 +64,7 @@ def _is_occupied_nearby(context: ViewContext, known: KnownObject) -> bool:
     """Return whether depth shows something at the object's height, within localisation error."""
     view, spot, size_m = context.view, known.last.position, known.last.size_m
     camera, intrinsics, depth_m = view.viewpoint.camera, view.intrinsics, context.depth_m
-    # The height test needs z to point up, which is known only for a robot's frames.
+    # The height test needs z to point up, which is known only for a robot's coordinate frames.
     if (
         view.viewpoint.robot is None
         or not (camera and intrinsics and spot and size_m)

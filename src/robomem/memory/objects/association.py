@@ -99,7 +99,7 @@ def fit(
             and score >= 0
             and distance <= radius_m + known.position_error_m + context.pose_error_m
         ):
-            # The offset may be a localisation error, and not a move.
+            # Count this as a match, since localisation error can explain the offset.
             return 1 + 0.3 * min(score, 1) / offset
         # A look-alike elsewhere is a different object, until the old position has been seen empty.
         return score if known.gone and same_label else -1.0

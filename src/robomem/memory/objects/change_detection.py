@@ -23,7 +23,8 @@ _MIN_EMPTY_FRAMES = 3
 #: views.
 _CLOSE_M, _MIN_EMPTY_CLOSE_FRAMES = 2.5, 2
 _EMPTY_FRAMES_WINDOW = timedelta(seconds=10)
-#: For this long, a new object is checked at each sighting against objects missing elsewhere.
+#: For this long after an object first appears, each sighting of it checks whether it is an object
+#: that went missing elsewhere.
 _NEW_OBJECT_WINDOW = timedelta(seconds=30)
 
 

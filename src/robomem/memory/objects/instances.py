@@ -26,7 +26,8 @@ from robomem.store.store import Store
 _UNDECIDED_TIMEOUT = timedelta(seconds=1)
 _TRACK_TIMEOUT = timedelta(seconds=5)
 _MIN_DISPLACED_FRAMES = 2
-#: A move needs a detection this confident, since a weaker one may be a tracker's identity switch.
+#: A detection must be this confident to show that an object moved. With a weaker one, the tracker
+#: may have switched to another object.
 _MIN_MOVE_CONFIDENCE = 0.5
 
 
@@ -109,8 +110,8 @@ class ObjectIdentifier:
         }
         known = {key for key, track in self._tracks.items() if track.known is not None}
         tracked = []
-        # Identified tracks go last, or they would claim a new neighbour's tentative track and
-        # discard it.
+        # Handle identified tracks last. Otherwise one could claim and discard the tentative track
+        # of a new object next to it.
         for seen in sorted(
             context.view.objects, key=lambda s: (context.view.camera, s.track) in known
         ):
@@ -298,7 +299,10 @@ def _has_drifted(context: ViewContext, seen: SeenObject, known: KnownObject) -> 
 
 
 def _min_view_quality(sighting: Sighting) -> float:
-    """Return a low estimate of a sighting's view quality, in case an earlier track began it."""
+    """Return a low estimate of the quality of the view that gave a sighting its position.
+
+    A track does not know that quality if an earlier track began the sighting.
+    """
     return (
         0.5 * sighting.confidence / max(1.0, sighting.camera_xyz[2] if sighting.camera_xyz else 1)
     )

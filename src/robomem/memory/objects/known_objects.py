@@ -35,9 +35,9 @@ class KnownObject:
 
 
 class KnownObjects:
-    """The objects that a camera has seen.
+    """Holds the objects that a camera has seen, against which new detections are matched.
 
-    Those known only from logs or speech cannot be matched.
+    Objects known only from logs or speech are left out, since they cannot be matched.
     """
 
     def __init__(self, store: Store):

@@ -40,7 +40,10 @@ class TentativeTrack:
 
 
 class TentativeTracks:
-    """Accumulates detections by map position, since a turning robot soon loses image tracks."""
+    """Accumulates evidence for possible new objects until they are confirmed.
+
+    Detections are grouped by map position, since a turning robot soon loses image tracks.
+    """
 
     def __init__(self) -> None:
         self._recent: list[TentativeTrack] = []

@@ -45,8 +45,8 @@ def enrol(
         if trusted and not new:
             known = entity_index.display(trusted[0])
             raise BadInput(f"that is {known}; use `robomem rename`, or --new for someone else")
-        # A name learnt only from speech may have been misheard, so such people are merged too
-        # unless `new` is set.
+        # Unless `new` is set, also merge matching people whose name was learnt only from speech,
+        # since that name may have been misheard.
         strangers = [one for one in others if entity_index.name(one) is None or not new]
         cause = [gallery_sample.embedding.data.hex() for gallery_sample in gallery_samples]
         person_id = next(iter(named_ids + strangers), None)

@@ -12,8 +12,8 @@ from robomem.records.entities import UNDECIDED_VOICE, Vote
 from robomem.records.ids import make_id
 from robomem.store.store import Store
 
-#: A voice is linked to a face when that face's total evidence leads every other face's, and zero,
-#: by this much.
+#: A voice is linked to a face when that face's total evidence is at least this much, and leads
+#: every other face's by this much.
 LINK_WEIGHT = 1.0
 _MAX_UTTERANCES = 20
 

@@ -14,11 +14,12 @@ from robomem.records.percepts import SeenFace
 from robomem.store.store import Store
 
 ENROL_QUALITY = 0.5
-#: A good face whose best match stays between the `different` and `same` thresholds this long
-#: becomes a new person.
+#: A good-quality face becomes a new person if its best match stays between the `different` and
+#: `same` thresholds for this long.
 _UNDECIDED_TIMEOUT = timedelta(seconds=1.5)
 _TRACK_TIMEOUT = timedelta(seconds=5)
-#: A face is added to a gallery only if it matches that person better than any other by this margin.
+#: A face is added to a person's gallery only if it matches that person better than anyone else by
+#: this margin.
 _MIN_MARGIN = 0.05
 _EMBEDDING_DECAY = 0.8
 

@@ -42,7 +42,7 @@ class Introductions:
         speaker = utterance.speaker_id
         self.learn_own_name(utterance)
         if self._pending and name_key(self._pending.name) in {name_key(c.name) for c in cues}:
-            # Two speakers used the same name, so it belongs to a third person.
+            # The pending name was said again, so it probably belongs to a third person. Drop it.
             self._pending = None
             return
         self._assign_pending(utterance)

@@ -32,10 +32,11 @@ Use = Literal["own", "presented", "addressed"]
 class _CuePattern:
     use: Use
     pattern: str
-    #: The pattern can only introduce a name, so its match may replace a known name.
+    #: True if the pattern can only be introducing a name, so that its match may replace a known
+    #: name.
     is_firm: bool = False
-    #: The pattern also matches other phrases ("Sign here"), so dictionary words are rejected as
-    #: names.
+    #: True if the pattern also matches other phrases ("Sign here"), so that dictionary words must
+    #: be rejected as names.
     is_loose: bool = False
 
 

@@ -85,7 +85,10 @@ class PresenceTracker:
         return sighting
 
     def _note_faceless(self, context: ViewContext) -> Note:
-        """Record a faceless body as a note and not a person, as it cannot be re-identified."""
+        """Record a body whose face is unseen as a note.
+
+        No person is created, since a body alone cannot be re-identified.
+        """
         note = self._faceless
         if note is None or note.place_id != context.place_id or _lapsed(note, context.time):
             note = Note(

@@ -17,12 +17,14 @@ from robomem.records.percepts import SpeechPercept
 from robomem.records.times import from_ns
 from robomem.store.store import Store
 
-#: The seconds of speech needed to enrol a voice, and to trust its embedding fully.
+#: The seconds of speech needed to enrol a voice (`ENROL_S`), and to trust its embedding fully
+#: (`RELIABLE_S`).
 ENROL_S = 1.2
 RELIABLE_S = 3.0
 #: Anyone who spoke this recently counts as still in the conversation.
 CONVERSATION_TIMEOUT = timedelta(seconds=60)
-#: A short fragment that starts within this time of an utterance has the same speaker.
+#: Speech too short for a voice embedding gets the speaker of an utterance that is within this time
+#: of it.
 CONTINUATION_GAP = timedelta(seconds=0.4)
 _MIN_MARGIN = 0.05
 
@@ -134,7 +136,7 @@ class SpeakerIdentifier:
         return None
 
     def _mark_brief_voices_undecided(self, newcomer: Embedding, recent: list[str]) -> None:
-        """Mark briefly heard voices as undecided if they may belong to this new speaker."""
+        """Label briefly heard voices `UNDECIDED_VOICE` if they may be this new speaker's."""
         self._brief = {known: brief for known, brief in self._brief.items() if known in recent}
         thresholds = self._galleries.thresholds(newcomer.model)
         for entity_id, (voice, voiced_s) in self._brief.items():
@@ -156,7 +158,10 @@ class SpeakerIdentifier:
         return best.entity_id if best.score >= min_similarity and clear and present else None
 
     def _has_other_face(self, match: Match, talking: str | None, speech: SpeechPercept) -> bool:
-        """Return whether a weak voice match is to a person whose face is not the one speaking."""
+        """Return whether to reject a match as weak and contradicted by lip movement.
+
+        Lips contradict it if the matched person has a known face and another face is `talking`.
+        """
         if talking is None or speech.voice is None:
             return False
         entity_index, same = (

@@ -74,7 +74,8 @@ class UtteranceWriter:
     def _with_introduction(self, lips: dict[str, float], names: list[str]) -> dict[str, float]:
         """Return the lip evidence, raised for a face that is probably introducing itself.
 
-        That is a face with moving lips that is either the only one or already has the spoken name.
+        Such a face has moving lips. Either no other face's lips move, or its person already has one
+        of the spoken `names`.
         """
         entity_index = self._store.entity_index
         namesakes = {person for name in names for person in entity_index.named(name, "person")}
@@ -91,7 +92,7 @@ class UtteranceWriter:
         self._store.jobs.add(job_kinds.FACTS, utterance.id)
 
     def _attribute_earlier(self, latest: Utterance) -> None:
-        """Attribute earlier utterances that were too short to identify to a voice now known."""
+        """Give recent utterances that have no speaker to the speaker of `latest`, if they match."""
         if latest.speaker_id is None:
             return
         unattributed, self._unattributed = self._unattributed, []

@@ -65,7 +65,7 @@ def mark_private(store: Store, place_id: str, private: bool) -> None:
 def _editable_copy(store: Store, place: Entity, cause: str) -> Entity:
     """Return a record of the place that this robot may change.
 
-    For another robot's place, that is a new entity merged into it.
+    For another robot's place, a new entity is created, merged into that place, and returned.
     """
     if not belongs_to_a_peer(store, place):
         return place

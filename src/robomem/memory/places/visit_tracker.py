@@ -17,8 +17,8 @@ from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
 FORMED_RADIUS_M = 2.5
-#: The robot must stay in another place this long before its visit ends, so that borders do not
-#: flicker.
+#: A visit ends only after the robot has been in another place this long, so that a robot on a
+#: border does not flicker between two places.
 _DEBOUNCE = timedelta(seconds=1)
 #: The robot's place is unknown after this long without a pose.
 _POSE_TIMEOUT = timedelta(seconds=60)
@@ -75,7 +75,7 @@ class VisitTracker:
             self._written_end = self._visit.end
 
     def lose_track(self) -> None:
-        """End the current visit, unless the place is known only from speech and has no pose."""
+        """End the current visit, unless its place is known only from speech, with no pose."""
         if self._visit is not None and self._visit.viewpoint.pose is not None:
             self.flush()
             self._visit = None

@@ -22,8 +22,8 @@ from robomem.records.speech_models import TimedWord
 _MAX_SIDE_S = 3.0
 #: A voice model's threshold holds for clips this long. Shorter clips of one voice are less similar.
 _USUAL_SIDE_S = 2.0
-#: Scales the amount added to the similarity of short clips. Like `_BoundaryType.penalty`, that
-#: amount is in multiples of the gap between the voice model's `same` and `different` thresholds.
+#: Scales the bonus that is added to the similarity of short clips. Like `_BoundaryType.penalty`,
+#: the bonus is in multiples of the gap between the voice model's `same` and `different` thresholds.
 _SHORT_CLIP_BIAS_S = 0.9
 _PAUSE_S = 0.15
 #: The transcriber's word time stamps are early by up to this much.

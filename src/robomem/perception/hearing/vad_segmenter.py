@@ -137,8 +137,8 @@ class VadSegmenter:
         elif abs(skew_ns) > _DRIFT_NS and not self._speaking:
             self._correct_drift(skew_ns)
 
-        # One NaN would stay in the detector's recurrent state, and it would never find speech
-        # again.
+        # Replace NaNs. A single one would stay in the detector's recurrent state, and the detector
+        # would never find speech again.
         clean = np.clip(np.nan_to_num(sound.samples), -1, 1).astype(np.float32, copy=False)
         samples = np.concatenate([self._leftover, clean])
         whole = len(samples) - len(samples) % FRAME_SAMPLES

@@ -12,7 +12,8 @@ from robomem.records.percepts import CONFIRM_SCORE, CONFIRM_SCORE_SUM, SeenObjec
 from robomem.records.sensor_data import Frame
 from robomem.records.times import NS_PER_S
 
-#: A track is embedded at its first detection if that scores this far above the minimum score.
+#: A track is embedded at its first detection only if that detection scores at least this far above
+#: the minimum score.
 _CONFIDENT_MARGIN = 0.25
 _FIRST_REFRESH_NS = 2 * NS_PER_S
 _MAX_REFRESH_NS = 30 * NS_PER_S

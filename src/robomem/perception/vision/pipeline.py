@@ -26,8 +26,8 @@ _MAX_GAP_NS = 5 * NS_PER_S
 _MAX_REUSE_NS = 10 * NS_PER_S
 #: Detections are propagated by optical flow for at most this long before the detector runs again.
 _MAX_PROPAGATION_NS = int(1.9 * NS_PER_S)
-#: The detector runs again if a patch of this fraction of the image changed (a 12 px square at
-#: 640x480), or if camera motion uncovered this fraction.
+#: The detector runs again if a changed patch covers `_MIN_NEW_PATCH` of the image (a 12 px square
+#: at 640x480), or if camera motion brought `_MIN_UNCOVERED` of the image into view.
 _MIN_NEW_PATCH, _MIN_UNCOVERED = 0.0005, 0.04
 #: The face detector runs this often even with no person detected, since the object detector may
 #: have no person class.

@@ -10,13 +10,14 @@ from robomem.perception.vision.frame_difference import FrameDifference
 from robomem.records.throttle import Throttle
 from robomem.records.times import NS_PER_S
 
-#: The longest time between samples at any throttling, since memory drops a track after 5 s.
+#: Throttling never stretches the time between samples beyond this, since `robomem.memory` drops a
+#: track after 5 s without a detection.
 _MAX_PERIOD_NS = 3 * NS_PER_S
 #: The smallest changed patch that counts as something appearing, as a fraction of the image: a 28
 #: px square at 640x480.
 _MIN_SUDDEN_PATCH = 0.0025
-#: Parallax changes patches in every frame, so a patch must be this many times the mean of this many
-#: recent frames.
+#: Parallax changes patches in every frame. So a patch counts as something appearing only if it is
+#: `_OUTLIER_FACTOR` times the mean patch size of the last `_RECENT_FRAMES` frames.
 _OUTLIER_FACTOR, _RECENT_FRAMES = 4.0, 10
 #: If one frame uncovers more of the image than this, its changes are put down to camera motion.
 _MAX_UNCOVERED = 0.03
@@ -70,7 +71,7 @@ class DetectionSchedule:
         if waited_ns < _EARLY_GAP_NS * throttle.slowdown:
             return False
         since_ns = stamp_ns - self._alerted_ns
-        # A moving camera always has unconfirmed detections, so they are urgent only when it is at
-        # rest or something has just appeared.
+        # A moving camera always has unconfirmed detections, so those are urgent only when the
+        # camera is at rest or something has just appeared.
         is_alert = self._at_rest or since_ns <= _ALERT_NS * throttle.slowdown
         return since_ns < waited_ns or (unconfirmed and is_alert)

@@ -9,7 +9,8 @@ from robomem.records.perception_models import Box
 from robomem.records.sensor_data import Frame
 
 _DISPLAYS = {"tv", "television", "monitor", "screen"}
-#: Real objects often lie on these devices, so only people are taken to be shown on their screens.
+#: On these devices, only people are filtered out as screen images, since real objects often lie on
+#: top of them.
 _DEVICES = {"laptop", "cell phone", "phone", "tablet"}
 _MIN_FRACTION_INSIDE = 0.9
 _IN_FRONT_M = 0.2
