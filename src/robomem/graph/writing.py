@@ -110,7 +110,8 @@ class BatchWriter:
         for (record_type, is_known), rows in groups_by_type.items():
             [[accepted, replaced]] = self.run(_put(record_type, is_known), rows=rows)
             elements.update(accepted)
-            if record_type is not Entity:  # An entity owns no relationships.
+            # Delete a replaced record's old relationships. An entity's are stated by other records.
+            if record_type is not Entity:
                 self._unlink(replaced)
         self.refused.update({change.record.id for change in changes} - elements.keys())
         changes = [change for change in changes if change.record.id in elements]

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from robomem.memory.episodes.builder import EpisodeBuilder
 from robomem.memory.episodes.keyframes import KeyframeSelector
+from robomem.memory.episodes.segmenter import EpisodeSegmenter
 from robomem.memory.galleries import Galleries
 from robomem.memory.indexing import Indexer
 from robomem.memory.localisation.jump_detector import JumpDetector
@@ -39,7 +39,7 @@ class PerceptWriter:
         self._frames: dict[str, bytes] = {}
         region_index = RegionIndex(store)
         self._visits = VisitTracker(store, region_index, stream)
-        self._episodes = EpisodeBuilder(store, stream)
+        self._episodes = EpisodeSegmenter(store, stream)
         self._sightings = open_sightings = OpenSightings(store, indexer)
         self._keyframes = keyframes = KeyframeSelector(store, self._episodes)
         self._presence = PresenceTracker(

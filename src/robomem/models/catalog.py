@@ -64,7 +64,7 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     files: dict[str, Origin]
     convert: Conversion | None = None
     options: dict[str, Any] = {}
-    #: The extra of robomem's package that the loader needs.
+    #: The pip extra that the loader needs, as in `pip install ".[captions]"`.
     extra: str | None = None
     #: Whether the model may go unused for weeks. If so, it is converted right after the set's other
     #: models, so that the conversion environment can be deleted.

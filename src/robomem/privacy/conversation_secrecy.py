@@ -84,7 +84,8 @@ class TurnSecrecy:
         if start == target:
             return True
         judge, cue, step = self._judge, turns[start], 1 if target > start else -1
-        # A cue such as "What's the code?" or "Keep this between us" points at another turn.
+        # "What's the code?" and "Keep this between us" hold no secret themselves, but make a
+        # nearby turn secret.
         is_pointing = (step > 0 and _is_question(cue)) or (
             judge.is_dependent(cue.text) and not _points_the_other_way(turns, start, step)
         )

@@ -143,7 +143,8 @@ class Summary(Record, frozen=True, kw_only=True):
     def stand_ins(self, *, all_intervals: bool = False) -> Iterator[Record]:
         """Yield a synthetic record for each interval whose original records were dropped.
 
-        With `all_intervals`, yield one for every interval. `cited_id` maps them to this summary.
+        With `all_intervals`, yield one for every interval. For each of these records, the function
+        `cited_id` returns this summary's id.
         """
         if not (all_intervals or self.folded):
             return

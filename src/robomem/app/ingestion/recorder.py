@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from robomem.app.write_path import WritePath
-from robomem.memory.episodes.builder import close_episode
+from robomem.memory.episodes.segmenter import close_episode
 from robomem.memory.percept_writer import PerceptWriter
 from robomem.privacy.privacy_filter import PrivacyFilter
 from robomem.records.episodes import Episode

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from robomem.memory.episodes.builder import with_observation
+from robomem.memory.episodes.segmenter import with_observation
 from robomem.records.episodes import Episode
 from robomem.records.ids import make_id
 from robomem.records.observations import Observation

@@ -6,7 +6,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from robomem.memory import job_kinds
-from robomem.memory.episodes.builder import EpisodeBuilder
+from robomem.memory.episodes.segmenter import EpisodeSegmenter
 from robomem.memory.view_context import ViewContext
 from robomem.records.boxes import iou
 from robomem.records.episodes import Evidence
@@ -32,7 +32,7 @@ class _LastKeyframe:
 
 
 class KeyframeSelector:
-    def __init__(self, store: Store, episodes: EpisodeBuilder):
+    def __init__(self, store: Store, episodes: EpisodeSegmenter):
         self._store = store
         self._episodes = episodes
         self._last: dict[str, _LastKeyframe] = {}

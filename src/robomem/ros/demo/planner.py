@@ -18,7 +18,7 @@ from robomem.ros import topics
 class Planner(Node):
     """The demo's stand-in for a robot's planner: it watches the nodes and asks the questions.
 
-    It spins only while it waits. During a wait it keeps calling `check`, which may raise.
+    It spins only while it waits. `wait_until` keeps calling `check`, which may raise to end it.
     """
 
     def __init__(self, check: Callable[[], None], namespace: str = "/") -> None:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from robomem.memory import job_kinds
-from robomem.memory.episodes.boundaries import BoundaryDetector
+from robomem.memory.episodes.scene_change import BoundaryDetector
 from robomem.memory.view_context import ViewContext
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.ids import make_id
@@ -39,7 +39,7 @@ def close_episode(store: Store, episode: Episode) -> None:
         store.jobs.add(job_kinds.CAPTION, episode.id)
 
 
-class EpisodeBuilder:
+class EpisodeSegmenter:
     def __init__(self, store: Store, stream: str):
         self._store = store
         self._stream = stream
