@@ -132,6 +132,23 @@ def test_names_of_things_are_listed_and_locations_are_scrubbed(open_memory):
     assert found_in(memory.store.folder, [b"ilse"]) == []
 
 
+def test_a_fact_that_took_a_month_for_the_person_is_not_shown_as_scrubbed(open_memory):
+    memory = open_memory()
+    ingest_lines(memory, said(0, "June", "Hi."), said(9, "Bo", "The lease ends in June."))
+    june, heard = (memory.store.select(Utterance)[i] for i in (0, 1))
+    fact = Fact(
+        id=make_id("fact", "lease"),
+        time=heard.time,
+        text=f"The lease ends in {tag(june.speaker_id)}.",
+        kind="plan",
+        object_ids=(june.speaker_id,),
+    )
+    memory.store.put(fact.with_sources((Source(heard.id, heard.time, heard.speaker_id),)))
+    summary = memory.forget("June")
+    assert summary.scrubbed == () and fact.id in summary.unlinked_ids
+    assert memory.store.get(fact.id).text == "The lease ends in June."
+
+
 def test_a_confirmed_plan_is_refused_once_it_would_take_more_from_others(open_memory):
     memory = open_memory()
     ingest_lines(memory, said(0, "Ilse", "Hi."))

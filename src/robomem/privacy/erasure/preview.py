@@ -70,14 +70,23 @@ def _effects(
         for record in deleted
         if isinstance(record, Fact) and record.subject_id not in cascade.gone
     )
+    scrubbed = [i for i in cascade.amended if not _only_loses_a_link(store, updated[i])]
     return {
         "erased": dict(sorted(Counter(record.type for record in deleted).items())),
         "erased_records": _oldest_first(_described(store, record) for record in deleted),
         "erased_entities": tuple(map(entity_index.ref, sorted(others))),
         "facts_about_others": _oldest_first(_described(store, fact) for fact in about_others),
-        "scrubbed": _oldest_first(_described(store, updated[i]) for i in cascade.amended),
-        "unlinked_ids": tuple(sorted(updated.keys() - cascade.amended.keys())),
+        "scrubbed": _oldest_first(_described(store, updated[i]) for i in scrubbed),
+        "unlinked_ids": tuple(sorted(updated.keys() - set(scrubbed))),
     }
+
+
+def _only_loses_a_link(store: Store, updated: Record) -> bool:
+    """Return whether a fact only loses a mistaken link, as from "in May" to a person called May."""
+    before = store.get(updated.id, Fact)
+    if before is None or not isinstance(updated, Fact) or before.sources != updated.sources:
+        return False
+    return _text_of(store, before) == _text_of(store, updated)
 
 
 def _described(
