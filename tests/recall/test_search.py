@@ -1,5 +1,6 @@
 import pytest
 
+from robomem.recall.query import read_query
 from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput
 from robomem.records.observations import Utterance
@@ -150,3 +151,11 @@ def test_look_reads_the_best_picture_and_may_abstain(world, pictures):
     answer = recall.look("What colour is the fire extinguisher?")
     assert (answer.answer, cited(answer)) == ("It is red.", [pictures[0]])
     assert recall.look("What colour is the fire extinguisher?", since=at(15)).status == "unknown"
+
+
+@pytest.mark.parametrize(
+    "when", ["in the last week of March 2026", "last Friday, as noted on 4 March 2026"]
+)
+def test_a_time_that_is_read_in_part_is_anchored_on_its_date(world, when):
+    query = read_query(f"What broke {when}?", world.recall(300 * DAY).snapshot)
+    assert (query.period.since.year, query.period.since.month) == (2026, 3)

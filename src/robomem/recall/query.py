@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from robomem.language.time_parser import Period, read_time
+from robomem.language.time_parser import Period, find_time, read_time
 from robomem.recall.snapshot import Snapshot
 from robomem.store.entity_index import name_key
 
@@ -66,7 +66,14 @@ def _period(text: str, snapshot: Snapshot) -> Period | None:
     "At 3", "in the morning" and "tomorrow" give no period, because they are more likely to be words
     in the wanted record than its time.
     """
-    period = read_time(text, snapshot.now.astimezone(snapshot.zone), with_clock=False).period
+    now = snapshot.now.astimezone(snapshot.zone)
+    period, unread = read_time(text, now, with_clock=False)
+    if unread:
+        # "The last week of August 2023" is read only in part. It lies near the date that it names,
+        # not in the week before today.
+        phrases = (unread, period.phrase) if period else (unread,)
+        dates = (find_time(phrase, now, past=True) for phrase in phrases)
+        period = next((d for d in dates if d and re.search(r"\d", d.phrase)), period)
     if period is None or (period.is_named and period.day) or period.since > snapshot.now:
         return None
     return period
