@@ -3,6 +3,7 @@
 import json
 from datetime import datetime
 
+from robomem.records.entities import Entity
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
 from robomem.records.observations import Visit
@@ -73,28 +74,32 @@ def read_rules(store: Store) -> PrivacyRules:
     ]
     ids = frozenset(member for each in marked + namesakes for member in entity_index.members(each))
     visits = store.select(Visit, newest_first=True, limit=_RECENT_VISITS) if ids else []
-    outlines = [(place, place.region) for place in places if place.region and ids]
-    own_maps = {
-        region.map_id
-        for place, region in outlines
-        if place.id in ids and place.origin == store.robot
-    }
-    drawn_maps = {
-        region.map_id
-        for place, region in (outlines if own_maps else ())
-        if place.id in ids or any(name.source == "user" for name in entity_index.names(place.id))
-    }
     return PrivacyRules(
         pauses_ns=tuple(pauses),
         place_ids=ids,
-        regions=tuple(region for place, region in outlines if place.id in ids),
+        regions=tuple(place.region for place in places if place.region and place.id in ids),
         names=names,
-        drawn_map_ids=frozenset(drawn_maps),
+        drawn_map_ids=_drawn_map_ids(store, places, ids),
         told_ns=tuple(
             (to_ns(visit.time), visit.place_id in ids and visit.viewpoint.pose is None)
             for visit in visits
             if visit.origin == store.robot
         ),
+    )
+
+
+def _drawn_map_ids(
+    store: Store, places: list[Entity], private_ids: frozenset[str]
+) -> frozenset[str]:
+    """Return the maps on which the user drew a place, if this robot has a private outline."""
+    if not any(p.region and p.id in private_ids and p.origin == store.robot for p in places):
+        return frozenset()
+    names_of = store.entity_index.names
+    return frozenset(
+        place.region.map_id
+        for place in places
+        if place.region
+        and (place.id in private_ids or any(name.source == "user" for name in names_of(place.id)))
     )
 
 
