@@ -26,6 +26,7 @@ def reason(
     policies: Sequence[Policy],
     *,
     asker: str | None = None,
+    choices: Sequence[str] = (),
     rounds: int = 5,
     deadline_s: float = 30.0,
     on_step: Callable[[Step], None] | None = None,
@@ -36,9 +37,8 @@ def reason(
 
     Raises `Cancelled` or `DeadlineExceeded`.
     """
-    inquiry = Inquiry(
-        checked_text(question, "question"), recall, asker, rounds, deadline_s, cancelled, clock
-    )
+    question = checked_text(question, "question")
+    inquiry = Inquiry(question, recall, asker, rounds, deadline_s, cancelled, clock, tuple(choices))
     recall.snapshot.check = inquiry.check
     recall.withhold_retracted()
     steps: list[Step] = []

@@ -50,6 +50,8 @@ class Inquiry:
     cancelled: Callable[[], bool] | None = None
     #: The monotonic clock for the deadline, in seconds.
     clock: Callable[[], float] = time.monotonic
+    #: The texts to pick the answer's `value` from. Empty for an open question.
+    choices: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self._started = self.clock()

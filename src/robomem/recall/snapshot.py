@@ -77,11 +77,13 @@ class Snapshot:
         zone: tzinfo,
         at: datetime | None = None,
         filters: Sequence[RecordFilter] = (),
+        since: datetime | None = None,
     ):
         self.store = store
         self.entity_index = store.entity_index
         self.zone = zone
         self.at = at
+        self.since = since
         self.filters = filters
         self.phrases = Phrases(self.entity_index, zone, lambda: self.at)
         self.hides_records_ahead = False

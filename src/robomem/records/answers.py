@@ -22,6 +22,7 @@ class Hit(msgspec.Struct, frozen=True, kw_only=True, gc=False):
         end: When it ended, for a record that spans an interval.
         speaker: Who spoke the utterance or stated the fact.
         place: The name of the place where it happened.
+        position: Where the thing was, or else where the robot was, in metres.
     """
 
     id: str
@@ -33,6 +34,7 @@ class Hit(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     end: datetime | None = None
     speaker: str | None = None
     place: str | None = None
+    position: Position | None = None
 
 
 class EntityRef(msgspec.Struct, frozen=True, gc=False):
@@ -116,6 +118,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
         id: The id that the question had in a batch, if any.
         status: "answered", "unknown" or "ambiguous". An unknown answer is not an error.
         answer: The answer as one sentence.
+        value: The bare answer, such as "green tea" or "3". With choices, the one that was picked.
+            None if there is no answer.
         confidence: From 0 to 1. It is a heuristic, and falls as the evidence ages.
         entities: The people, objects and places that the answer is about.
         evidence: The records that support the answer.
@@ -138,6 +142,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     id: str | int | None = None
     status: Literal["answered", "unknown", "ambiguous"]
     answer: str
+    value: str | None = None
     confidence: float = 0.0
     entities: tuple[EntityRef, ...] = ()
     position: Position | None = None
