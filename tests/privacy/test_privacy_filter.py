@@ -241,3 +241,24 @@ def test_no_frame_is_kept_whose_depth_reaches_into_a_private_place(open_memory):
     at_its_wall = view(100, depth_m=3, scene="wall", robot_xy=(0, 0))
     record(memory, through_door, at_its_wall)
     assert keyframe_times(memory) == [at(100)]
+
+
+def test_a_private_region_applies_to_notes_and_speech_in_logs_and_imports(
+    open_memory, robomem, tmp_path
+):
+    lines = [
+        line(0, "note", text="Secret note.", position=[3, 0]),
+        said(1, "Bo", "Secret words.", position=[3, 0]),
+        line(2, "note", text="Open.", position=[9, 0]),
+    ]
+    ingest_lines(open_memory("source"), *lines)
+    (tmp_path / "export.jsonl").write_text(robomem("export", memory="source").out)
+    logged, imported = open_memory("logged"), open_memory("imported")
+    for memory in (logged, imported):
+        memory.add_place("bathroom", centre=(3, 0), radius_m=1, private=True)
+    ingest_lines(logged, *lines)
+    robomem("import", tmp_path / "export.jsonl", memory="imported")
+    for memory in (logged, imported):
+        assert [
+            (h.text, h.position.x) for h in memory.search("Secret Open", types="note,utterance")
+        ] == [("Open.", 9)]

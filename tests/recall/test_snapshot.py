@@ -1,4 +1,4 @@
-"""Seeded properties of reads as of a time."""
+"""Seeded properties of reads as of a time, and since one."""
 
 import tempfile
 from contextlib import closing, contextmanager
@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 
 from robomem.consolidation.summariser import Summariser
 from robomem.records.errors import BadInput
+from robomem.records.facts import Fact
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.summaries import Summary
 from robomem.store.store import Store
+from tests.support.memories import at
 from tests.support.recalling import HOUR, World
 
 THINGS, PEOPLE, ROOMS = ("mug", "keys"), ("Ana", "Ben"), ("hall", "study", "porch")
@@ -117,3 +119,31 @@ def test_folding_any_records_changes_no_read_at_any_time(happenings, hour, rando
         for hit in (hit for answer in after for hit in getattr(answer, "evidence", ())):
             assert now.get([hit.id])
             assert (hit.end or hit.time) <= now.at
+
+
+@_QUICK
+@given(_HAPPENINGS, _HOURS, st.randoms(use_true_random=False))
+def test_a_read_since_a_time_has_all_that_came_later_and_nothing_earlier(happenings, hour, random):
+    since_s, end_s = hour * HOUR - 60, 121 * HOUR
+    since = at(since_s)
+    with lived(happenings) as world:
+        summariser = Summariser(world.store, timezone.utc)
+        for record in world.store.select(*OBSERVATION_TYPES):
+            if random.random() < 0.4:
+                summariser.summarise_day(summariser.day_of(record.time), {record.id: "keep_words"})
+        whole, cut = world.recall(end_s), world.recall(end_s, since=since_s)
+        for types in (OBSERVATION_TYPES, [Fact]):
+            found = [
+                sorted((r.time, r.type) for r in recall.snapshot.select(*types))
+                for recall in (whole, cut)
+            ]
+            assert found[1] == [each for each in found[0] if each[0] >= since]
+        results = reads(cut)
+        assert [e.name for e in results[-1]] == [e.name for e in whole.entities()]
+        hits = [hit for result in results for hit in getattr(result, "evidence", ())]
+        hits += cut.search("likes hall shelf", k=100)
+        records = cut.snapshot.visible(world.store.scan(*OBSERVATION_TYPES, Fact, Summary))
+        assert [each for each in (*hits, *records) if each.time < since] == []
+        for name in (*THINGS, *PEOPLE):
+            windowed = whole.count(name, "times", since=since)
+            assert cut.count(name, "times").value == windowed.value

@@ -33,11 +33,13 @@ class World:
         self.indexer = indexer_for(store)
         self._serial = count()
 
-    def recall(self, seconds=None, zone=timezone.utc, **models):
+    def recall(self, seconds=None, zone=timezone.utc, since=None, **models):
         models = {"text": BagOfWords, "image_text": no_model, "looker": no_model} | models
-        return Recall(
+        recall = Recall(
             self.store, RecallModels(**models), zone, None if seconds is None else at(seconds)
         )
+        recall.snapshot.since = None if since is None else at(since)
+        return recall
 
     def _log(self, type, seconds, until=None, **fields):
         line = LogLine(type=type, time=at(seconds), end=until and at(until), **fields)
@@ -53,8 +55,8 @@ class World:
     def say(self, seconds, speaker, text, place=None, **fields):
         return self._log("utterance", seconds, speaker=speaker, text=text, place=place, **fields)
 
-    def note(self, seconds, text, place=None):
-        return self._log("note", seconds, text=text, place=place)
+    def note(self, seconds, text, place=None, **fields):
+        return self._log("note", seconds, text=text, place=place, **fields)
 
     def id_of(self, name):
         (entity_id,) = self.store.entity_index.named(name)

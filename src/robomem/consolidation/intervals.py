@@ -61,9 +61,10 @@ def _spot(record: Summarisable, with_words: bool) -> Spot:
         case Absence():
             return Spot(sort="gone", place_id=place_id, on=record.on, position=record.position)
         case Utterance():
-            return Spot(sort="said", place_id=place_id, text=record.text if with_words else None)
+            text = record.text if with_words else None
+            return Spot(sort="said", place_id=place_id, position=record.position, text=text)
         case Note():
-            return Spot(sort="noted", place_id=place_id, text=record.text)
+            return Spot(sort="noted", place_id=place_id, position=record.position, text=record.text)
         case Episode():
             return Spot(sort="described", place_id=place_id, text=record.description)
     return Spot(sort="visited", place_id=place_id)

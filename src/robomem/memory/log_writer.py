@@ -108,6 +108,7 @@ class LogWriter:
             "time": line.time,
             "end": line.end or line.time,
             "source_id": line.id,
+            "position": line.position,
             "place_id": entity("place", self._known_spelling(line.place)) if line.place else None,
         }
         if line.type == "note":
@@ -134,8 +135,8 @@ class LogWriter:
             kind: Kind = "person" if is_person else "object"
             entity_id = entity(kind, line.name, label)
         if line.type == "absence":
-            return Absence(**common, entity_id=entity_id, position=line.position)
-        return Sighting(**common, entity_id=entity_id, on=line.on, position=line.position)
+            return Absence(**common, entity_id=entity_id)
+        return Sighting(**common, entity_id=entity_id, on=line.on)
 
     def _known_spelling(self, place: str) -> str:
         """Return the known name of a place, if `place` differs from it only by a leading "the"."""

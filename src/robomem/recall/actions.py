@@ -51,6 +51,7 @@ def describe_actions(snapshot: Snapshot, found: Sequence[Action]) -> Answer:
         answer=wording.sentence(
             snapshot.phrases.when(last.time), ",", snapshot.phrases.attempt(last)
         ),
+        value=snapshot.phrases.attempt(last).removeprefix("I "),
         confidence=0.95,
         entities=(snapshot.ref(last.entity_id),) if last.entity_id else (),
         evidence=tuple(map(snapshot.hit, found[:_MAX_EVIDENCE])),

@@ -16,7 +16,8 @@ _MAX_DESCRIBED = 2
 def find_anomalies(
     snapshot: Snapshot, since: datetime | None, until: datetime | None
 ) -> list[Event]:
-    return list(unusual_events(snapshot.store, snapshot.zone, since, snapshot.cutoff(until)))
+    since, until = snapshot.start(since), snapshot.cutoff(until)
+    return list(unusual_events(snapshot.store, snapshot.zone, since, until))
 
 
 def describe_anomalies(snapshot: Snapshot, events: Sequence[Event]) -> Answer:
@@ -29,6 +30,7 @@ def describe_anomalies(snapshot: Snapshot, events: Sequence[Event]) -> Answer:
     return Answer(
         status="answered",
         answer=wording.sentence(text + (f": {events[0].reason}" if len(events) == 1 else more)),
+        value=text,
         confidence=0.8,
         entities=tuple(dict.fromkeys(event.entity for event in latest if event.entity)),
         evidence=tuple(map(_hit, latest)),
@@ -44,4 +46,11 @@ def _day(snapshot: Snapshot, event: Event) -> str:
 
 def _hit(event: Event) -> Hit:
     kind = event.record_id.partition("_")[0]
-    return Hit(id=event.record_id, type=kind, time=event.time, text=event.text, place=event.place)
+    return Hit(
+        id=event.record_id,
+        type=kind,
+        time=event.time,
+        text=event.text,
+        place=event.place,
+        position=event.position,
+    )

@@ -32,7 +32,7 @@ class Candidates:
         self._snapshot = snapshot
         self._query = query
         self.vector = vector
-        self._scope = scope
+        self._scope = replace(scope, since=snapshot.start(scope.since))
         self._about = None if scope.about is None else set(scope.about)
         self.records: dict[str, Record] = {}
         #: The SQLite row key of each record id. Other robots' records have none.
@@ -68,6 +68,9 @@ class Candidates:
                 keys.update(
                     self._vector_query.best(subscope, limit // (2 if subscope is part else 3))
                 )
+        if reconfirmed := self._snapshot.reconfirmed_facts(self._scope):
+            keys.update(self._keyword_query.best(reconfirmed, depth // 2))
+            keys.update(self._vector_query.best(reconfirmed, depth // 2))
         return keys
 
     def _from_other_robots(self, query: Query, depth: int) -> list[str]:

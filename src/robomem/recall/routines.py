@@ -80,6 +80,7 @@ def describe_routines(snapshot: Snapshot, facts: Sequence[Fact]) -> Answer:
     return Answer(
         status="answered",
         answer=wording.sentence(wording.listed(clauses)),
+        value=wording.listed(clauses),
         confidence=round(0.8 * Decay(snapshot).freshness(described[0]), 3),
         entities=tuple(map(snapshot.ref, ids)),
         evidence=(*hits, *map(snapshot.hit, occasions)),

@@ -1,11 +1,13 @@
 """A read-only view of the memory as of one time.
 
-Every operator reads through a snapshot, so that no later record can leak into an answer.
+Every operator reads through a snapshot, so that no later record can leak into an answer, nor an
+earlier one if the question has a `since`.
 """
 
+import dataclasses
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime, time, tzinfo
+from datetime import date, datetime, tzinfo
 from functools import cached_property, partial, wraps
 from typing import Any, TypeVar, cast
 
@@ -14,7 +16,9 @@ from msgspec.structs import replace
 
 from robomem.language.summary_text import outline
 from robomem.recall.phrases import Phrases
+from robomem.recall.record_positions import record_position
 from robomem.recall.summarised_observations import SUMMARISED_TYPES, read_stand_ins
+from robomem.recall.time_bounds import EVENT_TYPES, counts_since, record_since, repeats_since
 from robomem.records import times
 from robomem.records.answers import EntityRef, Hit
 from robomem.records.base import Record
@@ -69,7 +73,11 @@ def _without_speech(record: R) -> R:
 
 
 class Snapshot:
-    """The memory as of `at`, for one question. Every record returned has passed `filters`."""
+    """The memory as of `at`, for one question. Every record returned has passed `filters`.
+
+    With `since`, what happened before then is hidden, and so is a fact that has been neither told
+    nor confirmed since. Entities and their names stay known. Set it before the first read.
+    """
 
     def __init__(
         self,
@@ -127,6 +135,28 @@ class Snapshot:
         """Return the earlier of `until` and the snapshot's time."""
         return min(filter(None, (self.at, until)), default=None)
 
+    def start(self, since: datetime | None) -> datetime | None:
+        """Return the later of `since` and the snapshot's own."""
+        return max(filter(None, (self.since, since)), default=None)
+
+    def reconfirmed_facts(self, scope: Scope) -> Scope | None:
+        """Return a scope for the facts that were learnt before `since`, and confirmed after it.
+
+        The indexes date a fact at its first telling, so a scope that starts at `since` misses them.
+        """
+        if self.since is None or Fact not in scope.types or not (ids := self._reconfirming_ids()):
+            return None
+        return dataclasses.replace(scope, types=[Fact], about=ids, since=None)
+
+    @cached_per_snapshot
+    def _reconfirming_ids(self) -> list[str]:
+        since, earlier = self.since, self.store.select(Fact, until=self.since)
+        return [
+            fact.sources[-1].cited_id
+            for fact in earlier
+            if since and fact.sources and counts_since(fact, since)
+        ]
+
     @contextmanager
     def skipping_empty_reads(self, *types: type[Record], about: Collection[str]) -> Iterator[None]:
         """Within the block, skip reads of `types` for entities in `about` that have none.
@@ -169,6 +199,14 @@ class Snapshot:
     ) -> list[R]:
         """Return up to `limit` records that pass `keep`, reading more pages as needed."""
         cutoff = self.cutoff(until)
+        if self.since and Fact in types:
+            found = self._facts_since(about, since, cutoff)
+            if others := [each for each in types if each is not Fact]:
+                found += self.select(*others, about=about, since=since, until=until)
+            found.sort(key=lambda record: record.time, reverse=newest_first)
+            return list(filter(keep, found))[:limit]
+        if all(issubclass(each, EVENT_TYPES) for each in types):
+            since = self.start(since)
         if since and cutoff and since > cutoff:
             return []
         if self._is_known_empty(types, about) and not self._may_have_stand_ins(types, about):
@@ -198,6 +236,13 @@ class Snapshot:
             kept = sorted((*kept, *stand_ins), key=lambda record: record.time, reverse=newest_first)
         return kept[:limit]
 
+    def _facts_since(
+        self, about: Collection[str] | None, since: datetime | None, until: datetime | None
+    ) -> list[Any]:
+        """Return the facts in a window, by the later dates that the snapshot's `since` gives."""
+        facts = self.visible(self.store.select(Fact, about=about, until=until))
+        return [fact for fact in facts if (since or fact.time) <= fact.time <= (until or fact.time)]
+
     def repeats(
         self, *types: type[R], about: Collection[str], among: int, keep: Callable[[R], bool]
     ) -> list[Repeats]:
@@ -205,14 +250,17 @@ class Snapshot:
 
         `keep` is called on one example from each group.
         """
-        stored = self.store.repeats(Scope(types, about, until=self.at), among)
+        stored = self.store.repeats(Scope(types, about, self.since, self.at), among)
         if self._is_restricted:
             stored = [each._replace(example=_without_speech(each.example)) for each in stored]
         found = [each for each in stored if keep(cast(R, each.example))]
         if self.at is not None:
             cut = (_repeats_as_of(each, times.to_us(self.at)) for each in found)
             found = [each for each in cut if len(each.rows)]
-        stand_ins = self._stand_ins(types, about, None, self.at, True, among, keep)
+        if self.since is not None:
+            cut = (repeats_since(each, self.since) for each in found)
+            found = [each for each in cut if len(each.rows)]
+        stand_ins = self._stand_ins(types, about, self.since, self.at, True, among, keep)
         return [*found, *map(Repeats.of_one, stand_ins)]
 
     def _stand_ins(
@@ -267,9 +315,22 @@ class Snapshot:
             kept = list(map(_without_speech, kept))
         if self.at is not None:
             kept = [then for record in kept if (then := self._record_as_of(record, self.at))]
+        if self.since is not None:
+            kept = [record for record in kept if counts_since(record, self.since)]
         for record_filter in self.filters:
             kept = record_filter(kept)
+        # Cut only after filtering, because a fact is as secret as its first source, however old.
+        if self.since is not None:
+            kept = [rest for record in kept if (rest := self._record_since(record, self.since))]
         return kept
+
+    def _record_since(self, record: R, since: datetime) -> R | None:
+        rest = record_since(record, since)
+        if isinstance(rest, Episode) and record.time < since:
+            return cast(R, self._episode_part(rest))
+        if isinstance(rest, Sighting) and record.time < since:
+            return cast(R, self._without_hidden_keyframe(rest))
+        return rest
 
     def _record_as_of(self, record: R, at: datetime) -> R | None:
         if record.time > at:
@@ -288,22 +349,22 @@ class Snapshot:
             # The utterance was unfinished at `at`. Its words have no timestamps, so hide it whole.
             return None
         if isinstance(record, Episode):
-            return cast(R, self._episode_so_far(record, at))
-        if (
-            isinstance(record, Sighting)
-            and record.keyframe_id
-            and not self.get([record.keyframe_id])
-        ):
-            return cast(R, replace(record, end=at, keyframe_id=None, box=None))
+            return cast(R, self._episode_part(replace(record, end=at, open=True)))
+        if isinstance(record, Sighting):
+            return cast(R, self._without_hidden_keyframe(replace(record, end=at)))
         return replace(record, end=at)
 
-    def _episode_so_far(self, episode: Episode, at: datetime) -> Episode:
+    def _without_hidden_keyframe(self, sighting: Sighting) -> Sighting:
+        if sighting.keyframe_id and not self.get([sighting.keyframe_id]):
+            return replace(sighting, keyframe_id=None, box=None)
+        return sighting
+
+    def _episode_part(self, episode: Episode) -> Episode:
+        """Return a cut episode with only its visible contents. Its description covers the whole."""
         observations = self.get(episode.observation_ids, words=False)
         seen = {self.canonical(i) for o in observations for i in o.mentions() if i}
         return replace(
             episode,
-            end=at,
-            open=True,
             description=None,
             observation_ids=tuple(observation.id for observation in observations),
             entity_ids=tuple(i for i in episode.entity_ids if self.canonical(i) in seen),
@@ -332,12 +393,6 @@ class Snapshot:
     def date_of(self, instant: datetime) -> date:
         return instant.astimezone(self.zone).date()
 
-    def day(self, day: date) -> tuple[datetime, datetime]:
-        """Return the day's first and last instants in the memory's time zone."""
-        return datetime.combine(day, time.min, self.zone), datetime.combine(
-            day, time.max, self.zone
-        )
-
     def hit(self, record: Record, score: float = 0.0) -> Hit:
         """Return the record as a search result or a piece of evidence."""
         if self._is_restricted and isinstance(record, Utterance) and not record.text:
@@ -355,4 +410,5 @@ class Snapshot:
             end=record.last_time if record.last_time > record.time else None,
             speaker=self.display(speaker_id) if speaker_id else None,
             place=self.place_name(getattr(record, "place_id", None)),
+            position=record_position(self.store, record),
         )

@@ -54,6 +54,7 @@ def where_place(snapshot: Snapshot, place_id: str) -> Answer:
     return Answer(
         status="answered",
         answer=wording.sentence(name, "is around", spot),
+        value=spot,
         confidence=0.9,
         entities=entities,
         position=position,
@@ -66,7 +67,8 @@ def where_place(snapshot: Snapshot, place_id: str) -> Answer:
 def _region_as_evidence(snapshot: Snapshot, place_id: str) -> Hit:
     """Return the evidence for a place that was drawn on the map but never visited."""
     text = wording.sentence("the region of", snapshot.phrases.mention(place_id))
-    return replace(snapshot.hit(snapshot.entity_index[place_id]), text=text)
+    place = snapshot.entity_index[place_id]
+    return replace(snapshot.hit(place), text=text, position=centre_of(place))
 
 
 def nearest(snapshot: Snapshot, entity_ids: Sequence[str], origin: Position) -> Answer:
@@ -88,4 +90,5 @@ def nearest(snapshot: Snapshot, entity_ids: Sequence[str], origin: Position) -> 
     text = wording.sentence(
         "the nearest is", snapshot.phrases.mention(entity_id), where, f", {distance_m:.1f} m away"
     )
-    return replace(found, answer=text, candidates=())
+    value = snapshot.phrases.mention(entity_id) if found.status == "answered" else None
+    return replace(found, answer=text, value=value, candidates=())

@@ -70,6 +70,7 @@ class TemporalQueries:
         return Answer(
             status="answered",
             answer=wording.sentence(what, where, snapshot.phrases.when(time)),
+            value=snapshot.phrases.when(time).removeprefix("on "),
             confidence=_CONFIDENCE,
             entities=self._refs([entity_id]),
             evidence=(snapshot.hit(found),),
@@ -100,6 +101,7 @@ class TemporalQueries:
         return Answer(
             status="answered",
             answer=wording.sentence(names, "was" if len(people) == 1 else "were", where),
+            value=names,
             confidence=_CONFIDENCE,
             entities=self._refs([*people, entity_id]),
             evidence=self._cite([met[person][-1] for person in people]),
@@ -149,6 +151,7 @@ class TemporalQueries:
         return Answer(
             status="answered",
             answer=wording.sentence(what, "for", wording.duration(total_s)),
+            value=wording.duration(total_s),
             confidence=_CONFIDENCE,
             entities=self._refs([entity_id]),
             evidence=evidence,
@@ -201,6 +204,7 @@ class TemporalQueries:
         return Answer(
             status="answered",
             answer=text,
+            value=str(count),
             confidence=_CONFIDENCE,
             entities=self._refs(list(seen)),
             evidence=self._cite(cited),

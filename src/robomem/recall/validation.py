@@ -7,6 +7,7 @@ from robomem.recall.operator_table import SEARCH_TYPES
 from robomem.records.errors import BadInput
 
 MAX_CHARACTERS = 2000
+MIN_CHOICES, MAX_CHOICES = 2, 16
 
 
 def checked_text(text: object, what: str) -> str:
@@ -18,6 +19,22 @@ def checked_text(text: object, what: str) -> str:
         raise BadInput(f"the {what} has {len(text)} characters; the limit is {MAX_CHARACTERS}")
     # Replace lone surrogates, which is how bytes that are not UTF-8 arrive from a command line.
     return text.strip().encode(errors="replace").decode()
+
+
+def checked_choices(choices: object) -> tuple[str, ...]:
+    """Return a question's choices, spelt as given. None or an empty list means an open question."""
+    if choices is None:
+        return ()
+    if isinstance(choices, str | bytes) or not isinstance(choices, Sequence):
+        raise BadInput(f"the choices must be a list of texts, not {type(choices).__name__}")
+    if choices and not MIN_CHOICES <= len(choices) <= MAX_CHOICES:
+        raise BadInput(f"give from {MIN_CHOICES} to {MAX_CHOICES} choices, not {len(choices)}")
+    seen = set()
+    for number, choice in enumerate(choices, 1):
+        if (text := checked_text(choice, f"choice number {number}")) in seen:
+            raise BadInput(f"the choice {text!r} is given twice")
+        seen.add(text)
+    return tuple(choice.encode(errors="replace").decode() for choice in choices)
 
 
 def checked_count(count: object, what: str, maximum: int) -> int:

@@ -45,7 +45,7 @@ class VisualQa:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> list[FrameMatch]:
-        at = self._snapshot.cutoff(until)
+        since, at = self._snapshot.start(since), self._snapshot.cutoff(until)
         matches = self._frames.find(text, at=at, since=since, k=k, entity_ids=entity_ids)
         return [match for match in matches if self._snapshot.visible([match.evidence])]
 
@@ -81,6 +81,7 @@ class VisualQa:
                 where and f"{where},",
                 wording.ago(age_s),
             ),
+            value=where or wording.ago(age_s),
             confidence=round(0.4 + 0.4 * match.probability, 3),
             evidence=(self.hit(match),),
             age_s=age_s,
@@ -113,6 +114,7 @@ class VisualQa:
         return Answer(
             status="answered",
             answer=wording.sentence(text),
+            value=text.rstrip("."),
             confidence=_LOOK_CONFIDENCE,
             evidence=evidence,
             time=evidence[0].time,

@@ -121,6 +121,8 @@ def _located_answer(
     return Answer(
         status="answered",
         answer=text,
+        # A log line may give no spot at all, and then the answer states only the time.
+        value=described(placement) or snapshot.phrases.when(placement.end),
         confidence=round(confidence, 3),
         entities=(snapshot.ref(entity_id),),
         position=placement.position,

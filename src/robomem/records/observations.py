@@ -27,6 +27,8 @@ class Utterance(Observation, frozen=True, kw_only=True):
     attribution: Literal["log", "voice", "lips", "context"] | None = None
     #: Known entities that the text names.
     named_ids: tuple[str, ...] = ()
+    #: Where it was said, if an observation log gave that.
+    position: Position | None = None
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.speaker_id, self.place_id, *self.named_ids)
@@ -38,6 +40,8 @@ class Utterance(Observation, frozen=True, kw_only=True):
 class Note(Observation, frozen=True, kw_only=True):
     text: str
     named_ids: tuple[str, ...] = ()
+    #: The point that the note is about, if an observation log gave one.
+    position: Position | None = None
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.place_id, *self.named_ids)

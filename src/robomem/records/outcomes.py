@@ -1,7 +1,7 @@
 """Records of the robot's answers and actions, and of how they turned out."""
 
 from robomem.records.answers import Answer
-from robomem.records.base import Record
+from robomem.records.base import Record, Time
 
 
 class Trace(Record, frozen=True, kw_only=True):
@@ -9,6 +9,9 @@ class Trace(Record, frozen=True, kw_only=True):
 
     question: str
     asker: str | None = None
+    #: The question's choices, and the time before which it could use nothing.
+    choices: tuple[str, ...] = ()
+    since: Time | None = None
     answer: Answer
     #: Every entity that the question, the steps, the answer or its evidence names.
     entity_ids: tuple[str, ...] = ()

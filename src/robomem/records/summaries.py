@@ -140,6 +140,18 @@ class Summary(Record, frozen=True, kw_only=True):
             <= at
         )
 
+    def since(self, since: datetime) -> Summary:
+        """Return the summary from `since` on.
+
+        A text that began earlier is left out. Other intervals are cut at `since`.
+        """
+        texts = ("said", "noted", "described")
+        return self.with_intervals(
+            interval._replace(start=max(interval.start, since))
+            for interval in self.intervals()
+            if (interval.start if interval.spot.sort in texts else interval.end) >= since
+        )
+
     def stand_ins(self, *, all_intervals: bool = False) -> Iterator[Record]:
         """Yield a synthetic record for each interval whose original records were dropped.
 
@@ -179,7 +191,7 @@ class Summary(Record, frozen=True, kw_only=True):
             return Absence(**common, entity_id=entity_id, on=spot.on, position=spot.position)
         if spot.sort == "visited":
             return Visit(**common)
-        common |= {"text": spot.text or "", "named_ids": self.named_ids}
+        common |= {"text": spot.text or "", "named_ids": self.named_ids, "position": spot.position}
         if spot.sort == "noted":
             return Note(**common)
         return Utterance(**common, speaker_id=self.entity_id)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from robomem.records.entities import Region
 from robomem.records.episodes import Evidence
 from robomem.records.geometry import Pose, Position
-from robomem.records.observations import Absence, Observation, Sighting
+from robomem.records.observations import Absence, Note, Observation, Sighting, Utterance
 
 Placed = TypeVar("Placed", bound=Observation | Evidence)
 #: A coordinate frame, as its frame name and its map id.
@@ -50,6 +50,6 @@ class RigidTransform:
         seen_from = replace(
             seen_from, robot=self.pose(seen_from.robot), camera=self.pose(seen_from.camera)
         )
-        if isinstance(record, Sighting | Absence):
+        if isinstance(record, Sighting | Absence | Utterance | Note):
             return replace(record, viewpoint=seen_from, position=self.position(record.position))
         return replace(record, viewpoint=seen_from)
