@@ -66,6 +66,37 @@ def test_json_keeps_the_public_contract(run):
     )
 
 
+def test_choices_reach_the_policy_as_written_and_the_trace(run, tmp_path, monkeypatch):
+    given = []
+
+    class Watching(WhereIs):
+        def pursue(self, inquiry):
+            given.append(inquiry.choices)
+            return (yield from super().pursue(inquiry))
+
+    monkeypatch.setattr(Reading, "_onboard", Watching())
+    batch = tmp_path / "batch.jsonl"
+    own = {"choices": ["Study ", "hall"], "since": "2026-03-03T00:00Z"}
+    batch.write_text(
+        "\n".join(json.dumps({"question": "Where is the mug?"} | o) for o in (own, {}))
+    )
+    answers = run("ask", "--batch", batch, "--choice", "a", "--choice", "b", "--json")
+    assert given == [("Study ", "hall"), ("a", "b")]
+    traces = {trace["id"]: trace for trace in run("traces", "--json")}
+    first, second = (traces[answer["answer_id"]] for answer in answers)
+    assert (first["choices"], first["since"]) == (own["choices"], "2026-03-03T00:00:00+00:00")
+    assert (second["choices"], second["since"]) == (["a", "b"], None)
+    assert first["value"] == answers[0]["value"] is not None
+
+
+def test_since_takes_words_that_count_from_at(run):
+    def value(since):
+        asked = ("Where am I", "--asker", "Ana", "--at", "2026-03-03 20:00", "--since", since)
+        return run("ask", *asked, "--json")[0]["value"]
+
+    assert (value("yesterday"), value("today")) == ("in the kitchen", None)
+
+
 def test_a_batch_keeps_its_ids_times_and_askers(run, tmp_path):
     batch = tmp_path / "batch.jsonl"
     lines = (
@@ -112,6 +143,12 @@ def test_people_get_readable_output(run, arguments, words):
         (("ask",), "TEXT or --batch"),
         (("ask", "  "), "blank"),
         (("ask", "Why?", "--at", "teatime"), "not a time"),
+        (("ask", "Why?", "--choice", "a"), "from 2 to 16 choices, not 1"),
+        (("ask", "Why?", *(f"--choice={n}" for n in range(17))), "not 17"),
+        (("ask", "Why?", "--choice", "a", "--choice", " "), "choice number 2 is blank"),
+        (("ask", "Why?", "--choice", "a", "--choice", "a "), "twice"),
+        (("ask", "Why?", "--since", "teatime"), "not a time"),
+        (("ask", "Why?", "--since", "2026-03-03", "--at", "2026-03-02"), "is after at"),
         (("search", "tea", "-k", "0"), "k must be"),
         (("search", "--batch", "missing.jsonl"), "missing.jsonl"),
         (("show", "Nobody"), "Nobody"),
@@ -123,7 +160,16 @@ def test_bad_input_gets_one_message(run, arguments, cause):
 
 
 @pytest.mark.parametrize(
-    "line", ["{", '{"id": 1}', '{"question": 5}', '{"question": "Why?", "at": "soon"}']
+    "line",
+    [
+        "{",
+        '{"id": 1}',
+        '{"question": 5}',
+        '{"question": "Why?", "at": "soon"}',
+        '{"question": "Why?", "choices": "ab"}',
+        '{"question": "Why?", "choices": [1, 2]}',
+        '{"question": "Why?", "since": "2026-03-03", "at": "2026-03-02"}',
+    ],
 )
 def test_a_bad_batch_line_is_named_before_anything_is_answered(run, tmp_path, line):
     batch = tmp_path / "batch.jsonl"

@@ -58,6 +58,7 @@ def test_every_operator_is_a_tool_and_only_remember_writes(memory):
     tools = talk(memory, lambda client: client.list_tools()).tools
     assert [tool.name for tool in tools] == ["ask", *OPERATORS, "remember"]
     assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == ["remember"]
+    assert tools[0].input_schema["properties"]["choices"]["maxItems"] == 16
     reading = [tool for tool in tools if tool.name in OPERATORS]
     results = call(
         memory, *((t.name, dict.fromkeys(t.input_schema["required"], "Ana")) for t in reading)
@@ -76,6 +77,7 @@ def test_operators_give_evidence_as_of_a_time_and_within_words_for_one(memory):
     )
     assert (now["position"]["x"], then["position"]["x"]) == (5, 1)
     assert [hit["time"] for hit in yesterday["evidence"]] == ["2026-03-02T08:01:00+00:00"]
+    assert (now["value"], now["evidence"][0]["position"]["x"]) == ("in the study", 5)
     assert profile["entities"][0]["place"] == "study"
     assert [(hit["source_id"], hit["speaker"]) for hit in found["evidence"]] == [("u1", "Ana")]
 
@@ -107,6 +109,8 @@ def test_bad_calls_are_errors_that_name_the_cause(memory):
         ("search", {"text": "tea", "k": MAX_ITEMS + 1}, f"at most {MAX_ITEMS}"),
         ("search", {"text": "tea", "k": "900"}, f"at most {MAX_ITEMS}"),
         ("ask", {"question": " "}, "blank"),
+        ("ask", {"question": "Who?", "choices": ["Ana", "Ana"]}, "twice"),
+        ("ask", {"question": "Who?", "at": "2026-03-02", "since": "2026-03-03"}, "is after at"),
         ("remember", {"text": 7}, "text"),
     ]
     errors = call(memory, *(case[:2] for case in cases))

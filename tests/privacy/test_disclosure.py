@@ -232,3 +232,9 @@ def test_without_the_classifier_an_asker_is_told_nothing(tmp_path, monkeypatch):
         with pytest.raises(ModelUnavailable, match="sensitivity"):
             readable(memory, "Kit")
         assert secrets_in(readable(memory, None)) == SECRETS
+
+
+def test_a_secret_stays_refused_with_choices(learnt):
+    choices = ["pelican88", "heron12"]
+    answer = learnt.ask("What is the wireless password?", asker="Kit", choices=choices)
+    assert (answer.status, answer.value, answer.evidence) == ("unknown", None, ())

@@ -147,11 +147,16 @@ def test_a_damaged_or_missing_picture_is_explained(client, flat, memory):
 
 
 def test_steps_come_before_the_answer_or_the_failure(client, flat, memory, monkeypatch):
-    def ask(text, *, at, asker, on_step, cancelled):
+    def ask(text, *, at, since, asker, choices, on_step, cancelled):
         on_step(Step("where", {"entity": text}, "Found."))
         if asker:
             raise ModelUnavailable("there are no weights")
-        return Answer(status="answered", answer="There.", evidence=memory.where(text).evidence)
+        return Answer(
+            status="answered",
+            answer="There.",
+            value=f"{choices} {since}",
+            evidence=memory.where(text).evidence,
+        )
 
     def lines(**body):
         return list(map(json.loads, client.post("/api/ask", json=body).text.splitlines()))
@@ -160,6 +165,8 @@ def test_steps_come_before_the_answer_or_the_failure(client, flat, memory, monke
     step, last = lines(text="red mug")
     assert step["step"]["operator"] == "where"
     assert last["result"]["evidence"][-1]["file_id"].startswith("keyframe_")
+    _, picked = lines(text="red mug", choices=["a", "b"], since="today")
+    assert picked["result"]["answer"]["value"] == "('a', 'b') today"
     assert lines(text="red mug", asker="Ana") == [step, {"error": "there are no weights"}]
 
 
@@ -188,6 +195,8 @@ def test_bad_input_is_named(client, flat):
         ("forget", {"id": kitchen, "confirmed": True}, "is a place"),
         ("ask", {"text": ""}, "blank"),
         ("ask", {"text": "Who?", "at": "soon"}, "soon"),
+        ("ask", {"text": "Who?", "choices": ["Ana"]}, "2 to 16"),
+        ("ask", {"text": "Who?", "at": "2026-03-02", "since": "2026-03-03"}, "is after at"),
     ]:
         assert words in post(client, name, 400, **body)["error"]
     post(client, "rename", 413, id=ana, name="x" * 10**5)

@@ -35,7 +35,7 @@ def test_the_command_names_what_keeps_it_from_starting(robomem, memory, monkeypa
 def test_a_question_is_cancelled_when_its_asker_leaves(memory, monkeypatch):
     gave_up = threading.Event()
 
-    def ask(text, *, at, asker, on_step, cancelled):
+    def ask(text, *, at, since, asker, choices, on_step, cancelled):
         on_step(Step("search", {}, "Nothing yet."))
         while not cancelled():
             time.sleep(0.01)

@@ -242,7 +242,9 @@ class Memory(ReadOperators):
         text: str,
         *,
         at: When = None,
+        since: When = None,
         asker: str | None = None,
+        choices: Sequence[str] | None = None,
         deadline_s: float | None = None,
         on_step: Callable[[Step], None] | None = None,
         cancelled: Callable[[], bool] | None = None,
@@ -251,6 +253,9 @@ class Memory(ReadOperators):
 
         Args:
             at: Answer from what was known at this time. By default, now.
+            since: Use nothing from before this time, or from before a period such as "today".
+                Names stay known, and a fact counts if it was told or confirmed since.
+            choices: From 2 to 16 different texts. The answer's `value` is then one of them.
             asker: The name or id of the person who asks. It says who "I" is and which secrets
                 they may be told. Without it, the caller is taken for the robot, and sees all.
             deadline_s: Seconds allowed, model loading included. By default, the `deadline_s`
@@ -259,11 +264,19 @@ class Memory(ReadOperators):
             cancelled: Polled while reasoning. Return true to stop.
 
         Raises:
+            BadInput: `since` is after `at`, or the choices are not as above.
             Cancelled: `cancelled` returned true.
             DeadlineExceeded: The time ran out before there was an answer.
         """
         return self.reading.ask(
-            text, at=at, asker=asker, deadline_s=deadline_s, on_step=on_step, cancelled=cancelled
+            text,
+            at=at,
+            since=since,
+            asker=asker,
+            choices=choices,
+            deadline_s=deadline_s,
+            on_step=on_step,
+            cancelled=cancelled,
         )
 
     def ask_where(self, name_or_id: str, *, at: When = None, asker: str | None = None) -> Answer:

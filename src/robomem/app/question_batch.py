@@ -5,8 +5,8 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
-from robomem.app.time_arguments import instant
-from robomem.recall.validation import checked_text
+from robomem.app.time_arguments import When, instant, question_start
+from robomem.recall.validation import checked_choices, checked_text
 from robomem.records.errors import BadInput
 from robomem.sources.json_lines import normalise_keys, read_json_lines, visible_text
 
@@ -19,6 +19,9 @@ class BatchQuestion:
     text: str
     at: datetime | None = None
     asker: str | None = None
+    choices: tuple[str, ...] = ()
+    #: As written, because words such as "yesterday" may count from the command's `--at`.
+    since: When = None
 
 
 def read_questions(path: Path, zone: tzinfo) -> list[BatchQuestion]:
@@ -43,9 +46,12 @@ def _question(fields: dict[str, Any], zone: tzinfo) -> BatchQuestion:
     question_id, asker = fields.get("id"), fields.get("asker")
     if isinstance(question_id, list | dict):
         raise BadInput('"id" must be text or a number')
+    question_start(fields.get("since"), fields.get("at"), zone)
     return BatchQuestion(
         id=question_id,
         text=checked_text(fields["question"], "question"),
         at=instant(fields.get("at"), zone),
         asker=None if asker is None or not str(asker).strip() else checked_text(asker, "asker"),
+        choices=checked_choices(fields.get("choices")),
+        since=fields.get("since"),
     )

@@ -1,6 +1,7 @@
 """Converts the time arguments of the API, such as `at`, `since` and `until`, to datetimes."""
 
 import re
+from collections.abc import Callable
 from datetime import date, datetime, tzinfo
 
 from robomem.recall.operator_table import When
@@ -25,26 +26,48 @@ def instant(when: When, zone: tzinfo) -> datetime | None:
 
 def window(since: When, until: When, snapshot: Snapshot) -> tuple[datetime | None, datetime | None]:
     """Return the start of `since` and the end of `until`. Each may be a period, like "today"."""
-    return _span(since, snapshot)[0], _span(until, snapshot)[1]
+    zone, now = snapshot.zone, lambda: snapshot.now
+    return _span(since, zone, now)[0], _span(until, zone, now)[1]
 
 
-def _span(when: When, snapshot: Snapshot) -> tuple[datetime | None, datetime | None]:
+def question_start(
+    since: When, at: When, zone: tzinfo, now: Callable[[], datetime] | None = None
+) -> datetime | None:
+    """Return the start of a question's `since`, which must not be after its `at`.
+
+    Words such as "yesterday" count from `at`, or else from `now`, or else from the clock's time.
+    """
+    end = instant(at, zone)
+    start = _span(since, zone, lambda: end or (now() if now else datetime.now(zone)))[0]
+    if start and end and start > end:
+        raise BadInput(f"since ({start.isoformat()}) is after at ({end.isoformat()})")
+    return start
+
+
+def _day(day: date, zone: tzinfo) -> tuple[datetime, datetime]:
+    first, last = datetime.min.time(), datetime.max.time()
+    return datetime.combine(day, first, zone), datetime.combine(day, last, zone)
+
+
+def _span(
+    when: When, zone: tzinfo, now: Callable[[], datetime]
+) -> tuple[datetime | None, datetime | None]:
     if isinstance(when, date) and not isinstance(when, datetime):
-        return snapshot.day(when)
+        return _day(when, zone)
     period = None
     if isinstance(when, str) and len(when) <= _MAX_CHARACTERS:
         from robomem.language.time_parser import parse_period
 
-        period = parse_period(when, snapshot.now.astimezone(snapshot.zone))
+        period = parse_period(when, now().astimezone(zone))
     if period and period.since < period.until:
         return period.since, period.until
     try:
-        time = instant(when, snapshot.zone)
+        time = instant(when, zone)
     except BadInput:
         if period is None:
             raise
         # The words name an instant, as in "two hours ago" or "yesterday at noon".
         time = period.since
     if time and _NUMERIC_DATE.fullmatch(str(when).strip()):
-        return snapshot.day(snapshot.date_of(time))
+        return _day(time.astimezone(zone).date(), zone)
     return time, time

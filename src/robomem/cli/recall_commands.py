@@ -33,6 +33,18 @@ def register(commands: Commands) -> None:
     add_at(parser)
     _add_text_or_batch(parser, "the question")
     parser.add_argument(
+        "--since",
+        metavar="TIME",
+        help='use nothing from before this time, or words such as "today"',
+    )
+    parser.add_argument(
+        "--choice",
+        action="append",
+        dest="choices",
+        metavar="TEXT",
+        help="an answer to pick from; give from 2 to 16",
+    )
+    parser.add_argument(
         "--asker",
         metavar="NAME",
         help='who asks, and so who "I" is and which secrets are told; without it, all are told',
@@ -97,7 +109,10 @@ def _help(argument: Argument) -> str:
 def _add_text_or_batch(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument("text", nargs="*", metavar="TEXT", help=meaning)
     parser.add_argument(
-        "--batch", type=Path, metavar="FILE", help="JSON Lines with id, question, [at], [asker]"
+        "--batch",
+        type=Path,
+        metavar="FILE",
+        help="JSON Lines with id, question, [at], [since], and for ask [asker], [choices]",
     )
 
 
@@ -129,15 +144,23 @@ def _ask(arguments: argparse.Namespace) -> None:
 def _answer(memory: "Memory | RemoteMemory", arguments: argparse.Namespace) -> None:
     from msgspec.structs import replace
 
+    from robomem.app.time_arguments import question_start
     from robomem.cli import recall_output
+    from robomem.recall.validation import checked_choices
     from robomem.records.answers import Answer
 
-    for question in _questions(memory, arguments):
+    questions, choices = _questions(memory, arguments), checked_choices(arguments.choices)
+    # A line's time may clash with an option's. Find that out before any answer is printed.
+    for each in questions:
+        question_start(each.since or arguments.since, each.at or arguments.at, memory.settings.zone)
+    for question in questions:
         try:
             answer = memory.ask(
                 question.text,
                 at=question.at or arguments.at,
+                since=question.since or arguments.since,
                 asker=question.asker or arguments.asker,
+                choices=question.choices or choices,
             )
         except DeadlineExceeded as error:
             answer = Answer(
@@ -183,6 +206,8 @@ def _search(memory: "Memory", arguments: argparse.Namespace, keywords: dict[str,
 
     for question in _questions(memory, arguments):
         asked: dict[str, Any] = {"text": question.text, "at": question.at or arguments.at}
+        if question.since:
+            asked["since"] = question.since
         hits = memory.search(**(keywords | asked))
         if arguments.json:
             print_json({"id": question.id, "hits": hits})

@@ -34,6 +34,7 @@ def print_answer(answer: Answer, zone: tzinfo, with_steps: bool = False) -> None
     _field(
         "status", f"answered, confidence {answer.confidence:.2f}" if is_answered else answer.status
     )
+    _field("value", answer.value)
     _field("notice", answer.notice)
     _field("local only", "the other robots could not be asked" if answer.local_only else None)
     _field("position", _position(answer.position))

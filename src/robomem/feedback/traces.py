@@ -36,12 +36,20 @@ class Tracer:
         self._queued: dict[str, Trace] = {}
         self._retrying: threading.Thread | None = None
 
-    def keep(self, question: str, asker: str | None, time: datetime, answer: Answer) -> str | None:
+    def keep(
+        self,
+        question: str,
+        asker: str | None,
+        time: datetime,
+        answer: Answer,
+        choices: tuple[str, ...] = (),
+        since: datetime | None = None,
+    ) -> str | None:
         """Store or queue a trace, and return the answer's id.
 
         Returns None, and stores nothing, if an erasure (such as `forget`) covers the trace.
         """
-        trace = _trace(self._store, question, asker, time, answer)
+        trace = _trace(self._store, question, asker, time, answer, choices, since)
         if _is_barred(self._store, trace):
             return None
         if trace.origin:  # Only a trace that is already stored has an origin.
@@ -99,20 +107,34 @@ class Tracer:
 def _is_barred(store: Store, trace: Trace) -> bool:
     # Also bar a trace that contains a forgotten name. The name belongs to no entity, so a later
     # `forget` could not find the trace.
-    texts = trace.question, trace.asker or ""
+    texts = trace.question, trace.asker or "", *trace.choices
     return store.is_barred(trace) or any(names_the_forgotten(store, text) for text in texts)
 
 
-def _trace(store: Store, question: str, asker: str | None, time: datetime, answer: Answer) -> Trace:
+def _minute(time: datetime) -> datetime:
+    return time.astimezone(timezone.utc).replace(second=0, microsecond=0)
+
+
+def _trace(
+    store: Store,
+    question: str,
+    asker: str | None,
+    time: datetime,
+    answer: Answer,
+    choices: tuple[str, ...],
+    since: datetime | None,
+) -> Trace:
     evidence_ids = tuple(dict.fromkeys(hit.id for hit in answer.evidence))
     # A planner that polls gets at most one new trace a minute, while the evidence is unchanged.
-    minute = time.astimezone(timezone.utc).replace(second=0, microsecond=0)
-    cause = store.robot, question, asker, minute, answer.status, evidence_ids
+    cause: list[object] = [store.robot, question, asker, _minute(time), answer.status, evidence_ids]
+    if choices or since:
+        cause += [choices, since and _minute(since)]
     trace_id = store.fresh_id(make_id("answer", *cause))
     if (stored := store.get(trace_id, Trace)) is not None:
         return stored
     entity_index = store.entity_index
-    texts = [question, asker or "", answer.answer, *(step.summary for step in answer.steps)]
+    texts = [question, asker or "", *choices, answer.answer, answer.value or ""]
+    texts += (step.summary for step in answer.steps)
     ids = [
         *(entity.id for entity in answer.entities),
         *(candidate.entity_id for candidate in answer.candidates),
@@ -124,6 +146,8 @@ def _trace(store: Store, question: str, asker: str | None, time: datetime, answe
         time=time,
         question=question,
         asker=asker,
+        choices=choices,
+        since=since,
         answer=replace(answer, answer_id=trace_id),
         entity_ids=tuple(i for i in dict.fromkeys(ids) if entity_index.get(i)),
         evidence_ids=evidence_ids,
@@ -145,6 +169,8 @@ def trace_lines(
             "robot": trace.origin,
             "question": trace.question,
             "asker": trace.asker,
+            "choices": list(trace.choices),
+            "since": trace.since,
             "held": outcomes[-1].held if outcomes else None,
             "outcomes": [
                 {"id": o.id, "time": o.time, "held": o.held, "found": o.found, "reason": o.reason}

@@ -16,7 +16,7 @@ from robomem.mcp.results import Listing
 from robomem.reasoning import tools
 from robomem.recall.operator_spec import Operator
 from robomem.recall.operator_table import OPERATORS
-from robomem.recall.validation import MAX_CHARACTERS
+from robomem.recall.validation import MAX_CHARACTERS, MAX_CHOICES
 from robomem.records.answers import Answer, Hit, Step
 from robomem.records.errors import BadInput, Cancelled
 
@@ -28,9 +28,10 @@ _AT = {
 }
 #: Schema limits by argument name. They override those of the tools that robomem's own reasoning
 #: model gets.
-_LIMITS: dict[str, dict[str, int]] = {
+_LIMITS: dict[str, dict[str, Any]] = {
     "text": {"maxLength": MAX_CHARACTERS},
     "question": {"maxLength": MAX_CHARACTERS},
+    "choices": {"maxItems": MAX_CHOICES, "items": {"type": "string", "maxLength": MAX_CHARACTERS}},
     "k": {"maximum": results.MAX_ITEMS},
 }
 
@@ -39,12 +40,16 @@ _ASKER = (
     'The name or id of the person who asks. It says who "I" is, and which secrets they may be '
     "told. Without it, the call is taken for the robot's own software and sees every secret"
 )
+_SINCE = 'Use nothing from before this ISO 8601 time, or words such as "today"'
+_CHOICES = "From 2 to 16 different answers to pick from. The result's `value` is then one of them"
 
 
 class _AskArguments(tools.Arguments, kw_only=True):
     question: Annotated[str, Meta(description="In plain English, about one thing")]
     asker: Annotated[str, Meta(description=_ASKER)] | None = None
     at: Annotated[str, Meta(description=_AT["description"])] | None = None
+    since: Annotated[str, Meta(description=_SINCE)] | None = None
+    choices: Annotated[list[str], Meta(description=_CHOICES)] | None = None
 
 
 class _RememberArguments(tools.Arguments, kw_only=True):
@@ -120,7 +125,9 @@ class MemoryTools:
         answer = self._memory.ask(
             asked.question,
             at=asked.at,
+            since=asked.since,
             asker=asked.asker,
+            choices=asked.choices,
             on_step=caller.on_step,
             cancelled=caller.cancelled,
         )

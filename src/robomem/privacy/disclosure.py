@@ -44,8 +44,10 @@ class Disclosure:
         local: StoreReader,
         judge: SensitivityJudge,
         zone: tzinfo,
+        choices: Sequence[str] = (),
     ):
-        self._question = question
+        #: The question alone, and then with each choice, since a choice may name the secret.
+        self._wordings = [question, *(f"{question} {choice}" for choice in choices)]
         self._store = store
         self._local = local
         self._judge = judge
@@ -65,26 +67,40 @@ class Disclosure:
 
     def reviewed(self, answer: Answer) -> Answer:
         """Return the answer, or a refusal if the question asks for something that was withheld."""
-        judge, question = self._judge, self._question
-        texts = list(self._withheld)[:_MAX_COMPARED]
-        nearest = max((judge.similarity(question, text) for text in texts), default=0.0)
-        is_sensitive = judge.is_sensitive(question)
-        is_relevant = nearest >= (_RELEVANT_IF_SENSITIVE if is_sensitive else _RELEVANT)
-        if answer.status == "unknown":
-            # A visitor is refused whether or not the secret exists, so a refusal reveals nothing.
-            is_refused = is_relevant or (is_sensitive and not self._is_household)
-        else:
-            # Refuse if a withheld text fits the question better than all the evidence, since the
-            # answer may then rest on a less relevant record.
-            is_refused = (
-                is_sensitive
-                and is_relevant
-                and all(judge.similarity(question, hit.text) < nearest for hit in answer.evidence)
-            )
-        if not is_refused:
+        # The question is also judged alone, so that no choice can talk a refusal away.
+        if not (
+            self._is_refused(answer, self._wordings[:1])
+            or (self._has_choices and self._is_refused(answer, self._wordings))
+        ):
             return answer
         notice = " ".join(filter(None, (REFUSAL_NOTICE, answer.notice)))
         return Answer(status="unknown", answer=REFUSAL, steps=answer.steps, notice=notice)
+
+    @property
+    def _has_choices(self) -> bool:
+        return len(self._wordings) > 1
+
+    def _is_refused(self, answer: Answer, wordings: Sequence[str]) -> bool:
+        def best_fit(texts: Sequence[str]) -> float:
+            fits = (self._judge.similarity(asked, text) for asked in wordings for text in texts)
+            return max(fits, default=0.0)
+
+        nearest = best_fit(list(self._withheld)[:_MAX_COMPARED])
+        is_sensitive = any(map(self._judge.is_sensitive, wordings))
+        is_relevant = nearest >= (_RELEVANT_IF_SENSITIVE if is_sensitive else _RELEVANT)
+        # A visitor is refused whether or not the secret exists, so a refusal reveals nothing.
+        if not (is_relevant or (is_sensitive and not self._is_household)):
+            return False
+        if answer.status == "unknown":
+            return True
+        support = best_fit([hit.text for hit in answer.evidence])
+        if self._has_choices:
+            # A choice is always picked, so one without fitting evidence is a guess. It is refused
+            # as "unknown" would be.
+            return support < max(nearest, _RELEVANT)
+        # Refuse if a withheld text fits the question better than all the evidence, since the answer
+        # may then rest on a less relevant record.
+        return is_sensitive and is_relevant and support < nearest
 
     @cached_property
     def _is_household(self) -> bool:
@@ -117,7 +133,7 @@ class Disclosure:
             # A visitor's sensitive question gets no files, since a picture may show a written
             # password or a letter from the bank.
             case Evidence():
-                return self._is_household or not self._judge.is_sensitive(self._question)
+                return self._is_household or not any(map(self._judge.is_sensitive, self._wordings))
             case Trace():
                 return False
         return True

@@ -11,8 +11,8 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from robomem.app.browsing import Browsing
-from robomem.app.time_arguments import instant
-from robomem.recall.validation import checked_text
+from robomem.app.time_arguments import question_start
+from robomem.recall.validation import checked_choices, checked_text
 from robomem.records.errors import RobomemError
 from robomem.viewer.messages import RequestParameters, body_of
 
@@ -24,7 +24,9 @@ UNEXPECTED = "something went wrong; the terminal that runs `robomem view` says m
 class _AskRequest(RequestParameters, frozen=True):
     text: str
     at: str | None = None
+    since: str | None = None
     asker: str | None = None
+    choices: tuple[str, ...] = ()
 
 
 def routes(browsing: Browsing) -> list[Route]:
@@ -32,7 +34,8 @@ def routes(browsing: Browsing) -> list[Route]:
         question = await body_of(request, _AskRequest)
         # Validate first: once streaming starts, the HTTP status cannot report an error.
         checked_text(question.text, "question")
-        instant(question.at, browsing.memory.settings.zone)
+        checked_choices(question.choices)
+        question_start(question.since, question.at, browsing.memory.settings.zone)
         return StreamingResponse(_lines(browsing, question), media_type="application/jsonl")
 
     return [Route("/api/ask", ask, methods=["POST"])]
@@ -51,7 +54,9 @@ async def _lines(browsing: Browsing, question: _AskRequest) -> AsyncIterator[byt
             found = browsing.memory.ask(
                 question.text,
                 at=question.at,
+                since=question.since,
                 asker=question.asker or None,
+                choices=question.choices,
                 on_step=lambda step: send(step=step),
                 cancelled=disconnected.is_set,
             )

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from robomem.app.models import Models
 from robomem.app.settings import Settings
-from robomem.app.time_arguments import When, instant, window
+from robomem.app.time_arguments import When, instant, question_start, window
 from robomem.feedback.traces import Tracer
 from robomem.privacy.disclosure import Disclosure
 from robomem.privacy.sensitivity import SensitivityJudge
@@ -26,7 +26,7 @@ from robomem.recall.operator_spec import Operator
 from robomem.recall.operator_table import OPERATORS
 from robomem.recall.operators import Recall, RecallModels
 from robomem.recall.snapshot import Snapshot
-from robomem.recall.validation import checked_text
+from robomem.recall.validation import checked_choices, checked_text
 from robomem.records.answers import Answer, EntitySummary, Step
 from robomem.records.chat import Deadline
 from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, StoreFailure
@@ -92,7 +92,9 @@ class Reading:
         text: str,
         *,
         at: When = None,
+        since: When = None,
         asker: str | None = None,
+        choices: Sequence[str] | None = None,
         deadline_s: float | None = None,
         on_step: Callable[[Step], None] | None = None,
         cancelled: Callable[[], bool] | None = None,
@@ -100,13 +102,15 @@ class Reading:
         from robomem.reasoning.endpoint_policy import EndpointPolicy
         from robomem.reasoning.loop import reason
 
-        text = checked_text(text, "question")
+        text, choices = checked_text(text, "question"), checked_choices(choices)
         if deadline_s is not None and not deadline_s > 0:
             raise BadInput(f"the deadline must be a positive number of seconds, not {deadline_s}")
         asker = None if asker is None else checked_text(asker_or_visitor(asker), "asker")
         allowed_s = deadline_s or self._settings.deadline_s
         recall = self._recall(at, max_wait_s=allowed_s / 2)
-        disclosure = self._restrict(recall, asker, text) if asker else None
+        snapshot = recall.snapshot
+        snapshot.since = question_start(since, at, snapshot.zone, lambda: snapshot.now)
+        disclosure = self._restrict(recall, asker, text, choices) if asker else None
         is_id = self._store.entity_index.get(asker or "") is not None
         endpoint = self._models.endpoint
         policies: list[Policy] = [EndpointPolicy(endpoint)] if endpoint else []
@@ -114,7 +118,8 @@ class Reading:
             text,
             recall,
             [*policies, self._onboard],
-            asker=recall.snapshot.display(asker) if asker and is_id else asker,
+            asker=snapshot.display(asker) if asker and is_id else asker,
+            choices=choices,
             rounds=self._settings.rounds,
             deadline_s=allowed_s,
             on_step=on_step,
@@ -122,7 +127,7 @@ class Reading:
             clock=time.monotonic if deadline_s else _WORK_CLOCK.seconds,
         )
         answer = disclosure.reviewed(answer) if disclosure else answer
-        return self._traced(text, asker, recall, self._with_caveats(recall, answer))
+        return self._traced(text, asker, recall, self._with_caveats(recall, answer), choices)
 
     def ask_where(self, name_or_id: str, asker: str, at: When = None) -> Answer:
         entity = checked_text(name_or_id, "name")
@@ -193,9 +198,13 @@ class Reading:
             self._restrict(recall, checked_text(asker, "asker"), question="")
         return recall
 
-    def _restrict(self, recall: Recall, asker: str, question: str) -> Disclosure:
+    def _restrict(
+        self, recall: Recall, asker: str, question: str, choices: Sequence[str] = ()
+    ) -> Disclosure:
         snapshot, judge = recall.snapshot, self.sensitivity
-        disclosure = Disclosure(asker, question, snapshot.store, self._store, judge, snapshot.zone)
+        disclosure = Disclosure(
+            asker, question, snapshot.store, self._store, judge, snapshot.zone, choices
+        )
         snapshot.restrict(disclosure)
         return disclosure
 
@@ -227,14 +236,22 @@ class Reading:
             return replace(answer, notice=answer.notice or _AHEAD_NOTICE)
         return answer
 
-    def _traced(self, question: str, asker: str | None, recall: Recall, answer: Answer) -> Answer:
+    def _traced(
+        self,
+        question: str,
+        asker: str | None,
+        recall: Recall,
+        answer: Answer,
+        choices: tuple[str, ...] = (),
+    ) -> Answer:
         """Store a trace, and return the answer with its `answer_id`. A full disk omits the id."""
         if not self._settings.keep_traces or privacy_rules.paused_since(self._store):
             return answer
         if self.is_in_private_place and self.is_in_private_place():
             return answer
+        now, since = recall.snapshot.now, recall.snapshot.since
         try:
-            answer_id = self._tracer.keep(question, asker, recall.snapshot.now, answer)
+            answer_id = self._tracer.keep(question, asker, now, answer, choices, since)
         except StoreFailure as failure:
             log.warning("the answer has no id, since %s", failure)
             return answer

@@ -13,19 +13,21 @@ import { redraw } from "../screen.js";
 
 const MAX_KEPT = 10;
 const STATUSES = { answered: "Answered", unknown: "Not known", ambiguous: "Ambiguous" };
-const options = { at: "", asker: "" };
+const options = { at: "", since: "", asker: "", choices: "" };
 let inquiries = [];
 let serial = 0;
 
 export async function ask(text) {
-  const inquiry = { id: serial++, text, ...options, steps: [], stopper: new AbortController() };
+  const choices = options.choices.split("|").map((choice) => choice.trim());
+  const question = { text, ...options, choices: choices.filter(Boolean) };
+  const inquiry = { id: serial++, ...question, steps: [], stopper: new AbortController() };
   const { signal } = inquiry.stopper;
   inquiries = [inquiry, ...inquiries].slice(0, MAX_KEPT);
   go("ask");
   redraw();
   scrollTo(0, 0);
   try {
-    for await (const { step, result, error } of postForLines("ask", { text, ...options }, signal)) {
+    for await (const { step, result, error } of postForLines("ask", question, signal)) {
       if (error) throw new ApiError(error);
       if (step) inquiry.steps.push(step);
       inquiry.result = result;
@@ -41,6 +43,7 @@ export function dropAnswers() {
   for (const { stopper } of inquiries) stopper.abort();
   inquiries = [];
   options.asker = "";
+  options.choices = "";
   redraw();
 }
 
@@ -61,6 +64,8 @@ export function askPage() {
       "Answers",
       "Each with the steps that led to it, and its evidence",
       option("Asked by", "asker", { placeholder: "anyone", size: 10, maxlength: 200 }),
+      option("Choices", "choices", { placeholder: "tea | coffee", size: 14 }),
+      option("Since", "since", { type: "datetime-local" }),
       option("As of", "at", { type: "datetime-local" }),
     ),
     inquiries.length
@@ -90,7 +95,7 @@ function invitation(overview) {
   );
 }
 
-function exchange({ id, text, at, asker, steps, result, error, stopper }) {
+function exchange({ id, text, at, since, asker, choices, steps, result, error, stopper }) {
   const isWorking = !result && !error;
   const waiting = h(
     "div.row.waiting",
@@ -108,7 +113,15 @@ function exchange({ id, text, at, asker, steps, result, error, stopper }) {
     h(
       "header",
       h("h2", { dir: "auto" }, text),
-      h("small", dotted(asker && `asked by ${asker}`, at && `as of ${at.replace("T", " ")}`)),
+      h(
+        "small",
+        dotted(
+          asker && `asked by ${asker}`,
+          choices.join(" | "),
+          since && `since ${since.replace("T", " ")}`,
+          at && `as of ${at.replace("T", " ")}`,
+        ),
+      ),
     ),
     isWorking && waiting,
     error && h("p.failure", { role: "alert" }, error),
@@ -138,6 +151,7 @@ function verdict({ answer, entities }) {
         icon(status === "answered" ? "check" : "unsure"),
         STATUSES[status],
       ),
+      answer.value && h("strong.value", { dir: "auto" }, answer.value),
       status === "answered" && meter(confidence, `${percent(confidence)} sure`),
       entities.map((each) => chip(each)),
     ),
