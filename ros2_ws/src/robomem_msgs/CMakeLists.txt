@@ -9,6 +9,7 @@ find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  action/Ask.action
   action/Reason.action
   msg/Answer.msg
   msg/Audio.msg
@@ -48,6 +49,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/Pin.srv
   srv/PreviewForget.srv
   srv/Query.srv
+  srv/Read.srv
   srv/RecordAction.srv
   srv/Remember.srv
   srv/ReportOutcome.srv

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from msgspec.structs import replace
 
 from robomem.app.settings import Settings
-from robomem.app.time_arguments import When, instant
-from robomem.recall.validation import checked_text
+from robomem.app.time_arguments import When, instant, question_start
+from robomem.recall.validation import checked_choices, checked_text
 from robomem.records.answers import Answer
 from robomem.records.errors import BadInput, DeadlineExceeded
 
@@ -33,22 +34,32 @@ class RemoteMemory:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def ask(self, text: str, *, at: When = None, asker: str | None = None) -> Answer:
+    def ask(
+        self,
+        text: str,
+        *,
+        at: When = None,
+        since: When = None,
+        asker: str | None = None,
+        choices: Sequence[str] | None = None,
+    ) -> Answer:
         from robomem_msgs.msg import Error
 
         from robomem.ros.client import Refused
-        from robomem.ros.conversions.answers import read_answer
+        from robomem.ros.conversions.answers import read_detailed_answer
 
         try:
-            result = self._client.ask(
+            result = self._client.answer(
                 checked_text(text, "question"),
-                asker and checked_text(asker, "asker"),
-                instant(at, self.settings.zone),
-                self.settings.deadline_s,
+                choices=checked_choices(choices),
+                asker=asker and checked_text(asker, "asker"),
+                since=question_start(since, at, self.settings.zone),
+                as_of=instant(at, self.settings.zone),
+                deadline_s=self.settings.deadline_s,
             )
         except Refused as error:
             kinds = {Error.BAD_REQUEST: BadInput, Error.DEADLINE_EXCEEDED: DeadlineExceeded}
             if error.code in kinds:
                 raise kinds[error.code](str(error)) from error
             raise
-        return read_answer(result)
+        return read_detailed_answer(result)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -19,9 +19,10 @@ from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from robomem_msgs import msg, srv
-from robomem_msgs.action import Reason
+from robomem_msgs.action import Ask, Reason
 from std_msgs.msg import String
 
+from robomem.recall.validation import checked_choices
 from robomem.records.errors import BadInput, RobomemError
 from robomem.records.secrecy import asker_or_visitor
 from robomem.ros import topics
@@ -86,6 +87,7 @@ class Client:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._action = ActionClient(self.node, Reason, topics.REASON)
+        self._ask_action = ActionClient(self.node, Ask, topics.ASK)
         self._services: dict[str, Any] = {}
         self._events: deque[msg.Event] = deque(maxlen=interfaces.EVENT_QOS.depth)
         self._zone = ""
@@ -97,6 +99,7 @@ class Client:
         """Destroy the client's node and shut down its ROS context."""
         self._executor.shutdown()
         self._action.destroy()
+        self._ask_action.destroy()
         self.node.destroy_node()
         self._context.shutdown()
 
@@ -138,6 +141,38 @@ class Client:
         )
         return self._run_goal(goal, deadline_s, on_step)
 
+    def answer(
+        self,
+        question: str,
+        *,
+        choices: Sequence[str] = (),
+        asker: str | None = None,
+        since: datetime | None = None,
+        as_of: datetime | None = None,
+        deadline_s: float = 0,
+        on_step: Callable[[msg.Step], None] | None = None,
+    ) -> Ask.Result:
+        """Answer as `ask` does, and also give the bare `value` and the evidence's `positions`.
+
+        Args:
+            choices: From 2 to 16 different texts. The result's `value` is then one of them.
+            since: Use nothing from before this time.
+            question, asker, as_of, deadline_s, on_step: As for `ask`.
+
+        Raises:
+            BadInput: The choices are not as above.
+            Refused: As for `ask`, or with `BAD_REQUEST` if `since` is after `as_of`.
+        """
+        goal = Ask.Goal(
+            question=question,
+            choices=list(checked_choices(choices)),
+            asker="" if asker is None else asker_or_visitor(asker),
+            since=calendar_message(since),
+            as_of=calendar_message(as_of),
+            deadline=duration_message(deadline_s),
+        )
+        return self._run_goal(goal, deadline_s, on_step)
+
     def find(self, entity: str, as_of: datetime | None = None) -> Reason.Result:
         """Return where an entity is, without using a language model.
 
@@ -165,6 +200,16 @@ class Client:
         if operator not in interfaces.QUERIES:
             raise BadInput(f"no operator {operator!r}; there are {', '.join(interfaces.QUERIES)}")
         return self._call(operator, entity=entity, **fields).answer
+
+    def read(self, operator: str, **fields: Any) -> srv.Read.Response:
+        """Call "search" or an operator of `query`, and also get the `value` and the `positions`.
+
+        `fields` are those of `Query` or `Search`, such as `entity`, `text` or `window`.
+
+        Raises:
+            Refused: With `BAD_REQUEST` if there is no such operator, or it does not take a field.
+        """
+        return self._call("read", operator_name=operator, **fields)
 
     def search(self, text: str, **fields: Any) -> list[msg.Evidence]:
         """Return the records that match `text` by keywords and meaning, best first.
@@ -323,19 +368,27 @@ class Client:
         self._zone = zone.data
 
     def _run_goal(
-        self, goal: Reason.Goal, deadline_s: float, on_step: Callable[[msg.Step], None] | None
-    ) -> Reason.Result:
-        self._connect(self._action.server_is_ready)
+        self,
+        goal: Reason.Goal | Ask.Goal,
+        deadline_s: float,
+        on_step: Callable[[msg.Step], None] | None,
+    ) -> Any:
+        is_ask = isinstance(goal, Ask.Goal)
+        action = self._ask_action if is_ask else self._action
+        self._connect(action.server_is_ready)
         on_feedback = on_step and (lambda message: on_step(message.feedback.step))
-        handle = self._reply(self._action.send_goal_async(goal, on_feedback), self._reply_s)
+        handle = self._reply(action.send_goal_async(goal, on_feedback), self._reply_s)
         try:
             result = self._reply(handle.get_result_async(), deadline_s + self._reply_s).result
         # Cancel the goal on any exception, even Ctrl-C, so that it does not keep running.
         except BaseException:
             self._spin_until(handle.cancel_goal_async().done, _CANCEL_TIMEOUT_S)
             raise
-        if result.error_code:
-            raise Refused(result.error_code, result.error_msg)
+        error = (
+            result.error if is_ask else msg.Error(code=result.error_code, message=result.error_msg)
+        )
+        if error.code:
+            raise Refused(error.code, error.message)
         return result
 
     def _call(self, name: str, /, **fields: Any) -> Any:

@@ -15,6 +15,7 @@ MEMORY_INFO = "robomem/memory_info"
 PRIVACY_RULES = "robomem/privacy_rules"
 STATUS = "robomem/status"
 REASON = "robomem/reason"
+ASK = "robomem/ask"
 
 PERCEPT_QOS = QoSProfile(depth=200)
 LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

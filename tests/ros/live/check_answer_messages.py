@@ -4,15 +4,22 @@ from datetime import datetime, timezone
 from typing import get_args
 
 import pytest
+from msgspec.structs import replace
 from rclpy.serialization import deserialize_message, serialize_message
-from robomem_msgs import msg
-from robomem_msgs.action import Reason
+from robomem_msgs import msg, srv
+from robomem_msgs.action import Ask, Reason
 
 from robomem.records.answers import Answer, Candidate, EntityRef, EntitySummary, Hit, Step
 from robomem.records.events import Event, EventKind
 from robomem.records.geometry import Pose, Position
 from robomem.records.profiles import Belief, Placement
-from robomem.ros.conversions.answers import answer_message, answer_result, read_answer
+from robomem.ros.conversions.answers import (
+    answer_message,
+    answer_result,
+    detailed_fields,
+    read_answer,
+    read_detailed_answer,
+)
 
 THEN = datetime(2026, 3, 2, 8, 5, 1, 250, tzinfo=timezone.utc)
 POSES = {
@@ -29,6 +36,7 @@ HIT = Hit(
     end=THEN.replace(second=3),
     speaker="Ana",
     place="kitchen",
+    position=POSES["position"],
 )
 CANDIDATE = Candidate(
     where="on the desk",
@@ -44,6 +52,7 @@ ANSWER = Answer(
     local_only=True,
     status="answered",
     answer="On the counter.",
+    value="on the counter",
     confidence=0.75,
     entities=(EntityRef("object_1", "object", "mug"),),
     evidence=(HIT,),
@@ -82,9 +91,23 @@ def test_the_sample_fills_every_field(record):
 
 @pytest.mark.parametrize("to_message", [answer_result, answer_message])
 @pytest.mark.parametrize("answer", [ANSWER, Answer(status="unknown", answer="No.", count=0)])
-def test_an_answer_is_carried_whole(to_message, answer):
+def test_the_first_interfaces_carry_all_else_of_an_answer(to_message, answer):
     message = to_message(answer)
-    assert read_answer(deserialize_message(serialize_message(message), type(message))) == answer
+    evidence = tuple(replace(hit, position=None) for hit in answer.evidence)
+    carried = replace(answer, value=None, evidence=evidence)
+    assert read_answer(deserialize_message(serialize_message(message), type(message))) == carried
+
+
+@pytest.mark.parametrize("kind", [Ask.Result, srv.Read.Response])
+@pytest.mark.parametrize("answer", [ANSWER, Answer(status="unknown", answer="No.", count=0)])
+def test_the_later_interfaces_also_carry_the_value_and_the_positions(kind, answer):
+    message = kind(**detailed_fields(answer))
+    assert read_detailed_answer(deserialize_message(serialize_message(message), kind)) == answer
+
+
+def test_read_takes_the_fields_of_query_and_search():
+    both = fields_of(srv.Query.Request) | fields_of(srv.Search.Request)
+    assert fields_of(srv.Read.Request) == both | {"operator_name": "string"}
 
 
 @pytest.mark.parametrize("record_type", [Event, EntitySummary, Placement, Belief])

@@ -30,7 +30,7 @@ from robomem.records.errors import ModelUnavailable
 from robomem.records.geometry import Pose, Viewpoint
 from robomem.records.observations import Sighting
 from robomem.ros.client import Client, NoReply, Refused
-from robomem.ros.conversions.answers import calendar_message, located_message, read_answer
+from robomem.ros.conversions.answers import calendar_message, located_message, read_detailed_answer
 from robomem.ros.nodes.reasoner import ReasonerNode
 from tests.support.memories import BagOfWords, NothingIsSecret, at
 from tests.support.recalling import DAY, World, point
@@ -130,7 +130,9 @@ class TestOneReasoner:
     )
     def test_an_operator_answers_as_in_python(self, client, memory, operator, entity, fields):
         window = Window(as_of=calendar_message(at(2 * DAY)))
-        answer = read_answer(client.query(operator, entity, window=window, **fields))
+        response = client.read(operator, entity=entity, window=window, **fields)
+        assert client.query(operator, entity, window=window, **fields) == response.answer
+        answer = read_detailed_answer(response)
         expected = getattr(memory, operator)(entity, at=at(2 * DAY), **fields)
         assert bool(answer.answer_id) == bool(expected.answer_id)
         assert answer == replace(expected, answer_id=answer.answer_id)
@@ -286,6 +288,9 @@ class TestOneReasoner:
             ["Where is the mug?", "--json"],
             ["Where am I", "--asker", "Ana", "--json"],
             ["Where is the unicorn?"],
+            ["Where is the mug?", "--since", "2026-03-02 17:10", "--json"],
+            ["Where is the mug?", "--since", "2026-03-03"],
+            ["Where is the mug?", "--choice", "kitchen", "--choice", "study", "--json"],
             ["Please stall", "--set", "deadline_s=0.05"],
             [" "],
         ],
@@ -299,6 +304,20 @@ class TestOneReasoner:
             return status, re.sub(r'"(answer_id|on)":("[^"]*"|null)', "", out), err
 
         assert run("--ros") == run("--memory", str(memory.store.folder))
+
+    def test_ask_and_read_give_values_and_positions(self, client):
+        result = client.answer("Where is the lamp?", as_of=at(2 * DAY))
+        assert (result.value, result.positions[0].pose.pose.position.x) == ("in the study", 9)
+        assert client.answer("Where is the lamp?", since=at(DAY + 1), as_of=at(2 * DAY)).value == ""
+        found = client.read("search", text="lamp", k=1, types=["sighting"])
+        assert [each.pose.pose.position.x for each in found.positions] == [9]
+        for bad in (
+            partial(client.answer, "Why?", since=at(DAY), as_of=at(0)),
+            partial(client.read, "profile", entity="Ana"),
+        ):
+            with pytest.raises(Refused) as refusal:
+                bad()
+            assert refusal.value.code == Error.BAD_REQUEST
 
     def test_the_client_gives_up_and_takes_its_goal_back(self, served, monkeypatch):
         with Client("/nobody", connect_s=0.1) as lonely, pytest.raises(NoReply, match="/nobody"):

@@ -1,13 +1,15 @@
 """Converts answers, evidence and reasoning steps to and from ROS messages."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
 import msgspec
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped
-from robomem_msgs import msg
-from robomem_msgs.action import Reason
+from msgspec.structs import replace
+from robomem_msgs import msg, srv
+from robomem_msgs.action import Ask, Reason
 
 from robomem.records.answers import Answer, Candidate, EntityRef, Hit, Step
 from robomem.records.geometry import Pose, Position
@@ -28,6 +30,19 @@ def answer_result(answer: Answer) -> Reason.Result:
 
 def answer_message(answer: Answer) -> msg.Answer:
     return msg.Answer(**_answer_fields(answer))
+
+
+def detailed_fields(answer: Answer) -> dict[str, Any]:
+    """Return the fields that an `Ask` result and a `Read` response share."""
+    return {
+        "answer": answer_message(answer),
+        "value": answer.value or "",
+        "positions": position_messages(answer.evidence),
+    }
+
+
+def position_messages(hits: Iterable[Hit]) -> list[msg.MapPose]:
+    return [located_message(hit.position) for hit in hits]
 
 
 def error_result(code: int, reason: str) -> Reason.Result:
@@ -100,6 +115,15 @@ def read_answer(message: Reason.Result | msg.Answer) -> Answer:
         age_s=nanoseconds(message.age) / NS_PER_S if message.age_valid else None,
         **_read_poses(message),
     )
+
+
+def read_detailed_answer(message: Ask.Result | srv.Read.Response) -> Answer:
+    answer = read_answer(message.answer)
+    evidence = tuple(
+        replace(hit, position=read_position(at.pose, at.map_id) if at.valid else None)
+        for hit, at in zip(answer.evidence, message.positions, strict=True)
+    )
+    return replace(answer, value=message.value or None, evidence=evidence)
 
 
 def _answer_fields(answer: Answer) -> dict[str, Any]:

@@ -1,9 +1,10 @@
-"""The reasoner node: serves the `Reason` action, the services and the events topic."""
+"""The reasoner node: serves the `Reason` and `Ask` actions, the services and the events topic."""
 
 from datetime import datetime
 from functools import partial
 
 from builtin_interfaces.msg import Time
+from robomem_msgs.action import Ask
 from robomem_msgs.msg import Event, MemoryInfo
 from std_msgs.msg import String
 
@@ -98,16 +99,21 @@ class ReasonerNode(BaseNode):
 
     def _answer(self, memory: Memory, job: ActiveGoal) -> Answer:
         goal = job.goal
-        question, entity = goal.question.strip(), goal.entity.strip()
-        asker = goal.asker.strip() or None
-        if bool(question) == bool(entity):
+        question, asker = goal.question.strip(), goal.asker.strip() or None
+        choices, since = [], None
+        if isinstance(goal, Ask.Goal):
+            choices = list(goal.choices)
+            since = self._to_calendar(goal.since) if nanoseconds(goal.since) else None
+        elif bool(question) == bool(entity := goal.entity.strip()):
             raise BadInput("give either a question or an entity")
-        if entity:
+        elif entity:
             return memory.ask_where(entity, at=self._to_calendar(goal.as_of), asker=asker)
         return memory.ask(
             question,
             at=self._to_calendar(goal.as_of),
+            since=since,
             asker=asker,
+            choices=choices,
             deadline_s=job.remaining_s,
             on_step=job.steps.append,
             cancelled=job.ended.is_set,

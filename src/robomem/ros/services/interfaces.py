@@ -14,6 +14,7 @@ TIME_ZONE = "robomem/time_zone"
 QUERIES = tuple(name for name, kind in service_types().items() if kind == "Query")
 SERVICES = {
     **{name: getattr(srv, kind) for name, kind in service_types().items()},
+    "read": srv.Read,
     "remember": srv.Remember,
     "enroll": srv.Enroll,
     "name": srv.Name,

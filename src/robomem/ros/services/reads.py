@@ -8,15 +8,24 @@ from typing import Any
 
 from builtin_interfaces.msg import Time
 from robomem_msgs.msg import MapPose, Window
-from robomem_msgs.srv import ListEntities, Query, Search
+from robomem_msgs.srv import ListEntities, Query, Read, Search
 
 from robomem.app.memory import Memory
 from robomem.recall.operator_table import OPERATORS
+from robomem.recall.validation import check_choice
+from robomem.records.answers import Answer
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
-from robomem.ros.conversions.answers import answer_message, evidence_message, read_position
+from robomem.ros.conversions.answers import (
+    answer_message,
+    detailed_fields,
+    evidence_message,
+    position_messages,
+    read_position,
+)
 from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.conversions.profiles import history_response, profile_response, summary_message
+from robomem.ros.services.interfaces import QUERIES
 from robomem.ros.services.read_dispatch import dispatch
 from robomem.ros.services.server import Handler
 
@@ -31,19 +40,31 @@ class ReadServices:
         self._to_calendar = to_calendar
 
     def handlers(self) -> dict[str, Handler]:
-        return {name: partial(self._serve, name) for name in OPERATORS}
+        return {"read": self._read, **{name: partial(self._serve, name) for name in OPERATORS}}
 
-    def _serve(self, name: str, request: Any) -> Any:
+    def _run(self, name: str, request: Any) -> tuple[Any, datetime | None]:
+        """Return the operator's result, and the time that it was read as of."""
         blank = type(request)()
         fields = {
             field: getattr(request, field)
             for field in blank.get_fields_and_field_types()
-            if getattr(request, field) != getattr(blank, field)
+            if field != "operator_name" and getattr(request, field) != getattr(blank, field)
         }
         times = self._times(fields.pop("window", Window(as_of=fields.pop("as_of", Time()))))
         if (pose := fields.pop("to_position", None)) is not None and pose.valid:
             fields["to_position"] = self._position(pose)
-        result = dispatch(self._memory, name, fields, **times)
+        return dispatch(self._memory, name, fields, **times), times["at"]
+
+    def _read(self, request: Read.Request) -> Read.Response:
+        check_choice(request.operator_name, "operator", (*QUERIES, "search"))
+        result, _ = self._run(request.operator_name, request)
+        if isinstance(result, Answer):
+            return Read.Response(**detailed_fields(result))
+        hits = [evidence_message(hit) for hit in result]
+        return Read.Response(hits=hits, positions=position_messages(result))
+
+    def _serve(self, name: str, request: Any) -> Any:
+        result, at = self._run(name, request)
         match OPERATORS[name].returns:
             case "list[Hit]":
                 return Search.Response(hits=[evidence_message(hit) for hit in result])
@@ -52,7 +73,7 @@ class ReadServices:
             case "Profile":
                 return profile_response(result)
             case "History":
-                return history_response(self._memory.show(result.entity.id, at=times["at"]), result)
+                return history_response(self._memory.show(result.entity.id, at=at), result)
         return Query.Response(answer=answer_message(result))
 
     def _position(self, given: MapPose) -> Position:

@@ -1,4 +1,4 @@
-"""The `Reason` action server: the limit on concurrent goals, feedback, deadlines and cancelling."""
+"""Serves the `Reason` and `Ask` actions: the limit on goals, feedback, deadlines and cancelling."""
 
 import threading
 import time
@@ -7,17 +7,24 @@ from collections.abc import Callable
 from concurrent import futures
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.task import Future
-from robomem_msgs.action import Reason
+from robomem_msgs.action import Ask, Reason
+from robomem_msgs.msg import Error
 
 from robomem.records.answers import Answer, Step
 from robomem.records.errors import DeadlineExceeded
 from robomem.records.times import NS_PER_S
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
-from robomem.ros.conversions.answers import answer_result, error_result, step_message
+from robomem.ros.conversions.answers import (
+    answer_result,
+    detailed_fields,
+    error_result,
+    step_message,
+)
 from robomem.ros.conversions.errors import error_code
 from robomem.ros.conversions.geometry import nanoseconds
 
@@ -28,7 +35,7 @@ _POLL_PERIOD_S = 0.02
 class ActiveGoal:
     """The state of a goal that its answering thread shares with the executor."""
 
-    goal: Reason.Goal
+    goal: Reason.Goal | Ask.Goal
     deadline_s: float
     #: The deadline, by `time.monotonic`.
     due_at: float
@@ -67,46 +74,47 @@ class ReasonServer:
         self._poll_timer.cancel()
 
     def open(self, answer: Callable[[ActiveGoal], Answer]) -> None:
-        """Advertise the action. Call this on the executor's thread."""
+        """Advertise both actions. Call this on the executor's thread."""
         self._answer = answer
-        ActionServer(
-            self._node,
-            Reason,
-            topics.REASON,
-            self._execute,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-            result_timeout=120,
-        )
+        for action, name in ((Reason, topics.REASON), (Ask, topics.ASK)):
+            ActionServer(
+                self._node,
+                action,
+                name,
+                self._execute,
+                cancel_callback=lambda _: CancelResponse.ACCEPT,
+                result_timeout=120,
+            )
 
     def close(self) -> None:
         """Wait for the goals to end once the node is stopping. Do not call this on the executor."""
         time.sleep(0.3)  # Give the executor time to send the results.
         self._threads.shutdown(cancel_futures=True)
 
-    async def _execute(self, handle: ServerGoalHandle) -> Reason.Result:
+    async def _execute(self, handle: ServerGoalHandle) -> Reason.Result | Ask.Result:
         # A rejection cannot carry a reason, so every goal is accepted, and then aborted with a
         # code.
         result = self._refusal(handle.request) or await self._begin(handle)
         if handle.is_cancel_requested:
-            result = error_result(Reason.Result.CANCELLED, "the goal was cancelled")
+            result = Error(code=Error.CANCELLED, message="the goal was cancelled")
             handle.canceled()
-        elif result.error_code:
+        elif isinstance(result, Error):
             handle.abort()
         else:
-            result.answer_id = result.answer_id or bytes(handle.goal_id.uuid).hex()
             handle.succeed()
-        self._node.count("goals_unanswered" if result.error_code else "goals_answered")
-        return result
+        is_failed = isinstance(result, Error)
+        self._node.count("goals_unanswered" if is_failed else "goals_answered")
+        return _failure(handle.request, result) if is_failed else result
 
-    def _refusal(self, goal: Reason.Goal) -> Reason.Result | None:
+    def _refusal(self, goal: Reason.Goal | Ask.Goal) -> Error | None:
         if self._node.stopping.is_set():
-            return error_result(Reason.Result.SHUTTING_DOWN, "the reasoner is shutting down")
+            return Error(code=Error.SHUTTING_DOWN, message="the reasoner is shutting down")
         if not self._node.active.is_set():
-            return error_result(Reason.Result.INACTIVE, "the reasoner is not active")
+            return Error(code=Error.INACTIVE, message="the reasoner is not active")
         if nanoseconds(goal.deadline) < 0:
-            return error_result(Reason.Result.BAD_REQUEST, "the deadline is negative")
+            return Error(code=Error.BAD_REQUEST, message="the deadline is negative")
         if len(self._served) >= self._max_goals:
-            return error_result(Reason.Result.BUSY, f"already serving {self._max_goals} goals")
+            return Error(code=Error.BUSY, message=f"already serving {self._max_goals} goals")
         return None
 
     def _begin(self, handle: ServerGoalHandle) -> Future:
@@ -124,7 +132,8 @@ class ReasonServer:
         for served in list(self._served):
             result = self._outcome(served)
             for step in served.job.steps[served.steps_sent :]:
-                feedback = Reason.Feedback(index=served.steps_sent, step=step_message(step))
+                action = Ask if isinstance(served.job.goal, Ask.Goal) else Reason
+                feedback = action.Feedback(index=served.steps_sent, step=step_message(step))
                 served.handle.publish_feedback(feedback)
                 served.steps_sent += 1
             if result is not None:
@@ -136,26 +145,36 @@ class ReasonServer:
         if not self._served:
             self._poll_timer.cancel()
 
-    def _outcome(self, served: _GoalExecution) -> Reason.Result | None:
+    def _outcome(self, served: _GoalExecution) -> Reason.Result | Ask.Result | Error | None:
         if served.handle.is_cancel_requested:
-            return error_result(Reason.Result.CANCELLED, "the goal was cancelled")
+            return Error(code=Error.CANCELLED, message="the goal was cancelled")
         if self._node.stopping.is_set():
-            return error_result(Reason.Result.SHUTTING_DOWN, "the reasoner is shutting down")
+            return Error(code=Error.SHUTTING_DOWN, message="the reasoner is shutting down")
         is_done = served.answer.done()
         # Replace the thread's `DeadlineExceeded` with our own message below. The thread's message
         # gives the time that was left when it started, not the goal's deadline.
         if is_done and not isinstance(served.answer.exception(), DeadlineExceeded):
-            return self._result_of(served.answer)
+            return self._result_of(served)
         if is_done or time.monotonic() >= served.job.due_at:
             reason = f"no answer within the deadline of {served.job.deadline_s:g} s"
-            return error_result(Reason.Result.DEADLINE_EXCEEDED, reason)
+            return Error(code=Error.DEADLINE_EXCEEDED, message=reason)
         return None
 
-    def _result_of(self, answer: futures.Future[Answer]) -> Reason.Result:
+    def _result_of(self, served: _GoalExecution) -> Reason.Result | Ask.Result | Error:
         try:
-            return answer_result(answer.result())
+            answer, goal_id = served.answer.result(), bytes(served.handle.goal_id.uuid).hex()
+            answer = replace(answer, answer_id=answer.answer_id or goal_id)
+            if isinstance(served.job.goal, Ask.Goal):
+                return Ask.Result(**detailed_fields(answer))
+            return answer_result(answer)
         except Exception as error:
             code = error_code(error)
-            if code == Reason.Result.INTERNAL_ERROR:
+            if code == Error.INTERNAL_ERROR:
                 self._node.get_logger().error(f"failed on a goal: {traceback.format_exc()}")
-            return error_result(code, str(error))
+            return Error(code=code, message=str(error))
+
+
+def _failure(goal: Reason.Goal | Ask.Goal, error: Error) -> Reason.Result | Ask.Result:
+    if isinstance(goal, Ask.Goal):
+        return Ask.Result(error=error, **detailed_fields(Answer(status="unknown", answer="")))
+    return error_result(error.code, error.message)
