@@ -5,7 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from robomem.records.errors import EndpointFailure
+
 T = TypeVar("T")
+
+
+class ContextOverflow(EndpointFailure):
+    """The server found the prompt too long for the model. A shorter one may succeed."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +20,9 @@ class Tool:
     description: str
     #: The JSON schema of its arguments.
     schema: dict[str, Any]
+    #: Tools of one group are declared to a server as one function of this name, which takes far
+    #: fewer tokens. Arguments that have the same name within a group must have the same type.
+    group: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,12 @@ class Prompt:
     request: str
     #: The calls made so far, each with its result.
     exchanges: tuple[tuple[ToolCall, str], ...] = ()
+    #: The tools that may be called now, or None for all. The others are still declared, so that
+    #: the start of the prompt does not change and stays in the server's cache.
+    allowed: tuple[str, ...] | None = None
+
+    def allows(self, tool_name: str) -> bool:
+        return self.allowed is None or tool_name in self.allowed
 
 
 @dataclass(frozen=True)
@@ -43,9 +58,12 @@ class Deadline:
 class ChatModel(Protocol):
     """A language model that returns tool calls or JSON that fits a schema.
 
-    The `read` argument parses a reply, and raises `ValueError` to make the model try again. Both
-    methods raise `EndpointFailure` when they run out of retries.
+    The `read` argument parses a reply, and raises `ValueError` to make the model try again. A
+    request raises `EndpointFailure` when it runs out of retries.
     """
+
+    def spare_tokens(self, prompt: Prompt, tools: Sequence[Tool]) -> int:
+        """Estimate how far the prompt can grow. It is negative if the prompt does not fit."""
 
     def call_tool(
         self,

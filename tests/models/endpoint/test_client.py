@@ -4,8 +4,9 @@ import time
 import pytest
 
 from robomem.models.endpoint.client import ATTEMPTS, Endpoint
+from robomem.models.endpoint.dialect import THINKING_TOKENS
 from robomem.models.endpoint.transport import base_url
-from robomem.records.chat import Deadline
+from robomem.records.chat import ContextOverflow, Deadline
 from robomem.records.errors import BadInput, EndpointFailure
 from tests.support.scripted_server import HANG, READY, Reply, ScriptedServer, fails, says
 
@@ -148,3 +149,117 @@ def test_a_servers_only_model_needs_no_name():
         pytest.raises(EndpointFailure, match=r"ROBOMEM_LLM_MODEL.*a, b"),
     ):
         endpoint(server, None).check()
+
+
+OVERFLOWS = [
+    "'max_tokens' or 'max_completion_tokens' is too large: 1024. This model's maximum context "
+    "length is 4096 tokens and your request has 3300 input tokens (1024 > 4096 - 3300).",
+    "This model's maximum context length is 4096 tokens. However, you requested 5060 tokens",
+    "request (5000 tokens) exceeds the available context size (4096 tokens), try increasing it",
+]
+
+
+@pytest.mark.parametrize("error", OVERFLOWS)
+def test_an_overflow_lowers_the_limit_of_that_request_alone(error):
+    with ScriptedServer(fails(400, error), says("Hi.")) as server:
+        client = endpoint(server)
+        for _ in range(2):
+            client.look([], "What?", 1024)
+    assert [request["max_tokens"] for request in server.requests] == [1024, 512, 1024]
+    assert server.requests[0] == server.requests[2]
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_prompt_that_is_too_long_is_not_sent_again(status):
+    with ScriptedServer(fails(status, OVERFLOWS[0])) as server, pytest.raises(ContextOverflow):
+        endpoint(server).look([], "What?")
+    assert len(server.requests) == 1
+
+
+def test_a_change_of_parameters_that_did_not_help_is_forgotten():
+    refusal = fails(400, "bad image, with max_completion_tokens=None")
+    with ScriptedServer(refusal, refusal, says("Hi.")) as server:
+        client = endpoint(server)
+        with pytest.raises(EndpointFailure, match="bad image"):
+            client.look([], "What?")
+        client.look([], "What?")
+    assert server.requests[0] == server.requests[2]
+
+
+@pytest.mark.parametrize(
+    "thoughts",
+    [
+        "<think>A {dog}?</think>",
+        "A {dog}?\nNo.\n</think>\n\n",
+        "<thinking>Hm.</thinking>",
+        "[THINK]Hm.[/THINK]",
+        "Hm.</seed:think>",
+    ],
+)
+def test_thoughts_are_not_text(thoughts):
+    with ScriptedServer(says(f"{thoughts}A cat.")) as server:
+        assert endpoint(server).look([], "What?") == "A cat."
+
+
+def cut_off(**message):
+    return Reply({"choices": [{"message": message, "finish_reason": "length"}]})
+
+
+@pytest.mark.parametrize(
+    "thinking",
+    [cut_off(reasoning="Hm"), cut_off(reasoning_content="Hm"), cut_off(content="<think>Hm")],
+)
+@pytest.mark.parametrize("effort", ["heeded", "ignored", "refused"])
+def test_thinking_is_turned_off_or_else_given_room(thinking, effort):
+    def serve(request):
+        is_off = request.get("reasoning_effort") == "none"
+        if is_off and effort == "refused":
+            return fails(400, "invalid think value: none")
+        is_done = (is_off and effort == "heeded") or request["max_tokens"] > 1000
+        return says("A cat.") if is_done else thinking
+
+    with ScriptedServer(serve) as server:
+        client = endpoint(server)
+        assert client.look([], "What?") == "A cat."
+        sent = len(server.requests)
+        client.look([], "What?")
+    (again,) = server.requests[sent:]
+    assert again["max_tokens"] == 64 + THINKING_TOKENS * (effort != "heeded")
+
+
+def test_a_caption_that_is_merely_cut_off_is_kept():
+    with ScriptedServer(cut_off(content="<think>\n</think>A cat on a")) as server:
+        assert endpoint(server).look([], "What?") == "A cat on a"
+    assert len(server.requests) == 1
+
+
+def test_a_model_that_takes_tools_only_without_reasoning_gets_them():
+    def serve(request):
+        if "max_tokens" in request:
+            return fails(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
+        if request.get("reasoning_effort") != "none":
+            return fails(
+                400,
+                "Function tools with reasoning_effort are not supported in /v1/chat/completions. "
+                "To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+            )
+        return READY
+
+    with ScriptedServer(serve) as server:
+        assert endpoint(server).check() == "tool calls"
+
+
+@pytest.mark.parametrize("name", ["temperature", "parallel_tool_calls", "tool_choice"])
+def test_a_refused_parameter_is_left_out_and_nothing_else_changes(name):
+    with ScriptedServer(fails(400, f"Unsupported parameter: '{name}'"), READY) as server:
+        assert endpoint(server).check() == "tool calls"
+    first, second = server.requests
+    assert second == {key: value for key, value in first.items() if key != name}
+
+
+def test_the_root_of_a_schema_is_an_object():
+    with ScriptedServer(fails(400), says({"call": {"tool": "ready", "arguments": {}}})) as server:
+        endpoint(server).check()
+    schema = server.requests[-1]["response_format"]["json_schema"]["schema"]
+    assert schema["type"] == "object"
+    assert "anyOf" not in schema

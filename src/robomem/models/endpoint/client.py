@@ -5,23 +5,33 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from robomem.models.endpoint.context_window import (
+    DEFAULT_CONTEXT_TOKENS,
+    REPLY_TOKENS,
+    prompt_tokens,
+)
+from robomem.models.endpoint.dialect import Dialect
+from robomem.models.endpoint.replies import content_of, has_thoughts, json_object
 from robomem.models.endpoint.tool_formats import (
     JsonSchema,
     NativeTools,
     ToolFormat,
-    content_of,
-    json_object,
     structured_output_body,
 )
-from robomem.models.endpoint.transport import POLL_S, MalformedReply, RequestError, Transport
-from robomem.records.chat import Deadline, Prompt, Tool, ToolCall
+from robomem.models.endpoint.transport import (
+    POLL_S,
+    MalformedReply,
+    RequestError,
+    TooLong,
+    Transport,
+)
+from robomem.records.chat import ContextOverflow, Deadline, Prompt, Tool, ToolCall
 from robomem.records.errors import EndpointFailure
 
 T = TypeVar("T")
 
 ATTEMPTS = 3
 _MAX_TOKENS = 1024
-_PROBE_TOKENS = 256
 _CHECK_DEADLINE = Deadline(60.0)
 _PROBE = Prompt("You test a connection.", "Call the tool named ready, with ok set to true.")
 _PROBE_TOOL = Tool(
@@ -43,6 +53,8 @@ class Endpoint:
     """A remote `ChatModel` and `VisionLanguageModel`. It is safe to share between threads.
 
     After an outage, calls fail at once for `cooldown_s`, so that questions do not wait for retries.
+    `context_tokens` is the window that a conversation is kept within. A server that states a
+    smaller one lowers it.
     """
 
     def __init__(
@@ -52,6 +64,7 @@ class Endpoint:
         key: str | None = None,
         *,
         max_tokens: int = _MAX_TOKENS,
+        context_tokens: int = DEFAULT_CONTEXT_TOKENS,
         timeout_s: float = 60.0,
         backoff_s: float = 0.5,
         cooldown_s: float = 30.0,
@@ -59,12 +72,13 @@ class Endpoint:
         self._transport = Transport(url, key)
         self._model = model
         self._max_tokens = max_tokens
+        self._context_tokens = context_tokens
         self._timeout_s = timeout_s
         self._backoff_s = backoff_s
         self._cooldown_s = cooldown_s
         self._tool_format: ToolFormat | None = None
         self._outage: tuple[float, str] | None = None
-        self._is_reasoning_model = False
+        self._dialect = Dialect()
 
     @property
     def name(self) -> str:
@@ -77,6 +91,10 @@ class Endpoint:
         """Send a test request, and return the format that works: "tool calls" or "JSON schema"."""
         return self._supported_format(_CallTimer(deadline)).name
 
+    def spare_tokens(self, prompt: Prompt, tools: Sequence[Tool]) -> int:
+        body = (self._tool_format or NativeTools()).body(prompt, tools)
+        return self._context_tokens - REPLY_TOKENS - prompt_tokens(body)
+
     def call_tool(
         self,
         prompt: Prompt,
@@ -85,12 +103,34 @@ class Endpoint:
         deadline: Deadline,
     ) -> T:
         timer = _CallTimer(deadline)
-        tool_format = self._supported_format(timer)
-        return self._ask(
-            tool_format.body(prompt, tools),
-            lambda m: read(_read_tool_call(tool_format, m, tools)),
-            timer,
-        )
+        usual = self._supported_format(timer)
+        needs_schema = False
+
+        def send(tool_format: ToolFormat, earlier: RequestError | None) -> T:
+            def read_message(message: Any) -> T:
+                nonlocal needs_schema
+                try:
+                    call = _read_tool_call(tool_format, message, prompt, tools)
+                except ValueError:
+                    needs_schema = True
+                    raise
+                return read(call)
+
+            body = _with_error_feedback(tool_format.body(prompt, tools), earlier)
+            return self._send(body, read_message, timer)
+
+        def attempt(earlier: RequestError | None) -> T:
+            # Ollama ignores `tool_choice`, so its model may reply in prose, and any model may call
+            # a tool out of turn. A schema leaves it no such option.
+            if needs_schema and isinstance(usual, NativeTools):
+                try:
+                    return send(JsonSchema(), earlier)
+                except RequestError as failure:
+                    if failure.status not in _UNSUPPORTED:
+                        raise
+            return send(usual, earlier)
+
+        return self._with_retries(attempt, timer)
 
     def fill_form(
         self,
@@ -112,8 +152,8 @@ class Endpoint:
         urls = (f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" for jpeg in jpegs)
         images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
         message = {"role": "user", "content": [*images, {"type": "text", "text": prompt}]}
-        body = {"messages": [message], "max_tokens": max_tokens}
-        return self._ask(body, content_of, _CallTimer(deadline or Deadline()))
+        timer = _CallTimer(deadline or Deadline())
+        return self._ask({"messages": [message]}, content_of, timer, max_tokens)
 
     def _supported_format(self, timer: "_CallTimer") -> ToolFormat:
         if self._tool_format is None:
@@ -132,17 +172,20 @@ class Endpoint:
         return tool_format
 
     def _send_probe(self, tool_format: ToolFormat, timer: "_CallTimer") -> None:
-        body = {**tool_format.body(_PROBE, [_PROBE_TOOL]), "max_tokens": _PROBE_TOKENS}
-        self._send(
-            body, lambda message: _read_tool_call(tool_format, message, [_PROBE_TOOL]), timer
-        )
+        def read(message: Any) -> ToolCall:
+            return _read_tool_call(tool_format, message, _PROBE, [_PROBE_TOOL])
 
-    def _ask(self, body: dict[str, Any], read: Callable[[Any], T], timer: "_CallTimer") -> T:
+        self._send(tool_format.body(_PROBE, [_PROBE_TOOL]), read, timer)
+
+    def _ask(
+        self,
+        body: dict[str, Any],
+        read: Callable[[Any], T],
+        timer: "_CallTimer",
+        max_tokens: int | None = None,
+    ) -> T:
         def attempt(earlier: RequestError | None) -> T:
-            is_retry = isinstance(earlier, MalformedReply)
-            return self._send(
-                _with_error_feedback(body, earlier) if is_retry else body, read, timer
-            )
+            return self._send(_with_error_feedback(body, earlier), read, timer, max_tokens)
 
         return self._with_retries(attempt, timer)
 
@@ -162,6 +205,8 @@ class Endpoint:
             timer.sleep(pause_s)
         assert failure is not None
         message = f"the endpoint {failure}"
+        if isinstance(failure, TooLong):
+            raise ContextOverflow(message)
         # A 500 may concern only this request, and a time-out only this caller's short deadline.
         # Neither counts as an outage.
         is_outage = failure.status in (None, 401, 403, 429, 502, 503, 504)
@@ -169,25 +214,55 @@ class Endpoint:
             self._outage = (time.monotonic() + self._cooldown_s, message)
         raise EndpointFailure(message)
 
-    def _send(self, body: dict[str, Any], read: Callable[[Any], T], timer: "_CallTimer") -> T:
-        sent = {"model": self._model_name(timer), "max_tokens": self._max_tokens, **body}
-        if self._is_reasoning_model:
-            # Raise the limit, since the model's hidden reasoning tokens count towards it.
-            sent["max_completion_tokens"] = sent.pop("max_tokens") + 4 * _MAX_TOKENS
-        else:
-            sent["temperature"] = 0
-        try:
-            message = self._transport.complete(sent, timer.timeout_s(self._timeout_s), timer.check)
-        except RequestError as failure:
-            refused = any(name in str(failure) for name in ("max_completion_tokens", "temperature"))
-            if failure.status != 400 or not refused or "temperature" not in sent:
-                raise
-            self._is_reasoning_model = True
-            return self._send(body, read, timer)
+    def _send(
+        self,
+        body: dict[str, Any],
+        read: Callable[[Any], T],
+        timer: "_CallTimer",
+        max_tokens: int | None = None,
+    ) -> T:
+        body = {"model": self._model_name(timer), **body}
+        while True:
+            dialect, choice = self._complete(body, max_tokens or self._max_tokens, timer)
+            message = getattr(choice, "message", None)
+            if not has_thoughts(message):
+                break
+            self._dialect = adapted = dialect.after_thoughts()
+            # Thoughts count towards the limit. If they used it up, ask again in the new dialect.
+            if adapted == dialect or getattr(choice, "finish_reason", None) != "length":
+                break
         try:
             return read(message)
         except ValueError as error:
             raise MalformedReply(f"gave a malformed reply: {error}") from None
+
+    def _complete(
+        self, body: dict[str, Any], max_tokens: int, timer: "_CallTimer"
+    ) -> tuple[Dialect, Any]:
+        """Send a request, and again for each refusal that other parameters can avoid."""
+        dialect = self._dialect
+        limit = dialect.limit(max_tokens)
+        while True:
+            request, timeout_s = dialect.request(body, limit), timer.timeout_s(self._timeout_s)
+            try:
+                choice = self._transport.complete(request, timeout_s, timer.check)
+            except TooLong as failure:
+                stated = failure.context_tokens or self._context_tokens
+                self._context_tokens = min(self._context_tokens, stated)
+                if limit <= REPLY_TOKENS:
+                    raise
+                # vLLM refuses a request unless the longest reply that it allows would fit too.
+                limit = max(limit // 2, REPLY_TOKENS)
+            except RequestError as failure:
+                adapted = dialect.after_refusal(request, failure.reason)
+                if failure.status not in (400, 422) or adapted == dialect:
+                    raise
+                dialect, limit = adapted, adapted.limit(max_tokens)
+            else:
+                # A change is kept only once it has worked, since an error may name a parameter
+                # that was not its cause.
+                self._dialect = dialect
+                return dialect, choice
 
     def _model_name(self, timer: "_CallTimer") -> str:
         if self._model is None:
@@ -224,19 +299,20 @@ class _CallTimer:
             time.sleep(POLL_S)
 
 
-def _read_tool_call(tool_format: ToolFormat, message: Any, tools: Sequence[Tool]) -> ToolCall:
-    call, names = tool_format.read(message), [tool.name for tool in tools]
+def _read_tool_call(
+    tool_format: ToolFormat, message: Any, prompt: Prompt, tools: Sequence[Tool]
+) -> ToolCall:
+    call = tool_format.read(message, tools)
+    names = [tool.name for tool in tools if prompt.allows(tool.name)]
     if call.name not in names:
         raise ValueError(f"it calls a tool other than {', '.join(names)}")
     return call
 
 
 def _with_error_feedback(body: dict[str, Any], failure: RequestError | None) -> dict[str, Any]:
-    """Append the error to the last message, since at temperature 0 a plain retry gets the same
-    reply.
-    """
+    """Say what was wrong with a reply, since at temperature 0 a plain retry gets the same one."""
     *earlier, last = body["messages"]
-    if not isinstance(last["content"], str):
+    if not isinstance(failure, MalformedReply) or not isinstance(last["content"], str):
         return body
     feedback = f"{last['content']}\n\nYou {failure}. Try again."
     return {**body, "messages": [*earlier, {**last, "content": feedback}]}

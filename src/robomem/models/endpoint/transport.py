@@ -1,6 +1,7 @@
 """Sends single, cancellable requests to an OpenAI-compatible server."""
 
 import ipaddress
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -17,13 +18,23 @@ T = TypeVar("T")
 POLL_S = 0.02
 _CONNECT_TIMEOUT_S = 5.0
 _MAX_ERROR_CHARACTERS = 160
+#: How servers say that the prompt, or the prompt and the reply's limit together, are too long.
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|maximum model length|(prompt|input) is too long"
+    r"|tokens'? is too large"
+)
+_STATED_WINDOW = re.compile(r"(?:context (?:length|size)|model length)(?: is| of)? \(?(\d+)")
 
 
 class RequestError(Exception):
     """One request failed. The message completes the sentence "the endpoint ..."."""
 
-    def __init__(self, message: str, status: int | None = None, retry_after_s: float = 0.0):
+    def __init__(
+        self, message: str, status: int | None = None, retry_after_s: float = 0.0, reason: str = ""
+    ):
         super().__init__(message)
+        #: The server's whole explanation, in lower case. The message has only its start.
+        self.reason = reason
         self.status = status
         self.retry_after_s = retry_after_s
 
@@ -34,6 +45,20 @@ class RequestError(Exception):
 
 class MalformedReply(RequestError):
     """The server replied, but not with what was asked for."""
+
+
+class TooLong(RequestError):
+    """The request does not fit the model's context window."""
+
+    @property
+    def is_retryable(self) -> bool:
+        return False
+
+    @property
+    def context_tokens(self) -> int | None:
+        """The size of the window, if the server stated it."""
+        stated = _STATED_WINDOW.search(self.reason)
+        return int(stated[1]) if stated else None
 
 
 def base_url(url: str) -> str:
@@ -87,10 +112,14 @@ class Transport:
         return self._wait_for(request, timeout_s, check)
 
     def complete(self, body: dict[str, Any], timeout_s: float, check: Callable[[], None]) -> Any:
-        """Request a chat completion and return its message, whose fields are not validated."""
+        """Request a chat completion and return its first choice, which is not validated."""
+        # Older versions of the library refuse newer parameters unless they are in `extra_body`.
+        others = {name: value for name, value in body.items() if name not in ("model", "messages")}
 
         def request(timeout: openai.Timeout) -> Any:
-            return self._client.chat.completions.create(**body, timeout=timeout).choices[0].message
+            return self._client.chat.completions.create(
+                model=body["model"], messages=body["messages"], extra_body=others, timeout=timeout
+            ).choices[0]
 
         return self._wait_for(request, timeout_s, check)
 
@@ -129,10 +158,15 @@ class Transport:
         detail = " ".join(
             str(body.get("message", body) if isinstance(body, dict) else body).split()
         )
-        detail = (detail.replace(self._key, "***") if self._key else detail)[:_MAX_ERROR_CHARACTERS]
+        detail = detail.replace(self._key, "***") if self._key else detail
         try:
             retry_after_s = float(error.response.headers.get("retry-after", 0))
         except ValueError:
             retry_after_s = 0.0
         what = "is limiting our rate" if status == 429 else "refused the request"
-        return RequestError(f"{what} (HTTP {status}: {detail})", status, retry_after_s)
+        message, reason = (
+            f"{what} (HTTP {status}: {detail[:_MAX_ERROR_CHARACTERS]})",
+            detail.lower(),
+        )
+        is_too_long = status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(reason))
+        return (TooLong if is_too_long else RequestError)(message, status, retry_after_s, reason)
