@@ -76,7 +76,7 @@ def test_the_loop_runs_in_the_form_that_the_server_has(request, store, url, form
     world = World(store)
     world.see(0, "mug", "kitchen", "counter")
     # Each further tool's description takes this server seconds to read.
-    policies = [EndpointPolicy(endpoint, ["entities", "profile"])]
+    policies = [EndpointPolicy(endpoint, lambda _, answer, __: answer, ["entities", "profile"])]
     answer = reason("Where is the mug?", world.recall(), policies, rounds=1, deadline_s=900)
     (step,) = answer.steps
     assert step.operator in ("entities", "profile")
