@@ -23,7 +23,7 @@ from robomem_msgs.action import Reason
 from robomem.app.memory import Memory
 from robomem.ros.demo.planner import Planner
 
-WARD = Path(__file__).parent / "questions" / "ward"
+SCENARIO = Path(__file__).parent / "held_out" / "care_home"
 
 
 def measure(planner, questions, at_once):
@@ -33,7 +33,7 @@ def measure(planner, questions, at_once):
         goals = [Reason.Goal(question=questions[number - n]) for n in range(at_once)]
         handles = [planner.send(goal) for goal in goals]
         results = [handle.get_result_async() for handle in handles]
-        planner.pass_time(pauses.uniform(0, 0.03))
+        planner.pass_time(pauses.uniform(0, 0.8))
         started = time.perf_counter()
         handles[-1].cancel_goal_async()
         if planner.outcome(results[-1]).result.error_code == Reason.Result.CANCELLED:
@@ -48,11 +48,11 @@ def main():
     parser.add_argument("--rounds", type=int, default=50)
     parser.add_argument("--at-once", type=int, nargs="+", default=[1, 4])
     arguments = parser.parse_args()
-    lines = (WARD / "questions.jsonl").read_text().splitlines()[: arguments.rounds]
+    lines = (SCENARIO / "questions.jsonl").read_text().splitlines()[: arguments.rounds]
     questions = [json.loads(line)["question"] for line in lines]
     with tempfile.TemporaryDirectory() as folder:
         with Memory.open(folder) as memory:
-            memory.ingest(WARD / "observations.jsonl", wait=False)
+            memory.ingest(SCENARIO / "observations.jsonl", wait=False)
         command = ["-m", "robomem.ros", "reasoner", "--ros-args", "-p", f"memory:={folder}"]
         reasoner = subprocess.Popen([sys.executable, *command])
 

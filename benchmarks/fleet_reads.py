@@ -29,6 +29,8 @@ from tests.support.neo4j_server import Neo4jServer
 
 PEOPLE, THINGS, PLACES, QUESTIONS = 20, 200, 10, 30
 
+SCENARIO = Path(__file__).parent / "held_out" / "care_home"
+
 
 def history(chance, count):
     for number in range(count):
@@ -108,7 +110,7 @@ def costs(robot, server, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=6000)
-    parser.add_argument("--questions", type=Path, default=Path(__file__).parent / "questions/lab")
+    parser.add_argument("--questions", type=Path, default=SCENARIO)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as work, ExitStack() as stack:
         server = Neo4jServer(Path(work, "neo4j"), heap_mb=1024)

@@ -1,4 +1,4 @@
-"""LoCoMo: evidence recall@10 through `Memory.search`, and answer F1 through `Memory.ask`.
+"""LoCoMo: the evidence recall@10 of `Memory.search`, and the word F1 of `Memory.ask`'s value.
 
 Usage: python benchmarks/locomo.py [--answers N] [--no-search] [--rerank] [--no-facts]
 
@@ -118,9 +118,11 @@ def measure_answers(memories, questions, count):
         )
         answer = memories[name].ask(question["question"], at=at)
         unknown += answer.status != "answered"
-        score = f1(answer.answer, question["answer"]) if answer.status == "answered" else 0.0
+        score = f1(answer.value or "", question["answer"])
         scores.append((name, question["category"], score))
-    print_means(f"Answer F1, on a seeded sample of {len(sample)} of {len(questions)}", scores)
+    print_means(
+        f"Word F1 of value, on a seeded sample of {len(sample)} of {len(questions)}", scores
+    )
     print(f"  {unknown} were not answered, and score 0")
 
 

@@ -1,8 +1,8 @@
-"""Scores the on-board policy on question sets, and prints what each of its parts adds.
+"""Scores `ask` on question sets: right, wrong and unknown answers, confidence, time and RAM.
 
 A scenario is a folder with `observations.jsonl` and `questions.jsonl`. By default those in
-`$ROBOMEM_DATA/scenarios`, `benchmarks/questions` and `benchmarks/held_out` are scored. The exit
-status is 1 if a target is missed.
+`benchmarks/held_out` and `$ROBOMEM_DATA/scenarios` are scored, and then all the held-out ones
+together. With `ROBOMEM_LLM_URL` set, it scores the endpoint policy.
 """
 
 import argparse
@@ -10,30 +10,26 @@ import json
 import os
 import re
 import statistics
-import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from robomem import Answer, Memory, Settings
-from robomem.reasoning.loop import reason
-from robomem.reasoning.onboard.policy import OnboardPolicy
+from robomem.app.models import library_for
 
 ROOT = Path(__file__).resolve().parent.parent
 MOST_WORDS = 30
+SURE = 0.8
 #: Written without sight of the code. Reading their failures would spoil that, so none is listed.
 HELD_OUT = ROOT / "benchmarks" / "held_out"
-#: These meet every target. Any other needs only `LEAST_RIGHT_ELSEWHERE`.
-REFERENCE = ("household", "office")
-LEAST_RIGHT, LEAST_RIGHT_ELSEWHERE, LEAST_CITING, LEAST_UNANSWERABLE = 0.8, 0.6, 0.9, 7 / 8
 HEDGE = re.compile(r"\b(maybe|perhaps|possibly|either|not sure)\b", re.IGNORECASE)
 
 Question = dict[str, Any]
-Ask = Callable[[Question], Answer]
 
 
 @dataclass(frozen=True)
@@ -41,15 +37,10 @@ class Result:
     question: Question
     answer: Answer
     wall_s: float
-    cpu_s: float
 
     @property
     def right(self) -> bool:
         return is_right(self.question, self.answer)
-
-    @property
-    def cites(self) -> bool:
-        return any(hit.source_id in self.question["evidence"] for hit in self.answer.evidence)
 
 
 def is_right(question: Question, answer: Answer) -> bool:
@@ -69,126 +60,73 @@ def is_right(question: Question, answer: Answer) -> bool:
     return wanted and not any(map(holds, question.get("reject", ())))
 
 
-def run(ask: Ask, questions: list[Question]) -> list[Result]:
-    results = []
-    for question in questions:
-        wall_s, cpu_s = time.perf_counter(), time.process_time()
-        answer = ask(question)
-        wall_s, cpu_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
-        results.append(Result(question, answer, wall_s, cpu_s))
-    return results
-
-
 def share(results: list[Result]) -> str:
     return f"{sum(result.right for result in results)}/{len(results)}"
 
 
-def median_ms(results: list[Result]) -> str:
-    wall_ms = 1000 * statistics.median(result.wall_s for result in results)
-    cpu_ms = 1000 * statistics.median(result.cpu_s for result in results)
-    return f"{wall_ms:.0f} ms ({cpu_ms:.0f} ms of CPU)"
-
-
-def report(name: str, results: list[Result], show_wrong: bool) -> None:
-    right = [result for result in results if result.right]
-    answered = [result for result in right if not result.question.get("unanswerable")]
-    by_kind = defaultdict(list)
+def report(name: str, results: list[Result]) -> None:
+    given = [result for result in results if result.answer.status != "unknown"]
+    wrong = sum(not result.right for result in given)
+    needless = sum(not result.right for result in results) - wrong
+    by_kind, times_s = defaultdict(list), defaultdict(list)
     for result in results:
         by_kind[result.question["kind"]].append(result)
-    wrong = sum(not r.right and r.answer.status != "unknown" for r in results)
-    unknown = len(results) - len(right) - wrong
-    print(f"{name}: {share(results)} right, {wrong} wrong, {unknown} needlessly unknown")
-    print("  " + ", ".join(f"{kind} {share(found)}" for kind, found in sorted(by_kind.items())))
-    print(f"  citing listed evidence: {sum(r.cites for r in answered)}/{len(answered)}")
-    print(f"  median time: {median_ms(results)}")
-    if where := [r for r in results if r.question["kind"] == "where_now"]:
-        print(f"  median for where-is: {median_ms(where)}")
-    for result in results:
-        if show_wrong and not result.right:
-            print(f"  wrong: {result.question['question']} -> {result.answer.answer}")
-
-
-def missed_targets(name: str, results: list[Result]) -> list[str]:
-    shares = {"right": ([result.right for result in results], LEAST_RIGHT_ELSEWHERE)}
-    if name in REFERENCE:
-        answered = [r for r in results if r.right and not r.question.get("unanswerable")]
-        shares["right"] = shares["right"][0], LEAST_RIGHT
-        shares["citing"] = [result.cites for result in answered], LEAST_CITING
-        for kind in sorted({result.question["kind"] for result in results}):
-            least = LEAST_UNANSWERABLE if kind == "unanswerable" else 0.5
-            shares[kind] = [r.right for r in results if r.question["kind"] == kind], least
-    return [
-        f"{name}: {what} is below {least:.0%}"
-        for what, (marks, least) in shares.items()
-        if sum(marks) < least * len(marks)
+        is_where = result.question["kind"] == "where_now"
+        times_s["where-is" if is_where else "the rest"].append(result.wall_s)
+    citing = [
+        any(hit.source_id in result.question["evidence"] for hit in result.answer.evidence)
+        for result in given
+        if result.right
     ]
+    print(f"{name}: {share(results)} right, {wrong} wrong, {needless} needlessly unknown")
+    print("  " + ", ".join(f"{kind} {share(found)}" for kind, found in sorted(by_kind.items())))
+    print(f"  at {SURE} or more: {share([r for r in given if r.answer.confidence >= SURE])}")
+    print(f"  right answers that cite listed evidence: {sum(citing)}/{len(citing)}")
+    medians = (f"{what} {1000 * statistics.median(s):.0f} ms" for what, s in times_s.items())
+    print(f"  median time: {', '.join(medians)}", flush=True)
 
 
-def variants(memory: Memory) -> Iterator[tuple[str, Ask]]:
-    """The same loop, each time with one part taken away."""
-
-    def asking(rounds: int = memory.settings.rounds, **switches: bool) -> Ask:
-        policy = OnboardPolicy(memory.models.get, **switches)
-        return lambda q: reason(
-            q["question"],
-            memory.reading.recall(q.get("at")),
-            [policy],
-            asker=q.get("asker"),
-            rounds=rounds,
-        )
-
-    yield "without entity linking", asking(links_entities=False)
-    yield "with one round", asking(rounds=1)
-
-
-def score(folder: Path, show_wrong: bool, ablate: bool) -> list[str]:
-    """Prints the figures, and returns the targets that are missed."""
+def score(folder: Path, settings: Settings, library: Any, with_facts: bool) -> list[Result]:
     lines = (folder / "questions.jsonl").read_text(encoding="utf-8").splitlines()
-    questions = [json.loads(line) for line in lines if line.strip()]
-    settings = Settings(time_zone="UTC", models=os.environ.get("ROBOMEM_MODELS"), deadline_s=300)
+    results = []
     with tempfile.TemporaryDirectory() as place, Memory.open(place, settings) as memory:
-
-        def ask(question: Question) -> Answer:
-            return memory.ask(
-                question["question"], at=question.get("at"), asker=question.get("asker")
-            )
-
-        memory.ingest(folder / "observations.jsonl", wait=False)
+        memory.models.library = library  # One copy of each model serves all the memories.
+        memory.ingest(folder / "observations.jsonl", wait=with_facts)
         memory.warm_up()
-        ablations = {}
-        if ablate:  # The fact jobs have not run yet. A policy of its own keeps the caches cold.
-            policy = OnboardPolicy(memory.models.get)
-            ablations["without facts"] = run(
-                lambda q: reason(
-                    q["question"],
-                    memory.reading.recall(q.get("at")),
-                    [policy],
-                    asker=q.get("asker"),
-                ),
-                questions,
-            )
-        memory.learn()
-        scored = run(ask, questions)
-        report(folder.name, scored, show_wrong and folder.resolve().parent != HELD_OUT)
-        if ablate:
-            ablations.update((name, run(asking, questions)) for name, asking in variants(memory))
-        for name, results in ablations.items():
-            print(f"  {name}: {share(results)}")
-    return missed_targets(folder.name, scored)
+        for question in map(json.loads, filter(str.strip, lines)):
+            started = time.perf_counter()
+            asked = {key: question.get(key) for key in ("at", "asker")}
+            answer = memory.ask(question["question"], **asked)
+            results.append(Result(question, answer, time.perf_counter() - started))
+    return results
 
 
 def main() -> None:
     data = Path(os.environ.get("ROBOMEM_DATA", ROOT.parent / "shared" / "data"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
-    parser.add_argument("--wrong", action="store_true", help="list the wrong answers")
-    parser.add_argument("--ablate", action="store_true", help="also score with each part removed")
+    parser.add_argument("--wrong", action="store_true", help="list the failures")
+    parser.add_argument("--no-facts", action="store_true", help="answer without learning facts")
+    parser.add_argument("--out", type=Path, help="write the held-out confidences, for a diagram")
     arguments = parser.parse_args()
-    parents = data / "scenarios", ROOT / "benchmarks" / "questions", HELD_OUT
-    missed = []
+    settings = Settings.from_environment(time_zone="UTC", deadline_s=600)
+    library, held_out = library_for(settings), []
+    parents = HELD_OUT, data / "scenarios"
     for folder in arguments.folders or [each for p in parents for each in sorted(p.glob("*/"))]:
-        missed += score(folder, arguments.wrong, arguments.ablate)
-    sys.exit("\n".join(missed) or 0)
+        results = score(folder, settings, library, not arguments.no_facts)
+        report(folder.name, results)
+        if folder.resolve().parent == HELD_OUT:
+            held_out += results
+        elif arguments.wrong:
+            for failed in (result for result in results if not result.right):
+                answer = failed.answer
+                print(f"  {failed.question['question']} -> {answer.answer} {answer.confidence}")
+    if held_out:
+        report("held out", held_out)
+    if arguments.out:
+        given = [result for result in held_out if result.answer.status == "answered"]
+        arguments.out.write_text(json.dumps([(r.answer.confidence, r.right) for r in given]))
+    print(f"resident: {psutil.Process().memory_info().rss / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from robomem.app.settings import Settings
 from robomem.memory.indexing import Indexer
 from robomem.models.library import ModelLibrary
 from robomem.reasoning.loop import reason
-from robomem.reasoning.onboard.policy import OnboardPolicy
+from robomem.reasoning.trained.policy import TrainedPolicy
 from robomem.records.facts import Fact
 from robomem.records.observations import Note, Utterance
 from tests.support.recalling import World
@@ -21,7 +21,7 @@ def model(role):
 
 @cache
 def policy():
-    return OnboardPolicy(model)
+    return TrainedPolicy(model)
 
 
 class SpeakingWorld(World):
@@ -34,6 +34,6 @@ class SpeakingWorld(World):
         learner.learn(record.id for record in self.store.select(Utterance, Note))
         return self.store.select(Fact)
 
-    def ask(self, question, seconds=None, asker=None, rounds=5):
+    def ask(self, question, seconds=None, **options):
         recall = self.recall(seconds, text=lambda: model("text"))
-        return reason(question, recall, [policy()], asker=asker, rounds=rounds, deadline_s=600)
+        return reason(question, recall, [policy()], deadline_s=600, **options)

@@ -14,7 +14,7 @@ ModelSet = Literal["default", "permissive"]
 
 
 class Origin(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Where one file comes from: a `url`, a `hub` repository, a `wheel` or an `sdist`."""
+    """Where one file comes from: a `url`, a `hub` repository, a `wheel`, an `sdist` or robomem."""
 
     url: str | None = None
     hub: str | None = None
@@ -22,6 +22,8 @@ class Origin(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     wheel: str | None = None
     #: Like `wheel`, for a package that is published only as source. pip builds its wheel.
     sdist: str | None = None
+    #: A path in robomem's own `models` folder, for the adapters that it trains.
+    shipped: str | None = None
     #: The path in the repository or wheel, if it is not the file's name. With `url`, the
     #: address is a zip archive and this is the end of the member's path.
     path: str | None = None
@@ -31,8 +33,9 @@ class Origin(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     aliases: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if sum(place is not None for place in (self.url, self.hub, self.wheel, self.sdist)) != 1:
-            raise ValueError("a file needs exactly one of url, hub, wheel and sdist")
+        places = self.url, self.hub, self.wheel, self.sdist, self.shipped
+        if sum(place is not None for place in places) != 1:
+            raise ValueError("a file needs exactly one of url, hub, wheel, sdist and shipped")
 
 
 class Conversion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,7 +1,9 @@
-"""A small instruction-tuned model that reads a passage and replies in a few words."""
+"""A sequence-to-sequence model that reads a passage and replies in a few words."""
 
 import math
-from collections.abc import Sequence
+import re
+import time
+from collections.abc import Callable, Sequence
 
 import ctranslate2
 from tokenizers import Tokenizer
@@ -12,9 +14,11 @@ from robomem.models.weights import Weights
 from robomem.records.errors import ModelUnavailable
 from robomem.records.text_models import ScoredReply
 
-_REPLY_TOKENS = 24
+_REPLY_TOKENS = 40
 #: A reply whose first token is less likely than this is not decoded further.
-_MIN_FIRST_TOKEN_PROBABILITY = 0.02
+_MIN_FIRST_TOKEN_PROBABILITY = 0.03
+_POLL_S = 0.01
+_WORD = re.compile(r"[^\s.,:;!?()\[\]\"]+")
 
 
 class T5Reader:
@@ -33,15 +37,17 @@ class T5Reader:
         except (RuntimeError, ValueError) as error:
             raise ModelUnavailable(f"{self.name} does not load: {first_line(error)}") from error
 
-    def _tokens(self, text: str) -> list[str]:
-        return self._tokenizer.encode(tokenizable(text, self._max_tokens)).tokens
+    def replies(
+        self, prompts: Sequence[str], most: int, check: Callable[[], None]
+    ) -> list[list[ScoredReply]]:
+        return [self._replies(tokenizable(p, self._max_tokens), most, check) for p in prompts]
 
-    def _text(self, tokens: Sequence[str]) -> str:
-        return "".join(t for t in tokens if not t.startswith("<")).replace("\u2581", " ").strip()
-
-    def replies(self, prompt: str, most: int) -> list[ScoredReply]:
-        (result,) = self._model.translate_batch(
-            [self._tokens(prompt)],
+    def _replies(self, prompt: str, most: int, check: Callable[[], None]) -> list[ScoredReply]:
+        check()
+        # The encoder cannot be interrupted, so it runs aside. A cancelled one ends by itself.
+        (pending,) = self._model.translate_batch(
+            [self._tokenizer.encode(prompt).tokens],
+            asynchronous=True,
             beam_size=1,
             num_hypotheses=most,
             return_alternatives=True,
@@ -50,5 +56,22 @@ class T5Reader:
             length_penalty=0,
             return_scores=True,
         )
-        found = zip(result.hypotheses, result.scores, strict=True)
-        return [ScoredReply(self._text(tokens), math.exp(score)) for tokens, score in found]
+        while not pending.done():
+            time.sleep(_POLL_S)
+            check()
+        result = pending.result()
+        # T5's vocabulary lacks many letters, so a copied "Łucja" comes out as "ucja".
+        rare = (word for word in _WORD.findall(prompt) if not word.isascii())
+        spelt = {self._through_vocabulary(word): word for word in rare}
+        replies = [
+            ScoredReply(_WORD.sub(lambda w: spelt.get(w[0], w[0]), _text(tokens)), math.exp(score))
+            for tokens, score in zip(result.hypotheses, result.scores, strict=True)
+        ]
+        return sorted(replies, key=lambda reply: -reply.probability)
+
+    def _through_vocabulary(self, word: str) -> str:
+        return self._tokenizer.decode(self._tokenizer.encode(word).ids).strip()
+
+
+def _text(tokens: Sequence[str]) -> str:
+    return "".join(t for t in tokens if not t.startswith("<")).replace("\u2581", " ").strip()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robomem.models import download
-from robomem.models.catalog import Conversion, Entry, Origin
+from robomem.models.catalog import Conversion, Entry, Origin, shipped_path
 from robomem.models.checksums import Checksums, short_hash
 from robomem.models.conversion.environment import ConversionEnvironment
 from robomem.models.conversion.process import convert
@@ -116,6 +116,8 @@ class WeightFiles:
     def _download(self, entry: Entry, name: str, scratch: Path) -> Path:
         origin = entry.files[name]
         target = self._cache / entry.name / name
+        if origin.shipped:
+            raise ModelUnavailable(f"the installation lacks models/{origin.shipped}")
         if origin.hub:
             target = download.download_hub_file(origin.hub, origin.path or name, origin.revision)
         elif origin.url and not origin.path:
@@ -136,6 +138,8 @@ class WeightFiles:
             return users
         if origin.hub:
             found = download.find_hub_file(origin.hub, origin.path or name, origin.revision)
+        elif origin.shipped:
+            found = _existing([shipped_path("models") / origin.shipped])
         else:
             found = _existing([self._cache / entry.name / name])
         return found if found and self._checksum_matches(found, origin) else None
@@ -155,8 +159,10 @@ class WeightFiles:
         """
         inputs = []
         for name, origin in sorted(entry.files.items()):
-            users = self._find_in_user_folder(entry, name, origin.aliases)
-            inputs.append(self.checksums.sha256(users) if users else origin.sha256)
+            local = self._find_in_user_folder(entry, name, origin.aliases)
+            if origin.shipped:
+                local = self._find_source(entry, name)
+            inputs.append(self.checksums.sha256(local) if local else origin.sha256)
         recipe = (conversion.function, conversion.version, sorted(conversion.arguments.items()))
         return self._cache / entry.name / f"converted-{short_hash(recipe, inputs)}"
 

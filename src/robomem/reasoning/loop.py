@@ -12,7 +12,7 @@ from robomem.reasoning import tools
 from robomem.reasoning.policy import Call, Inquiry, Policy
 from robomem.recall.operators import Recall
 from robomem.recall.validation import checked_text
-from robomem.records.answers import Answer, Step
+from robomem.records.answers import Answer, Hit, Step
 from robomem.records.errors import EndpointFailure, MissingExtra
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ def _run_policy(policy: Policy, inquiry: Inquiry, report: Callable[[Step], None]
             inquiry.check()
             inquiry.rounds_left -= 1
             try:
-                finding = tools.run(call, inquiry.recall, shown)
+                finding = tools.run(call, inquiry.recall, shown if call.only_new else ())
             except MissingExtra as error:
                 return replace(UNKNOWN, notice=f"Not answered, because {error}")
             shown.update(hit.id for hit in finding.evidence)
@@ -96,7 +96,9 @@ def _plain_arguments(call: Call) -> dict[str, object]:
 
 def _grounded(answer: Answer, recall: Recall) -> Answer:
     """Drop evidence that is not in the memory. An answer that is left with none becomes unknown."""
-    cited = {hit.id: hit for hit in answer.evidence}
+    cited: dict[str, Hit] = {}
+    for hit in answer.evidence:  # Lines of one summary share its id, and the first matters most.
+        cited.setdefault(hit.id, hit)
     evidence = tuple(cited[record.id] for record in recall.snapshot.get(cited, words=False))
     if answer.status == "answered" and not evidence:
         return UNKNOWN

@@ -16,6 +16,8 @@ class Call:
 
     operator: str
     arguments: dict[str, Any] = field(default_factory=dict)
+    #: Whether a search leaves out the records that earlier rounds returned.
+    only_new: bool = True
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from robomem.records.observations import Utterance
 #: The number of turns on each side of an utterance that count as its context.
 CONTEXT_TURNS = 3
 #: A longer silence ends a conversation.
-_MAX_PAUSE = timedelta(minutes=5)
+MAX_PAUSE = timedelta(minutes=5)
 
 
 class Conversations:
@@ -29,7 +29,7 @@ class Conversations:
         if len(self.neighbours(utterance.id)) == 2 * CONTEXT_TURNS:
             return {}
         stored = snapshot.store.hits.around(
-            key, utterance, CONTEXT_TURNS, (CONTEXT_TURNS + 1) * _MAX_PAUSE
+            key, utterance, CONTEXT_TURNS, (CONTEXT_TURNS + 1) * MAX_PAUSE
         )
         turns = snapshot.visible(stored.values())
         self._link([turn for turn in turns if isinstance(turn, Utterance)])
@@ -37,7 +37,7 @@ class Conversations:
 
     def _link(self, turns: Sequence[Utterance]) -> None:
         for earlier, later in pairwise(turns):
-            if later.time - earlier.end <= _MAX_PAUSE and self._snapshot.same_place(
+            if later.time - earlier.end <= MAX_PAUSE and self._snapshot.same_place(
                 earlier.place_id, later.place_id
             ):
                 self._before[later.id], self._after[earlier.id] = earlier, later
@@ -60,7 +60,8 @@ class FleetConversations(Conversations):
     """Loads the context of other robots' utterances in one Neo4j request, and the rest locally."""
 
     def __init__(self, snapshot: Snapshot, view: FleetView):
-        super().__init__(Snapshot(view.local, snapshot.zone, snapshot.at, snapshot.filters))
+        local = Snapshot(view.local, snapshot.zone, snapshot.at, snapshot.filters, snapshot.since)
+        super().__init__(local)
         self._fleet_snapshot, self._view = snapshot, view
 
     def read_elsewhere(self, seeds: Sequence[Utterance], vector: Embedding) -> dict[str, float]:

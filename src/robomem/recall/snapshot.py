@@ -213,6 +213,7 @@ class Snapshot:
             return []
         page = limit
         while True:
+            self.check()
             stored = self.store.select(
                 *types,
                 about=about,

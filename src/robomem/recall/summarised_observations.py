@@ -7,11 +7,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from robomem.records.observations import (
-    Absence,
-    Sighting,
-    Visit,
-)
+from robomem.records.base import Record
+from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
 from robomem.records.summaries import Summary
 from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
@@ -68,3 +65,8 @@ def read_stand_ins(
     taken = {summary.id for summary in summaries}
     read(summary for summary in rest if summary.id not in taken)
     return found
+
+
+def spoken_stand_ins(summary: Summary) -> list[Record]:
+    """Return a stand-in for each dropped utterance or note whose words the summary kept."""
+    return [r for r in summary.stand_ins() if isinstance(r, Utterance | Note) and r.text]

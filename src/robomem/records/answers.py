@@ -120,7 +120,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
         answer: The answer as one sentence.
         value: The bare answer, such as "green tea" or "3". With choices, the one that was picked.
             None if there is no answer.
-        confidence: From 0 to 1. It is a heuristic, and falls as the evidence ages.
+        confidence: The probability that the answer is right. It falls as the evidence ages.
         entities: The people, objects and places that the answer is about.
         evidence: The records that support the answer.
         steps: The operator calls that led to it, in order.

@@ -203,7 +203,12 @@ def is_stand_in(record: Record) -> bool:
 
 def cited_id(record: Record) -> str:
     """Return the id to cite: the record's own, or its summary's if the record is synthetic."""
-    return record.id.partition(_PART)[0] if is_stand_in(record) else record.id
+    return summary_id_of(record.id)
+
+
+def summary_id_of(record_id: str) -> str:
+    """Return the id of a stand-in's summary. Any other id comes back unchanged."""
+    return record_id.partition(_PART)[0] if record_id.startswith("summary_") else record_id
 
 
 class Pin(Record, frozen=True, kw_only=True):

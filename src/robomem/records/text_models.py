@@ -1,6 +1,6 @@
 """Interfaces of the text models, and the input and output types of a fact extractor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Protocol
@@ -60,13 +60,37 @@ class ScoredReply:
     probability: float
 
 
-class InstructionModel(Protocol):
-    """A small instruction-tuned model."""
+class Reader(Protocol):
+    """A small sequence-to-sequence model that answers a question about a passage."""
 
-    name: str
+    def replies(
+        self, prompts: Sequence[str], most: int, check: Callable[[], None]
+    ) -> list[list[ScoredReply]]:
+        """Return each prompt's `most` likeliest replies, best first.
 
-    def replies(self, prompt: str, most: int) -> list[ScoredReply]:
-        """Return up to `most` likely short replies, each starting with a different word."""
+        Each starts with a different token. `check` is called regularly, and may raise to cancel.
+        """
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a question asks for. `training/policy/FORMAT.md` lists the kinds and the slots."""
+
+    kind: str
+    probability: float
+    #: The words of the question that fill each slot, such as {"thing": "the blue mug"}.
+    slots: Mapping[str, str]
+
+
+class Planner(Protocol):
+    def plan(self, question: str) -> Plan: ...
+
+
+class Scorer(Protocol):
+    """A binary classifier over named features."""
+
+    def probabilities(self, rows: Sequence[Mapping[str, float]]) -> list[float]:
+        """Return a probability for each row. A feature that a row lacks counts as 0."""
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@ import pytest
 
 from robomem.memory.facts.grammar import parse
 from robomem.memory.facts.moods import binds
-from robomem.memory.facts.scopes import is_opposite, scope_of
-from robomem.memory.facts.word import Word
+from robomem.memory.facts.scopes import scopes
 
 
 @pytest.mark.parametrize(
@@ -21,20 +20,9 @@ from robomem.memory.facts.word import Word
     ],
 )
 def test_what_a_deed_falls_under(text, scope):
-    assert scope_of([Word("locked", "VERB")], parse(text, ["Ana"])) == scope
-
-
-@pytest.mark.parametrize(
-    ("asked", "text", "opposite"),
-    [
-        ("Who locked the door?", "Ana unlocks the door.", True),
-        ("Who locked the door?", "Ana unlocks the door and then locks it.", False),
-        ("Who turned the tap on?", "Ana turns off the tap.", True),
-        ("Who turned the tap on?", "Ana turns on the tap.", False),
-    ],
-)
-def test_a_reverse_deed(asked, text, opposite):
-    assert is_opposite(parse(asked), parse(text, ["Ana"])) == opposite
+    words = parse(text, ["Ana"])
+    under = zip(words, scopes(words), strict=True)
+    assert [found for word, found in under if word.lower.startswith("lock")] == [scope]
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ from robomem.store.store import Store
 
 if TYPE_CHECKING:
     from robomem.app.event_feed import EventFeed
-    from robomem.reasoning.onboard.policy import OnboardPolicy
+    from robomem.reasoning.trained.policy import TrainedPolicy
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +113,9 @@ class Reading:
         disclosure = self._restrict(recall, asker, text, choices) if asker else None
         is_id = self._store.entity_index.get(asker or "") is not None
         endpoint = self._models.endpoint
-        policies: list[Policy] = [EndpointPolicy(endpoint)] if endpoint else []
+        policies: list[Policy] = (
+            [EndpointPolicy(endpoint, self._onboard.review)] if endpoint else []
+        )
         answer = reason(
             text,
             recall,
@@ -286,10 +288,10 @@ class Reading:
         return profiles.summaries(snapshot, [entity.id for entity in entities])
 
     @cached_property
-    def _onboard(self) -> OnboardPolicy:
-        from robomem.reasoning.onboard.policy import OnboardPolicy
+    def _onboard(self) -> TrainedPolicy:
+        from robomem.reasoning.trained.policy import TrainedPolicy
 
-        return OnboardPolicy(self._model)
+        return TrainedPolicy(self._model)
 
     @cached_property
     def _reranker(self) -> Reranker | None:

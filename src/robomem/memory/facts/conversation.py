@@ -1,4 +1,4 @@
-"""Finds the conversation turns before and after a stored utterance or note."""
+"""Finds the conversation turns before a stored utterance or note."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -24,34 +24,17 @@ def _follows(later: Spoken, earlier: Spoken) -> bool:
     return is_near and later.time - earlier.end <= MAX_PAUSE
 
 
-def _adjacent_turns(
-    turn: Spoken, scanned: list[Spoken], max_turns: int, backwards: bool
-) -> list[Spoken]:
-    ids = [other.id for other in scanned]
-    run = [turn]
-    for other in scanned[ids.index(turn.id) + 1 :] if turn.id in ids else []:
-        if len(run) <= max_turns and _follows(
-            *((run[-1], other) if backwards else (other, run[-1]))
-        ):
-            run.append(other)
-    return run[1:]
-
-
 def turns_before(store: StoreReader, turn: Spoken) -> list[Spoken]:
     """Return the turns that precede this one in its conversation, oldest first."""
     since = turn.time - MAX_EARLIER_TURNS * MAX_PAUSE
     scanned: list[Spoken] = store.select(
         Utterance, Note, since=since, until=turn.time, newest_first=True, limit=_MAX_SCANNED
     )  # type: ignore[assignment]
-    return _adjacent_turns(turn, scanned, MAX_EARLIER_TURNS, backwards=True)[::-1]
-
-
-def turns_after(store: StoreReader, turn: Spoken, max_turns: int) -> list[Spoken]:
-    until = turn.end + max_turns * MAX_PAUSE
-    scanned: list[Spoken] = store.select(
-        Utterance, Note, since=turn.time, until=until, limit=_MAX_SCANNED
-    )  # type: ignore[assignment]
-    return _adjacent_turns(turn, scanned, max_turns, backwards=False)
+    ids, run = [other.id for other in scanned], [turn]
+    for other in scanned[ids.index(turn.id) + 1 :] if turn.id in ids else []:
+        if len(run) <= MAX_EARLIER_TURNS and _follows(run[-1], other):
+            run.append(other)
+    return run[:0:-1]
 
 
 def line_of(turn: Spoken, entity_index: EntityIndex, at: datetime | None) -> Line:

@@ -92,7 +92,6 @@ CHANGE_MARKERS = word_set(
 FEELINGS = word_set("love hate adore loathe detest prefer like dislike")
 STATES = FEELINGS | word_set("own live belong know need want work")
 #: Verbs that leave the meaning to their object.
-LIGHT_VERBS = word_set("get go take make give put")
 #: Verbs that pass on someone else's words.
 REPORTING_VERBS = word_set("say tell reckon claim mention hear")
 

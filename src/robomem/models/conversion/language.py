@@ -4,19 +4,6 @@ import shutil
 from pathlib import Path
 
 
-def t5_to_ctranslate2(source: Path, target: Path) -> None:
-    from ctranslate2.converters import TransformersConverter
-
-    # Convert into a subfolder. The converter replaces its output folder, so that must not be the
-    # working directory.
-    made = target / "made"
-    converter = TransformersConverter(str(source), copy_files=["tokenizer.json"])
-    converter.convert(str(made), quantization="int8")
-    for file in made.iterdir():
-        shutil.move(file, target)
-    made.rmdir()
-
-
 def classifier_to_onnx(source: Path, target: Path) -> None:
     import torch
     from onnxruntime.quantization import QuantType, quantize_dynamic

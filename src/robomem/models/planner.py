@@ -1,0 +1,48 @@
+"""A small encoder that classifies a question and tags its slots."""
+
+import json
+from itertools import groupby
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from robomem.models.runtime import Runtime
+from robomem.models.text import tokenizable
+from robomem.models.weights import Weights
+from robomem.records.text_models import Plan
+
+
+class SlotTagger:
+    """Joint intent classification and slot filling. Slot 0 stands for a word in no slot."""
+
+    def __init__(self, weights: Weights, runtime: Runtime, max_tokens: int) -> None:
+        self.name = weights.name
+        self._max_tokens = max_tokens
+        self._session = runtime.session(weights["model.onnx"])
+        self._tokenizer = Tokenizer.from_file(str(weights["tokenizer.json"]))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(max_tokens)
+        labels = json.loads(weights["labels.json"].read_text(encoding="utf-8"))
+        self._kinds, self._slots = labels["kinds"], labels["slots"]
+
+    def plan(self, question: str) -> Plan:
+        encoded = self._tokenizer.encode(tokenizable(question, self._max_tokens))
+        logits = self._session.run(None, {"ids": np.array([encoded.ids], dtype=np.int64)})[0][0]
+        kinds = logits[:, : len(self._kinds)].mean(axis=0)
+        shares = np.exp(kinds - kinds.max())
+        words = []
+        for word, group in groupby(range(len(logits)), key=encoded.word_ids.__getitem__):
+            if word is not None:
+                tokens = list(group)
+                slot = int(logits[tokens, len(self._kinds) :].mean(axis=0).argmax())
+                words.append((slot, encoded.offsets[tokens[0]][0], encoded.offsets[tokens[-1]][1]))
+        slots: dict[str, str] = {}
+        probability = float(1 / shares.sum())
+        for slot, run in groupby(words, key=lambda word: word[0]):
+            spans = list(run)
+            text = question[spans[0][1] : spans[-1][2]].strip(" ?.!,")
+            if slot and self._slots[slot] == "thing" and slots.get("thing", text) != text:
+                probability /= 3  # A plan holds one thing, so it would drop the other.
+            if slot and len(text) > len(slots.get(self._slots[slot], "")):
+                slots[self._slots[slot]] = text
+        return Plan(self._kinds[int(kinds.argmax())], probability, slots)

@@ -1,1 +1,0 @@
-"""The policy that needs no server: small models for language, operators for exactness."""
