@@ -6,7 +6,7 @@ PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest
 MODEL_SET ?= $(or $(ROBOMEM_MODEL_SET),default)
 
 .DEFAULT_GOAL := demo
-.PHONY: setup setup-demo demo test-models test test-unit lint
+.PHONY: setup setup-demo demo test-models test test-unit lint train
 
 INSTALL_INPUTS := pyproject.toml constraints.txt scripts/setup_python.sh scripts/install_python.py
 
@@ -43,6 +43,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rebuilds the on-board policy, or with TRACES=FILE goes on from it. Run it again to resume.
+train: setup
+	$(BIN)/python -m training.policy $(if $(TRACES),--traces $(TRACES) --work build/own-policy,--ship)
 
 include ros.mk
 include sim.mk

@@ -6,12 +6,23 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
+from robomem.reasoning.trained.policy import ROUTES
+
 FOLDER = Path(__file__).parent
-KINDS = """fact yesno list count_list count_events when ago earlier later before after between need
-where where_usual where_then where_before is_at contents company seen first_seen last_seen
-time_spent count_things count_visits count_days nearest look did failed succeeded unusual routine
-about people objects places instructions happened""".split()
+KINDS = sorted(ROUTES)
 SLOTS = ("thing", "place", "time", "action", "via", "a", "b")
+#: No model but the verifier trains on these, so that it sees the mistakes of a new site.
+CALIBRATION = [
+    "brewery",
+    "cheese_dairy",
+    "florist",
+    "new_baby",
+    "pharmacy",
+    "physio_clinic",
+    "retired_couple",
+    "siblings_calls",
+    "ski_hire",
+]
 _LINE_GAP = timedelta(seconds=20)
 _SLOT = re.compile(r"\{(\w+):([^{}=@]+)(?:=([^{}@]+))?(?:@(\d+))?\}")
 
