@@ -233,3 +233,10 @@ def test_what_someone_said_is_not_what_was_said_of_them(world):
     world.say(HOUR, "Bo", "Ana is late.")
     answer = ScriptedModels("happened", thing="Ana").ask(world, "What did Ana say?")
     assert answer.value == "Good morning."
+
+
+def test_sightings_do_not_count_for_something_that_was_done(world):
+    world.see(0, "Ana", "hall")
+    models = ScriptedModels("count_visits", thing="Ana")
+    assert models.ask(world, "How often have you seen Ana?", HOUR).count == 1
+    assert models.ask(world, "How often have you seen Ana mop the hall?", HOUR).status == "unknown"

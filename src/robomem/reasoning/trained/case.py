@@ -18,6 +18,7 @@ T = TypeVar("T")
 #: A generator that yields operator calls to the loop, and returns a `T`.
 Rounds = Generator[Call, Finding, T]
 
+_NOUN_PHRASE = re.compile(r"\b(the|an?|his|her|their) (?!(last|first|moment)\b)\w", re.IGNORECASE)
 _CLOCK_SLACK = timedelta(minutes=10)
 _MY = re.compile(r"\b(my|mine)\b", re.IGNORECASE)
 _I = re.compile(r"\bi\b|(?<!tell )(?<!remind )\b(me|myself)\b", re.IGNORECASE)
@@ -84,6 +85,15 @@ class Case:
     @property
     def lacks_asker(self) -> bool:
         return bool(_ABOUT_ASKER.search(self.question))
+
+    @property
+    def has_unplanned_tail(self) -> bool:
+        """Whether a noun phrase follows the last slot, as in "...seen Ana water the fern?"."""
+        text = self.inquiry.question
+        ends = [
+            text.find(words) + len(words) for words in self.plan.slots.values() if words in text
+        ]
+        return bool(ends) and bool(_NOUN_PHRASE.search(text[max(ends) :]))
 
     @cached_property
     def time(self) -> TimeReading:

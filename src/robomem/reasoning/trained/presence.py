@@ -18,6 +18,8 @@ _COUNT_UNITS = {"count_things": "entities", "count_visits": "times", "count_days
 
 def ask_or_read(case: Case, reader: Route, operator: str, **arguments: object) -> Rounds[Answer]:
     """Call an operator in the question's time. If it has no answer, what was said may have one."""
+    if case.has_unplanned_tail:
+        return (yield from reader(case))
     if (answer := unusable_time(case)) is None:
         answer = yield from case.ask(operator, **arguments, **case.window)
         if answer.status != "unknown":
@@ -69,7 +71,7 @@ def count(case: Case) -> Rounds[Answer]:
 
 def seen(case: Case) -> Rounds[Answer]:
     entity, place = case.entity("thing"), case.entity("place")
-    if not (entity or place):
+    if not (entity or place) or case.has_unplanned_tail:
         return (yield from facts.yes_or_no(case))
     if refusal := unusable_time(case):
         return refusal
