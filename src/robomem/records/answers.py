@@ -117,7 +117,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     Attributes:
         id: The id that the question had in a batch, if any.
         status: "answered", "unknown" or "ambiguous". An unknown answer is not an error.
-        answer: The answer as one sentence.
+        answer: The answer as a sentence or a short phrase.
         value: The bare answer, such as "green tea" or "3". With choices, the one that was picked.
             None if there is no answer.
         confidence: The probability that the answer is right. It falls as the evidence ages.

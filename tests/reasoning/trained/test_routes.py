@@ -36,9 +36,9 @@ def test_an_answer_that_the_verifier_doubts_is_unknown(world):
 @pytest.mark.parametrize(
     ("speaker", "text", "sentence"),
     [
-        ("Bo", "I drink cocoa.", "Cocoa."),
-        ("Ana", "Bo drinks cocoa.", "Cocoa, according to Ana."),
-        (None, "Bo drinks cocoa.", "Cocoa, according to an unknown voice."),
+        ("Bo", "I drink cocoa.", "cocoa."),
+        ("Ana", "Bo drinks cocoa.", "cocoa, according to Ana."),
+        (None, "Bo drinks cocoa.", "cocoa, according to an unknown voice."),
     ],
 )
 def test_hearsay_says_so(world, speaker, text, sentence):

@@ -306,9 +306,9 @@ class TestOneReasoner:
         assert run("--ros") == run("--memory", str(memory.store.folder))
 
     def test_ask_and_read_give_values_and_positions(self, client):
-        result = client.answer("Where is the lamp?", as_of=at(2 * DAY))
+        result = client.answer("Where is the lamp?", as_of=at(DAY + 3))
         assert (result.value, result.positions[0].pose.pose.position.x) == ("in the study", 9)
-        assert client.answer("Where is the lamp?", since=at(DAY + 1), as_of=at(2 * DAY)).value == ""
+        assert client.answer("Where is the lamp?", since=at(DAY + 1), as_of=at(DAY + 3)).value == ""
         found = client.read("search", text="lamp", k=1, types=["sighting"])
         assert [each.pose.pose.position.x for each in found.positions] == [9]
         for bad in (

@@ -17,8 +17,6 @@ from robomem.records.answers import Answer
 
 _MAX_QUERY_CHARACTERS = 500
 _MAX_JUDGED, _MIN_JUDGED_PROBABILITY = 12, 0.015
-#: The reader leans towards "no", as most lines that it is shown are no occasion.
-_MIN_YES = 0.3
 #: If the least likely of the judged lines still count, there are probably more.
 _TAIL = 3
 #: Speech this soon after an event is about that event.
@@ -35,7 +33,7 @@ def count(case: Case) -> Rounds[Answer]:
     lines = yield from gather(case, case.question)
     likely = [line for line in lines if fits_period(case, line.hit)]
     verdicts = _verdicts(case, likely, {line.hit.id: line for line in lines})
-    told = [line for line in likely if verdicts.get(line.text, 0.0) >= _MIN_YES]
+    told = [line for line in likely if verdicts.get(line.text, 0.0) >= 0.5]
     if not told:  # Somebody may have stated the number.
         return (yield from facts.fact(case))
     if len(verdicts) == _MAX_JUDGED and sum([*verdicts.values()][-_TAIL:]) > _TAIL / 2:

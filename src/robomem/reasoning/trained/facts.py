@@ -57,7 +57,7 @@ def _verdict(case: Case, lines: Sequence[Line]) -> Answer:
     if (reading := read(case, "yesno", lines)) is None:
         return unread_time(case) or unknown()
     verdict = reading.value.lower()
-    return verified(case, drafted(case, reading, verdict, verdict), reading.signs)
+    return verified(case, drafted(case, reading, verdict.title(), verdict), reading.signs)
 
 
 def fact_or_verdict(case: Case) -> Rounds[Answer]:

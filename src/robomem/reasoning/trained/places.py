@@ -169,7 +169,7 @@ def _as_told(case: Case, reading: Reading, seen: Answer) -> Answer:
         others = (last_seen, *others)
     return replace(
         answer,
-        answer=wording.sentence(reading.value, ", as", source, wording.ago(age_s)),
+        answer=f"{reading.value}, as {source} {wording.ago(age_s)}.",
         entities=seen.entities,
         place=facts.place_named(case, reading.value) or (main.place if answer.position else None),
         age_s=age_s,

@@ -9,7 +9,6 @@ from robomem.reasoning.trained.reading import Reading, Signs
 from robomem.reasoning.trained.summaries import citable
 from robomem.reasoning.trained.timing import unread_time
 from robomem.reasoning.trained.words import coverage
-from robomem.recall import wording
 from robomem.recall.decay import Decay
 from robomem.records.answers import Answer, Hit
 from robomem.records.facts import Fact
@@ -72,7 +71,8 @@ def drafted(case: Case, reading: Reading, text: str, value: str | None = None) -
     named = case.named_in(reading.value)
     return Answer(
         status="answered",
-        answer=wording.sentence(text.rstrip(" .,"), _attribution(case, reading)),
+        # No capital is added, since that would change a password.
+        answer=f"{text.rstrip(' .,')}{_attribution(case, reading)}.",
         value=value or reading.value,
         entities=tuple(map(snapshot.ref, dict.fromkeys((*named, *case.people)))),
         evidence=tuple(line.hit for line in reading.lines),
