@@ -195,13 +195,16 @@ def test_blanks_for_other_operators_arguments_are_ignored(world, sighting):
         assert ask(world, server).steps[0].arguments == {"entity": "mug"}
 
 
-def test_instructions_and_tools_are_the_same_in_every_request(world, sighting):
+def test_requests_share_a_prefix_and_declare_only_what_may_be_called(world, sighting):
     replies = [WHERE, WHERE, calls("answer", **ANSWER)]
     with ScriptedServer(READY, *replies, READY, *replies) as server:
         ask(world, server, rounds=2)
         ask(world, server, "Is it on the desk?", asker="Ana", choices=["desk", "bed"])
     requests = server.requests[1:4] + server.requests[5:]
-    assert len({json.dumps([r["messages"][0], r["tools"]]) for r in requests}) == 1
+    assert len({json.dumps(r["messages"][0]) for r in requests}) == 1
+    names = [[tool["function"]["name"] for tool in r["tools"]] for r in requests]
+    assert names[:4] == [["recall"], ["recall", "answer"], ["answer"], ["recall"]]
+    assert requests[0]["tools"][0] == requests[1]["tools"][0] == requests[3]["tools"][0]
 
 
 @pytest.fixture

@@ -30,6 +30,7 @@ Review = Callable[[Inquiry, Answer, Answer | None], Answer]
 #: The share of the deadline that the endpoint may use. The rest is kept for the on-board policy,
 #: which takes over if the endpoint fails.
 ENDPOINT_SHARE = 0.7
+_MAX_SEPARATE_TOOLS = 4
 _MAX_ANSWER_WORDS = 60
 #: How many more tokens to free each time that the server finds a prompt too long.
 _OVERFLOW_STEP_TOKENS = 400
@@ -88,7 +89,9 @@ class EndpointPolicy:
         self._review = review
         specs = [model_tool(OPERATORS[name]) for name in operators]
         self._operators = tuple(spec.name for spec in specs)
-        self._tools = [*(Tool(s.name, s.description, s.schema, "recall") for s in specs), _ANSWER]
+        # One function for all saves tokens, but lets a model mix up the operators' arguments.
+        group = "recall" if len(specs) > _MAX_SEPARATE_TOOLS else ""
+        self._tools = [*(Tool(s.name, s.description, s.schema, group) for s in specs), _ANSWER]
 
     def pursue(self, inquiry: Inquiry) -> Pursuit:
         transcript = Transcript(inquiry.recall.snapshot)

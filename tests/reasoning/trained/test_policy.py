@@ -116,7 +116,7 @@ def test_a_time_that_is_not_read_gives_unknown_and_a_notice(diary, question, tim
         ("When did the vase get broken?", "Tuesday 3 March"),
         ("When did Gus visit?", "Tuesday 3 March"),
         ("Who was in the hall?", "Gus"),
-        ("What did you see in the hall?", "I saw Gus."),
+        ("What did you see in the hall?", "I saw Gus in the hall."),
         ("Which objects have you seen?", "I saw the stapler and the cup."),
         ("Who do you know?", "Anna, Gus and Bo"),
         ("What was said about opera?", "adores"),

@@ -35,9 +35,10 @@ class NativeTools:
             made = {"id": call_id, "type": "function", "function": function}
             messages.append({"role": "assistant", "content": "", "tool_calls": [made]})
             messages.append({"role": "tool", "tool_call_id": call_id, "content": result})
+        # A small model calls whatever is declared. `answer` comes last, so the prefix stays cached.
         functions = [
             {"name": tool.name, "description": tool.description, "parameters": tool.schema}
-            for tool in _merged(tools)
+            for tool in _merged([tool for tool in tools if prompt.allows(tool.name)])
         ]
         return {
             "messages": messages,
