@@ -1,10 +1,9 @@
 """Natural language inference: whether one sentence entails another, contradicts it, or neither."""
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from robomem.models.runtime import Runtime
-from robomem.models.text import tokenizable
+from robomem.models.text import tokenizable, truncating_tokenizer
 from robomem.models.weights import Weights
 from robomem.records.text_models import EntailmentScores
 
@@ -16,9 +15,7 @@ class NliCrossEncoder:
         self.name = weights.name
         self._max_tokens = max_tokens
         self._session = runtime.session(weights["model.onnx"])
-        self._tokenizer = Tokenizer.from_file(str(weights["tokenizer.json"]))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(max_tokens)
+        self._tokenizer = truncating_tokenizer(weights, max_tokens)
 
     def judge(self, premise: str, hypothesis: str) -> EntailmentScores:
         first, second = (tokenizable(text, self._max_tokens) for text in (premise, hypothesis))

@@ -4,10 +4,9 @@ import json
 from itertools import groupby
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from robomem.models.runtime import Runtime
-from robomem.models.text import tokenizable
+from robomem.models.text import tokenizable, truncating_tokenizer
 from robomem.models.weights import Weights
 from robomem.records.text_models import Plan
 
@@ -19,9 +18,7 @@ class SlotTagger:
         self.name = weights.name
         self._max_tokens = max_tokens
         self._session = runtime.session(weights["model.onnx"])
-        self._tokenizer = Tokenizer.from_file(str(weights["tokenizer.json"]))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(max_tokens)
+        self._tokenizer = truncating_tokenizer(weights, max_tokens)
         labels = json.loads(weights["labels.json"].read_text(encoding="utf-8"))
         self._kinds, self._slots = labels["kinds"], labels["slots"]
 

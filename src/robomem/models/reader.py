@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable, Sequence
 
 import ctranslate2
-from tokenizers import Tokenizer
 
 from robomem.models.runtime import Runtime, first_line
-from robomem.models.text import tokenizable
+from robomem.models.text import tokenizable, truncating_tokenizer
 from robomem.models.weights import Weights
 from robomem.records.errors import ModelUnavailable
 from robomem.records.text_models import ScoredReply
@@ -27,9 +26,7 @@ class T5Reader:
     def __init__(self, weights: Weights, runtime: Runtime, max_tokens: int) -> None:
         self.name = weights.name
         self._max_tokens = max_tokens
-        self._tokenizer = Tokenizer.from_file(str(weights["tokenizer.json"]))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(max_tokens, direction="left")
+        self._tokenizer = truncating_tokenizer(weights, max_tokens, direction="left")
         try:
             self._model = ctranslate2.Translator(
                 str(weights.folder), compute_type="int8", intra_threads=runtime.threads

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from robomem.models.runtime import Runtime
-from robomem.models.text import tokenizable
+from robomem.models.text import tokenizable, truncating_tokenizer
 from robomem.models.weights import Weights
 
 
@@ -20,9 +19,7 @@ class CrossEncoder:
         self.name = weights.name
         self._max_tokens = max_tokens
         self._session = runtime.session(weights["model.onnx"], weights["model.int8.onnx"])
-        self._tokenizer = Tokenizer.from_file(str(weights["tokenizer.json"]))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(max_tokens)
+        self._tokenizer = truncating_tokenizer(weights, max_tokens)
 
     def score(self, query: str, passages: Sequence[str]) -> list[float]:
         # Pairs are not batched, since int8 scaling would make a score depend on its batch.

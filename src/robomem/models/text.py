@@ -18,6 +18,14 @@ def tokenizable(text: str, max_tokens: int) -> str:
     return text[: max_tokens * _CHARACTERS_PER_TOKEN_LIMIT].encode(errors="replace").decode()
 
 
+def truncating_tokenizer(weights: Weights, max_tokens: int, direction: str = "right") -> Tokenizer:
+    """Return the model's tokeniser, without padding. `direction` is the end that it cuts."""
+    tokenizer = Tokenizer.from_file(str(weights["tokenizer.json"]))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens, direction=direction)
+    return tokenizer
+
+
 class SentenceEmbedder:
     """A BERT-like encoder with mean pooling. It reads the first `max_tokens` of a text."""
 
@@ -25,9 +33,7 @@ class SentenceEmbedder:
         self.name = weights.name
         self._max_tokens = max_tokens
         self._session = runtime.session(weights["model.onnx"])
-        self._tokenizer = Tokenizer.from_file(str(weights["tokenizer.json"]))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(max_tokens)
+        self._tokenizer = truncating_tokenizer(weights, max_tokens)
 
     def embed_texts(self, texts: Sequence[str]) -> list[Embedding]:
         tokens = [self._tokenizer.encode(tokenizable(text, self._max_tokens)).ids for text in texts]
