@@ -1,6 +1,6 @@
 import pytest
 
-from robomem.language.stems import content_stems
+from robomem.language.stems import content_stems, topic_stems
 
 
 @pytest.mark.parametrize(
@@ -23,3 +23,7 @@ def test_only_words_that_carry_meaning_are_kept(text, expected):
 )
 def test_the_forms_of_a_word_share_a_stem(forms):
     assert len(content_stems(forms)) == 1
+
+
+def test_topic_stems_drop_adverbs_but_keep_states():
+    assert topic_stems("not off again, too far down") == {"off", "far", "down"}

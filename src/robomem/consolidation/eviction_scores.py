@@ -11,9 +11,8 @@ from typing import Literal, cast
 from robomem.consolidation.anomalies import unusual_events
 from robomem.consolidation.intervals import RetentionAction
 from robomem.consolidation.pins import ProtectedRecords
+from robomem.language.stems import topic_stems
 from robomem.memory import job_kinds
-from robomem.memory.facts.grammar import parse
-from robomem.memory.facts.lexicon import INTERJECTIONS
 from robomem.records.base import Record
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
@@ -28,6 +27,8 @@ Tier = Literal["keyframe", "old_routine", "routine", "notable"]
 #: Text that was said or noted `_MIN_REPEATS` times counts as routine. Small talk has at most
 #: `_MAX_SMALL_TALK_WORDS` words.
 _MIN_REPEATS, _MAX_SMALL_TALK_WORDS = 3, 3
+#: Greetings and replies that tell of nothing. A word that is missing here only costs disk space.
+_FILLERS = "oh ah um uh hmm wow hi hello hey bye yes yeah yep nope ok okay right well thanks sorry"
 _OLD_AGE = timedelta(days=7)
 #: A record of this age scores half as much as a new one.
 _HALF_SCORE_AGE = timedelta(days=30)
@@ -125,6 +126,7 @@ class EvictionScorer:
         return (
             isinstance(record, Utterance)
             and record.id not in self._cited
+            and not record.named_ids
             and _is_empty_phrase(record.text)
         )
 
@@ -159,7 +161,7 @@ def _is_empty_phrase(text: str) -> bool:
     """Return whether a short text has no content: true for "Oh yes.", false for "Gas leak!"."""
     if len(_normalised(text).split()) > _MAX_SMALL_TALK_WORDS:
         return False
-    return not any(w.is_content and w.lower not in INTERJECTIONS for w in parse(text))
+    return topic_stems(text) <= topic_stems(_FILLERS)
 
 
 def _normalised(text: str) -> str:

@@ -1,13 +1,12 @@
 """Derives facts ("lessons") from a planner's repeated failures, such as "the box is too heavy"."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from robomem.memory.facts import lexicon
+from robomem.language.stems import content_stems, lemmas, topic_stems
 from robomem.memory.facts.derived import Phase, chain, is_derived, replace_derived
-from robomem.memory.facts.grammar import first_verb, join, parse, stems
-from robomem.memory.facts.word import Word
 from robomem.records.facts import Fact, Source
 from robomem.records.ids import tag
 from robomem.records.outcomes import Action
@@ -22,24 +21,28 @@ _MIN_SAME_CAUSE_FAILURES, _MIN_FAILURES = 2, 3
 _SUCCESSES_TO_RECOVER = 3
 _MAX_ACTIONS = 1000
 #: Words by which a failure's reason may refer to the object that was handled.
-_GENERIC_NOUNS = lexicon.word_set("it this that object item load thing target cargo goods contents")
-_STATES = lexicon.word_set("locked blocked jammed stuck broken damaged closed shut")
+_GENERIC_NOUNS = "it|this|that|object|item|load|thing|target|cargo|goods|contents"
+#: These count as properties, though the dictionary lists some of them only as verbs.
+_STATES = re.compile("locked|blocked|jammed|stuck|broken|damaged|closed|shut")
 #: These adjectives describe the attempt or its cause, so they are never taken as a property of the
 #: object.
-_NON_PROPERTIES = lexicon.word_set(
-    "unknown unclear unspecified unexpected unsuccessful unable impossible invalid other late"
+_NON_PROPERTIES = re.compile(
+    "unknown|unclear|unspecified|unexpected|unsuccessful|unable|impossible|invalid|other|late"
 )
 #: Successes never end a lesson that names one of these hazards, since an object that was handled
 #: with care is still hazardous.
-_HAZARDS = lexicon.word_set(
-    "fragile delicate brittle breakable frail flimsy sharp hazardous dangerous toxic poisonous "
-    "flammable corrosive explosive"
+_HAZARDS = re.compile(
+    r"\b(?:fragile|delicate|brittle|breakable|frail|flimsy|sharp|hazardous|dangerous|toxic"
+    r"|poisonous|flammable|corrosive|explosive)\b"
 )
+_CLAUSE_END = re.compile(r"[,.;:!?()]| - |\b(?:and|but|so|because)\b")
+#: One word, with any degree before it and any purpose after it, as in "far too high to reach".
+_QUALITY = r"(?:(?:too|very|much|far|quite|still|\w+ly) )*(?P<word>\w+)(?: (?:to|for) .+)?"
 
 
 @dataclass
 class _Cause:
-    stems: set[str]
+    stems: frozenset[str]
     #: The object's property that the failure reason names, such as "too heavy", or None.
     quality: str | None
     failures: list[Action] = field(default_factory=list)
@@ -65,7 +68,7 @@ def learn_from_actions(store: Store, entity_id: str) -> list[Fact]:
         explained.update(failure.id for failure in cause.failures)
         claim = f"Attempts to {verb_of(first)} {subject} fail: {first.reason}".rstrip(".")
         claim = f"{subject} is {cause.quality}" if cause.quality else claim
-        is_permanent = not _HAZARDS.isdisjoint((cause.quality or "").split())
+        is_permanent = bool(_HAZARDS.search(cause.quality or ""))
         failed = {failure.id for failure in cause.failures}
         attempts = [
             a for a in actions if a.id in failed or (_is_success_of(a, first) and not is_permanent)
@@ -115,13 +118,13 @@ def _is_success_of(action: Action, failed: Action) -> bool:
 
 def _causes(actions: Sequence[Action], entity_words: set[str]) -> list[_Cause]:
     causes: list[_Cause] = []
+    ignored = content_stems(" ".join((_GENERIC_NOUNS, *entity_words)))
     for action in actions:
         if action.succeeded or not action.reason:
             continue
-        words = parse(action.reason.replace("_", " "))
-        quality = _quality(words, entity_words)
-        content = stems(parse(quality) if quality else words) - entity_words - _GENERIC_NOUNS
-        content = content or {action.reason.lower()}
+        reason = action.reason.replace("_", " ").lower()
+        quality = _quality(reason, entity_words)
+        content = topic_stems(quality or reason) - ignored or frozenset({reason})
         cause = next(
             (c for c in causes if 2 * len(c.stems & content) > min(len(c.stems), len(content))),
             None,
@@ -132,28 +135,18 @@ def _causes(actions: Sequence[Action], entity_words: set[str]) -> list[_Cause]:
     return causes
 
 
-def _quality(words: Sequence[Word], entity_words: set[str]) -> str | None:
+def _quality(reason: str, entity_words: set[str]) -> str | None:
     """Extract an object's property from a reason such as "fragile" or "it was too heavy"."""
-    ends = [i for i, w in enumerate(words) if w.tag in ("PUNCT", "CONJ")]
-    for start, end in zip([-1, *ends], [*ends, len(words)], strict=True):
-        clause = words[start + 1 : end]
-        verb = first_verb(clause)
-        if verb is not None and clause[verb].lower in lexicon.BE:
-            if any(
-                w.tag != "DET" and w.lower not in entity_words | _GENERIC_NOUNS
-                for w in clause[:verb]
-            ):
-                continue
-            clause = clause[verb + 1 :]
-        clause = [word for word in clause if word.lower not in entity_words | _GENERIC_NOUNS]
-        head = next((word for word in clause if word.tag != "ADV"), None)
-        if head is None or head.lower in _NON_PROPERTIES:
+    name = "|".join((_GENERIC_NOUNS, *map(re.escape, sorted(entity_words))))
+    subject = rf"(?:(?:the|an?|{name})(?:['\u2019]s)? )*(?:(?:is|are|was|were) )?"
+    template = re.compile(rf"{subject}(?P<quality>{_QUALITY})(?: (?:{name}))*")
+    for clause in _CLAUSE_END.split(reason):
+        if not (match := template.fullmatch(" ".join(clause.split()))):
             continue
-        if not (head.lower in _STATES or "ADJ" in lexicon.readings(head.lower)):
-            continue
-        after = clause[clause.index(head) + 1 :]
-        if not after or after[0].lower in ("to", "for"):
-            return join(clause).lower()
+        word = match["word"]
+        is_adjective = "ADJ" in lemmas(word) or _STATES.fullmatch(word)
+        if is_adjective and word not in entity_words and not _NON_PROPERTIES.fullmatch(word):
+            return match["quality"]
     return None
 
 

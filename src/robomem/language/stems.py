@@ -28,6 +28,11 @@ def content_stems(text: str) -> frozenset[str]:
     return frozenset(_stem(word) for word in words if word not in _FUNCTION_WORDS)
 
 
+def topic_stems(text: str) -> frozenset[str]:
+    """Return `content_stems` without adverbs, such as "again", "too" and "not"."""
+    return frozenset(stem for stem in content_stems(text) if lemmas(stem).keys() != {"ADV"})
+
+
 @lru_cache(maxsize=20_000)
 def lemmas(word: str) -> dict[str, str]:
     """Return a lower-case word's lemma by part of speech, such as {"VERB": "jam"} for "jammed"."""
