@@ -8,6 +8,7 @@ from robomem.consolidation.anomalies import ANYONE
 from robomem.consolidation.deduplication import merge_duplicates
 from robomem.records.embedding import Embedding, Thresholds
 from robomem.records.entities import Sample
+from robomem.records.facts import Fact
 from robomem.records.observations import Absence, Sighting
 from tests.support.memories import at
 from tests.support.recalling import point
@@ -45,14 +46,15 @@ def test_a_routine_is_learnt_on_its_fifth_day_and_ends_when_it_stops(memory, wor
         (
             ("The printer jams.", "The printer jammed again.", "The printer has jammed today."),
             (0, 6, 15, 20, 29),
-            ["The printer jams about weekly."],
+            ['"The printer jams" is noted about weekly.'],
         ),
         (
-            ("The printer is offline.",),
+            ("The printer is offline at 10:15. I told Bo.", "The printer was offline."),
             (0, 3, 5, 9, 12),
-            ["The printer is offline every few days."],
+            ['"The printer is offline" is noted every few days.'],
         ),
         (("The printer jams.",), (0, 7, 15), []),
+        (("The printer is on.", "The printer is off.", "The printer jams."), range(9), []),
         (("The printer does not jam.",), (0, 7, 15, 20, 29), []),
     ],
 )
@@ -63,6 +65,21 @@ def test_notes_that_recur_get_their_pace(memory, world, notes, days, expected):
     finish_jobs(memory.store)
     memory.consolidate()
     assert habits(memory, "printer") == expected
+
+
+def test_a_note_is_the_routine_of_the_person_who_opens_it(memory, world):
+    world.see(0, "Mark", "hall")
+    mark = world.id_of("Mark")
+    for day in range(0, 28, 7):
+        world.note(on_day(day, 10), "Mark came to mark the boxes.")
+        world.note(on_day(day, 11), "A parcel arrived for Mark.")
+    finish_jobs(memory.store)
+    memory.consolidate()
+    found = {f.routine.activity: f.subject_id for f in memory.store.select(Fact) if f.routine}
+    assert found == {
+        f"<{mark}> came to mark the boxes": mark,
+        f"A parcel arrived for <{mark}>": None,
+    }
 
 
 def test_confidence_falls_fastest_for_the_kind_of_fact_that_changes_most(memory, world):

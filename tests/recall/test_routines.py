@@ -42,7 +42,7 @@ def routine_facts(memory):
 def test_the_operator_picks_by_entity_place_part_of_day_and_time(home, world):
     assert home.routines().count == 4
     assert home.routines("Rosa").answer == "Rosa comes about weekly, on Tuesdays."
-    assert home.routines("boiler").answer == "The boiler leaks about weekly."
+    assert home.routines("boiler").answer == '"The boiler leaks" is noted about weekly.'
     assert home.routines(place="study").answer == "Bo is in the study most evenings."
     mornings = home.routines(part="morning")
     assert (mornings.place, mornings.evidence[0].type) == ("kitchen", "fact")
@@ -89,6 +89,18 @@ def test_every_sentence_of_format_1_is_read(routine, stopped):
     routine = replace(routine, stopped=stopped)
     read = routine_of_format_1(routine_sentence(routine, ANA))
     assert read == replace(routine, actor=None, activity=None)
+
+
+@pytest.mark.parametrize(
+    ("actor", "activity", "expected"),
+    [
+        (None, "The lift stuck", '"The lift stuck" is no longer noted most days.'),
+        ("The lift", "sticks", "The lift no longer sticks most days."),  # from an earlier version
+    ],
+)
+def test_an_event_reads_well_with_or_without_an_actor(actor, activity, expected):
+    routine = Routine(kind="event", actor=actor, activity=activity, stopped=True)
+    assert routine_sentence(routine, None) == expected
 
 
 def test_a_split_gives_back_the_routines_that_were_drawn_from_both_as_one(home, world):

@@ -1,5 +1,6 @@
 """Mines routines from the summaries: where people are at each time of day, and what recurs."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,22 +13,14 @@ from msgspec.structs import replace
 from robomem.consolidation.anomalies import ANYONE
 from robomem.language.parts_of_day import part_of_day
 from robomem.language.routine_sentences import routine_sentence
-from robomem.memory.facts import lexicon
+from robomem.language.stems import content_stems, lemmas, topic_stems
+from robomem.language.time_parser import find_time
 from robomem.memory.facts.derived import Phase, chain
-from robomem.memory.facts.grammar import (
-    capitalised,
-    first_verb,
-    join,
-    noun_phrases,
-    parse,
-    sentences,
-    stems,
-)
-from robomem.memory.facts.word import Word
 from robomem.records.facts import Fact, Source
-from robomem.records.ids import tag
+from robomem.records.ids import ENTITY_TAG, tag
 from robomem.records.routines import ROUTINE_PREFIX, Pace, Routine, Weekday
 from robomem.records.summaries import Interval, Summary
+from robomem.records.times import EPOCH
 from robomem.store.entity_index import EntityIndex
 from robomem.store.store import Store
 
@@ -48,6 +41,8 @@ _GAP_DAYS: dict[Pace, tuple[float, float]] = {
 _HYSTERESIS = 1.4
 _LAPSE_GAPS = 6
 _MAX_CITED = 3
+_SENTENCE_END = re.compile(r"(?<!\b[DM]r)(?<!\bMs)(?<!\bMrs)[.!?;]+(?:\s|$)|\n")
+_NEGATIONS = frozenset({"not", "no", "never"})
 
 
 @dataclass
@@ -117,27 +112,13 @@ class RoutineMiner:
             for i in dict.fromkeys(map(entity_index.canonical, summary.named_ids))
             if entity_index.get(i)
         ]
-        people = {
-            n.name: i
-            for i in named
-            if entity_index[i].kind == "person"
-            for n in entity_index.names(i)
-        }
-        parsed = _parse_event(interval.spot.text or "", tuple(sorted(people)))
-        if parsed is None:
+        text = _event_text(_with_person_tags(interval.spot.text or "", named, entity_index))
+        if not (key := _event_key(text)):
             return
-        subject, predicate = (
-            [Word(tag(people[w.text]), w.tag) if w.text in people else w for w in words]
-            for words in parsed
-        )
-        key = tuple(sorted(stems([*subject, *predicate[:1], *predicate[1:][-1:]])))
         if key not in self._events:
-            event = Routine(
-                kind="event", actor=capitalised(join(subject)), activity=join(predicate)
-            )
-            subject_id = _subject(parsed[0], named, entity_index)
+            subject_id = _subject(text, named, entity_index)
             others = tuple(i for i in named if i != subject_id)
-            self._events[key] = _Pattern(subject_id, others, event)
+            self._events[key] = _Pattern(subject_id, others, Routine(kind="event", activity=text))
         self._events[key].add(day, summary, interval.start)
 
     def facts(self) -> Iterator[Fact]:
@@ -154,40 +135,45 @@ class RoutineMiner:
         return chain(self._store, ROUTINE_PREFIX, key, "habit", *about, phases)
 
 
+def _with_person_tags(text: str, named: Sequence[str], entity_index: EntityIndex) -> str:
+    """Replace people's names with tags, so that a routine outlasts a change of name."""
+    people = {
+        name.name.lower(): i
+        for i in named
+        if entity_index[i].kind == "person"
+        for name in entity_index.names(i)
+    }
+    for name in sorted(people, key=len, reverse=True):
+        # "Will" and "Rose" are people only with a capital.
+        capital = "(?![a-z])" if lemmas(name) else ""
+        text = re.sub(rf"(?<!\w){capital}(?i:{re.escape(name)})(?!\w)", tag(people[name]), text)
+    return text
+
+
 @lru_cache(maxsize=4096)
-def _parse_event(text: str, names: tuple[str, ...]) -> tuple[list[Word], list[Word]] | None:
-    """Return a note's subject and present-tense predicate, such as "the printer" and "jams"."""
-    words = [w for w in parse((sentences(text) or [""])[0], names) if w.tag not in ("ADV", "PUNCT")]
-    start = first_verb(words)
-    if not start or any(word.tag == "NEG" for word in words):
-        return None
-    subject = words[:start]
-    if not any(word.is_content for word in subject):
-        return None
-    is_plural = subject[-1].is_plural or any(word.lower == "and" for word in subject)
-    main = next((i for i in range(start, len(words)) if words[i].tag == "VERB"), None)
-    is_state = words[start].lower in lexicon.BE and not (main and words[main].lower[-3:] == "ing")
-    if is_state:
-        verb, rest = Word("are" if is_plural else "is", "AUX"), words[start + 1 :]
-    elif main is None:
-        return None
-    else:
-        lemma = words[main].lemma
-        verb = Word(lemma if is_plural else lexicon.inflect(lemma, "VBZ"), "VERB")
-        rest = words[main + 1 :]
-    # The predicate keeps its direct object, but not a time, a manner or an instrument.
-    end = next((end for _, end in noun_phrases(rest)), len(rest))
-    cut = next((i for i, w in enumerate(rest) if w.is_calendar or w.tag == "CONJ"), len(rest))
-    rest = rest[: min(end, cut)]
-    while rest and not rest[-1].is_content and cut <= end < len(words):
-        rest.pop()
-    if is_state and rest and rest[0].is_content and rest[0].tag != "NOUN":
-        rest = rest[:1]
-    return (subject, [verb, *rest]) if rest or not is_state else None
+def _event_text(note: str) -> str:
+    """Return a note's first sentence without its date and time, which differ on each occasion."""
+    text = _SENTENCE_END.split(note.strip())[0]
+    period = find_time(text, EPOCH, past=True)
+    return (period.rest if period else text).strip(" ,:")
 
 
-def _subject(words: Sequence[Word], named: Sequence[str], entity_index: EntityIndex) -> str | None:
-    return next((i for i in entity_index.named_in(join(words)) if i in named), None)
+@lru_cache(maxsize=4096)
+def _event_key(text: str) -> tuple[str, ...]:
+    """Return the stems that alike notes share. It is empty if the text reports no event."""
+    stems = {*map(tag, ENTITY_TAG.findall(text)), *topic_stems(ENTITY_TAG.sub("", text))}
+    is_event = len(stems) > 1 and _NEGATIONS.isdisjoint(content_stems(text))
+    return tuple(sorted(stems)) if is_event else ()
+
+
+def _subject(text: str, named: Sequence[str], entity_index: EntityIndex) -> str | None:
+    """Return the entity that opens the text. "A parcel came for Ana" is not a routine of Ana's."""
+    opening = next(filter(None, map(topic_stems, text.split())))
+    for entity_id in named:
+        names = (entity_id, *(name.name for name in entity_index.names(entity_id)))
+        if opening <= content_stems(" ".join(names)):
+            return entity_id
+    return None
 
 
 def _stay_phases(pattern: _Pattern, active: Sequence[tuple[date, Source]]) -> list[Phase]:

@@ -10,8 +10,12 @@ def routine_sentence(routine: Routine, subject_id: str | None) -> str:
     if routine.kind == "stay":
         predicate = f"is in the {tag(routine.place_id or '')} most {routine.part_of_day}s"
     else:
+        activity = routine.activity or "comes"
+        # An event quotes its note. Earlier versions stored an actor and a present-tense activity.
+        if routine.activity and not routine.actor:
+            actor, activity = f'"{routine.activity}"', "is noted"
         on = f", on {routine.weekday}s" if routine.weekday else ""
-        predicate = f"{routine.activity or 'comes'} {routine.pace}{on}"
+        predicate = f"{activity} {routine.pace}{on}"
     if not routine.stopped:
         return f"{actor} {predicate}."
     verb, rest = predicate.split(" ", 1)
