@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from robomem.graph import connection
-from robomem.graph.sync import GraphSync
 from robomem.records.errors import BadInput, GraphUnavailable
+from tests.graph.syncing import sync_to
 from tests.support.households import household
 
 
@@ -19,7 +19,7 @@ def test_changes_wait_while_the_server_is_away(store, caplog, monkeypatch, schem
         if listens:
             port.listen()
         uri = f"{scheme}://127.0.0.1:{port.getsockname()[1]}"
-        sync = GraphSync(store, uri, "neo4j", "secret")
+        sync = sync_to(store, uri, "neo4j", "secret")
         with pytest.raises(GraphUnavailable, match=f"^Neo4j at {uri} cannot be reached: .+$"):
             sync.flush()
         sync.close()
@@ -30,7 +30,7 @@ def test_changes_wait_while_the_server_is_away(store, caplog, monkeypatch, schem
 @pytest.mark.parametrize("uri", ["", "http://db:7474", "bolt://db:port", "bolt://neo4j:secret@db"])
 def test_a_malformed_address_is_bad_input(store, uri):
     with pytest.raises(BadInput, match="NEO4J_URI") as refusal:
-        GraphSync(store, uri, "neo4j", "secret")
+        sync_to(store, uri, "neo4j", "secret")
     assert "secret" not in str(refusal.value)
 
 
@@ -44,7 +44,7 @@ def test_the_http_port_is_named_as_the_mistake(store):
     with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as pool:
         server.settimeout(10)
         pool.submit(answer, server)
-        sync = GraphSync(store, f"127.0.0.1:{server.getsockname()[1]}", None, None)
+        sync = sync_to(store, f"127.0.0.1:{server.getsockname()[1]}", None, None)
         with pytest.raises(GraphUnavailable, match="give the Bolt port"):
             sync.flush()
         sync.close()

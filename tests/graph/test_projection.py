@@ -1,13 +1,13 @@
 import re
-from pathlib import Path
 from typing import get_args
 
 from robomem.graph import relations
 from robomem.graph.nodes import labels_of, properties_of, vector_property
+from robomem.graph.present.fact_edges import EDGE_TYPES
 from robomem.records import codec
+from tests.graph.syncing import MANUAL
 from tests.support.households import household
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "neo4j.md").read_text(encoding="utf-8")
 RELATIONS = [value for value in vars(relations).values() if isinstance(value, relations.Relation)]
 
 
@@ -34,6 +34,11 @@ def test_the_manual_names_every_label_and_relationship():
     labels = {label for kind in get_args(codec.AnyRecord) for label in labels_of(kind)}
     named = set(re.findall(r"(?<=[`:])\w+(?=[`:])", MANUAL))
     assert labels | {relation.type for relation in RELATIONS} <= named
+
+
+def test_no_predicate_takes_the_type_of_another_relationship():
+    others = {relation.type for relation in RELATIONS} | {"IN", "ON", "NEAR", "CONNECTS", "NEXT"}
+    assert len(others | set(EDGE_TYPES.values())) == len(others) + len(EDGE_TYPES)
 
 
 def test_a_models_name_becomes_a_plain_identifier():

@@ -20,7 +20,8 @@ import neo4j
 import pytest
 from filelock import FileLock
 
-VERSION = "5.26.30"
+#: Releases from 2025 on need Java 21 or later first on the `PATH`.
+VERSION = os.environ.get("ROBOMEM_TEST_NEO4J_VERSION") or "5.26.30"
 JARS = Path(__file__).resolve().parents[2] / "build" / "neo4j" / VERSION
 START_TIMEOUT_S = 300
 #: Short tests end before the optimising compiler has paid for itself.

@@ -7,7 +7,6 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,24 +15,19 @@ from neo4j import Transaction
 
 from robomem.graph import sync as sync_module
 from robomem.graph import writing
-from robomem.graph.sync import GraphSync
 from robomem.records import codec
 from robomem.records.embedding import Embedding
 from robomem.records.entities import Link, Name
 from robomem.records.errors import GraphUnavailable
 from robomem.records.observations import Sighting, Utterance
 from robomem.store.store import Store
+from tests.graph.syncing import MANUAL, column, connect, queries_in, rows, snapshot, sync_to
 from tests.support.households import ANA, BEN, VOICE, household
 from tests.support.memories import BagOfWords, at, indexer_for
 
 pytestmark = pytest.mark.system
 
-MANUAL = Path(__file__).parents[2] / "docs" / "neo4j.md"
 WORDS = ["Coffee for me, please.", "Tea for me, please."]
-
-
-def connect(store, graph):
-    return closing(GraphSync(store, graph.uri, graph.username, graph.password))
 
 
 @pytest.fixture
@@ -49,27 +43,9 @@ def filled(store, sync):
     assert sync.flush() == len(household())
 
 
-def column(graph, cypher, **parameters):
-    return [next(iter(row.values())) for row in graph.query(cypher, **parameters)]
-
-
 def said_by(graph, title):
     query = "MATCH (:Person {title: $title})-[:SAID]->(u:Utterance) RETURN u.text ORDER BY u.time"
     return column(graph, query, title=title)
-
-
-def snapshot(graph):
-    """All that a reader can see."""
-    nodes = {
-        row["p"]["id"]: (sorted(row["labels"]), row["p"] | {"version": None, "memory": None})
-        for row in graph.query(
-            "MATCH (n:Record|Meaning) RETURN labels(n) AS labels, properties(n) AS p"
-        )
-    }
-    rows = graph.query(
-        "MATCH (a)-[r]->(b) RETURN coalesce(a.id, a.name) AS a, type(r) AS t, b.id AS b, r.via AS v"
-    )
-    return nodes, sorted((r["a"], r["t"], r["b"], sorted(r["v"] or [])) for r in rows)
 
 
 def assert_holds(graph, store):
@@ -89,8 +65,8 @@ def utterances(count, start=0):
 def test_the_manuals_queries(graph, store):
     assert_holds(graph, store)
     graph.query("CALL db.awaitIndexes(120)")
-    queries = re.findall(r"```cypher\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
-    assert [[list(row.values()) for row in graph.query(query)] for query in queries] == [
+    queries = queries_in(MANUAL.partition("\n## Queries")[2])
+    assert [rows(graph, query) for query in queries] == [
         [[WORDS[0]], [WORDS[1]]],
         [["Ana drinks tea.", [WORDS[1]]]],
         [["Ana drinks coffee.", "Ana drinks tea."]],
@@ -144,7 +120,7 @@ def test_stale_relationships_and_deleted_records_go(graph, store, sync):
     assert column(graph, "MATCH (n:Missing) RETURN properties(n)") == [{"id": "u2"}]
     store.delete(*(record.id for record in store.scan()))
     sync.flush()
-    assert snapshot(graph) == ({}, [])
+    assert not snapshot(graph)
 
 
 def test_equal_sightings_share_a_vector_that_goes_with_the_last(graph, store, sync):
@@ -189,9 +165,9 @@ def test_writing_observations_scans_nothing(store, sync, monkeypatch):
 def test_times_are_datetimes(graph, store, sync):
     store.put(*household())
     sync.flush()
-    nodes, _ = snapshot(graph)
+    nodes = dict(rows(graph, "MATCH (n:Record) RETURN n.id, properties(n)"))
     times = [
-        (nodes[record.id][1][field].to_native(), value)
+        (nodes[record.id][field].to_native(), value)
         for record in store.scan()
         for field, value in asdict(record).items()
         if isinstance(value, datetime)
@@ -328,7 +304,7 @@ def test_refusals_name_the_cause_and_not_the_password(graph, store, caplog, sett
     store.put(*utterances(1))
     settings = {"password": graph.password} | settings
     with (
-        closing(GraphSync(store, graph.uri, graph.username, **settings)) as sync,
+        closing(sync_to(store, graph.uri, graph.username, **settings)) as sync,
         pytest.raises(GraphUnavailable, match=cause) as refusal,
     ):
         sync.flush()

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from robomem.app.graph_placements import present_placements
 from robomem.app.ingestion.spools import empty_spools
 from robomem.app.models import Models
 from robomem.app.settings import Settings
@@ -51,4 +52,5 @@ def graph_sync(store: Store, settings: Settings) -> "GraphSync":
     address = _address(settings)
     from robomem.graph.sync import GraphSync
 
-    return GraphSync(store, *address, receiver_for(store, settings) if settings.fleet else None)
+    receiver = receiver_for(store, settings) if settings.fleet else None
+    return GraphSync(store, *address, receiver, locator=present_placements)

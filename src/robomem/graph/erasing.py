@@ -56,8 +56,11 @@ CREATE (:Withheld {id: id, memory: n.memory})
 
 
 class Eraser:
-    def __init__(self, session: Session, peers: Sequence[str], progress: Callable[[], None]):
+    def __init__(
+        self, session: Session, robot: str, peers: Sequence[str], progress: Callable[[], None]
+    ):
         self._session = session
+        self._robot = robot
         self._peers = list(peers)
         self._progress = progress
 
@@ -114,9 +117,9 @@ class Eraser:
         for first in range(0, len(ids), _CHUNK):
             chunk = ids[first : first + _CHUNK]
             with self._session.begin_transaction(timeout=TRANSACTION_TIMEOUT_S) as transaction:
-                writer = BatchWriter(transaction, "", "")
+                writer = BatchWriter(transaction, "", self._robot)
                 if withhold:
                     writer.run(_WITHHOLD, ids=chunk)
                 writer.erase(chunk)
-                writer.sweep()
+                writer.finish()
             self._progress()

@@ -8,19 +8,18 @@ originally named, so that a split moves back exactly what the merge moved.
 import json
 from typing import Any
 
-from robomem.graph.nodes import rendered
+from robomem.graph.nodes import MAX_NAME_CHARACTERS, rendered
 from robomem.graph.relations import FOLLOWING_MERGES
 from robomem.graph.writing import BatchWriter
+from robomem.records.entities import UNDECIDED_VOICE
 from robomem.store.entity_index import EntityIndex
 
-#: Names are cut to this length, as Neo4j cannot index values longer than a few kilobytes.
-_MAX_NAME_CHARACTERS = 500
-_LABELS = {"person": "Person", "object": "Object", "place": "Place"}
+_LABELS = {"person": "Person", "object": "Object", "place": "Place", "voice": "Voice"}
 
 _SET_IDENTITY = """
 UNWIND $q.rows AS row
 MATCH (e:Record {{id: row.id}})
-REMOVE e:Person:Object:Place:Alias
+REMOVE e:Person:Object:Place:Voice:Alias
 SET e += row.properties, e:{label}
 WITH e
 CALL (e) {{ MATCH (e)-[old:SAME_AS]->() DELETE old }}
@@ -70,6 +69,7 @@ def update_identities(writer: BatchWriter, entity_index: EntityIndex, memories: 
         by_label.setdefault(label, []).append({"id": entity_id, "properties": properties})
         before, after = same_as or entity_id, properties["same_as"] or entity_id
         groups.add(after)
+        writer.present.note_entities((entity_id, before, after))
         if before != after:
             moves.append({"id": entity_id, "before": before, "after": after})
     for label, rows in by_label.items():
@@ -87,7 +87,7 @@ def _differing(
     writer: BatchWriter, entity_index: EntityIndex, memories: list[str]
 ) -> list[tuple[str, str, str | None, dict[str, Any]]]:
     return [
-        (entity_id, kind, same_as, properties)
+        (entity_id, _kind(entity_id, entity_index) or kind, same_as, properties)
         for entity_id, kind, same_as, known, is_own in writer.run(_ENTITIES, memories=memories)
         if (is_own or entity_index.get(entity_id))
         and (properties := _identity(entity_id, entity_index))["identity"] != known
@@ -102,14 +102,23 @@ def _identity(entity_id: str, entity_index: EntityIndex) -> dict[str, Any]:
     entity = entity_index.get(entity_id)
     group = entity_index.canonical(entity_id) if entity else entity_id
     is_alias = group != entity_id
-    names = [name.name[:_MAX_NAME_CHARACTERS] for name in entity_index.names(entity_id)]
+    names = [name.name[:MAX_NAME_CHARACTERS] for name in entity_index.names(entity_id)]
     properties = {
         "same_as": group if is_alias else None,
         "name": names[0] if names and not is_alias else None,
         "names": None if is_alias else list(dict.fromkeys(names)),
-        "title": entity_index.display(entity_id)[:_MAX_NAME_CHARACTERS],
+        "title": entity_index.display(entity_id)[:MAX_NAME_CHARACTERS],
     }
-    return properties | {"identity": json.dumps([entity and entity.kind, *properties.values()])}
+    kind = _kind(entity_id, entity_index)
+    return properties | {"identity": json.dumps([kind, *properties.values()])}
+
+
+def _kind(entity_id: str, entity_index: EntityIndex) -> str | None:
+    """Return the entity's kind, or "voice" for one that the index does not count as a person."""
+    if (entity := entity_index.get(entity_id)) is None:
+        return None
+    is_voice = entity.label == UNDECIDED_VOICE and entity.kind == "person"
+    return "voice" if is_voice and not entity_index.entities(among=[entity_id]) else entity.kind
 
 
 def _render_again(

@@ -20,6 +20,8 @@ from robomem.records.outcomes import Action, Outcome, Trace
 from robomem.records.sharing import HISTORY_TYPES, entities_in
 from robomem.records.summaries import Summary
 
+#: Names are cut to this length, as Neo4j cannot index values longer than a few kilobytes.
+MAX_NAME_CHARACTERS = 500
 _TITLE_CHARACTERS = 60
 #: Record fields that are not copied to node properties. They become relationships, or would mean
 #: something else on a node.
@@ -37,7 +39,7 @@ Properties = dict[str, Any]
 def labels_of(record_type: type[Record]) -> tuple[str, ...]:
     """Return a type's labels other than `Record`.
 
-    An entity's `Person`, `Object` or `Place` label is added later, by `update_identities`.
+    An entity's label for its kind, such as `Person`, is added later, by `update_identities`.
     """
     own = record_type.__name__
     return ("Observation", own) if issubclass(record_type, Observation) else (own,)
@@ -80,11 +82,11 @@ def properties_of(record: Record, render: Callable[[str], str]) -> Properties:
         elif isinstance(value, datetime):
             properties[field] = value.astimezone(timezone.utc).isoformat()
         elif isinstance(value, Position):
-            properties |= _point("position", value)
+            properties |= point_properties("position", value)
         elif _is_storable(value):
             properties[field] = value
     if isinstance(record, Observation | Evidence) and (pose := record.viewpoint.pose):
-        properties = _point("robot_position", pose.position) | properties
+        properties = point_properties("robot_position", pose.position) | properties
     return properties | _type_specific_properties(record, render)
 
 
@@ -148,7 +150,7 @@ def _is_storable(value: object) -> bool:
     return isinstance(value, date)
 
 
-def _point(name: str, position: Position) -> Properties:
+def point_properties(name: str, position: Position) -> Properties:
     xyz = (position.x, position.y, position.z)
     return {name: CartesianPoint(xyz), "frame": position.frame, "map_id": position.map_id}
 

@@ -99,10 +99,10 @@ def _targets(record: Record) -> _Targets:
                 SHOWN_IN: record.keyframe_ids,
             }
         case Fact():
-            tagged = (i for i in ENTITY_TAG.findall(record.text) if i != record.subject_id)
+            named = (record.value_id, *ENTITY_TAG.findall(f"{record.text} {record.value}"))
             return {
                 ABOUT: (record.subject_id,),
-                MENTIONS: (*record.object_ids, *tagged),
+                MENTIONS: (*record.object_ids, *(i for i in named if i != record.subject_id)),
                 TOLD: (record.teller_id, *(source.teller_id for source in record.sources)),
                 SUPPORTED_BY: record.observation_ids,
                 SUPERSEDED_BY: (record.superseded_by,),

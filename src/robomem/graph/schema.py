@@ -11,6 +11,7 @@ _HNSW_CANDIDATES = 48
 _STATEMENTS = (
     "CONSTRAINT record_id IF NOT EXISTS FOR (n:Record) REQUIRE n.id IS UNIQUE",
     "CONSTRAINT meaning_id IF NOT EXISTS FOR (n:Meaning) REQUIRE n.id IS UNIQUE",
+    "CONSTRAINT value_id IF NOT EXISTS FOR (n:Value) REQUIRE n.id IS UNIQUE",
     "CONSTRAINT memory_id IF NOT EXISTS FOR (n:Memory) REQUIRE n.id IS UNIQUE",
     "CONSTRAINT fleet_id IF NOT EXISTS FOR (n:Fleet) REQUIRE n.id IS UNIQUE",
     "CONSTRAINT robot_name IF NOT EXISTS FOR (n:Robot) REQUIRE n.name IS UNIQUE",
@@ -23,6 +24,8 @@ _STATEMENTS = (
             ("Observation", "time"),
             ("Episode", "time"),
             ("Fact", "time"),
+            ("Fact", "edge_until"),
+            ("Value", "text"),
         )
     ),
     "RANGE INDEX record_history IF NOT EXISTS FOR (n:Record) ON (n.memory, n.type, n.time)",
@@ -30,6 +33,7 @@ _STATEMENTS = (
     "RANGE INDEX removal_feed IF NOT EXISTS FOR (n:Removal) ON (n.memory, n.version)",
     "RANGE INDEX removal_id IF NOT EXISTS FOR (n:Removal) ON n.id",
     "RANGE INDEX withheld_memory IF NOT EXISTS FOR (n:Withheld) ON n.memory",
+    "RANGE INDEX outdated_robot IF NOT EXISTS FOR (n:Outdated) ON (n.robot, n.id)",
     "FULLTEXT INDEX texts IF NOT EXISTS FOR (n:Utterance|Note|Episode|Fact|Summary|Action)"
     " ON EACH [n.text, n.words] OPTIONS {indexConfig: {`fulltext.analyzer`: 'english'}}",
     "FULLTEXT INDEX names IF NOT EXISTS FOR (n:Person|Object|Place) ON EACH [n.title, n.names]"

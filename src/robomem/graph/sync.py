@@ -4,7 +4,7 @@ import json
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
@@ -17,7 +17,8 @@ from robomem.graph.erasing import Eraser
 from robomem.graph.feed import MEMORY_ID, Feed, RecordReceiver, memory_id, read_peer_list
 from robomem.graph.identity import update_identities
 from robomem.graph.linking import StaleBatch
-from robomem.graph.remote_history import warm_up
+from robomem.graph.present.refresh import is_refresh_due, refresh_some
+from robomem.graph.remote_history import RemoteHistory, warm_up
 from robomem.graph.schema import create_schema, create_vector_index
 from robomem.graph.vectors import GraphVectorIndex
 from robomem.graph.writing import TRANSACTION_TIMEOUT_S, BatchWriter, RecordChange
@@ -25,11 +26,15 @@ from robomem.records.base import Record
 from robomem.records.entities import Entity, Link, Name, Sample
 from robomem.records.erasures import Erasure
 from robomem.records.errors import GraphUnavailable
+from robomem.records.profiles import Placement
 from robomem.records.sharing import HISTORY_TYPES, SHARED_TYPES, RobotProfile
 from robomem.store.outbox import Mark
 from robomem.store.store import Store
 
 T = TypeVar("T")
+#: Returns the present placements of objects, by id, from a store and the other robots' history. The
+#: rules for that are in `recall`, which this package may not import.
+Locator = Callable[[Store, RemoteHistory | None, Sequence[str]], Mapping[str, Placement]]
 
 BATCH_RECORDS = 1000
 _MAX_CONFLICT_ATTEMPTS = 5
@@ -45,6 +50,9 @@ _OFFERED, _CONFIRMED = "graph.offered", "graph.confirmed"
 #: The `meta` keys of `Peer.epoch` and `RobotProfile.longest_s`. If a memory has synced but has no
 #: epoch, its last sync was made by a release without fleet support.
 _EPOCH, _LONGEST = "graph.epoch", "graph.longest_s"
+#: The `meta` key of the layout in which the records were sent, and this release's layout. Raise it
+#: when the graph derives something new from them, and each memory sends them all again.
+_LAYOUT, _CURRENT_LAYOUT = "graph.layout", "2"
 
 _LOCK = """
 MERGE (m:Memory {id: $id}) SET m.robot = $robot
@@ -69,6 +77,16 @@ class _Batch(NamedTuple):
     accepted: int
 
 
+def _with_retries(write: Callable[[], T]) -> T:
+    """Retry a transaction that collides or deadlocks with another robot's."""
+    for attempt in range(1, _MAX_CONFLICT_ATTEMPTS):
+        try:
+            return write()
+        except (TransientError, ConstraintError, StaleBatch):
+            time.sleep(0.1 * attempt)
+    return write()
+
+
 class GraphSync:
     """Syncs one memory with Neo4j. It is thread-safe, and several processes may each have one.
 
@@ -84,8 +102,11 @@ class GraphSync:
         password: str | None,
         database: str | None = None,
         receiver: RecordReceiver | None = None,
+        *,
+        locator: Locator,
     ) -> None:
         self._store = store
+        self._locator = locator
         self._connection = Connection(uri, username, password, database)
         self._feed = Feed(store, receiver) if receiver else None
         self._lock = threading.Lock()
@@ -161,10 +182,11 @@ class GraphSync:
         sent = 0
         with self._session() as session:
             while not self._closing.is_set():
-                batch = self._exchange_with_retries(session)
+                batch = _with_retries(lambda: self._exchange(session))
                 self._progress()
                 sent += batch.accepted if batch else 0
                 if batch is not None and batch.marks < BATCH_RECORDS:
+                    self._refresh_present(session)
                     break
             if self._feed and not self._is_warm:
                 warm_up(session, self._store)
@@ -175,14 +197,25 @@ class GraphSync:
         self._has_schema = self._is_warm = False
         self._vector_indexes.clear()
 
-    def _exchange_with_retries(self, session: Session) -> _Batch | None:
-        """Exchange one batch, retrying if it collides or deadlocks with another robot's write."""
-        for attempt in range(1, _MAX_CONFLICT_ATTEMPTS):
-            try:
-                return self._exchange(session)
-            except (TransientError, ConstraintError, StaleBatch):
-                time.sleep(0.1 * attempt)
-        return self._exchange(session)
+    def _refresh_present(self, session: Session) -> None:
+        store, own = self._store, memory_id(self._store)
+
+        def refresh() -> bool:
+            with session.begin_transaction(timeout=TRANSACTION_TIMEOUT_S) as transaction:
+                run = BatchWriter(transaction, own, store.robot).run
+                return refresh_some(run, [own, *self._peers], self._locate)
+
+        is_due = is_refresh_due(session, store.robot)
+        while is_due and not self._closing.is_set():
+            is_due = _with_retries(refresh)
+            self._progress()
+
+    def _locate(self, object_ids: Sequence[str]) -> Mapping[str, Placement]:
+        history = None
+        if self._feed and self._peers:
+            history = RemoteHistory(self._connection, TRANSACTION_TIMEOUT_S)
+            history.join(self._store, self._feed)
+        return self._locator(self._store, history, object_ids)
 
     def _exchange(self, session: Session) -> _Batch | None:
         if not self._has_schema:
@@ -239,7 +272,7 @@ class GraphSync:
             self._vector_indexes.add(index)
         for record in records if self._peers else ():
             if isinstance(record, Erasure) and record.id not in writer.refused:
-                Eraser(session, self._peers, self._progress).apply(record)
+                Eraser(session, store.robot, self._peers, self._progress).apply(record)
         # Publish only after the outbox's last batch, so that everything that the published records
         # refer to is already in Neo4j.
         if (shared or unpublished) and len(marks) < BATCH_RECORDS:
@@ -265,6 +298,7 @@ class GraphSync:
         )
         with store.transaction():
             epoch = store.setdefault_meta(_EPOCH, uuid.uuid4().hex)
+            store.set_meta(_LAYOUT, _CURRENT_LAYOUT)
             store.set_meta(_LONGEST, json.dumps(longest_s))
             store.set_meta(_OFFERED, str(self._sent_sequence))
         transaction.run(
@@ -289,12 +323,13 @@ class GraphSync:
     def _check_in_sync(self, graph_sequence: int) -> bool:
         """Return whether the store and Neo4j agree on what has been sent.
 
-        If not, one of them was replaced or restored from a backup, and everything is marked to be
-        sent.
+        If not, one of them was replaced or restored from a backup, or the graph has an earlier
+        layout. Everything is then marked to be sent.
         """
         store = self._store
         offered, confirmed = (int(store.meta(name) or 0) for name in (_OFFERED, _CONFIRMED))
-        if confirmed <= graph_sequence <= offered and (store.meta(_EPOCH) or not offered):
+        is_current = store.meta(_EPOCH) and store.meta(_LAYOUT) == _CURRENT_LAYOUT
+        if confirmed <= graph_sequence <= offered and (is_current or not offered):
             return True
         with store.transaction():
             # If the store is behind Neo4j, it will reuse version numbers that peers have already
@@ -303,6 +338,7 @@ class GraphSync:
                 store.set_meta(MEMORY_ID, uuid.uuid4().hex)
             store.set_meta(_CONFIRMED, "0")
             store.set_meta(_EPOCH, uuid.uuid4().hex)
+            store.set_meta(_LAYOUT, _CURRENT_LAYOUT)
             store.outbox.mark_all()
         self._forget_schema()
         return False
@@ -337,7 +373,7 @@ class GraphSync:
             writer, entity_index, [own, *self._peers]
         )
         writer.delete(deleted, announced)
-        writer.sweep()
+        writer.finish()
         shared = {record.id for record in records if isinstance(record, SHARED_TYPES)}
         written = shared.union(announced) - writer.refused
         return max((versions[record_id] for record_id in written), default=0), identities_updated

@@ -14,6 +14,7 @@ from neo4j import Transaction
 from robomem.graph.connection import Parameters
 from robomem.graph.linking import link
 from robomem.graph.nodes import labels_of, properties_of, times_of
+from robomem.graph.present.changes import PresentChanges
 from robomem.graph.vectors import GraphVectorIndex, drop_unused_meanings, set_vectors
 from robomem.records import codec
 from robomem.records.base import Record
@@ -25,7 +26,7 @@ TRANSACTION_TIMEOUT_S = 120
 _ALL_LABELS = ":".join(
     sorted(
         {label for record_type in get_args(codec.AnyRecord) for label in labels_of(record_type)}
-        | {"Person", "Object", "Place", "Alias"}
+        | {"Person", "Object", "Place", "Voice", "Alias"}
     )
 )
 
@@ -87,18 +88,20 @@ class BatchWriter:
         self.vector_indexes: set[GraphVectorIndex] = set()
         #: The ids of records that were not changed or deleted, because another memory owns them.
         self.refused: set[str] = set()
+        self.present = PresentChanges(self.run)
         self._perhaps_unused: set[str] = set()
         self._released_meanings: set[str] = set()
 
-    def run(self, cypher: str, **lists: list[Any]) -> list[list[Any]]:
-        """Run Cypher with the lists inside `$q`, so that Neo4j does not replan for each length."""
-        parameters = {"q": Parameters(lists), "memory": self._memory, "robot": self._robot}
+    def run(self, cypher: str, **values: Any) -> list[list[Any]]:
+        """Run Cypher with the values inside `$q`, so that Neo4j does not replan for each length."""
+        parameters = {"q": Parameters(values), "memory": self._memory, "robot": self._robot}
         return self._transaction.run(cypher, parameters).values()
 
     def put(self, changes: Sequence[RecordChange], render: Callable[[str], str]) -> None:
         if not (changes := self._without_removed(changes)):
             return
         known = set(self.run(_KNOWN, ids=[change.record.id for change in changes])[0][0])
+        self.present.note_stored(known)
         groups_by_type: dict[tuple[type[Record], bool], list[dict[str, Any]]] = defaultdict(list)
         for change in changes:
             row = properties_of(change.record, render)
@@ -116,6 +119,8 @@ class BatchWriter:
         self.refused.update({change.record.id for change in changes} - elements.keys())
         changes = [change for change in changes if change.record.id in elements]
         link(self.run, [change.record for change in changes], elements)
+        for change in changes:
+            self.present.note_record(change.record, self._memory)
         vectors = ((change.record, vector) for change in changes for vector in change.vectors)
         self.vector_indexes |= set_vectors(self.run, vectors, elements)
 
@@ -156,8 +161,9 @@ class BatchWriter:
             self.run(_NOTE_REMOVALS, rows=rows)
 
     def erase(self, ids: list[str]) -> None:
-        """Strip nodes to their ids. `sweep` then deletes those to which nothing refers."""
+        """Strip nodes to their ids. `finish` then deletes those to which nothing refers."""
         if ids:
+            self.present.detach(ids)
             self._unlink(ids)
             groups = self.run(
                 "UNWIND $q.ids AS id MATCH (n:Record {id: id})"
@@ -168,10 +174,12 @@ class BatchWriter:
             self.release([*ids, *(group for (group,) in groups)])
 
     def release(self, ids: Iterable[str]) -> None:
-        """Note nodes that may have lost their last relationship, for `sweep` to check."""
+        """Note nodes that may have lost their last relationship, for `finish` to check."""
         self._perhaps_unused.update(ids)
 
-    def sweep(self) -> None:
+    def finish(self) -> None:
+        """Update the graph of the present, and delete the nodes that are no longer used."""
+        self.present.apply()
         drop_unused_meanings(self.run, self._released_meanings)
         if self._perhaps_unused:
             self.run(
