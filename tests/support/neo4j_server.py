@@ -20,9 +20,14 @@ import neo4j
 import pytest
 from filelock import FileLock
 
-#: Releases from 2025 on need Java 21 or later first on the `PATH`.
+#: A 5.26 release, or a current one, which needs Java 21 or later first on the `PATH`.
 VERSION = os.environ.get("ROBOMEM_TEST_NEO4J_VERSION") or "5.26.30"
 JARS = Path(__file__).resolve().parents[2] / "build" / "neo4j" / VERSION
+_MAIN_CLASS, _RELEASE_SETTINGS = (
+    ("CommunityEntryPoint", "")
+    if VERSION.startswith("5.")
+    else ("Neo4jCommunity", "db.query.default_language=CYPHER_25\n")
+)
 START_TIMEOUT_S = 300
 #: Short tests end before the optimising compiler has paid for itself.
 QUICK_START = ("-XX:TieredStopAtLevel=1",)
@@ -119,14 +124,14 @@ class Neo4jServer(Database):
         password = kept.read_text() if kept.exists() else secrets.token_hex(12)
         super().__init__(f"bolt://127.0.0.1:{port}", "neo4j", password)
         (self._home / "conf").mkdir(parents=True, exist_ok=True)
-        settings = _SETTINGS.format(port=port, page_cache_mb=page_cache_mb)
+        settings = _SETTINGS.format(port=port, page_cache_mb=page_cache_mb) + _RELEASE_SETTINGS
         (self._home / "conf" / "neo4j.conf").write_text(settings)
 
     def start(self):
         fetch()
         command = [
             *("java", f"-Xmx{self._heap_mb}m", "-XX:+UseSerialGC", *self._java_options),
-            *("-cp", f"{JARS}/*", "org.neo4j.server.CommunityEntryPoint"),
+            *("-cp", f"{JARS}/*", f"org.neo4j.server.{_MAIN_CLASS}"),
             *(f"--home-dir={self._home}", f"--config-dir={self._home / 'conf'}"),
         ]
         log = self._home / "console.log"

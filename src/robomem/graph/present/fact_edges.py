@@ -34,7 +34,7 @@ RETURN collect([f.json, coalesce(f.expires <= datetime(), false)])
 """
 _DELETE = f"""
 UNWIND $q.subjects AS id
-MATCH (e:Record {{id: id}})
+MATCH (e:Record {{id: id}}) USING INDEX SEEK e:Record(id)
 UNWIND [e.id, e.same_as] AS end
 WITH DISTINCT end
 MATCH (:Record {{id: end}})-[edge:{"|".join(EDGE_TYPES.values())}]->(value)
@@ -45,13 +45,15 @@ RETURN collect(value.id)
 """
 _GROUPS = """
 UNWIND $q.ids AS id
-MATCH (e:Record {id: id}) WHERE e:Entity
-MATCH (group:Record {id: coalesce(e.same_as, id)}) WHERE group:Entity
+MATCH (e:Record {id: id}) USING INDEX SEEK e:Record(id) WHERE e:Entity
+WITH id, coalesce(e.same_as, id) AS end
+MATCH (group:Record {id: end}) USING INDEX SEEK group:Record(id) WHERE group:Entity
 RETURN collect([id, group.id, group.title])
 """
 _CREATE = """
 UNWIND $q.rows AS row
-MATCH (f:Record {{id: row.fact}}), (subject:Record {{id: row.subject}})
+MATCH (f:Record {{id: row.fact}}) USING INDEX SEEK f:Record(id)
+MATCH (subject:Record {{id: row.subject}}) USING INDEX SEEK subject:Record(id)
 {value}
 CREATE (subject)-[:$(row.type) {{
   fact_id: f.id, qualifier: f.qualifier, weight: f.weight, hearsay: f.hearsay,
@@ -59,7 +61,9 @@ CREATE (subject)-[:$(row.type) {{
 }}]->(value)
 SET f.edge_until = f.expires
 """
-_TO_ENTITY = _CREATE.format(value="MATCH (value:Record {id: row.value})")
+_TO_ENTITY = _CREATE.format(
+    value="MATCH (value:Record {id: row.value}) USING INDEX SEEK value:Record(id)"
+)
 _TO_WORDS = _CREATE.format(
     value="MERGE (value:Value {id: row.value}) SET value.text = row.text, value.title = row.text"
 )

@@ -27,7 +27,7 @@ RETURN collect(o.id)
 """
 _REPLACE = """
 UNWIND $q.rows AS row
-MATCH (o:Record {id: row.id})
+MATCH (o:Record {id: row.id}) USING INDEX SEEK o:Record(id)
 CALL (o, row) {
   MATCH (o)-[old:ON|NEAR]->(other) WHERE NOT other.id IN row[type(old)]
   DELETE old

@@ -39,8 +39,9 @@ RETURN collect(n.json)
 """
 _PLACES = """
 UNWIND $q.ids AS id
-MATCH (e:Record {id: id}) WHERE e:Entity
-MATCH (place:Record {id: coalesce(e.same_as, id)}) WHERE place:Place
+MATCH (e:Record {id: id}) USING INDEX SEEK e:Record(id) WHERE e:Entity
+WITH id, coalesce(e.same_as, id) AS end
+MATCH (place:Record {id: end}) USING INDEX SEEK place:Record(id) WHERE place:Place
 RETURN id, place.id
 """
 _DELETE = """
@@ -49,7 +50,8 @@ DELETE edge
 """
 _CREATE = """
 UNWIND $q.rows AS row
-MATCH (left:Record {id: row.left}), (entered:Record {id: row.entered})
+MATCH (left:Record {id: row.left}) USING INDEX SEEK left:Record(id)
+MATCH (entered:Record {id: row.entered}) USING INDEX SEEK entered:Record(id)
 WHERE NOT EXISTS { (left)-[:CONNECTS {memory: $q.memory}]-(entered) }
 CREATE (left)-[edge:CONNECTS {memory: $q.memory}]->(entered)
 SET edge.since = row.since, edge.evidence_id = row.evidence

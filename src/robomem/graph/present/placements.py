@@ -19,22 +19,22 @@ _CLEARED: Properties = dict.fromkeys(
 
 _READ = f"""
 UNWIND $q.ids AS id
-MATCH (e:Record {{id: id}})
+MATCH (e:Record {{id: id}}) USING INDEX SEEK e:Record(id)
 UNWIND [e.id, e.same_as] AS end
 WITH DISTINCT end
-MATCH (o:Record {{id: end}}) WHERE o.memory IN $q.memories
+MATCH (o:Record {{id: end}}) USING INDEX SEEK o:Record(id) WHERE o.memory IN $q.memories
 RETURN o.id, o:Object, [o.label, o.title] + coalesce(o.names, []),
        o{{{", ".join(f".{key}" for key in _SEEN_BY_OTHERS)}}}
 """
 _WRITE = """
 UNWIND $q.rows AS row
-MATCH (o:Record {id: row.id}) SET o += row
+MATCH (o:Record {id: row.id}) USING INDEX SEEK o:Record(id) SET o += row
 WITH o
 CALL (o) {
   MATCH (o)-[old:IN]->(place) WHERE o.place_id IS NULL OR place.id <> o.place_id
   DELETE old
 }
-MATCH (place:Record {id: o.place_id}) WHERE place:Place
+MATCH (place:Record {id: o.place_id}) USING INDEX SEEK place:Record(id) WHERE place:Place
 MERGE (o)-[:IN]->(place)
 """
 
