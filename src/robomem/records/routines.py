@@ -24,8 +24,9 @@ class Routine(msgspec.Struct, frozen=True, kw_only=True):
         weekday: Set if nearly all occurrences fall on this day.
         place_id, part_of_day: For a stay, the place, and "morning", "afternoon", "evening" or
             "night".
-        actor, activity: For an event, who or what acts and what it does, as in "The printer" and
-            "jams". People appear as `ids.tag` placeholders.
+        activity: For an event, the note that recurs, with people as `ids.tag` placeholders.
+        actor: Set only in stored events whose `activity` is a verb phrase, as in "The printer"
+            and "jams".
     """
 
     kind: Literal["stay", "visit", "event"]

@@ -1,6 +1,6 @@
 """Stores derived facts, such as routines, which are recomputed from records and never stated."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -61,14 +61,14 @@ def is_derived(fact: Fact, store: Store, prefix: str) -> bool:
     return fact.origin == store.robot and fact.id.startswith(f"{prefix}_")
 
 
-def replace_derived(store: Store, facts: Iterable[Fact], before: Iterable[Fact]) -> list[Fact]:
+def replace_derived(store: Store, facts: Sequence[Fact], before: Iterable[Fact]) -> list[Fact]:
     """Replace the facts in `before` with `facts`, and return the ones that are new.
 
     A queued `TEXT_INDEX` job makes each new or reworded fact searchable.
     """
     stale, new = {fact.id: fact for fact in before}, []
     with store.transaction():
-        for fact in facts:
+        for fact in _with_known_ids(facts, stale):
             known = stale.pop(fact.id, None)
             if known is not None and known.checks:
                 checked = replace(fact, checks=known.checks).with_sources(fact.sources)
@@ -80,3 +80,22 @@ def replace_derived(store: Store, facts: Iterable[Fact], before: Iterable[Fact])
         # retracted if it comes back.
         store.delete(*(fact.id for fact in stale.values() if not fact.is_retracted))
     return new
+
+
+def _with_known_ids(facts: Sequence[Fact], known: Mapping[str, Fact]) -> list[Fact]:
+    """Keep the id of a stored fact whose key has changed, and with it its pins and retraction."""
+
+    def start(fact: Fact) -> tuple[object, ...]:
+        return fact.subject_id, fact.object_ids, fact.time, fact.sources[:1]
+
+    ids = {fact.id for fact in facts}
+    unmatched = {start(fact): fact.id for fact in known.values() if fact.id not in ids}
+    kept = {f.id: unmatched.pop(start(f), f.id) for f in facts if f.id not in known}
+    return [
+        replace(
+            fact,
+            id=kept.get(fact.id, fact.id),
+            superseded_by=kept.get(fact.superseded_by or "", fact.superseded_by),
+        )
+        for fact in facts
+    ]
