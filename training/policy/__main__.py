@@ -13,8 +13,11 @@ from typing import TypeVar
 import msgspec
 
 from robomem import Settings
+from robomem.memory.facts.extractor import OnboardExtractor
 from robomem.models.catalog import Catalog, shipped_path
 from robomem.records.errors import BadInput
+from training.facts import examples as facts
+from training.facts.corpus import conversations
 from training.policy import calibration, corpus, lora, planner, rehearsal, scorers
 from training.policy.calibration import Judged
 from training.policy.corpus import Scenario
@@ -23,12 +26,14 @@ from training.policy.reader import RIGHT, WRONG, Learner, reward
 from training.policy.traces import trace_examples
 
 T = TypeVar("T")
-_PLANNER_EPOCHS = 9
+_PLANNER_EPOCHS, _GATE_EPOCHS = 9, 3
+_PLANNER_RATE, _GATE_RATE = 2e-3, 7e-4
 _VALIDATION_EXAMPLES = 160
 #: The file that each role's trained weights replace in a models folder.
 _FILES = {
     "planner": "adapter.npz",
     "selector": "weights.npz",
+    "fact_gate": "adapter.npz",
     "reader": "adapter.npz",
     "verifier": "weights.npz",
 }
@@ -55,6 +60,7 @@ class Training:
         for role, train in (
             ("planner", self._train_planner),
             ("selector", self._train_selector),
+            ("fact_gate", self._train_gate),
             ("reader", self._train_reader),
             ("verifier", self._train_verifier),
         ):
@@ -67,6 +73,7 @@ class Training:
             rng = random.Random(0)
             scenarios = rng.sample(self._training, min(len(own) // 40 + 1, len(self._training)))
             general = self._examples(scenarios)
+            general += rng.sample(self._fact_examples, len(general) // 2)
             lora.load_adapter(self._learner.network, shipped_path("models") / "policy/reader.npz")
             mixed = own + rng.sample(general, min(len(own), len(general)))
             self._learner.reinforce(mixed, self._work / "traces.pt")
@@ -80,7 +87,21 @@ class Training:
 
     def _train_planner(self, target: Path) -> None:
         questions = corpus.lone_questions() + [q for s in self._training for q in s.questions]
-        planner.train(questions, _PLANNER_EPOCHS, self._work, target)
+        epochs = planner.reworded(questions, _PLANNER_EPOCHS)
+        planner.train(
+            epochs, corpus.KINDS, corpus.SLOTS, _PLANNER_RATE, self._work / "planner.pt", target
+        )
+
+    def _train_gate(self, target: Path) -> None:
+        rng, (training, _) = random.Random(0), conversations()
+        epochs = (facts.gate_examples(training, rng) for _ in range(_GATE_EPOCHS))
+        planner.train(epochs, facts.GATE_KINDS, (), _GATE_RATE, self._work / "fact_gate.pt", target)
+
+    @cached_property
+    def _fact_examples(self) -> list[Example]:
+        training, _ = conversations()
+        gate = OnboardExtractor(self._stage.model).gate_probability
+        return facts.reader_examples(training, gate) + facts.topic_examples(training)
 
     def _train_selector(self, target: Path) -> None:
         # Long logs teach it most, as they hold the most lines that mislead.
@@ -95,7 +116,7 @@ class Training:
         ]
         rng.shuffle(pool)
         stages = {
-            "supervised": (Learner.supervise, pool[: self._supervised]),
+            "supervised": (Learner.supervise, pool[: self._supervised] + self._fact_examples),
             "reinforced": (Learner.reinforce, pool[::-1][: self._reinforced]),
         }
         rewards = {}
@@ -152,7 +173,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.policy", description=__doc__)
     parser.add_argument("--work", type=Path, default=Path("build/policy"), help="for checkpoints")
     parser.add_argument("--traces", type=Path, help="the output of `robomem traces`, to learn from")
-    parser.add_argument("--supervised", type=int, default=2100, help="how many examples")
+    parser.add_argument("--supervised", type=int, default=3800, help="how many examples")
     parser.add_argument("--reinforced", type=int, default=220, help="how many examples")
     parser.add_argument("--ship", action="store_true", help="copy the results into models/policy")
     arguments = parser.parse_args()

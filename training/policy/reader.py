@@ -17,13 +17,13 @@ from training.policy.lora import Adapted, Int8Linear
 from training.policy.optimise import optimise
 
 BASE = "google/flan-t5-large"
-_RANK = 8
+_RANK = 12
 #: Gradients stop at this encoder layer, of 24, which saves a third of the time.
 _FIRST_ADAPTED_LAYER = 12
 _ADAPTED = re.compile(
-    r"encoder\..*\.(q|k|v|o|wi_1|wo)|decoder\..*(SelfAttention\.[vo]|Dec\w+\.[qvo])"
+    r"encoder\..*\.(q|k|v|o|wi_1|wo)|decoder\..*(SelfAttention\.[vo]|Dec\w+\.[qvo]|\.wo)"
 )
-_SUPERVISED_RATE, _REINFORCED_RATE = 1e-3, 1.5e-4
+_SUPERVISED_RATE, _REINFORCED_RATE = 8e-4, 1e-4
 _BATCH_TOKENS = 1100
 _SAMPLES, _MAX_REPLY_TOKENS = 4, 20
 #: A wrong answer costs more than a needless "unanswerable", which earns nothing.

@@ -1,0 +1,1 @@
+"""Training data and examples for the fact extractor."""
