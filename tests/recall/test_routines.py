@@ -1,8 +1,12 @@
 """Routines as typed records, and the operator that reads them."""
 
+from datetime import timezone
+
 import pytest
 from msgspec.structs import replace
 
+from robomem.consolidation import routines
+from robomem.consolidation.steps import redraw_after_split
 from robomem.graph.nodes import properties_of
 from robomem.language.routine_sentences import routine_sentence
 from robomem.records.errors import BadInput
@@ -10,8 +14,8 @@ from robomem.records.facts import Fact
 from robomem.records.format_1_routines import routine_of_format_1
 from robomem.records.ids import make_id
 from robomem.records.routines import Routine
-from tests.memory.facts.test_learner import learner_for
 from tests.support.memories import at
+from tests.support.scripted_facts import learner_for
 from tests.support.upkeep import finish_jobs, memory, on_day, world  # noqa: F401
 
 # ruff: noqa: F811
@@ -33,6 +37,15 @@ def home(memory, world, monkeypatch):
     finish_jobs(memory.store)
     memory.consolidate()
     return memory
+
+
+def test_a_retracted_routine_stays_so_when_a_release_keys_it_differently(home, monkeypatch):
+    found = home.routines("boiler")
+    home.retract(found.evidence[0].id)
+    before = routine_facts(home)
+    monkeypatch.setattr(routines, "_event_key", lambda text: (text,))
+    redraw_after_split(home.store, timezone.utc, [found.entities[0].id])
+    assert routine_facts(home) == before
 
 
 def routine_facts(memory):

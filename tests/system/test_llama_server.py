@@ -15,8 +15,7 @@ from robomem.reasoning.endpoint_policy import EndpointPolicy
 from robomem.reasoning.loop import reason
 from robomem.records.chat import Deadline
 from robomem.records.errors import EndpointFailure
-from robomem.records.text_models import Turn
-from tests.support.memories import START
+from robomem.records.text_models import Line
 from tests.support.recalling import World
 
 pytestmark = [pytest.mark.system, pytest.mark.models]
@@ -92,8 +91,8 @@ def test_the_model_sees_the_image(plain_url):
 
 def test_facts_come_in_the_schema(plain_url):
     extractor = EndpointExtractor(connect(plain_url, max_tokens=1024), Deadline(900))
-    claims = extractor.extract(Turn("I drink tea.", START, "Ana"))
-    assert any("tea" in claim.text.lower() for claim in claims)
+    (statements,) = extractor.extract([[Line("Ana", "I drink tea every morning.")]])
+    assert any("tea" in statement.value.lower() for statement in statements)
 
 
 def test_a_wrong_key_is_named(plain_url):

@@ -179,12 +179,13 @@ class Memory(ReadOperators):
         """
         return self.ingesting.remember(text, at=at, speaker=speaker, place=place, wait=wait)
 
-    def learn(self, *, progress: bool = False) -> int:
+    def learn(self, *, again: bool = False, progress: bool = False) -> int:
         """Run the waiting background jobs, and return how many there were.
 
-        Raises `MemoryBusy` if another process is ingesting.
+        With `again`, facts are learnt afresh from all that was said and noted. Pinned and retracted
+        facts stay. Raises `MemoryBusy` if another process is ingesting.
         """
-        return self.ingesting.learn(progress=progress)
+        return self.ingesting.learn(again=again, progress=progress)
 
     def export(self, *, files: bool = True) -> Iterator[dict[str, Any]]:
         """Yield every record, ready for JSON. With `files`, evidence holds its image or sound.

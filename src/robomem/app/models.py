@@ -5,13 +5,15 @@ import os
 import threading
 import time
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from robomem.app.settings import Settings, listed
+from robomem.privacy.sensitivity import SensitivityJudge
+from robomem.records.secrecy import SensitivityModel
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
@@ -40,6 +42,18 @@ def library_for(settings: Settings) -> "ModelLibrary":
         folder=Path(settings.models).expanduser() if settings.models else None,
         fall_back=settings.fall_back,
     )
+
+
+def sensitivity_judge(models: Callable[[str], Any]) -> SensitivityJudge:
+    """`models` loads a role's model."""
+
+    @cache
+    def classifier() -> SensitivityModel:
+        from robomem.models.sensitivity import SensitivityClassifier
+
+        return SensitivityClassifier()
+
+    return SensitivityJudge(lambda: models("text"), classifier, lambda: models("entailment"))
 
 
 def pin_name(role: str) -> str:

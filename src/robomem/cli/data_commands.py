@@ -56,7 +56,10 @@ def register(commands: Commands) -> None:
     bags.add_argument("--audio-encoding", metavar="NAME", help="s16le, f32le, mp3 and the like")
     parser.add_argument("--channel", type=int, metavar="N", help="hear only this one, from 0")
 
-    add_command(commands, "learn", _learn, "run the background jobs that are waiting")
+    parser = add_command(commands, "learn", _learn, "run the background jobs that are waiting")
+    parser.add_argument(
+        "--again", action="store_true", help="learn facts afresh, keeping pins and retractions"
+    )
     parser = add_command(
         commands, "sync", _sync, "exchange changes with Neo4j and the other robots"
     )
@@ -132,7 +135,7 @@ def describe_ingest(summary: "IngestSummary") -> str:
 
 def _learn(arguments: argparse.Namespace) -> None:
     with open_memory(arguments) as memory:
-        count = memory.learn(progress=True)
+        count = memory.learn(again=arguments.again, progress=True)
     report(arguments, {"jobs": count}, f"Ran {count} jobs.")
 
 

@@ -103,6 +103,11 @@ class Period:
         return self.since != _ALWAYS
 
     @property
+    def has_end(self) -> bool:
+        """Whether the period has an end, which "after Monday" does not."""
+        return self.until != _NEVER
+
+    @property
     def day(self) -> date | None:
         """The period's date, or None if it is longer than a day."""
         return self.since.date() if self.until - self.since < _DAY else None

@@ -13,7 +13,9 @@ from robomem.models.weights import Weights
 from robomem.records.errors import ModelUnavailable
 from robomem.records.text_models import ScoredReply
 
-_REPLY_TOKENS = 40
+_REPLY_TOKENS, _COMPLETION_TOKENS = 40, 72
+#: A batch holds 0.2 MB for each of its prompts' tokens while it is decoded.
+_BATCH_TOKENS = 1200
 #: A reply whose first token is less likely than this is not decoded further.
 _MIN_FIRST_TOKEN_PROBABILITY = 0.03
 _POLL_S = 0.01
@@ -56,7 +58,22 @@ class T5Reader:
         while not pending.done():
             time.sleep(_POLL_S)
             check()
-        result = pending.result()
+        return self._scored(prompt, pending.result())
+
+    def complete(self, prompts: Sequence[str]) -> list[ScoredReply]:
+        prompts = [tokenizable(prompt, self._max_tokens) for prompt in prompts]
+        results = self._model.translate_batch(
+            [self._tokenizer.encode(prompt).tokens for prompt in prompts],
+            max_batch_size=_BATCH_TOKENS,
+            batch_type="tokens",
+            beam_size=1,
+            max_decoding_length=_COMPLETION_TOKENS,
+            length_penalty=0,
+            return_scores=True,
+        )
+        return [self._scored(*pair)[0] for pair in zip(prompts, results, strict=True)]
+
+    def _scored(self, prompt: str, result: ctranslate2.TranslationResult) -> list[ScoredReply]:
         # T5's vocabulary lacks many letters, so a copied "Łucja" comes out as "ucja".
         rare = (word for word in _WORD.findall(prompt) if not word.isascii())
         spelt = {self._through_vocabulary(word): word for word in rare}

@@ -1,10 +1,11 @@
 """Judges single texts: is one sensitive, told in confidence, or dependent on another turn?"""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from robomem.records.embedding import Embedding
+from robomem.records.facts import Secrecy
 from robomem.records.perception_models import TextEmbedder
 from robomem.records.secrecy import Sensitivity, SensitivityModel
 from robomem.records.text_models import EntailmentModel
@@ -70,6 +71,12 @@ class SensitivityJudge:
             score >= _THRESHOLDS.confidential
             and any(self._entails(sentence, h) >= _MIN_ENTAILMENT for h in _CONFIDENCE_HYPOTHESES)
         )
+
+    def secrecy(self, texts: Sequence[str]) -> Secrecy:
+        """Return how secret the most secret of the texts is."""
+        if any(map(self.is_confidential, texts)):
+            return "confidential"
+        return "sensitive" if any(map(self.is_sensitive, texts)) else "ordinary"
 
     def signals_secret(self, text: str) -> bool:
         """Return whether the text can make a neighbouring turn secret."""

@@ -181,7 +181,7 @@ class EntityResolver:
         owned = {
             snapshot.canonical(entity_id)
             for fact in snapshot.select(Fact, about=owners)
-            if fact.kind == "ownership" and fact.stands
+            if fact.kind == "ownership" and fact.stands and fact.polarity == "positive"
             for entity_id in (fact.subject_id, *fact.object_ids)
             if entity_id
         }

@@ -129,6 +129,8 @@ def instructions(snapshot: Snapshot, teller_ids: Sequence[str]) -> Answer:
         keep=lambda fact: (
             fact.kind == "instruction"
             and fact.stands
+            and fact.polarity != "ended"
+            and not (fact.expires and fact.expires < snapshot.now)
             and (not tellers or fact.teller_id in tellers)
         ),
     )

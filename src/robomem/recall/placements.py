@@ -271,9 +271,8 @@ def stated_placement(snapshot: Snapshot, fact: Fact, until: datetime | None) -> 
     entities = filter(None, map(snapshot.entity_index.get, fact.object_ids))
     place_id = next((entity.id for entity in entities if entity.kind == "place"), None)
     sources = snapshot.get(fact.observation_ids)[-_MAX_EVIDENCE:]
-    # The text is "<thing> is in the drawer." or "<thing> belongs on the shelf."
-    _, _, predicate = fact.text.partition("> ")
-    _, _, where = predicate.partition(" ")
+    # A fact of format 1 has only its text, such as "<thing> belongs on the shelf."
+    where = fact.value or fact.text.partition("> ")[2].partition(" ")[2]
     return Placement(
         state="told",
         time=min(fact.time, fact.valid_from or fact.time),

@@ -141,10 +141,14 @@ def belief(snapshot: Snapshot, fact: Fact, decay: Decay) -> Belief:
         teller=hit.speaker,
         subject_id=fact.subject_id and snapshot.canonical(fact.subject_id),
         valid_from=fact.valid_from,
-        valid_until=fact.valid_until,
+        valid_until=fact.holds_until,
         superseded_by=snapshot.hit(successors[0]) if successors else None,
         observation_ids=fact.observation_ids,
         routine=routine_of(fact),
+        predicate=fact.predicate,
+        qualifier=fact.qualifier,
+        value=fact.value and snapshot.entity_index.render(fact.value, snapshot.at),
+        polarity=fact.polarity,
     )
 
 

@@ -1,8 +1,11 @@
 """Converts stored records to and from JSON."""
 
+from typing import get_args
+
 import msgspec
 import numpy as np
 
+from robomem.records.base import Record
 from robomem.records.entities import Entity, Link, Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence, Recording
 from robomem.records.erasures import Erasure
@@ -36,6 +39,7 @@ AnyRecord = (
     | Action
     | Trust
 )
+ALL_TYPES: tuple[type[Record], ...] = get_args(AnyRecord)
 
 
 def _plain_number(value: object) -> object:

@@ -10,21 +10,11 @@ import msgspec
 from msgspec.structs import replace
 
 from robomem.records.base import Record, Time
+from robomem.records.predicates import Polarity
 from robomem.records.routines import Routine
 
-#: "location" is where a thing was said to be, and "belongs" where it is meant to be.
-FactKind = Literal[
-    "preference",
-    "habit",
-    "role",
-    "relation",
-    "ownership",
-    "attribute",
-    "plan",
-    "instruction",
-    "location",
-    "belongs",
-]
+#: "sensitive" is a password, a code, health or money. "confidential" was told in confidence.
+Secrecy = Literal["ordinary", "sensitive", "confidential"]
 
 #: How much a second-hand statement adds to a fact's weight. A first-hand one adds 1.
 HEARSAY_WEIGHT = 0.5
@@ -67,6 +57,20 @@ class Fact(Record, frozen=True, kw_only=True):
     #: A `FactKind`. Readers accept others, so that later versions can add some.
     kind: str
     subject_id: str | None = None
+    #: The subject's words, tagged like `text`, if it is no entity: "the inspection".
+    subject: str | None = None
+    #: A key of `PREDICATES`. Facts of format 1, routines and lessons have only their `text`.
+    predicate: str | None = None
+    #: What narrows the predicate, such as "colour" for "favourite", or "sister" for "related_to".
+    qualifier: str | None = None
+    #: The value's words, tagged like `text`, and its id if it is an entity.
+    value: str | None = None
+    value_id: str | None = None
+    polarity: Polarity = "positive"
+    #: Whether the teller said that it takes the place of an earlier value.
+    replaces: bool = False
+    #: How secret its first telling was.
+    sensitivity: Secrecy = "ordinary"
     #: Other entities in the statement.
     object_ids: tuple[str, ...] = ()
     #: The person who first stated the fact.
@@ -80,6 +84,8 @@ class Fact(Record, frozen=True, kw_only=True):
     #: The date that the fact refers to, such as that of "next Friday", in the memory's time zone.
     day: date | None = None
     valid_from: Time | None = None
+    #: When it stops holding by its own words, as a plan for Friday does on Friday night.
+    expires: Time | None = None
     #: When the fact that supersedes this one was learnt. It is set together with `superseded_by`.
     valid_until: Time | None = None
     superseded_by: str | None = None
@@ -104,6 +110,11 @@ class Fact(Record, frozen=True, kw_only=True):
     def stands(self) -> bool:
         """Whether the fact is current: neither superseded nor retracted."""
         return not (self.superseded_by or self.is_retracted)
+
+    @property
+    def holds_until(self) -> datetime | None:
+        """When the fact was superseded or expires, whichever is first."""
+        return min(filter(None, (self.valid_until, self.expires)), default=None)
 
     @property
     def last_told(self) -> datetime:

@@ -52,6 +52,7 @@ class Belief(msgspec.Struct, frozen=True, kw_only=True, gc=False):
         hearsay: Whether it is known only from people other than its subject.
         teller: Who first stated it.
         subject_id: The id of the entity that it is about.
+        predicate, qualifier, value, polarity: The fact's typed parts, if it has them.
         valid_from, valid_until: The period in which it was true, as far as that is known.
         superseded_by: The fact that replaced it, if any.
         observation_ids: The ids of the records that support it.
@@ -72,6 +73,10 @@ class Belief(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     superseded_by: Hit | None
     observation_ids: tuple[str, ...]
     routine: Routine | None = None
+    predicate: str | None = None
+    qualifier: str | None = None
+    value: str | None = None
+    polarity: str = "positive"
 
 
 class History(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,16 +1,15 @@
-"""Interfaces of the text models, and the input and output types of a fact extractor."""
+"""Interfaces of the text models, and the types that they take and give."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
 from typing import Protocol
 
-from robomem.records.facts import FactKind
+from robomem.records.statements import Statement
 
 
 @dataclass(frozen=True)
 class Line:
-    """An earlier line of the conversation, given to a fact extractor as context."""
+    """An utterance, note or caption, as a fact extractor gets it."""
 
     #: A name, a description such as "person 3fa9", or None for a note or an unidentified voice.
     speaker: str | None
@@ -18,39 +17,13 @@ class Line:
     is_speech: bool = True
 
 
-@dataclass(frozen=True)
-class Turn:
-    """An utterance, note or caption from which to extract facts."""
-
-    text: str
-    #: In the memory's time zone.
-    time: datetime
-    speaker: str | None = None
-    is_speech: bool = True
-    #: The conversation's last few lines, oldest first.
-    earlier: tuple[Line, ...] = ()
-    #: Names of the known people who speak or are named here or in `earlier`.
-    people: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A statement extracted from a turn, before it is stored as a fact."""
-
-    #: One third-person sentence that stands alone, with names in place of pronouns.
-    text: str
-    kind: FactKind
-    #: The person that the claim is about, spelt as in `text`. For "location" and "belongs", the
-    #: object.
-    subject: str | None = None
-    hearsay: bool = False
-    day: date | None = None
-    #: How many of the last lines of `Turn.earlier` are needed to understand the claim.
-    earlier_used: int = 0
+#: A few lines of one conversation, oldest first.
+Stretch = Sequence[Line]
 
 
 class FactExtractor(Protocol):
-    def extract(self, turn: Turn) -> list[Claim]: ...
+    def extract(self, stretches: Sequence[Stretch]) -> list[list[Statement]]:
+        """Return, for each stretch, the facts that its last line completes."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +43,9 @@ class Reader(Protocol):
 
         Each starts with a different token. `check` is called regularly, and may raise to cancel.
         """
+
+    def complete(self, prompts: Sequence[str]) -> list[ScoredReply]:
+        """Return each prompt's greedy reply. The prompts share batches, so many cost less."""
 
 
 @dataclass(frozen=True)

@@ -55,4 +55,4 @@ def test_warming_up_is_tried_once_and_needs_no_weights(tmp_path, monkeypatch):
     with Memory.open(tmp_path, Settings()) as memory:
         memory.write_path.jobs.warm_up()
         memory.write_path.jobs.warm_up()
-    assert asked == ["entailment"]
+    assert asked == ["fact_gate"]

@@ -12,7 +12,9 @@ def fact(robot, *seconds, subject=ANA):
         time=at(),
         origin=robot,
         text="",
-        kind="preference",
+        kind="attribute",
+        predicate="lives_in",
+        value=f"town {seconds}",
         subject_id=subject,
     )
     return told.with_sources(tuple(Source(f"u{each}", at(each)) for each in seconds))
@@ -29,6 +31,6 @@ def fact(robot, *seconds, subject=ANA):
 )
 def test_a_fact_yields_to_the_first_later_one_of_another_robot(store, others, until_s):
     store.put(*others)
-    outcome = superseded_by_other_robots(store, fact("test-robot", 10, 30), lambda *_: "replaces")
+    outcome = superseded_by_other_robots(store, fact("test-robot", 10, 30))
     assert outcome.valid_until == (until_s and at(until_s))
     assert outcome.superseded_by == (until_s and others[-1].id)

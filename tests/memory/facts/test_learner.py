@@ -1,57 +1,26 @@
-"""Tests how the learner stores facts, with scripted claims and a fake entailment model."""
+"""Tests how the learner stores facts, with scripted statements in place of the models."""
 
 import tempfile
-from datetime import timezone
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from robomem.memory.facts.conflicts import FactComparer
-from robomem.memory.facts.learner import FactLearner
-from robomem.memory.facts.meanings import Meanings
+from robomem.records.entities import Entity
 from robomem.records.episodes import Episode
 from robomem.records.errors import EndpointFailure
 from robomem.records.facts import Fact
 from robomem.records.observations import Utterance
-from robomem.records.text_models import Claim, EntailmentScores
 from robomem.store.store import Store
-from tests.support.memories import BagOfWords, at
+from tests.support.memories import at
 from tests.support.recalling import DAY, World
-
-
-class Verbatim:
-    """A fake extractor that parses a claim from "kind|subject|text"."""
-
-    def extract(self, turn):
-        if "|" not in turn.text:
-            return []
-        kind, subject, text = turn.text.split("|")
-        subject = subject.replace("$me", turn.speaker or "")
-        hearsay = kind == "preference" and subject != turn.speaker
-        return [Claim(text.replace("$me", subject), kind, subject or None, hearsay)]
+from tests.support.scripted_facts import DISLIKES, LIKES, Verbatim, learner_for
 
 
 class Failing:
-    def extract(self, turn):
+    def extract(self, stretches):
         raise EndpointFailure("it timed out")
-
-
-class Contrary:
-    """A fake entailment model that calls any two different sentences contradictory."""
-
-    def judge(self, premise, hypothesis):
-        return EntailmentScores(float(premise == hypothesis), float(premise != hypothesis))
-
-
-LIKES, DISLIKES = "preference|$me|$me likes tea.", "preference|$me|$me does not like tea."
-
-
-def learner_for(world, *extractors):
-    judge = FactComparer(Meanings(BagOfWords, Contrary))
-    extractors = [*extractors, Verbatim()]
-    return FactLearner(world.store, world.indexer, extractors, judge, BagOfWords, timezone.utc)
 
 
 def beliefs(world, seconds=None):
@@ -81,9 +50,9 @@ def test_a_contradiction_supersedes_from_its_own_time(world):
 @pytest.mark.parametrize(
     ("speaker", "text"),
     [
-        ("Ana", "preference|Ana|Ana likes coffee."),
+        ("Ana", "Ana | likes | coffee"),
         ("Bo", DISLIKES),
-        ("Bo", "preference|Ana|Ana does not like tea."),
+        ("Bo", "Ana | not likes | tea"),
     ],
     ids=["a second liking", "another person", "hearsay"],
 )
@@ -93,7 +62,7 @@ def test_what_does_not_supersede(world, speaker, text):
 
 
 def test_hearsay_is_confirmed_by_its_subject(world):
-    said = [world.say(0, "Bo", "preference|Ana|Ana likes tea."), world.say(DAY, "Ana", LIKES)]
+    said = [world.say(0, "Bo", "Ana | likes | tea"), world.say(DAY, "Ana", LIKES)]
     learner_for(world).learn(said)
     (fact,) = world.store.select(Fact)
     assert (fact.subject_id, fact.hearsay, fact.weight) == (world.id_of("Ana"), False, 1.5)
@@ -141,7 +110,7 @@ def test_facts_follow_a_voice_into_the_person_it_joins(world):
 )
 def test_only_a_known_voice_sets_an_instruction(world, name, attribution, obeyed):
     speaker = world.entity(0, "person", name=name)
-    text = "instruction||Lock up."
+    text = "robot | must | lock up"
     order = world.put(
         Utterance, 5, end=at(6), text=text, speaker_id=speaker, attribution=attribution
     )
@@ -151,14 +120,14 @@ def test_only_a_known_voice_sets_an_instruction(world, name, attribution, obeyed
 
 def test_a_told_place_is_weighed_against_sightings_by_time(world):
     world.see(0, "car keys", "hall", on="shelf")
-    learner_for(world).learn([world.say(DAY, "Ana", "location|keys|keys are in the drawer.")])
+    learner_for(world).learn([world.say(DAY, "Ana", "the keys | located | in the drawer")])
     world.see(2 * DAY, "car keys", "study", on="desk")
     for seconds, spot in ((1, "shelf"), (DAY + 1, "drawer"), (2 * DAY + 1, "desk")):
         assert spot in world.recall(seconds).where("car keys").answer
 
 
 def test_a_person_who_is_only_spoken_of_becomes_an_entity(world):
-    learner_for(world).learn([world.say(DAY, "Ana", "preference|Yusuf|Yusuf likes chess.")])
+    learner_for(world).learn([world.say(DAY, "Ana", "Yusuf | likes | chess")])
     assert [fact.text for fact in world.recall().profile("Yusuf").facts] == ["Yusuf likes chess."]
     assert world.recall(0).resolve("Yusuf") == []
 
@@ -172,9 +141,93 @@ def test_a_habit_is_learnt_on_its_third_day(world):
 
 
 def test_a_caption_places_nothing(world):
-    caption = world.put(Episode, 0, end=at(9), description="location|cup|cup is on the desk.")
+    caption = world.put(Episode, 0, end=at(9), description="the cup | located | on the desk")
     assert learner_for(world).learn([caption]) == []
 
 
 def test_a_failing_endpoint_gives_way_to_the_next_extractor(world):
     assert len(learner_for(world, Failing()).learn([world.say(0, "Ana", LIKES)])) == 1
+
+
+def test_someone_who_is_erased_while_the_model_reads_does_not_come_back(world):
+    said = world.say(0, "Ana", LIKES)
+
+    class Erasing(Verbatim):
+        def extract(self, stretches):
+            world.store.delete(said)
+            return super().extract(stretches)
+
+    assert learner_for(world, Erasing()).learn([said]) == []
+
+
+def tell(world, *sayings):
+    said = [world.say(day * DAY, "Ana", text) for day, text in enumerate(sayings)]
+    return learner_for(world).learn(said)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "outcome"),
+    [
+        ("likes | green tea", "likes | tea", "repeats"),
+        ("likes | tea", "likes | green tea", "both"),
+        ("works_at | the library", "works_at | the bakery", "both"),
+        ("works_at | the library", "now works_at | the bakery", "replaces"),
+        ("works_at | the library", "no longer works_at | the bakery", "both"),
+        ("works_at | the library", "no longer works_at | -", "replaces"),
+        ("favourite colour | red", "favourite food | pizza", "both"),
+        ("favourite colour | red", "favourite colour | orange", "replaces"),
+        ("has surname | Varela", "has surname | Varga", "replaces"),
+        ("lives_in | Porto", "lives_in | Leeds", "replaces"),
+        ("allergic_to | nuts", "now allergic_to | cats", "both"),
+        ("usually | swims on Fridays", "now usually | swims on Mondays", "replaces"),
+        ("usually | swims on Fridays", "now usually | drinks tea", "both"),
+        ("usually | swims on Fridays", "no longer usually | swims", "replaces"),
+        ("not can | swim", "can | swim", "replaces"),
+        ("related_to sister | Carla", "related_to sister | Dora", "both"),
+    ],
+)
+def test_the_predicate_and_the_words_decide_what_is_replaced(world, earlier, later, outcome):
+    tell(world, f"I | {earlier}", f"I | {later}")
+    expected = {"repeats": [True], "both": [True, True], "replaces": [False, True]}
+    assert [holds for _, _, holds in beliefs(world)] == expected[outcome]
+
+
+def test_a_relatives_value_does_not_replace_the_speakers(world):
+    tell(world, "I | favourite colour | orange", "Ana's daughter | favourite colour | green")
+    assert beliefs(world) == [
+        ("Ana's favourite colour is orange.", 1.0, True),
+        ("Ana's daughter's favourite colour is green.", 1.0, True),
+    ]
+
+
+def test_a_relative_who_has_a_name_is_known_by_their_role(world):
+    *_, fact = tell(world, "I | related_to sister | Carla", "Ana's sister | likes | lilies")
+    assert (fact.subject_id, fact.hearsay) == (world.id_of("Carla"), True)
+
+
+def test_only_a_thing_that_a_fact_is_about_becomes_an_entity(world):
+    tell(
+        world,
+        "I | likes | sitting",
+        "the inspection | scheduled | on Friday",
+        "I | not owns | a car",
+        "Ana's bike | fault | flat tyre",
+    )
+    things = [e.id for e in world.store.select(Entity) if e.kind == "object"]
+    assert list(map(world.store.entity_index.display, things)) == ["Ana's bike"]
+    assert {fact.predicate for fact in world.recall().profile("Ana's bike").facts} == {
+        "fault",
+        "owns",
+    }
+
+
+def test_a_plan_leaves_the_profile_once_its_day_is_over(world):
+    tell(world, "I | plans_to | fly to Porto | tomorrow")
+    assert len(world.recall(DAY).profile("Ana").facts) == 1
+    assert world.recall(3 * DAY).profile("Ana").facts == ()
+
+
+def test_a_tag_in_the_talk_stays_text(world):
+    world.see(0, "Bo")
+    (fact,) = tell(world, f"I | likes | <{world.id_of('Bo')}>")
+    assert fact.object_ids == ()

@@ -10,25 +10,24 @@ from hypothesis import strategies as st
 from robomem.consolidation.pins import pin
 from robomem.memory import corrections, job_kinds
 from robomem.memory.facts import ledger
-from robomem.memory.facts.conflicts import FactComparer
 from robomem.memory.facts.retraction import reinstate, retract
 from robomem.records import codec
 from robomem.records.entities import Link
 from robomem.records.facts import Fact
 from robomem.records.summaries import Pin
 from robomem.store.store import Store
-from tests.memory.facts.test_learner import DISLIKES, LIKES, learner_for
 from tests.support.memories import at
 from tests.support.recalling import DAY, HOUR, World
+from tests.support.scripted_facts import DISLIKES, LIKES, learner_for
 
 PEOPLE = ("Ana", "Bo", "Cy")
 SAYINGS = (
     LIKES,
     DISLIKES,
-    "preference|$me|$me likes jazz.",
-    "preference|Bo|Bo likes tea.",
-    "role|$me|$me is a nurse.",
-    "role|$me|$me is a pilot.",
+    "I | likes | jazz",
+    "Bo | likes | tea",
+    "I | lives_in | Porto",
+    "I | lives_in | Leeds",
 )
 
 
@@ -118,14 +117,14 @@ def test_merged_people_show_a_shared_fact_once_with_both_statements(world):
 
 
 def test_a_split_gives_a_fact_its_own_successor_back(world):
-    (nurse,) = tell(world, 0, "Ana", "role|$me|$me is a nurse.")
-    (pilot,) = tell(world, 1, "Bo", "role|$me|$me is a pilot.")
-    (baker,) = tell(world, 2, "Ana", "role|$me|$me is a baker.")
+    (porto,) = tell(world, 0, "Ana", "I | lives_in | Porto")
+    (leeds,) = tell(world, 1, "Bo", "I | lives_in | Leeds")
+    (oslo,) = tell(world, 2, "Ana", "I | lives_in | Oslo")
     bo = merge(world, "Ana", "Bo")
-    assert [f.superseded_by for f in world.store.select(Fact)] == [pilot.id, baker.id, None]
+    assert [f.superseded_by for f in world.store.select(Fact)] == [leeds.id, oslo.id, None]
     split(world, bo)
-    assert [f.superseded_by for f in world.store.select(Fact)] == [baker.id, None, None]
-    assert world.store.get(nurse.id).valid_until == baker.time
+    assert [f.superseded_by for f in world.store.select(Fact)] == [oslo.id, None, None]
+    assert world.store.get(porto.id).valid_until == oslo.time
 
 
 def test_what_is_told_during_a_merge_goes_with_its_subject(world):
@@ -133,7 +132,7 @@ def test_what_is_told_during_a_merge_goes_with_its_subject(world):
     world.see(0, "Bo")
     bo = merge(world, "Ana", "Bo")
     tell(world, 1, "Bo", DISLIKES)
-    tell(world, 2, "Cy", "preference|Bo|Bo likes jazz.")
+    tell(world, 2, "Cy", "Bo | likes | jazz")
     assert held(world, "Ana") == [("Ana does not like tea.", 1.0), ("Ana likes jazz.", 0.5)]
     split(world, bo)
     assert held(world, "Ana") == [("Ana likes tea.", 1.0)]
@@ -148,7 +147,7 @@ def test_a_pin_follows_a_fact_that_an_older_statement_renames(world, store):
 
 
 def place(spot):
-    return f"location|keys|keys are in the {spot}."
+    return f"the keys | located | in the {spot}"
 
 
 @settings(max_examples=8)
@@ -176,7 +175,7 @@ def test_told_places_may_arrive_in_any_order(spots, random):
 def test_a_statement_costs_the_same_however_many_came_before(world, monkeypatch, sayings):
     monkeypatch.setattr(ledger, "MAX_SOURCES", 4)
     work = {"bytes read": 0, "judgements": 0}
-    decode, relation = codec.decode, FactComparer.relation
+    decode, relation = codec.decode, ledger.relation
 
     def counted_decode(body):
         record = decode(body)
@@ -188,7 +187,7 @@ def test_a_statement_costs_the_same_however_many_came_before(world, monkeypatch,
         return relation(*arguments)
 
     monkeypatch.setattr(codec, "decode", counted_decode)
-    monkeypatch.setattr(FactComparer, "relation", counted_relation)
+    monkeypatch.setattr(ledger, "relation", counted_relation)
     costs = []
     for start in (0, 40, 80):
         work.update(dict.fromkeys(work, 0))

@@ -4,9 +4,9 @@ from msgspec.structs import replace
 from robomem.memory.facts.retraction import reinstate, retract
 from robomem.records.errors import BadInput
 from robomem.records.facts import Fact
-from tests.memory.facts.test_learner import LIKES, learner_for
 from tests.support.memories import at
 from tests.support.recalling import DAY, World
+from tests.support.scripted_facts import LIKES, learner_for
 
 FAR_AHEAD = 100 * 365 * DAY
 

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from robomem.app.models import sensitivity_judge
 from robomem.app.settings import Settings
-from robomem.memory.facts.conflicts import FactComparer
 from robomem.memory.facts.extractor import OnboardExtractor
 from robomem.memory.facts.learner import FactLearner
-from robomem.memory.facts.meanings import Meanings
 from robomem.memory.indexing import Indexer
 from robomem.records.text_models import FactExtractor
 from robomem.store.store import Store
@@ -21,8 +20,6 @@ def fact_learner(
     extractor: FactExtractor | None = None,
 ) -> FactLearner:
     """Build a `FactLearner`. `models` loads a role's model, and `extractor` is tried first."""
-    meanings = Meanings(lambda: models("text"), lambda: models("entailment"))
-    extractors = [*filter(None, [extractor]), OnboardExtractor(meanings)]
-    return FactLearner(
-        store, indexer, extractors, FactComparer(meanings), lambda: models("text"), settings.zone
-    )
+    extractors = [*filter(None, [extractor]), OnboardExtractor(models)]
+    secrecy = sensitivity_judge(models).secrecy
+    return FactLearner(store, indexer, extractors, secrecy, lambda: models("text"), settings.zone)

@@ -1,7 +1,7 @@
 """Runs the jobs in the store's queue: indexing, fact learning, image vectors and captions."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -31,7 +31,9 @@ QUICK_KINDS = (
     job_kinds.SCENE_VECTOR,
 )
 ALL_KINDS = (*QUICK_KINDS, job_kinds.CAPTION)
-_BATCH_SIZES = {job_kinds.TEXT_INDEX: 64, job_kinds.FACTS: 16}
+_BATCH_SIZES = {job_kinds.TEXT_INDEX: 64, job_kinds.FACTS: 8}
+#: The reader is three times as fast on many lines at once, but such a batch takes long to stop.
+_BULK_SIZES = _BATCH_SIZES | {job_kinds.FACTS: 256}
 
 
 class Jobs:
@@ -64,12 +66,13 @@ class Jobs:
         return fact_learner(self._store, self._settings, self._models.get, self._indexer, extractor)
 
     def warm_up(self) -> None:
-        """Load the entailment model now, so that RAM use does not jump hours later."""
+        """Load the models that learn facts now, so that RAM use does not jump hours later."""
         if not self._is_warm:
             self._is_warm = True
             # The first job that needs the model logs the error.
             with suppress(ModelUnavailable):
-                self._models.get("entailment").judge("It is on.", "It is off.")
+                for role in ("fact_gate", "reader"):
+                    self._models.get(role)
 
     def pending(self, kinds: Collection[str] = ALL_KINDS) -> int:
         return sum(
@@ -80,17 +83,17 @@ class Jobs:
         """Run jobs until none is due, and return how many were tried."""
         tried = 0
         with progress_bar(progress, "learning", self.pending(kinds), "jobs") as bar:
-            while count := self.run_some(kinds):
+            while count := self.run_some(kinds, _BULK_SIZES):
                 tried += count
                 bar.total = tried + self.pending(kinds)
                 bar.update(count)
         return tried
 
-    def run_some(self, kinds: Sequence[str]) -> int:
+    def run_some(self, kinds: Sequence[str], sizes: Mapping[str, int] = _BATCH_SIZES) -> int:
         """Run one batch of the most urgent kind, and return its size, or 0 if no job is due."""
         queue = self._store.jobs
         for kind in (kind for kind in kinds if kind not in self._deferred_kinds):
-            jobs = queue.due(kind, _BATCH_SIZES.get(kind, 1))
+            jobs = queue.due(kind, sizes.get(kind, 1))
             if not jobs:
                 continue
             # A failed job is retried alone, so that one bad record does not block its batch.

@@ -14,6 +14,7 @@ from robomem.consolidation.summariser import Summariser
 from robomem.memory import job_kinds
 from robomem.memory.episodes.from_logs import group_into_episodes
 from robomem.memory.facts.related import fact_id as told_fact_id
+from robomem.memory.facts.relearning import is_corrected, unlearn
 from robomem.records.base import Record
 from robomem.records.entities import Entity, Link, Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence, Recording
@@ -21,7 +22,7 @@ from robomem.records.errors import BadInput
 from robomem.records.facts import Fact
 from robomem.records.ids import make_id
 from robomem.records.observations import OBSERVATION_TYPES, Observation
-from robomem.records.summaries import Pin, Summary
+from robomem.records.summaries import Summary
 from robomem.store.current_time import note_time_reached, time_reached
 from robomem.store.store import Store
 
@@ -160,7 +161,7 @@ def _move_facts(store: Store, ids: set[str], shift: timedelta, zone: tzinfo) -> 
         if fact is None or ids.isdisjoint(source.observation_id for source in fact.sources):
             continue
         if _must_be_relearnt(store, fact, ids, zone):
-            _unlearn(store, fact)
+            unlearn(store, fact)
             continue
         sources = [
             replace(source, time=source.time + shift) if source.observation_id in ids else source
@@ -187,21 +188,5 @@ def _must_be_relearnt(store: Store, fact: Fact, ids: set[str], zone: tzinfo) -> 
     return (
         (fact.day is not None or str(fact.time.astimezone(zone).year) in fact.text)
         and all(source.observation_id in ids for source in fact.sources)
-        and not fact.checks
-        and not store.select(Pin, about=[fact.id], limit=1)
+        and not is_corrected(store, fact)
     )
-
-
-def _unlearn(store: Store, fact: Fact) -> None:
-    for earlier in _superseded_by(store, fact):
-        store.put(replace(earlier, superseded_by=fact.superseded_by, valid_until=fact.valid_until))
-    store.delete(fact.id)
-    if fact.subject_id:
-        store.jobs.add(job_kinds.RECONSIDER, fact.subject_id)
-    for source in fact.sources:
-        store.jobs.add(job_kinds.FACTS, source.observation_id)
-
-
-def _superseded_by(store: Store, fact: Fact) -> list[Fact]:
-    about = store.entity_index.members(fact.subject_id) if fact.subject_id else None
-    return [f for f in _own(store, store.select(Fact, about=about)) if f.superseded_by == fact.id]

@@ -122,8 +122,15 @@ class Ingesting:
             self._write_path.jobs.run_some([job_kinds.FACTS])
         return Snapshot(store, zone).hit(record)
 
-    def learn(self, *, progress: bool = False) -> int:
+    def learn(self, *, again: bool = False, progress: bool = False) -> int:
+        from robomem.memory.facts.relearning import queue_relearning
+
         with self.locked("background jobs"):
+            if again:
+                # No fact is deleted unless the models that learn it again are there.
+                for role in ("text", "fact_gate", "reader"):
+                    self._write_path.models.get(role)
+                queue_relearning(self._store)
             return self._write_path.jobs.run_all(progress=progress)
 
     def reindex(self, *, progress: bool = False) -> ReindexSummary:

@@ -13,12 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from robomem.app.models import Models
+from robomem.app.models import Models, sensitivity_judge
 from robomem.app.settings import Settings
 from robomem.app.time_arguments import When, instant, question_start, window
 from robomem.feedback.traces import Tracer
 from robomem.privacy.disclosure import Disclosure
-from robomem.privacy.sensitivity import SensitivityJudge
 from robomem.reasoning.policy import Policy
 from robomem.recall import profiles
 from robomem.recall.anomalies import find_anomalies
@@ -32,7 +31,7 @@ from robomem.records.chat import Deadline
 from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, StoreFailure
 from robomem.records.events import Event
 from robomem.records.observations import OBSERVATION_TYPES
-from robomem.records.secrecy import SensitivityModel, asker_or_visitor
+from robomem.records.secrecy import asker_or_visitor
 from robomem.records.text_models import Reranker
 from robomem.store import privacy_rules
 from robomem.store.reader import StoreReader
@@ -81,9 +80,7 @@ class Reading:
         self._models = models
         self._tracer = tracer
         self._reader = fleet_reader or (lambda _: store)
-        self.sensitivity = SensitivityJudge(
-            lambda: self._model("text"), lambda: self._classifier, lambda: self._model("entailment")
-        )
+        self.sensitivity = sensitivity_judge(self._model)
         #: A front end that knows the robot's pose sets this. While it is true, no trace is stored.
         self.is_in_private_place: Callable[[], bool] | None = None
 
@@ -209,12 +206,6 @@ class Reading:
         )
         snapshot.restrict(disclosure)
         return disclosure
-
-    @cached_property
-    def _classifier(self) -> SensitivityModel:
-        from robomem.models.sensitivity import SensitivityClassifier
-
-        return SensitivityClassifier()
 
     def _recall(self, at: When, max_wait_s: float) -> Recall:
         models = RecallModels(

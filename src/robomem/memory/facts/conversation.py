@@ -1,6 +1,5 @@
 """Finds the conversation turns before a stored utterance or note."""
 
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from robomem.records.observations import Note, Utterance
@@ -41,15 +40,6 @@ def line_of(turn: Spoken, entity_index: EntityIndex, at: datetime | None) -> Lin
     if isinstance(turn, Note):
         return Line(None, turn.text, is_speech=False)
     return Line(entity_index.display(turn.speaker_id, at) if turn.speaker_id else None, turn.text)
-
-
-def people_in(lines: Sequence[Line], entity_index: EntityIndex, at: datetime | None) -> set[str]:
-    """Return the names of the speakers, and of the known people whom the lines mention."""
-    names = {line.speaker for line in lines if line.speaker}
-    for entity_id in entity_index.named_in(" . ".join(line.text for line in lines), at):
-        if (entity := entity_index.get(entity_id)) and entity.kind == "person":
-            names.update(name.name for name in entity_index.names(entity_id, at))
-    return names
 
 
 def is_known_voice(utterance: Utterance, entity_index: EntityIndex) -> bool:

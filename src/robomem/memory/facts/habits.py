@@ -1,13 +1,12 @@
 """Infers a habit from notes that report one person doing the same thing on several days."""
 
-from collections.abc import Sequence
+import re
 from datetime import tzinfo
 
+from lemminflect import getInflection
 from msgspec.structs import replace
 
-from robomem.memory.facts import lexicon
-from robomem.memory.facts.grammar import join, noun_phrases, parse
-from robomem.memory.facts.word import Word
+from robomem.language.stems import content_stems, lemmas
 from robomem.records.facts import Fact, Source
 from robomem.records.ids import make_id, tag
 from robomem.records.observations import Note
@@ -18,17 +17,25 @@ MIN_DAYS = 3
 _MAX_NOTES = 200
 
 
-def _action(text: str, name: str) -> Sequence[Word] | None:
-    """Return the verb and its object, if the text starts with this person doing something."""
-    words = parse(text, [name])
-    if len(words) < 3 or words[0].text != name or words[1].tag != "VERB":
+def _action(text: str, name: str) -> list[str]:
+    """Return the verb's lemma and its object, if the text starts with this person's doing."""
+    clause = re.match(rf"{re.escape(name)} (\w+) ([\w' -]+)", text)
+    if not (clause and content_stems(clause[1]) and (verb := lemmas(clause[1]).get("VERB"))):
+        return []
+    words: list[str] = []
+    for word in clause[2].split():
+        # The object ends at the first word such as "in" or "and" after its own words.
+        if not content_stems(word) and content_stems(" ".join(words)):
+            break
+        words.append(word)
+    return [verb, *words] if content_stems(" ".join(words)) else []
+
+
+def _key(action: list[str]) -> tuple[str, str] | None:
+    if not action:
         return None
-    end = next((end for start, end in noun_phrases(words) if start > 1), None)
-    return words[1:end] if end else None
-
-
-def _key(action: Sequence[Word] | None) -> tuple[str, str] | None:
-    return (action[0].lemma, action[-1].lemma) if action else None
+    noun = action[-1].lower()
+    return action[0], lemmas(noun).get("NOUN", noun)
 
 
 def habit_from(note: Note, store: Store, zone: tzinfo) -> Fact | None:
@@ -48,15 +55,17 @@ def habit_from(note: Note, store: Store, zone: tzinfo) -> Fact | None:
         first_of_day = {n.time.astimezone(zone).date(): n for n in reversed(notes)}
         if len(first_of_day) < MIN_DAYS:
             return None
-        verb, *rest = _action(notes[0].text, name) or ()
-        text = f"{tag(person)} often {lexicon.inflect(verb.lemma, 'VBZ')} {join(rest)}."
+        verb, *rest = _action(notes[0].text, name)
+        value = " ".join((getInflection(verb, "VBZ")[0], *rest))
         learnt = first_of_day[sorted(first_of_day)[MIN_DAYS - 1]].time
         habit = Fact(
             id=make_id("fact", person, *key),
             time=learnt,
-            text=text,
+            text=f"{tag(person)} often {value}.",
             kind="habit",
             subject_id=person,
+            predicate="usually",
+            value=value,
         )
         sources = [Source(note.id, note.time) for note in notes]
         # Keep the stored habit's older sources, whose notes may have been consolidated into

@@ -2,16 +2,15 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime, time, tzinfo
+from dataclasses import dataclass
+from datetime import tzinfo
 
-from robomem.memory.facts.conflicts import PLACEMENTS, FactComparer
-from robomem.memory.facts.conversation import (
-    Spoken,
-    is_known_voice,
-    line_of,
-    people_in,
-    turns_before,
-)
+from msgspec.structs import replace
+
+from robomem.language.stems import content_stems
+from robomem.memory.facts.conversation import is_known_voice, line_of, turns_before
+from robomem.memory.facts.drafting import drafted, implied_ownership
+from robomem.memory.facts.grounding import lines_needed
 from robomem.memory.facts.habits import habit_from
 from robomem.memory.facts.ledger import Ledger
 from robomem.memory.facts.subjects import Subjects
@@ -19,32 +18,48 @@ from robomem.memory.indexing import Indexer
 from robomem.records.base import Record
 from robomem.records.episodes import Episode
 from robomem.records.errors import EndpointFailure
-from robomem.records.facts import Fact, Source
-from robomem.records.ids import tag
+from robomem.records.facts import Fact, Secrecy, Source
 from robomem.records.observations import Note, Utterance
 from robomem.records.perception_models import TextEmbedder
-from robomem.records.text_models import Claim, FactExtractor, Line, Turn
+from robomem.records.predicates import PREDICATES
+from robomem.records.statements import Statement
+from robomem.records.text_models import FactExtractor, Line, Stretch
 from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class _Telling:
+    """A record, with the turns that lead up to it."""
+
+    record: Record
+    stretch: Stretch
+    earlier_ids: Sequence[str]
+    #: The ids of the people who speak or are shown, by the names that the stretch has for them.
+    people: dict[str, str]
+
+
 class FactLearner:
-    """Extracts facts and stores them. If an extractor's endpoint fails, the next one is used."""
+    """Extracts facts and stores them. If an extractor's endpoint fails, the next one is used.
+
+    `secrecy` judges how secret some texts are together.
+    """
 
     def __init__(
         self,
         store: Store,
         indexer: Indexer,
         extractors: Sequence[FactExtractor],
-        judge: FactComparer,
+        secrecy: Callable[[Sequence[str]], Secrecy],
         embedder: Callable[[], TextEmbedder],
         zone: tzinfo,
     ):
         self._store = store
         self._indexer = indexer
         self._extractors = extractors
-        self._ledger = Ledger(store, indexer, judge, embedder)
+        self._secrecy = secrecy
+        self._ledger = Ledger(store, indexer, embedder)
         self._zone = zone
 
     def learn(self, record_ids: Iterable[str]) -> list[Fact]:
@@ -53,13 +68,15 @@ class FactLearner:
         This is idempotent, and must be called outside a transaction because it runs models.
         """
         new: list[Fact] = []
-        for record in self._store.get_many(record_ids):
-            if isinstance(record, Utterance | Note):
-                new += self._learn_from_turn(record)
-            elif isinstance(record, Episode) and record.description:
-                text = self._store.entity_index.render(record.description)
-                shown = {self._store.entity_index.display(i): i for i in record.entity_ids}
-                new += self._learn_from(record, [Line(None, text, is_speech=False)], [], shown)
+        tellings = list(filter(None, map(self._telling, self._store.get_many(record_ids))))
+        extracted = self._extract([telling.stretch for telling in tellings])
+        for telling, statements in zip(tellings, extracted, strict=True):
+            record = telling.record
+            # Someone may have been erased while the model ran, and must not come back.
+            if statements and (now := self._telling(self._store.get(record.id))) != telling:
+                new += self.learn([record.id]) if now else []
+                continue
+            new += self._enter(statements, telling)
             if isinstance(record, Note) and (habit := habit_from(record, self._store, self._zone)):
                 new += [habit] if self._store.get(habit.id) is None else []
                 self._indexer.prepare([habit])
@@ -75,85 +92,87 @@ class FactLearner:
         """Recompute which facts supersede which, after the times of a fact's sources changed."""
         self._ledger.reorder(fact_id)
 
-    def _learn_from_turn(self, record: Spoken) -> list[Fact]:
+    def _telling(self, record: Record | None) -> _Telling | None:
         entity_index = self._store.entity_index
-        earlier = turns_before(self._store, record) if isinstance(record, Utterance) else []
-        turns = [*earlier, record]
-        ids = [t.speaker_id for t in turns if isinstance(t, Utterance) and t.speaker_id]
-        lines = [line_of(turn, entity_index, None) for turn in turns]
-        return self._learn_from(record, lines, earlier, {entity_index.display(i): i for i in ids})
+        if isinstance(record, Utterance | Note):
+            earlier = turns_before(self._store, record) if isinstance(record, Utterance) else []
+            turns = [*earlier, record]
+            ids = [t.speaker_id for t in turns if isinstance(t, Utterance) and t.speaker_id]
+            lines = [line_of(turn, entity_index, None) for turn in turns]
+        elif isinstance(record, Episode) and record.description:
+            earlier, ids = [], list(record.entity_ids)
+            lines = [Line(None, entity_index.render(record.description), is_speech=False)]
+        else:
+            return None
+        people = (i for i in ids if (entity := entity_index.get(i)) and entity.kind == "person")
+        named = {entity_index.display(person): person for person in people}
+        return _Telling(record, lines, [turn.id for turn in earlier], named)
 
-    def _learn_from(
-        self,
-        record: Record,
-        lines: Sequence[Line],
-        earlier: Sequence[Spoken],
-        present: dict[str, str],
-    ) -> list[Fact]:
-        entity_index = self._store.entity_index
-        present = {
-            name: i
-            for name, i in present.items()
-            if (e := entity_index.get(i)) and e.kind == "person"
-        }
-        turn = Turn(
-            text=lines[-1].text,
-            time=record.last_time.astimezone(self._zone),
-            speaker=lines[-1].speaker,
-            is_speech=lines[-1].is_speech,
-            earlier=tuple(lines[:-1]),
-            people=tuple(sorted({*people_in(lines, entity_index, None), *present})),
-        )
-        subjects = Subjects(self._store, record, present)
-        facts = (self._fact(claim, record, earlier, subjects) for claim in self._extract(turn))
-        return [new for fact in filter(None, facts) for new in self._ledger.enter(fact)]
-
-    def _extract(self, turn: Turn) -> list[Claim]:
+    def _extract(self, stretches: Sequence[Stretch]) -> list[list[Statement]]:
         for extractor in self._extractors[:-1]:
             try:
-                return extractor.extract(turn)
+                return extractor.extract(stretches)
             except EndpointFailure as failure:
                 log.info("facts are extracted on board, because %s", failure)
-        return self._extractors[-1].extract(turn)
+        return self._extractors[-1].extract(stretches)
 
-    def _fact(
-        self, claim: Claim, record: Record, earlier: Sequence[Spoken], subjects: Subjects
-    ) -> Fact | None:
-        teller_id = record.speaker_id if isinstance(record, Utterance) else None
-        is_instruction = claim.kind == "instruction"
-        if is_instruction and not (
+    def _enter(self, statements: Sequence[Statement], telling: _Telling) -> list[Fact]:
+        subjects = Subjects(self._store, telling.record, telling.people)
+        new = []
+        for told in statements:
+            if self._may_learn(told, telling, subjects):
+                for statement in (told, *implied_ownership(told, subjects)):
+                    fact = self._fact(statement, telling, subjects)
+                    new += self._ledger.enter(fact) if fact else []
+        return new
+
+    def _may_learn(self, statement: Statement, telling: _Telling, subjects: Subjects) -> bool:
+        record, predicate = telling.record, PREDICATES[statement.predicate]
+        if predicate.kind == "instruction" and not (
             isinstance(record, Utterance) and is_known_voice(record, self._store.entity_index)
         ):
-            return None
-        # A caption is only a model's guess. Its claims count as hearsay, and those about locations
-        # are dropped so that they cannot override sightings.
-        is_caption = isinstance(record, Episode)
-        if is_caption and claim.kind in PLACEMENTS:
-            return None
-        subject_id = None if is_instruction else subjects.subject_of(claim)
-        if subject_id is None and (is_caption or claim.kind in PLACEMENTS):
-            return None
-        text, object_ids = subjects.tagged(claim, subject_id)
-        if is_instruction and teller_id:
-            text = f'{tag(teller_id)} instructed: "{text}"'
-            object_ids = tuple(dict.fromkeys((teller_id, *object_ids)))
-        context = [turn.id for turn in earlier[::-1][: claim.earlier_used]]
+            return False
+        # A caption is only a model's guess, so it may not override sightings or add entities.
+        if isinstance(record, Episode) and (
+            predicate.subject == "thing" or predicate.value != "none"
+        ):
+            return False
+        if isinstance(record, Episode) and not subjects.known(statement.subject):
+            return False
+        return not self._was_settled(statement, record)
+
+    def _was_settled(self, statement: Statement, record: Record) -> bool:
+        """Return whether the record already gave this fact, in format 1 or as a retracted one."""
+        value, render = content_stems(statement.value), self._store.entity_index.render
+        return any(
+            2 * len(value & content_stems(render(known.text))) >= len(value)
+            for known in self._store.select(Fact, about=[record.id])
+            if known.predicate is None
+            or (known.is_retracted and known.predicate == statement.predicate)
+            if any(source.observation_id == record.id for source in known.sources)
+            # A routine only cites the record.
+            if known.time == known.sources[0].time
+        )
+
+    def _fact(self, statement: Statement, telling: _Telling, subjects: Subjects) -> Fact | None:
+        record, entity_index = telling.record, self._store.entity_index
+        teller_id = record.speaker_id if isinstance(record, Utterance) else None
         # A fact from a caption is dated to the episode's end, since the caption did not exist
         # earlier.
+        is_caption = isinstance(record, Episode)
         learnt = record.last_time if is_caption else record.time
-        since = None
-        if claim.day and claim.kind == "location":
-            since = min(learnt, datetime.combine(claim.day, time.max, self._zone))
-        fact = Fact(
-            id="",
-            time=learnt,
-            text=text,
-            kind=claim.kind,
-            subject_id=subject_id,
-            object_ids=object_ids,
-            day=claim.day,
-            valid_from=since,
+        fact = drafted(statement, subjects, teller_id, learnt.astimezone(self._zone))
+        if fact is None:
+            return None
+        is_of_other = (
+            isinstance(record, Utterance)
+            and (subject := entity_index.get(fact.subject_id or "")) is not None
+            and subject.kind == "person"
+            and teller_id not in entity_index.members(subject.id)
         )
-        return fact.with_sources(
-            (Source(record.id, learnt, teller_id, claim.hearsay or is_caption, tuple(context)),)
-        )
+        needed = lines_needed(statement, telling.stretch) or 0
+        context_ids = tuple(telling.earlier_ids[::-1][:needed])
+        said = [line.text for line in telling.stretch[-needed - 1 :]]
+        fact = replace(fact, sensitivity=self._secrecy([entity_index.render(fact.text), *said]))
+        source = Source(record.id, learnt, teller_id, is_caption or is_of_other, context_ids)
+        return fact.with_sources((source,))

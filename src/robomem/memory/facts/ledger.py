@@ -11,13 +11,14 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from robomem.memory import job_kinds
-from robomem.memory.facts.conflicts import PLACEMENTS, FactComparer
+from robomem.memory.facts.conflicts import relation
 from robomem.memory.facts.reconciliation import Reconciler
 from robomem.memory.facts.related import RelatedFacts, fact_id
 from robomem.memory.indexing import Indexer
 from robomem.records.facts import Fact
 from robomem.records.ids import make_id
 from robomem.records.perception_models import TextEmbedder
+from robomem.records.predicates import PLACEMENTS
 from robomem.records.summaries import Pin
 from robomem.records.times import EPOCH
 from robomem.store.store import Store
@@ -35,14 +36,12 @@ class Ledger:
         self,
         store: Store,
         indexer: Indexer,
-        judge: FactComparer,
         embedder: Callable[[], TextEmbedder],
     ):
         self._store = store
         self._indexer = indexer
-        self._judge = judge
         self._related = RelatedFacts(store, embedder)
-        self._reconciler = Reconciler(store, judge, self._related)
+        self._reconciler = Reconciler(store, self._related)
 
     def enter(self, statement: Fact) -> list[Fact]:
         """Store a statement, which is a fact with one source, and return the facts that are new."""
@@ -66,7 +65,7 @@ class Ledger:
 
     def reorder(self, moved_id: str) -> None:
         """Replay a fact whose sources have new times, along with the facts related to it."""
-        entity_index, relation = self._store.entity_index, self._judge.relation
+        entity_index = self._store.entity_index
         while (moved := self._store.get(moved_id, Fact)) is not None:
             if not self._related.is_stated_about(moved, moved.subject_id):
                 return
@@ -134,7 +133,7 @@ class Ledger:
         return any(
             known.subject_id in subjects
             and any(source.observation_id == observation_id for source in known.sources)
-            and self._judge.relation(known, statement, entity_index) == "repeats"
+            and relation(known, statement, entity_index) == "repeats"
             for known in self._store.select(Fact, about=[observation_id])
         )
 
@@ -170,7 +169,7 @@ class Ledger:
         return until is not None and until <= time
 
     def _is_related(self, other_fact: Fact, statement: Fact) -> bool:
-        entity_index, relation = self._store.entity_index, self._judge.relation
+        entity_index = self._store.entity_index
         return bool(
             (other_fact.time <= statement.time and relation(other_fact, statement, entity_index))
             or (
@@ -232,7 +231,7 @@ class Ledger:
         """
         entity_index, source = self._store.entity_index, entry.sources[0]
         fact = replace(entry, id=fact_id(entry), duplicate_of=None, **_NOT_SUPERSEDED)
-        relations = [self._judge.relation(earlier, entry, entity_index) for earlier in active]
+        relations = [relation(earlier, entry, entity_index) for earlier in active]
         outdated = [f for f, b in zip(active, relations, strict=True) if b == "replaces"]
         if "repeats" in relations:
             known = active[index := relations.index("repeats")]

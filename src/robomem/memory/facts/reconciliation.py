@@ -8,17 +8,17 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from robomem.memory.facts.conflicts import PLACEMENTS, FactComparer
+from robomem.memory.facts.conflicts import relation
 from robomem.memory.facts.fleet_conflicts import superseded_by_other_robots
 from robomem.memory.facts.related import RelatedFacts
 from robomem.records.facts import Fact
+from robomem.records.predicates import PLACEMENTS
 from robomem.store.store import Store
 
 
 class Reconciler:
-    def __init__(self, store: Store, judge: FactComparer, related: RelatedFacts):
+    def __init__(self, store: Store, related: RelatedFacts):
         self._store = store
-        self._judge = judge
         self._related = related
 
     def unreconciled(self, fact: Fact) -> Fact:
@@ -42,7 +42,7 @@ class Reconciler:
 
         `own` must be the result of `unreconciled`.
         """
-        fact, entity_index, relation = own, self._store.entity_index, self._judge.relation
+        fact, entity_index = own, self._store.entity_index
         for candidate in self.merged_candidates(own):
             stated_at = _first_source_after(candidate, own)
             is_sooner = stated_at and (fact.valid_until is None or stated_at < fact.valid_until)
@@ -55,7 +55,7 @@ class Reconciler:
                 and relation(candidate, own, entity_index) == "repeats"
             ):
                 fact = replace(fact, duplicate_of=candidate.id)
-        fact = superseded_by_other_robots(self._store, fact, relation)
+        fact = superseded_by_other_robots(self._store, fact)
         if fact.superseded_by == own.superseded_by:
             return fact
         return replace(fact, own_successor_id=own.superseded_by)

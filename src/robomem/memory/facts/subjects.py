@@ -1,20 +1,26 @@
-"""Links the names in a claim to entities, and creates entities that have only been mentioned."""
+"""Links the words of a statement to entities, and creates those that have only been spoken of."""
 
 import re
 from collections.abc import Mapping
 
-from robomem.memory.facts.conflicts import PLACEMENTS
-from robomem.memory.facts.grammar import parse, stems
-from robomem.memory.naming import give_name, new_entity
+from robomem.language.stems import content_stems
+from robomem.memory.naming import MAX_NAME_LENGTH, give_name, named_in, new_entity
 from robomem.records.base import Record
 from robomem.records.entities import Kind
+from robomem.records.facts import Fact
 from robomem.records.ids import ENTITY_TAG, tag
-from robomem.records.text_models import Claim
+from robomem.records.predicates import Party
 from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
-#: The kinds of fact whose subject must be a person.
-_PERSONAL = ("preference", "habit", "role", "relation")
+_DETERMINER = re.compile(r"^(?:the|an?|our|his|her|their|your) ", re.IGNORECASE)
+_MAX_NAME_WORDS = 3
+
+
+def split_owner(words: str) -> tuple[str, str]:
+    """Split "Ana's bike" into its owner and the rest. "The bike" has no owner, and is "bike"."""
+    owner, _, rest = words.replace("\u2019", "'").rpartition("'s ")
+    return owner, _DETERMINER.sub("", rest)
 
 
 class Subjects:
@@ -25,74 +31,96 @@ class Subjects:
         self._observation = observation
         self._speakers = dict(speakers)
 
-    def subject_of(self, claim: Claim) -> str | None:
-        name = claim.subject
-        if not name:
-            return None
-        if claim.kind in PLACEMENTS:
-            return self._resolve_object(name)
-        if name in self._speakers:
-            return self._speakers[name]
+    def known(self, words: str) -> str | None:
+        """Return the one entity that has these words as its name, if there is one."""
+        if words in self._speakers:
+            return self._speakers[words]
         entity_index = self._store.entity_index
-        if named_ids := entity_index.named(name, "person") or entity_index.named(name):
-            return self._member_named(named_ids[0], name) if len(named_ids) == 1 else None
-        is_person = claim.kind in _PERSONAL or (claim.kind == "attribute" and claim.hearsay)
-        if is_person and name[0].isupper() and "'s " not in name:
-            return self._create_mentioned("person", "person", name)
+        name = _DETERMINER.sub("", words)
+        ids = entity_index.named(name, "person") or entity_index.named(name)
+        return self._member_named(ids[0], name) if len(ids) == 1 else None
+
+    def resolve(
+        self, words: str, party: Party, owner: str = "", may_create: bool = True
+    ) -> str | None:
+        """Return the entity that the words mean, which may be a new one.
+
+        None stands for what is no entity: an event, a relative with no name, or a name that several
+        people have. `owner` is whose the thing is, if the words do not say.
+        """
+        if party == "none" or not words or len(words) > MAX_NAME_LENGTH // 2:
+            return None
+        if party == "thing":
+            return self._thing(words, owner, may_create)
+        if entity_id := self.known(words) or self._relative(words):
+            return entity_id
+        if may_create and _is_name(words) and not self._store.entity_index.named(words):
+            return self._create("person", "person", words)
+        # "Ana's son" and "Ana's car" look alike, so words that may be either create nothing.
+        if party == "either" and not _is_name(words):
+            return self._thing(words, may_create=False)
         return None
 
-    def tagged(self, claim: Claim, subject_id: str | None) -> tuple[str, tuple[str, ...]]:
-        """Return the claim's text with entity tags for names, and the ids of its other entities."""
-        entity_index, text = self._store.entity_index, claim.text
-        if claim.kind in PLACEMENTS and subject_id and claim.subject:
-            said = re.search(r"\b(?:is|are|belongs?) .+", text)
-            text = f"{tag(subject_id)} {said[0] if said else f'is where this says: {text}'}"
-        people = dict(self._speakers)
-        others = []
-        for entity_id in entity_index.named_in(ENTITY_TAG.sub("", text)):
+    def tagged(self, words: str) -> tuple[str, list[str]]:
+        """Return the words with tags for people's names, and the ids of all that they name."""
+        entity_index = self._store.entity_index
+        people, others = dict(self._speakers), []
+        for entity_id in named_in(entity_index, words):
             for name in entity_index.names(entity_id):
                 if entity_index[entity_id].kind != "person":
                     others.append(entity_id)
-                elif len(entity_index.named(name.name, "person")) == 1 and name.name in text:
+                elif len(entity_index.named(name.name, "person")) == 1 and name.name in words:
                     people.setdefault(name.name, self._member_named(entity_id, name.name))
+        # A tag that the talk itself holds is only text.
+        words = ENTITY_TAG.sub(r"\1", words)
         for called in sorted(people, key=len, reverse=True):
-            text = re.sub(rf"(?<![\w<]){re.escape(called)}(?!\w)", tag(people[called]), text)
-        if claim.kind == "ownership":
-            others += self._described_in(text)
-        ids = dict.fromkeys((*ENTITY_TAG.findall(text), *others))
-        return text, tuple(entity_id for entity_id in ids if entity_id != subject_id)
+            words = re.sub(rf"(?<![\w<]){re.escape(called)}(?!\w)", tag(people[called]), words)
+        return words, [*ENTITY_TAG.findall(words), *others]
 
-    def _resolve_object(self, phrase: str) -> str:
-        """Return the one known object that fits the phrase, or else create one with that name."""
+    def _relative(self, words: str) -> str | None:
+        """Return who "Ana's sister" is, if Ana was said to have just one."""
+        owner, role = split_owner(words)
+        if not (owner_id := owner and self.known(owner)):
+            return None
+        members = self._store.entity_index.members(owner_id)
+        found = {
+            fact.value_id
+            for fact in self._store.select(Fact, about=members, until=self._observation.time)
+            if fact.predicate in ("related_to", "has_pet")
+            and fact.subject_id in members
+            and fact.qualifier == role
+            and fact.polarity == "positive"
+            and fact.stands
+        }
+        return found.pop() if len(found) == 1 else None
+
+    def _thing(self, words: str, owner: str = "", may_create: bool = True) -> str | None:
+        """Return the one known object that fits the words, or else a new one with that name."""
         entity_index = self._store.entity_index
-        if named := entity_index.named(phrase, "object"):
-            return self._member_named(named[0], phrase)
-        owner, _, plain = phrase.rpartition("'s ")
-        wanted = stems(parse(f"the {plain}"))
+        stated_owner, plain = split_owner(words)
+        # "A bike" of Ana's is not whatever bike the robot has seen.
+        is_new = bool(owner) and words.lower().startswith(("a ", "an "))
+        name = f"{stated_owner or owner}'s {plain}" if stated_owner or is_new else plain
+        if not (wanted := content_stems(plain)):
+            return None
+        if named := entity_index.named(name, "object") or entity_index.named(name, "place"):
+            return self._member_named(named[0], name)
+        if not owner and (person_id := self.known(words)):
+            return person_id
+        head = content_stems(plain.split()[-1])
         fitting = [
             entity.id
             for entity in entity_index.entities("object", self._observation.time)
-            if wanted <= stems(parse(f"the {entity_index.display(entity.id)} {entity.label}"))
-            and name_key(plain).split()[-1:]
-            in ([entity.label], entity_index.display(entity.id).split()[-1:])
-            and (not owner or "'s " not in entity_index.display(entity.id))
+            if not is_new and _fits(entity_index.display(entity.id), entity.label, wanted, head)
+            if split_owner(entity_index.display(entity.id))[0] in ("", stated_owner or owner)
+            or not (stated_owner or owner)
         ]
         if len(fitting) == 1:
             return fitting[0]
-        return self._create_mentioned("object", plain.split()[-1].lower(), phrase)
+        return self._create("object", plain.split()[-1].lower(), name) if may_create else None
 
-    def _described_in(self, text: str) -> list[str]:
-        """Return the objects whose colour and class label both appear in the text."""
-        entity_index, words = self._store.entity_index, set(name_key(text).split())
-        return [
-            entity.id
-            for entity in entity_index.entities("object", self._observation.time)
-            if entity.colour in words and entity.label in words
-        ]
-
-    def _create_mentioned(self, kind: Kind, label: str, name: str) -> str:
+    def _create(self, kind: Kind, label: str, name: str) -> str:
         observation = self._observation
-        name = name if kind == "person" or "'s " in name else name[0].lower() + name[1:]
         with self._store.transaction():
             entity = new_entity(
                 self._store, kind, label, observation.time, name_key(name), observation.id
@@ -116,3 +144,13 @@ class Subjects:
         ):
             give_name(self._store, entity_id, name, "guessed", observation.time, observation.id)
         return entity_id
+
+
+def _is_name(words: str) -> bool:
+    is_bare = split_owner(words) == ("", words) and len(words.split()) <= _MAX_NAME_WORDS
+    return is_bare and not words[0].islower() and words != "Someone" and bool(content_stems(words))
+
+
+def _fits(display: str, label: str, wanted: frozenset[str], head: frozenset[str]) -> bool:
+    heads = (content_stems(words.rpartition(" ")[2]) for words in (display, label))
+    return wanted <= content_stems(f"{display} {label}") and head in heads

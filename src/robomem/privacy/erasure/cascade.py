@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, TypeVar, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from robomem.privacy.erasure.name_search import Choices, NameSearch
 from robomem.privacy.erasure.unlinked_duplicates import undecided_voices
 from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.base import Record
-from robomem.records.codec import AnyRecord
+from robomem.records.codec import ALL_TYPES
 from robomem.records.entities import Entity, Link, Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence, Recording
 from robomem.records.erasures import Erasure, is_person, owners
@@ -34,7 +34,6 @@ from robomem.store.store import Store
 
 _ID = re.compile(r"[a-z]+_[0-9a-f]{20}")
 
-ALL_TYPES: tuple[type[Record], ...] = get_args(AnyRecord)
 _OWNED = (Name, Link, Sample, Vote, Sighting, Absence, Evidence, Note, Utterance)
 #: All other record types, such as traces and actions. Such a record is deleted whenever a record
 #: that it refers to is deleted.
@@ -341,7 +340,11 @@ class Cascade:
         words = [word for each in heard for word in names.spellings_in(each.text)]
         if not words or any(e.id in self.gone or names.mentions_in(e.text) for e in heard):
             return fact
-        text = ENTITY_TAG.sub(lambda tag: words[0] if tag[1] in people else tag[0], fact.text)
+
+        def untagged(tagged: str) -> str:
+            return ENTITY_TAG.sub(lambda tag: words[0] if tag[1] in people else tag[0], tagged)
+
+        text = untagged(fact.text)
         # Keep the fact as it is if the word now reads as a name: the tag was right, as for "she" in
         # "she is due in May".
         if names.mentions_in(text):
@@ -349,6 +352,9 @@ class Cascade:
         self.amended[fact.id] = mended = replace(
             fact,
             text=text,
+            subject=fact.subject and untagged(fact.subject),
+            value=fact.value and untagged(fact.value),
+            value_id=None if fact.value_id in people else fact.value_id,
             subject_id=None if fact.subject_id in people else fact.subject_id,
             object_ids=tuple(i for i in fact.object_ids if i not in people),
         )

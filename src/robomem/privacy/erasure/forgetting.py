@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from robomem.privacy.erasure.cascade import ALL_TYPES, Cascade
+from robomem.privacy.erasure.cascade import Cascade
 from robomem.privacy.erasure.forgotten_names import alias_ids, namesakes
 from robomem.privacy.erasure.name_search import Choices
 from robomem.privacy.erasure.preview import entity_summary, span_summary
 from robomem.privacy.erasure.scrubbing import updated_records, write_updates
 from robomem.privacy.erasure.word_sense import LoadModel, WordSense
 from robomem.records.base import Record
+from robomem.records.codec import ALL_TYPES
 from robomem.records.entities import Link, Name
 from robomem.records.erasures import Erasure, is_person
 from robomem.records.errors import BadInput
