@@ -17,6 +17,7 @@ from robomem.reasoning.trained import (
     own_actions,
     places,
     presence,
+    topics,
 )
 from robomem.reasoning.trained.case import Case, Rounds, unknown, with_asker
 from robomem.reasoning.trained.evidence import BUDGET_CHARACTERS, gather
@@ -51,6 +52,7 @@ ROUTES: dict[str, presence.Route] = {
     "company": overviews.company,
     **dict.fromkeys(("contents", "people", "objects", "places"), overviews.entities),
     "happened": overviews.happened,
+    "topic": topics.topic,
     "about": overviews.about,
     "instructions": overviews.instructions,
 }
