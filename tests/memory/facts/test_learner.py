@@ -231,3 +231,11 @@ def test_a_tag_in_the_talk_stays_text(world):
     world.see(0, "Bo")
     (fact,) = tell(world, f"I | likes | <{world.id_of('Bo')}>")
     assert fact.object_ids == ()
+
+
+def test_the_verb_agrees_with_a_thing(world):
+    tell(world, "the keys | located | in the car", "the glass | located | in the sink")
+    assert [text for text, _, _ in beliefs(world)] == [
+        "keys are in the car.",
+        "glass is in the sink.",
+    ]

@@ -1,5 +1,6 @@
 """Turns a statement into a fact: its entities, its time and its sentence."""
 
+import re
 from datetime import datetime
 
 from robomem.memory.facts.subjects import Subjects, split_owner
@@ -10,6 +11,8 @@ from robomem.records.predicates import PLACEMENTS, PREDICATES, Polarity
 from robomem.records.statements import Statement
 
 _POLARITIES: tuple[Polarity, ...] = ("positive", "negative", "ended")
+_PLURAL_NOUN = re.compile(r"\b[a-z]+[^\Wsui]s$")
+_PLURAL_VERBS = {"is": "are", "has": "have", "does": "do", "belongs": "belong"}
 
 
 def drafted(
@@ -33,7 +36,7 @@ def drafted(
     text = predicate.sentence.format(
         subject=tag(subject_id) if subject_id else subject,
         qualifier=statement.qualifier,
-        verb=predicate.verbs[_POLARITIES.index(statement.polarity)],
+        verb=_verb(statement),
         value=value or predicate.no_value,
     )
     text = " ".join(f"{text} {'' if is_event else validity.words}".split())
@@ -59,6 +62,14 @@ def drafted(
         valid_from=validity.since,
         expires=validity.expires,
     )
+
+
+def _verb(statement: Statement) -> str:
+    predicate = PREDICATES[statement.predicate]
+    verb = predicate.verbs[_POLARITIES.index(statement.polarity)]
+    if predicate.subject == "thing" and _PLURAL_NOUN.search(statement.subject):
+        return " ".join(_PLURAL_VERBS.get(word, word) for word in verb.split())
+    return verb
 
 
 def implied_ownership(statement: Statement, subjects: Subjects) -> list[Statement]:
