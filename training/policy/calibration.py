@@ -47,7 +47,7 @@ def judged_answers(scenario: Scenario, stage: Stage) -> Iterator[Judged]:
         right = is_right(question, answer, scenario) if right is None else right
         return Judged(question.kind, question.text, question.value, answer.answer, right, signs)
 
-    for question, inquiry in stage.inquiries(scenario):
+    for question, inquiry in stage.inquiries(scenario, with_facts=True):
         yield judge(question, inquiry)
         if question.value and question.kind == "fact" and rng.random() < _CHOICE_SHARE:
             words = " ".join(line.get("text", "") for line in scenario.log)

@@ -37,12 +37,17 @@ class Stage:
         """Rerank, remembering each score, as several stages search for the same question."""
         return [self._score(query, passage) for passage in passages]
 
-    def inquiries(self, scenario: Scenario) -> Iterator[tuple[Question, Inquiry]]:
+    def inquiries(
+        self, scenario: Scenario, with_facts: bool = False
+    ) -> Iterator[tuple[Question, Inquiry]]:
         self._folder.mkdir(parents=True, exist_ok=True)
         log = self._folder / f"{scenario.name}.jsonl"
         log.write_text("".join(json.dumps(line) + "\n" for line in scenario.log), encoding="utf-8")
         with Memory.open(self._folder / scenario.name, self._settings) as memory:
+            memory.models.library = self._library
             memory.ingest(log, wait=False)
+            if with_facts:
+                memory.learn()
             for question in scenario.questions:
                 recall = memory.reading.recall(question.at)
                 yield question, Inquiry(question.text, recall, question.asker, deadline_s=3600)

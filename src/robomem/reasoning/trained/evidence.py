@@ -7,21 +7,20 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 
+from robomem.reasoning.trained.beliefs import beliefs_about
 from robomem.reasoning.trained.case import Case, Rounds
-from robomem.reasoning.trained.prompt import Line
+from robomem.reasoning.trained.prompt import Belief, Line
 from robomem.reasoning.trained.summaries import unfolded
 from robomem.reasoning.trained.timing import fits_period, is_admissible
 from robomem.reasoning.trained.words import coverage, stems
-from robomem.recall.routines import routine_of
 from robomem.recall.surroundings import conversations_around
 from robomem.records.answers import Hit
-from robomem.records.facts import Fact
 from robomem.records.summaries import summary_id_of
 
 _TYPES = ("utterance", "note", "sighting", "absence", "episode", "summary", "action")
 #: The selector takes any other record for a note, as its training logs have no others.
 _TRAINED_TYPES = ("utterance", "sighting", "absence")
-_SEARCHED, _RERANKED, _SEEDS, _FACTS = 40, 24, 10, 4
+_SEARCHED, _RERANKED, _SEEDS = 40, 24, 10
 _MAX_LINE_CHARACTERS = 330
 #: What a line's separator and its share of a header cost, in characters.
 _LINE_OVERHEAD = 14
@@ -50,7 +49,8 @@ def candidates(
     hits = yield from case.call(
         "search", text=query, k=_SEARCHED, types=_TYPES, since=since, rerank=False
     )
-    hits = [*_derived_facts(case, query, since), *unfolded(case.snapshot, hits or ())]
+    beliefs = beliefs_about(case, query, since)
+    hits = [*(b.hit for b in beliefs if not b.sources), *unfolded(case.snapshot, hits or ())]
     hits = [hit for hit in hits if hit.text and is_admissible(case, hit)]
     if any(summary_id_of(hit.id) != hit.id for hit in hits):  # A summary's lines share one score.
         hits = sorted(hits, key=lambda hit: -hit.score - 4 * coverage(query, hit.text))[:_SEARCHED]
@@ -61,6 +61,7 @@ def candidates(
         case.inquiry.check()
         (logit,) = case.models("reranker").score(query, [lines[hit.id].text])
         lines[hit.id] = replace(lines[hit.id], relevance=logit)
+    _add_tellings(case, beliefs, hits, lines)
     seeds = sorted(lines.values(), key=lambda line: -(line.hit.score + 0.4 * line.relevance))
     spoken = [
         seed.hit
@@ -97,15 +98,17 @@ def as_line(case: Case, hit: Hit) -> Line:
     return Line(hit, words, hit.time.astimezone(case.snapshot.zone))
 
 
-def _derived_facts(case: Case, query: str, since: datetime | None) -> list[Hit]:
-    """Search routines, and facts whose sources are gone. Other facts only repeat what was said."""
-    snapshot = case.snapshot
-    if not snapshot.store.select(Fact, limit=1):
-        return []
-    hits = case.inquiry.recall.search(query, _FACTS, ["fact"], since=since)
-    facts = (fact for fact in snapshot.get(hit.id for hit in hits) if isinstance(fact, Fact))
-    kept = {f.id for f in facts if routine_of(f) or not snapshot.store.get_many(f.observation_ids)}
-    return [hit for hit in hits if hit.id in kept]
+def _add_tellings(
+    case: Case, beliefs: Sequence[Belief], hits: list[Hit], lines: dict[str, Line]
+) -> None:
+    """Make each line that a fact was learnt from at least as relevant as that fact."""
+    for belief in beliefs:
+        for hit in (hit for hit in belief.sources if hit.text and is_admissible(case, hit)):
+            if hit.id not in lines:
+                hits.append(hit)
+            line = lines.get(hit.id) or as_line(case, hit)
+            relevance = max(line.relevance, belief.relevance)
+            lines[hit.id] = replace(line, relevance=relevance, beliefs=(*line.beliefs, belief))
 
 
 def _add_turns(case: Case, turns: list[Hit], lines: dict[str, Line]) -> None:

@@ -25,6 +25,17 @@ _SCENE_GAP = timedelta(minutes=3)
 
 
 @dataclass(frozen=True)
+class Belief:
+    """A fact that fits the question."""
+
+    hit: Hit
+    #: The reranker's logit.
+    relevance: float
+    #: Its latest tellings. Empty for a routine, and if consolidation has dropped them.
+    sources: tuple[Hit, ...]
+
+
+@dataclass(frozen=True)
 class Line:
     """A record that may be shown to the reader."""
 
@@ -40,6 +51,8 @@ class Line:
     probability: float = 0.0
     #: The reranker's logit.
     relevance: float = -12.0
+    #: The facts that were learnt from it, and that fit the question.
+    beliefs: tuple[Belief, ...] = ()
 
     @property
     def text(self) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from robomem.reasoning.trained.beliefs import belief_signs
 from robomem.reasoning.trained.case import Case
 from robomem.reasoning.trained.evidence import BUDGET_CHARACTERS, within_budget
 from robomem.reasoning.trained.prompt import UNANSWERABLE, Line, Prompt, Task
@@ -60,6 +61,7 @@ def read(
     scene = next(scene for scene in prompt.scenes if cited[0] in scene)
     cited += [line for line in scene if line.probability >= _MIN_SUPPORT and line not in cited]
     signs = reply_signs(offered[0], replies) | evidence_signs(case, cited[0], scene, shown)
+    signs |= belief_signs(case, value, cited[0].hit, [b for line in lines for b in line.beliefs])
     signs[f"task_{task}"] = 1.0
     is_verdict = value.lower() in ("yes", "no")
     copied = 1.0 if stamped or is_verdict else coverage(value, " ".join(c.text for c in cited))
