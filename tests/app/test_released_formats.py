@@ -9,8 +9,13 @@ from collections import Counter
 import pytest
 
 from robomem import Memory, Settings
+from robomem.memory import job_kinds
+from robomem.memory.facts.relearning import queue_relearning
 from robomem.records.episodes import Evidence
+from robomem.records.facts import Fact
 from robomem.records.json_values import plain
+from robomem.records.observations import Note, Sighting, Utterance
+from robomem.records.summaries import Pin
 
 pytestmark = pytest.mark.usefixtures("no_weights", "no_learning")
 
@@ -97,3 +102,16 @@ def test_an_export_of_format_1_imports_whole_and_round_trips(release, robomem, t
         with Memory.open(tmp_path / name, Settings(), create=False) as memory:
             assert_whole(memory, release)
     assert_reads_work(robomem, "second", release)
+
+
+def test_its_facts_can_be_learnt_afresh_without_losing_a_correction(release):
+    with Memory.open(release / "memory", Settings(), create=False) as memory:
+        store = memory.store
+        retracted, *others = store.select(Fact)
+        memory.retract(retracted.id)
+        kept = store.get(retracted.id)
+        before = {record.id for record in store.scan(Utterance, Note, Sighting, Pin)}
+        queue_relearning(store)
+        assert store.get(retracted.id) == kept and len(store.select(Fact)) < len(others)
+        assert {record.id for record in store.scan(Utterance, Note, Sighting, Pin)} == before
+        assert store.jobs.count(job_kinds.FACTS) > 0 and memory.check().damage == ()

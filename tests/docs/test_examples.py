@@ -16,7 +16,7 @@ from tests.support.manual import ROOT, Block, blocks
 
 #: Examples that need a server are run where there is one, from the page itself.
 RUN_ELSEWHERE = {
-    ("neo4j.md", "cypher"): "tests/system/test_graph_sync.py",
+    ("neo4j.md", "cypher"): "tests/graph/syncing.py",
     ("planners.md", "python"): "tests/ros/live/check_planners.py",
 }
 NOT_PROGRAMS = ("", "sh", "text", "json", "yaml", "xml")
