@@ -81,6 +81,8 @@ class Fact(Record, frozen=True, kw_only=True):
     observation_ids: tuple[str, ...] = ()
     #: The supporting observations, oldest first. The four fields above are derived from them.
     sources: tuple[Source, ...] = ()
+    #: The words that say when it holds, with their date, tagged like `text`.
+    when: str | None = None
     #: The date that the fact refers to, such as that of "next Friday", in the memory's time zone.
     day: date | None = None
     valid_from: Time | None = None

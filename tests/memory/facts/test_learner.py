@@ -168,7 +168,12 @@ def tell(world, *sayings):
 @pytest.mark.parametrize(
     ("earlier", "later", "outcome"),
     [
-        ("likes | green tea", "likes | tea", "repeats"),
+        ("likes | the green teas", "likes | green tea", "repeats"),
+        ("allergic_to | Brazil nuts", "allergic_to | nuts", "both"),
+        ("not likes | green tea", "likes | tea", "both"),
+        ("usually | turns the fan off", "usually | turns the fan on", "both"),
+        ("usually | reads before nine", "usually | reads after nine", "both"),
+        ("usually | swims | every Monday", "usually | swims | every Friday", "both"),
         ("likes | tea", "likes | green tea", "both"),
         ("works_at | the library", "works_at | the bakery", "both"),
         ("works_at | the library", "now works_at | the bakery", "replaces"),
@@ -239,3 +244,32 @@ def test_the_verb_agrees_with_a_thing(world):
         "keys are in the car.",
         "glass is in the sink.",
     ]
+
+
+def test_a_fact_that_has_expired_does_not_absorb_a_new_telling(world):
+    learner = learner_for(world)
+    learner.learn([world.say(0, "Ana", "robot | must | keep quiet | until Friday")])
+    (fact,) = learner.learn([world.say(60 * DAY, "Ana", "robot | must | keep quiet")])
+    assert fact.expires is None
+
+
+def test_two_peoples_things_of_one_class_stay_apart(world):
+    world.see(0, "Bo")
+    mug = world.entity(0, "mug")
+    tell(world, "Ana's mug | located | in the study", "Bo's mug | located | in the car")
+    owned = [fact.value_id for fact in world.store.select(Fact) if fact.predicate == "owns"]
+    assert owned[0] == mug != owned[1]
+
+
+@pytest.mark.parametrize(
+    "sayings",
+    [
+        ("the pregnancy test | located | in the drawer", "the test | located | on the desk"),
+        ("I | related_to lover | Cy", "Ana's lover | likes | tea"),
+    ],
+)
+def test_a_fact_cites_the_talk_that_gave_its_subject_a_name_and_so_shares_its_secrecy(
+    world, sayings
+):
+    first, second = tell(world, *sayings)
+    assert second.sources[0].context_ids == first.observation_ids

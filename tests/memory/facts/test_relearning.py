@@ -8,9 +8,11 @@ from robomem.memory.facts.relearning import queue_relearning
 from robomem.memory.facts.retraction import retract
 from robomem.memory.naming import give_name
 from robomem.records.facts import Fact, Source
+from robomem.records.statements import Statement
 from tests.support.memories import at
 from tests.support.recalling import DAY, World
 from tests.support.scripted_facts import LIKES, learner_for
+from tests.support.upkeep import memory  # noqa: F401
 
 
 @pytest.fixture
@@ -70,3 +72,36 @@ def test_learning_afresh_gives_the_same_facts(world):
 
     before = described(world.store.select(Fact))
     assert described(relearn(world)) == before
+
+
+def test_a_retraction_spares_another_fact_of_the_same_line(world):
+    class Both:
+        def extract(self, stretches):
+            return [[Statement(name, "likes", "tea") for name in ("Ana", "Bo")]]
+
+    _, bos = learner_for(world, Both()).learn([said := world.say(0, "Ana", "Bo and I like tea.")])
+    retract(world.store, bos.id)
+    queue_relearning(world.store)
+    learner_for(world, Both()).learn([said])
+    assert [f.subject_id for f in world.store.select(Fact) if f.stands] == [world.id_of("Ana")]
+
+
+def test_what_a_kept_sentence_superseded_stays_superseded(world):
+    said = [world.say(0, "Ana", f"I | lives_in | {town}") for town in ("Porto", "Leeds")]
+    porto = in_format_1(world, said[0], "Ana lives in Porto.", world.id_of("Ana"))
+    leeds = in_format_1(world, said[1], "Ana lives in Leeds.", world.id_of("Ana"))
+    world.store.put(replace(porto, superseded_by=leeds.id, valid_until=leeds.time))
+    pin(world.store, leeds.id, at())
+    assert [fact.id for fact in relearn(world) if fact.stands] == [leeds.id]
+
+
+@pytest.mark.parametrize("name", ["pistol", "Cy"])
+def test_what_was_forgotten_is_not_learnt_again(memory, name):  # noqa: F811
+    world = World(memory.store)
+    sayings = ["the pistol | located | in the drawer", "Cy | has_condition | asthma"] * 2
+    for day, text in enumerate(sayings):
+        learner_for(world).learn([world.say(day * DAY, "Ana", text)])
+    memory.forget(name)
+    render = world.store.entity_index.render
+    (left,) = [render(fact.text) for fact in relearn(world)]
+    assert name not in left and "forgotten" not in left

@@ -27,6 +27,7 @@ def talks(world):
         ("What was Ana talking about?", {"thing": "Ana"}, "budget"),
         ("What did we talk about yesterday?", {"time": "yesterday"}, "budget; holiday"),
         ("What was the safety meeting about?", {"thing": "the safety meeting"}, None),
+        ("What did Zed talk about yesterday?", {"thing": "Zed", "time": "yesterday"}, None),
         ("What did we talk about today?", {"time": "today"}, None),
     ],
 )

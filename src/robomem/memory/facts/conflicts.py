@@ -11,6 +11,8 @@ from robomem.store.entity_index import EntityIndex
 FactRelation = Literal["repeats", "replaces"] | None
 
 _ARTICLE = re.compile(r"\b(?:the|an?) ")
+#: Stems leave these out, but "before nine" is not "after nine".
+_TELLING_PREPOSITION = re.compile(r"\b(?:before|after|until|above|below|under|over|on$|in$)\b")
 
 
 def relation(earlier: Fact, later: Fact, entity_index: EntityIndex) -> FactRelation:
@@ -37,21 +39,38 @@ def _relation_of_values(earlier: Fact, later: Fact, entity_index: EntityIndex) -
         overlaps = 2 * len(old & new) > min(len(old), len(new))
         return "replaces" if new <= old or (later.polarity == "ended" and overlaps) else None
     if is_so and not was_so:
-        return "replaces" if new <= old or not old else None
+        # "Open the door" does not withdraw "Never open the door to strangers".
+        is_resumed = earlier.polarity == "ended" and new <= old
+        return "replaces" if new == old or not old or is_resumed else None
+    is_same_time = _is_same_time(earlier, later)
     if is_so and rule == "always":
         # Every word counts here, as "on the bed" is not "under the bed".
         values = {_exact(fact.value or "", entity_index) for fact in (earlier, later)}
-        return "repeats" if len(values) == 1 and earlier.day == later.day else "replaces"
+        return (
+            "repeats"
+            if len(values) == 1 and is_same_time and earlier.day == later.day
+            else "replaces"
+        )
     is_change = is_so and later.replaces
     # "Now I work at the bakery" ends the other jobs, even if that one was known.
     if is_change and rule == "marked" and not earlier.replaces:
         return "replaces"
-    # A telling that adds words or another date is a new fact, so that those are not lost.
-    if new <= old and bool(new) == bool(old) and later.day in (None, earlier.day):
+    # A telling with other words or another time is a new fact, so that those are not lost.
+    if new == old and is_same_time and _prepositions(earlier) == _prepositions(later):
         return "repeats"
     has_same_verb = _verb(earlier) == _verb(later)
     is_rival = rule == "marked" or (rule == "same_verb" and has_same_verb)
     return "replaces" if is_change and is_rival else None
+
+
+def _is_same_time(earlier: Fact, later: Fact) -> bool:
+    if earlier.expires and earlier.expires < later.time:
+        return False
+    return later.when is None or content_stems(later.when) == content_stems(earlier.when or "")
+
+
+def _prepositions(fact: Fact) -> list[str]:
+    return _TELLING_PREPOSITION.findall((fact.value or "").casefold())
 
 
 def _slot(fact: Fact, entity_index: EntityIndex) -> tuple[object, ...]:

@@ -39,11 +39,12 @@ def drafted(
         verb=_verb(statement),
         value=value or predicate.no_value,
     )
-    text = " ".join(f"{text} {'' if is_event else validity.words}".split())
+    when, in_when = subjects.tagged("" if is_event else validity.words)
+    text = " ".join(f"{text} {when}".split())
     text = f"{text[0].upper()}{text[1:].rstrip(' .')}."
     if is_instruction and teller_id:
         text = f'{tag(teller_id)} instructed: "{text}"'
-    others = (is_instruction and teller_id, value_id, *in_value, *in_subject)
+    others = (is_instruction and teller_id, value_id, *in_value, *in_subject, *in_when)
     return Fact(
         id="",
         time=said_at,
@@ -58,6 +59,7 @@ def drafted(
         polarity=statement.polarity,
         replaces=statement.replaces,
         object_ids=tuple(dict.fromkeys(i for i in others if i and i != subject_id)),
+        when=when or None,
         day=validity.day,
         valid_from=validity.since,
         expires=validity.expires,
@@ -78,4 +80,6 @@ def implied_ownership(statement: Statement, subjects: Subjects) -> list[Statemen
     is_owned = PREDICATES[statement.predicate].subject == "thing" and owner
     if not (is_owned and (subjects.known(owner) or "").startswith("person")):
         return []
+    if thing_id := subjects.resolve(statement.subject, "thing"):
+        subjects.bind(f"the {thing}", thing_id)
     return [Statement(owner, "owns", f"the {thing}")]

@@ -2,21 +2,24 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 
 from msgspec.structs import replace
 
 from robomem.language.stems import content_stems
+from robomem.memory.facts import notation
 from robomem.memory.facts.conversation import is_known_voice, line_of, turns_before
 from robomem.memory.facts.drafting import drafted, implied_ownership
 from robomem.memory.facts.grounding import lines_needed
 from robomem.memory.facts.habits import habit_from
 from robomem.memory.facts.ledger import Ledger
-from robomem.memory.facts.subjects import Subjects
+from robomem.memory.facts.subjects import Subjects, WasForgotten
 from robomem.memory.indexing import Indexer
 from robomem.records.base import Record
 from robomem.records.episodes import Episode
+from robomem.records.erasures import FORGOTTEN_PLACEHOLDER, is_person
 from robomem.records.errors import EndpointFailure
 from robomem.records.facts import Fact, Secrecy, Source
 from robomem.records.observations import Note, Utterance
@@ -117,13 +120,14 @@ class FactLearner:
         return self._extractors[-1].extract(stretches)
 
     def _enter(self, statements: Sequence[Statement], telling: _Telling) -> list[Fact]:
-        subjects = Subjects(self._store, telling.record, telling.people)
         new = []
         for told in statements:
+            subjects = Subjects(self._store, telling.record, telling.people)
             if self._may_learn(told, telling, subjects):
-                for statement in (told, *implied_ownership(told, subjects)):
-                    fact = self._fact(statement, telling, subjects)
-                    new += self._ledger.enter(fact) if fact else []
+                with suppress(WasForgotten):
+                    for statement in (told, *implied_ownership(told, subjects)):
+                        fact = self._fact(statement, telling, subjects)
+                        new += self._ledger.enter(fact) if fact else []
         return new
 
     def _may_learn(self, statement: Statement, telling: _Telling, subjects: Subjects) -> bool:
@@ -139,13 +143,30 @@ class FactLearner:
             return False
         if isinstance(record, Episode) and not subjects.known(statement.subject):
             return False
-        return not self._was_settled(statement, record)
+        return not (
+            self._is_of_forgotten(statement, telling) or self._was_settled(statement, record)
+        )
+
+    def _is_of_forgotten(self, statement: Statement, telling: _Telling) -> bool:
+        """Return whether the line was about someone or something that has since been erased."""
+        is_scrubbed = any(FORGOTTEN_PLACEHOLDER in line.text for line in telling.stretch)
+        if is_scrubbed and FORGOTTEN_PLACEHOLDER.strip("[]") in notation.written(statement).lower():
+            return True
+        named = getattr(telling.record, "named_ids", ())
+        return any(self._store.is_erased(i) and not is_person(i) for i in named)
 
     def _was_settled(self, statement: Statement, record: Record) -> bool:
         """Return whether the record already gave this fact, in format 1 or as a retracted one."""
-        value, render = content_stems(statement.value), self._store.entity_index.render
+        value = content_stems(statement.value)
+        subject = content_stems("" if statement.predicate == "must" else statement.subject)
+        subject |= content_stems(statement.qualifier or "")
+
+        def says_it(known: Fact) -> bool:
+            words = content_stems(self._store.entity_index.render(known.text))
+            return subject <= words and 2 * len(value & words) >= len(value)
+
         return any(
-            2 * len(value & content_stems(render(known.text))) >= len(value)
+            says_it(known)
             for known in self._store.select(Fact, about=[record.id])
             if known.predicate is None
             or (known.is_retracted and known.predicate == statement.predicate)
@@ -171,7 +192,8 @@ class FactLearner:
             and teller_id not in entity_index.members(subject.id)
         )
         needed = lines_needed(statement, telling.stretch) or 0
-        context_ids = tuple(telling.earlier_ids[::-1][:needed])
+        earlier_ids = (*telling.earlier_ids[::-1][:needed], *subjects.relied_on)
+        context_ids = tuple(i for i in dict.fromkeys(earlier_ids) if i != record.id)
         said = [line.text for line in telling.stretch[-needed - 1 :]]
         fact = replace(fact, sensitivity=self._secrecy([entity_index.render(fact.text), *said]))
         source = Source(record.id, learnt, teller_id, is_caption or is_of_other, context_ids)

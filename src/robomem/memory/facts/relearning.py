@@ -1,5 +1,7 @@
 """Unlearns facts, so that the background job learns them afresh from their observations."""
 
+from collections import defaultdict
+
 from msgspec.structs import replace
 
 from robomem.memory import job_kinds
@@ -42,9 +44,14 @@ def queue_relearning(store: Store) -> None:
         facts = [fact for fact in store.select(Fact) if fact.origin == store.robot]
         going = {fact.id: fact for fact in facts if _can_be_relearnt(store, fact)}
         staying = [fact for fact in facts if fact.id not in going]
+        predecessors = defaultdict(list)
+        for fact in facts:
+            predecessors[fact.superseded_by].append(fact.id)
         while staying:
             fact = staying.pop()
-            links = (fact.superseded_by, fact.own_successor_id, fact.duplicate_of)
+            links = [fact.superseded_by, fact.own_successor_id, fact.duplicate_of]
+            # A fact with no predicate could not supersede them again.
+            links += () if fact.predicate else predecessors[fact.id]
             staying += (going.pop(link) for link in links if link in going)
         store.delete(*going)
         for entity_id in {

@@ -7,14 +7,21 @@ from robomem.language.stems import content_stems
 from robomem.memory.naming import MAX_NAME_LENGTH, give_name, named_in, new_entity
 from robomem.records.base import Record
 from robomem.records.entities import Kind
+from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact
-from robomem.records.ids import ENTITY_TAG, tag
+from robomem.records.ids import ENTITY_TAG, make_id, tag
+from robomem.records.observations import Note, Utterance
 from robomem.records.predicates import Party
 from robomem.store.entity_index import name_key
+from robomem.store.scope import Scope
 from robomem.store.store import Store
 
 _DETERMINER = re.compile(r"^(?:the|an?|our|his|her|their|your) ", re.IGNORECASE)
-_MAX_NAME_WORDS = 3
+_MAX_NAME_WORDS, _MAX_RELATIONS_READ, _MAX_TELLINGS_READ = 3, 16, 1000
+
+
+class WasForgotten(Exception):
+    """The entity that these words made was erased, and must not be made from them again."""
 
 
 def split_owner(words: str) -> tuple[str, str]:
@@ -30,6 +37,14 @@ class Subjects:
         self._store = store
         self._observation = observation
         self._speakers = dict(speakers)
+        self._bound: dict[str, str] = {}
+        #: The observations of earlier talk without which some words would not have been resolved.
+        #: A fact is as secret as those, since it may show a name that only they gave.
+        self.relied_on: list[str] = []
+
+    def bind(self, words: str, entity_id: str) -> None:
+        """Take the words for this entity from now on."""
+        self._bound[words] = entity_id
 
     def known(self, words: str) -> str | None:
         """Return the one entity that has these words as its name, if there is one."""
@@ -51,7 +66,7 @@ class Subjects:
         if party == "none" or not words or len(words) > MAX_NAME_LENGTH // 2:
             return None
         if party == "thing":
-            return self._thing(words, owner, may_create)
+            return self._bound.get(words) or self._thing(words, owner, may_create)
         if entity_id := self.known(words) or self._relative(words):
             return entity_id
         if may_create and _is_name(words) and not self._store.entity_index.named(words):
@@ -83,16 +98,21 @@ class Subjects:
         if not (owner_id := owner and self.known(owner)):
             return None
         members = self._store.entity_index.members(owner_id)
+        scope = Scope([Fact], members, until=self._observation.time)
+        hits = self._store.words.search(role, scope, _MAX_RELATIONS_READ)
         found = {
-            fact.value_id
-            for fact in self._store.select(Fact, about=members, until=self._observation.time)
+            fact.value_id: fact.sources[0].observation_id
+            for fact in self._store.get_many(dict(hits), Fact)
             if fact.predicate in ("related_to", "has_pet")
             and fact.subject_id in members
             and fact.qualifier == role
             and fact.polarity == "positive"
             and fact.stands
         }
-        return found.pop() if len(found) == 1 else None
+        if len(found) != 1:
+            return None
+        self.relied_on += found.values()
+        return next(iter(found))
 
     def _thing(self, words: str, owner: str = "", may_create: bool = True) -> str | None:
         """Return the one known object that fits the words, or else a new one with that name."""
@@ -115,12 +135,40 @@ class Subjects:
             if split_owner(entity_index.display(entity.id))[0] in ("", stated_owner or owner)
             or not (stated_owner or owner)
         ]
+        fitting = [i for i in fitting if not (stated_owner and self._is_anothers(i, stated_owner))]
         if len(fitting) == 1:
+            heard = (name.observation_id for name in entity_index.names(fitting[0]))
+            self.relied_on += filter(None, heard)
             return fitting[0]
         return self._create("object", plain.split()[-1].lower(), name) if may_create else None
 
+    def _is_anothers(self, object_id: str, owner: str) -> bool:
+        """Return whether the object is known to be owned, and not by `owner`."""
+        entity_index = self._store.entity_index
+        members = entity_index.members(object_id)
+        hits = self._store.words.search("owns", Scope([Fact], members), _MAX_RELATIONS_READ)
+        owners = {
+            entity_index.canonical(fact.subject_id)
+            for fact in self._store.get_many(dict(hits), Fact)
+            if fact.value_id in members and fact.subject_id
+            if fact.predicate == "owns" and fact.polarity == "positive" and fact.stands
+        }
+        return bool(owners) and entity_index.canonical(self.known(owner) or "") not in owners
+
+    def _was_erased_since(self, kind: Kind, name: str) -> bool:
+        """Return whether talk up to this observation made an entity that was erased after it."""
+        store, observation = self._store, self._observation
+        if not (later := store.select(Erasure, since=observation.time)):
+            return False
+        scope = Scope([Utterance, Note], None, until=observation.time)
+        said = (observation.id, *dict(store.words.search(name, scope, _MAX_TELLINGS_READ)))
+        made = {make_id(kind, name_key(name), observation_id) for observation_id in said}
+        return any(made.intersection(erasure.erased) for erasure in later)
+
     def _create(self, kind: Kind, label: str, name: str) -> str:
         observation = self._observation
+        if self._was_erased_since(kind, name):
+            raise WasForgotten
         with self._store.transaction():
             entity = new_entity(
                 self._store, kind, label, observation.time, name_key(name), observation.id

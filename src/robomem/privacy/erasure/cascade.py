@@ -354,6 +354,7 @@ class Cascade:
             text=text,
             subject=fact.subject and untagged(fact.subject),
             value=fact.value and untagged(fact.value),
+            when=fact.when and untagged(fact.when),
             value_id=None if fact.value_id in people else fact.value_id,
             subject_id=None if fact.subject_id in people else fact.subject_id,
             object_ids=tuple(i for i in fact.object_ids if i not in people),

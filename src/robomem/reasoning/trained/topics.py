@@ -14,12 +14,14 @@ from robomem.records.observations import Utterance
 
 #: A longer silence ends a conversation.
 _MAX_PAUSE = timedelta(minutes=10)
-_MIN_TURNS, _MAX_TURNS_READ, _MAX_CONVERSATIONS, _MAX_CITED = 3, 2000, 3, 4
+_MIN_TURNS, _MAX_TURNS_READ, _MAX_CONVERSATIONS, _MAX_CITED = 3, 20_000, 3, 4
 _BUDGET_CHARACTERS, _MAX_LINE_CHARACTERS = 1100, 220
 #: A summary with fewer of its words in the talk is taken for invented.
 _MIN_COVERAGE = 0.5
 #: No verifier is trained for summaries, as they have no key.
 _CONFIDENCE = 0.7
+_ANY_TALK = stems("meeting conversation discussion talk chat")
+_TOO_LONG = "Too much was said in that time for me to sum up. Ask about a shorter one."
 
 
 def topic(case: Case) -> Rounds[Answer]:
@@ -36,7 +38,12 @@ def topic(case: Case) -> Rounds[Answer]:
     # Somebody may have said what "the meeting" is about.
     if named and (told := (yield from facts.fact(case))).status == "answered":
         return told
-    talks = [talk for talk in _conversations(case) if _involves(case, talk, about)]
+    since, until = case.window.get("since"), case.window.get("until")
+    limit = _MAX_TURNS_READ if since else _MAX_TURNS_READ // 10
+    turns = case.snapshot.latest(Utterance, since=since, until=until, limit=limit)[::-1]
+    if since and len(turns) == limit:
+        return unknown(_TOO_LONG)
+    talks = [talk for talk in _conversations(turns) if _involves(case, talk, about)]
     if named:
         talks = _called(named, talks, is_dated=bool(case.window or about))
     if case.window and not named:
@@ -60,10 +67,7 @@ def topic_prompt(turns: Sequence[str]) -> str:
     return f"{' | '.join(turns[index] for index in sorted(chosen))} They talked about:"
 
 
-def _conversations(case: Case) -> list[list[Utterance]]:
-    window = case.window
-    since, until = window.get("since"), window.get("until")
-    turns = case.snapshot.latest(Utterance, since=since, until=until, limit=_MAX_TURNS_READ)[::-1]
+def _conversations(turns: list[Utterance]) -> list[list[Utterance]]:
     talks = [turns[:1]]
     for earlier, later in pairwise(turns):
         has_moved = len({earlier.place_id, later.place_id} - {None}) > 1
@@ -81,8 +85,8 @@ def _involves(case: Case, talk: Sequence[Utterance], entity_ids: Sequence[str]) 
 def _called(name: str, talks: list[list[Utterance]], is_dated: bool) -> list[list[Utterance]]:
     """Return the conversations that may be "the budget meeting": those with its words."""
     found = [talk for talk in talks if coverage(name, " ".join(t.text for t in talk)) == 1]
-    # People rarely say "meeting" in one, so a bare word also fits when there is only one choice.
-    is_bare = len(stems(name)) == 1
+    # People rarely say "meeting" in one, so such a word also fits when there is only one choice.
+    is_bare = stems(name) <= _ANY_TALK
     if not found and is_bare and (is_dated or len(talks) == 1):
         return sorted(talks, key=len)[-1:]
     return found
