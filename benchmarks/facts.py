@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks.locomo import DATA
 from benchmarks.public_questions import json_lines, library, remembering, turn
+from robomem.language.spoken_numbers import in_digits
 from robomem.language.stems import content_stems
 from robomem.memory.facts import notation
 from robomem.memory.facts.extractor import OnboardExtractor
@@ -29,7 +30,7 @@ MAX_GAP = timedelta(minutes=1)
 
 
 def overlap(one, other):
-    one, other = content_stems(one or ""), content_stems(other or "")
+    one, other = (content_stems(in_digits(words or "") or words or "") for words in (one, other))
     return 2 * len(one & other) >= max(min(len(one), len(other)), bool(one and other))
 
 

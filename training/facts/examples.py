@@ -15,7 +15,7 @@ from training.policy.examples import Example
 
 GATE_KINDS = [extractor.NO_FACT, extractor.FACT]
 _MIN_TOPIC_LINES, _TOPICS = 6, 180
-_UNPUNCTUATED_SHARE, _CHATTER_SHARE = 0.2, 0.8
+_UNPUNCTUATED_SHARE = 0.2
 
 
 def labelled_stretches(
@@ -39,16 +39,17 @@ def gate_examples(conversations: Sequence[Conversation], rng: random.Random) -> 
 
 
 def reader_examples(
-    conversations: Sequence[Conversation], gate: Callable[[Stretch], float]
+    conversations: Sequence[Conversation], gate: Callable[[Stretch], float], chatter_share: float
 ) -> list[Example]:
     """Return every line with a fact, and those without one that the gate finds most like them.
 
-    Each fact comes twice, the second time among other names and often without punctuation.
+    `chatter_share` is how many of those there are for each line with a fact. Each fact comes
+    twice, the second time among other names and often without punctuation.
     """
-    rng, labelled = random.Random(0), list(labelled_stretches(conversations))
+    rng, labelled = random.Random(chatter_share), list(labelled_stretches(conversations))
     told = [pair for pair in labelled if pair[1]]
     chatter = sorted((pair for pair in labelled if not pair[1]), key=lambda pair: -gate(pair[0]))
-    chatter = chatter[: round(_CHATTER_SHARE * len(told))]
+    chatter = chatter[: round(chatter_share * len(told))]
     names = sorted({line.speaker for stretch, _ in told for line in stretch if line.speaker})
     again = [_varied(*pair, names, rng) for pair in told + chatter[: len(chatter) // 3]]
     return [_example(*pair) for pair in told + chatter] + again

@@ -29,6 +29,9 @@ T = TypeVar("T")
 _PLANNER_EPOCHS, _GATE_EPOCHS = 9, 3
 _PLANNER_RATE, _GATE_RATE = 2e-3, 7e-4
 _VALIDATION_EXAMPLES = 160
+#: The gate keeps most chatter away, so the reader ends on little of it, or it misses facts.
+_CHATTER_SHARE, _LAST_CHATTER_SHARE = 0.8, 0.3
+_REPLAYED, _EXTRACTION_BATCH_TOKENS = 260, 640
 #: The file that each role's trained weights replace in a models folder.
 _FILES = {
     "planner": "adapter.npz",
@@ -73,7 +76,7 @@ class Training:
             rng = random.Random(0)
             scenarios = rng.sample(self._training, min(len(own) // 40 + 1, len(self._training)))
             general = self._examples(scenarios)
-            general += rng.sample(self._fact_examples, len(general) // 2)
+            general += rng.sample(self._fact_examples(_LAST_CHATTER_SHARE), len(general) // 2)
             lora.load_adapter(self._learner.network, shipped_path("models") / "policy/reader.npz")
             mixed = own + rng.sample(general, min(len(own), len(general)))
             self._learner.reinforce(mixed, self._work / "traces.pt")
@@ -97,11 +100,10 @@ class Training:
         epochs = (facts.gate_examples(training, rng) for _ in range(_GATE_EPOCHS))
         planner.train(epochs, facts.GATE_KINDS, (), _GATE_RATE, self._work / "fact_gate.pt", target)
 
-    @cached_property
-    def _fact_examples(self) -> list[Example]:
+    def _fact_examples(self, chatter_share: float) -> list[Example]:
         training, _ = conversations()
         gate = OnboardExtractor(self._stage.model).gate_probability
-        return facts.reader_examples(training, gate) + facts.topic_examples(training)
+        return facts.reader_examples(training, gate, chatter_share)
 
     def _train_selector(self, target: Path) -> None:
         # Long logs teach it most, as they hold the most lines that mislead.
@@ -115,8 +117,9 @@ class Training:
             e for e in self._examples(self._training) if e.task != "judge" or rng.random() < 0.6
         ]
         rng.shuffle(pool)
+        told = self._fact_examples(_CHATTER_SHARE) + facts.topic_examples(conversations()[0])
         stages = {
-            "supervised": (Learner.supervise, pool[: self._supervised] + self._fact_examples),
+            "supervised": (Learner.supervise, pool[: self._supervised] + told),
             "reinforced": (Learner.reinforce, pool[::-1][: self._reinforced]),
         }
         rewards = {}
@@ -125,8 +128,16 @@ class Training:
             lora.save_adapter(self._learner.network, self._work / f"{name}.npz")
             rewards[name] = self._validated(name)
         # A short run of reinforcement is noisy, so it is kept only if it earns more.
-        shutil.copyfile(self._work / f"{max(rewards, key=rewards.__getitem__)}.npz", target)
+        best = max(rewards, key=rewards.__getitem__)
+        lora.load_adapter(self._learner.network, self._work / f"{best}.npz")
+        self._train_extraction(pool)
+        lora.save_adapter(self._learner.network, target)
         del self._learner
+
+    def _train_extraction(self, pool: list[Example]) -> None:
+        """A fact's prompt is short, so among the questions it gets too few steps to be learnt."""
+        mixed = self._fact_examples(_LAST_CHATTER_SHARE) + pool[:_REPLAYED]
+        self._learner.supervise(mixed, self._work / "extraction.pt", _EXTRACTION_BATCH_TOKENS)
 
     def _validated(self, name: str) -> float:
         """Return the reader's total reward on prompts that it has not trained on."""

@@ -65,7 +65,9 @@ class Learner:
                 layer.register_forward_pre_hook(lambda _, inputs: inputs[0][:: self._replies])
                 layer.register_forward_hook(lambda _, __, y: y.repeat_interleave(self._replies, 0))
 
-    def supervise(self, examples: Sequence[Example], checkpoint: Path) -> None:
+    def supervise(
+        self, examples: Sequence[Example], checkpoint: Path, tokens: int = _BATCH_TOKENS
+    ) -> None:
         def loss_of(batch: list[Example]) -> Tensor:
             likelihoods, lengths = self._likelihoods(
                 *self._encode(batch), [e.target for e in batch]
@@ -73,7 +75,9 @@ class Learner:
             # A long reply is mostly copying, and must not drown the choice of a short one.
             return -(likelihoods / lengths.sqrt()).mean()
 
-        optimise(self.network, self._batches(examples), loss_of, _SUPERVISED_RATE, checkpoint)
+        optimise(
+            self.network, self._batches(examples, tokens), loss_of, _SUPERVISED_RATE, checkpoint
+        )
 
     def reinforce(self, examples: Sequence[Example], checkpoint: Path) -> None:
         """Move towards the sampled replies that earn more than their group's mean, as GRPO does."""

@@ -13,7 +13,7 @@ from typing import Any
 from robomem.memory.facts import notation
 from robomem.memory.facts.grounding import lines_needed
 from robomem.records.statements import Statement
-from robomem.records.text_models import Line, Planner, Reader, ScoredReply, Stretch
+from robomem.records.text_models import Line, Planner, Reader, Stretch
 
 #: The gate's two classes, and the reader's reply for a line with no fact.
 FACT, NO_FACT = "fact", "none"
@@ -21,9 +21,8 @@ SEPARATOR = " ; "
 #: The reader calls the speaker this, which is one token whatever their name.
 SPEAKER = "I"
 MAX_EARLIER_LINES = 3
-MIN_GATE_PROBABILITY = 0.3
-#: The reader's probability for each fact of its reply.
-MIN_PROBABILITY = 0.2
+#: The gate's probability times the reader's.
+MIN_PROBABILITY = 0.3
 _MAX_LINE_CHARACTERS, _MAX_EARLIER_CHARACTERS, _MAX_TURN_CHARACTERS = 320, 260, 4000
 
 
@@ -36,16 +35,20 @@ class OnboardExtractor:
     def extract(self, stretches: Sequence[Stretch]) -> list[list[Statement]]:
         found: list[list[Statement]] = [[] for _ in stretches]
         passed = [
-            (index, part)
+            (index, part, probability)
             for index, stretch in enumerate(stretches)
             for part in _parts(stretch)
-            if self.gate_probability(part) >= MIN_GATE_PROBABILITY
+            if (probability := self.gate_probability(part)) >= MIN_PROBABILITY
         ]
         if passed:
             reader: Reader = self._models("reader")
-            replies = reader.complete([reader_prompt(part) for _, part in passed])
-            for (index, part), reply in zip(passed, replies, strict=True):
-                found[index] += (s for s in statements_in(reply, part) if s not in found[index])
+            replies = reader.complete([reader_prompt(part) for _, part, _ in passed])
+            for (index, part, probability), reply in zip(passed, replies, strict=True):
+                # A longer reply is less likely, but its facts are not independent of each other.
+                count = reply.text.count(SEPARATOR.strip()) + 1
+                if probability * reply.probability ** (count**-0.5) >= MIN_PROBABILITY:
+                    told = _statements_in(reply.text, part)
+                    found[index] += (each for each in told if each not in found[index])
         return found
 
     def gate_probability(self, stretch: Stretch) -> float:
@@ -67,11 +70,10 @@ def reader_prompt(stretch: Stretch) -> str:
     return f"{' | '.join(earlier)} Facts in: {_shown(stretch[-1])}".lstrip()
 
 
-def statements_in(reply: ScoredReply, stretch: Stretch) -> list[Statement]:
-    """Return the facts of a reply that are well formed, likely, and in the talk's own words."""
-    texts = reply.text.split(SEPARATOR.strip())
+def _statements_in(reply: str, stretch: Stretch) -> list[Statement]:
+    """Return the facts of a reply that are well formed and in the talk's own words."""
     found = []
-    for text in texts if reply.probability >= MIN_PROBABILITY ** len(texts) else ():
+    for text in reply.split(SEPARATOR.strip()):
         with suppress(ValueError):
             found.append(_with_speaker(notation.parse(text), stretch[-1].speaker))
     return [statement for statement in found if lines_needed(statement, stretch) is not None]
