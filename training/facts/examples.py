@@ -52,7 +52,7 @@ def reader_examples(
     chatter = chatter[: round(chatter_share * len(told))]
     names = sorted({line.speaker for stretch, _ in told for line in stretch if line.speaker})
     again = [_varied(*pair, names, rng) for pair in told + chatter[: len(chatter) // 3]]
-    return [_example(*pair) for pair in told + chatter] + again
+    return [example(*pair) for pair in told + chatter] + again
 
 
 def _varied(
@@ -60,21 +60,21 @@ def _varied(
 ) -> Example:
     if rng.random() < _UNPUNCTUATED_SHARE:
         stretch = [replace(line, text=_unpunctuated(line.text)) for line in stretch]
-    example = _example(stretch, statements)
+    told = example(stretch, statements)
     speakers = sorted({line.speaker for line in stretch if line.speaker})
     others = dict(zip(speakers, rng.sample(names, len(speakers)), strict=True))
     prompt, target = (
         re.sub(r"\w+", lambda word: others.get(word[0], word[0]), text)
-        for text in (example.prompt, example.target)
+        for text in (told.prompt, told.target)
     )
-    return Example(example.task, prompt, target)
+    return Example(told.task, prompt, target)
 
 
 def _unpunctuated(text: str) -> str:
     return re.sub(r"[.,!?](?= |$)", "", text)
 
 
-def _example(stretch: Stretch, statements: Sequence[Statement]) -> Example:
+def example(stretch: Stretch, statements: Sequence[Statement]) -> Example:
     told = (notation.written(_in_first_person(s, stretch[-1])) for s in statements)
     target = extractor.SEPARATOR.join(told) or extractor.NO_FACT
     return Example("extract", extractor.reader_prompt(stretch), target)

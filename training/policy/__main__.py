@@ -18,6 +18,7 @@ from robomem.models.catalog import Catalog, shipped_path
 from robomem.records.errors import BadInput
 from training.facts import examples as facts
 from training.facts.corpus import conversations
+from training.facts.plain import plain_statements
 from training.policy import calibration, corpus, lora, planner, rehearsal, scorers
 from training.policy.calibration import Judged
 from training.policy.corpus import Scenario
@@ -31,7 +32,10 @@ _PLANNER_RATE, _GATE_RATE = 2e-3, 7e-4
 _VALIDATION_EXAMPLES = 160
 #: The gate keeps most chatter away, so the reader ends on little of it, or it misses facts.
 _CHATTER_SHARE, _LAST_CHATTER_SHARE = 0.8, 0.3
-_REPLAYED, _EXTRACTION_BATCH_TOKENS = 260, 640
+_REPLAYED, _REPLAYED_FACTS, _EXTRACTION_BATCH_TOKENS = 260, 700, 640
+#: How often each plain pattern is filled in.
+_PLAIN_FOR_GATE, _PLAIN_FOR_READER = 14, 12
+_PLAIN_BATCH_TOKENS, _PLAIN_RATE = 400, 3e-4
 #: The file that each role's trained weights replace in a models folder.
 _FILES = {
     "planner": "adapter.npz",
@@ -97,7 +101,10 @@ class Training:
 
     def _train_gate(self, target: Path) -> None:
         rng, (training, _) = random.Random(0), conversations()
-        epochs = (facts.gate_examples(training, rng) for _ in range(_GATE_EPOCHS))
+        epochs = (
+            facts.gate_examples(training + plain_statements(training, _PLAIN_FOR_GATE, rng), rng)
+            for _ in range(_GATE_EPOCHS)
+        )
         planner.train(epochs, facts.GATE_KINDS, (), _GATE_RATE, self._work / "fact_gate.pt", target)
 
     def _fact_examples(self, chatter_share: float) -> list[Example]:
@@ -138,6 +145,12 @@ class Training:
         """A fact's prompt is short, so among the questions it gets too few steps to be learnt."""
         mixed = self._fact_examples(_LAST_CHATTER_SHARE) + pool[:_REPLAYED]
         self._learner.supervise(mixed, self._work / "extraction.pt", _EXTRACTION_BATCH_TOKENS)
+        rng, (training, _) = random.Random(1), conversations()
+        plain = facts.labelled_stretches(plain_statements(training, _PLAIN_FOR_READER, rng))
+        mixed = [facts.example(*pair) for pair in plain] + pool[_REPLAYED : _REPLAYED * 3 // 2]
+        mixed += rng.sample(self._fact_examples(_CHATTER_SHARE), _REPLAYED_FACTS)
+        checkpoint = self._work / "plain.pt"
+        self._learner.supervise(mixed, checkpoint, _PLAIN_BATCH_TOKENS, _PLAIN_RATE)
 
     def _validated(self, name: str) -> float:
         """Return the reader's total reward on prompts that it has not trained on."""

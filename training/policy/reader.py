@@ -66,7 +66,11 @@ class Learner:
                 layer.register_forward_hook(lambda _, __, y: y.repeat_interleave(self._replies, 0))
 
     def supervise(
-        self, examples: Sequence[Example], checkpoint: Path, tokens: int = _BATCH_TOKENS
+        self,
+        examples: Sequence[Example],
+        checkpoint: Path,
+        tokens: int = _BATCH_TOKENS,
+        rate: float = _SUPERVISED_RATE,
     ) -> None:
         def loss_of(batch: list[Example]) -> Tensor:
             likelihoods, lengths = self._likelihoods(
@@ -75,9 +79,7 @@ class Learner:
             # A long reply is mostly copying, and must not drown the choice of a short one.
             return -(likelihoods / lengths.sqrt()).mean()
 
-        optimise(
-            self.network, self._batches(examples, tokens), loss_of, _SUPERVISED_RATE, checkpoint
-        )
+        optimise(self.network, self._batches(examples, tokens), loss_of, rate, checkpoint)
 
     def reinforce(self, examples: Sequence[Example], checkpoint: Path) -> None:
         """Move towards the sampled replies that earn more than their group's mean, as GRPO does."""

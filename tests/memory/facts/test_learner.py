@@ -12,6 +12,7 @@ from robomem.records.episodes import Episode
 from robomem.records.errors import EndpointFailure
 from robomem.records.facts import Fact
 from robomem.records.observations import Utterance
+from robomem.records.statements import Statement
 from robomem.store.store import Store
 from tests.support.memories import at
 from tests.support.recalling import DAY, World
@@ -273,3 +274,13 @@ def test_a_fact_cites_the_talk_that_gave_its_subject_a_name_and_so_shares_its_se
 ):
     first, second = tell(world, *sayings)
     assert second.sources[0].context_ids == first.observation_ids
+
+
+def test_a_note_of_one_occasion_is_no_habit(world):
+    class Habitual:
+        def extract(self, stretches):
+            return [[Statement("Bo", "usually", s[-1].text[3:])] for s in stretches]
+
+    notes = [world.note(0, text) for text in ("Bo bakes bread", "Bo swims every day")]
+    facts = learner_for(world, Habitual()).learn(notes)
+    assert [fact.value for fact in facts] == ["swims every day"]

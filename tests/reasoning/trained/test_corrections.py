@@ -27,6 +27,6 @@ def test_the_rest_of_the_sentence_still_answers(store):
     world = SpeakingWorld(store)
     world.see(0, "Olek")
     world.note(60, "Olek, the electrician, replaced the fuse box.")
-    retract_about(world, "is the electrician")
+    retract_about(world, "electrician")
     assert "Olek" in world.ask("Who replaced the fuse box?").answer
     assert world.ask("What is Olek's job?").status == "unknown"

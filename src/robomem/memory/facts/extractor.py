@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from robomem.language.stems import content_stems
 from robomem.memory.facts import notation
 from robomem.memory.facts.grounding import lines_needed
 from robomem.records.statements import Statement
@@ -23,6 +24,8 @@ SPEAKER = "I"
 MAX_EARLIER_LINES = 3
 #: The gate's probability times the reader's.
 MIN_PROBABILITY = 0.3
+_CHANGE = re.compile(r"\b(instead|these days|nowadays)\b|\bnow[.!]?$", re.IGNORECASE)
+_ADDITION = re.compile(r"\b(also|too|as well|another|second)\b", re.IGNORECASE)
 _MAX_LINE_CHARACTERS, _MAX_EARLIER_CHARACTERS, _MAX_TURN_CHARACTERS = 320, 260, 4000
 
 
@@ -72,10 +75,10 @@ def reader_prompt(stretch: Stretch) -> str:
 
 def _statements_in(reply: str, stretch: Stretch) -> list[Statement]:
     """Return the facts of a reply that are well formed and in the talk's own words."""
-    found = []
+    found, last = [], stretch[-1]
     for text in reply.split(SEPARATOR.strip()):
         with suppress(ValueError):
-            found.append(_with_speaker(notation.parse(text), stretch[-1].speaker))
+            found.append(_mended(_with_speaker(notation.parse(text), last.speaker), last.text))
     return [statement for statement in found if lines_needed(statement, stretch) is not None]
 
 
@@ -88,6 +91,17 @@ def _with_speaker(statement: Statement, speaker: str | None) -> Statement:
         return speaker if words == SPEAKER else re.sub(r"\bmy\b", lambda _: f"{speaker}'s", words)
 
     return replace(statement, subject=named(statement.subject), value=named(statement.value))
+
+
+def _mended(statement: Statement, text: str) -> Statement:
+    """Mend two slips of the reader: a change without its mark, and a qualifier said twice."""
+    is_change = bool(_CHANGE.search(text)) and not _ADDITION.search(text)
+    subject = statement.subject.removesuffix(f" {statement.qualifier}").removesuffix("'s")
+    return replace(
+        statement,
+        subject=subject if content_stems(subject) else statement.subject,
+        replaces=statement.replaces or (is_change and statement.polarity == "positive"),
+    )
 
 
 def _shown(line: Line) -> str:

@@ -1,6 +1,7 @@
 """The background job that learns facts from utterances, notes and described episodes."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,6 +31,11 @@ from robomem.records.text_models import FactExtractor, Line, Stretch
 from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
+
+_SAYS_ROUTINE = re.compile(
+    r"\b(every|each|always|usually|often|never|daily|weekly|\w+days|responsible|in charge)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -135,6 +141,11 @@ class FactLearner:
         if predicate.kind == "instruction" and not (
             isinstance(record, Utterance) and is_known_voice(record, self._store.entity_index)
         ):
+            return False
+        # "Ana waters the fern" in a note is one occasion. `habit_from` counts those.
+        is_routine = statement.predicate in ("usually", "responsible_for")
+        line = telling.stretch[-1]
+        if is_routine and not line.is_speech and not _SAYS_ROUTINE.search(line.text):
             return False
         # A caption is only a model's guess, so it may not override sightings or add entities.
         if isinstance(record, Episode) and (
