@@ -218,4 +218,4 @@ def test_facts_stand_as_if_the_recording_had_been_dated(tmp_path, monkeypatch):
             )
     assert outcomes[0] == outcomes[1]
     assert not outcomes[0]["Bo lives in York."][2] and outcomes[0]["Bo lives in Leeds."][2]
-    assert not outcomes[0]["Bo hates jazz."][2]
+    assert not outcomes[0]["Bo does not like jazz."][2]

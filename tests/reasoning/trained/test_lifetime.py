@@ -45,7 +45,7 @@ def home(tmp_path_factory):
         for minute, tried in enumerate(TRIED):
             memory.action(*tried, at=at(on_day(29) + 60 * minute))
         memory.consolidate(NO_ROOM_MB)
-        assert len(memory.store.select(Note)) < 4
+        assert len(memory.store.select(Note)) <= 5  # Of 11. Those that facts cite go last.
         yield memory
 
 

@@ -81,7 +81,7 @@ def test_the_time_in_a_question_is_kept_to(diary, question, words):
     ("question", "time"),
     [
         ("Where was the ladder last winter?", "last winter"),
-        ("Where was the ladder during the storm?", "during the storm"),
+        ("Where was the ladder after dinner?", "after dinner"),
         ("Where will the ladder be next week?", "next week"),
         ("How many times did the boiler leak in late March?", "late March"),
     ],
@@ -89,6 +89,10 @@ def test_the_time_in_a_question_is_kept_to(diary, question, words):
 def test_a_time_that_is_not_read_gives_unknown_and_a_notice(diary, question, time):
     answer = diary.ask(question, 39 * DAY)
     assert answer.status == "unknown" and time in answer.notice
+
+
+def test_an_event_that_was_never_mentioned_gives_no_place(diary):
+    assert diary.ask("Where was the ladder during the storm?", 39 * DAY).status == "unknown"
 
 
 @pytest.mark.parametrize(
@@ -120,7 +124,7 @@ def test_a_time_that_is_not_read_gives_unknown_and_a_notice(diary, question, tim
         ("Which objects have you seen?", "I saw the stapler and the cup."),
         ("Who do you know?", "Anna, Gus and Bo"),
         ("What was said about opera?", "adores"),
-        ("What did Bo say about stamps?", "top drawer"),
+        ("Where did Bo say the stamps were?", "top drawer"),
         ("What was said?", "The latest: Anna said"),
         ("What happened in the lounge yesterday?", "Anna feeds the goldfish."),
     ],

@@ -21,4 +21,5 @@ def lines_needed(statement: Statement, stretch: Stretch) -> int | None:
             needed = back
         heard |= stems
     is_grounded = all(len(part & heard) >= _MIN_SHARE * len(part) for part in (subject, value))
-    return needed if is_grounded else None
+    # "Anna's surname is Anna" has only the talk's words, but says nothing.
+    return needed if is_grounded and not (value and value == subject) else None

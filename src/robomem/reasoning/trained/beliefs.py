@@ -5,11 +5,12 @@ search to that line, and tells the verifier whether an answer agrees with what i
 """
 
 import math
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
 from robomem.reasoning.trained.case import Case
-from robomem.reasoning.trained.prompt import Belief
+from robomem.reasoning.trained.prompt import Belief, Line
 from robomem.reasoning.trained.words import coverage
 from robomem.recall.routines import routine_of
 from robomem.records.answers import Hit
@@ -18,6 +19,12 @@ from robomem.records.facts import Fact
 _SEARCHED, _TELLINGS = 6, 2
 #: Below this logit of the reranker, a fact is about something else.
 _MIN_RELEVANCE = -4.0
+_RELATIVE = re.compile(
+    r"\b((grand|step)?(mother|father|m[uoa]m?|dad|pa|son|daughter|child|children|parent)|brother"
+    r"|sister|sibling|wife|husband|partner|(boy|girl)(friend)?|kid|baby|gran|aunt|uncle|cousin|niece"
+    r"|nephew|family|relative|boss|manager|colleague|friend|neighbou?r)s?\b",
+    re.IGNORECASE,
+)
 
 
 def beliefs_about(case: Case, query: str, since: datetime | None) -> list[Belief]:
@@ -34,8 +41,17 @@ def beliefs_about(case: Case, query: str, since: datetime | None) -> list[Belief
         told = snapshot.get(source.observation_id for source in tellings)
         if relevance >= _MIN_RELEVANCE or not told:
             sources = tuple(snapshot.hit(line, hit.score) for line in told)
-            found.append(Belief(hit, relevance, sources))
+            subject = snapshot.entity_index.render(fact.subject or "", snapshot.at)
+            found.append(Belief(hit, relevance, sources, subject))
     return found
+
+
+def is_of_a_relative(case: Case, line: Line) -> bool:
+    """Return whether a line tells only of "Bo's boss", while the question is about Bo himself."""
+    if not line.beliefs or _RELATIVE.search(case.question) or re.search(r"\b[Ii]\b", line.words):
+        return False
+    subjects = (belief.subject.partition("'s ") for belief in line.beliefs)
+    return all(owner in case.names and _RELATIVE.fullmatch(role) for owner, _, role in subjects)
 
 
 def belief_signs(case: Case, value: str, main: Hit, beliefs: Sequence[Belief]) -> dict[str, float]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 
-from robomem.reasoning.trained.beliefs import beliefs_about
+from robomem.reasoning.trained.beliefs import beliefs_about, is_of_a_relative
 from robomem.reasoning.trained.case import Case, Rounds
 from robomem.reasoning.trained.prompt import Belief, Line
 from robomem.reasoning.trained.summaries import unfolded
@@ -38,6 +38,7 @@ def gather(case: Case, query: str, since: datetime | None = None) -> Rounds[list
     scored = (
         replace(line, probability=max(probability, as_context.get(line.hit.id, 0.0)))
         for line, probability in zip(lines, own, strict=True)
+        if not is_of_a_relative(case, line)
     )
     return sorted(scored, key=lambda line: -line.probability)
 

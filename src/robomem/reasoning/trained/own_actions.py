@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from robomem.reasoning.trained import facts
-from robomem.reasoning.trained.case import Case, Rounds
+from robomem.reasoning.trained.case import Case, Rounds, unknown
 from robomem.reasoning.trained.presence import ask_or_read, with_verdict
 from robomem.reasoning.trained.words import coverage
 from robomem.recall import wording
@@ -34,8 +34,11 @@ def action(case: Case) -> Rounds[Answer]:
     arguments = {"action": name, "entity": entity, "succeeded": succeeded}
     found = yield from ask_or_read(case, facts.fact_or_verdict, "actions", **arguments)
     records = case.snapshot.get(hit.id for hit in found.evidence[:1])
-    if not records or not isinstance(latest := records[0], Action) or found.count is None:
+    if not records or not isinstance(latest := records[0], Action):
         return found
+    if found.count is None:
+        # The operator found no such action, so the reader may have taken another for it.
+        return found if not entity or coverage(entity, found.evidence[0].text) == 1 else unknown()
     if _ASKS_HOW_OFTEN.search(case.question):
         times = wording.sentence(wording.counted(found.count, "time"))
         return replace(found, answer=times, value=str(found.count))

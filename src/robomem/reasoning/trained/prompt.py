@@ -33,6 +33,8 @@ class Belief:
     relevance: float
     #: Its latest tellings. Empty for a routine, and if consolidation has dropped them.
     sources: tuple[Hit, ...]
+    #: The words for its subject if that is no entity, such as "Bo's boss".
+    subject: str = ""
 
 
 @dataclass(frozen=True)
