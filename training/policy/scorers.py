@@ -12,6 +12,11 @@ from robomem.models.scorer import feature_matrix
 
 Rows = Sequence[Mapping[str, float]]
 
+#: Signs that can only speak for or against an answer. With so few answers, chance may say otherwise.
+_FOR = ("answer", "answer_odds", "copied", "selected", "relevance", "question_covered", "look_up")
+_AGAINST = ("abstains", "rivals", "echoes", "names_missing", "later_line", "outside_period")
+_DECAY = 2.0
+
 
 def fit_selector(rows: Rows, labels: Sequence[bool], target: Path) -> None:
     names, inputs, wanted = _tensors(rows, labels)
@@ -34,12 +39,14 @@ def fit_verifier(rows: Rows, labels: Sequence[bool], target: Path) -> None:
     names, inputs, wanted = _tensors(rows, labels)
     torch.manual_seed(0)
     layer = nn.Linear(len(names), 1)
+    directions = torch.tensor([(name in _FOR) - (name in _AGAINST) for name in names])
     optimiser = torch.optim.LBFGS(layer.parameters(), max_iter=300, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
         misfit = binary_cross_entropy_with_logits(layer(inputs)[:, 0], wanted, reduction="sum")
-        total = misfit + 0.7 * layer.weight.square().sum()
+        contrary = (-directions * layer.weight).relu()
+        total = misfit + _DECAY * layer.weight.square().sum() + 100 * contrary.square().sum()
         total.backward()
         return total
 

@@ -284,3 +284,9 @@ def test_a_note_of_one_occasion_is_no_habit(world):
     notes = [world.note(0, text) for text in ("Bo bakes bread", "Bo swims every day")]
     facts = learner_for(world, Habitual()).learn(notes)
     assert [fact.value for fact in facts] == ["swims every day"]
+
+
+def test_a_fuller_name_of_someone_known_makes_no_second_person(world):
+    world.see(0, "Tomas")
+    (fact,) = tell(world, "Tomas Brandt | has_condition | flu")
+    assert (fact.subject_id, fact.object_ids) == (None, (world.id_of("Tomas"),))

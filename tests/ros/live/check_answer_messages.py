@@ -112,8 +112,10 @@ def test_read_takes_the_fields_of_query_and_search():
 
 @pytest.mark.parametrize("record_type", [Event, EntitySummary, Placement, Belief])
 def test_other_records_have_their_messages_fields(record_type):
-    # A released message cannot gain a field. Over ROS, the `routines` service gives routines.
-    fields = set(record_type.__struct_fields__) - {"routine"}
+    # A released message cannot gain a field. Over ROS, the `routines` service gives routines,
+    # and a fact's `text` says what its typed fields do.
+    typed = {"predicate", "qualifier", "value", "polarity"} if record_type is Belief else set()
+    fields = set(record_type.__struct_fields__) - {"routine", *typed}
     assert fields == set(fields_of(getattr(msg, record_type.__name__)))
 
 

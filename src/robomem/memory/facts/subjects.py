@@ -69,7 +69,9 @@ class Subjects:
             return self._bound.get(words) or self._thing(words, owner, may_create)
         if entity_id := self.known(words) or self._relative(words):
             return entity_id
-        if may_create and _is_name(words) and not self._store.entity_index.named(words):
+        # "Tomas Brandt" may be the Tomas who is known, so he gets no entity of his own.
+        is_known = (self._store.entity_index.named(name) for name in (words, words.split()[0]))
+        if may_create and _is_name(words) and not any(is_known):
             return self._create("person", "person", words)
         # "Ana's son" and "Ana's car" look alike, so words that may be either create nothing.
         if party == "either" and not _is_name(words):

@@ -1,12 +1,11 @@
 """Finds the facts that bear on a question, and the lines that they were learnt from.
 
 A fact says plainly what a line only implies, as "Bo likes jazz" does for "Me too". So it leads the
-search to that line, and tells the verifier whether an answer agrees with what is believed.
+search to that line, and says whom the line is about and whether it still holds.
 """
 
-import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import datetime
 
 from robomem.reasoning.trained.case import Case
@@ -42,7 +41,7 @@ def beliefs_about(case: Case, query: str, since: datetime | None) -> list[Belief
         if relevance >= _MIN_RELEVANCE or not told:
             sources = tuple(snapshot.hit(line, hit.score) for line in told)
             subject = snapshot.entity_index.render(fact.subject or "", snapshot.at)
-            found.append(Belief(hit, relevance, sources, subject))
+            found.append(Belief(hit, relevance, sources, subject, fact.polarity == "positive"))
     return found
 
 
@@ -54,22 +53,12 @@ def is_of_a_relative(case: Case, line: Line) -> bool:
     return all(owner in case.names and _RELATIVE.fullmatch(role) for owner, _, role in subjects)
 
 
-def belief_signs(case: Case, value: str, main: Hit, beliefs: Sequence[Belief]) -> dict[str, float]:
-    """Measure whether the facts bear out a value that was read from the record `main`."""
-    is_verdict = value.lower() in ("yes", "no")
-
-    def says_so(text: str, is_from_main: bool) -> bool:
-        return is_from_main if is_verdict else coverage(value, text) >= 0.5
-
-    best = {True: 0.0, False: 0.0}
-    for belief in beliefs:
-        agrees = says_so(belief.hit.text, any(hit.id == main.id for hit in belief.sources))
-        best[agrees] = max(best[agrees], 1 / (1 + math.exp(-belief.relevance / 2)))
-    own = case.snapshot.select(Fact, about=[main.id])
-    stated = [fact for fact in own if says_so(case.snapshot.hit(fact).text, True)]
-    is_outdated = bool(stated) and not case.is_past and not any(fact.stands for fact in stated)
-    return {
-        "fact_agrees": best[True],
-        "fact_differs": max(best[False] - best[True], 0.0),
-        "fact_outdated": float(is_outdated),
-    }
+def is_outdated(case: Case, value: str, main: Hit, beliefs: Iterable[Belief]) -> bool:
+    """Return whether a later fact has replaced the value that was read from the record `main`."""
+    if case.is_past or any(
+        coverage(value, belief.hit.text) == 1 for belief in beliefs if belief.is_so
+    ):
+        return False
+    learnt = case.snapshot.select(Fact, about=[main.id])
+    stated = [fact for fact in learnt if coverage(value, fact.value or "") == 1]
+    return bool(stated) and all(fact.superseded_by for fact in stated)

@@ -31,7 +31,8 @@ def count(case: Case) -> Rounds[Answer]:
     if refusal := unusable_time(case):
         return refusal
     lines = yield from gather(case, case.question)
-    likely = [line for line in lines if fits_period(case, line.hit)]
+    # A routine or a fact is no occasion of its own.
+    likely = [line for line in lines if line.hit.type != "fact" and fits_period(case, line.hit)]
     verdicts = _verdicts(case, likely, {line.hit.id: line for line in lines})
     told = [line for line in likely if verdicts.get(line.text, 0.0) >= 0.5]
     if not told:  # Somebody may have stated the number.

@@ -34,7 +34,9 @@ class Belief:
     #: Its latest tellings. Empty for a routine, and if consolidation has dropped them.
     sources: tuple[Hit, ...]
     #: The words for its subject if that is no entity, such as "Bo's boss".
-    subject: str = ""
+    subject: str
+    #: False if it denies or ends something.
+    is_so: bool
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from robomem.reasoning.trained.beliefs import belief_signs
+from robomem.reasoning.trained.beliefs import is_outdated
 from robomem.reasoning.trained.case import Case
 from robomem.reasoning.trained.evidence import BUDGET_CHARACTERS, within_budget
 from robomem.reasoning.trained.prompt import UNANSWERABLE, Line, Prompt, Task
@@ -39,7 +39,7 @@ class Reading:
 def read(
     case: Case, task: Task, lines: Sequence[Line], characters: int = BUDGET_CHARACTERS
 ) -> Reading | None:
-    """Return the likeliest answer, however unlikely. None if the reader offers none."""
+    """Return the likeliest answer, however unlikely. None if the reader offers none that holds."""
     shown = within_budget(lines, round(characters * (_LIST_BUDGET if task == "list" else 1)))
     if not shown:
         return None
@@ -56,12 +56,12 @@ def read(
         cited = [max((line for s in stamped for line in s), key=lambda line: line.probability)]
     else:
         cited = _sources(list_items(value) if task == "list" else [value], shown, task == "yesno")
-    if not cited:
+    beliefs = (belief for line in lines for belief in line.beliefs)
+    if not cited or (task == "fact" and is_outdated(case, value, cited[0].hit, beliefs)):
         return None
     scene = next(scene for scene in prompt.scenes if cited[0] in scene)
     cited += [line for line in scene if line.probability >= _MIN_SUPPORT and line not in cited]
     signs = reply_signs(offered[0], replies) | evidence_signs(case, cited[0], scene, shown)
-    signs |= belief_signs(case, value, cited[0].hit, [b for line in lines for b in line.beliefs])
     signs[f"task_{task}"] = 1.0
     is_verdict = value.lower() in ("yes", "no")
     copied = 1.0 if stamped or is_verdict else coverage(value, " ".join(c.text for c in cited))
