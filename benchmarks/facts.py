@@ -25,6 +25,8 @@ from training.facts.examples import labelled_stretches
 
 HELD_OUT = Path(__file__).parent / "held_out_facts"
 EGOLIFE_LINES, LIVE_LINES, SAMPLED_FACTS = 10_000, 2_000, 100
+#: The facts of earlier lines were read while the extractor was made.
+UNREAD_FROM = 30_000
 #: A longer gap in a log is a break in the recording, and no time in which to learn.
 MAX_GAP = timedelta(minutes=1)
 
@@ -96,14 +98,14 @@ def huric():
     print(f"{count} standing instructions from {len(rows)} commands, and {len(facts)} facts in all")
 
 
-def egolife_lines(count):
+def egolife_lines(count, start=0):
     packed = (DATA / "UNSTATED_egolife" / "observations.jsonl.xz").read_bytes()
-    return json_lines(lzma.decompress(packed).decode())[:count]
+    return json_lines(lzma.decompress(packed).decode())[start : start + count]
 
 
 def egolife():
     """Prints a sample of the facts with their lines, for someone else to judge."""
-    lines, started = egolife_lines(EGOLIFE_LINES), time.perf_counter()
+    lines, started = egolife_lines(EGOLIFE_LINES, UNREAD_FROM), time.perf_counter()
     with remembering(lines) as memory:
         memory.learn()
         wall_s, store = time.perf_counter() - started, memory.store

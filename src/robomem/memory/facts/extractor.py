@@ -23,8 +23,13 @@ SEPARATOR = " ; "
 SPEAKER = "I"
 MAX_EARLIER_LINES = 3
 #: The gate's probability times the reader's.
-MIN_PROBABILITY = 0.3
+MIN_PROBABILITY = 0.4
 _CHANGE = re.compile(r"\b(instead|these days|nowadays)\b|\bnow[.!]?$", re.IGNORECASE)
+_STANDING = re.compile(
+    r"\b(always|every\w*|each|any\w*|when\w*|if|before|after|until|only|keep|must|rule|now on"
+    r"|in future|\w+days|\w+(night|morning|evening)s?|at night|robot)\b",
+    re.IGNORECASE,
+)
 _ADDITION = re.compile(r"\b(also|too|as well|another|second)\b", re.IGNORECASE)
 _MAX_LINE_CHARACTERS, _MAX_EARLIER_CHARACTERS, _MAX_TURN_CHARACTERS = 320, 260, 4000
 
@@ -79,7 +84,15 @@ def _statements_in(reply: str, stretch: Stretch) -> list[Statement]:
     for text in reply.split(SEPARATOR.strip()):
         with suppress(ValueError):
             found.append(_mended(_with_speaker(notation.parse(text), last.speaker), last.text))
+    said = " ".join(line.text for line in stretch[-2:])
+    found = [s for s in found if s.predicate != "must" or _is_standing(s, said)]
     return [statement for statement in found if lines_needed(statement, stretch) is not None]
+
+
+def _is_standing(instruction: Statement, said: str) -> bool:
+    """Return whether anything makes it more than an order for this one time."""
+    is_rule = instruction.polarity != "positive" or instruction.replaces or _STANDING.search(said)
+    return instruction.subject == "robot" and bool(is_rule)
 
 
 def _with_speaker(statement: Statement, speaker: str | None) -> Statement:
