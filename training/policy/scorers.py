@@ -12,7 +12,7 @@ from robomem.models.scorer import feature_matrix
 
 Rows = Sequence[Mapping[str, float]]
 
-#: Signs that can only speak for or against an answer. With so few answers, chance may say otherwise.
+#: Signs that can only speak for or against an answer, whatever a small sample says by chance.
 _FOR = ("answer", "answer_odds", "copied", "selected", "relevance", "question_covered", "look_up")
 _AGAINST = ("abstains", "rivals", "echoes", "names_missing", "later_line", "outside_period")
 _DECAY = 2.0
