@@ -101,6 +101,7 @@ def egolife(count):
     with remembering(lines) as memory:
         for question in sampled(json_lines((folder / "questions.jsonl").read_text()), count):
             asked = {key: question[key] for key in ("at", "asker", "choices")}
+            asked["choices"] = list(dict.fromkeys(asked["choices"]))  # A few offer one twice.
             answer = memory.ask(question["question"], **asked)
             yield question, question["answer"], answer, answer.value == question["answer"]
 

@@ -102,7 +102,8 @@ def _from_talk(case: Case, thing: str, seen: Answer) -> Rounds[Answer]:
         return unknown()
     signs = reading.signs | {"asks_where": 1.0}
     if (entity_id := _object_meant(case, reading)) is None:
-        is_echo = coverage(reading.value, thing) == 1  # A thing's own name is no place.
+        # A thing's own name is no place.
+        is_echo = coverage(reading.value, f"{thing} {case.inquiry.question}") == 1
         return unknown() if is_echo else verified(case, _as_told(case, reading, seen), signs)
     found = yield from case.ask("where", entity=entity_id, usually=usually, **case.where_window)
     if found.status != "answered":
