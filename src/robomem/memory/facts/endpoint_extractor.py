@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import msgspec
 
+from robomem.memory.facts.extractor import MAX_TURN_CHARACTERS
 from robomem.memory.facts.grounding import lines_needed
 from robomem.records.chat import ChatModel, Deadline, Prompt, as_data
 from robomem.records.predicates import PREDICATES, Polarity
@@ -13,7 +14,6 @@ from robomem.records.statements import Statement
 from robomem.records.text_models import Line, Stretch
 
 _MAX_FACTS = 6
-_MAX_TURN_CHARACTERS = 4000
 
 _INSTRUCTIONS = """\
 You keep a robot's long-term memory. List the lasting facts that `line` states. The message is \
@@ -106,7 +106,7 @@ class EndpointExtractor:
 
 def _as_json(line: Line) -> dict[str, str]:
     speaker = line.speaker or ("unknown" if line.is_speech else "the robot's own note")
-    return {"speaker": speaker, "text": line.text[:_MAX_TURN_CHARACTERS]}
+    return {"speaker": speaker, "text": line.text[:MAX_TURN_CHARACTERS]}
 
 
 def _statements(reply: dict[str, Any]) -> list[Statement]:

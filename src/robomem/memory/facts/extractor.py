@@ -22,6 +22,8 @@ SEPARATOR = " ; "
 #: The reader calls the speaker this, which is one token whatever their name.
 SPEAKER = "I"
 MAX_EARLIER_LINES = 3
+#: Neither extractor reads more of one turn.
+MAX_TURN_CHARACTERS = 4000
 #: The gate's probability times the reader's.
 MIN_PROBABILITY = 0.4
 _CHANGE = re.compile(r"\b(instead|these days|nowadays)\b|\bnow[.!]?$", re.IGNORECASE)
@@ -31,7 +33,7 @@ _STANDING = re.compile(
     re.IGNORECASE,
 )
 _ADDITION = re.compile(r"\b(also|too|as well|another|second)\b", re.IGNORECASE)
-_MAX_LINE_CHARACTERS, _MAX_EARLIER_CHARACTERS, _MAX_TURN_CHARACTERS = 320, 260, 4000
+_MAX_LINE_CHARACTERS, _MAX_EARLIER_CHARACTERS = 320, 260
 
 
 class OnboardExtractor:
@@ -125,7 +127,7 @@ def _parts(stretch: Stretch) -> Iterator[Stretch]:
     """Cut a long last line at its sentences, and yield each part after the lines before it."""
     *lines, last = stretch
     parts = [""]
-    for sentence in re.split(r"(?<=[.!?])\s+", last.text[:_MAX_TURN_CHARACTERS]):
+    for sentence in re.split(r"(?<=[.!?])\s+", last.text[:MAX_TURN_CHARACTERS]):
         for piece in textwrap.wrap(sentence, _MAX_LINE_CHARACTERS):
             if len(parts[-1]) + len(piece) > _MAX_LINE_CHARACTERS:
                 parts.append("")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import datetime
 
 from robomem.language.stems import content_stems
 from robomem.memory.naming import MAX_NAME_LENGTH, give_name, named_in, new_entity
@@ -100,16 +101,12 @@ class Subjects:
         if not (owner_id := owner and self.known(owner)):
             return None
         members = self._store.entity_index.members(owner_id)
-        scope = Scope([Fact], members, until=self._observation.time)
-        hits = self._store.words.search(role, scope, _MAX_RELATIONS_READ)
         found = {
             fact.value_id: fact.sources[0].observation_id
-            for fact in self._store.get_many(dict(hits), Fact)
+            for fact in self._holding(role, members, self._observation.time)
             if fact.predicate in ("related_to", "has_pet")
             and fact.subject_id in members
             and fact.qualifier == role
-            and fact.polarity == "positive"
-            and fact.stands
         }
         if len(found) != 1:
             return None
@@ -148,14 +145,19 @@ class Subjects:
         """Return whether the object is known to be owned, and not by `owner`."""
         entity_index = self._store.entity_index
         members = entity_index.members(object_id)
-        hits = self._store.words.search("owns", Scope([Fact], members), _MAX_RELATIONS_READ)
         owners = {
             entity_index.canonical(fact.subject_id)
-            for fact in self._store.get_many(dict(hits), Fact)
-            if fact.value_id in members and fact.subject_id
-            if fact.predicate == "owns" and fact.polarity == "positive" and fact.stands
+            for fact in self._holding("owns", members)
+            if fact.predicate == "owns" and fact.value_id in members and fact.subject_id
         }
         return bool(owners) and entity_index.canonical(self.known(owner) or "") not in owners
+
+    def _holding(self, word: str, about: list[str], until: datetime | None = None) -> list[Fact]:
+        """Return the positive, standing facts with this word, by a search of bounded cost."""
+        scope = Scope([Fact], about, until=until)
+        hits = self._store.words.search(word, scope, _MAX_RELATIONS_READ)
+        facts = self._store.get_many(dict(hits), Fact)
+        return [fact for fact in facts if fact.polarity == "positive" and fact.stands]
 
     def _was_erased_since(self, kind: Kind, name: str) -> bool:
         """Return whether talk up to this observation made an entity that was erased after it."""
