@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from robomem.reasoning.trained.case import Case
-from robomem.reasoning.trained.prompt import Belief, Line
+from robomem.reasoning.trained.prompt import Line, RelevantFact
 from robomem.reasoning.trained.words import coverage
 from robomem.recall.routines import routine_of
 from robomem.records.answers import Hit
@@ -26,7 +26,7 @@ _RELATIVE = re.compile(
 )
 
 
-def beliefs_about(case: Case, query: str, since: datetime | None) -> list[Belief]:
+def beliefs_about(case: Case, query: str, since: datetime | None) -> list[RelevantFact]:
     """Return the standing facts that fit the query, and those that no line can stand in for."""
     snapshot = case.snapshot
     if not snapshot.store.select(Fact, limit=1):
@@ -41,7 +41,9 @@ def beliefs_about(case: Case, query: str, since: datetime | None) -> list[Belief
         if relevance >= _MIN_RELEVANCE or not told:
             sources = tuple(snapshot.hit(line, hit.score) for line in told)
             subject = snapshot.entity_index.render(fact.subject or "", snapshot.at)
-            found.append(Belief(hit, relevance, sources, subject, fact.polarity == "positive"))
+            found.append(
+                RelevantFact(hit, relevance, sources, subject, fact.polarity == "positive")
+            )
     return found
 
 
@@ -53,7 +55,7 @@ def is_of_a_relative(case: Case, line: Line) -> bool:
     return all(owner in case.names and _RELATIVE.fullmatch(role) for owner, _, role in subjects)
 
 
-def is_outdated(case: Case, value: str, main: Hit, beliefs: Iterable[Belief]) -> bool:
+def is_outdated(case: Case, value: str, main: Hit, beliefs: Iterable[RelevantFact]) -> bool:
     """Return whether a later fact has replaced the value that was read from the record `main`."""
     if case.is_past or any(
         coverage(value, belief.hit.text) == 1 for belief in beliefs if belief.is_so

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from robomem.reasoning.trained.beliefs import beliefs_about, is_of_a_relative
 from robomem.reasoning.trained.case import Case, Rounds
-from robomem.reasoning.trained.prompt import Belief, Line
+from robomem.reasoning.trained.prompt import Line, RelevantFact
 from robomem.reasoning.trained.summaries import unfolded
 from robomem.reasoning.trained.timing import fits_period, is_admissible
 from robomem.reasoning.trained.words import coverage, stems
@@ -100,7 +100,7 @@ def as_line(case: Case, hit: Hit) -> Line:
 
 
 def _add_tellings(
-    case: Case, beliefs: Sequence[Belief], hits: list[Hit], lines: dict[str, Line]
+    case: Case, beliefs: Sequence[RelevantFact], hits: list[Hit], lines: dict[str, Line]
 ) -> None:
     """Make each line that a fact was learnt from at least as relevant as that fact."""
     for belief in beliefs:

@@ -25,7 +25,7 @@ _SCENE_GAP = timedelta(minutes=3)
 
 
 @dataclass(frozen=True)
-class Belief:
+class RelevantFact:
     """A fact that fits the question."""
 
     hit: Hit
@@ -56,7 +56,7 @@ class Line:
     #: The reranker's logit.
     relevance: float = -12.0
     #: The facts that were learnt from it, and that fit the question.
-    beliefs: tuple[Belief, ...] = ()
+    beliefs: tuple[RelevantFact, ...] = ()
 
     @property
     def text(self) -> str:
