@@ -12,6 +12,7 @@ from robomem.records.geometry import Pose, Position, Viewpoint
 from robomem.records.ids import make_id, tag
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
 from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.scans import Scan, ScannedBox
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Spot, Summary
 from tests.support.memories import at
@@ -87,6 +88,14 @@ def household():
             description=f"{tag(BEN)} hands {tag(ANA)} the {tag(MUG)}.",
         ),
         Evidence(id="k1", time=at(40), kind="keyframe", episode_id="e1", entity_ids=(MUG,)),
+        Scan(
+            id="scan",
+            time=at(40),
+            keyframe_id="k1",
+            camera="head",
+            model="owlvit-base",
+            boxes=(ScannedBox(box=(0, 0, 1, 1), vector=b"\x01", shift=0, scale=1, entity_id=MUG),),
+        ),
         fact("f1", 10, "coffee", observation_ids=("u1",), superseded_by="f2", valid_until=at(20)),
         fact("f2", 20, "tea", observation_ids=("u2",)),
         Summary(

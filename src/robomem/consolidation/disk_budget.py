@@ -15,6 +15,7 @@ from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.observations import OBSERVATION_TYPES, Absence, Observation, Sighting
 from robomem.records.outcomes import Trace
+from robomem.records.scans import Scan, scan_id
 from robomem.records.summaries import Summary
 from robomem.store.disk import SMALL_CHANGE_BYTES
 from robomem.store.store import Store
@@ -85,7 +86,8 @@ class DiskBudget:
 
     def _index_and_prune(self) -> None:
         self._index()
-        self._store.space.drop_removals([*OBSERVATION_TYPES, Episode, Evidence, Summary, Trace])
+        evicted = [*OBSERVATION_TYPES, Episode, Evidence, Scan, Summary, Trace]
+        self._store.space.drop_removals(evicted)
         self._store.space.drop_orphaned_jobs()
 
     def _compact(self) -> None:
@@ -211,7 +213,7 @@ def drop_keyframes(
                 continue
             size_bytes -= store.space.file_size(store.files.path(keyframe))
             _unlink(store, keyframe, episode)
-            store.delete(keyframe.id)
+            store.delete(keyframe.id, scan_id(keyframe.id))
         yield
 
 

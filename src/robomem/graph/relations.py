@@ -9,6 +9,7 @@ from robomem.records.facts import Fact
 from robomem.records.ids import ENTITY_TAG
 from robomem.records.observations import Absence, Note, Observation, Sighting, Utterance, Visit
 from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.scans import Scan
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
 
@@ -109,6 +110,9 @@ def _targets(record: Record) -> _Targets:
             }
         case Evidence():
             return {SHOWS: record.entity_ids, TAKEN_IN: (record.episode_id,)}
+        case Scan():
+            shown = tuple(box.entity_id for box in record.boxes)
+            return {SHOWN_IN: (record.keyframe_id,), MENTIONS: shown}
         case Name():
             return {CALLED: (record.entity_id,), SUPPORTED_BY: (record.observation_id,)}
         case Sample():

@@ -13,6 +13,7 @@ from robomem.records.errors import RobomemError
 from robomem.records.facts import Fact
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
 from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.scans import Scan
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
 
@@ -29,6 +30,7 @@ AnyRecord = (
     | Visit
     | Episode
     | Evidence
+    | Scan
     | Recording
     | Fact
     | Erasure

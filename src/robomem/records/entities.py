@@ -14,6 +14,8 @@ NameSource = Literal["user", "log", "introduced", "addressed", "guessed"]
 
 #: The label of a voice that may belong to an already known face. It is not counted as a person.
 UNDECIDED_VOICE = "voice"
+#: An object that is less likely than this to be what its label says is left out of reads.
+MIN_OBJECT_CONFIDENCE = 0.25
 
 
 class Region(msgspec.Struct, frozen=True):
@@ -23,6 +25,13 @@ class Region(msgspec.Struct, frozen=True):
     map_id: str
     points_xy: tuple[tuple[float, float], ...]
     radius_m: float = 0.0
+
+
+class LabelVote(msgspec.Struct, frozen=True, array_like=True):
+    """What the models made of an object in one keyframe, and how likely that is to be right."""
+
+    label: str
+    probability: float
 
 
 class Entity(Record, frozen=True, kw_only=True):
@@ -35,6 +44,22 @@ class Entity(Record, frozen=True, kw_only=True):
     region: Region | None = None
     #: Whether this is a private place, where nothing is recorded.
     private: bool = False
+    #: The probability that an object is real and rightly labelled. None if no model has judged it.
+    confidence: float | None = None
+    #: The strongest votes, from which an object's label and confidence follow.
+    votes: tuple[LabelVote, ...] = ()
+    #: Whether a user gave the label. No detection changes it then.
+    label_fixed: bool = False
+    #: Whether a user said that this is no object. It is hidden, and goes on absorbing its
+    #: sightings, so that it does not come back under another id.
+    dismissed: bool = False
+
+    @property
+    def belief(self) -> float:
+        """The probability that the entity is real and rightly labelled, given what users said."""
+        if self.dismissed:
+            return 0.0
+        return 1.0 if self.label_fixed or self.confidence is None else self.confidence
 
 
 class Name(Record, frozen=True, kw_only=True):

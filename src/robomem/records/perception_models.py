@@ -29,6 +29,32 @@ class Face:
     landmarks: np.ndarray
 
 
+@dataclass(frozen=True, eq=False)
+class Proposals:
+    """Boxes without labels. A phrase's logit for each is `scales * (vectors @ phrase + shifts)`."""
+
+    #: Shape (n, 4): left, top, right and bottom, as fractions of the image's size.
+    boxes: np.ndarray
+    #: Shape (n, dimensions), of unit length.
+    vectors: np.ndarray
+    shifts: np.ndarray
+    scales: np.ndarray
+
+    def logits(self, phrases: np.ndarray) -> np.ndarray:
+        """Return the logits, of shape (n, phrases), for unit vectors in the rows of `phrases`."""
+        return (self.vectors @ phrases.T + self.shifts[:, None]) * self.scales[:, None]
+
+
+class PhraseEmbedder(Protocol):
+    name: str
+
+    def embed_queries(self, texts: Sequence[str]) -> list[Embedding]: ...
+
+
+class OpenVocabularyDetector(PhraseEmbedder, Protocol):
+    def propose(self, rgb: np.ndarray) -> Proposals: ...
+
+
 class ObjectDetector(Protocol):
     name: str
 

@@ -8,7 +8,15 @@ from typing import cast, get_args
 from robomem.language.name_keys import name_key
 from robomem.records.answers import EntityRef
 from robomem.records.base import Record
-from robomem.records.entities import UNDECIDED_VOICE, Entity, Kind, Link, Name, NameSource
+from robomem.records.entities import (
+    MIN_OBJECT_CONFIDENCE,
+    UNDECIDED_VOICE,
+    Entity,
+    Kind,
+    Link,
+    Name,
+    NameSource,
+)
 from robomem.records.ids import ENTITY_TAG
 from robomem.store.change_feed import RecordCache
 from robomem.store.database import Database
@@ -70,10 +78,13 @@ class EntityIndex:
         kind: Kind | None = None,
         at: datetime | None = None,
         among: Iterable[str] | None = None,
+        *,
+        with_hidden: bool = False,
     ) -> list[Entity]:
         """Return one entity for each merged group, oldest first.
 
-        An unnamed voice that may belong to a known face (`UNDECIDED_VOICE`) is left out.
+        An unnamed voice that may belong to a known face (`UNDECIDED_VOICE`) is left out, and so
+        is an object that `is_hidden`, unless `with_hidden`.
         """
         with self._lock:
             ids = self._entities if among is None else {self.canonical(i, at) for i in among}
@@ -84,8 +95,24 @@ class EntityIndex:
                 and self.canonical(entity.id, at) == entity.id
                 and self._exists_at(entity.id, at)
                 and (entity.label != UNDECIDED_VOICE or self.names(entity.id, at))
+                and (with_hidden or entity.kind != "object" or not self.is_hidden(entity.id))
             ]
         return sorted(found, key=lambda entity: (entity.time, entity.id))
+
+    def belief(self, entity_id: str) -> float:
+        """Return the probability that an entity's group is real and rightly labelled.
+
+        A thing that somebody has named is real, whatever the detectors make of it.
+        """
+        members = list(filter(None, map(self.get, self.members(entity_id))))
+        if any(member.dismissed for member in members):
+            return 0.0
+        belief = max((member.belief for member in members), default=1.0)
+        return 1.0 if belief < 1 and self.names(entity_id) else belief
+
+    def is_hidden(self, entity_id: str) -> bool:
+        """Return whether a user dismissed the object, or the evidence for it is too weak."""
+        return self.belief(entity_id) < MIN_OBJECT_CONFIDENCE
 
     def labelled(self, label: str) -> list[str]:
         """Return the id of every entity with this label, including merged ones."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
@@ -39,12 +40,14 @@ def export_graph(
         )
 
 
-def quantise(path: Path) -> None:
-    """Write `<stem>.int8.onnx`, with int8 matrix products."""
+def quantise(path: Path, only_within: str = "") -> None:
+    """Write `<stem>.int8.onnx`, with int8 matrix products in the nodes named with `only_within`."""
+    nodes = [node.name for node in onnx.load(path).graph.node] if only_within else []
     quantize_dynamic(
         path,
         path.with_suffix(".int8.onnx"),
         op_types_to_quantize=["MatMul"],
+        nodes_to_exclude=[name for name in nodes if only_within not in name],
         weight_type=QuantType.QInt8,
         per_channel=True,
         # Without VNNI, x86 sums pairs of products in 16 bits, which full-range weights overflow.
