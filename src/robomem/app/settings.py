@@ -85,6 +85,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     min_object_score: Annotated[
         float, _SHARE, _doc("The detection score from which an object is remembered.")
     ] = 0.4
+    open_vocabulary: Annotated[
+        bool, _doc("Look for any kind of object in keyframes, in the background.")
+    ] = True
+    object_words: Annotated[
+        str | None, _doc("Comma-separated things to look for, beside the built-in list.")
+    ] = None
     lip_reading: Annotated[bool, _doc("Link voices to faces by the movement of lips.")] = True
     captions: Annotated[bool, _doc("Describe episodes in the background.")] = True
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec.structs import replace
 
+from robomem.memory.mending import names_heard_in, voice_samples_of
 from robomem.privacy.erasure.intervals import merged, parts_outside, times_sensed
 from robomem.privacy.erasure.mentions import is_possessive
 from robomem.privacy.erasure.name_search import Choices, NameSearch
@@ -27,6 +28,7 @@ from robomem.records.observations import (
     Utterance,
     Visit,
 )
+from robomem.records.scans import Scan
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Interval, Pin, Spot, Summary
 from robomem.store.peers import knows_other_robots
@@ -34,7 +36,7 @@ from robomem.store.store import Store
 
 _ID = re.compile(r"[a-z]+_[0-9a-f]{20}")
 
-_OWNED = (Name, Link, Sample, Vote, Sighting, Absence, Evidence, Note, Utterance)
+_OWNED = (Name, Link, Sample, Vote, Sighting, Absence, Evidence, Scan, Note, Utterance)
 #: All other record types, such as traces and actions. Such a record is deleted whenever a record
 #: that it refers to is deleted.
 _DERIVED = tuple(
@@ -76,6 +78,17 @@ class Cascade:
         members = self._store.entity_index.members(entity_id)
         self.add_ids(members + undecided_voices(self._store, members, decided=self.gone))
 
+    def add_sentence(self, sentence: Utterance | Note) -> None:
+        """Add one utterance or note, with its sound and the names that it gave."""
+        store = self._store
+        samples = voice_samples_of(store, sentence)
+        self._delete([sentence, *samples, *names_heard_in(store, sentence)])
+        self.add_ids([sample.evidence_id for sample in samples if sample.evidence_id])
+        for summary in store.select(Summary, since=sentence.time, until=sentence.end):
+            intervals = summary.intervals()
+            copy = sentence.time, sentence.text
+            self._keep_intervals(summary, [i for i in intervals if (i.start, i.spot.text) != copy])
+
     def add_span(self, span: Erasure) -> None:
         self._span = span
         for record in self._store.select(*ALL_TYPES, since=span.since, until=span.until):
@@ -114,7 +127,7 @@ class Cascade:
         self._follow_summaries(people)
         self._follow_labels()
         self._follow_derived()
-        self._delete(self._store.select(Pin, Trust, about=self.gone))
+        self._delete(self._store.select(Pin, Trust, Scan, about=self.gone))
         self._follow_spoken_of()
 
     def _delete(self, records: Iterable[Record]) -> None:

@@ -64,6 +64,7 @@ class MemoryNode(BaseNode):
         self._settings = declare_settings(
             self,
             *("robot", "robot_name", "time_zone", "map_id", "captions"),
+            *("open_vocabulary", "object_words"),
             *("upkeep", "disk_budget_mb", "keep_images", "enrolled_only", "stranger_days", "fleet"),
         )
         # Use one inference thread by default. The CPU budget would charge a thread pool's time to
