@@ -39,6 +39,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/ViewPercept.msg
   msg/Viewpoint.msg
   msg/Window.msg
+  srv/Around.srv
   srv/Describe.srv
   srv/Enroll.srv
   srv/Forget.srv
