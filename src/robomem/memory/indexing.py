@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from robomem.language.summary_text import words_of
 from robomem.records.base import Record
 from robomem.records.embedding import Embedding
+from robomem.records.observations import Utterance
 from robomem.records.perception_models import TextEmbedder
 from robomem.records.summaries import Summary
 from robomem.store.entity_index import EntityIndex
@@ -21,6 +24,9 @@ def _text_to_embed(record: Record, entity_index: EntityIndex, text: str | None) 
     """
     if isinstance(record, Summary):
         return entity_index.render(words_of(record, only_dropped=True), record.end)
+    if isinstance(record, Utterance) and record.original:
+        # The text model reads English. Keywords still find the speaker's own words.
+        return index_text(replace(record, original=None), entity_index)
     return text
 
 

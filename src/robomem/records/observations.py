@@ -21,7 +21,13 @@ class Observation(Record, frozen=True, kw_only=True):
 
 
 class Utterance(Observation, frozen=True, kw_only=True):
+    #: The words that search, facts and the secrecy judge read. For speech that was heard in another
+    #: language, this is an English rendering: show `spoken` to people instead.
     text: str
+    #: The speaker's own words, if `text` is a rendering of them.
+    original: str | None = None
+    #: The code of the language that was heard, such as "de". None for a line of a log.
+    language: str | None = None
     speaker_id: str | None = None
     #: How the speaker was identified. "context" is a guess for speech too short to match by voice.
     attribution: Literal["log", "voice", "lips", "context"] | None = None
@@ -29,6 +35,16 @@ class Utterance(Observation, frozen=True, kw_only=True):
     named_ids: tuple[str, ...] = ()
     #: Where it was said, if an observation log gave that.
     position: Position | None = None
+
+    @property
+    def spoken(self) -> str:
+        """The speaker's own words. They are withheld whenever `text` has been blanked."""
+        return self.text and (self.original or self.text)
+
+    @property
+    def english(self) -> str | None:
+        """The English rendering, or None if `text` is what was said."""
+        return self.text if self.text and self.original else None
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.speaker_id, self.place_id, *self.named_ids)

@@ -64,8 +64,15 @@ class SpeechPercept(msgspec.Struct, frozen=True, kw_only=True, tag=True):
 
     stamp_ns: int
     end_ns: int
+    #: The words in English. For another language, a rendering of `original`.
     text: str
+    #: The speaker's own words, if they were not English.
+    original: str | None = None
+    #: The code of the spoken language, such as "de".
+    language: str | None = None
     confidence: float = 1.0
+    #: The whole sound of the turn, if its words are doubtful enough to be heard a second time.
+    sound_wav: bytes | None = None
     #: The speaker embedding, or None if the segment is too short to embed.
     voice: Embedding | None = None
     #: How many seconds of speech `voice` was computed from.
@@ -75,6 +82,11 @@ class SpeechPercept(msgspec.Struct, frozen=True, kw_only=True, tag=True):
     #: The audio level in the vowel band, one value per `LOUDNESS_STEP_NS` from `stamp_ns`. It is
     #: compared with lip movement to find the speaker.
     loudness: tuple[float, ...] = ()
+
+    @property
+    def spoken(self) -> str:
+        """The speaker's own words."""
+        return self.original or self.text
 
 
 LOUDNESS_STEP_NS = 40_000_000

@@ -38,6 +38,15 @@ class Spot(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     moved: bool = False
     #: The text of an utterance, note or caption, if it was important enough to retain.
     text: str | None = None
+    #: As in `Utterance`: the speaker's own words and their language, if `text` renders them.
+    original: str | None = None
+    language: str | None = None
+
+    def with_text(self, text: str | None) -> Spot:
+        """Return the spot with other words, and without the `original` of the old ones."""
+        if text == self.text:
+            return self
+        return msgspec.structs.replace(self, text=text, original=None, language=None)
 
 
 class Interval(NamedTuple):
@@ -194,7 +203,9 @@ class Summary(Record, frozen=True, kw_only=True):
         common |= {"text": spot.text or "", "named_ids": self.named_ids, "position": spot.position}
         if spot.sort == "noted":
             return Note(**common)
-        return Utterance(**common, speaker_id=self.entity_id)
+        return Utterance(
+            **common, speaker_id=self.entity_id, original=spot.original, language=spot.language
+        )
 
 
 def is_stand_in(record: Record) -> bool:

@@ -1,7 +1,9 @@
 """Decides, record by record, whether a text names the people who are being forgotten."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
 
 from robomem.privacy.erasure.mentions import MentionFinder, NameMention, scrubbed
 from robomem.privacy.erasure.name_forms import forms_of
@@ -9,7 +11,12 @@ from robomem.privacy.erasure.unlinked_duplicates import logged_elsewhere, spoken
 from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.base import Record
 from robomem.records.entities import Name
+from robomem.records.erasures import FORGOTTEN_PLACEHOLDER
+from robomem.records.observations import Utterance
+from robomem.records.summaries import Spot
 from robomem.store.store import Store
+
+Said = TypeVar("Said", Utterance, Spot)
 
 
 class Choices(NamedTuple):
@@ -66,6 +73,28 @@ class NameSearch:
         if result != text:
             self.naming.add(record.id)
         return result
+
+    def scrub_speech(self, record: Record, said: Said) -> Said:
+        """Return speech without the name, both in English and in the speaker's own words.
+
+        The English decides whether a word means the person, as the models that judge this read only
+        English. Own words in which the name cannot be located, as in another script, go whole.
+        """
+        english, original = said.text or "", said.original
+        text = self.scrub(record, english)
+        if original and text != english:
+            original = scrubbed(original, self.mentions_in(original))
+            is_left = any(
+                word.casefold() in original.replace(FORGOTTEN_PLACEHOLDER, "").casefold()
+                for word in self.spellings_in(english)
+            )
+            if is_left or original.count(FORGOTTEN_PLACEHOLDER) < text.count(FORGOTTEN_PLACEHOLDER):
+                original = FORGOTTEN_PLACEHOLDER
+        elif original and not self.spellings_in(english):
+            original = self.scrub(record, original)  # The translation lost the name.
+        if (text, original) == (english, said.original):
+            return said
+        return replace(said, text=text, original=original)
 
     def doubt(self, record: Record, text: str, reason: str) -> bool:
         """Record a doubt and return False, or return True if the user said the record means the

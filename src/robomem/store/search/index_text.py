@@ -16,7 +16,8 @@ def index_text(record: Record, entity_index: EntityIndex) -> str | None:
     """Return the text to index for a record, or None if the record is not searchable."""
     if isinstance(record, Utterance):
         speaker = entity_index.name(record.speaker_id, record.time) if record.speaker_id else None
-        return f"{speaker}: {record.text}" if speaker else record.text
+        words = f"{record.text} {record.original}" if record.original else record.text
+        return f"{speaker}: {words}" if speaker else words
     if isinstance(record, Note):
         return record.text
     if isinstance(record, Fact):
