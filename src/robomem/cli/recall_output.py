@@ -125,7 +125,8 @@ def _section(title: str, lines: Iterable[str]) -> None:
 def _words(hit: Hit) -> str:
     if hit.type != "utterance":
         return hit.text
-    return f'{hit.speaker or "someone"}: "{hit.text}"'
+    rendering = f" (in English: {hit.english})" if hit.english else ""
+    return f'{hit.speaker or "someone"}: "{hit.text}"{rendering}'
 
 
 def _hit(hit: Hit, zone: tzinfo) -> str:

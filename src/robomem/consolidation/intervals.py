@@ -62,7 +62,15 @@ def _spot(record: Summarisable, with_words: bool) -> Spot:
             return Spot(sort="gone", place_id=place_id, on=record.on, position=record.position)
         case Utterance():
             text = record.text if with_words else None
-            return Spot(sort="said", place_id=place_id, position=record.position, text=text)
+            original = record.original if with_words else None
+            return Spot(
+                sort="said",
+                place_id=place_id,
+                position=record.position,
+                text=text,
+                original=original,
+                language=record.language if original else None,
+            )
         case Note():
             return Spot(sort="noted", place_id=place_id, position=record.position, text=record.text)
         case Episode():

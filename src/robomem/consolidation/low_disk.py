@@ -68,6 +68,8 @@ class DiskGuard:
         store, disk = self._store, self._store.disk
         if disk.headroom_bytes() >= size_bytes or self._exhausted_at == store.sequence:
             return
+        if store.waiting_sound.clear():
+            log.warning("the disk is nearly full, so waiting speech gets no second hearing")
         disk.truncate_wal()
         if (shortfall := size_bytes - disk.headroom_bytes()) <= 0:
             return

@@ -58,6 +58,9 @@ def _steps(
     signals_secret: Callable[[str], bool],
 ) -> Generator[None, None, Consolidation]:
     before, merged = store.space.size(), 0
+    store.waiting_sound.expire()
+    if budget_bytes is not None and before > budget_bytes and store.waiting_sound.clear():
+        log.warning("the memory is over its budget, so waiting speech gets no second hearing")
     guard = DiskGuard(store, zone)
     yield from guard.make_room()
     for new_link in merge_duplicates(store, thresholds):

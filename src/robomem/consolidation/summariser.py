@@ -149,7 +149,7 @@ class Summariser:
             for index, interval in enumerate(summary.intervals()):
                 is_signal = interval.spot.text in signals
                 if interval.spot.sort in ("said", "described") and not (is_cited or is_signal):
-                    interval = interval._replace(spot=replace(interval.spot, text=None))
+                    interval = interval._replace(spot=interval.spot.with_text(None))
                 may_join = interval.dropped and not is_signal
                 key = (interval.spot, self.day_of(interval.start)) if may_join else index
                 earlier = joined[key].observations if key in joined else 0

@@ -107,7 +107,11 @@ def _type_specific_properties(record: Record, render: Callable[[str], str]) -> P
                 "frame": region and region.frame,
                 "map_id": region and region.map_id,
             }
-        case Utterance() | Note():
+        case Utterance():
+            # The full-text index covers `words`, so English finds speech in any language.
+            said = {"text": record.spoken, "words": record.english, "original": None}
+            return said | {"title": _title(record.spoken)}
+        case Note():
             return {"title": _title(record.text)}
         case Fact():
             stated = rendered(record.text, render) | {"current": record.stands}

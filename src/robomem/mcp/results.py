@@ -62,7 +62,7 @@ def shortened(answer: Answer) -> Answer:
 
 def _short(hits: Sequence[Hit]) -> tuple[Hit, ...]:
     return tuple(
-        replace(hit, text=hit.text[:MAX_CHARACTERS] + "...")
+        replace(hit, text=hit.text[:MAX_CHARACTERS] + "...", english=None)
         if len(hit.text) > MAX_CHARACTERS
         else hit
         for hit in hits

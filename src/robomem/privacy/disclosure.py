@@ -93,7 +93,7 @@ class Disclosure:
             return False
         if answer.status == "unknown":
             return True
-        support = best_fit([hit.text for hit in answer.evidence])
+        support = best_fit([hit.in_english for hit in answer.evidence])
         if self._has_choices:
             # A choice is always picked, so one without fitting evidence is a guess. It is refused
             # as "unknown" would be.
@@ -213,5 +213,5 @@ class Disclosure:
                 held = [note for note in notes if note.text == interval.spot.text]
                 if not (all(map(self._may_tell, held)) if held else self._may_tell(part)):
                     secret.add(interval.spot.text)
-        spots = (replace(s, text=None) if s.text in secret else s for s in summary.spots)
+        spots = (s.with_text(None) if s.text in secret else s for s in summary.spots)
         return replace(summary, spots=tuple(spots))

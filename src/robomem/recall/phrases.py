@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Callable
 from datetime import datetime, tzinfo
 
+from robomem.language.handling import handling_clause
 from robomem.language.summary_text import outline, words_of
 from robomem.recall import wording
 from robomem.records.base import Record
@@ -93,7 +94,9 @@ class Phrases:
             case Utterance() if not record.text:
                 who = self.mention(record.speaker_id) if record.speaker_id else "someone"
                 return wording.sentence(who, "spoke", where)
-            case Utterance() | Note():
+            case Utterance():
+                return record.spoken
+            case Note():
                 return record.text
             case Summary():
                 words = textwrap.shorten(
@@ -104,6 +107,8 @@ class Phrases:
                 return wording.sentence(self.attempt(record))
             case Fact():
                 return self._render(record.text)
+            case Sighting() | Absence() if handler_id := self._handler(record):
+                return wording.sentence(self._handling(record, handler_id))
             case Sighting():
                 spot = self.spot(record.on, record.near, record.place_id)
                 return wording.sentence(
@@ -124,6 +129,15 @@ class Phrases:
                 company = f"with {wording.listed(shown)}" if shown else ""
                 return wording.sentence(what, where, company)
         return record.type
+
+    def _handler(self, record: Sighting | Absence) -> str | None:
+        """Return who handled the object, unless this memory does not know them."""
+        return record.handler_id if self._entity_index.get(record.handler_id or "") else None
+
+    def _handling(self, record: Sighting | Absence, handler_id: str) -> str:
+        spot = self.spot(record.on, getattr(record, "near", ()), record.place_id)
+        person, thing = self.mention(handler_id), self.mention(record.entity_id)
+        return handling_clause(record, person, thing, spot)
 
     def _render(self, text: str) -> str:
         return self._entity_index.render(text, self._at())

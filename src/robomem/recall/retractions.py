@@ -84,7 +84,11 @@ class RetractionFilter:
 
     def _without_claims(self, record: Record) -> Record:
         match record:
-            case Utterance() | Note():
+            case Utterance():
+                # A claim can be located only in the English, so the speaker's own words go whole.
+                text = self._cut(record.text, self._statements[record.id])
+                return record if text == record.text else replace(record, text=text, original=None)
+            case Note():
                 return replace(record, text=self._cut(record.text, self._statements[record.id]))
             case Episode() if record.description:
                 statements = self._statements[record.id]
@@ -125,7 +129,7 @@ class RetractionFilter:
         ]
         if not statements:
             return interval
-        return interval._replace(spot=replace(interval.spot, text=self._cut(text, statements)))
+        return interval._replace(spot=interval.spot.with_text(self._cut(text, statements)))
 
     def _original_text(self, statement: _RetractedStatement, summary: Summary) -> str | None:
         """Return the text that stated a fact. If its record was evicted, look in `summary`."""

@@ -64,7 +64,8 @@ def _passage(snapshot: Snapshot, record: Record, conversations: Conversations) -
     An utterance is prefixed with its speaker, and with the previous turn's last question, if any.
     """
     hit = snapshot.hit(record)
-    words = f"{hit.speaker}: {hit.text}" if hit.speaker and hit.type == "utterance" else hit.text
+    text = hit.in_english
+    words = f"{hit.speaker}: {text}" if hit.speaker and hit.type == "utterance" else text
     before = conversations.previous(record.id)
     asked = re.findall(r"[^.!?]*\?", before.text[-_MAX_CONTEXT_CHARACTERS:]) if before else []
     return f"{asked[-1].strip()} {words}" if asked else words

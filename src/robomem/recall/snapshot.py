@@ -67,7 +67,7 @@ def _without_speech(record: R) -> R:
     if isinstance(record, Utterance):
         return cast(R, replace(record, text=""))
     if isinstance(record, Summary) and any(spot.text for spot in record.spots):
-        spots = (replace(s, text=None) if s.sort == "said" else s for s in record.spots)
+        spots = (s.with_text(None) if s.sort == "said" else s for s in record.spots)
         return cast(R, replace(record, spots=tuple(spots)))
     return record
 
@@ -412,4 +412,6 @@ class Snapshot:
             speaker=self.display(speaker_id) if speaker_id else None,
             place=self.place_name(getattr(record, "place_id", None)),
             position=record_position(self.store, record),
+            language=record.language if isinstance(record, Utterance) else None,
+            english=record.english if isinstance(record, Utterance) else None,
         )

@@ -23,6 +23,8 @@ class Hit(msgspec.Struct, frozen=True, kw_only=True, gc=False):
         speaker: Who spoke the utterance or stated the fact.
         place: The name of the place where it happened.
         position: Where the thing was, or else where the robot was, in metres.
+        language: The code of the language in which an utterance was heard, such as "de".
+        english: An English rendering of an utterance that was heard in another language.
     """
 
     id: str
@@ -35,6 +37,13 @@ class Hit(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     speaker: str | None = None
     place: str | None = None
     position: Position | None = None
+    language: str | None = None
+    english: str | None = None
+
+    @property
+    def in_english(self) -> str:
+        """The text for models that read only English."""
+        return self.english or self.text
 
 
 class EntityRef(msgspec.Struct, frozen=True, gc=False):

@@ -8,6 +8,7 @@ import socket
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
@@ -18,6 +19,7 @@ from robomem.records.base import Record
 from robomem.records.episodes import Evidence
 from robomem.records.erasures import Erasure
 from robomem.records.errors import StoreFailure
+from robomem.records.observations import Utterance
 from robomem.records.times import from_ns, to_us
 from robomem.store import queries
 from robomem.store.change_feed import ChangeFeed, RecordCache
@@ -40,6 +42,7 @@ from robomem.store.search.record_keys import keys_of, mark_changed
 from robomem.store.search.vectors import VectorIndex
 from robomem.store.storage_queries import StorageQueries
 from robomem.store.tombstones import Tombstones
+from robomem.store.waiting_sound import WaitingSound
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +76,7 @@ class Store:
         self.space = StorageQueries(self._database, folder)
         self.disk = Disk(folder, self._database)
         self.files = EvidenceFiles(folder, self._database)
+        self.waiting_sound = WaitingSound(folder)
         self.tombstones = Tombstones(self._database)
         self.journal = Journal(self._database)
         #: The origin of the records made here. It is fixed when the memory is created.
@@ -178,6 +182,8 @@ class Store:
         if isinstance(record, Erasure):
             self.journal.end()
             self.set_meta(PURGE_DUE, str(version))
+            # All of it goes: sound may hold a voice or a name that its transcript does not show.
+            self.waiting_sound.clear()
         return True
 
     def is_erased(self, record_id: str) -> bool:
@@ -276,6 +282,8 @@ class Store:
                     (version, key, record.id, record.type),
                 )
                 self.outbox.mark_removed(key, version, record.id)
+                if isinstance(record, Utterance) and record.language:
+                    database.after_commit(partial(self.waiting_sound.discard, record.id))
                 if isinstance(record, Evidence):
                     database.rows("DELETE FROM files WHERE id = ?", [record.id])
                     if not self.journal.may_restore(key):

@@ -61,6 +61,8 @@ class Extras(msgspec.Struct, frozen=True, omit_defaults=True):
     jobs: tuple[str, ...] = ()
     #: The original speaker's id, if a merge has changed the exported `speaker_id`.
     heard_as: str | None = None
+    #: The English rendering of an utterance, whose exported `text` is the speaker's own words.
+    english: str | None = None
 
 
 def export_lines(
@@ -77,6 +79,8 @@ def export_lines(
     others = (record for record in store.scan() if not isinstance(record, Erasure))
     for record in chain(store.scan(Erasure), others):
         line = msgspec.to_builtins(record, builtin_types=[datetime])
+        if isinstance(record, Utterance) and line.pop("original"):
+            line |= {"text": record.spoken, "english": record.english}
         if isinstance(record, Utterance) and record.speaker_id:
             line["speaker_id"] = store.entity_index.canonical(record.speaker_id)
             if line["speaker_id"] != record.speaker_id:
@@ -116,4 +120,6 @@ def parse_line(line: dict[str, Any]) -> Header | End | tuple[Record, Extras]:
         raise BadInput("holds a damaged vector")
     if isinstance(record, Utterance) and extras.heard_as:
         record = msgspec.structs.replace(record, speaker_id=extras.heard_as)
+    if isinstance(record, Utterance) and extras.english:
+        record = msgspec.structs.replace(record, text=extras.english, original=record.text)
     return record, extras

@@ -195,11 +195,14 @@ class Cascade:
         for record in spoken:
             if record.id in self.gone:
                 continue
-            if (text := names.scrub(record, record.text)) != record.text:
-                if isinstance(record, Note):
-                    self._delete([record])
-                else:
-                    self.amended[record.id] = replace(record, text=text)
+            text = record.text
+            if isinstance(record, Note) and names.scrub(record, text) != text:
+                self._delete([record])
+                continue
+            if isinstance(record, Utterance) and (
+                (cleared := names.scrub_speech(record, record)) != record
+            ):
+                self.amended[record.id] = cleared
                 continue
             is_linked = (record.id in about_them and not names.mentions_in(text)) or not (
                 people.isdisjoint(record.named_ids) or names.spellings_in(text)
@@ -219,7 +222,7 @@ class Cascade:
                 or self._refers_to_gone(episode.description or "")
             ):
                 self._undescribed.add(episode.id)
-                self.amended[episode.id] = replace(episode, description=None)
+                self.amended[episode.id] = replace(episode, description=None, described_by=None)
 
     def _follow_summaries(self, people: set[str]) -> None:
         """Erase or scrub each interval of a summary, as the observations behind it would be."""
@@ -238,10 +241,10 @@ class Cascade:
                 if text and spot.sort == "described":
                     if is_named or self._refers_to_gone(text):
                         continue
-                elif text and (cleared := self.names.scrub(summary, text)) != text:
-                    if spot.sort != "said":
-                        continue
-                    spot = replace(spot, text=cleared)
+                elif text and spot.sort == "said":
+                    spot = self.names.scrub_speech(summary, spot)
+                elif text and self.names.scrub(summary, text) != text:
+                    continue
                 intervals.append(interval._replace(spot=spot))
             self._keep_intervals(summary, intervals)
             if summary.id not in self.gone and self._refers_to_gone(summary.text):

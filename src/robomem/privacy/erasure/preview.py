@@ -17,7 +17,7 @@ from robomem.records.facts import Fact
 from robomem.records.ids import make_id
 from robomem.records.observations import Note, Sighting, Utterance
 from robomem.records.outcomes import Trace
-from robomem.records.reports import AffectedRecord, ForgetSummary, SpanSummary
+from robomem.records.reports import AffectedRecord, ErasureSummary, ForgetSummary, SpanSummary
 from robomem.store.search.index_text import index_text
 from robomem.store.store import Store
 
@@ -55,6 +55,10 @@ def span_summary(
     updated: dict[str, Record],
 ) -> SpanSummary:
     return SpanSummary(since=since, until=until, **_effects(store, cascade, updated))
+
+
+def sentence_summary(store: Store, cascade: Cascade, updated: dict[str, Record]) -> ErasureSummary:
+    return ErasureSummary(**_effects(store, cascade, updated))
 
 
 def _effects(
@@ -104,7 +108,9 @@ def _described(
 
 
 def _text_of(store: Store, record: Record) -> str | None:
-    if isinstance(record, Utterance | Note):
+    if isinstance(record, Utterance):
+        return record.spoken
+    if isinstance(record, Note):
         return record.text
     if isinstance(record, Name | Recording):
         return record.name

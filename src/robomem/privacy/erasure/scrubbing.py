@@ -16,7 +16,15 @@ from robomem.store.search.index_text import SEARCHABLE_TYPES, index_text
 from robomem.store.store import Store
 
 _REFERRING = (Name, Utterance, Note, Sighting, Absence, Episode, Evidence, Fact, Summary)
-_OPTIONAL_IDS = ("keyframe_id", "episode_id", "observation_id", "moved_from", "own_successor_id")
+_WORDS = ("text", "original", "on")
+_OPTIONAL_IDS = (
+    "keyframe_id",
+    "handler_id",
+    "episode_id",
+    "observation_id",
+    "moved_from",
+    "own_successor_id",
+)
 
 
 def updated_records(store: Store, cascade: Cascade) -> dict[str, Record]:
@@ -78,7 +86,7 @@ def _reads_differently(before: Record | None, after: Record) -> bool:
     return (
         before is None
         or isinstance(after, Episode | Summary)
-        or any(getattr(before, f, None) != getattr(after, f, None) for f in ("text", "on"))
+        or any(getattr(before, f, None) != getattr(after, f, None) for f in _WORDS)
     )
 
 

@@ -54,7 +54,8 @@ def candidates(
     hits = [*(b.hit for b in beliefs if not b.sources), *unfolded(case.snapshot, hits or ())]
     hits = [hit for hit in hits if hit.text and is_admissible(case, hit)]
     if any(summary_id_of(hit.id) != hit.id for hit in hits):  # A summary's lines share one score.
-        hits = sorted(hits, key=lambda hit: -hit.score - 4 * coverage(query, hit.text))[:_SEARCHED]
+        hits.sort(key=lambda hit: -hit.score - 4 * coverage(query, hit.in_english))
+        del hits[_SEARCHED:]
     if not hits:
         return [], []
     lines = {hit.id: as_line(case, hit) for hit in hits}
@@ -89,7 +90,7 @@ def _cost(line: Line) -> int:
 
 
 def as_line(case: Case, hit: Hit) -> Line:
-    words = " ".join(hit.text.split())
+    words = " ".join(hit.in_english.split())
     if len(words) > _MAX_LINE_CHARACTERS:
         starts = [0, *(mark.end() for mark in re.finditer(r"[.!?,;] ", words))]
         starts += [words.find(" ", at) + 1 for at in range(0, len(words), 150)]

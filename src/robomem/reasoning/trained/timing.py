@@ -20,7 +20,7 @@ def fits_period(case: Case, hit: Hit) -> bool:
     if hit.time <= period.until and (hit.end or hit.time) >= period.since:
         return True
     said = hit.time.astimezone(case.snapshot.zone)
-    told = (find_time(hit.text, said, past) for past in (True, False))
+    told = (find_time(hit.in_english, said, past) for past in (True, False))
     return any(each and each.since <= period.until and each.until >= period.since for each in told)
 
 
@@ -47,7 +47,7 @@ def dated_question(case: Case) -> str:
 def unread_time(case: Case, evidence: Iterable[Hit] = ()) -> Answer | None:
     """Return `unknown` if the question has a time that was not read and that no evidence names."""
     words = case.time.unread
-    if not words or any(mentions_time(hit.text, words) for hit in evidence):
+    if not words or any(mentions_time(hit.in_english, words) for hit in evidence):
         return None
     return _not_worked_out(words)
 

@@ -97,11 +97,12 @@ def _summed_up(case: Case, talks: Sequence[Sequence[Utterance]]) -> Answer:
     evidence: list[Hit] = []
     for talk in talks:
         hits = [hit for hit in map(case.snapshot.hit, talk) if hit.text]
-        prompt = topic_prompt([f"{hit.speaker or 'Someone'}: {hit.text}" for hit in hits])
+        prompt = topic_prompt([f"{hit.speaker or 'Someone'}: {hit.in_english}" for hit in hits])
         ((reply, *_),) = case.models("reader").replies([prompt], 1, case.inquiry.check)
         if stems(reply.text) and coverage(reply.text, prompt) >= _MIN_COVERAGE:
             topics.append(reply.text)
-            evidence += sorted(hits, key=lambda hit: -coverage(reply.text, hit.text))[:_MAX_CITED]
+            hits.sort(key=lambda hit: -coverage(reply.text, hit.in_english))
+            evidence += hits[:_MAX_CITED]
     if not topics:
         return unknown()
     value = "; ".join(topics)

@@ -45,6 +45,7 @@ function evidenceRow(item, when) {
     h(
       "div",
       h(isSpeech ? "q" : "p", { dir: "auto" }, item.text),
+      item.english && h("p", `In English: ${item.english}`),
       h(
         "small",
         source && [h("bdi", source), " · "],
