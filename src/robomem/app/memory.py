@@ -322,6 +322,28 @@ class Memory(ReadOperators):
         """Take a wrong `name` or alias away from an entity, and return the entity."""
         return self.corrections.unname(name_or_id, name)
 
+    def relabel(self, name_or_id: str, label: str | None) -> EntityRef:
+        """Correct an object's class for good, and return the object.
+
+        Args:
+            name_or_id: The object's name or id, or its label if no other object has that.
+            label: The right class. None says that it is no object at all, which hides it until it
+                is given a label again, by its id.
+        """
+        return self.corrections.relabel(name_or_id, label)
+
+    def mend(self, record_id: str, *, text: str | None = None, speaker: str | None = None) -> Hit:
+        """Correct an utterance or a note, learn from it afresh, and return it.
+
+        Args:
+            text: What was really said.
+            speaker: The name or id of the known person who really said it.
+
+        Raises:
+            BadInput: This robot has no such record, or neither correction is given.
+        """
+        return self.corrections.mend(record_id, text, speaker)
+
     def merge(self, keep: str, other: str) -> EntityRef:
         """Merge two entities, each a name or an id, and return the result, with `keep`'s id."""
         return self.corrections.merge(keep, other)
@@ -529,6 +551,13 @@ class Memory(ReadOperators):
         reports what would be erased. Raises `BadInput` if neither time is given.
         """
         return self.erasing.forget_between(since, until, dry_run=dry_run)
+
+    def forget_sentence(self, record_id: str, *, dry_run: bool = False) -> reports.ErasureSummary:
+        """Erase one utterance or note for good, with all that was learnt from it. Return counts.
+
+        `dry_run` only reports what would be erased. Raises `BadInput` if there is no such record.
+        """
+        return self.erasing.forget_sentence(record_id, dry_run=dry_run)
 
     def trust(self, name_or_id: str) -> EntityRef:
         """Let a person be told passwords, codes, and matters of health or money. Return them."""

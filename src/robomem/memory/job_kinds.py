@@ -4,7 +4,7 @@
 FACTS = "facts"
 #: Embed a keyframe or crop for search by text.
 IMAGE_VECTOR = "image_vector"
-#: Caption a closed episode with a vision-language model.
+#: Describe a closed episode from its records, and with an endpoint also from its keyframes.
 CAPTION = "caption"
 #: Compute a closed episode's scene embedding from those of its keyframes.
 SCENE_VECTOR = "scene_vector"

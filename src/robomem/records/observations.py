@@ -30,7 +30,9 @@ class Utterance(Observation, frozen=True, kw_only=True):
     language: str | None = None
     speaker_id: str | None = None
     #: How the speaker was identified. "context" is a guess for speech too short to match by voice.
-    attribution: Literal["log", "voice", "lips", "context"] | None = None
+    attribution: Literal["log", "voice", "lips", "context", "user"] | None = None
+    #: Whether a user corrected the words. No model may change them then.
+    mended: bool = False
     #: Known entities that the text names.
     named_ids: tuple[str, ...] = ()
     #: Where it was said, if an observation log gave that.
@@ -82,6 +84,10 @@ class Sighting(Observation, frozen=True, kw_only=True):
     keyframe_id: str | None = None
     #: If the entity has moved, the id of its earlier sighting at another location.
     moved_from: str | None = None
+    #: The person who took the object or put it down at this instant. They are left out of
+    #: `mentions`, since this is no sighting of them.
+    handler_id: str | None = None
+    handling: Literal["took", "put"] | None = None
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.entity_id, self.place_id)
@@ -108,6 +114,8 @@ class Absence(Observation, frozen=True, kw_only=True):
     on: str | None = None
     position: Position | None = None
     keyframe_id: str | None = None
+    #: The person who was seen to take it.
+    handler_id: str | None = None
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.entity_id, self.place_id)

@@ -136,9 +136,9 @@ class Jobs:
     def _describe(self, episode_id: str) -> None:
         if (endpoint := self._endpoint()) is not None:
             try:
-                captions.describe(self._store, self._indexer, endpoint, episode_id, capable=True)
+                captioner = captions.Captioner(self._store, endpoint, self._models.get("reader"))
+                captions.describe(self._store, self._indexer, episode_id, captioner)
                 return
             except EndpointFailure as failure:
                 log.warning("describing on board, because %s", failure)
-        model = self._models.get("captions")
-        captions.describe(self._store, self._indexer, model, episode_id, capable=False)
+        captions.describe(self._store, self._indexer, episode_id)

@@ -1,5 +1,6 @@
 """Defines which record types are searchable, and the text under which each is indexed."""
 
+from robomem.language.handling import handling_clause
 from robomem.language.summary_text import outline, words_of
 from robomem.records.base import Record
 from robomem.records.episodes import Episode
@@ -35,7 +36,10 @@ def index_text(record: Record, entity_index: EntityIndex) -> str | None:
         entity = entity_index.get(record.entity_id)
         if entity is not None and entity.label not in text.lower():
             text += f" ({entity.label})"
-        if isinstance(record, Absence):
+        if record.handler_id and entity_index.get(record.handler_id):
+            person = entity_index.display(record.handler_id, record.time)
+            text = handling_clause(record, person, text, f"on the {record.on}" if record.on else "")
+        elif isinstance(record, Absence):
             text += " is gone"
         elif record.on:
             text += f" on the {record.on}"
