@@ -19,6 +19,9 @@ class WhereIs:
         word = inquiry.question.rstrip("?").split()[-1]
         return (yield Call("where", {"entity": inquiry.asker if word == "I" else word})).answer
 
+    def needs_search(self, inquiry):
+        return False
+
     def review(self, inquiry, answer, exact):
         return answer
 

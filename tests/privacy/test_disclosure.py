@@ -195,7 +195,7 @@ def test_no_secret_is_sent_to_an_endpoint(tmp_path):
         opened(tmp_path, llm_url=server.url, llm_model="tiny") as memory,
     ):
         answer = memory.ask("What is the wireless password?", asker="Somebody Else")
-    assert [step.operator for step in answer.steps] == ["search", "profile", "history"]
+    assert [step.operator for step in answer.steps] == ["search", "search", "profile", "history"]
     assert "jasmine" in json.dumps(server.requests)
     assert secrets_in(server.requests) == set()
     assert "private" in answer.notice

@@ -19,8 +19,6 @@ def reply(request):
     last = request["messages"][-1]
     if "tools" in request and len(request["tools"]) == 1:
         return READY
-    if "tools" in request and last["role"] == "user":
-        return calls("search", text="allergic", types=["utterance"], rerank=False)
     if "tools" in request:
         for record in json.loads(last["content"]).get("records", []):
             if "allergic" in record["text"]:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from robomem.privacy.disclosure import Disclosure
 from robomem.reasoning.policy import Policy
 from robomem.recall import profiles
 from robomem.recall.anomalies import find_anomalies
+from robomem.recall.descriptions import is_need
 from robomem.recall.operator_spec import Operator
 from robomem.recall.operator_table import OPERATORS
 from robomem.recall.operators import Recall, RecallModels
@@ -109,14 +111,16 @@ class Reading:
         snapshot.since = question_start(since, at, snapshot.zone, lambda: snapshot.now)
         disclosure = self._restrict(recall, asker, text, choices) if asker else None
         is_id = self._store.entity_index.get(asker or "") is not None
-        endpoint = self._models.endpoint
+        endpoint, onboard = self._models.endpoint, self._onboard
         policies: list[Policy] = (
-            [EndpointPolicy(endpoint, self._onboard.review)] if endpoint else []
+            [EndpointPolicy(endpoint, onboard.review, needs_search=onboard.needs_search)]
+            if endpoint
+            else []
         )
         answer = reason(
             text,
             recall,
-            [*policies, self._onboard],
+            [*policies, onboard],
             asker=snapshot.display(asker) if asker and is_id else asker,
             choices=choices,
             rounds=self._settings.rounds,
@@ -133,7 +137,8 @@ class Reading:
         asker = checked_text(asker_or_visitor(asker), "asker")
         recall = self.recall(at)
         disclosure = self._restrict(recall, asker, f"Where is {entity}?")
-        answer = self._with_caveats(recall, disclosure.reviewed(recall.where(entity)))
+        found = self._with_need_met(recall, recall.where(entity), entity)
+        answer = self._with_caveats(recall, disclosure.reviewed(found))
         question, step = _as_question(OPERATORS["where"], {"entity": entity}, answer)
         traced = self._traced(question, asker, recall, replace(answer, steps=(step,)))
         return replace(traced, steps=answer.steps)
@@ -180,12 +185,29 @@ class Reading:
         result = getattr(recall, operator.name)(**arguments)
         if not isinstance(result, Answer):
             return result
+        if operator.name == "where" and not any(map(arguments.get, ("usually", "since", "until"))):
+            result = self._with_need_met(recall, result, arguments["entity"])
         answer = self._with_caveats(recall, result)
         if not operator.traced:
             return answer
         question, step = _as_question(operator, arguments, answer)
         traced = self._traced(question, None, recall, replace(answer, steps=(step,)))
         return replace(traced, steps=answer.steps)
+
+    def _with_need_met(self, recall: Recall, answer: Answer, words: str) -> Answer:
+        """Have the reader pick an object for words such as "somewhere to sit", as `ask` does."""
+        if answer.status != "unknown" or answer.entities or not is_need(words):
+            return answer
+        from robomem.reasoning.loop import reason
+
+        question = checked_text(f"I need {words.strip()}.", "question")
+        deadline_s, clock = self._settings.deadline_s, _WORK_CLOCK.seconds
+        return reason(question, recall, [self._onboard], deadline_s=deadline_s, clock=clock)
+
+    def where_like(self, picture: Path, at: When = None) -> Answer:
+
+        recall = self.recall(at)
+        return self._with_caveats(recall, recall.where_like(read_photo(picture)))
 
     def recall(self, at: When = None, *, asker: str | None = None) -> Recall:
         """Return the operators as of `at`. They cache their reads, so use them for one question.
@@ -214,6 +236,7 @@ class Reading:
             looker=lambda: _FallbackVisionModel(
                 self._models, self._model, Deadline(check=recall.snapshot.check)
             ),
+            boxes=lambda: self._models.box_judge,
             reranker=lambda: self._reranker,
         )
         recall: Recall = Recall(

@@ -15,9 +15,12 @@ from robomem.reasoning.trained import (
     facts,
     overviews,
     own_actions,
-    places,
+    place_checks,
+    place_history,
     presence,
+    space,
     topics,
+    whereabouts,
 )
 from robomem.reasoning.trained.case import Case, Rounds, unknown, with_asker
 from robomem.reasoning.trained.evidence import BUDGET_CHARACTERS, gather
@@ -25,6 +28,7 @@ from robomem.reasoning.trained.names import with_known_spellings
 from robomem.reasoning.trained.reading import read
 from robomem.reasoning.trained.review import reviewed
 from robomem.reasoning.trained.summaries import citable
+from robomem.recall.operator_table import RELATIONS
 from robomem.recall.presence import last_presence
 from robomem.recall.query import STOP_WORDS
 from robomem.records.answers import Answer, Hit
@@ -37,14 +41,19 @@ ROUTES: dict[str, presence.Route] = {
     **dict.fromkeys(("when", "ago"), events.when),
     **dict.fromkeys(("earlier", "later", "before", "after", "between"), events.order),
     "count_events": counts.count,
-    **dict.fromkeys(("where", "where_usual", "where_then", "need"), places.where),
-    "where_before": places.where_before,
-    "is_at": places.is_at,
+    **dict.fromkeys(("where", "where_usual", "where_then", "need"), whereabouts.where),
+    "where_before": place_history.where_before,
+    "is_at": place_checks.is_at,
     "seen": presence.seen,
     **dict.fromkeys(("first_seen", "last_seen"), presence.first_or_last),
     "time_spent": presence.time_spent,
-    **dict.fromkeys(("count_things", "count_visits", "count_days"), presence.count),
-    "nearest": places.nearest,
+    "count_things": space.count_things,
+    **dict.fromkeys(("count_visits", "count_days"), presence.count),
+    "nearest": space.nearest,
+    # "On" and "in" are `contents` and `is_at`, which also take a time.
+    **dict.fromkeys((each for each in RELATIONS if each not in ("on", "in")), space.related),
+    "distance": space.distance,
+    "size": space.size,
     "look": presence.look,
     "unusual": presence.unusual,
     "routine": presence.routine,
@@ -82,6 +91,10 @@ class TrainedPolicy:
         plan = planner.plan(question)
         return Case(inquiry, self._models, plan, with_asker(question, inquiry.asker))
 
+    def needs_search(self, inquiry: Inquiry) -> bool:
+        """Return whether the question is answered from what was said, and by no exact operator."""
+        return self.case(inquiry).plan.kind in _READ_AT_ONCE
+
     def review(self, inquiry: Inquiry, answer: Answer, exact: Answer | None) -> Answer:
         """Verify an answer of the endpoint policy."""
         return reviewed(self.case(inquiry), answer, exact)
@@ -110,7 +123,7 @@ def _answer(case: Case) -> Rounds[Answer]:
     route = ROUTES[case.plan.kind]
     if case.plan.probability < _MIN_PLAN_PROBABILITY and case.plan.kind not in _READ_AT_ONCE:
         route = facts.fact_or_verdict
-    if case.lacks_asker and route not in (places.where, places.is_at):
+    if case.lacks_asker and route not in (whereabouts.where, place_checks.is_at):
         return Answer(status="unknown", answer="I do not know who is asking.")
     return (yield from route(case))
 
