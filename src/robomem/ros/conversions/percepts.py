@@ -29,11 +29,7 @@ def view_message(view: ViewPercept, frame_id: str = "") -> msg.ViewPercept:
         scene=_embedding_message(view.scene),
         frame_jpeg=_byte_array(view.frame_jpeg),
         depth_png=_byte_array(view.depth_png),
-        viewpoint=msg.Viewpoint(
-            robot=_map_pose_message(view.viewpoint.robot, view.stamp_ns),
-            camera=_map_pose_message(view.viewpoint.camera, view.stamp_ns),
-            camera_in_odom=_map_pose_message(view.viewpoint.camera_in_odom, view.stamp_ns),
-        ),
+        viewpoint=_viewpoint_message(view.viewpoint, view.stamp_ns),
     )
     message.header.stamp = time_message(view.stamp_ns)
     message.header.frame_id = frame_id
@@ -60,11 +56,7 @@ def read_view(message: msg.ViewPercept, shift_ns: int = 0) -> ViewPercept:
         frame_jpeg=bytes(message.frame_jpeg) or None,
         depth_png=bytes(message.depth_png) or None,
         intrinsics=lens if message.intrinsics_valid else None,
-        viewpoint=Viewpoint(
-            robot=_read_map_pose(message.viewpoint.robot),
-            camera=_read_map_pose(message.viewpoint.camera),
-            camera_in_odom=_read_map_pose(message.viewpoint.camera_in_odom),
-        ),
+        viewpoint=_read_viewpoint(message.viewpoint),
     )
 
 
@@ -185,14 +177,39 @@ def _read_embedding(message: msg.Embedding) -> Embedding | None:
     return Embedding(message.model, values.astype("<f2").tobytes())
 
 
-def _map_pose_message(pose: Pose | None, stamp_ns: int) -> msg.MapPose:
+def _viewpoint_message(viewpoint: Viewpoint, stamp_ns: int) -> msg.Viewpoint:
+    """Convert a viewpoint. A map pose that the localiser doubts is filled in, but not `valid`."""
+    is_trusted = viewpoint.localisation != "poor"
+    return msg.Viewpoint(
+        robot=_map_pose_message(viewpoint.robot, stamp_ns, is_trusted),
+        camera=_map_pose_message(viewpoint.camera, stamp_ns, is_trusted),
+        camera_in_odom=_map_pose_message(viewpoint.camera_in_odom, stamp_ns, valid=True),
+    )
+
+
+def _read_viewpoint(message: msg.Viewpoint) -> Viewpoint:
+    is_poor = _is_doubted(message.robot) or _is_doubted(message.camera)
+    return Viewpoint(
+        robot=_read_map_pose(message.robot),
+        camera=_read_map_pose(message.camera),
+        camera_in_odom=_read_map_pose(message.camera_in_odom),
+        localisation="poor" if is_poor else "good",
+    )
+
+
+def _is_doubted(message: msg.MapPose) -> bool:
+    return not message.valid and bool(message.pose.header.frame_id and message.map_id)
+
+
+def _map_pose_message(pose: Pose | None, stamp_ns: int, valid: bool) -> msg.MapPose:
     if pose is None:
         return msg.MapPose()
-    return msg.MapPose(valid=True, pose=pose_message(pose, stamp_ns), map_id=pose.map_id)
+    return msg.MapPose(valid=valid, pose=pose_message(pose, stamp_ns), map_id=pose.map_id)
 
 
 def _read_map_pose(message: msg.MapPose) -> Pose | None:
-    return read_pose(message.pose, message.map_id) if message.valid else None
+    is_given = message.valid or _is_doubted(message)
+    return read_pose(message.pose, message.map_id) if is_given else None
 
 
 def _byte_array(data: bytes | None) -> array:
