@@ -6,6 +6,8 @@ import pytest
 
 from robomem.records.errors import BadInput
 from robomem.ros.nodes.external_detector import DetectionMatcher, ExternalDetector, read_boxes
+from robomem.sources.messages.pixel_mapping import PixelMapping
+from robomem.sources.messages.upright import Turn
 from tests.support.bag_messages import header
 
 MS = 10**6
@@ -20,7 +22,8 @@ def detections(*guesses, x=50.0, theta=0.0):
 def test_the_best_guess_in_an_upright_box_scaled_and_clipped():
     detector = ExternalDetector()
     message = detections(("0", 0.2), ("Tea_pot", 0.7), theta=math.pi / 2)
-    detector.set_boxes(read_boxes(message, ["saw"]), scale=0.5)
+    halved = PixelMapping(0.5, None, Turn(0, 100, 20), np.eye(4))
+    detector.set_boxes(read_boxes(message, ["saw"]), halved)
     (box,) = detector.detect(np.zeros((20, 100, 3), np.uint8))
     assert (box.label, box.score, box.xyxy) == ("tea pot", 0.7, pytest.approx((20, 5, 30, 20)))
     assert read_boxes(detections(), []) == []

@@ -17,6 +17,7 @@ from robomem.cli.common import (
     report,
     settings_from,
 )
+from robomem.cli.ingest_report import print_inputs
 from robomem.records.errors import BadInput, MemoryBusy, StoreFailure
 
 if TYPE_CHECKING:
@@ -54,6 +55,14 @@ def register(commands: Commands) -> None:
     bags.add_argument("--audio-rate", type=int, metavar="HZ")
     bags.add_argument("--audio-channels", type=int, metavar="N")
     bags.add_argument("--audio-encoding", metavar="NAME", help="s16le, f32le, mp3 and the like")
+    frames = parser.add_argument_group("when a bag's tf frames cannot be worked out")
+    frames.add_argument("--map-frame", metavar="FRAME", help="the fixed frame, for positions")
+    frames.add_argument("--odom-frame", metavar="FRAME")
+    frames.add_argument("--base-frame", metavar="FRAME")
+    frames.add_argument("--optical-frame", metavar="FRAME", help="the camera's, with z forward")
+    parser.add_argument(
+        "--camera-roll", type=float, metavar="DEGREES", help="turn the pictures this far clockwise"
+    )
     parser.add_argument("--channel", type=int, metavar="N", help="hear only this one, from 0")
 
     parser = add_command(commands, "learn", _learn, "run the background jobs that are waiting")
@@ -80,12 +89,13 @@ def register(commands: Commands) -> None:
 def _ingest(arguments: argparse.Namespace) -> int:
     """Ingest each path in turn. A bad file does not stop the ones after it."""
     from robomem.app.time_arguments import instant
+    from robomem.sources.opening import recordings_among
 
     status = 0
     with open_memory(arguments, create=True) as memory:
         options = _source_options(memory, arguments)
         start = instant(arguments.start, memory.settings.zone)
-        for path in arguments.paths:
+        for path in recordings_among(arguments.paths):
             try:
                 summary = memory.ingest(
                     path, start, wait=not arguments.no_wait, options=options, progress=True
@@ -97,16 +107,22 @@ def _ingest(arguments: argparse.Namespace) -> int:
                 status = 2
                 continue
             for warning in summary.warnings:
-                log.warning("%s: %s", printable(path), printable(warning))
+                log.warning("%s: %s", printable(summary.path), printable(warning))
             report(arguments, summary, describe_ingest(summary))
+            if not arguments.json:
+                print_inputs(summary)
     return status
 
 
 def _source_options(memory: "Memory", arguments: argparse.Namespace) -> "SourceOptions":
-    from robomem.sources.options import AudioFormat
+    from robomem.sources.options import AudioFormat, CameraOptions
 
+    frames = {role: getattr(arguments, f"{role}_frame") for role in ("map", "odom", "base")}
+    named = {role: frame for role, frame in frames.items() if frame}
     return dataclasses.replace(
         memory.source_options,
+        frames=dataclasses.replace(memory.source_options.frames, **named),
+        camera=CameraOptions(arguments.optical_frame, arguments.camera_roll),
         image_topics=tuple(arguments.image_topic),
         depth_topic=arguments.depth_topic,
         audio_topic=arguments.audio_topic,

@@ -25,6 +25,8 @@ class _StampedPosition(NamedTuple):
     arrival_ns: int
     stamp_ns: int
     position: Position
+    #: Whether the localiser doubted it.
+    is_poor: bool
 
 
 class PoseHistory:
@@ -37,14 +39,17 @@ class PoseHistory:
         self._samples: list[_StampedPosition] = []
         self._lock = threading.Lock()
 
-    def add(self, position: Position, stamp_ns: int, arrival_ns: int) -> None:
+    def add(
+        self, position: Position, stamp_ns: int, arrival_ns: int, is_poor: bool = False
+    ) -> None:
         with self._lock:
             samples = self._samples
             if len(samples) > 1 and arrival_ns - samples[-2].arrival_ns < NS_PER_S:
                 moves_m = [position.distance_m(each.position) for each in samples[-2:]]
-                if all(move_m is not None and move_m < _STILL_M for move_m in moves_m):
+                is_still = all(move_m is not None and move_m < _STILL_M for move_m in moves_m)
+                if is_still and all(each.is_poor == is_poor for each in samples[-2:]):
                     samples.pop()
-            samples.append(_StampedPosition(arrival_ns, stamp_ns, position))
+            samples.append(_StampedPosition(arrival_ns, stamp_ns, position, is_poor))
             if len(samples) > _MAX_SAMPLES:
                 del samples[: _MAX_SAMPLES // 10]
 
@@ -57,9 +62,10 @@ class PoseHistory:
             )
 
     def during(self, stamps: Span, arrivals: Span) -> list[Position]:
-        """Return the positions in a span and next to it, or none if they do not cover it.
+        """Return the positions in a span and next to it, or none if trusted ones do not cover it.
 
-        Arrival times are used when the poses are stamped by another clock than the percept.
+        Those that arrived during the span count too, since the poses may be stamped by another
+        clock than the percept.
         """
         with self._lock:
             first, last = (
@@ -67,14 +73,14 @@ class PoseHistory:
                 for limit_ns in (arrivals[0] - _SKEW_NS, arrivals[1] + _SKEW_NS)
             )
             near = self._samples[first:last]
-        return _covering(near, attrgetter("stamp_ns"), stamps) or _covering(
-            near, attrgetter("arrival_ns"), arrivals
-        )
+        found = _covering(near, attrgetter("stamp_ns"), stamps)
+        found += _covering(near, attrgetter("arrival_ns"), arrivals)
+        return [] if any(each.is_poor for each in found) else [each.position for each in found]
 
 
 def _covering(
     samples: list[_StampedPosition], time: Callable[[_StampedPosition], int], span: Span
-) -> list[Position]:
+) -> list[_StampedPosition]:
     start_ns, end_ns = span
     near = sorted(
         (each for each in samples if start_ns - STALE_NS <= time(each) <= end_ns + STALE_NS),
@@ -84,4 +90,4 @@ def _covering(
     found = near[max(0, first - 1) : last + 1]
     if not found or time(found[0]) > start_ns + STALE_NS or time(found[-1]) < end_ns - STALE_NS:
         return []
-    return [each.position for each in found]
+    return found

@@ -69,6 +69,8 @@ class PrivacyFilter:
             # has drawn places on this map.
             if may_be_inside and not self._is_live:
                 raise BadInput(missing_outlines_message(pose.map_id))
+            # A robot that doubts its pose may be in any of the private places on its map.
+            may_be_inside |= _is_poorly_localised(item) and bool(rules.frames_on(pose.map_id))
             self._follow(may_be_inside or rules.is_inside(pose.position), start)
         else:
             pose = None
@@ -174,6 +176,12 @@ def _pose_of(item: Percept | RobotPose) -> Pose | None:
     if isinstance(item, RobotPose):
         return item.pose
     return item.viewpoint.pose if isinstance(item, ViewPercept) else None
+
+
+def _is_poorly_localised(item: Percept | RobotPose) -> bool:
+    if isinstance(item, RobotPose):
+        return item.is_poor
+    return isinstance(item, ViewPercept) and item.viewpoint.localisation == "poor"
 
 
 def _is_personal(erasure: Erasure) -> bool:

@@ -23,7 +23,7 @@ _MAX_NAMINGS = 100
 
 class Refusal(Enum):
     PRIVATE = auto()
-    #: A private place is drawn on the map, and nothing says where on it the robot was.
+    #: A private place is drawn on the map, and no trusted pose says where on it the robot was.
     NO_POSE = auto()
     #: The private places are drawn only on other maps.
     NO_OUTLINES = auto()
@@ -69,6 +69,9 @@ class SensorFilter:
             return Refusal.NO_OUTLINES
         rules = self._with_namings(rules)
         own = percept.viewpoint.pose if isinstance(percept, ViewPercept) else None
+        is_doubted = isinstance(percept, ViewPercept) and percept.viewpoint.localisation == "poor"
+        if is_doubted and rules.frames_on(map_id):
+            return Refusal.NO_POSE
         if own is not None and rules.can_judge(own.position):
             positions = [own.position]
         elif rules.frames_on(map_id):

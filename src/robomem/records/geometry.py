@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -108,6 +109,9 @@ class Viewpoint(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     camera: Pose | None = None
     #: The camera's pose in the odometry frame, used to re-anchor positions when the map shifts.
     camera_in_odom: Pose | None = None
+    #: "poor" if the localiser doubted its pose, in which case no map pose is stored. "recovered" if
+    #: it did, and the map poses were worked out later from odometry.
+    localisation: Literal["good", "poor", "recovered"] = "good"
 
     @property
     def pose(self) -> Pose | None:

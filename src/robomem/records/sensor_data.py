@@ -38,6 +38,8 @@ class Sound:
 class RobotPose:
     stamp_ns: int
     pose: Pose
+    #: Whether the localiser doubted this pose.
+    is_poor: bool = False
 
 
 Signal = Frame | Sound | RobotPose

@@ -1,5 +1,6 @@
 """Options for reading sources."""
 
+import math
 from dataclasses import dataclass
 from datetime import timezone, tzinfo
 
@@ -15,6 +16,19 @@ class FrameNames:
     odom: str = "odom"
     base: str = "base_link"
     map_id: str = DEFAULT_MAP_ID
+
+
+@dataclass(frozen=True)
+class CameraOptions:
+    """What a user says of a camera. None means that it is worked out from tf."""
+
+    optical_frame: str | None = None
+    #: How far its pictures must be turned clockwise to stand upright.
+    roll_deg: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.roll_deg is not None and not math.isfinite(self.roll_deg):
+            raise BadInput(f"a camera's roll must be a number of degrees, not {self.roll_deg}")
 
 
 @dataclass(frozen=True)
@@ -44,6 +58,7 @@ class SourceOptions:
     audio_topic: str | None = None
     audio: AudioFormat = AudioFormat()
     frames: FrameNames = FrameNames()
+    camera: CameraOptions = CameraOptions()
 
     def __post_init__(self) -> None:
         if not 0.001 <= self.frame_rate_hz <= 1000:

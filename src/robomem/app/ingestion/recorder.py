@@ -5,12 +5,14 @@ from contextlib import contextmanager
 
 from robomem.app.write_path import WritePath
 from robomem.memory.episodes.segmenter import close_episode
+from robomem.memory.localisation.held_percepts import Arrival, HeldPercepts, without_doubted_poses
+from robomem.memory.localisation.late_placement import place_late
 from robomem.memory.percept_writer import PerceptWriter
 from robomem.privacy.privacy_filter import PrivacyFilter
 from robomem.records.episodes import Episode
-from robomem.records.percepts import Percept
+from robomem.records.percepts import Percept, ViewPercept
 from robomem.records.sensor_data import RobotPose
-from robomem.records.times import from_ns
+from robomem.records.times import from_ns, now, to_ns
 from robomem.store.current_time import follow_node_time
 from robomem.store.privacy_rules import paused_since
 from robomem.store.store import Store
@@ -31,6 +33,7 @@ class Recorder:
             self._galleries = write_path.galleries.restricted_to_enrolled()
         self.privacy_filter = PrivacyFilter(write_path.store, self._galleries, is_live=is_live)
         self._writer: PerceptWriter | None = None
+        self._held = HeldPercepts(is_live=is_live)
         self._invalidations = (0, 0)
         #: How many percepts the privacy rules kept out.
         self.withheld = 0
@@ -51,25 +54,41 @@ class Recorder:
         # Poses are taken even on a full disk, since they show when the robot is in a private place.
         if not isinstance(item, RobotPose):
             self.require_room()
-        with self._writing() as writer:
-            if admitted := self.privacy_filter.admit(item, made_ns, writer.place_at):
-                if admitted.follows_pause:
-                    writer.interrupt()
-                writer.write(admitted.item, with_frame=admitted.with_frame)
-            else:
-                writer.interrupt()
-                self.withheld += not isinstance(item, RobotPose)
+        # The privacy rules are applied after the hold, to the poses that are then known.
+        recovery, arrivals = self._held.add(Arrival(item, made_ns or to_ns(now())))
+        if recovery:
+            with self._writing() as writer:
+                writer.settle(None)
+                place_late(self._write_path.store, self._write_path.indexer, recovery)
+            self._writer = None  # Its objects' positions are out of date.
+        self._store(arrivals)
 
     def tick(self, now_ns: int) -> None:
         """Close the sightings and episodes that have timed out, even if no percept arrives."""
         self._write_path.store.disk.fill_reserve()
+        self._store(self._held.release(now_ns))
         with self._writing() as writer:
             writer.settle(from_ns(now_ns))
             follow_node_time(self._write_path.store, from_ns(now_ns))
 
     def finish(self) -> None:
+        self._store(self._held.release())
         with self._writing() as writer:
             writer.settle(None)
+
+    def _store(self, arrivals: list[Arrival]) -> None:
+        for item, made_ns in arrivals:
+            with self._writing() as writer:
+                admitted = self.privacy_filter.admit(item, made_ns, writer.place_at)
+                if admitted is None or admitted.follows_pause:
+                    writer.interrupt()
+                if admitted is None:
+                    self.withheld += not isinstance(item, RobotPose)
+                elif isinstance(admitted.item, ViewPercept):
+                    view = without_doubted_poses(admitted.item)
+                    writer.write(view, with_frame=admitted.with_frame)
+                elif not (isinstance(item, RobotPose) and item.is_poor):
+                    writer.write(admitted.item)
 
     @contextmanager
     def _writing(self) -> Iterator[PerceptWriter]:

@@ -45,6 +45,12 @@ class _PoseReading:
     body_in_odom: np.ndarray
 
 
+def is_possible_motion(distance_m: float, angle: float, seconds: float) -> bool:
+    """Return False for a step that no robot makes in that time, as at an odometry reset."""
+    seconds += 0.1
+    return distance_m <= _MAX_SPEED_M_PER_S * seconds and angle <= _MAX_SPEED_RAD_PER_S * seconds
+
+
 class JumpDetector:
     def __init__(self) -> None:
         self._last: _PoseReading | None = None
@@ -52,6 +58,7 @@ class JumpDetector:
         self._travelled_m = 0.0
         self._fixes_at_m: deque[float] = deque(maxlen=_REGULAR_FIXES)
         self._jumped: datetime | None = None
+        self._is_doubted = False
 
     def pose_error_m(self, time: datetime) -> float:
         """Return the possible pose error while localisation is poor, and otherwise 0."""
@@ -62,10 +69,16 @@ class JumpDetector:
             and _REGULAR_TRAVEL_M < self._travelled_m - fixes[-1] < _MAX_TRAVEL_WITHOUT_FIX_M
         )
         settling = self._jumped is not None and abs(time - self._jumped) < _SETTLING
-        return _POOR_ERROR_M if silent or settling else 0.0
+        return _POOR_ERROR_M if silent or settling or self._is_doubted else 0.0
 
     def follow(self, viewpoint: Viewpoint, time: datetime) -> MapJump | None:
         """Record the robot's next pose, and return the jump of the map that it reveals, if any."""
+        self._is_doubted = viewpoint.localisation == "poor"
+        if viewpoint.localisation != "good":
+            # The error arose while the localiser was in doubt, so its correction must not reach
+            # back to what was seen before.
+            self._last = None
+            return None
         camera, in_odom, body = viewpoint.camera, viewpoint.camera_in_odom, viewpoint.pose
         last = self._last
         if camera is None or in_odom is None or body is None or (last and time < last.time):
@@ -96,10 +109,7 @@ class JumpDetector:
         motion = np.linalg.inv(last.body_in_odom) @ now.body_in_odom
         distance_m, angle = float(np.linalg.norm(motion[:3, 3])), angle_of(motion)
         self._travelled_m += distance_m + _TRAVEL_PER_RADIAN_M * angle
-        seconds = (now.time - last.time).total_seconds() + 0.1
-        return (
-            distance_m <= _MAX_SPEED_M_PER_S * seconds and angle <= _MAX_SPEED_RAD_PER_S * seconds
-        )
+        return is_possible_motion(distance_m, angle, (now.time - last.time).total_seconds())
 
     def _compare(self, last: _PoseReading, now: _PoseReading) -> MapJump | None:
         correction = now.odom_in_map @ np.linalg.inv(last.odom_in_map)

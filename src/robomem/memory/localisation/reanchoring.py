@@ -110,10 +110,14 @@ def _normalised_distance(one: Sighting, other: Sighting) -> float:
     return float("inf") if distance_m is None else distance_m / same_spot_m(extent_m, range_m)
 
 
+def is_same_spot(one: Sighting, other: Sighting) -> bool:
+    return _normalised_distance(one, other) <= 1
+
+
 def without_false_move(store: Store, sighting: Sighting) -> Sighting:
     """Clear a sighting's `moved_from` if the two positions agree after correction."""
     earlier = store.get(sighting.moved_from, Sighting)
-    if earlier is None or _normalised_distance(earlier, sighting) > 1:
+    if earlier is None or not is_same_spot(earlier, sighting):
         return sighting
     return replace(sighting, moved_from=None)
 

@@ -12,6 +12,7 @@ from robomem.app.models import Models
 from robomem.records.perception_models import Box
 from robomem.records.times import NS_PER_S
 from robomem.sources.messages.fields import MalformedMessage, Message, decoding, stamp_ns
+from robomem.sources.messages.pixel_mapping import PixelMapping
 
 _MAX_IMAGES = 48
 _MAX_BOXES = 100
@@ -83,9 +84,9 @@ class ExternalDetector:
     def __init__(self) -> None:
         self._boxes: list[Box] = []
 
-    def set_boxes(self, boxes: Sequence[Box], scale: float) -> None:
-        """Set the boxes. `scale` is our image's width divided by that of the detector's image."""
-        self._boxes = [replace(box, xyxy=tuple(np.multiply(box.xyxy, scale))) for box in boxes]
+    def set_boxes(self, boxes: Sequence[Box], mapping: PixelMapping) -> None:
+        """Set the boxes, which are in the pixels of the camera's own image."""
+        self._boxes = [replace(box, xyxy=mapping.box_in_frame(box.xyxy)) for box in boxes]
 
     def detect(self, rgb: np.ndarray) -> list[Box]:
         height, width = rgb.shape[:2]

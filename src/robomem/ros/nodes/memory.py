@@ -24,6 +24,7 @@ from robomem.app.memory import Memory
 from robomem.records.errors import BadInput, StoreFailure
 from robomem.records.percepts import Percept
 from robomem.records.sensor_data import RobotPose
+from robomem.records.times import NS_PER_S
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import nanoseconds
@@ -32,10 +33,13 @@ from robomem.ros.conversions.privacy_rules import rules_message
 from robomem.ros.nodes.markers import MarkerPublisher
 from robomem.ros.parameters import declare_frames, declare_memory_folder, declare_settings
 from robomem.ros.transport.clocks import SensorClock, SimulationCalendar
+from robomem.ros.transport.robot_poses import follow_localiser
 from robomem.ros.transport.subscriptions import follow_transforms
 from robomem.sources.messages.transforms import TransformBuffer
 
 _TICK_S = 0.5
+#: A pose that is stamped further ahead than this comes from a base with a clock of its own.
+_POSE_CLOCK_TOLERANCE_NS = NS_PER_S
 _RULES_PERIOD_S = 0.2
 #: After Ctrl-C, the node stays up for the last percepts of vision and hearing. It exits once
 #: neither has reported "stopping" for this long.
@@ -73,7 +77,7 @@ class MemoryNode(BaseNode):
         self._folder = declare_memory_folder(self)
         self._transforms = TransformBuffer(declare_frames(self, self._settings.map_id))
         self._calendar = SimulationCalendar()
-        self._pose_clock = SensorClock()
+        self._pose_clock = SensorClock(_POSE_CLOCK_TOLERANCE_NS)
         self._pose_stamp_ns: int | None = None
         self._inbox: OverflowQueue[_Delivery | _PoseUpdate] = OverflowQueue(in_memory=500)
         #: How far the latest percept's stamp is behind the node's clock, as with a replayed bag.
@@ -97,6 +101,7 @@ class MemoryNode(BaseNode):
         self.create_subscription(DiagnosticStatus, topics.STATUS, self._on_status, 10)
         self.budget_link.listen()
         follow_transforms(self, self._transforms)
+        follow_localiser(self, self._transforms)
         self.every(_TICK_S, self._tick)
 
     def gauges(self) -> dict[str, int]:

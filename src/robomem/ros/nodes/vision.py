@@ -15,11 +15,11 @@ from robomem.app.settings import listed
 from robomem.perception.vision.pipeline import VisionPipeline
 from robomem.records.perception_models import Box
 from robomem.records.percepts import Percept, ViewPercept
-from robomem.records.sensor_data import Frame
 from robomem.records.throttle import Throttle
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.percepts import view_message
+from robomem.ros.nodes.camera_report import CameraReport
 from robomem.ros.nodes.external_detector import (
     DetectionMatcher,
     ExternalDetector,
@@ -32,21 +32,21 @@ from robomem.ros.parameters import declare, declare_frames, declare_settings
 from robomem.ros.transport.clocks import SensorClock
 from robomem.ros.transport.memory_link import MemoryLink
 from robomem.ros.transport.subscriptions import Input, follow_transforms
-from robomem.sources.limits import MAX_SIDE_PX
 from robomem.sources.messages.assembler import FrameAssembler
 from robomem.sources.messages.fields import stamp_ns
-from robomem.sources.messages.images import decode_colour
+from robomem.sources.messages.pixel_mapping import PixelMapping
 from robomem.sources.messages.transforms import TransformBuffer
+from robomem.sources.messages.video import VIDEO_TYPES, VideoDecoder
+from robomem.sources.options import CameraOptions
 
 _IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_COLOUR_TYPES = (*_IMAGE_TYPES, *VIDEO_TYPES)
+_DEPTH_TYPES = (*_IMAGE_TYPES, "sensor_msgs/msg/PointCloud2")
 _INFO_TYPES = ("sensor_msgs/msg/CameraInfo",)
 _DETECTION_TYPES = ("vision_msgs/msg/Detection2DArray",)
-#: Missing inputs get no warning for this many frames, since the first frames may arrive before the
-#: calibration and the transforms.
-_FRAMES_BEFORE_WARNING = 5
 _SLOWDOWN_TO_WARN_OF = 2.0
-#: A z axis counts as upright if it is within 45 degrees of vertical. This is the cosine.
-_UPRIGHT = 0.7
+#: The roll that leaves it to tf.
+_FROM_TF = -1.0
 _MAX_RECENT_IMAGES = 8
 
 
@@ -65,8 +65,15 @@ class VisionNode(BaseNode):
         # Track ids are per camera name, so each vision node needs a name of its own.
         default = "camera" if self.get_name() == "vision" else self.get_name()
         self._camera = declare(self, "camera", default, "This camera's name in the memory")
-        self._optical_frame = declare(
-            self, "optical_frame", "", "The camera's optical frame, if the images name another"
+        optical_frame = declare(
+            self, "optical_frame", "", "The camera's optical frame. Empty, it is found in tf"
+        )
+        roll_deg = declare(
+            self,
+            "camera_roll_deg",
+            _FROM_TF,
+            "How far to turn the pictures clockwise, from 0 to 360. With -1, tf decides",
+            minimum=_FROM_TF,
         )
         self._period_s = 1 / declare(
             self, "frame_rate_hz", 10.0, "How many frames a second at most to decode", minimum=0.01
@@ -80,9 +87,10 @@ class VisionNode(BaseNode):
         self._class_names = listed(
             declare(self, "class_names", "", "Comma-separated names of its classes 0, 1, 2...")
         )
-        self._frames = declare_frames(self, self._settings.map_id)
-        transforms = TransformBuffer(self._frames)
-        assembler = self._assembler = FrameAssembler(transforms, self._camera, self._optical_frame)
+        transforms = TransformBuffer(declare_frames(self, self._settings.map_id))
+        options = CameraOptions(optical_frame, roll_deg if roll_deg >= 0 else None)
+        assembler = self._assembler = FrameAssembler(transforms, self._camera, options)
+        self._video = VideoDecoder()
         # Queue enough images for a 30 Hz camera to wait `sync_wait_s`, up to the depth buffer's
         # length.
         max_items = min(max(16, round(32 * max_wait_s)), 48)
@@ -94,9 +102,6 @@ class VisionNode(BaseNode):
         self._external_detector = ExternalDetector()
         self._sensor_clock = SensorClock()
         self._seen_until_ns = 0
-        self._depth_problems_reported: dict[str, int] = {}
-        self._missing_inputs: list[str] = []
-        self._frames_with_problems = 0
         self._pace = Throttle()
         self.budget_link.listen()
         self._link = MemoryLink(self, msg.ViewPercept, topics.VIEWS)
@@ -105,15 +110,19 @@ class VisionNode(BaseNode):
             msg.SpeechPercept, topics.SPEECH, self._screen.overhear, topics.PERCEPT_QOS
         )
         self._frame_id = ""
-        #: The stamp, image and scale of recent views, to annotate once they pass the `PrivacyGate`.
-        self._recent_images: deque[tuple[int, np.ndarray, float]] = deque(maxlen=_MAX_RECENT_IMAGES)
+        #: The stamp and image of recent views, to annotate once they pass the `PrivacyGate`.
+        self._recent_images: deque[tuple[int, np.ndarray, PixelMapping]] = deque(
+            maxlen=_MAX_RECENT_IMAGES
+        )
         self._outputs = ViewOutputs(self, self._settings.min_object_score)
 
-        self._tf = follow_transforms(self, transforms)
-        self._image = Input(self, "image", _IMAGE_TYPES, self._on_image, depth=4, needed=True)
-        self._depth = Input(self, "depth", _IMAGE_TYPES, assembler.add_depth, depth=4)
-        self._info = self._follow_info("camera_info", self._image, assembler.set_info)
-        self._follow_info("depth_camera_info", self._depth, assembler.set_depth_info)
+        tf = follow_transforms(self, transforms)
+        # The queue is deep, since a lost packet of video spoils every picture until a keyframe.
+        self._image = Input(self, "image", _COLOUR_TYPES, self._on_image, depth=16, needed=True)
+        depth = Input(self, "depth", _DEPTH_TYPES, assembler.add_depth, depth=4)
+        info = self._follow_info("camera_info", self._image, assembler.set_info)
+        self._follow_info("depth_camera_info", depth, assembler.set_depth_info)
+        self._camera_report = CameraReport(self, assembler, depth, info, tf)
         if self._external:
             Input(self, "detections", _DETECTION_TYPES, self._on_detections, depth=4, needed=True)
 
@@ -128,8 +137,7 @@ class VisionNode(BaseNode):
         }
 
     def problems(self) -> list[str]:
-        is_persistent = self._frames_with_problems >= _FRAMES_BEFORE_WARNING
-        problems = self._missing_inputs if is_persistent else []
+        problems = self._camera_report.problems()
         if self._pace.slowdown >= _SLOWDOWN_TO_WARN_OF:
             problems = [
                 *problems,
@@ -154,7 +162,6 @@ class VisionNode(BaseNode):
             self._pace = budget.pace()
             with self.skipping_errors(f"an image on {self._image.topic}"):
                 self._process_image(pipeline, *arrival)
-            self._report_depth_problems()
         self._screen.finish()
         self._link.finish()
 
@@ -172,11 +179,12 @@ class VisionNode(BaseNode):
             fallback_topic=sibling if is_its_own else None,
         )
 
-    def _on_image(self, image: Any, received_ns: int) -> None:
-        if not self._external:
-            self._images.put((image, received_ns, []))
-        elif pair := self._matcher.add_image(image, received_ns):
-            self._images.put(pair)
+    def _on_image(self, message: Any, received_ns: int) -> None:
+        for image in self._video.pictures(message):
+            if not self._external:
+                self._images.put((image, received_ns, []))
+            elif pair := self._matcher.add_image(image, received_ns):
+                self._images.put(pair)
 
     def _on_detections(self, message: Any, _: int) -> None:
         unmatched = self._matcher.unmatched
@@ -203,13 +211,14 @@ class VisionNode(BaseNode):
         arrivals = (taken_ns - max(0, self.now_ns() - received_ns), taken_ns)
         frame = self._assembler.assemble(image, received_ns)
         frame = replace(frame, stamp_ns=self._sensor_clock.to_ros(frame.stamp_ns, received_ns))
-        frame_id = self._frame_id = self._optical_frame or image.header.frame_id
+        self._frame_id, mapping = self._assembler.optical_frame, self._assembler.mapping
+        assert mapping is not None
         if self._external:
-            self._external_detector.set_boxes(boxes, _scale(image, frame))
+            self._external_detector.set_boxes(boxes, mapping)
         if view := pipeline.see(frame, self._pace):
-            self._recent_images.append((view.stamp_ns, frame.rgb, _scale(image, frame)))
+            self._recent_images.append((view.stamp_ns, frame.rgb, mapping))
             self._screen.put(view, arrivals)
-        self._check_inputs(frame, frame_id)
+        self._camera_report.update()
         self._seen_until_ns = frame.stamp_ns
         self.count("frames_seen")
         if self._pace.slowdown > 1:
@@ -219,46 +228,7 @@ class VisionNode(BaseNode):
         assert isinstance(view, ViewPercept)
         message = view_message(view, self._frame_id)
         self._link.send(message, made_ns)
-        for taken_at_ns, rgb, scale in reversed(self._recent_images):
+        for taken_at_ns, rgb, mapping in reversed(self._recent_images):
             if taken_at_ns == view.stamp_ns:
-                self._outputs.show(view, rgb, message.header, scale)
+                self._outputs.show(view, rgb, message.header, mapping)
                 break
-
-    def _check_inputs(self, frame: Frame, frame_id: str) -> None:
-        """Note which inputs are missing for positioning objects.
-
-        A plain camera gets no warning. Publishing depth or tf shows that the user wants positions.
-        """
-        problems = []
-        if self._depth.published and frame.intrinsics is None:
-            problems.append(
-                f"objects get no position: no calibration has come on {self._info.topic}"
-            )
-        if (self._depth.published or self._tf.published) and frame.viewpoint.camera is None:
-            problems.append(
-                f"objects get no map position: no transform leads from '{frame_id}' to"
-                f" {self._frames.map} or {self._frames.odom} at the images' stamps"
-            )
-        camera, is_named = frame.viewpoint.camera, self._optical_frame or "optical" in frame_id
-        if self._depth.published and camera and not is_named and camera.matrix[2, 2] > _UPRIGHT:
-            problems.append(
-                f"positions are likely wrong: the z axis of '{frame_id}' points up, but an"
-                " optical frame's points ahead; set the parameter optical_frame"
-            )
-        self._missing_inputs = problems
-        self._frames_with_problems = self._frames_with_problems + 1 if problems else 0
-
-    def _report_depth_problems(self) -> None:
-        problems, reported = dict(self._assembler.problems), self._depth_problems_reported
-        self._depth_problems_reported = problems
-        for problem in problems:
-            if problems[problem] > reported.get(problem, 0):
-                self.count("frames_without_depth")
-                self.warn("depth", f"going without the depth on {self._depth.topic}: {problem}")
-
-
-def _scale(image: Any, frame: Frame) -> float:
-    """Return the decoded frame's width divided by that of the camera's image."""
-    if max(frame.rgb.shape) < MAX_SIDE_PX:
-        return 1.0
-    return frame.rgb.shape[1] / (getattr(image, "width", 0) or decode_colour(image).shape[1])

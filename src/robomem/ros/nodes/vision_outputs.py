@@ -12,6 +12,7 @@ from robomem.records.percepts import SeenObject, ViewPercept
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import point_message
+from robomem.sources.messages.pixel_mapping import PixelMapping
 
 try:
     from vision_msgs import msg as vision_msgs
@@ -32,8 +33,10 @@ class ViewOutputs:
             vision_msgs.Detection2DArray, topics.DETECTIONS.format(node=name), 10
         )
 
-    def show(self, view: ViewPercept, rgb: np.ndarray, header: Header, scale: float) -> None:
-        """Publish a view. `scale` is the width of `rgb` divided by that of the camera's image."""
+    def show(
+        self, view: ViewPercept, rgb: np.ndarray, header: Header, mapping: PixelMapping
+    ) -> None:
+        """Publish a view: the image upright, and the detections in the camera's own pixels."""
         objects = [seen for seen in view.objects if seen.score >= self._min_score]
         # Publish no image of a view without `scene`: the privacy filter removes that field when the
         # view shows part of a private place.
@@ -43,7 +46,7 @@ class ViewOutputs:
             image.data = array("B", _annotate(rgb, view, objects).tobytes())
             self._images.publish(image)
         if self._detections and self._detections.get_subscription_count():
-            found = [_detection_message(seen, header, scale) for seen in objects]
+            found = [_detection_message(seen, header, mapping) for seen in objects]
             self._detections.publish(vision_msgs.Detection2DArray(header=header, detections=found))
 
 
@@ -61,13 +64,13 @@ def _annotate(rgb: np.ndarray, view: ViewPercept, objects: list[SeenObject]) -> 
     return drawn
 
 
-def _detection_message(seen: SeenObject, header: Header, scale: float) -> Any:
+def _detection_message(seen: SeenObject, header: Header, mapping: PixelMapping) -> Any:
     result = vision_msgs.ObjectHypothesisWithPose()
     result.hypothesis.class_id, result.hypothesis.score = seen.label, float(seen.score)
     if seen.camera_xyz:
-        result.pose.pose.position = point_message(seen.camera_xyz)
+        result.pose.pose.position = point_message(mapping.point_in_tf_frame(seen.camera_xyz))
     detection = vision_msgs.Detection2D(header=header, results=[result], id=str(seen.track))
-    left, top, right, bottom = (float(side) / scale for side in seen.xyxy)
+    left, top, right, bottom = mapping.box_in_image(seen.xyxy)
     box = detection.bbox
     box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
     box.size_x, box.size_y = right - left, bottom - top

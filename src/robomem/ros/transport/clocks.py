@@ -21,7 +21,8 @@ class SensorClock:
     Calendar stamps in the past, as from a replayed bag, are left unchanged.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, tolerance_ns: int = _TOLERANCE_NS) -> None:
+        self._tolerance_ns = tolerance_ns
         self._offset_ns: int | None = None
 
     def to_ros(self, stamp_ns: int, arrival_ns: int) -> int:
@@ -29,14 +30,14 @@ class SensorClock:
         if stamp_ns <= 0:
             return arrival_ns
         if is_calendar(arrival_ns):
-            foreign = not is_calendar(stamp_ns) or stamp_ns > arrival_ns + _TOLERANCE_NS
+            foreign = not is_calendar(stamp_ns) or stamp_ns > arrival_ns + self._tolerance_ns
         else:
             foreign = is_calendar(stamp_ns)
         if not foreign:
             return stamp_ns
         # A constant offset keeps audio continuous, so it changes only when the clocks drift apart.
         offset_ns = arrival_ns - stamp_ns
-        if self._offset_ns is None or abs(offset_ns - self._offset_ns) > _TOLERANCE_NS:
+        if self._offset_ns is None or abs(offset_ns - self._offset_ns) > self._tolerance_ns:
             self._offset_ns = offset_ns
         return stamp_ns + self._offset_ns
 

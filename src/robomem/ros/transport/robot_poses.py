@@ -8,16 +8,36 @@ from robomem.privacy.pose_history import PoseHistory
 from robomem.records.geometry import Position
 from robomem.records.sensor_data import RobotPose
 from robomem.ros.base_node import BaseNode
-from robomem.ros.parameters import declare_frames
+from robomem.ros.parameters import declare, declare_frames
 from robomem.ros.transport.clocks import SensorClock
-from robomem.ros.transport.subscriptions import follow_transforms
+from robomem.ros.transport.subscriptions import Input, follow_transforms
 from robomem.sources.messages.transforms import TransformBuffer
 
 _PERIOD_S = 0.1
+_LOCALISER_TYPES = ("geometry_msgs/msg/PoseWithCovarianceStamped", "nav_msgs/msg/Odometry")
+_AMCL_TOPIC = "amcl_pose"
+
+
+def follow_localiser(node: BaseNode, transforms: TransformBuffer) -> None:
+    """Feed the buffer with the localiser's covariance, if it publishes one."""
+    topic = declare(
+        node, "localiser_topic", _AMCL_TOPIC, "The localiser's pose, with its covariance"
+    )
+    if topic:
+        Input(
+            node,
+            topic,
+            _LOCALISER_TYPES,
+            transforms.add_covariance,
+            depth=10,
+            latched=True,
+            needed=topic != _AMCL_TOPIC,
+        )
 
 
 def follow_poses(node: BaseNode, transforms: TransformBuffer, poses: PoseHistory) -> None:
     """Start a timer that adds the robot's position from tf to `poses`."""
+    follow_localiser(node, transforms)
     clock = SensorClock()
     last_ns: int | None = None
 
@@ -31,7 +51,8 @@ def follow_poses(node: BaseNode, transforms: TransformBuffer, poses: PoseHistory
             newest = transforms.robot_pose() if stamp_ns != last_ns else None
         if newest is not None:
             last_ns = newest.stamp_ns
-            poses.add(newest.pose.position, clock.to_ros(last_ns, now_ns), time.monotonic_ns())
+            stamp_ns = clock.to_ros(last_ns, now_ns)
+            poses.add(newest.pose.position, stamp_ns, time.monotonic_ns(), newest.is_poor)
 
     node.every(_PERIOD_S, sample)
 
@@ -43,7 +64,7 @@ class PrivatePlaceMonitor:
         self._node = node
         self._poses = PoseHistory()
         self._has_regions = True
-        transforms = TransformBuffer(declare_frames(node, map_id))
+        transforms = self._transforms = TransformBuffer(declare_frames(node, map_id))
         follow_transforms(node, transforms, wanted=lambda: self._has_regions)
         follow_poses(node, transforms, self._poses)
 
@@ -52,7 +73,9 @@ class PrivatePlaceMonitor:
         self._has_regions = has_private_regions(memory)
 
     def is_inside(self, memory: Memory) -> bool:
-        return is_in_private_place(memory, self._now())
+        """Return whether it is, or may be since the localiser doubts its pose."""
+        pose = self._transforms.robot_pose() if self._has_regions else None
+        return bool(pose and pose.is_poor) or is_in_private_place(memory, self._now())
 
     def _now(self) -> list[Position]:
         stamp_ns, arrival_ns = self._node.now_ns(), time.monotonic_ns()

@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from robomem.records.camera_geometry import CameraGeometry
 from robomem.records.sensor_data import Signal
 from robomem.records.times import NS_PER_S
 from robomem.sources.bags.reader import BagReader, RawMessage
@@ -25,24 +26,28 @@ _CLOCK_TOLERANCE_NS = NS_PER_S
 _REORDER_NS = _IMAGE_DELAY_NS + _CLOCK_TOLERANCE_NS
 _POSE_RATE_HZ = 1.0
 _MAX_ERROR_KINDS = 16
+#: A pose that is stamped further than this after its log time is on another clock.
+_POSE_LEAD_NS = NS_PER_S // 5
+#: The start of a bag is read ahead for at most this long, to tell clock offsets from delays.
+_LOOK_AHEAD_NS, _LOOK_AHEAD_RATE_HZ = 15 * NS_PER_S, 4.0
 
 
 class Playback:
     """One pass over a bag. Its signals are stamped on the clock of the bag recorder."""
 
     def __init__(self, bag: BagReader, topics: Topics, options: SourceOptions) -> None:
-        self._bag, self._topics = bag, topics
+        self._bag, self._topics, self._options = bag, topics, options
         self._transforms = TransformBuffer(options.frames)
         self._audio = AudioDecoder(options.audio)
         self._assemblers = {
-            camera.image: FrameAssembler(self._transforms, camera.name) for camera in topics.cameras
+            camera.image: FrameAssembler(self._transforms, camera.name, options.camera)
+            for camera in topics.cameras
         }
         self._samplers = {image: Sampler(options.frame_rate_hz) for image in self._assemblers}
         self._pose_sampler = Sampler(_POSE_RATE_HZ)
         self._waiting: deque[RawMessage] = deque()
         self._errors: Counter[tuple[str, str]] = Counter()
-        #: The robot's clock minus the recorder's. It is used to stamp messages that have no header.
-        self._skew_ns = 0
+        self._preamble: list[RawMessage] = []
         self._last_pose_ns: int | None = None
         self._sound_shift_ns = 0
 
@@ -50,11 +55,13 @@ class Playback:
         """Read camera calibrations and audio formats first, since they may be logged after the
         data.
         """
-        for raw in messages:
+        self._preamble = list(messages)
+        for raw in self._preamble:
             self._process(raw)
         self._errors.clear()
 
     def signals(self) -> Iterator[Signal]:
+        self._learn_clocks()
         heap: list[tuple[int, int, Signal]] = []
         arrival = itertools.count()
         last_ns = -(2**63)
@@ -71,11 +78,34 @@ class Playback:
             f"skipped {count} of the messages on {topic}: {fault}"
             for (topic, fault), count in self._errors.items()
         ]
-        return skipped + [
-            f"{count} of the frames on {topic} have no depth: {fault}"
-            for topic, assembler in self._assemblers.items()
-            for fault, count in assembler.problems.items()
-        ]
+        for topic, assembler in self._assemblers.items():
+            skipped += [f"{topic}: {line}" for line in assembler.warnings()]
+            skipped += [
+                f"{count} of the frames on {topic} give no positions: {reason}"
+                for reason, count in assembler.problems.items()
+            ]
+        return skipped
+
+    def geometry(self) -> list[CameraGeometry]:
+        return [assembler.geometry() for assembler in self._assemblers.values()]
+
+    def _learn_clocks(self) -> None:
+        """Play the start of the bag once, so that its first frames are on the right clock too."""
+        cameras = [camera for camera in self._topics.cameras if camera.depth and camera.info]
+        if not (cameras and (self._topics.transforms or self._topics.odometry)):
+            return
+        rate_hz = min(self._options.frame_rate_hz, _LOOK_AHEAD_RATE_HZ)
+        topics = replace(self._topics, cameras=cameras, audio=None)
+        trial = Playback(self._bag, topics, replace(self._options, frame_rate_hz=rate_hz))
+        trial.prime(self._preamble)
+        first_ns = None
+        for now_ns, _ in trial._batches():
+            first_ns = first_ns or now_ns
+            is_over = now_ns is None or now_ns - (first_ns or 0) > _LOOK_AHEAD_NS
+            if is_over or all(each.clocks.is_settled for each in trial._assemblers.values()):
+                break
+        for topic, assembler in trial._assemblers.items():
+            self._assemblers[topic].clocks.learn_from(assembler.clocks)
 
     def _batches(self) -> Iterator[tuple[int | None, list[Signal]]]:
         """Yield each log time with the signals decoded up to it.
@@ -106,12 +136,14 @@ class Playback:
             return []
 
     def _route(self, topic: str, message: Message, logged_ns: int) -> list[Signal]:
-        topics, received_ns = self._topics, logged_ns + self._skew_ns
+        topics = self._topics
         if topic in self._assemblers:
-            frame = self._assemblers[topic].assemble(message, received_ns)
+            frame = self._assemblers[topic].assemble(message, logged_ns)
             return self._shifted([frame], _shift_ns(frame.stamp_ns, logged_ns))
         if topic == topics.audio:
             return self._on_audio(message, logged_ns)
+        if topic in topics.localiser:
+            self._transforms.add_covariance(message, logged_ns, topic)
         if topic in topics.transforms or topic == topics.odometry:
             return self._on_pose(topic, message, logged_ns)
         if topic == topics.audio_info:
@@ -123,7 +155,7 @@ class Playback:
             if topic == camera.depth_info:
                 assembler.set_depth_info(message, camera.depth or "")
             if topic == camera.depth:
-                assembler.add_depth(message, received_ns)
+                assembler.add_depth(message, logged_ns)
         return []
 
     def _on_audio(self, message: Message, logged_ns: int) -> list[Signal]:
@@ -135,16 +167,17 @@ class Playback:
 
     def _on_pose(self, topic: str, message: Message, logged_ns: int) -> list[Signal]:
         if topic == self._topics.odometry:
-            self._transforms.add_odometry(message, logged_ns + self._skew_ns)
+            self._transforms.add_odometry(message, logged_ns)
         else:
-            self._transforms.add(message, logged_ns + self._skew_ns, static="static" in topic)
+            self._transforms.add(message, logged_ns, static="static" in topic)
         newest_ns = self._transforms.robot_stamp_ns()
         if newest_ns is None or newest_ns == self._last_pose_ns:
             return []
         self._last_pose_ns = newest_ns
-        self._skew_ns = -_shift_ns(newest_ns, logged_ns)
         pose = self._transforms.robot_pose() if self._pose_sampler.takes(logged_ns) else None
-        return self._shifted([pose], -self._skew_ns) if pose else []
+        is_ahead = newest_ns - logged_ns > _POSE_LEAD_NS
+        shift_ns = logged_ns - newest_ns if is_ahead else _shift_ns(newest_ns, logged_ns)
+        return self._shifted([pose], shift_ns) if pose else []
 
     @staticmethod
     def _shifted(signals: Iterable[Signal], shift_ns: int) -> list[Signal]:

@@ -1,71 +1,79 @@
 """Combines one camera's colour, depth, calibration and transforms into frames."""
 
-import threading
-from collections import Counter, deque
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
+from robomem.records.camera_geometry import CameraGeometry
 from robomem.records.images import shrink
 from robomem.records.sensor_data import Frame
-from robomem.records.times import NS_PER_S
 from robomem.sources.limits import MAX_SIDE_PX
-from robomem.sources.messages.cameras import Camera, register, resize_depth
-from robomem.sources.messages.depth import decode_depth
-from robomem.sources.messages.fields import (
-    MalformedMessage,
-    Message,
-    frame_name,
-    frame_of,
-    stamp_ns,
-)
+from robomem.sources.messages.camera_poses import CameraPoses
+from robomem.sources.messages.cameras import Camera
+from robomem.sources.messages.fields import MalformedMessage, Message, frame_of, stamp_ns
+from robomem.sources.messages.image_motion import thumbnail
 from robomem.sources.messages.images import decode_colour
+from robomem.sources.messages.lenses import is_distorted, undistort
+from robomem.sources.messages.pixel_mapping import PixelMapping
+from robomem.sources.messages.registered_depth import RegisteredDepth
 from robomem.sources.messages.transforms import TransformBuffer
+from robomem.sources.messages.upright import Turn
+from robomem.sources.options import CameraOptions
 
-_DEPTH_HISTORY_NS = 3 * NS_PER_S // 2
-_MAX_DEPTH_MESSAGES = 96
-#: A depth image further in time than this from the colour image is not used.
-_MAX_DEPTH_GAP_NS = NS_PER_S // 4
-#: A depth image this close in time to the colour image is its pair, so there is no need to wait.
-_SYNC_TOLERANCE_NS = NS_PER_S // 200
+NO_DEPTH = "there is no depth"
+NO_CALIBRATION = "no calibration has come"
+_TURNED_BY_DRIVER = (
+    "the camera info is for a picture on its side, so the driver has turned this one; use the"
+    " topic that is not turned"
+)
+_MAX_REASONS = 16
+
+
+class Faults(NamedTuple):
+    """Why a frame gives no positions. All are None if it gives them."""
+
+    depth: str | None = None
+    calibration: str | None = None
+    pose: str | None = None
 
 
 class FrameAssembler:
-    """Builds one camera's frames. One thread may add messages while another assembles.
+    """Builds one camera's frames, undistorted and upright.
 
-    `optical_frame` replaces the images' frame id, for a driver that names a non-optical frame.
-    `problems` counts the reasons why frames were left without depth.
+    One thread may add messages while another assembles.
     """
 
     def __init__(
         self,
         transforms: TransformBuffer,
         camera: str = "camera",
-        optical_frame: str | None = None,
+        options: CameraOptions | None = None,
         max_side_px: int = MAX_SIDE_PX,
     ) -> None:
-        self.problems: Counter[str] = Counter()
         self._transforms = transforms
         self._name = camera
-        self._optical_frame = frame_name(optical_frame or "")
         self._max_side_px = max_side_px
-        self._colour_camera: Camera | None = None
-        self._depth_camera: Camera | None = None
-        self._depths: deque[tuple[int, Message]] = deque(maxlen=_MAX_DEPTH_MESSAGES)
-        self._lock = threading.Lock()
+        self._camera: Camera | None = None
+        self._poses = CameraPoses(transforms, options or CameraOptions())
+        self._depth = RegisteredDepth(self._poses)
+        self.clocks = self._poses.clocks
+        self._frames = 0
+        self._unplaced: Counter[str] = Counter()
+        #: Those of the last frame.
+        self.faults = Faults()
+        #: How the last frame's pixels relate to those of its image.
+        self.mapping: PixelMapping | None = None
 
     def set_info(self, info: Message, image_topic: str = "") -> None:
-        self._colour_camera = Camera.from_info(info, image_topic)
+        self._camera = Camera.from_info(info, image_topic)
 
     def set_depth_info(self, info: Message, depth_topic: str = "") -> None:
-        self._depth_camera = Camera.from_info(info, depth_topic)
+        self._depth.camera = Camera.from_info(info, depth_topic)
 
     def add_depth(self, message: Message, received_ns: int) -> None:
-        """Buffer a depth image. It is decoded only if a frame uses it."""
-        when_ns = stamp_ns(message, received_ns)
-        with self._lock:
-            self._depths.append((when_ns, message))
-            while abs(self._depths[0][0] - when_ns) > _DEPTH_HISTORY_NS:
-                self._depths.popleft()
+        """Buffer a depth image or a point cloud. It is decoded only if a frame uses it."""
+        self._depth.add(message, received_ns)
 
     def ready(self, image: Message, received_ns: int) -> bool:
         """Return whether the image can be assembled now.
@@ -73,78 +81,96 @@ class FrameAssembler:
         It must wait while the depth or transform stream is active but still behind its stamp.
         """
         when_ns = stamp_ns(image, received_ns)
-        with self._lock:
-            if (
-                self._depths
-                and _SYNC_TOLERANCE_NS < when_ns - self._depths[-1][0] < _DEPTH_HISTORY_NS
-            ):
-                return False
-        return not self._transforms.is_behind(self._optical_frame or self._frame(image), when_ns)
+        return not (
+            self._depth.is_behind(when_ns) or self._poses.is_behind(self._frame(image), when_ns)
+        )
 
     def assemble(self, image: Message, received_ns: int) -> Frame:
         """Return the image's frame, with the depth and poses known so far.
 
         Only a malformed `image` raises.
         """
-        when_ns = stamp_ns(image, received_ns)
-        rgb = shrink(decode_colour(image), self._max_side_px)
+        when_ns, poses = stamp_ns(image, received_ns), self._poses
+        whole = decode_colour(image)
+        rgb = shrink(whole, self._max_side_px)
         height, width = rgb.shape[:2]
-        camera = self._colour_camera.at_size(width, height) if self._colour_camera else None
-        frame = self._frame(image)
+        poses.follow(self._frame(image), when_ns, received_ns)
+        own, camera, calibration_fault = self._camera, None, None
+        is_turned = own is not None and (own.width - own.height) * (width - height) < 0
+        if own is not None and not is_turned:
+            camera = own.at_size(width, height)
+            rgb = undistort(rgb, camera)
+        else:
+            calibration_fault = _TURNED_BY_DRIVER if is_turned else NO_CALIBRATION
         try:
-            depth_m = self._depth(when_ns, frame, width, height, camera)
+            depth_m = self._depth.for_image(when_ns, received_ns, (width, height), camera)
+            depth_fault = NO_DEPTH if depth_m is None else None
         except MalformedMessage as error:
-            # Limit the distinct reasons, since a faulty driver could cause a new error text each
-            # time.
-            known = str(error) in self.problems or len(self.problems) < 16
-            self.problems[str(error) if known else "malformed depth image"] += 1
-            depth_m = None
+            depth_m, depth_fault = None, str(error)
+        if camera and depth_m is not None:
+            self._check_clocks(when_ns, rgb, depth_m, camera)
+        viewpoint, pose_fault = poses.viewpoint()
+        self._count(Faults(depth_fault, calibration_fault, pose_fault))
+
+        intrinsics = camera.intrinsics if camera else None
+        turn = Turn(0 if is_turned else poses.roll.picture_deg, width, height, intrinsics)
+        self.mapping = PixelMapping(width / whole.shape[1], camera, turn, poses.axes)
         return Frame(
             stamp_ns=when_ns,
-            rgb=rgb,
+            rgb=turn.apply(rgb),
             camera=self._name,
-            depth_m=depth_m,
-            intrinsics=camera.intrinsics if camera else None,
-            viewpoint=self._transforms.viewpoint(self._optical_frame or frame, when_ns),
+            depth_m=None if depth_m is None else turn.apply(depth_m),
+            intrinsics=turn.turned_intrinsics,
+            viewpoint=viewpoint,
+        )
+
+    @property
+    def optical_frame(self) -> str:
+        """The tf frame that the last frame was put in."""
+        return self._poses.optical.name
+
+    @property
+    def problems(self) -> dict[str, int]:
+        """The reasons why frames gave no positions, with counts. A plain camera has none."""
+        return {reason: count for reason, count in self._unplaced.items() if reason != NO_DEPTH}
+
+    def warnings(self) -> list[str]:
+        """Return what the user should look into, though frames may have positions."""
+        return self._poses.warnings() if self._frames else []
+
+    def geometry(self) -> CameraGeometry:
+        poses, camera = self._poses, self.mapping.camera if self.mapping else None
+        roles = self._transforms.roles(poses.optical.name)
+        lens = [f"removed {camera.lens} distortion"] if camera and is_distorted(camera) else []
+        return CameraGeometry(
+            camera=self._name,
+            image_frame=poses.image_frame or None,
+            optical_frame=poses.optical.name or None,
+            base_frame=roles.base,
+            odom_frame=roles.odom,
+            fixed_frame=roles.fixed,
+            frames=self._frames,
+            frames_placed=self._frames - self._unplaced.total(),
+            corrections=(*lens, *poses.corrections(), *self._depth.corrections()),
+            unplaced=dict(self._unplaced),
         )
 
     def _frame(self, image: Message) -> str:
-        return frame_of(image) or (self._colour_camera.frame if self._colour_camera else "")
+        return frame_of(image) or (self._camera.frame if self._camera else "")
 
-    def _depth(
-        self, when_ns: int, frame: str, width: int, height: int, camera: Camera | None
-    ) -> np.ndarray | None:
-        with self._lock:
-            if not self._depths:
-                return None
-            depth_ns, message = min(self._depths, key=lambda item: abs(item[0] - when_ns))
-        if abs(depth_ns - when_ns) > _MAX_DEPTH_GAP_NS:
-            raise MalformedMessage("no depth image is near in time to the colour image")
-        depth_m = decode_depth(message)
-        depth_frame = frame_of(message) or frame
-        source = self._depth_camera
-        # Depth that the driver has aligned carries the colour frame id. The depth sensor's own
-        # camera info does not apply to it.
-        if source and camera and (depth_frame != frame or source.frame in (frame, "")):
-            extrinsics = self._transforms.lookup(frame, depth_frame, when_ns)
-            same_intrinsics = _same_intrinsics(source, camera)
-            if extrinsics is None and not same_intrinsics:
-                raise MalformedMessage(f"no transform from {depth_frame} to {frame} aligns depth")
-            if extrinsics is not None and not (
-                same_intrinsics and np.allclose(extrinsics, np.eye(4))
-            ):
-                return register(depth_m, source, camera, extrinsics)
-        elif abs(depth_m.shape[1] / depth_m.shape[0] * height / width - 1) > 0.02:
-            raise MalformedMessage("depth and colour differ in shape: both need a camera info")
-        elif depth_frame != frame and self._is_offset(frame, depth_frame, when_ns):
-            raise MalformedMessage("depth and colour are two cameras: both need a camera info")
-        return resize_depth(depth_m, width, height)
+    def _check_clocks(
+        self, when_ns: int, rgb: np.ndarray, depth_m: np.ndarray, camera: Camera
+    ) -> None:
+        if self.clocks.wants_picture(when_ns) and (
+            picture := thumbnail(when_ns, rgb, depth_m, camera)
+        ):
+            optical = self._poses.optical
+            self.clocks.add_picture(picture, optical.name, optical.matrix)
 
-    def _is_offset(self, frame: str, depth_frame: str, when_ns: int) -> bool:
-        extrinsics = self._transforms.lookup(frame, depth_frame, when_ns)
-        return extrinsics is not None and bool(np.linalg.norm(extrinsics[:3, 3]) > 1e-3)
-
-
-def _same_intrinsics(first: Camera, second: Camera) -> bool:
-    a, b = first.at_size(second.width, second.height).intrinsics, second.intrinsics
-    return np.allclose((a.fx, a.fy, a.cx, a.cy), (b.fx, b.fy, b.cx, b.cy), atol=1.0)
+    def _count(self, faults: Faults) -> None:
+        self.faults = faults
+        self._frames += 1
+        if fault := next(filter(None, faults), None):
+            # Limit the distinct reasons, since a faulty driver could cause a new text each time.
+            is_listed = fault in self._unplaced or len(self._unplaced) < _MAX_REASONS
+            self._unplaced[fault if is_listed else "other faults"] += 1

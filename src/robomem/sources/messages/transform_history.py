@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +19,8 @@ _HOLD_RESTING_NS = 2 * NS_PER_S
 _MAX_GAP_NS = 5 * NS_PER_S
 #: A stamp this far before the newest one means that the clock has restarted.
 _RESTART_NS = 2 * NS_PER_S
+_MAX_ARRIVALS = 256
+_MIN_TRAVEL_M = 0.05
 
 #: A rigid transform: the translation's x, y, z, then the quaternion's x, y, z, w.
 Rigid = tuple[float, ...]
@@ -42,8 +45,10 @@ class Edge:
     parent: str
     static: bool
     from_odometry: bool
-    #: Whether this is a localiser's map-to-odom correction, which is held and never interpolated.
-    correction: bool
+    #: Whether the translation has ever changed, which that of a revolute joint never does.
+    has_travelled: bool = False
+    #: The time of arrival and the stamp of each recent transform.
+    arrivals: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=_MAX_ARRIVALS))
     _stamps_ns: list[int] = field(default_factory=list)
     _values: list[Rigid] = field(default_factory=list)
 
@@ -55,6 +60,8 @@ class Edge:
         stamps = self._stamps_ns
         if stamps and stamp_ns < stamps[-1] - _RESTART_NS:
             del stamps[:], self._values[:]
+        if stamps and not self.static:
+            self.has_travelled |= math.dist(self._values[0][:3], values[:3]) > _MIN_TRAVEL_M
         at = bisect_left(stamps, stamp_ns)
         end = at + (at < len(stamps) and stamps[at] == stamp_ns)
         stamps[at:end], self._values[at:end] = [stamp_ns], [values]
@@ -63,7 +70,7 @@ class Edge:
         del stamps[:old], self._values[:old]
 
     def covers(self, stamp_ns: int) -> bool:
-        if self.static or self.correction:
+        if self.static:
             return True
         stamps = self._stamps_ns
         at = bisect_left(stamps, stamp_ns)
@@ -74,14 +81,15 @@ class Edge:
         hold_ns = _HOLD_RESTING_NS if resting else _HOLD_MOVING_NS
         return any(abs(stamp - stamp_ns) <= hold_ns for stamp in around)
 
-    def matrix(self, stamp_ns: int) -> np.ndarray:
+    def matrix(self, stamp_ns: int, hold: bool = False) -> np.ndarray:
+        """Return the transform at a time. With `hold`, each sample lasts until the next."""
         stamps = self._stamps_ns
         at = bisect_left(stamps, stamp_ns)
         if at == len(stamps):
             return to_matrix(self._values[-1])
         if at == 0 or stamps[at] == stamp_ns:
             return to_matrix(self._values[at])
-        if self.correction:
+        if hold:
             return to_matrix(self._values[at - 1])
         fraction = (stamp_ns - stamps[at - 1]) / (stamps[at] - stamps[at - 1])
         return to_matrix(_interpolate(self._values[at - 1], self._values[at], fraction))
