@@ -139,7 +139,7 @@ class PlainWatcher:
         crop = np.ascontiguousarray(frame.rgb[pixels(grown(track.xyxy, 1.1), frame.rgb.shape)])
         return replace(
             seen,
-            colour=colour_name(frame.rgb, track.xyxy),
+            colour=colour_name(frame, track.xyxy),
             appearance=self._appearance.embed_images([crop])[0],
             crop_jpeg=encode_jpeg(shrink(crop, _DINO_SIDE_PX)),
         )

@@ -19,6 +19,7 @@ from robomem.store.store import Store
 if TYPE_CHECKING:
     from robomem.models.endpoint import Endpoint
     from robomem.models.library import ModelLibrary
+    from robomem.perception.vision.naming import Namer
 
 log = logging.getLogger(__name__)
 
@@ -122,6 +123,20 @@ class Models:
         from robomem.models.endpoint import Endpoint
 
         return Endpoint(settings.llm_url, settings.llm_model, settings.llm_key)
+
+    @cached_property
+    def box_judge(self) -> "Namer":
+        """Names the boxes of keyframes. Its networks load when they are first needed."""
+        from robomem.models.catalog import shipped_path
+        from robomem.perception.vision.naming import Namer
+        from robomem.perception.vision.vocabulary import Vocabulary
+
+        return Namer(
+            Vocabulary(shipped_path("models/vocabulary.txt").read_text(encoding="utf-8")),
+            lambda: self.get("open_vocabulary"),
+            lambda: self.get("image_text"),
+            lambda model, texts: self.library.phrase_vectors(model, texts),
+        )
 
     def close(self) -> None:
         # Use `vars`, since reading the property would create the client.

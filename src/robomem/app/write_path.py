@@ -48,7 +48,14 @@ class WritePath:
         from robomem.app.background.jobs import Jobs
 
         models = self.models
-        return Jobs(self.store, self.settings, models, self.indexer, lambda: models.endpoint)
+        return Jobs(
+            self.store,
+            self.settings,
+            models,
+            self.indexer,
+            lambda: models.endpoint,
+            lambda: self.galleries,
+        )
 
     def refuse_if_paused(self) -> None:
         if paused_since(self.store) is not None:

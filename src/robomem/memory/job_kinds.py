@@ -4,6 +4,10 @@
 FACTS = "facts"
 #: Embed a keyframe or crop for search by text.
 IMAGE_VECTOR = "image_vector"
+#: Look for any kind of object in a keyframe. Every keyframe gets this job.
+SCAN = "scan"
+#: The same work, queued once more for a keyframe that should not wait for the older ones.
+SCAN_NEW_VIEW = "scan_new_view"
 #: Describe a closed episode from its records, and with an endpoint also from its keyframes.
 CAPTION = "caption"
 #: Compute a closed episode's scene embedding from those of its keyframes.

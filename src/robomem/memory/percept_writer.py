@@ -10,6 +10,8 @@ from robomem.memory.localisation.jump_detector import JumpDetector
 from robomem.memory.localisation.reanchoring import Reanchorer
 from robomem.memory.objects.change_detection import ObjectChangeDetector
 from robomem.memory.objects.instances import ObjectIdentifier
+from robomem.memory.objects.scan_queue import ScanQueue
+from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.people.faces import FaceIdentifier
 from robomem.memory.people.presence import PresenceTracker
 from robomem.memory.people.utterances import UtteranceWriter
@@ -33,6 +35,8 @@ class PerceptWriter:
         galleries: Galleries,
         stream: str,
         robot_name: str = "robot",
+        *,
+        scan_keyframes: bool = False,
     ):
         self._store = store
         self._stream = stream
@@ -41,13 +45,18 @@ class PerceptWriter:
         self._visits = VisitTracker(store, region_index, stream)
         self._episodes = EpisodeSegmenter(store, stream)
         self._sightings = open_sightings = OpenSightings(store, indexer)
-        self._keyframes = keyframes = KeyframeSelector(store, self._episodes)
+        views = ViewComparer(store)
+        self._scans = scans = ScanQueue(store, views) if scan_keyframes else None
+        keyframes = KeyframeSelector(store, self._episodes, scans.add if scans else None)
+        self._keyframes = keyframes
         self._presence = PresenceTracker(
             store, indexer, FaceIdentifier(store, galleries), open_sightings, keyframes
         )
-        self._objects = ObjectIdentifier(store, galleries, open_sightings, keyframes, region_index)
+        self._objects = ObjectIdentifier(
+            store, galleries, views, open_sightings, keyframes, region_index
+        )
         self._changes = ObjectChangeDetector(
-            store, indexer, galleries, self._objects, open_sightings, keyframes
+            store, indexer, galleries, self._objects, open_sightings, keyframes, scans
         )
         self._jump_detector = JumpDetector()
         self._reanchorer = Reanchorer(store, indexer, region_index, self._objects.known)
@@ -106,6 +115,8 @@ class PerceptWriter:
             *self._changes.update(context),
         ]:
             self._episodes.add_observation(observation)
+        if self._scans:
+            self._scans.identify(view.camera, self._objects.entity_ids)
         for place_id in {
             seen.place_id for seen in sightings if seen.time == time and seen.place_id
         }:

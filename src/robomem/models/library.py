@@ -12,14 +12,17 @@ from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
+import numpy as np
 import platformdirs
 
 from robomem.models.catalog import Catalog, Entry, ModelSet
 from robomem.models.extras import require_extra
 from robomem.models.own_detector import fetch_own_detector, is_own_detector
+from robomem.models.phrase_cache import phrase_vectors
 from robomem.models.runtime import Runtime, first_line
 from robomem.models.weights import WeightFiles, Weights
 from robomem.records.errors import BadInput, ModelUnavailable
+from robomem.records.perception_models import PhraseEmbedder
 
 logger = logging.getLogger(__name__)
 
@@ -106,6 +109,10 @@ class ModelLibrary:
             if key not in self._loaded:
                 self._loaded[key] = self._load(*key)
             return self._loaded[key]
+
+    def phrase_vectors(self, model: PhraseEmbedder, texts: Sequence[str]) -> np.ndarray:
+        """Return a model's vectors for a fixed list of phrases, which are cached beside it."""
+        return phrase_vectors(self._cache, model, texts)
 
     def describe(self) -> list[ModelStatus]:
         """Return the status of every model in the catalogue, without loading or downloading any."""

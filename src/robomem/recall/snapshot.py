@@ -25,6 +25,7 @@ from robomem.records.base import Record
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.observations import (
+    Absence,
     Note,
     Observation,
     Sighting,
@@ -311,7 +312,7 @@ class Snapshot:
         all speech. A secret utterance thus still shows that its speaker was present, and no model
         has to judge whether the asker may hear it.
         """
-        kept: list[Any] = list(records)
+        kept: list[Any] = [record for record in records if not self._is_of_hidden_object(record)]
         if self._is_restricted and not words:
             kept = list(map(_without_speech, kept))
         if self.at is not None:
@@ -324,6 +325,15 @@ class Snapshot:
         if self.since is not None:
             kept = [rest for record in kept if (rest := self._record_since(record, self.since))]
         return kept
+
+    def _is_of_hidden_object(self, record: Record) -> bool:
+        if not isinstance(record, Sighting | Absence | Summary) or not record.entity_id:
+            return False
+        return record.entity_id.startswith("object_") and self._is_hidden(record.entity_id)
+
+    @cached_per_snapshot
+    def _is_hidden(self, entity_id: str) -> bool:
+        return self.entity_index.is_hidden(entity_id)
 
     def _record_since(self, record: R, since: datetime) -> R | None:
         rest = record_since(record, since)

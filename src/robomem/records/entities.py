@@ -48,6 +48,8 @@ class Entity(Record, frozen=True, kw_only=True):
     confidence: float | None = None
     #: The strongest votes, from which an object's label and confidence follow.
     votes: tuple[LabelVote, ...] = ()
+    #: The classes that the fast detector gives the object, which may differ from its label.
+    detected_as: tuple[str, ...] = ()
     #: Whether a user gave the label. No detection changes it then.
     label_fixed: bool = False
     #: Whether a user said that this is no object. It is hidden, and goes on absorbing its

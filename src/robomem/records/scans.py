@@ -7,9 +7,13 @@ import msgspec
 import numpy as np
 
 from robomem.records.base import Record
+from robomem.records.entities import LabelVote
 from robomem.records.geometry import Intrinsics, Xyxy, Xyz
 from robomem.records.ids import make_id
 from robomem.records.percepts import SeenObject
+
+#: A box that is less likely than this to show its label is not even a tentative object.
+MIN_FIND_PROBABILITY = 0.25
 
 
 class ScannedBox(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -27,6 +31,8 @@ class ScannedBox(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     size_m: tuple[float, float] | None = None
     #: The object that the region shows, if it became one.
     entity_id: str | None = None
+    #: What the region was taken for, if that was too unsure to make an object without another view.
+    tentative: LabelVote | None = None
 
 
 class PendingView(msgspec.Struct, frozen=True, kw_only=True):

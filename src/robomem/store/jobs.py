@@ -25,11 +25,11 @@ class JobQueue:
             "INSERT OR REPLACE INTO jobs (kind, record_id) VALUES (?, ?)", (kind, record_id)
         )
 
-    def due(self, kind: str, limit: int) -> list[Job]:
-        """Return pending jobs of a kind: fewest failed attempts first, then oldest."""
+    def due(self, kind: str, limit: int, *, newest_first: bool = False) -> list[Job]:
+        """Return pending jobs of a kind: fewest failed attempts first, then oldest or newest."""
         rows = self._database.rows(
             "SELECT serial, kind, record_id, attempts FROM jobs WHERE kind = ? AND attempts < ?"
-            " ORDER BY attempts, serial LIMIT ?",
+            f" ORDER BY attempts, serial {'DESC' if newest_first else ''} LIMIT ?",
             (kind, MAX_ATTEMPTS, limit),
         )
         return [Job(*row) for row in rows]

@@ -37,7 +37,7 @@ class Robot:
         return (self.hearing_s + self.vision_s + self.memory_s - before_s) / seconds
 
     def _work(self, chore):
-        cost_s = 7.0 if chore is BackgroundTask.CAPTION else TICK_S
+        cost_s = 7.0 if chore is BackgroundTask.LATE_SCAN else TICK_S
         self.memory_s += cost_s
         self.chores_s[chore] += cost_s
 
@@ -50,13 +50,13 @@ def test_endless_work_stays_within_the_budget_from_the_start(seed):
     assert 0.95 * cores <= Robot(cores).live(15 * 60, *load) <= cores
 
 
-def test_captions_take_what_is_left_and_never_slow_vision():
+def test_late_scans_take_what_is_left_and_never_slow_vision():
     robot = Robot(1.0)
     for _ in range(30):
-        robot.live(10, 0.1, 0.4, [BackgroundTask.CAPTION])
+        robot.live(10, 0.1, 0.4, [BackgroundTask.LATE_SCAN])
         assert robot.vision.pace().slowdown == 1
         assert robot.memory.allows(BackgroundTask.LEARNING)
-    assert robot.chores_s[BackgroundTask.CAPTION] == pytest.approx(0.45 * 300, abs=15)
+    assert robot.chores_s[BackgroundTask.LATE_SCAN] == pytest.approx(0.45 * 300, abs=15)
 
 
 def test_work_gives_way_in_order_and_comes_back():
@@ -65,17 +65,17 @@ def test_work_gives_way_in_order_and_comes_back():
         robot.live(1, 0.5, 2.0, [BackgroundTask.LEARNING] if given_up else [])
         pace = robot.vision.pace()
         signs = {
-            "captions": not robot.memory.allows(BackgroundTask.CAPTION),
+            "late scans": not robot.memory.allows(BackgroundTask.LATE_SCAN),
             "looks": pace.slowdown > 1,
             "lips": not pace.lips,
         }
         given_up += [name for name, shown in signs.items() if shown and name not in given_up]
-    assert given_up == ["captions", "looks", "lips"]
+    assert given_up == ["late scans", "looks", "lips"]
     assert not robot.memory.allows(BackgroundTask.ENDPOINT_CAPTION)
     assert robot.chores_s[BackgroundTask.LEARNING] == pytest.approx(15 + 0.1 * 400, abs=2)
     robot.live(60, 0.1, 0.3)
     assert robot.vision.pace().slowdown == 1
-    assert robot.memory.allows(BackgroundTask.CAPTION)
+    assert robot.memory.allows(BackgroundTask.LATE_SCAN)
 
 
 def test_one_long_chore_holds_up_the_next_for_under_two_minutes():
@@ -105,7 +105,7 @@ def test_a_chore_under_way_is_not_reported_as_sensing():
         read.wait()
 
     started_s = time.process_time()
-    thread = threading.Thread(target=budget.run, args=(BackgroundTask.CAPTION, burn))
+    thread = threading.Thread(target=budget.run, args=(BackgroundTask.LATE_SCAN, burn))
     thread.start()
     burnt.wait()
     spent_s, total_s = budget.spent_s(), time.process_time() - started_s

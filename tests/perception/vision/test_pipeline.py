@@ -173,7 +173,7 @@ def test_a_weak_detection_needs_a_second_sample(score, embedded):
     ],
 )
 def test_colour_names(rgb, name):
-    assert colour_name(np.full((40, 40, 3), rgb, np.uint8), (0, 0, 40, 40)) == name
+    assert colour_name(Frame(0, np.full((40, 40, 3), rgb, np.uint8)), (0, 0, 40, 40)) == name
 
 
 def test_a_thing_is_placed_on_its_own_surface_and_not_on_the_wall_behind():

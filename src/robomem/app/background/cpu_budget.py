@@ -30,10 +30,11 @@ class BackgroundTask(Enum):
 
     #: Learning includes upkeep, which enforces privacy and the disk budget, so it must not starve.
     LEARNING = 0.0
+    NEW_VIEW_SCAN = 0.05
     ENDPOINT_CAPTION = 0.3
-    #: An on-board caption takes seconds of CPU time. It waits for a nearly full bucket, so that it
-    #: leaves no debt that would delay learning.
-    CAPTION = 0.8
+    #: A scan takes seconds of CPU time. Unless it is of a new view, it waits for a nearly full
+    #: bucket, so that it leaves no debt that would delay other work.
+    LATE_SCAN = 0.8
 
 
 class CpuBudget:
@@ -83,7 +84,10 @@ class CpuBudget:
     def allows(self, task: BackgroundTask) -> bool:
         with self._lock:
             self._update_buckets()
-            if task is BackgroundTask.CAPTION and self._foreground_level_s < _MAX_FOREGROUND_S / 2:
+            if (
+                task is BackgroundTask.LATE_SCAN
+                and self._foreground_level_s < _MAX_FOREGROUND_S / 2
+            ):
                 return False
             return self._background_level_s > task.value * _MAX_BACKGROUND_S
 

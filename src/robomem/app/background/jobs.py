@@ -1,4 +1,4 @@
-"""Runs the jobs in the store's queue: indexing, fact learning, image vectors and captions."""
+"""Runs the jobs in the store's queue: indexing, facts, image vectors, scans and captions."""
 
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -16,12 +16,14 @@ from robomem.records.errors import EndpointFailure, ModelUnavailable, StoreFailu
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
+    from robomem.app.background.scanning import ScanJob
     from robomem.memory.facts.learner import FactLearner
+    from robomem.memory.galleries import Galleries
     from robomem.models.endpoint import Endpoint
 
 log = logging.getLogger(__name__)
 
-#: Job kinds, most urgent first. Captions take seconds each, so they get their own thread.
+#: Job kinds, most urgent first. Scans and captions are slow, so they get their own threads.
 QUICK_KINDS = (
     job_kinds.TEXT_INDEX,
     job_kinds.REORDER,
@@ -30,7 +32,9 @@ QUICK_KINDS = (
     job_kinds.IMAGE_VECTOR,
     job_kinds.SCENE_VECTOR,
 )
-ALL_KINDS = (*QUICK_KINDS, job_kinds.CAPTION)
+#: In this order, a recording is scanned in the order of time. A live robot takes new views first.
+SCAN_KINDS = (job_kinds.SCAN, job_kinds.SCAN_NEW_VIEW)
+ALL_KINDS = (*SCAN_KINDS, *QUICK_KINDS, job_kinds.CAPTION)
 _BATCH_SIZES = {job_kinds.TEXT_INDEX: 64, job_kinds.FACTS: 8}
 #: The reader is three times as fast on many lines at once, but such a batch takes long to stop.
 _BULK_SIZES = _BATCH_SIZES | {job_kinds.FACTS: 256}
@@ -44,6 +48,7 @@ class Jobs:
         models: Models,
         indexer: Indexer,
         endpoint: Callable[[], "Endpoint | None"],
+        galleries: Callable[[], "Galleries"],
     ):
         self._store = store
         self._settings = settings
@@ -52,7 +57,16 @@ class Jobs:
         self._endpoint = endpoint
         #: Job kinds that this run skips, since they are turned off or their model is missing.
         self._deferred_kinds: set[str] = set() if settings.captions else {job_kinds.CAPTION}
+        if not settings.open_vocabulary:
+            self._deferred_kinds.update(SCAN_KINDS)
+        self._galleries = galleries
         self._is_warm = False
+
+    @cached_property
+    def _scanning(self) -> "ScanJob":
+        from robomem.app.background.scanning import ScanJob
+
+        return ScanJob(self._store, self._settings, self._models, self._indexer, self._galleries)
 
     @cached_property
     def learner(self) -> "FactLearner":
@@ -93,7 +107,7 @@ class Jobs:
         """Run one batch of the most urgent kind, and return its size, or 0 if no job is due."""
         queue = self._store.jobs
         for kind in (kind for kind in kinds if kind not in self._deferred_kinds):
-            jobs = queue.due(kind, sizes.get(kind, 1))
+            jobs = queue.due(kind, sizes.get(kind, 1), newest_first=kind == job_kinds.SCAN_NEW_VIEW)
             if not jobs:
                 continue
             # A failed job is retried alone, so that one bad record does not block its batch.
@@ -128,6 +142,8 @@ class Jobs:
             self.learner.reorder(record_ids[0])
         elif kind == job_kinds.IMAGE_VECTOR:
             image_index.embed_images(store, self._models.get("image_text"), record_ids)
+        elif kind in SCAN_KINDS:
+            self._scanning.run(record_ids[0])
         elif kind == job_kinds.SCENE_VECTOR:
             image_index.embed_scenes(store, self._models.get("image_text"), record_ids)
         else:

@@ -117,7 +117,9 @@ def _records_of(store: Store, recording: Recording) -> list[Record]:
     )
     if last_key := store.meta(f"last_key.{recording.id}"):
         keys = store.space.keys([recording.id, *(record.id for record in found)])
+        later = [r for r in found if keys[r.id] > int(last_key)]
         found = [r for r in found if keys[recording.id] < keys[r.id] <= int(last_key)]
+        found += _written_by_scans(later, [r for r in found if isinstance(r, Scan)])
     others: set[str | None] = set()
     for record in found:
         match record:
@@ -130,6 +132,20 @@ def _records_of(store: Store, recording: Recording) -> list[Record]:
             case Observation() if record.source_id or getattr(record, "attribution", "") == "log":
                 others.add(record.id)
     return [record for record in found if record.id not in others]
+
+
+def _written_by_scans(records: Sequence[Record], scans: Sequence[Scan]) -> list[Record]:
+    """Return the records that came from these scans, which run after the ingest has ended."""
+    keyframe_ids, times = {scan.keyframe_id for scan in scans}, {scan.time for scan in scans}
+    return [
+        record
+        for record in records
+        if getattr(record, "keyframe_id", None) in keyframe_ids
+        or (
+            record.time in times
+            and (isinstance(record, Sample | Link) or getattr(record, "kind", None) == "crop")
+        )
+    ]
 
 
 def _shifted(record: R, shift: timedelta) -> R:

@@ -36,7 +36,7 @@ class LiveRecording:
 
     @contextmanager
     def recorder(self, holder: str = "a live recording") -> Iterator[Recorder]:
-        """Yield a `Recorder`, and run jobs, captions, upkeep and the Neo4j sync until it ends."""
+        """Yield a `Recorder`, and run jobs, upkeep and the Neo4j sync until it ends."""
         from robomem.app.ingestion.recorder import Recorder
 
         with self._ingesting.locked(holder):
@@ -69,12 +69,18 @@ class LiveRecording:
                 jobs.warm_up()
             return done
 
+        def scan() -> object:
+            return run(
+                BackgroundTask.NEW_VIEW_SCAN, partial(jobs.run_some, [job_kinds.SCAN_NEW_VIEW])
+            ) or run(BackgroundTask.LATE_SCAN, partial(jobs.run_some, [job_kinds.SCAN]))
+
         caption = partial(jobs.run_some, [job_kinds.CAPTION])
         has_endpoint = bool(self._write_path.settings.llm_url)
-        captioning = BackgroundTask.ENDPOINT_CAPTION if has_endpoint else BackgroundTask.CAPTION
         learning = BackgroundTask.LEARNING
+        captioning = BackgroundTask.ENDPOINT_CAPTION if has_endpoint else learning
         return [
             Worker("upkeep", partial(run, learning, keep_up), busy_share=_UPKEEP_DUTY_CYCLE),
             Worker("learning", partial(run, learning, learn)),
+            Worker("scanning", scan),
             Worker("captioning", partial(run, captioning, caption)),
         ]

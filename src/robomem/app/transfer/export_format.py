@@ -25,6 +25,7 @@ from robomem.store.store import Store
 EXPORT_FORMAT = 2
 EXPORTED_JOB_KINDS = (
     job_kinds.FACTS,
+    job_kinds.SCAN,
     job_kinds.IMAGE_VECTOR,
     job_kinds.SCENE_VECTOR,
     job_kinds.CAPTION,

@@ -1,5 +1,6 @@
 """Selects the camera frames that are stored as keyframes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -32,7 +33,15 @@ class _LastKeyframe:
 
 
 class KeyframeSelector:
-    def __init__(self, store: Store, episodes: EpisodeSegmenter):
+    """`on_kept` is called with each new keyframe's id and view."""
+
+    def __init__(
+        self,
+        store: Store,
+        episodes: EpisodeSegmenter,
+        on_kept: Callable[[str, ViewContext], None] | None = None,
+    ):
+        self._on_kept = on_kept
         self._store = store
         self._episodes = episodes
         self._last: dict[str, _LastKeyframe] = {}
@@ -74,6 +83,8 @@ class KeyframeSelector:
         self._store.jobs.add(job_kinds.IMAGE_VECTOR, keyframe.id)
         self._episodes.add_keyframe(keyframe.id)
         self._last[context.view.camera] = _LastKeyframe(keyframe.id, context)
+        if self._on_kept:
+            self._on_kept(keyframe.id, context)
         return keyframe.id
 
     def attach_keyframe(

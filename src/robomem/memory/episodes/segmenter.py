@@ -116,6 +116,7 @@ class EpisodeSegmenter:
         self._open = sorted([*others, grown], key=lambda episode: episode.time)
 
     def _absorb(self, target: Episode, other: Episode) -> Episode:
+        other = self._with_scanned(other)
         for keyframe in self._store.get_many(other.keyframe_ids, Evidence):
             self._store.put(replace(keyframe, episode_id=target.id))
         self._store.delete(other.id)
@@ -134,7 +135,7 @@ class EpisodeSegmenter:
             wait = _IDLE_TIMEOUT if episode is self.current else _GRACE
             written = self._written.get(episode.id)
             if time is None or time - episode.end > wait:
-                close_episode(self._store, episode)
+                close_episode(self._store, self._with_scanned(episode))
                 self._written.pop(episode.id, None)
                 continue
             still_open.append(episode)
@@ -144,6 +145,15 @@ class EpisodeSegmenter:
                 or (written.end != episode.end and episode is not self.current)
                 or episode.end - written.end >= _WRITE_INTERVAL
             ):
-                self._store.put(episode)
+                self._store.put(self._with_scanned(episode))
                 self._written[episode.id] = episode
         self._open = still_open
+
+    def _with_scanned(self, episode: Episode) -> Episode:
+        """Return the episode with the observations that scans have added to its stored copy."""
+        if stored := self._store.get(episode.id, Episode):
+            own = set(episode.observation_ids)
+            added = [i for i in stored.observation_ids if i not in own]
+            for observation in self._store.get_many(added, Observation):
+                episode = with_observation(episode, observation)
+        return episode

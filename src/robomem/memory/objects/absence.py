@@ -7,7 +7,8 @@ from robomem.memory.objects.known_objects import KnownObject
 from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.view_context import ViewContext
 from robomem.records.boxes import contains, fraction_inside, grown, iou, pixels, scaled
-from robomem.records.observations import Sighting
+from robomem.records.ids import make_id
+from robomem.records.observations import Absence, Sighting
 from robomem.records.percepts import SeenObject
 
 _MIN_DEPTH_M, _MAX_DEPTH_M = 0.3, 4.0
@@ -28,14 +29,14 @@ _IMAGE_MARGIN = 0.05
 def is_still_there(context: ViewContext, known: KnownObject) -> bool:
     """Return whether a detection of the object's class, with any score, is at its position."""
     return any(
-        s.label == known.label and is_at_spot(known, s, context) for s in context.view.objects
+        known.answers_to(s.label) and is_at_spot(known, s, context) for s in context.view.objects
     )
 
 
 def is_empty(context: ViewContext, known: KnownObject, views: ViewComparer) -> bool | None:
     """Return whether the object's position is empty, or None if this view cannot tell."""
-    last, label = known.last, known.label
-    through = _sees_through(context, last, label)
+    last = known.last
+    through = _sees_through(context, known)
     if through and _is_occupied_nearby(context, known):
         return None
     if through or last.box is None or last.camera != context.view.camera:
@@ -46,12 +47,25 @@ def is_empty(context: ViewContext, known: KnownObject, views: ViewComparer) -> b
         return through
     box = context.in_pixels(last.box)
     for seen in context.view.objects:
-        if (seen.label == label and iou(seen.xyxy, box) > 0.3) or (
+        if (known.answers_to(seen.label) and iou(seen.xyxy, box) > 0.3) or (
             seen.label == "person" and fraction_inside(box, seen.xyxy) > 0.2
         ):
             return through
     emptied = views.is_emptied(context, last.keyframe_id, last.box)
     return through if emptied is None else emptied
+
+
+def absence_of(context: ViewContext, known: KnownObject, keyframe_id: str | None) -> Absence:
+    return Absence(
+        id=make_id("absence", *context.cause(known.id)),
+        time=context.time,
+        end=context.time,
+        entity_id=known.id,
+        place_id=known.last.place_id,
+        position=known.last.position,
+        viewpoint=context.view.viewpoint,
+        keyframe_id=keyframe_id,
+    )
 
 
 def _may_be_same_view(context: ViewContext, last: Sighting) -> bool:
@@ -82,7 +96,7 @@ def _is_occupied_nearby(context: ViewContext, known: KnownObject) -> bool:
     near = np.hypot(offsets[..., 0], offsets[..., 1]) <= radius_m
     level = (offsets[..., 2] >= 0) & (offsets[..., 2] <= 0.4 * size_m[1])
     for seen in view.objects:
-        if seen.label != known.label and _is_neighbour(seen, size_m):
+        if not known.answers_to(seen.label) and _is_neighbour(seen, size_m):
             near[pixels(scaled(seen.xyxy, scale, scale), near.shape)] = False
     return int(np.count_nonzero(near & level)) >= _MIN_PIXELS
 
@@ -92,12 +106,12 @@ def _is_neighbour(seen: SeenObject, size_m: tuple[float, float]) -> bool:
     return seen.score >= _CONFIDENT_SCORE and max(seen.size_m or [0.0]) <= max(size_m) + 0.4
 
 
-def _sees_through(context: ViewContext, last: Sighting, label: str) -> bool | None:
+def _sees_through(context: ViewContext, known: KnownObject) -> bool | None:
     """Return whether the depth image sees past the object's position, as in DynaMem.
 
     Returns None if the position is occluded or out of view, or has no valid depth.
     """
-    view = context.view
+    view, last = context.view, known.last
     camera, intrinsics = view.viewpoint.camera, view.intrinsics
     if camera is None or intrinsics is None or last.position is None or last.size_m is None:
         return None
@@ -110,7 +124,7 @@ def _sees_through(context: ViewContext, last: Sighting, label: str) -> bool | No
     image = grown((0, 0, view.width, view.height), 1 - 2 * _IMAGE_MARGIN)
     if not contains(image, u, v) or context.depth_m is None:
         return None
-    if any(seen.label == label and contains(grown(seen.xyxy, 1.3), u, v) for seen in view.objects):
+    if any(known.answers_to(s.label) and contains(grown(s.xyxy, 1.3), u, v) for s in view.objects):
         return False
 
     # The test window is wide to tolerate heading error, and short to exclude the supporting

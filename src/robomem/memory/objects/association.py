@@ -6,13 +6,17 @@ from robomem.memory.objects.known_objects import KnownObject
 from robomem.memory.objects.relations import standing_near, standing_on
 from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.view_context import ViewContext
-from robomem.records.boxes import iou
+from robomem.records.boxes import iou, touches_border
 from robomem.records.embedding import Thresholds
 from robomem.records.percepts import SeenObject
 
 _POSITION_ERROR_M = 0.15
 _RANGE_ERROR_RATIO = 0.04
 _FAR_M = 3.0
+#: A map may be this far off without the localiser knowing.
+_MAP_ERROR_M = 0.45
+#: Two things of this size or more cannot stand at one spot, and are seldom swapped.
+_MIN_BULKY_M = 0.5
 _JUST_SEEN = timedelta(seconds=60)
 #: Colours that are easily confused with each other when the lighting changes.
 _NEUTRAL_COLOURS = {"white", "grey", "black", "brown"}
@@ -58,13 +62,31 @@ def _is_first_close_view(known: KnownObject, seen: SeenObject) -> bool:
     return similar_size and known.nearest_m >= max(_FAR_M, 1.5 * seen.camera_xyz[2])
 
 
+def _is_other_size(known: KnownObject, seen: SeenObject, context: ViewContext) -> bool:
+    """Return whether a detection is too large or too small to be the object."""
+    extent_m = known.extent_m or max(known.last.size_m or [0.0])
+    if seen.size_m is None or not extent_m:
+        return False
+    is_partial = touches_border(seen.xyxy, context.view.width, context.view.height)
+    return not (0.33 if is_partial else 0.5) <= max(seen.size_m) / extent_m <= 2.5
+
+
+def may_be_map_error(known: KnownObject, seen: SeenObject, context: ViewContext) -> bool:
+    """Return whether a detection is near enough to be the unmoved object, if the map is off."""
+    apart_m = distance_m(known, seen, context)
+    return apart_m is not None and apart_m <= _MAP_ERROR_M + 0.5 * known.extent_m
+
+
 def is_too_far(known: KnownObject, seen: SeenObject, context: ViewContext) -> bool:
     """Return whether position alone rules out the match, so that scoring can be skipped."""
-    if (known.gone and known.label == seen.label) or not (
+    if (known.gone and known.answers_to(seen.label)) or not (
         apart_m := distance_m(known, seen, context)
     ):
         return False
-    return apart_m > spot_radius_m(known, seen) + known.position_error_m + context.pose_error_m
+    error_m = known.position_error_m + context.pose_error_m
+    return apart_m > spot_radius_m(known, seen) + error_m and not may_be_map_error(
+        known, seen, context
+    )
 
 
 def fit(
@@ -81,7 +103,9 @@ def fit(
     """
     band = thresholds.same - thresholds.different
     score = (similarity - thresholds.different) / band - colours_clash(known.colour, seen.colour)
-    same_label = known.label == seen.label
+    same_label = known.answers_to(seen.label)
+    if not same_label and (known.dismissed or _is_other_size(known, seen, context)):
+        return -1.0
     distance = distance_m(known, seen, context)
     if distance is not None:
         radius_m = spot_radius_m(known, seen)
@@ -93,7 +117,7 @@ def fit(
                 return 2.5 - offset + 0.6 * score
             if _is_first_close_view(known, seen):
                 return 2 - offset + 0.3 * score
-            return 1.3 - offset + 0.6 * score
+            return (1.6 if known.extent_m >= _MIN_BULKY_M else 1.3) - offset + 0.6 * score
         if (
             same_label
             and score >= 0
@@ -101,6 +125,8 @@ def fit(
         ):
             # Count this as a match, since localisation error can explain the offset.
             return 1 + 0.3 * min(score, 1) / offset
+        if same_label and score >= 1 and may_be_map_error(known, seen, context):
+            return 1.0
         # A look-alike elsewhere is a different object, until the old position has been seen empty.
         return score if known.gone and same_label else -1.0
 
@@ -113,7 +139,8 @@ def fit(
             # The known object is still in its place, so this is another one.
             return -1.0
     if not same_label:
-        return -1.0
+        # The detector's class wavers, so looks alone can match, if they are beyond doubt.
+        return score if score >= 1 else -1.0
     on = standing_on(seen, context.view)
     neighbours = {on, *standing_near(seen, context.view, on)} & {last.on, *last.near} - {None}
     score += 0.2 * min(len(neighbours), 2)

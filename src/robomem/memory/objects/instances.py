@@ -7,16 +7,17 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from robomem.memory.episodes.keyframes import KeyframeSelector
-from robomem.memory.galleries import Galleries, GallerySample
+from robomem.memory.galleries import Galleries
 from robomem.memory.objects import association, tentative_tracks
 from robomem.memory.objects.absence import is_still_there
 from robomem.memory.objects.known_objects import KnownObject, KnownObjects
+from robomem.memory.objects.label_belief import unchecked_confidence
+from robomem.memory.objects.matching import ObjectMatcher
 from robomem.memory.objects.relations import standing_near, standing_on
 from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.places.regions import RegionIndex
 from robomem.memory.sightings import OpenSightings
 from robomem.memory.view_context import ViewContext
-from robomem.records.boxes import fraction_inside
 from robomem.records.entities import Entity
 from robomem.records.ids import make_id
 from robomem.records.observations import Sighting
@@ -50,6 +51,7 @@ class ObjectIdentifier:
         self,
         store: Store,
         galleries: Galleries,
+        views: ViewComparer,
         open_sightings: OpenSightings,
         keyframes: KeyframeSelector,
         region_index: RegionIndex,
@@ -60,11 +62,15 @@ class ObjectIdentifier:
         self._keyframes = keyframes
         self._region_index = region_index
         self.known = KnownObjects(store)
-        self.views = ViewComparer(store)
+        self.views = views
+        self._matcher = ObjectMatcher(store, galleries, self.views)
+        #: The entity that each identified track of the latest view shows.
+        self.entity_ids: dict[int, str] = {}
         self._tentative = tentative_tracks.TentativeTracks()
         self._tracks: dict[tuple[str, int], _ObjectTrack] = {}
 
     def update(self, context: ViewContext) -> list[Sighting]:
+        self.known.catch_up()
         tracked = self._update_tracks(context)
         taken: dict[KnownObject, SeenObject] = {}
         for seen, track in sorted(tracked, key=lambda item: -item[0].score):
@@ -77,6 +83,7 @@ class ObjectIdentifier:
             else:
                 taken[track.known] = seen
         self._match(context, [item for item in tracked if item[1].known is None], taken)
+        self.entity_ids = {seen.track: track.known.id for seen, track in tracked if track.known}
         sightings = []
         for seen, track in tracked:
             if track.known is not None:
@@ -89,7 +96,7 @@ class ObjectIdentifier:
         self, context: ViewContext, seen: SeenObject, known: KnownObject
     ) -> bool:
         """Return whether an apparent move rests on too weak a pose or detection to be trusted."""
-        if context.pose_error_m and self._is_elsewhere(context, seen, known):
+        if context.pose_error_m and self._matcher.is_elsewhere(context, seen, known):
             return True
         distance_m = association.distance_m(known, seen, context)
         if distance_m is None or known.gone:
@@ -154,7 +161,8 @@ class ObjectIdentifier:
             return
         candidates = self.known.present()
         scores = {
-            track: self._match_scores(context, seen, track, candidates) for seen, track in unknown
+            track: self._matcher.scores(context, seen, track.embedded, candidates)
+            for seen, track in unknown
         }
         pairs = [
             (f, seen, t, known) for seen, t in unknown for known, f in scores[t].items() if f >= 1
@@ -179,38 +187,7 @@ class ObjectIdentifier:
                 taken[track.known] = seen
         for _, track in unknown:
             if track.known is not None:
-                self._add_to_gallery(context, track.known, track.embedded)
-
-    def _match_scores(
-        self,
-        context: ViewContext,
-        seen: SeenObject,
-        track: _ObjectTrack,
-        candidates: list[KnownObject],
-    ) -> dict[KnownObject, float]:
-        appearance = track.embedded.appearance
-        assert appearance is not None
-        thresholds, entity_index = (
-            self._galleries.thresholds(appearance.model),
-            self._store.entity_index,
-        )
-        candidates = [k for k in candidates if not association.is_too_far(k, seen, context)]
-        owners = [member for known in candidates for member in entity_index.members(known.id)]
-        similarity = {
-            entity_index.canonical(e): s for e, s in self._galleries.match(appearance, owners)
-        }
-        seen = replace(seen, colour=track.embedded.colour)
-        return {
-            known: association.fit(
-                known,
-                seen,
-                similarity.get(entity_index.canonical(known.id), thresholds.different),
-                context,
-                thresholds,
-                self.views,
-            )
-            for known in candidates
-        }
+                self._matcher.add_to_gallery(context, track.known, track.embedded)
 
     def _create(self, context: ViewContext, seen: SeenObject, track: _ObjectTrack) -> KnownObject:
         entity = Entity(
@@ -219,6 +196,8 @@ class ObjectIdentifier:
             kind="object",
             label=seen.label,
             colour=track.embedded.colour,
+            confidence=unchecked_confidence(seen.score),
+            detected_as=(seen.label,),
         )
         self._store.put(entity)
         known = KnownObject(
@@ -226,14 +205,6 @@ class ObjectIdentifier:
         )
         self.known.add(known)
         return known
-
-    def _add_to_gallery(self, context: ViewContext, known: KnownObject, seen: SeenObject) -> None:
-        if seen.appearance is not None:
-            quality = tentative_tracks.adjusted_score(seen, context)
-            gallery_sample = GallerySample(
-                "appearance", seen.appearance, quality, context.time, seen.crop_jpeg
-            )
-            self._galleries.add_if_useful(known.id, gallery_sample)
 
     def _new_sighting(self, context: ViewContext, seen: SeenObject, entity_id: str) -> Sighting:
         sighting = context.sighting(entity_id, seen.camera_xyz, seen.score)
@@ -249,7 +220,7 @@ class ObjectIdentifier:
     def _record_sighting(
         self, context: ViewContext, seen: SeenObject, track: _ObjectTrack, known: KnownObject
     ) -> Sighting:
-        self._add_to_gallery(context, known, seen)
+        self._matcher.add_to_gallery(context, known, seen)
         self.known.revise(
             known, seen.label, seen.colour, tentative_tracks.adjusted_score(seen, context)
         )
@@ -257,7 +228,7 @@ class ObjectIdentifier:
         view_quality = seen.score * (0.3 if tentative_tracks.is_cut_off(seen, context) else 1.0)
         view_quality /= max(1.0, seen.camera_xyz[2]) if seen.camera_xyz else 1.0
         sighting = self._sightings.current(context.view.camera, known.id, context.time)
-        elsewhere = self._is_elsewhere(context, seen, known)
+        elsewhere = self._matcher.is_elsewhere(context, seen, known)
         track.displaced_frames = track.displaced_frames + 1 if elsewhere else 0
         # During an open sighting, a single outlying position does not count as a move.
         if sighting is None or known.gone or track.displaced_frames >= _MIN_DISPLACED_FRAMES:
@@ -282,15 +253,6 @@ class ObjectIdentifier:
         known.extent_m = max(known.extent_m, *(sighting.size_m or [0.0]), *(seen.size_m or [0.0]))
         known.nearest_m = min(known.nearest_m, seen.camera_xyz[2] if seen.camera_xyz else math.inf)
         return sighting
-
-    def _is_elsewhere(self, context: ViewContext, seen: SeenObject, known: KnownObject) -> bool:
-        last = known.last
-        distance_m = association.distance_m(known, seen, context)
-        if distance_m is not None:
-            return distance_m > association.spot_radius_m(known, seen) + known.position_error_m
-        if last.box is not None and self.views.is_same_view(context, last.keyframe_id):
-            return fraction_inside(context.normalised(seen.xyxy), last.box) == 0
-        return known.gone and last.place_id != context.place_id
 
 
 def _has_drifted(context: ViewContext, seen: SeenObject, known: KnownObject) -> bool:

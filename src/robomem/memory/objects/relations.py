@@ -5,9 +5,13 @@ import math
 from robomem.records.boxes import area, centre, contains, fraction_inside, grown
 from robomem.records.percepts import SeenObject, ViewPercept
 
-_SURFACES = {"dining table", "table", "desk", "counter", "shelf", "cabinet", "nightstand", "pallet"}
-_SEATS = {"chair", "couch", "sofa", "bed", "bench"}
-_ON_FLOOR = _SURFACES | _SEATS | {"refrigerator", "toilet", "oven", "person"}
+_SURFACES = {
+    *("dining table", "table", "coffee table", "side table", "desk", "counter", "workbench"),
+    *("shelf", "bookcase", "cabinet", "chest of drawers", "filing cabinet", "nightstand", "pallet"),
+}
+_SEATS = {"chair", "armchair", "stool", "ottoman", "couch", "sofa", "bed", "bench"}
+_FIXED = {"door", "window", "curtain", "window blind", "radiator", "rug", "wardrobe"}
+_ON_FLOOR = _SURFACES | _SEATS | _FIXED | {"refrigerator", "toilet", "oven", "person"}
 _NEAR_M = 0.7
 _MAX_NEAR = 3
 _CONFIDENT_SCORE = 0.4

@@ -123,7 +123,9 @@ def is_mislabelled_part(
     extent_m = max(seen.size_m or [0.0])
     for known in objects:
         apart_m = distance_m(known, seen, context)
-        if known.gone or known.label == seen.label or apart_m is None or apart_m > known.extent_m:
+        if known.gone or known.dismissed or known.answers_to(seen.label):
+            continue
+        if apart_m is None or apart_m > known.extent_m:
             continue
         if known.label == _PLANT and seen.label in _POTS and apart_m <= 0.7 * known.extent_m:
             return True

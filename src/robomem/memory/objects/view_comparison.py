@@ -1,5 +1,6 @@
 """Compares the current frame with a keyframe, to find changes when a camera sees the same view."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import cv2
@@ -18,6 +19,8 @@ _CHANGED_LEVELS = 22
 _MIN_EDGE_OVERLAP = 0.6
 _MIN_CHANGED_FRACTION = 0.3
 _MAX_SURROUND_CHANGE = 0.08
+#: A changed patch must hold a square of this side, in the thumbnail. Shifted edges are thinner.
+_MIN_PATCH_PX = 3
 
 
 def _thumbnail(jpeg: bytes) -> np.ndarray:
@@ -61,6 +64,17 @@ class ViewComparer:
 
     def is_same_view(self, context: ViewContext, keyframe_id: str | None) -> bool:
         return self._changed(context, keyframe_id) is not None
+
+    def has_new_patch(
+        self, context: ViewContext, keyframe_id: str, ignored: Sequence[Xyxy]
+    ) -> bool:
+        """Return whether the same view has changed somewhere outside the `ignored` boxes."""
+        if (changed := self._changed(context, keyframe_id)) is None:
+            return False
+        mask = changed.astype(np.uint8)
+        for box in ignored:
+            mask[pixels(grown(scaled(box, *_SIZE_PX), 1.2), mask.shape)] = 0
+        return bool(cv2.erode(mask, np.ones((_MIN_PATCH_PX, _MIN_PATCH_PX), np.uint8)).any())
 
     def is_emptied(self, context: ViewContext, keyframe_id: str | None, box: Xyxy) -> bool | None:
         """Return whether a box changed while its surroundings did not, or None if it is unclear.

@@ -5,7 +5,6 @@ import numpy as np
 
 from robomem.records.boxes import centre, grown, pixels
 from robomem.records.geometry import Xyxy, Xyz
-from robomem.records.images import shrink
 from robomem.records.sensor_data import Frame
 
 #: The upper hue limit of each colour, in degrees.
@@ -14,13 +13,51 @@ _HUE_NAMES = np.array([*_HUES.values(), "pink", "red"])
 _HUE_ENDS = [*_HUES, 340]
 #: Only this central fraction of a box is measured, since the rest is often background.
 _CORE_SCALE = 0.6
+#: Colour is sampled on a grid with this many points a side, over the box and a rim around it.
+_SAMPLES, _SURROUND_SCALE = 32, 1.3
+_CENTRE_SIGMA, _SURROUND_DISCOUNT = 0.6, 0.85
 
 
-def colour_name(rgb: np.ndarray, box: Xyxy) -> str | None:
-    """Return the basic colour term for the object in a box, or None if no colour dominates."""
-    core = shrink(rgb[pixels(grown(box, _CORE_SCALE), rgb.shape)], 24).astype(np.float32) / 255
-    hue, saturation, value = cv2.cvtColor(core, cv2.COLOR_RGB2HSV).reshape(-1, 3).T
-    names = np.select(
+def colour_name(frame: Frame, box: Xyxy) -> str | None:
+    """Return the basic colour term for the object in a box, or None if no colour dominates.
+
+    Much of a box can be background, as between a chair's legs. A pixel therefore counts for less
+    if it is far from the centre, has a colour that also surrounds the box, or lies further away.
+    """
+    left, top, right, bottom = box
+    steps = (np.arange(_SAMPLES) + 0.5) / _SAMPLES * 2 - 1
+    across, down = np.meshgrid(steps * _SURROUND_SCALE, steps * _SURROUND_SCALE)
+    middle_u, middle_v = centre(box)
+    u = (middle_u + across * (right - left) / 2).astype(int)
+    v = (middle_v + down * (bottom - top) / 2).astype(int)
+    height, width = frame.rgb.shape[:2]
+    in_image = (u >= 0) & (u < width) & (v >= 0) & (v < height)
+    across, down, u, v = across[in_image], down[in_image], u[in_image], v[in_image]
+    inside = np.maximum(abs(across), abs(down)) <= 1
+    if not inside.any():
+        return None
+    names = _colour_names(frame.rgb[v, u])
+    weights = inside * np.exp(-(across**2 + down**2) / (2 * _CENTRE_SIGMA**2))
+    if frame.depth_m is not None and np.isfinite(depths := frame.depth_m[v, u])[inside].any():
+        near_m = np.nanpercentile(depths[inside], 10)
+        focal_px = frame.intrinsics.fx if frame.intrinsics else width
+        extent_m = max(right - left, bottom - top) * near_m / focal_px
+        weights[depths > near_m + max(0.05, extent_m)] = 0
+    scores = {}
+    for name in np.unique(names[inside]):
+        share = weights[names == name].sum() / max(weights.sum(), 1e-9)
+        around = np.mean(names[~inside] == name) if not inside.all() else 0.0
+        scores[str(name)] = share * (1 - _SURROUND_DISCOUNT * around)
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] > 0.4 * sum(scores.values()) else None
+
+
+def _colour_names(rgb: np.ndarray) -> np.ndarray:
+    """Return the colour term of each pixel in an array of shape (n, 3)."""
+    hue, saturation, value = cv2.cvtColor(rgb[None].astype(np.float32) / 255, cv2.COLOR_RGB2HSV)[
+        0
+    ].T
+    return np.select(
         [
             (value < 0.2) | ((value < 0.3) & (saturation < 0.4)),
             (saturation < 0.25) & (value > 0.68),
@@ -31,8 +68,6 @@ def colour_name(rgb: np.ndarray, box: Xyxy) -> str | None:
         ["black", "white", "grey", "brown", "pink"],
         _HUE_NAMES[np.searchsorted(_HUE_ENDS, hue, side="right")],
     )
-    colours, counts = np.unique(names, return_counts=True)
-    return str(colours[counts.argmax()]) if counts.max() >= 0.4 * len(names) else None
 
 
 def locate(frame: Frame, box: Xyxy) -> tuple[Xyz, tuple[float, float]] | tuple[None, None]:

@@ -3,9 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from msgspec.structs import replace
+
 from robomem.perception.vision.measuring import colour_name, locate
 from robomem.perception.vision.tracking import Track, Tracker
 from robomem.records.boxes import area, grown, pixels, touches_border
+from robomem.records.embedding import Embedding
+from robomem.records.geometry import Xyxy
 from robomem.records.images import encode_jpeg, shrink
 from robomem.records.perception_models import Box, ImageEmbedder
 from robomem.records.percepts import CONFIRM_SCORE, CONFIRM_SCORE_SUM, SeenObject
@@ -21,6 +26,20 @@ _MAX_EMBEDDINGS_PER_FRAME = 12
 #: Refreshing an old embedding delays the percept and is not urgent, so few are done per frame.
 _MAX_REFRESHES_PER_FRAME = 2
 _CROP_SIDE_PX = 224
+
+
+def appearance_crop(frame: Frame, box: Xyxy) -> np.ndarray:
+    return frame.rgb[pixels(grown(box, 1.1), frame.rgb.shape)]
+
+
+def described(seen: SeenObject, frame: Frame, crop: np.ndarray, vector: Embedding) -> SeenObject:
+    """Return a detection with its colour, its crop and the crop's appearance embedding."""
+    return replace(
+        seen,
+        colour=colour_name(frame, seen.xyxy),
+        appearance=vector,
+        crop_jpeg=encode_jpeg(shrink(crop, _CROP_SIDE_PX)),
+    )
 
 
 @dataclass
@@ -48,7 +67,7 @@ class ObjectTracker:
         due.sort(key=lambda track: (track in self._embedded, -track.score))
         new = sum(track not in self._embedded for track in due)
         crops = {
-            track: frame.rgb[pixels(grown(track.xyxy, 1.1), frame.rgb.shape)]
+            track: appearance_crop(frame, track.xyxy)
             for track in due[: min(new + _MAX_REFRESHES_PER_FRAME, _MAX_EMBEDDINGS_PER_FRAME)]
         }
         vectors = self._appearance.embed_images(list(crops.values())) if crops else []
@@ -61,20 +80,17 @@ class ObjectTracker:
         seen = []
         for track in tracks:
             camera_xyz, size_m = locate(frame, track.xyxy)
-            crop = crops.get(track)
-            seen.append(
-                SeenObject(
-                    track=track.id,
-                    label=track.label,
-                    score=track.score,
-                    xyxy=track.xyxy,
-                    colour=None if crop is None else colour_name(frame.rgb, track.xyxy),
-                    appearance=appearances.get(track),
-                    crop_jpeg=None if crop is None else encode_jpeg(shrink(crop, _CROP_SIDE_PX)),
-                    camera_xyz=camera_xyz,
-                    size_m=size_m,
-                )
+            box = SeenObject(
+                track=track.id,
+                label=track.label,
+                score=track.score,
+                xyxy=track.xyxy,
+                camera_xyz=camera_xyz,
+                size_m=size_m,
             )
+            if track in crops:
+                box = described(box, frame, crops[track], appearances[track])
+            seen.append(box)
         return tuple(seen)
 
     def _is_unconfirmed(self, track: Track, frame: Frame) -> bool:
