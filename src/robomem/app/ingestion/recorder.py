@@ -106,6 +106,7 @@ class Recorder:
                     self._galleries,
                     self._stream,
                     write_path.settings.robot_name,
+                    scan_keyframes=write_path.settings.open_vocabulary,
                 )
             yield self._writer
 
