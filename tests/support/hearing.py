@@ -53,12 +53,13 @@ class ToneTranscriber:
 
     name = "tones"
     window_s = 15.0
+    languages = ("en",)
 
     def __init__(self, stop="."):
         self.stop = stop
         self.hints = []
 
-    def transcribe(self, samples, hints=()):
+    def transcribe(self, samples, hints=(), language="en"):
         assert len(samples) <= self.window_s * SAMPLE_RATE_HZ
         self.hints.append(hints)
         steps = np.maximum.reduceat(np.abs(samples), np.arange(0, len(samples), _STEP_SAMPLES))

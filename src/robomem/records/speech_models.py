@@ -11,6 +11,7 @@ import numpy as np
 
 #: Voice activity is judged in frames of this many samples (32 ms).
 FRAME_SAMPLES = 512
+ENGLISH = "en"
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,33 @@ class VoiceActivityDetector(Protocol):
         """Return a stream with its own state, so that several microphones can share one model."""
 
 
+class SpeakerActivityModel(Protocol):
+    name: str
+
+    def speaker_activity(self, samples: np.ndarray) -> np.ndarray:
+        """Return the probability that each speaker talks, of shape (frames, speakers).
+
+        A frame has `FRAME_SAMPLES` samples. The speakers' order holds only within one call.
+        """
+
+
 class Transcriber(Protocol):
     name: str
     #: The longest audio that `transcribe` accepts, in seconds.
     window_s: float
+    #: The codes of the languages that it knows, such as "de".
+    languages: Sequence[str]
 
-    def transcribe(self, samples: np.ndarray, hints: Sequence[str] = ()) -> list[TimedWord]:
+    def language_probabilities(self, samples: np.ndarray) -> dict[str, float]:
+        """Return the probability that the speech is in each of `languages`."""
+
+    def transcribe(
+        self, samples: np.ndarray, hints: Sequence[str] = (), language: str = ENGLISH
+    ) -> list[TimedWord]:
         """Return the spoken words in order, if any. `hints` are words that are likely to occur."""
+
+    def translate(self, samples: np.ndarray, hints: Sequence[str], language: str) -> str:
+        """Return speech in `language` as English text, or "" if that fails."""
 
 
 class Synthesiser(Protocol):

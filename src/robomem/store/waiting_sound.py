@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 from robomem.records.errors import StoreFailure
-from robomem.records.observations import Utterance
 from robomem.store.files import FOLDER_NAME, write_durably
 from robomem.store.storage_queries import StorageQueries
 
@@ -21,32 +20,27 @@ MAX_BYTES = 120 * 10**6
 MAX_AGE_S = 24 * 3600.0
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
-
-
 class WaitingSound:
     def __init__(self, memory_folder: Path):
         # Under the evidence folder, the files count towards the memory's size.
         self._folder = memory_folder / FOLDER_NAME / "waiting"
 
-    def add(self, utterance: Utterance, wav: bytes) -> bool:
+    def add(self, utterance_id: str, wav: bytes) -> bool:
         """Keep an utterance's sound, and return whether there was room for it."""
+        self.expire()
         if sum(map(StorageQueries.file_size, self._folder.glob("*"))) + len(wav) > MAX_BYTES:
             return False
-        write_durably(self._path(utterance), wav)
+        write_durably(self._path(utterance_id), wav)
         return True
 
-    def read(self, utterance: Utterance) -> bytes | None:
-        """Return the sound, or None if it is gone or the utterance's words have changed since."""
+    def read(self, utterance_id: str) -> bytes | None:
         try:
-            return self._path(utterance).read_bytes()
+            return self._path(utterance_id).read_bytes()
         except FileNotFoundError:
             return None
 
     def discard(self, utterance_id: str) -> None:
-        for path in self._folder.glob(f"{_digest(utterance_id)}-*"):
-            _unlink(path)
+        _unlink(self._path(utterance_id))
 
     def clear(self) -> int:
         """Delete all the sound, and return how many utterances had some."""
@@ -63,9 +57,9 @@ class WaitingSound:
         if old:
             log.warning("%d utterances waited a day for a second hearing, and get none", len(old))
 
-    def _path(self, utterance: Utterance) -> Path:
-        # The words are part of the name, so that a user's correction is never overwritten.
-        return self._folder / f"{_digest(utterance.id)}-{_digest(utterance.spoken)}.wav"
+    def _path(self, utterance_id: str) -> Path:
+        # The id is hashed, so that a crafted id in an import cannot point to another path.
+        return self._folder / f"{hashlib.sha256(utterance_id.encode()).hexdigest()[:32]}.wav"
 
 
 def _age_s(path: Path) -> float:

@@ -44,12 +44,14 @@ def whisper(library):
     return library.load("speech", "whisper-base")
 
 
-def hearing_pipeline(library, voices="campplus"):
+def hearing_pipeline(library, voices="campplus", **options):
     return HearingPipeline(
         library.load("voice_activity", "silero-vad"),
         library.load("speech", "whisper-base"),
         library.load("voices", voices),
         thresholds_for(voices),
+        library.load("speaker_activity", "pyannote-segmentation"),
+        **options,
     )
 
 
@@ -90,11 +92,11 @@ def test_word_times_follow_the_sound(whisper, speak, line):
     assert words[-1].start_s > len(line) / SAMPLE_RATE_HZ + 1.8
 
 
-def test_language_is_set_by_its_code(whisper, line):
-    british = whisper.in_language("en-GB").transcribe(line)
-    assert "".join(word.text for word in british).strip() == LINE
+def test_language_is_set_by_its_code(library, line):
+    (percept,) = hear_all(hearing_pipeline(library, languages=["en-GB"]), [Sound(0, line)])
+    assert (percept.text, percept.original, percept.language) == (LINE, None, "en")
     with pytest.raises(BadInput, match="Klingon"):
-        whisper.in_language("Klingon")
+        hearing_pipeline(library, languages=["Klingon"])
 
 
 def test_synthesis_repeats_itself(speak):

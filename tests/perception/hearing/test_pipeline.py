@@ -150,7 +150,7 @@ def test_a_short_utterance_is_kept(samples, has_voice):
 @pytest.mark.parametrize("kept", [slice(0, 0), slice(0, 10), slice(10, None)])
 def test_words_that_the_transcriber_skips_are_recovered(kept):
     class Skipping(ToneTranscriber):
-        def transcribe(self, samples, hints=()):
+        def transcribe(self, samples, hints=(), language="en"):
             words = super().transcribe(samples, hints)
             return words[kept] if len(words) == 20 else words
 
@@ -161,7 +161,7 @@ def test_words_that_the_transcriber_skips_are_recovered(kept):
 @given(times=st.lists(st.tuples(st.floats(0, 9), st.floats(0, 9)), min_size=12, max_size=12))
 def test_wild_word_times_lose_no_word_and_keep_turns_in_order(times):
     class Wild(ToneTranscriber):
-        def transcribe(self, samples, hints=()):
+        def transcribe(self, samples, hints=(), language="en"):
             return [
                 dataclasses.replace(word, start_s=start_s, end_s=end_s)
                 for word, (start_s, end_s) in zip(super().transcribe(samples), times, strict=False)

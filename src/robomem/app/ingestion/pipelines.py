@@ -45,9 +45,11 @@ class PipelineFactory:
         voices = self.models.get("voices")
         pipeline = HearingPipeline(
             self.models.get("voice_activity"),
-            self.models.get("speech").in_language(self._settings.language),
+            self.models.get("speech"),
             voices,
             thresholds_for(voices.name),
+            self.models.get("speaker_activity"),
+            languages=listed(self._settings.language),
         )
         pipeline.hints = listed(self._settings.vocabulary)
         return pipeline

@@ -58,6 +58,8 @@ class UtteranceWriter:
             time=time,
             end=from_ns(speech.end_ns),
             text=speech.text,
+            original=speech.original,
+            language=speech.language,
             speaker_id=speaker.entity_id if speaker else None,
             attribution=speaker.attribution if speaker else None,
             place_id=place_id,
@@ -96,7 +98,11 @@ class UtteranceWriter:
         if latest.speaker_id is None:
             return
         unattributed, self._unattributed = self._unattributed, []
-        for earlier, speech in unattributed:
+        for heard, speech in unattributed:
+            # A user or a second hearing may have changed it since.
+            earlier = self._store.get(heard.id, Utterance)
+            if earlier is None or earlier.speaker_id is not None:
+                continue
             if abs(latest.time - earlier.time) > CONVERSATION_TIMEOUT:
                 continue
             if speech.voice is None and latest.time - earlier.end <= CONTINUATION_GAP:

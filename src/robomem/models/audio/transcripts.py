@@ -24,6 +24,8 @@ _MIN_JOINT_PROBABILITY = math.exp(_MIN_LOG_PROBABILITY)
 _DRAWN_OUT = re.compile(r"([^\W\d])\1{3}")
 _MIN_HINT_SIMILARITY = 0.6
 _MIN_RESPELLING_SIMILARITY = 0.75
+#: A fuller transcript must keep this share of the words.
+_MIN_KEPT_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,18 @@ def is_respelling(text: str, hinted_text: str) -> bool:
     before, after = (" ".join(_words(version)) for version in (text, hinted_text))
     similarity = difflib.SequenceMatcher(None, before, after, autojunk=False).ratio()
     return similarity >= _MIN_RESPELLING_SIMILARITY
+
+
+def is_fuller(transcript: Transcript, other: Transcript) -> bool:
+    """Return whether `other` keeps most of a transcript's words, and adds some with confidence."""
+    before, after = _words(transcript.text), _words(other.text)
+    blocks = difflib.SequenceMatcher(None, before, after, autojunk=False).get_matching_blocks()
+    return (
+        len(after) > len(before)
+        and sum(block.size for block in blocks) >= _MIN_KEPT_SHARE * len(before)
+        and other.log_probability >= _MIN_LOG_PROBABILITY
+        and not other.loops
+    )
 
 
 def _words(text: str) -> list[str]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import logging
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import ctranslate2
 import numpy as np
@@ -15,14 +16,15 @@ from faster_whisper.tokenizer import Tokenizer
 from robomem.models.audio.transcripts import (
     Transcript,
     ends_in_hallucination,
+    is_fuller,
     is_respelling,
     near_misses,
 )
 from robomem.models.runtime import Runtime, first_line
 from robomem.models.weights import Weights
-from robomem.records.errors import BadInput, ModelUnavailable
+from robomem.records.errors import ModelUnavailable
 from robomem.records.sensor_data import SAMPLE_RATE_HZ
-from robomem.records.speech_models import TimedWord
+from robomem.records.speech_models import ENGLISH, TimedWord
 
 logger = logging.getLogger(__name__)
 
@@ -34,41 +36,64 @@ _MIN_SAMPLES = SAMPLE_RATE_HZ // 10
 #: Fast English takes 7 tokens a second, and some other scripts three times as many.
 _MAX_TOKENS_PER_S = 24
 _MAX_TOKENS = 224
-_MAX_HINT_TOKENS = 48
+_MAX_PROMPT_TOKENS = 80
 _NO_SPEECH_THRESHOLD = 0.6
+#: Quieter sound is amplified to this level, since Whisper skips words in faint speech.
+_MIN_LEVEL_RMS = 0.05
+#: Whisper continues in the style of its prompt, so after this it keeps restarts and short replies.
+_VERBATIM_PROMPT = "So, um, I, I think we, we should, uh, like, you know. Yeah. Okay. Mm-hmm."
+#: When a translation loops, it is decoded again with no run of this many tokens allowed twice.
+_LOOP_TOKENS = 3
+_LANGUAGE_TOKEN = re.compile(r"<\|([a-z]{2,3})\|>")
 
 
 class WhisperTranscriber:
-    """Transcribes speech.
+    """Transcribes and translates speech.
 
-    A `window_s` under Whisper's 30 s is faster, but under 15 s the text loops.
+    A `window_s` under Whisper's 30 s is faster, but under 15 s the text loops. With `verbatim`,
+    English is decoded a second time, to recover the words that Whisper tidies away.
     """
 
-    def __init__(self, weights: Weights, runtime: Runtime, window_s: float) -> None:
+    def __init__(
+        self,
+        weights: Weights,
+        runtime: Runtime,
+        window_s: float,
+        beam_size: int = 1,
+        verbatim: bool = False,
+    ) -> None:
         self.name = weights.name
         self.window_s = window_s
+        self._beam_size = beam_size
+        self._verbatim = verbatim
         self._model = _open_model(str(weights.folder), runtime)
         self._features = FeatureExtractor(feature_size=self._model.n_mels)
         self._vocabulary = tokenizers.Tokenizer.from_file(str(weights["tokenizer.json"]))
-        self._tokenizer = self._tokenizer_for("en")
+        added = self._vocabulary.get_added_tokens_decoder().values()
+        self.languages = [
+            m[1] for token in added if (m := _LANGUAGE_TOKEN.fullmatch(token.content))
+        ]
+        #: The last short window's input and encoding, which detection and translation share.
+        self._latest: tuple[np.ndarray, ctranslate2.StorageView] | None = None
 
-    def in_language(self, language: str) -> WhisperTranscriber:
-        """Return a transcriber that shares these weights, for a language code such as "pt-BR"."""
-        other = copy.copy(self)
-        other._tokenizer = self._tokenizer_for(language)
-        return other
+    def language_probabilities(self, samples: np.ndarray) -> dict[str, float]:
+        if self._is_empty(samples):
+            return dict.fromkeys(self.languages, 1 / len(self.languages))
+        (found,) = self._model.detect_language(self._encode(samples, self.window_s))
+        return {token.strip("<|>"): probability for token, probability in found}
 
-    def transcribe(self, samples: np.ndarray, hints: Sequence[str] = ()) -> list[TimedWord]:
-        duration_s = len(samples) / SAMPLE_RATE_HZ
-        if duration_s > self.window_s:
-            raise ValueError(f"{duration_s:.1f} s of sound do not fit a {self.window_s} s window")
-        if len(samples) < _MIN_SAMPLES or not samples.any():
+    def transcribe(
+        self, samples: np.ndarray, hints: Sequence[str] = (), language: str = ENGLISH
+    ) -> list[TimedWord]:
+        if self._is_empty(samples):
             return []
+        tokenizer = Tokenizer(self._vocabulary, True, "transcribe", language)
         # Try the short window, then the full one if needed. In a short window, Whisper now and then
         # misses the end of the speech and repeats itself.
         for window_s in (self.window_s, _FULL_WINDOW_S):
             encoded = self._encode(samples, window_s)
-            transcript = self._decode(encoded, duration_s)
+            decode = partial(self._decode, encoded, tokenizer, len(samples))
+            transcript = decode("")
             words: list[TimedWord] = []
             if not transcript.is_speech:
                 # A short window also makes Whisper doubt real speech, so a borderline result is
@@ -76,63 +101,70 @@ class WhisperTranscriber:
                 if transcript.no_speech_probability > _NO_SPEECH_THRESHOLD:
                     break
             elif not transcript.loops:
-                transcript = self._respell(encoded, duration_s, transcript, hints)
-                words = self._align(encoded, transcript.tokens, len(samples))
+                style = _VERBATIM_PROMPT if self._verbatim and language == ENGLISH else ""
+                if style and is_fuller(transcript, fuller := decode(style)):
+                    transcript = fuller
+                else:
+                    style = ""
+                transcript = _respelt(transcript, hints, decode, style)
+                words = self._align(encoded, tokenizer, transcript.tokens, len(samples))
                 if not ends_in_hallucination(words):
                     break
         return words
 
-    def _respell(
-        self,
-        encoded: ctranslate2.StorageView,
-        duration_s: float,
-        transcript: Transcript,
-        hints: Sequence[str],
-    ) -> Transcript:
-        """Decode again with the hints that the text nearly contains, to correct their spelling.
+    def translate(self, samples: np.ndarray, hints: Sequence[str], language: str) -> str:
+        if self._is_empty(samples):
+            return ""
+        tokenizer = Tokenizer(self._vocabulary, True, "translate", language)
+        decode = partial(
+            self._decode, self._encode(samples, self.window_s), tokenizer, len(samples)
+        )
+        if (transcript := decode("")).loops:
+            decode = partial(decode, no_repeat_ngram_size=_LOOP_TOKENS)
+            transcript = decode("")
+        return "" if transcript.loops else _respelt(transcript, hints, decode).text.strip()
 
-        Hints are not used on the first pass, since Whisper would then hear them in any noise.
-        """
-        if likely := near_misses(transcript.text, hints):
-            hinted = self._decode(encoded, duration_s, likely)
-            if not hinted.loops and is_respelling(transcript.text, hinted.text):
-                return hinted
-        return transcript
-
-    def _tokenizer_for(self, language: str) -> Tokenizer:
-        code = language.strip().lower().replace("_", "-").partition("-")[0]
-        unknown = BadInput(f"{self.name} knows no language {language!r}; use a code such as 'en'")
-        try:
-            tokenizer = Tokenizer(self._vocabulary, True, "transcribe", code)
-        except ValueError:
-            raise unknown from None
-        if tokenizer.language is None:
-            raise unknown
-        return tokenizer
+    def _is_empty(self, samples: np.ndarray) -> bool:
+        """Return whether there is nothing to hear. Raise `ValueError` if there is too much."""
+        duration_s = len(samples) / SAMPLE_RATE_HZ
+        if duration_s > self.window_s:
+            raise ValueError(f"{duration_s:.1f} s of sound do not fit a {self.window_s} s window")
+        return len(samples) < _MIN_SAMPLES or not samples.any()
 
     def _encode(self, samples: np.ndarray, window_s: float) -> ctranslate2.StorageView:
-        mel = np.ascontiguousarray(log_mel(self._features, samples, window_s)[None], np.float32)
-        return self._model.encode(ctranslate2.StorageView.from_array(mel))
+        is_short, latest = window_s == self.window_s, self._latest
+        if is_short and latest is not None and np.array_equal(latest[0], samples):
+            return latest[1]
+        gain = max(1.0, _MIN_LEVEL_RMS / max(float(np.sqrt(np.mean(np.square(samples)))), 1e-6))
+        mel = log_mel(self._features, samples * gain, window_s)
+        view = ctranslate2.StorageView.from_array(np.ascontiguousarray(mel[None], np.float32))
+        encoded = self._model.encode(view)
+        if is_short:
+            self._latest = samples.copy(), encoded
+        return encoded
 
     def _decode(
         self,
         encoded: ctranslate2.StorageView,
-        duration_s: float,
-        hints: Sequence[str] = (),
+        tokenizer: Tokenizer,
+        sample_count: int,
+        prompt: str,
+        no_repeat_ngram_size: int = 0,
     ) -> Transcript:
-        tokenizer = self._tokenizer
-        prompt = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
-        if hints:
-            hinted = tokenizer.encode(f" {', '.join(hints)}.".encode(errors="replace").decode())
+        """`prompt` is text that Whisper takes for what was said just before."""
+        start = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
+        if prompt:
+            prompted = tokenizer.encode(f" {prompt}".encode(errors="replace").decode())
             # Drop control tokens, so that a hint that spells one cannot steer the decoder.
-            plain = [token for token in hinted if token < tokenizer.eot]
-            prompt = [tokenizer.sot_prev, *plain[:_MAX_HINT_TOKENS], *prompt]
-        limit = min(int(_MAX_TOKENS_PER_S * (duration_s + 1)), _MAX_TOKENS)
+            plain = [token for token in prompted if token < tokenizer.eot]
+            start = [tokenizer.sot_prev, *plain[:_MAX_PROMPT_TOKENS], *start]
+        limit = min(int(_MAX_TOKENS_PER_S * (sample_count / SAMPLE_RATE_HZ + 1)), _MAX_TOKENS)
         (result,) = self._model.generate(
             encoded,
-            [prompt],
-            beam_size=1,  # A beam of five was no more accurate.
-            max_length=2 * limit,  # CTranslate2 keeps half of this for the prompt.
+            [start],
+            beam_size=self._beam_size,
+            no_repeat_ngram_size=no_repeat_ngram_size,
+            max_length=2 * max(limit, len(start)),  # CTranslate2 keeps half of this for the prompt.
             return_scores=True,
             return_no_speech_prob=True,
         )
@@ -147,9 +179,12 @@ class WhisperTranscriber:
         )
 
     def _align(
-        self, encoded: ctranslate2.StorageView, tokens: list[int], sample_count: int
+        self,
+        encoded: ctranslate2.StorageView,
+        tokenizer: Tokenizer,
+        tokens: list[int],
+        sample_count: int,
     ) -> list[TimedWord]:
-        tokenizer = self._tokenizer
         (result,) = self._model.align(
             encoded, tokenizer.sot_sequence, [tokens], sample_count // _HOP_SAMPLES
         )
@@ -173,6 +208,23 @@ class WhisperTranscriber:
                 words.append(TimedWord(text, starts_s[first], starts_s[last], probability))
             first = last
         return words
+
+
+def _respelt(
+    transcript: Transcript,
+    hints: Sequence[str],
+    decode: Callable[[str], Transcript],
+    style: str = "",
+) -> Transcript:
+    """Decode again with the hints that the text nearly contains, to correct their spelling.
+
+    Hints are not used on the first pass, since Whisper would then hear them in any noise.
+    """
+    if likely := near_misses(transcript.text, hints):
+        hinted = decode(f"{style} {', '.join(likely)}.".strip())
+        if not hinted.loops and is_respelling(transcript.text, hinted.text):
+            return hinted
+    return transcript
 
 
 def log_mel(features: FeatureExtractor, samples: np.ndarray, window_s: float) -> np.ndarray:

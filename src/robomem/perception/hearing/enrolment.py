@@ -18,6 +18,6 @@ def embed_recording(
     Time stamps count from the start of the recording.
     """
     segmenter = VadSegmenter(voice_activity, MAX_CLIP_S)
-    segments = segmenter.push(Sound(0, samples)) + segmenter.flush()
-    percepts = (to_percept(segment, (), voice_model) for segment in segments)
+    segments = [*segmenter.segments(Sound(0, samples)), *segmenter.flush()]
+    percepts = (to_percept(segment, segment.trimmed(), voice_model) for segment in segments)
     return [percept for percept in percepts if percept.voice is not None]

@@ -6,6 +6,7 @@ most similar voices first, until the two sides of every remaining cut sound like
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -25,11 +26,16 @@ _USUAL_SIDE_S = 2.0
 #: Scales the bonus that is added to the similarity of short clips. Like `_BoundaryType.penalty`,
 #: the bonus is in multiples of the gap between the voice model's `same` and `different` thresholds.
 _SHORT_CLIP_BIAS_S = 0.9
+#: The weight of the speaker activity's opinion, in the same unit.
+_ACTIVITY_WEIGHT = 2.0
 _PAUSE_S = 0.15
 #: The transcriber's word time stamps are early by up to this much.
 _WORD_LEAD_S = 0.2
 
 _SENTENCE_ENDS = tuple(".?!\u2026\u3002\uff1f\uff01\u061f\u0964")
+#: Full stops that end no sentence: an ellipsis, and the stop of a title such as "Mrs."
+_UNFINISHED = re.compile(r"(?:\.\.\.|\u2026|\b(?:Mrs?|Ms|Dr|St)\.)$")
+_CLOSERS = "\"')\u201c\u201d\u2019\u00bb "
 _CLAUSE_ENDS = tuple(",;:-\u2014\u3001\uff0c\u060c")
 
 
@@ -67,14 +73,25 @@ class SpeakerTurn:
     words: Sequence[TimedWord]
 
 
+def ends_sentence(text: str) -> bool:
+    """Return whether a transcript ends with a whole sentence, and does not trail off."""
+    ending = text.rstrip(_CLOSERS)
+    return ending.endswith(_SENTENCE_ENDS) and not _UNFINISHED.search(ending)
+
+
 def split_turns(
     segment: SpeechSegment,
     words: Sequence[TimedWord],
     voice_model: VoiceModel,
     thresholds: Thresholds,
+    activity: np.ndarray | None = None,
 ) -> list[SpeakerTurn]:
-    """Split a segment into speaker turns that cover it without gap or overlap."""
+    """Split a segment into speaker turns that cover it without gap or overlap.
+
+    `activity`, of shape (frames, speakers), is a second opinion on where the speaker changes.
+    """
     speech = segment.frames[segment.is_speech]
+    talking = None if activity is None else activity[segment.is_speech]
 
     @cache
     def voice(start: int, stop: int) -> Embedding:
@@ -89,7 +106,13 @@ def split_turns(
         )
         shortness = sum(1 / (side * FRAME_S) - 1 / _USUAL_SIDE_S for side in (left, right))
         band = thresholds.same - thresholds.different
-        return cosine + band * (_SHORT_CLIP_BIAS_S * shortness + cut.boundary.penalty)
+        bonus = _SHORT_CLIP_BIAS_S * shortness + cut.boundary.penalty
+        if talking is not None:
+            at = cut.speech_frames
+            bonus += _ACTIVITY_WEIGHT * _agreement(
+                talking[at - left : at], talking[at : at + right]
+            )
+        return cosine + band * bonus
 
     def pruned(cuts: list[_Cut]) -> list[_Cut]:
         while len(cuts) > 2:
@@ -114,6 +137,13 @@ def split_turns(
         SpeakerTurn(segment.part(start.frame, stop.frame), words[start.word : stop.word])
         for start, stop in pairwise(pruned(cuts))
     ]
+
+
+def _agreement(before: np.ndarray, after: np.ndarray) -> float:
+    """Return from -1, if two activities are of different speakers, up to 1 for the same ones."""
+    one, other = before.sum(axis=0), after.sum(axis=0)
+    norms = float(np.linalg.norm(one) * np.linalg.norm(other))
+    return 2 * float(one @ other) / norms - 1 if norms else 0.0
 
 
 def _phrase_cuts(segment: SpeechSegment, gaps: list[_Cut]) -> list[_Cut]:
@@ -153,7 +183,7 @@ def _cut_before(index: int, segment: SpeechSegment, words: Sequence[TimedWord]) 
     between = slice(first, max(first, to_frames(latest_s)) + 1)
     frame = first + int(np.argmax(segment.quietness[between]))
 
-    ending = before.text.rstrip("\"')\u201d\u2019")
+    ending = before.text.rstrip(_CLOSERS)
     pause_s = int(np.sum(~segment.is_speech[between])) * FRAME_S
     if ending.endswith(_SENTENCE_ENDS):
         boundary = _SENTENCE

@@ -2,11 +2,12 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from robomem.perception.hearing.vad_segmenter import FRAME_S, SpeechSegment, to_frames
-from robomem.records.speech_models import TimedWord, Transcriber
+from robomem.records.speech_models import ENGLISH, TimedWord, Transcriber
 
 #: A word with a longer time span than this is taken to cover words that were skipped.
 _MAX_WORD_S = 1.2
@@ -17,15 +18,46 @@ _MIN_SPLITTABLE_S = 4.0
 _MIN_PART_S = 1.0
 
 
+class Wording(NamedTuple):
+    """What was said in one turn. The fields are those of `SpeechPercept`."""
+
+    text: str
+    original: str | None
+    language: str | None
+
+    @property
+    def spoken(self) -> str:
+        return self.original or self.text
+
+
+def wording_of(
+    turn: SpeechSegment,
+    words: Sequence[TimedWord],
+    transcriber: Transcriber,
+    hints: Sequence[str],
+    language: str,
+) -> Wording:
+    """Return a turn's words, with an English rendering if they need one and one can be made."""
+    spoken = "".join(word.text for word in words).strip()
+    needs_english = bool(spoken) and language != ENGLISH
+    if needs_english and (english := transcriber.translate(turn.samples, hints, language)):
+        return Wording(english, spoken, language)
+    return Wording(spoken, None, language)
+
+
 def transcribe_all(
-    segment: SpeechSegment, transcriber: Transcriber, hints: Sequence[str], max_depth: int = 2
+    segment: SpeechSegment,
+    transcriber: Transcriber,
+    hints: Sequence[str],
+    language: str,
+    max_depth: int = 2,
 ) -> list[TimedWord]:
     """Return the words of a segment.
 
     If speech was skipped, the segment is split at a nearby pause and each part is transcribed
     alone, up to `max_depth` levels deep.
     """
-    words = transcriber.transcribe(segment.samples, hints)
+    words = transcriber.transcribe(segment.samples, hints, language)
     if not max_depth or segment.voiced_s < _MIN_SPLITTABLE_S:
         return words
     skipped = _longest_skipped(segment, words)
@@ -38,7 +70,7 @@ def transcribe_all(
     last = int(min(skipped[-1] + slack, spoken[-slack]))
     cut = first + int(np.argmax(segment.quietness[first : last + 1]))
     early, late = (
-        transcribe_all(part, transcriber, hints, max_depth - 1)
+        transcribe_all(part, transcriber, hints, language, max_depth - 1)
         for part in (segment.part(0, cut), segment.part(cut, len(segment)))
     )
     divided = early + [_delayed(word, cut * FRAME_S) for word in late]

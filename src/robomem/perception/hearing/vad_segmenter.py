@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,8 +19,11 @@ FRAME_NS = FRAME_SAMPLES * NS_PER_S // SAMPLE_RATE_HZ
 # Silero VAD's hysteresis: speech starts above the first probability and ends below the second.
 _ONSET_THRESHOLD = 0.5
 _OFFSET_THRESHOLD = 0.35
-#: A pause this long (0.8 s) ends a segment. Most pauses inside a sentence are shorter.
+#: A pause this long (0.8 s) ends a segment whose sentence is finished.
 _CLOSING_FRAMES = 25
+#: A pause this long (1.4 s) ends a segment even in the middle of a sentence. A longer wait would
+#: make the words searchable too late.
+_LONGEST_PAUSE_FRAMES = 44
 #: A pause this long (0.38 s) usually turns out to end the segment.
 _LIKELY_CLOSING_FRAMES = 12
 #: The padding on each side of a segment (0.26 s), for soft consonants that the detector misses.
@@ -90,6 +94,13 @@ class SpeechSegment:
         return self.part(int(spoken[0]), int(spoken[-1]) + 1) if len(spoken) else self
 
 
+def whole_segment(samples: np.ndarray, detector: VoiceActivityDetector) -> SpeechSegment:
+    """Return all of a clip as one segment."""
+    frames = samples[: len(samples) - len(samples) % FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
+    stream = detector.open_stream()
+    return SpeechSegment(0, frames, np.array([stream.speech_probability(f) for f in frames]))
+
+
 def _holds_speech(segment: SpeechSegment) -> bool:
     return bool(np.sum(segment.activity >= _ONSET_THRESHOLD) >= _MIN_SPEECH_FRAMES)
 
@@ -102,11 +113,18 @@ def _smooth(values: np.ndarray, width: int) -> np.ndarray:
 class VadSegmenter:
     """Segments sound by voice activity detection (VAD), and buffers at most `max_s` of it.
 
-    The segments do not depend on how the input is chunked.
+    The segments do not depend on how the input is chunked. At a pause, `is_finished` says whether
+    the speech so far ends a sentence. If it does not, the segment waits a little longer.
     """
 
-    def __init__(self, detector: VoiceActivityDetector, max_s: float) -> None:
+    def __init__(
+        self,
+        detector: VoiceActivityDetector,
+        max_s: float,
+        is_finished: Callable[[SpeechSegment], bool] = lambda _: True,
+    ) -> None:
         self._detector = detector
+        self._is_finished = is_finished
         self._max_frames = int(max_s / FRAME_S)
         self._stream: ActivityStream | None = None
         #: The time stamp of the first buffered frame.
@@ -123,11 +141,13 @@ class VadSegmenter:
         """The earliest start of any segment still to come, unless the time stamps jump back."""
         return self._stamp_ns if self._has_input else None
 
-    def push(self, sound: Sound) -> list[SpeechSegment]:
+    def segments(self, sound: Sound) -> Iterator[SpeechSegment]:
+        """Add sound, and yield each segment as soon as it ends. The caller must take them all."""
         if not len(sound.samples):
-            return []
+            return
         skew_ns = sound.stamp_ns - self._next_ns
-        segments = self.flush() if abs(skew_ns) > _MAX_SKEW_NS else []
+        if abs(skew_ns) > _MAX_SKEW_NS:
+            yield from self.flush()
         if self._stream is None:
             self._stream = self._detector.open_stream()
             follows_on = self._has_input and 0 < self._stamp_ns - sound.stamp_ns <= _MAX_SKEW_NS
@@ -144,8 +164,7 @@ class VadSegmenter:
         whole = len(samples) - len(samples) % FRAME_SAMPLES
         self._leftover = samples[whole:].copy()
         for frame in samples[:whole].reshape(-1, FRAME_SAMPLES):
-            segments += self._add(frame.copy(), self._stream.speech_probability(frame))
-        return segments
+            yield from self._add(frame.copy(), self._stream.speech_probability(frame))
 
     def pending_segment(self) -> SpeechSegment | None:
         """Return the segment that the current pause is likely to end, or None if there is none."""
@@ -156,7 +175,10 @@ class VadSegmenter:
 
     def flush(self) -> list[SpeechSegment]:
         """End the open segment and return it. The next sound starts a new stream."""
-        segments = self._pop_segment(len(self._frames))
+        # Leave out a long pause at the end, as for a segment that the pause itself had ended.
+        pause = self._quiet_frames - _MARGIN_FRAMES if self.pending_segment() else 0
+        segments = self._pop_segment(len(self._frames) - pause)
+        self._drop(len(self._frames))
         self._leftover = self._leftover[:0]
         self._stream = None
         self._speaking = False
@@ -184,7 +206,7 @@ class VadSegmenter:
             self._drop(max(buffered - _MARGIN_FRAMES, 0))
             return []
         is_full = buffered >= self._max_frames
-        if self._quiet_frames >= (_MARGIN_FRAMES if is_full else _CLOSING_FRAMES):
+        if (is_full and self._quiet_frames >= _MARGIN_FRAMES) or self._pause_ends_segment():
             segments = self._pop_segment(buffered - self._quiet_frames + _MARGIN_FRAMES)
             self._speaking = False
             return segments
@@ -196,6 +218,12 @@ class VadSegmenter:
                 first + int(np.argmax(self._buffered(buffered).quietness[first:last]))
             )
         return []
+
+    def _pause_ends_segment(self) -> bool:
+        if self._quiet_frames == _CLOSING_FRAMES:
+            segment = self.pending_segment()
+            return segment is None or self._is_finished(segment)
+        return self._quiet_frames >= _LONGEST_PAUSE_FRAMES
 
     def _buffered(self, count: int) -> SpeechSegment:
         return SpeechSegment(

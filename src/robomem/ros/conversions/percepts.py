@@ -1,5 +1,7 @@
 """Converts percepts to and from ROS messages, without loss."""
 
+from __future__ import annotations
+
 from array import array
 
 import numpy as np
@@ -63,7 +65,7 @@ def read_view(message: msg.ViewPercept, shift_ns: int = 0) -> ViewPercept:
 def speech_message(speech: SpeechPercept) -> msg.SpeechPercept:
     message = msg.SpeechPercept(
         end=time_message(speech.end_ns),
-        text=speech.text,
+        text=speech.spoken,
         confidence=float(speech.confidence),
         voice=_embedding_message(speech.voice),
         voiced_s=float(speech.voiced_s),
@@ -74,13 +76,31 @@ def speech_message(speech: SpeechPercept) -> msg.SpeechPercept:
     return message
 
 
-def read_speech(message: msg.SpeechPercept, shift_ns: int = 0) -> SpeechPercept:
-    """Convert a speech message to a percept, adding `shift_ns` to every stamp."""
+def speech_parcel(speech: SpeechPercept) -> msg.SpeechParcel:
+    return msg.SpeechParcel(
+        parcel=msg.Parcel(speech=[speech_message(speech)]),
+        language=speech.language or "",
+        english=speech.text if speech.original else "",
+        sound_wav=_byte_array(speech.sound_wav),
+    )
+
+
+def read_speech(
+    message: msg.SpeechPercept, shift_ns: int = 0, details: msg.SpeechParcel | None = None
+) -> SpeechPercept:
+    """Convert a speech message to a percept, adding `shift_ns` to every stamp.
+
+    `details` is the parcel in which it came, if that was a `SpeechParcel`.
+    """
     stamp_ns = nanoseconds(message.header.stamp)
+    english = details.english if details else ""
     return SpeechPercept(
         stamp_ns=stamp_ns + shift_ns,
         end_ns=max(stamp_ns, nanoseconds(message.end)) + shift_ns,
-        text=message.text,
+        text=english or message.text,
+        original=(message.text or None) if english else None,
+        language=(details.language or None) if details else None,
+        sound_wav=(bytes(details.sound_wav) or None) if details else None,
         confidence=message.confidence,
         voice=_read_embedding(message.voice),
         voiced_s=message.voiced_s,

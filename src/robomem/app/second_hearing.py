@@ -1,0 +1,85 @@
+"""The job that hears a doubtful utterance again, and mends its words, names and facts."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from robomem.app.models import Models
+from robomem.app.settings import Settings, listed
+from robomem.memory.indexing import Indexer
+from robomem.memory.mending import revise
+from robomem.perception.hearing.clips import decode_wav
+from robomem.perception.hearing.languages import RECENT_UTTERANCES
+from robomem.perception.hearing.second_hearing import Context, SecondHearing
+from robomem.perception.hearing.transcription import Wording
+from robomem.records.entities import Name
+from robomem.records.observations import Utterance
+from robomem.store.store import Store
+
+_MAX_NAMES = 200
+
+
+class SecondHearingJob:
+    def __init__(self, store: Store, settings: Settings, models: Models, indexer: Indexer):
+        self._store = store
+        self._settings = settings
+        self._models = models
+        self._indexer = indexer
+
+    @cached_property
+    def _hearing(self) -> SecondHearing:
+        return SecondHearing(
+            self._models.get("voice_activity"),
+            self._models.get("second_hearing"),
+            listed(self._settings.language),
+        )
+
+    def run(self, utterance_id: str) -> None:
+        """Hear the utterance's waiting sound, if it still has any, and then delete that."""
+        if self._settings.second_hearing and (waiting := self._waiting(utterance_id)):
+            said, wav = waiting
+            first = Wording(said.text, said.original, said.language)
+            second = self._hearing.hear(decode_wav(wav), first, self._context(said))
+            if second != first:
+                self._indexer.prepare([replace(said, **second._asdict())])
+                with self._store.transaction():
+                    # While the model ran, a user may have mended the words, or erased something.
+                    if waiting := self._waiting(utterance_id):
+                        revise(self._store, self._indexer, replace(waiting[0], **second._asdict()))
+        self._store.waiting_sound.discard(utterance_id)
+
+    def _waiting(self, utterance_id: str) -> tuple[Utterance, bytes] | None:
+        said = self._store.get(utterance_id, Utterance)
+        wav = self._store.waiting_sound.read(utterance_id)
+        return (said, wav) if said and wav and not said.mended else None
+
+    def _context(self, said: Utterance) -> Context:
+        store = self._store
+
+        def languages(about: list[str] | None) -> list[str]:
+            others = store.select(
+                Utterance, about=about, newest_first=True, limit=RECENT_UTTERANCES
+            )
+            return [
+                other.language
+                for other in others
+                if other.language
+                and other.id != said.id
+                and (not about or other.speaker_id in about)
+            ]
+
+        speaker = store.entity_index.members(said.speaker_id) if said.speaker_id else None
+        hints = dict.fromkeys([*listed(self._settings.vocabulary), *self._known_names(said)])
+        return Context(list(hints), languages(None), languages(speaker) if speaker else ())
+
+    def _known_names(self, said: Utterance) -> Iterable[str]:
+        """Return the latest proper names, but none that the doubtful words themselves gave."""
+        names = [
+            name.name
+            for name in self._store.select(Name, newest_first=True)
+            if name.source != "guessed"
+            and name.observation_id != said.id
+            and not name.name.islower()
+        ]
+        return names[:_MAX_NAMES]
