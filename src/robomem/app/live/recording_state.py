@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from robomem.app.background.jobs import QUICK_KINDS
 from robomem.app.memory import Memory
+from robomem.memory import job_kinds
 from robomem.records.times import to_ns
 from robomem.store.current_time import simulation_start
 from robomem.store.privacy_rules import paused_since
@@ -12,6 +13,8 @@ from robomem.store.privacy_rules import paused_since
 class RecordingState(NamedTuple):
     #: The background jobs that are waiting, without the slow kinds such as captions.
     pending_jobs: int
+    #: The keyframes that wait for the open-vocabulary detector.
+    pending_scans: int
     #: The keyframes that this process has dropped because the disk was nearly full.
     dropped_keyframes: int
     paused: bool
@@ -21,6 +24,7 @@ def recording_state(memory: Memory) -> RecordingState:
     """Return the state of recording. This is quick enough to call after every percept."""
     return RecordingState(
         pending_jobs=memory.write_path.jobs.pending(QUICK_KINDS),
+        pending_scans=memory.write_path.jobs.pending([job_kinds.SCAN]),
         dropped_keyframes=memory.write_path.disk_guard.dropped_keyframes,
         paused=paused_since(memory.store) is not None,
     )

@@ -84,7 +84,7 @@ class MemoryNode(BaseNode):
         self._lag_ns = 0
         self._models: dict[str, str] = {}
         self._announced: msg.MemoryInfo | None = None
-        self._jobs_due = 0
+        self._jobs_due = self._scans_due = 0
         self._dropped_keyframes = 0
         self._privacy_metrics = {"withheld": 0, "paused": 0}
         self._graph_metrics: dict[str, int] = {}
@@ -109,6 +109,7 @@ class MemoryNode(BaseNode):
             "backlog": len(self._inbox),
             "dropped": self._inbox.dropped,
             "jobs": self._jobs_due,
+            "scans": self._scans_due,
             "dropped_keyframes": self._dropped_keyframes,
             **self._privacy_metrics,
             **self._graph_metrics,
@@ -153,7 +154,7 @@ class MemoryNode(BaseNode):
 
     def _update_metrics(self, memory: Memory, recorder: Recorder) -> None:
         state = recording_state(memory)
-        self._jobs_due = state.pending_jobs
+        self._jobs_due, self._scans_due = state.pending_jobs, state.pending_scans
         if (dropped := state.dropped_keyframes) > self._dropped_keyframes:
             self._dropped_keyframes = dropped
             self.warn("disk", f"the disk is nearly full: dropped {dropped} keyframes so far")
