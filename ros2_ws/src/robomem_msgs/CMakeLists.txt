@@ -42,6 +42,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/Around.srv
   srv/Describe.srv
   srv/Enroll.srv
+  srv/EnrollObject.srv
   srv/Forget.srv
   srv/ForgetBetween.srv
   srv/ListEntities.srv
@@ -52,6 +53,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/Query.srv
   srv/Read.srv
   srv/RecordAction.srv
+  srv/Relabel.srv
   srv/Remember.srv
   srv/ReportOutcome.srv
   srv/Search.srv

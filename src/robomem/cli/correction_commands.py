@@ -14,10 +14,12 @@ from robomem.cli.common import (
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "enroll", _enroll, "teach a person's face and voice")
-    parser.add_argument("name", metavar="NAME", help="or the id of a known person")
+    parser = add_command(commands, "enroll", _enroll, "teach a person, or an object")
+    parser.add_argument("name", metavar="NAME", help="or the id of a known one")
     parser.add_argument("paths", nargs="+", type=Path, metavar="PHOTO_OR_AUDIO")
-    parser.add_argument("--new", action="store_true", help="not the known person of that name")
+    parser.add_argument("--new", action="store_true", help="not the known one of that name")
+    parser.add_argument("--kind", choices=("person", "object"), default="person")
+    parser.add_argument("--owner", metavar="NAME_OR_ID", help="the person who owns the object")
 
     parser = add_command(commands, "rename", _rename, "name a person, object or place")
     parser.add_argument("entity", metavar="NAME_OR_ID")
@@ -26,6 +28,12 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "unname", _unname, "take back a wrong name")
     parser.add_argument("entity", metavar="NAME_OR_ID")
     parser.add_argument("name", metavar="WRONG_NAME")
+
+    parser = add_command(commands, "relabel", _relabel, "correct an object's class, for good")
+    parser.add_argument("entity", metavar="NAME_OR_ID")
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("label", nargs="?", metavar="LABEL")
+    what.add_argument("--no-object", action="store_true", help="nothing is there; hide it")
 
     parser = add_command(commands, "merge", _merge, "say that two entities are one")
     parser.add_argument("keep", metavar="KEEP", help="the one whose id stays")
@@ -43,6 +51,11 @@ def register(commands: Commands) -> None:
     parser.add_argument("fact_id", metavar="FACT_ID", help="from `show` or `history`")
     parser.add_argument("--undo", action="store_true", help="let it hold again")
 
+    parser = add_command(commands, "mend", _mend, "correct a sentence's words or its speaker")
+    parser.add_argument("record_id", metavar="RECORD_ID", help="from `search`")
+    parser.add_argument("--text", metavar="TEXT", help="what was really said")
+    parser.add_argument("--speaker", metavar="NAME_OR_ID", help="who really said it")
+
     parser = add_command(commands, "remember", _remember, "keep a note, or someone's words")
     parser.add_argument("text", nargs="+", metavar="TEXT")
     parser.add_argument("--at", metavar="TIME", help="when it happened; now, by default")
@@ -55,8 +68,14 @@ def register(commands: Commands) -> None:
 
 def _enroll(arguments: argparse.Namespace) -> None:
     with open_memory(arguments, create=True) as memory:
-        person = memory.enroll(arguments.name, *arguments.paths, new=arguments.new)
-    report_entities(arguments, "Enrolled", [person])
+        entity = memory.enroll(
+            arguments.name,
+            *arguments.paths,
+            new=arguments.new,
+            kind=arguments.kind,
+            owner=arguments.owner,
+        )
+    report_entities(arguments, "Enrolled", [entity])
 
 
 def _rename(arguments: argparse.Namespace) -> None:
@@ -67,6 +86,13 @@ def _rename(arguments: argparse.Namespace) -> None:
 def _unname(arguments: argparse.Namespace) -> None:
     with open_memory(arguments) as memory:
         report_entities(arguments, "Now", [memory.unname(arguments.entity, arguments.name)])
+
+
+def _relabel(arguments: argparse.Namespace) -> None:
+    with open_memory(arguments) as memory:
+        entity = memory.relabel(arguments.entity, arguments.label)
+    verb = "No object" if arguments.no_object else f"Relabelled as {arguments.label}"
+    report_entities(arguments, verb, [entity])
 
 
 def _merge(arguments: argparse.Namespace) -> None:
@@ -88,6 +114,12 @@ def _retract(arguments: argparse.Namespace) -> None:
     with open_memory(arguments) as memory:
         fact = (memory.reinstate if arguments.undo else memory.retract)(arguments.fact_id)
     report(arguments, fact, f"{'Holds again' if arguments.undo else 'Retracted'}: {fact.text}")
+
+
+def _mend(arguments: argparse.Namespace) -> None:
+    with open_memory(arguments) as memory:
+        hit = memory.mend(arguments.record_id, text=arguments.text, speaker=arguments.speaker)
+    report(arguments, hit, f"Now: {': '.join(filter(None, (hit.speaker, hit.text)))}")
 
 
 def _remember(arguments: argparse.Namespace) -> None:

@@ -9,9 +9,9 @@ from robomem.cli.common import (
 
 
 def register(commands: Commands) -> None:
-    summary = "erase a person, an object or a span of time for good"
+    summary = "erase a person, an object, a sentence or a span of time for good"
     parser = add_command(commands, "forget", _forget, summary)
-    parser.add_argument("entity", nargs="?", metavar="NAME_OR_ID")
+    parser.add_argument("entity", nargs="?", metavar="NAME_OR_ID", help="or a sentence's id")
     parser.add_argument("--since", metavar="TIME", help="without it, from the beginning")
     parser.add_argument("--until", metavar="TIME", help="without it, up to now")
     parser.add_argument("--dry-run", action="store_true", help="only show what it would do")

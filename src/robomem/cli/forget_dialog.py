@@ -2,8 +2,9 @@
 
 import argparse
 import logging
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import tzinfo
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,14 +18,14 @@ from robomem.cli.common import (
 )
 from robomem.records.answers import EntityRef
 from robomem.records.errors import BadInput
-from robomem.records.reports import AffectedRecord, ForgetSummary, SpanSummary
+from robomem.records.reports import AffectedRecord, ErasureSummary, ForgetSummary, SpanSummary
 
 if TYPE_CHECKING:
     from robomem.app.memory import Memory
 
 log = logging.getLogger(__name__)
 
-Summary = ForgetSummary | SpanSummary
+_SENTENCE_ID = re.compile(r"(utterance|note|summary)_[0-9a-f]{20}")
 
 
 def run_forget(arguments: argparse.Namespace) -> None:
@@ -34,7 +35,7 @@ def run_forget(arguments: argparse.Namespace) -> None:
     # Refuse a blank time, so that an unset shell variable cannot widen the span to erase.
     if "" in (arguments.since, arguments.until):
         raise BadInput("a time cannot be blank")
-    if (arguments.also or arguments.keep) and arguments.entity is None:
+    if (arguments.also or arguments.keep) and (arguments.entity is None or _is_sentence(arguments)):
         raise BadInput("--also and --keep need a name or an id to forget")
     if arguments.finish and arguments.dry_run:
         raise BadInput("--finish erases no records, so it has no dry run")
@@ -55,10 +56,18 @@ def run_forget(arguments: argparse.Namespace) -> None:
             log.warning("kept %d that may mean them", len(summary.in_doubt))
 
 
-def _run(memory: "Memory", arguments: argparse.Namespace) -> Summary:
-    forget = partial(memory.forget, arguments.entity, also=arguments.also, keep=arguments.keep)
+def _is_sentence(arguments: argparse.Namespace) -> bool:
+    return bool(_SENTENCE_ID.match(arguments.entity or ""))
+
+
+def _run(memory: "Memory", arguments: argparse.Namespace) -> ErasureSummary:
+    forget: Callable[..., ErasureSummary] = (
+        partial(memory.forget_sentence, arguments.entity)
+        if _is_sentence(arguments)
+        else partial(memory.forget, arguments.entity, also=arguments.also, keep=arguments.keep)
+    )
     dry_run = arguments.dry_run or not arguments.yes
-    summary: Summary = (
+    summary: ErasureSummary = (
         memory.forget_between(arguments.since, arguments.until, dry_run=dry_run)
         if arguments.entity is None
         else forget(dry_run=dry_run)
@@ -68,10 +77,10 @@ def _run(memory: "Memory", arguments: argparse.Namespace) -> Summary:
     _confirm(summary, memory.settings.zone)
     if isinstance(summary, SpanSummary):
         return memory.forget_between(summary.since, summary.until)
-    return forget(plan_id=summary.plan_id)
+    return forget(plan_id=summary.plan_id) if isinstance(summary, ForgetSummary) else forget()
 
 
-def _confirm(summary: Summary, zone: tzinfo) -> None:
+def _confirm(summary: ErasureSummary, zone: tzinfo) -> None:
     """Show the preview and ask the user to confirm, on standard error to keep standard output
     clean.
     """
@@ -87,7 +96,7 @@ def _print(lines: Iterator[str]) -> None:
     print(*map(printable, lines), sep="\n")
 
 
-def _preview(summary: Summary, zone: tzinfo) -> Iterator[str]:
+def _preview(summary: ErasureSummary, zone: tzinfo) -> Iterator[str]:
     yield from _totals("Would erase", summary, zone)
     facts = {fact.id for fact in summary.facts_about_others}
     words = [record for record in summary.erased_records if record.text and record.id not in facts]
@@ -100,7 +109,7 @@ def _preview(summary: Summary, zone: tzinfo) -> Iterator[str]:
             yield f"May be the same person, and kept: {_entities(summary.maybe_them)}"
 
 
-def _result(summary: Summary, zone: tzinfo) -> Iterator[str]:
+def _result(summary: ErasureSummary, zone: tzinfo) -> Iterator[str]:
     """Yield the result's lines.
 
     They do not quote what was erased, since output often ends up in a log.
@@ -110,12 +119,14 @@ def _result(summary: Summary, zone: tzinfo) -> Iterator[str]:
         yield from _listed("In doubt, and kept:", summary.in_doubt, zone)
 
 
-def _totals(verb: str, summary: Summary, zone: tzinfo) -> Iterator[str]:
+def _totals(verb: str, summary: ErasureSummary, zone: tzinfo) -> Iterator[str]:
     if isinstance(summary, ForgetSummary):
         yield f"{verb}: {_entity(summary.entity)}"
-    else:
+    elif isinstance(summary, SpanSummary):
         since, until = (show_time(time, zone) for time in (summary.since, summary.until))
         yield f"{verb}: {since or 'all'} to {until}"
+    else:
+        yield f"{verb}: one sentence"
     yield ", ".join(f"{kind} {count}" for kind, count in summary.erased.items()) or "no records"
     if summary.erased_entities:
         yield f"That includes: {_entities(summary.erased_entities)}"

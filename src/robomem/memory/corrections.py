@@ -11,8 +11,8 @@ from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
 
-def find_entity(store: Store, name_or_id: str) -> str:
-    """Return the id of the entity with this name or id.
+def find_entity(store: Store, name_or_id: str, *, by_label: bool = False) -> str:
+    """Return the id of the entity with this name or id or, with `by_label`, this label.
 
     Raise `BadInput` unless exactly one fits.
     """
@@ -28,6 +28,8 @@ def find_entity(store: Store, name_or_id: str) -> str:
     if not found and "_" in name_or_id.rstrip("_"):
         found = entity_index.with_id_prefix(name_or_id)
     if not found and (alike := [e.id for e in entity_index.entities() if name_key(e.label) == key]):
+        if by_label and len(alike) == 1:
+            return alike[0]
         raise BadInput(f"{name_or_id!r} is a label and no name; give an id: {', '.join(alike[:5])}")
     if not found:
         raise BadInput(f"nobody and nothing is called {name_or_id!r}; see `robomem entities`")
@@ -84,6 +86,11 @@ def merge(store: Store, keep_id: str, other_id: str) -> None:
         if keep.kind != other.kind:
             raise BadInput(f"{keep.id} and {other.id} are different kinds of entity")
         time = _after_earlier_corrections(store, keep_id, other_id)
+        # An object that was taken for a taught one by its looks is confirmed by a user's merge.
+        for guess in entity_index.active_links(other_id):
+            is_kept = entity_index.canonical(keep_id) == entity_index.canonical(other_id)
+            if guess.taught and guess.entity_id == other_id and is_kept:
+                retract(store, guess, guess.time)
         if link(store, other_id, keep_id, "user", time) is None:
             raise BadInput(f"{entity_index.display(keep_id)} is one entity already")
 

@@ -172,7 +172,13 @@ class Galleries:
             if sample.evidence_id and gallery_sample.data:
                 self._store_evidence(sample.evidence_id, sample, gallery_sample.data)
             self._store.put(sample)
+            if sample.modality == "appearance" and self._has_taught_objects():
+                self._store.jobs.add(job_kinds.RECOGNISE, entity_id)
         return True
+
+    def _has_taught_objects(self) -> bool:
+        samples = self._mirror.records.values()
+        return any(sample.enrolled and sample.modality == "appearance" for sample in samples)
 
     def _choose_eviction(self, stored: list[Sample], new: Sample) -> Sample | None:
         """Return the sample to discard, which may be the new one, or None if all can stay.

@@ -73,16 +73,21 @@ def may_link(store: Store, first: str, second: str) -> bool:
     """
     entity_index = store.entity_index
     ours, theirs = entity_index.members(first), entity_index.members(second)
-    vetoed = any(
-        merge_link.vetoed and {merge_link.entity_id, merge_link.into_id} & set(theirs)
-        for member in ours
-        for merge_link in entity_index.links(member)
-    )
     return not (
         ours[0] == theirs[0]
-        or vetoed
-        or _names_differ(entity_index, first, second)
-        or _seen_together(store, ours, theirs)
+        or are_kept_apart(store, first, second)
+        or seen_together(store, ours, theirs)
+    )
+
+
+def are_kept_apart(store: Store, first: str, second: str) -> bool:
+    """Return whether a user split two entities, or their names differ."""
+    entity_index = store.entity_index
+    theirs = set(entity_index.members(second))
+    return _names_differ(entity_index, first, second) or any(
+        merge_link.vetoed and {merge_link.entity_id, merge_link.into_id} & theirs
+        for member in entity_index.members(first)
+        for merge_link in entity_index.links(member)
     )
 
 
@@ -94,12 +99,18 @@ def _names_differ(entity_index: EntityIndex, first: str, second: str) -> bool:
     return bool(ours and theirs and not ours & theirs)
 
 
-def _seen_together(store: Store, ours: list[str], theirs: list[str]) -> bool:
+def seen_together(store: Store, ours: list[str], theirs: list[str]) -> bool:
     return any(
-        other.camera == sighting.camera
-        and max(other.time, sighting.time) < min(other.end, sighting.end)
+        other.camera == sighting.camera and _overlap(sighting, other)
         for sighting in store.select(
             Sighting, about=ours, newest_first=True, limit=_SIGHTINGS_COMPARED
         )
         for other in store.select(Sighting, about=theirs, since=sighting.time, until=sighting.end)
     )
+
+
+def _overlap(one: Sighting, other: Sighting) -> bool:
+    start, end = max(one.time, other.time), min(one.end, other.end)
+    # A sighting in a single keyframe has no length, and is beside whatever is in view then.
+    is_in_one_frame = any(seen.keyframe_id and seen.time == seen.end for seen in (one, other))
+    return start <= end if is_in_one_frame else start < end

@@ -16,8 +16,16 @@ class Episode(Record, frozen=True, kw_only=True):
     entity_ids: tuple[str, ...] = ()
     observation_ids: tuple[str, ...] = ()
     keyframe_ids: tuple[str, ...] = ()
-    #: A vision-language model's caption, with entities as `ids.tag` placeholders.
+    #: What happened, with entities as `ids.tag` placeholders.
     description: str | None = None
+    #: "records" if the description was made from observations alone, and "endpoint" if a checked
+    #: caption follows that. None for the unchecked caption of an earlier release.
+    described_by: Literal["records", "endpoint"] | None = None
+
+    @property
+    def is_captioned(self) -> bool:
+        """Whether the description holds a model's words, which may say more than the records."""
+        return bool(self.description) and self.described_by != "records"
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.place_id, *self.entity_ids)

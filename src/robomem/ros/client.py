@@ -261,6 +261,23 @@ class Client:
         """
         return self._call("enroll", name=name, **fields).entity
 
+    def enroll_object(self, name: str, **fields: Any) -> msg.EntityRef:
+        """Teach the robot an object by its looks, and return the object.
+
+        Args:
+            name: Its name, such as "Ana's pill box", or the id of a known object.
+            **fields: `images` and `compressed_images` (up to 4 in all), `owner` and `new_object`.
+
+        Raises:
+            Refused: With `BAD_REQUEST` if there is no usable picture, or the owner is unknown.
+        """
+        return self._call("enroll_object", name=name, **fields).entity
+
+    def relabel(self, entity: str, label: str | None) -> msg.EntityRef:
+        """Correct an object's class for good, and return it. None says that it is no object."""
+        fields: dict[str, Any] = {"no_object": True} if label is None else {"label": label}
+        return self._call("relabel", entity=entity, **fields).entity
+
     def name(self, entity: str, name: str) -> msg.EntityRef:
         """Give `name` to an entity, given by name or id, and return it. Old names still work."""
         return self._call("name", entity=entity, name=name).entity

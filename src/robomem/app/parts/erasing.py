@@ -1,4 +1,4 @@
-"""Erases people, objects and spans of time."""
+"""Erases people, objects, sentences and spans of time."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from robomem.app.time_arguments import When, window
 from robomem.app.write_path import WritePath
 from robomem.memory.corrections import find_entity
 from robomem.recall.snapshot import Snapshot
-from robomem.records.reports import ForgetSummary, SpanSummary
+from robomem.recall.validation import checked_text
+from robomem.records.reports import ErasureSummary, ForgetSummary, SpanSummary
 from robomem.records.times import EPOCH, now
 
 if TYPE_CHECKING:
@@ -73,6 +74,17 @@ class Erasing:
                     empty_spools(self._store, summary.since, summary.until)
                 finally:
                     self._store.purge()
+            return summary
+
+    def forget_sentence(self, record_id: str, *, dry_run: bool = False) -> ErasureSummary:
+        from robomem.privacy.erasure.forgetting import forget_sentence
+
+        record_id = checked_text(record_id, "record id")
+        with self._fleet.syncing_erasure(dry_run):
+            with nullcontext() if dry_run else self._write_path.disk_guard.room_to_erase():
+                summary = forget_sentence(self._store, record_id, dry_run=dry_run)
+            if not dry_run:
+                self._store.purge()
             return summary
 
     def expire_strangers(self, at: datetime | None = None) -> int:

@@ -92,6 +92,16 @@ class FactLearner:
                 self._indexer.save(habit)
         return new
 
+    def learn_ownership(self, record: Record, owner_id: str, object_id: str, words: str) -> None:
+        """Store that a person owns an object, which `record` calls by these words."""
+        if (telling := self._telling(self._store.get(record.id))) is None:
+            return
+        owner = self._store.entity_index.display(owner_id)
+        subjects = Subjects(self._store, telling.record, {owner: owner_id})
+        subjects.bind(f"the {words}", object_id)
+        if fact := self._fact(Statement(owner, "owns", f"the {words}"), telling, subjects):
+            self._ledger.enter(fact)
+
     def reconsider(self, entity_id: str) -> None:
         """Recompute duplicates and superseded facts for an entity after a merge or a split."""
         self.learn(self._ledger.release_split_sources(entity_id))
@@ -108,7 +118,7 @@ class FactLearner:
             turns = [*earlier, record]
             ids = [t.speaker_id for t in turns if isinstance(t, Utterance) and t.speaker_id]
             lines = [line_of(turn, entity_index, None) for turn in turns]
-        elif isinstance(record, Episode) and record.description:
+        elif isinstance(record, Episode) and record.description and record.is_captioned:
             earlier, ids = [], list(record.entity_ids)
             lines = [Line(None, entity_index.render(record.description), is_speech=False)]
         else:

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from robomem.memory import job_kinds
 from robomem.memory.facts.related import fact_id
+from robomem.records.base import Record
 from robomem.records.codec import ALL_TYPES
-from robomem.records.entities import Name
+from robomem.records.entities import Name, Sample
 from robomem.records.episodes import Episode
 from robomem.records.facts import Fact
 from robomem.records.observations import Note, Utterance
@@ -34,6 +35,31 @@ def unlearn(store: Store, fact: Fact) -> None:
         store.jobs.add(job_kinds.FACTS, source.observation_id)
 
 
+def unlearn_observation(store: Store, observation_id: str) -> None:
+    """Take an observation whose words have changed out of every fact that rests on it.
+
+    A fact that a user or a planner corrected stays as it is.
+    """
+    entity_ids: set[str | None] = set()
+    for cited in store.select(Fact, about=[observation_id]):
+        fact = store.get(cited.id, Fact)  # Unlearning one fact may change another.
+        if fact is None or fact.origin != store.robot or is_corrected(store, fact):
+            continue
+        if not fact.sources or fact.id != fact_id(fact):  # Upkeep derives these afresh.
+            continue
+        stale = [s for s in fact.sources if observation_id in (s.observation_id, *s.context_ids)]
+        # A fact has the wording and the id of its first source, so it goes with that.
+        if fact.sources[0] in stale:
+            unlearn(store, fact)
+            entity_ids.update((fact.subject_id, *fact.object_ids))
+            continue
+        store.put(fact.with_sources(tuple(s for s in fact.sources if s not in stale)))
+        for source in stale:
+            store.jobs.add(job_kinds.FACTS, source.observation_id)
+    for entity_id in filter(None, entity_ids):
+        _drop_if_only_spoken_of(store, entity_id)
+
+
 def queue_relearning(store: Store) -> None:
     """Unlearn every fact that can be learnt again, and queue all that was said or noted.
 
@@ -57,33 +83,41 @@ def queue_relearning(store: Store) -> None:
         for entity_id in {
             i for fact in going.values() for i in (fact.subject_id, *fact.object_ids)
         }:
-            if entity_id:
+            if entity_id and entity_id.startswith("object_"):
                 _drop_if_only_spoken_of(store, entity_id)
-        told = [
-            record.id
-            for record in store.scan(Utterance, Note, Episode)
-            if record.origin == store.robot and getattr(record, "description", True)
-        ]
-        for record_id in told:
-            store.jobs.add(job_kinds.FACTS, record_id)
+        for record in store.scan(Utterance, Note, Episode):
+            if record.origin == store.robot and (kind := _job_to_learn_from(record)):
+                store.jobs.add(kind, record.id)
+
+
+def _job_to_learn_from(record: Record) -> str | None:
+    if not isinstance(record, Episode) or record.described_by == "endpoint":
+        return job_kinds.FACTS
+    # The unchecked caption of an earlier release is replaced.
+    return job_kinds.CAPTION if record.is_captioned else None
 
 
 def _can_be_relearnt(store: Store, fact: Fact) -> bool:
     ids = {source.observation_id for source in fact.sources}
     is_told = bool(ids) and fact.id == fact_id(fact)
+    # The extractor would not learn again who owns an object that was shown.
+    shown = store.select(Sample, about=[fact.value_id or ""]) if fact.predicate == "owns" else ()
+    if any(sample.enrolled for sample in shown):
+        return False
     return is_told and len(store.get_many(ids)) == len(ids) and not is_corrected(store, fact)
 
 
 def _drop_if_only_spoken_of(store: Store, entity_id: str) -> None:
-    """Delete an object that only deleted facts were about. A true one is then made again."""
+    """Delete an entity that only deleted facts were about. A true one is then made again."""
     entity = store.entity_index.get(entity_id)
-    if entity is None or entity.kind != "object" or entity.origin != store.robot:
+    if entity is None or entity.origin != store.robot:
         return
     about = store.select(*ALL_TYPES, about=[entity_id])
     names = [record for record in about if isinstance(record, Name)]
     spoken = [record for record in about if isinstance(record, Utterance | Note)]
     is_guessed = bool(names) and all(name.source == "guessed" for name in names)
-    if is_guessed and len(names) + len(spoken) == len(about):
+    has_spoken = any(getattr(turn, "speaker_id", None) == entity_id for turn in spoken)
+    if is_guessed and not has_spoken and len(names) + len(spoken) == len(about):
         for turn in spoken:
             store.put(replace(turn, named_ids=tuple(i for i in turn.named_ids if i != entity_id)))
         store.delete(entity_id, *(name.id for name in names))

@@ -71,6 +71,10 @@ class PresenceTracker:
         ]
         return [*observed, self._note_faceless(context)] if faceless else observed
 
+    def people_by_track(self, camera: str) -> dict[int, str]:
+        """Return the person of each body in the camera's latest frame whose face has been seen."""
+        return {track: i for track, i in self._bodies[camera].items() if isinstance(i, str)}
+
     def _record_sighting(
         self, context: ViewContext, entity_id: str, seen: SeenFace | SeenObject
     ) -> Sighting:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec.structs import replace
 
-from robomem.memory.mending import names_heard_in, voice_samples_of
+from robomem.memory.mending import names_heard_in, photos_shown_in, voice_samples_of
 from robomem.privacy.erasure.intervals import merged, parts_outside, times_sensed
 from robomem.privacy.erasure.mentions import is_possessive
 from robomem.privacy.erasure.name_search import Choices, NameSearch
@@ -79,9 +79,9 @@ class Cascade:
         self.add_ids(members + undecided_voices(self._store, members, decided=self.gone))
 
     def add_sentence(self, sentence: Utterance | Note) -> None:
-        """Add one utterance or note, with its sound and the names that it gave."""
+        """Add one utterance or note, with its sound, and the names and the looks that it taught."""
         store = self._store
-        samples = voice_samples_of(store, sentence)
+        samples = voice_samples_of(store, sentence) + photos_shown_in(store, sentence)
         self._delete([sentence, *samples, *names_heard_in(store, sentence)])
         self.add_ids([sample.evidence_id for sample in samples if sample.evidence_id])
         for summary in store.select(Summary, since=sentence.time, until=sentence.end):

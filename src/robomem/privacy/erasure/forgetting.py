@@ -1,4 +1,4 @@
-"""Erases a person, an object or a span of time, with all that was derived from them.
+"""Erases a person, an object, a sentence or a span of time, with all that was derived from them.
 
 Each erasure is planned first. The plan is both what a dry run shows and what is carried out.
 """
@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from robomem.memory.mending import find_sentence
 from robomem.privacy.erasure.cascade import Cascade
 from robomem.privacy.erasure.forgotten_names import alias_ids, namesakes
 from robomem.privacy.erasure.name_search import Choices
-from robomem.privacy.erasure.preview import entity_summary, span_summary
+from robomem.privacy.erasure.preview import entity_summary, sentence_summary, span_summary
 from robomem.privacy.erasure.scrubbing import updated_records, write_updates
 from robomem.privacy.erasure.word_sense import LoadModel, WordSense
 from robomem.records.base import Record
@@ -24,7 +25,7 @@ from robomem.records.erasures import Erasure, is_person
 from robomem.records.errors import BadInput
 from robomem.records.ids import make_id
 from robomem.records.observations import OBSERVATION_TYPES
-from robomem.records.reports import ForgetSummary, SpanSummary
+from robomem.records.reports import ErasureSummary, ForgetSummary, SpanSummary
 from robomem.records.times import now
 from robomem.store.peers import note_unsent_erasures
 from robomem.store.scope import Scope
@@ -134,6 +135,19 @@ def forget_between(
         summary = span_summary(store, since, until, cascade, updated)
         if not dry_run:
             _carry_out(store, cascade, _tombstones(store, cascade.gone, span), updated)
+    return replace(summary, dry_run=dry_run)
+
+
+def forget_sentence(store: Store, record_id: str, *, dry_run: bool = False) -> ErasureSummary:
+    """Erase one utterance or note. Call `Store.purge` afterwards."""
+    with nullcontext() if dry_run else store.transaction():
+        cascade = Cascade(store, WordSense())
+        cascade.add_sentence(find_sentence(store, record_id))
+        cascade.follow(by_name=False)
+        updated = updated_records(store, cascade)
+        summary = sentence_summary(store, cascade, updated)
+        if not dry_run:
+            _carry_out(store, cascade, _tombstones(store, cascade.gone, _blank()), updated)
     return replace(summary, dry_run=dry_run)
 
 

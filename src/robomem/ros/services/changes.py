@@ -6,7 +6,17 @@ from typing import Any, NamedTuple
 
 from robomem_msgs import msg
 from robomem_msgs.msg import Error
-from robomem_msgs.srv import Enroll, Forget, ForgetBetween, Name, Pause, PreviewForget, Remember
+from robomem_msgs.srv import (
+    Enroll,
+    EnrollObject,
+    Forget,
+    ForgetBetween,
+    Name,
+    Pause,
+    PreviewForget,
+    Relabel,
+    Remember,
+)
 
 from robomem.app.live.requests import erasure_target, is_paused_by_user, pause_for_planner
 from robomem.app.memory import Memory
@@ -14,7 +24,7 @@ from robomem.records.errors import BadInput
 from robomem.records.reports import AffectedRecord, ErasureSummary
 from robomem.ros.conversions.answers import calendar_message, entity_message, evidence_message
 from robomem.ros.conversions.geometry import nanoseconds
-from robomem.ros.services.enrolment import enrol
+from robomem.ros.services.enrolment import enrol, enrol_object
 from robomem.ros.services.feedback import FeedbackServices
 from robomem.ros.services.interfaces import SERVICES
 from robomem.ros.services.reads import StampConverter
@@ -51,7 +61,9 @@ class ChangeServices:
         handlers: dict[str, Handler] = {
             "remember": self._remember,
             "enroll": self._enroll,
+            "enroll_object": self._enroll_object,
             "name": self._name,
+            "relabel": self._relabel,
             "forget": self._forget,
             "forget_between": self._forget_between,
             "preview_forget": partial(_preview_forget, self._memory, self._to_calendar),
@@ -103,6 +115,15 @@ class ChangeServices:
 
     def _enroll(self, request: Enroll.Request) -> Enroll.Response:
         return Enroll.Response(entity=entity_message(enrol(self._memory, request)))
+
+    def _enroll_object(self, request: EnrollObject.Request) -> EnrollObject.Response:
+        return EnrollObject.Response(entity=entity_message(enrol_object(self._memory, request)))
+
+    def _relabel(self, request: Relabel.Request) -> Relabel.Response:
+        if request.no_object and request.label:
+            raise BadInput("give a label or no_object, not both")
+        entity = self._memory.relabel(request.entity, None if request.no_object else request.label)
+        return Relabel.Response(entity=entity_message(entity))
 
     def _name(self, request: Name.Request) -> Name.Response:
         entity = self._memory.rename(request.entity, request.name)

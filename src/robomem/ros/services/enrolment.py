@@ -1,15 +1,17 @@
-"""The `enroll` service. It reads images and audio from the request, and never from a path."""
+"""The enrolment services. They read images and audio from the request, and never from a path."""
 
 import os
 import tempfile
 import wave
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from robomem_msgs.msg import Audio
-from robomem_msgs.srv import Enroll
+from robomem_msgs.srv import Enroll, EnrollObject
 
 from robomem.app.live.requests import enrol_person
 from robomem.app.memory import Memory
@@ -31,8 +33,24 @@ def enrol(memory: Memory, request: Enroll.Request) -> EntityRef:
     )
 
 
+def enrol_object(memory: Memory, request: EnrollObject.Request) -> EntityRef:
+    owner = request.owner.strip() or None
+    with _as_files(request) as paths:
+        return memory.enroll(
+            request.name, *paths, new=request.new_object, kind="object", owner=owner
+        )
+
+
 def _add_samples(memory: Memory, request: Enroll.Request, name_or_id: str) -> EntityRef:
-    """Enrol through temporary files, so that the samples get the checks of `robomem enroll`."""
+    with _as_files(request, request.audio) as paths:
+        return memory.enroll(name_or_id, *paths, new=request.new_person)
+
+
+@contextmanager
+def _as_files(
+    request: Enroll.Request | EnrollObject.Request, audio: Sequence[Audio] = ()
+) -> Iterator[list[Path]]:
+    """Yield the samples as temporary files, so that they get the checks of `robomem enroll`."""
     pictures = [*request.images, *request.compressed_images]
     if len(pictures) > MAX_PICTURES:
         raise BadInput(f"enrolment takes up to {MAX_PICTURES} pictures, not {len(pictures)}")
@@ -40,16 +58,16 @@ def _add_samples(memory: Memory, request: Enroll.Request, name_or_id: str) -> En
         paths = [Path(folder, f"picture {number + 1}") for number in range(len(pictures))]
         for picture, path in zip(pictures, paths, strict=True):
             Image.fromarray(decode_colour(picture)).save(path, "BMP")
-        if request.audio:
+        if audio:
             paths.append(Path(folder, "audio"))
-            _write_wav(paths[-1], _samples(request.audio))
+            _write_wav(paths[-1], _samples(audio))
         try:
-            return memory.enroll(name_or_id, *paths, new=request.new_person)
+            yield paths
         except BadInput as error:
             raise BadInput(str(error).replace(folder + os.sep, "")) from error
 
 
-def _samples(chunks: list[Audio]) -> np.ndarray:
+def _samples(chunks: Sequence[Audio]) -> np.ndarray:
     formats = {(chunk.sample_rate, chunk.channels, chunk.encoding) for chunk in chunks}
     if len(formats) > 1:
         raise BadInput("the audio chunks differ in format")
