@@ -50,6 +50,7 @@ class StockCatalog(Catalog):
 
 class StockWhisper:
     window_s = 30
+    languages = ("en",)
 
     def __init__(self, weights):
         from faster_whisper import WhisperModel
@@ -59,12 +60,8 @@ class StockWhisper:
             str(weights.folder), "cpu", compute_type="float32", cpu_threads=1
         )
 
-    def in_language(self, language):
-        self._language = language
-        return self
-
-    def transcribe(self, samples, hints=()):
-        segments, _ = self._model.transcribe(samples, self._language, word_timestamps=True)
+    def transcribe(self, samples, hints=(), language="en"):
+        segments, _ = self._model.transcribe(samples, language, word_timestamps=True)
         return [
             TimedWord(word.word, float(word.start), float(word.end), float(word.probability))
             for segment in segments

@@ -12,7 +12,7 @@ def test_arguments_beat_the_environment_which_beats_defaults(monkeypatch):
     monkeypatch.setenv("ROBOMEM_CAPTIONS", "false")
     monkeypatch.setenv("NEO4J_PASSWORD", "hunter2")
     settings = Settings.from_environment(threads="2", language=None)
-    assert (settings.threads, settings.captions, settings.language) == (2, False, "en")
+    assert (settings.threads, settings.captions, settings.language) == (2, False, "auto")
     assert settings.neo4j_password == "hunter2"
     assert "hunter2" not in repr(settings)
 

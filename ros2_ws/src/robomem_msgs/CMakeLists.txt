@@ -34,6 +34,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Receipts.msg
   msg/SeenFace.msg
   msg/SeenObject.msg
+  msg/SpeechParcel.msg
   msg/SpeechPercept.msg
   msg/Step.msg
   msg/ViewPercept.msg

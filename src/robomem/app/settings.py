@@ -62,7 +62,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     cpu_budget: Annotated[
         float, _POSITIVE, _doc("The cores that the live nodes take together, on average.")
     ] = 1.0
-    language: Annotated[str, _doc("The spoken language, as Whisper's code.")] = "en"
+    language: Annotated[
+        str, _doc("The spoken languages: auto, or Whisper's codes, such as de or en,de.")
+    ] = "auto"
+    second_hearing: Annotated[
+        bool, _doc("Keep the sound of doubtful speech until a larger model has heard it again.")
+    ] = True
     vocabulary: Annotated[
         str | None, _doc("Comma-separated names and terms, for speech to be spelt with.")
     ] = None

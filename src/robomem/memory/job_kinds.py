@@ -12,6 +12,8 @@ SCAN_NEW_VIEW = "scan_new_view"
 CAPTION = "caption"
 #: Compute a closed episode's scene embedding from those of its keyframes.
 SCENE_VECTOR = "scene_vector"
+#: Transcribe a doubtful utterance again, with a larger model.
+SECOND_HEARING = "second_hearing"
 #: Index a record that was imported, or whose text model changed.
 TEXT_INDEX = "text_index"
 #: Check an entity's facts for duplicates and conflicts again, after a merge or split.

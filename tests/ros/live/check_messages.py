@@ -16,7 +16,13 @@ from robomem.records.errors import BadInput
 from robomem.records.geometry import Intrinsics, Pose, Position, Viewpoint
 from robomem.records.percepts import SeenFace, SeenObject, SpeechPercept, ViewPercept
 from robomem.ros.conversions.answers import answer_result
-from robomem.ros.conversions.percepts import read_speech, read_view, speech_message, view_message
+from robomem.ros.conversions.percepts import (
+    read_speech,
+    read_view,
+    speech_message,
+    speech_parcel,
+    view_message,
+)
 
 numbers = st.floats(-1e6, 1e6)
 stamps = st.integers(0, 2 * 10**18)
@@ -83,6 +89,9 @@ speeches = every_field(
     stamp_ns=st.integers(0, 10**18),
     end_ns=st.integers(10**18, 2 * 10**18),
     text=words,
+    original=st.none() | words,
+    language=st.none() | words,
+    sound_wav=files,
     confidence=numbers,
     voice=embeddings,
     voiced_s=numbers,
@@ -102,7 +111,10 @@ def test_a_view_is_carried_whole(view):
 
 @given(speeches)
 def test_speech_is_carried_whole(speech):
-    assert read_speech(over_the_wire(speech_message(speech))) == speech
+    details = over_the_wire(speech_parcel(speech))
+    (public,) = details.parcel.speech
+    assert public.text == speech.spoken
+    assert read_speech(public, details=details) == speech
 
 
 def test_a_shift_moves_lips_and_words_alike():

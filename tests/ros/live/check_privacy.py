@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 from rclpy.node import Node
-from robomem_msgs.msg import Audio, Error, Parcel, SpeechPercept, ViewPercept
+from robomem_msgs.msg import Audio, Error, Parcel, SpeechParcel, SpeechPercept, ViewPercept
 from sensor_msgs.msg import Image
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray
@@ -60,6 +60,7 @@ class Room:
         self.microphone = planner.create_publisher(Audio, "audio", 100)
         self.speech = planner.collect(SpeechPercept, topics.SPEECH)
         self.parcels = planner.collect(Parcel, topics.PARCELS)
+        self.speech_parcels = planner.collect(SpeechParcel, topics.SPEECH_PARCELS)
 
     def wait_until_read(self, node, topic):
         self.planner.diagnostics.clear()
@@ -108,7 +109,7 @@ class Room:
         self.planner.pass_time(0.5)
         assert stored() == texts
         assert {each.text for each in self.speech} <= set(texts)
-        assert {each.text for parcel in self.parcels for each in parcel.speech} <= set(texts)
+        assert {sent.parcel.speech[0].text for sent in self.speech_parcels} <= set(texts)
 
 
 @pytest.fixture

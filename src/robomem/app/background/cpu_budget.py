@@ -32,6 +32,7 @@ class BackgroundTask(Enum):
     LEARNING = 0.0
     NEW_VIEW_SCAN = 0.05
     ENDPOINT_CAPTION = 0.3
+    SECOND_HEARING = 0.7
     #: A scan takes seconds of CPU time. Unless it is of a new view, it waits for a nearly full
     #: bucket, so that it leaves no debt that would delay other work.
     LATE_SCAN = 0.8

@@ -17,6 +17,7 @@ from robomem.store.store import Store
 
 if TYPE_CHECKING:
     from robomem.app.background.scanning import ScanJob
+    from robomem.app.second_hearing import SecondHearingJob
     from robomem.memory.facts.learner import FactLearner
     from robomem.memory.galleries import Galleries
     from robomem.models.endpoint import Endpoint
@@ -34,7 +35,8 @@ QUICK_KINDS = (
 )
 #: In this order, a recording is scanned in the order of time. A live robot takes new views first.
 SCAN_KINDS = (job_kinds.SCAN, job_kinds.SCAN_NEW_VIEW)
-ALL_KINDS = (*SCAN_KINDS, *QUICK_KINDS, job_kinds.CAPTION)
+# A recording is heard again before its facts are learnt, so that they are learnt only once.
+ALL_KINDS = (job_kinds.SECOND_HEARING, *SCAN_KINDS, *QUICK_KINDS, job_kinds.CAPTION)
 _BATCH_SIZES = {job_kinds.TEXT_INDEX: 64, job_kinds.FACTS: 8}
 #: The reader is three times as fast on many lines at once, but such a batch takes long to stop.
 _BULK_SIZES = _BATCH_SIZES | {job_kinds.FACTS: 256}
@@ -67,6 +69,12 @@ class Jobs:
         from robomem.app.background.scanning import ScanJob
 
         return ScanJob(self._store, self._settings, self._models, self._indexer, self._galleries)
+
+    @cached_property
+    def _second_hearing(self) -> "SecondHearingJob":
+        from robomem.app.second_hearing import SecondHearingJob
+
+        return SecondHearingJob(self._store, self._settings, self._models, self._indexer)
 
     @cached_property
     def learner(self) -> "FactLearner":
@@ -136,6 +144,8 @@ class Jobs:
             self._indexer.index(*records)
         elif kind == job_kinds.FACTS:
             self.learner.learn(record_ids)
+        elif kind == job_kinds.SECOND_HEARING:
+            self._second_hearing.run(record_ids[0])
         elif kind == job_kinds.RECONSIDER:
             self.learner.reconsider(record_ids[0])
         elif kind == job_kinds.REORDER:

@@ -50,6 +50,7 @@ class PipelineFactory:
             thresholds_for(voices.name),
             self.models.get("speaker_activity"),
             languages=listed(self._settings.language),
+            keep_doubtful=self._settings.second_hearing,
         )
         pipeline.hints = listed(self._settings.vocabulary)
         return pipeline

@@ -75,6 +75,7 @@ class LiveRecording:
             ) or run(BackgroundTask.LATE_SCAN, partial(jobs.run_some, [job_kinds.SCAN]))
 
         caption = partial(jobs.run_some, [job_kinds.CAPTION])
+        hear_again = partial(jobs.run_some, [job_kinds.SECOND_HEARING])
         has_endpoint = bool(self._write_path.settings.llm_url)
         learning = BackgroundTask.LEARNING
         captioning = BackgroundTask.ENDPOINT_CAPTION if has_endpoint else learning
@@ -82,5 +83,6 @@ class LiveRecording:
             Worker("upkeep", partial(run, learning, keep_up), busy_share=_UPKEEP_DUTY_CYCLE),
             Worker("learning", partial(run, learning, learn)),
             Worker("scanning", scan),
+            Worker("second hearing", partial(run, BackgroundTask.SECOND_HEARING, hear_again)),
             Worker("captioning", partial(run, captioning, caption)),
         ]

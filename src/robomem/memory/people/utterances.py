@@ -1,5 +1,7 @@
 """Stores speech percepts as utterances, each with its speaker and place."""
 
+import logging
+
 from msgspec.structs import replace
 
 from robomem.memory import job_kinds
@@ -18,6 +20,8 @@ from robomem.records.percepts import SpeechPercept
 from robomem.records.times import from_ns
 from robomem.store.store import Store
 
+log = logging.getLogger(__name__)
+
 _MAX_UNATTRIBUTED = 20
 
 
@@ -33,6 +37,8 @@ class UtteranceWriter:
     ):
         self._store = store
         self._indexer = indexer
+        self._enrolled_only = galleries.enrolled_only
+        self._had_room = True
         self._lips = lips
         self._visits = visits
         self._speakers = SpeakerIdentifier(store, galleries)
@@ -71,7 +77,20 @@ class UtteranceWriter:
         if speaker is None:
             self._unattributed = [*self._unattributed, (utterance, speech)][-_MAX_UNATTRIBUTED:]
         self._save(utterance)
+        # With `enrolled_only`, the voice of someone who is not enrolled is never kept.
+        if speech.sound_wav and (speaker is not None or not self._enrolled_only):
+            self._queue_second_hearing(utterance, speech.sound_wav)
         return utterance
+
+    def _queue_second_hearing(self, utterance: Utterance, sound_wav: bytes) -> None:
+        if self._store.is_barred(utterance):
+            return
+        has_room = self._store.waiting_sound.add(utterance.id, sound_wav)
+        if has_room:
+            self._store.jobs.add(job_kinds.SECOND_HEARING, utterance.id)
+        elif self._had_room:
+            log.warning("too much speech waits for a second hearing, so new speech gets none")
+        self._had_room = has_room
 
     def _with_introduction(self, lips: dict[str, float], names: list[str]) -> dict[str, float]:
         """Return the lip evidence, raised for a face that is probably introducing itself.

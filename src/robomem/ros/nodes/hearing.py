@@ -17,7 +17,7 @@ from robomem.records.sensor_data import SAMPLE_RATE_HZ, Sound
 from robomem.records.times import NS_PER_S
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
-from robomem.ros.conversions.percepts import speech_message
+from robomem.ros.conversions.percepts import speech_parcel
 from robomem.ros.nodes.privacy_gate import PrivacyGate
 from robomem.ros.nodes.self_speech import SelfSpeechMuter
 from robomem.ros.parameters import declare, declare_frames, declare_settings
@@ -49,7 +49,7 @@ _MAX_ARRIVALS = 30_000
 class HearingNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("hearing")
-        self._settings = declare_settings(self, "language", "vocabulary")
+        self._settings = declare_settings(self, "language", "vocabulary", "second_hearing")
         self._decoder = AudioDecoder(self._declare_format())
         self._sensor_clock = SensorClock()
         self._muter = SelfSpeechMuter(
@@ -151,7 +151,7 @@ class HearingNode(BaseNode):
 
     def _send(self, speech: Percept, made_ns: int) -> None:
         assert isinstance(speech, SpeechPercept)
-        self._link.send(speech_message(speech), made_ns)
+        self._link.send(speech_parcel(speech), made_ns)
 
     def _declare_format(self) -> AudioFormat:
         unsaid = "for messages that do not say"

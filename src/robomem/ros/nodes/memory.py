@@ -69,6 +69,7 @@ class MemoryNode(BaseNode):
             self,
             *("robot", "robot_name", "time_zone", "map_id", "captions"),
             *("open_vocabulary", "object_words"),
+            *("language", "vocabulary", "second_hearing"),
             *("upkeep", "disk_budget_mb", "keep_images", "enrolled_only", "stranger_days", "fleet"),
         )
         # Use one inference thread by default. The CPU budget would charge a thread pool's time to
@@ -97,7 +98,15 @@ class MemoryNode(BaseNode):
         self._receipts = self.create_publisher(msg.Receipts, topics.RECEIPTS, 1)
         self._rules = self.create_publisher(msg.PrivacyRules, topics.PRIVACY_RULES, 1)
         self._markers = MarkerPublisher(self)
-        self.create_subscription(msg.Parcel, topics.PARCELS, self._on_parcel, topics.PERCEPT_QOS)
+        self.create_subscription(
+            msg.Parcel, topics.PARCELS, lambda sent: self._on_parcel(sent, None), topics.PERCEPT_QOS
+        )
+        self.create_subscription(
+            msg.SpeechParcel,
+            topics.SPEECH_PARCELS,
+            lambda details: self._on_parcel(details.parcel, details),
+            topics.PERCEPT_QOS,
+        )
         self.create_subscription(DiagnosticStatus, topics.STATUS, self._on_status, 10)
         self.budget_link.listen()
         follow_transforms(self, self._transforms)
@@ -217,7 +226,7 @@ class MemoryNode(BaseNode):
     def _is_accepting(self) -> bool:
         return self.ready.is_set() and self.active.is_set() and not self._closed.is_set()
 
-    def _on_parcel(self, parcel: msg.Parcel) -> None:
+    def _on_parcel(self, parcel: msg.Parcel, details: msg.SpeechParcel | None) -> None:
         if not self._is_accepting():
             return
         if parcel.sender and not self._deliveries.admit(
@@ -226,18 +235,19 @@ class MemoryNode(BaseNode):
             return
         percept = None
         with self.skipping_errors("a percept"):
-            percept = self._unpack(parcel)
+            percept = self._unpack(parcel, details)
         made_ns = nanoseconds(parcel.made) or time.time_ns()
         self._inbox.put(_Delivery(parcel.sender, parcel.number, percept, made_ns))
 
-    def _unpack(self, parcel: msg.Parcel) -> Percept:
+    def _unpack(self, parcel: msg.Parcel, details: msg.SpeechParcel | None) -> Percept:
         if len(parcel.view) + len(parcel.speech) != 1:
             raise BadInput("a parcel must hold one percept")
         message = (parcel.view or parcel.speech)[0]
         now_ns, stamp_ns = self._calendar_now_ns(), nanoseconds(message.header.stamp)
         made_ns = nanoseconds(parcel.made) or time.time_ns()
         shift_ns = self._calendar.shift_ns(stamp_ns, made_ns) if stamp_ns else now_ns
-        percept = (read_view if parcel.view else read_speech)(message, shift_ns)
+        read = read_view if parcel.view else partial(read_speech, details=details)
+        percept = read(message, shift_ns)
         self._lag_ns = max(0, now_ns - getattr(percept, "end_ns", percept.stamp_ns))
         return percept
 

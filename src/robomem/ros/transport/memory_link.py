@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rclpy.serialization import deserialize_message, serialize_message
-from robomem_msgs.msg import MemoryInfo, Parcel, Receipt, Receipts, ViewPercept
+from robomem_msgs.msg import MemoryInfo, Parcel, Receipt, Receipts, SpeechParcel, ViewPercept
 
 from robomem.app.ingestion.spools import spool_name, spool_root
 from robomem.app.live.percept_spool import PerceptSpool
@@ -47,7 +47,12 @@ class MemoryLink:
         self._resend_at = math.inf
         self._lock = threading.RLock()
         self._public_topic = node.create_publisher(message_type, topic, topics.PERCEPT_QOS)
-        self._parcels = node.create_publisher(Parcel, topics.PARCELS, topics.PERCEPT_QOS)
+        self._is_speech = message_type is not ViewPercept
+        self._parcels = (
+            node.create_publisher(SpeechParcel, topics.SPEECH_PARCELS, topics.PERCEPT_QOS)
+            if self._is_speech
+            else node.create_publisher(Parcel, topics.PARCELS, topics.PERCEPT_QOS)
+        )
         node.create_subscription(MemoryInfo, topics.MEMORY_INFO, self._on_info, topics.LATCHED_QOS)
         node.create_subscription(Receipts, topics.RECEIPTS, self._on_receipts, 1)
 
@@ -59,17 +64,18 @@ class MemoryLink:
         self._open_spool()
         return self._models or {}
 
-    def send(self, message: Any, made_ns: int) -> None:
+    def send(self, message: ViewPercept | SpeechParcel, made_ns: int) -> None:
         """Spool and publish a percept, which must have passed the `PrivacyGate`."""
-        parcel = Parcel(made=time_message(made_ns))
-        (parcel.view if isinstance(message, ViewPercept) else parcel.speech).append(message)
+        packed = message if self._is_speech else Parcel(view=[message])
+        parcel = packed.parcel if self._is_speech else packed
+        parcel.made = time_message(made_ns)
         spool = self._open_spool()
-        if spool.put(serialize_message(parcel)):
+        if spool.put(serialize_message(packed)):
             self._node.count("percepts_sent")
         else:
             self._node.warn("spool", f"dropping percepts: there is no room in {spool.folder}")
         self._deliver()
-        self._public_topic.publish(message)
+        self._public_topic.publish((parcel.view or parcel.speech)[0])
 
     def finish(self) -> None:
         """Wait for the spooled percepts to be stored. Any that remain wait for the next run."""
@@ -149,15 +155,26 @@ class MemoryLink:
                     continue
                 if self._sent <= self._received:
                     self._resend_at = time.monotonic() + _RESEND_AFTER_S
-                parcel = _read_parcel(spool.read(number))
+                data = spool.read(number)
+                packed = _read_speech_parcel(data) if self._is_speech else _read_parcel(data)
+                parcel = packed.parcel if self._is_speech else packed
                 parcel.sender, parcel.number, parcel.oldest = spool.sender, number, held.start
-                self._parcels.publish(parcel)
+                self._parcels.publish(packed)
                 self._sent = number
 
 
 def _read_parcel(data: bytes) -> Parcel:
     """Deserialise a parcel. A damaged one becomes an empty parcel, so the numbering has no gap."""
+    return _deserialised(data, Parcel) or Parcel()
+
+
+def _read_speech_parcel(data: bytes) -> SpeechParcel:
+    # The spool may still hold plain parcels from before an upgrade.
+    return _deserialised(data, SpeechParcel) or SpeechParcel(parcel=_read_parcel(data))
+
+
+def _deserialised(data: bytes, message_type: type) -> Any:
     try:
-        return deserialize_message(data, Parcel) if data else Parcel()
+        return deserialize_message(data, message_type) if data else None
     except (RuntimeError, ValueError, MemoryError):
-        return Parcel()
+        return None
