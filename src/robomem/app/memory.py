@@ -302,17 +302,27 @@ class Memory(ReadOperators):
 
     # Teaching and correcting
 
-    def enroll(self, name: str, *paths: PathLike, new: bool = False) -> EntityRef:
-        """Teach the face and voice of the person called `name`, and return them.
+    def enroll(
+        self,
+        name: str,
+        *paths: PathLike,
+        new: bool = False,
+        kind: str = "person",
+        owner: str | None = None,
+    ) -> EntityRef:
+        """Teach the face and voice of a person, or the looks of an object. Return the entity.
 
         Args:
             paths: Photos, sound files or videos of that person alone, each at most 300 seconds.
-            new: Make a new person, even if someone with that name is known.
+                For an object, up to four photos that have it as their main subject.
+            new: Make a new entity, even if one with that name is known.
+            kind: "person" or "object". An object is also looked for in what was seen before.
+            owner: The name or id of the object's owner. A name such as "Ana's mug" says it too.
 
         Raises:
-            BadInput: No file is given, or one has neither a single clear face nor speech.
+            BadInput: No file is given, or a person's has neither a single clear face nor speech.
         """
-        return self.corrections.enroll(name, paths, new=new)
+        return self.corrections.enroll(name, paths, new=new, kind=kind, owner=owner)
 
     def rename(self, name_or_id: str, name: str) -> EntityRef:
         """Give an entity the new `name`, and return it. Its old name stays as an alias."""

@@ -14,6 +14,10 @@ CAPTION = "caption"
 SCENE_VECTOR = "scene_vector"
 #: Transcribe a doubtful utterance again, with a larger model.
 SECOND_HEARING = "second_hearing"
+#: Teach the object that was held up during an utterance, if there is one.
+SHOWING = "showing"
+#: Match the objects that were seen to those that were taught, after one got a new sample.
+RECOGNISE = "recognise"
 #: Index a record that was imported, or whose text model changed.
 TEXT_INDEX = "text_index"
 #: Check an entity's facts for duplicates and conflicts again, after a merge or split.

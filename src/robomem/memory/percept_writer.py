@@ -1,5 +1,6 @@
 """Turns one stream's percepts into stored entities, observations and episodes."""
 
+from collections import defaultdict
 from datetime import datetime
 
 from robomem.memory.episodes.keyframes import KeyframeSelector
@@ -13,11 +14,13 @@ from robomem.memory.objects.instances import ObjectIdentifier
 from robomem.memory.objects.scan_queue import ScanQueue
 from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.people.faces import FaceIdentifier
+from robomem.memory.people.handling import HandlingTracker
 from robomem.memory.people.presence import PresenceTracker
 from robomem.memory.people.utterances import UtteranceWriter
 from robomem.memory.places.regions import RegionIndex
 from robomem.memory.places.visit_tracker import VisitTracker
 from robomem.memory.sightings import OpenSightings
+from robomem.memory.taught.showing import ShowingRecorder
 from robomem.memory.view_context import ViewContext
 from robomem.records.percepts import Percept, SpeechPercept, ViewPercept
 from robomem.records.sensor_data import RobotPose
@@ -58,6 +61,11 @@ class PerceptWriter:
         self._changes = ObjectChangeDetector(
             store, indexer, galleries, self._objects, open_sightings, keyframes, scans
         )
+        self._handling = defaultdict[str, HandlingTracker](
+            lambda: HandlingTracker(store, indexer, views)
+        )
+        # What is held up is found by the open-vocabulary detector.
+        self._showing = ShowingRecorder(store, keyframes) if scan_keyframes else None
         self._jump_detector = JumpDetector()
         self._reanchorer = Reanchorer(store, indexer, region_index, self._objects.known)
         self._utterances = UtteranceWriter(
@@ -69,7 +77,10 @@ class PerceptWriter:
             if isinstance(item, ViewPercept):
                 self._see(item, with_frame)
             elif isinstance(item, SpeechPercept):
-                self._episodes.add_utterance(self._utterances.hear(item, self._stream))
+                utterance = self._utterances.hear(item, self._stream)
+                self._episodes.add_utterance(utterance)
+                if self._showing:
+                    self._showing.hear(utterance)
             else:
                 self._visits.move(item.pose, from_ns(item.stamp_ns))
             self.settle(from_ns(item.stamp_ns))
@@ -86,6 +97,9 @@ class PerceptWriter:
         """Close open sightings, episodes and visits, so that none spans a pause for privacy."""
         self.settle(None)
         self._frames.clear()
+        self._handling.clear()
+        if self._showing:
+            self._showing.clear()
         self._visits.lose_track()
 
     def place_at(self, time: datetime) -> str | None:
@@ -109,12 +123,13 @@ class PerceptWriter:
         self._episodes.update(context)
         self._keyframes.update(context)
         sightings = self._objects.update(context)
-        for observation in [
-            *sightings,
-            *self._presence.update(context),
-            *self._changes.update(context),
-        ]:
+        people, absences = self._presence.update(context), self._changes.update(context)
+        entity_ids = self._objects.entity_ids | self._presence.people_by_track(view.camera)
+        handlings = self._handling[view.camera].update(context, entity_ids, [*sightings, *absences])
+        for observation in [*sightings, *people, *absences, *handlings]:
             self._episodes.add_observation(observation)
+        if self._showing:
+            self._showing.see(context)
         if self._scans:
             self._scans.identify(view.camera, self._objects.entity_ids)
         for place_id in {

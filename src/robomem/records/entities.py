@@ -87,6 +87,10 @@ class Link(Record, frozen=True, kw_only=True):
     vetoed: bool = False
     #: The id of another robot's link that this link retracts. Only that robot may edit its link.
     undoes: str | None = None
+    #: Whether `into_id` is a taught object, which `entity_id` was taken for by its looks alone.
+    taught: bool = False
+    #: How likely such a match is to be right.
+    probability: float = 1.0
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.entity_id, self.into_id)

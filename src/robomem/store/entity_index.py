@@ -108,7 +108,11 @@ class EntityIndex:
         if any(member.dismissed for member in members):
             return 0.0
         belief = max((member.belief for member in members), default=1.0)
-        return 1.0 if belief < 1 and self.names(entity_id) else belief
+        if belief < 1 and self.names(entity_id):
+            belief = 1.0
+        # An answer about a taught object is no surer than the match that it rests on.
+        links = (link for member in members for link in self.active_links(member.id))
+        return min([belief, *(link.probability for link in links)])
 
     def is_hidden(self, entity_id: str) -> bool:
         """Return whether a user dismissed the object, or the evidence for it is too weak."""

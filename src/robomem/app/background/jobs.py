@@ -18,6 +18,7 @@ from robomem.store.store import Store
 if TYPE_CHECKING:
     from robomem.app.background.scanning import ScanJob
     from robomem.app.second_hearing import SecondHearingJob
+    from robomem.app.teaching import ObjectTeacher
     from robomem.memory.facts.learner import FactLearner
     from robomem.memory.galleries import Galleries
     from robomem.models.endpoint import Endpoint
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 QUICK_KINDS = (
     job_kinds.TEXT_INDEX,
     job_kinds.REORDER,
+    job_kinds.SHOWING,
+    job_kinds.RECOGNISE,
     job_kinds.FACTS,
     job_kinds.RECONSIDER,
     job_kinds.IMAGE_VECTOR,
@@ -37,7 +40,7 @@ QUICK_KINDS = (
 SCAN_KINDS = (job_kinds.SCAN, job_kinds.SCAN_NEW_VIEW)
 # A recording is heard again before its facts are learnt, so that they are learnt only once.
 ALL_KINDS = (job_kinds.SECOND_HEARING, *SCAN_KINDS, *QUICK_KINDS, job_kinds.CAPTION)
-_BATCH_SIZES = {job_kinds.TEXT_INDEX: 64, job_kinds.FACTS: 8}
+_BATCH_SIZES = {job_kinds.TEXT_INDEX: 64, job_kinds.FACTS: 8, job_kinds.RECOGNISE: 256}
 #: The reader is three times as fast on many lines at once, but such a batch takes long to stop.
 _BULK_SIZES = _BATCH_SIZES | {job_kinds.FACTS: 256}
 
@@ -60,7 +63,7 @@ class Jobs:
         #: Job kinds that this run skips, since they are turned off or their model is missing.
         self._deferred_kinds: set[str] = set() if settings.captions else {job_kinds.CAPTION}
         if not settings.open_vocabulary:
-            self._deferred_kinds.update(SCAN_KINDS)
+            self._deferred_kinds.update((*SCAN_KINDS, job_kinds.SHOWING))
         self._galleries = galleries
         self._is_warm = False
 
@@ -86,6 +89,13 @@ class Jobs:
 
             extractor = EndpointExtractor(endpoint)
         return fact_learner(self._store, self._settings, self._models.get, self._indexer, extractor)
+
+    @cached_property
+    def teacher(self) -> "ObjectTeacher":
+        from robomem.app.teaching import ObjectTeacher
+
+        parts = self._store, self._settings, self._models, self._indexer, self._galleries()
+        return ObjectTeacher(*parts, lambda: self.learner)
 
     def warm_up(self) -> None:
         """Load the models that learn facts now, so that RAM use does not jump hours later."""
@@ -146,6 +156,10 @@ class Jobs:
             self.learner.learn(record_ids)
         elif kind == job_kinds.SECOND_HEARING:
             self._second_hearing.run(record_ids[0])
+        elif kind == job_kinds.SHOWING:
+            self.teacher.learn_shown(record_ids[0], self._scanning.run)
+        elif kind == job_kinds.RECOGNISE:
+            self.teacher.recogniser.recognise()
         elif kind == job_kinds.RECONSIDER:
             self.learner.reconsider(record_ids[0])
         elif kind == job_kinds.REORDER:
