@@ -34,6 +34,28 @@ def test_speech_is_judged_by_where_the_robot_was_while_it_was_heard(stamps_ahead
     assert verdicts == ["kept", *3 * [Refusal.PRIVATE], "kept"]
 
 
+@pytest.mark.parametrize("stamps_ahead_s", [4, -4])
+def test_a_base_whose_clock_is_off_lets_no_private_word_through(stamps_ahead_s):
+    sensor = driven((0, 20, 0), (20, 30, 10), (30, 90, 0), stamps_ahead_s=stamps_ahead_s)
+    verdicts = [judge(sensor, speech("bo", start)) for start in (5, 20, 26.5, 40)]
+    assert verdicts == ["kept", Refusal.PRIVATE, Refusal.PRIVATE, "kept"]
+
+
+def test_a_pose_that_the_localiser_doubts_clears_nothing():
+    sensor = SensorFilter()
+    for tenth in range(400):
+        now_ns, is_poor = ns(tenth / 10), 200 <= tenth < 203
+        sensor.poses.add(Position("map", "default", 0, 0, 0), now_ns, now_ns, is_poor)
+    verdicts = [judge(sensor, speech("bo", start)) for start in (10, 19, 30)]
+    assert verdicts == ["kept", Refusal.NO_POSE, "kept"]
+    placed = view(5, robot_xy=(0, 0))
+    doubted = replace(placed, viewpoint=replace(placed.viewpoint, localisation="poor"))
+    assert [judge(sensor, doubted, rules) for rules in (SAUNA, BY_NAME)] == [
+        Refusal.NO_POSE,
+        "kept",
+    ]
+
+
 def test_speech_waits_for_a_pose_and_is_left_out_if_none_comes():
     words = speech("bo", 20)
     assert judge(driven((0, 22, 0)), words, waited_s=0) is Refusal.NOT_YET

@@ -12,15 +12,17 @@ import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from lifecycle_msgs.msg import Transition
 from rclpy.qos import qos_profile_sensor_data
 from robomem_msgs.msg import ViewPercept
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2, PointField
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 from robomem.ros import topics
 from robomem.ros.conversions.geometry import nanoseconds, time_message
+from robomem.ros.conversions.percepts import read_view
 from robomem.ros.nodes.vision import VisionNode
 from tests.support import ros_stand_ins
 from tests.support.ros_live import Observer, publish_until, ros_context, running, transform
@@ -137,6 +139,11 @@ def range_m(view):
     return view.objects[0].position.z if placed else None
 
 
+def cup_in_map(message):
+    view = read_view(message)
+    return tuple(view.viewpoint.camera.to_frame(view.objects[0].camera_xyz).xyz)
+
+
 def test_raw_encodings_after_malformed_images(vision):
     forms = {
         "rgb": raw(RGB, "rgb8"),
@@ -216,7 +223,7 @@ def test_depth_from_another_lens_once_each_missing_part_is_named_and_given(visio
         assert range_m(rig.view_of(send, range_m)) == pytest.approx(1, abs=0.25)
 
 
-def test_calibration_is_found_beside_the_images_and_a_body_frame_is_named(vision):
+def test_calibration_is_found_beside_the_images_and_a_body_frame_is_recognised(vision):
     rectified = info(focal_px=500.0)
     rectified.p = [FOCAL_PX, 0.0, 79.5, 0.0, 0.0, FOCAL_PX, 59.5, 0.0, 0.0, 0.0, 1.0, 0.0]
     parts = {
@@ -237,8 +244,50 @@ def test_calibration_is_found_beside_the_images_and_a_body_frame_is_named(vision
     remaps = ("image:=/cam/rgb/image_rect/compressed", "depth:=/cam/depth/image")
     with vision(remaps=(*remaps, "/tf_static:=tf_static")) as rig:
         rig.put("tf_static", TFMessage(transforms=mounts), qos=topics.LATCHED_QOS)
-        assert rig.view_of(send, range_m).fx == FOCAL_PX
-        rig.send_until_warned(send, "z axis of 'camera_link'", "optical_frame")
+        view = rig.view_of(send, range_m)
+    assert view.fx == FOCAL_PX
+    assert cup_in_map(view) == pytest.approx((2.02, 0, 0), abs=0.1)
+
+
+def test_a_sideways_camera_with_a_point_cloud_and_a_base_whose_clock_is_ahead(vision):
+    picture = np.full((WIDTH, HEIGHT, 3), 90, np.uint8)
+    picture[110:130, 10:30] = (220, 30, 30)  # Upright, this is left of the middle and above it.
+    v, u = np.indices((WIDTH, HEIGHT))
+    points = 2 * np.dstack([(u - 59.5) / FOCAL_PX, (v - 79.5) / FOCAL_PX, np.ones_like(u)])
+    cloud = PointCloud2(width=HEIGHT, height=WIDTH, point_step=12, row_step=12 * HEIGHT)
+    cloud.fields = [PointField(name=n, offset=4 * at, datatype=7) for at, n in enumerate("xyz")]
+    cloud.data = array("B", points.astype("<f4").tobytes())
+    half = 0.5**0.5
+    mounts = [
+        transform("body", "head", time_message(0), (0.0, 0.0, 1.0), (half, 0.0, 0.0, half)),
+        transform("head", "eye", time_message(0), (0.0, 0.0, 0.0), OPTICAL),
+    ]
+
+    def send(stamp_ns):
+        driven = transform("camera_init", "body", time_message(stamp_ns + 10**11), (3.0, 0.0, 0.0))
+        rig.put("/tf", TFMessage(transforms=[driven]), qos=50)
+        rig.put("camera_info", info(HEIGHT, WIDTH), stamp_ns, "head")
+        rig.put("depth", cloud, stamp_ns, "eye")
+        rig.put("image", raw(picture, "rgb8"), stamp_ns, "head")
+
+    with vision() as rig:
+        rig.put("/tf_static", TFMessage(transforms=mounts), qos=topics.LATCHED_QOS)
+        found = rig.collect(Detection2DArray, "robomem/vision/detections")
+        rig.send_until_warned(send, "clock offset", "ahead of the camera")
+        is_placed = lambda view: range_m(view) and view.viewpoint.camera.valid  # noqa: E731
+        view = rig.view_of(send, lambda view: is_placed(view) and found)
+        report = rig.diagnostics["robomem: /r1/vision: geometry"].message
+        assert "fixed camera_init" in report and "90 degrees" in report
+        assert (view.width, cup_in_map(view)) == (WIDTH, pytest.approx((5, 0.8, 1.8), abs=0.05))
+        centre = found[-1].detections[0].bbox.center.position
+        assert (centre.x, centre.y) == pytest.approx((20, 120), abs=1)
+
+        for variance, is_trusted in ((4.0, False), (0.01, True)):
+            estimate = PoseWithCovarianceStamped()
+            estimate.pose.covariance[0] = variance
+            rig.put("amcl_pose", estimate, frame="camera_init", qos=topics.LATCHED_QOS)
+            view = rig.view_of(send, lambda view, v=is_trusted: view.viewpoint.camera.valid == v)
+            assert read_view(view).viewpoint.localisation == ("good" if is_trusted else "poor")
 
 
 def test_an_inactive_node_does_not_even_subscribe(vision):

@@ -125,10 +125,11 @@ def _likeliest_base(tree: Tree, names: FrameNames) -> str | None:
 
     moving = [f for f, edge in tree.items() if not (edge.static or find_frame([f], names.odom))]
     likeliest = max(moving, key=rank, default=None)
+    if likeliest is None or _mounted_on(tree, likeliest):
+        return likeliest
     # A fixed frame that hangs below the robot makes the robot the root.
-    if likeliest and _ENDS_AS_PART.search(root := lineage(tree, likeliest)[-1]):
-        return likeliest if _WORLD.search(root) else root
-    return likeliest
+    root = lineage(tree, likeliest)[-1]
+    return root if _ENDS_AS_PART.search(root) and not _WORLD.search(root) else likeliest
 
 
 def _fixed_frame(

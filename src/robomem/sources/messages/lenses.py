@@ -46,7 +46,7 @@ def distort_points(points: np.ndarray, camera: Camera) -> np.ndarray:
 
 def _matrix(camera: Camera) -> np.ndarray:
     k = camera.intrinsics
-    return np.array([[k.fx, 0, k.cx], [0, k.fy, k.cy], [0, 0, 1]])
+    return np.array([[k.fx, 0, k.cx], [0, k.fy, k.cy], [0, 0, 1]], float)
 
 
 @lru_cache(maxsize=8)

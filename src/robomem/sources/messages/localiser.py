@@ -10,8 +10,8 @@ from robomem.sources.messages.fields import Message, decoding
 
 #: Heading error counts as the distance by which it moves a point at this range.
 _RANGE_M = 1.5
-#: The pose is poor above this standard deviation. Nav2's AMCL reports up to 0.7 m while it tracks
-#: well, and 0.5 m for a pose that a user has just given it.
+#: The pose is poor above this standard deviation. Nav2's AMCL reports 0.2 to 0.6 m in ordinary
+#: driving, and 0.5 m for a pose that a user has just given it.
 MAX_SIGMA_M = 0.75
 #: A localiser that is usually precise is poor sooner: from `_MIN_POOR_SIGMA_M`, if that is
 #: `_UNUSUAL_FACTOR` times the median of its recent reports.
