@@ -1,11 +1,13 @@
 """What a policy can read once a fact is retracted."""
 
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from robomem.memory.facts import notation
 from robomem.memory.facts.retraction import reinstate, retract
 from robomem.reasoning.loop import reason
 from robomem.reasoning.policy import Call
@@ -16,6 +18,7 @@ from robomem.records.summaries import Summary
 from tests.reasoning.test_loop import Scripted
 from tests.support.memories import at
 from tests.support.recalling import DAY, HOUR
+from tests.support.scripted_facts import learner_for
 from tests.support.upkeep import NO_ROOM_MB, finish_jobs, memory, world  # noqa: F401
 
 # ruff: noqa: F811
@@ -88,6 +91,35 @@ def test_only_the_retracted_claim_is_cut_from_its_words(world, words, wrong, sta
     retract(world.store, believe(world, said, wrong))
     shown = read(world, search(words, "utterance", "fact"))
     assert shown == {said: left, **dict(zip(kept, standing, strict=True))}
+
+
+@pytest.mark.parametrize(
+    ("words", "wrong", "left"),
+    [
+        ("I hate leeks. The van is not here.", "Ana | not likes | leeks", "The van is not here."),
+        (
+            "I hate leeks and the van is not here.",
+            "Ana | not likes | leeks",
+            "The van is not here.",
+        ),
+        ("I adore Liszt. It looks like snow.", "Ana | likes | Liszt", "It looks like snow."),
+        ("I'm based in Cork. The show is live.", "Ana | lives_in | Cork", "The show is live."),
+        ("I don't like leeks. It's late.", "Ana | not likes | leeks", "It's late."),
+        ("Same. It looks like snow.", "Ana | likes | leeks", "It looks like snow."),
+        ("Well. I like it too.", "Ana | likes | leeks", "Well."),
+        ("Not me, can't bear it. It's late.", "Ana | not likes | leeks", "It's late."),
+        ("My niece Pia mended the gate.", "Ana | related_to niece | Pia", "Pia mended the gate."),
+        ("My pug Rex chewed the mat.", "Ana | has_pet pug | Rex", "Rex chewed the mat."),
+        ("My aunt adores golf and sent figs.", "Ana's aunt | likes | golf", "My aunt sent figs."),
+    ],
+)
+def test_a_typed_fact_is_cut_by_its_value_and_leaves_whom_it_is_about(world, words, wrong, left):
+    world.say(0, "Bo", "Leeks!")
+    said = world.say(5, "Ana", words)
+    extractor = SimpleNamespace(extract=lambda stretches: [[notation.parse(wrong)]])
+    (fact,) = learner_for(world, extractor).learn([said])
+    retract(world.store, fact.id)
+    assert read(world, search(words, "utterance"))[said] == left
 
 
 def test_a_reply_that_agrees_is_cut_but_not_what_it_agrees_with(world):

@@ -6,6 +6,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from robomem.recall.query import STOP_WORDS
 from robomem.records.ids import ENTITY_TAG
@@ -29,6 +30,9 @@ class ClaimStems:
     words: frozenset[str]
     #: The names of the statement's subject, including "i" if the subject is the speaker.
     names: frozenset[str]
+    #: Those of `words` that a typed fact's sentence adds to the talk's own, such as "not like" for
+    #: "I hate figs". The text may use them for something else.
+    template: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -50,8 +54,17 @@ class Redactor:
 
     def claim(self, text: str, names: Collection[str]) -> ClaimStems:
         named = {token.stem for name in names for token in self._tokens(name)}
-        words = {token.stem for token in self._tokens(text) if token.is_content}
-        return ClaimStems(frozenset(words - named), frozenset(named))
+        return ClaimStems(self._content(text) - named, frozenset(named))
+
+    def narrowed(self, claim: ClaimStems, topic: str, value: str) -> ClaimStems:
+        """Return a typed fact's claim, given the words for whom it is about and for what it says.
+
+        The topic is kept like a name, since the text may say more about it.
+        """
+        if not (told := self._content(value) & claim.words):
+            return claim
+        named = self._content(topic) - told
+        return ClaimStems(claim.words - named, claim.names | named, claim.words - named - told)
 
     def without(
         self,
@@ -67,6 +80,7 @@ class Redactor:
         turn.
         """
         sentences = _split(self._tokens(text), _SENTENCE_ENDS)
+        _ignore_stray_words(sentences, claim)
         if _matches(sentences, claim):
             _cut_claim(sentences, claim, others)
         # Below, the text has none of the claim's words, as with "Me too" or a paraphrase. Cut from
@@ -77,6 +91,9 @@ class Redactor:
             nearest = max(sentences, key=lambda each: self._similarity(wording, _join(each)))
             _cut_rest(nearest, claim, others)
         return " ".join(filter(None, (_rejoin(each, claim) for each in sentences))) or CUT
+
+    def _content(self, text: str) -> frozenset[str]:
+        return frozenset(token.stem for token in self._tokens(text) if token.is_content)
 
     def _tokens(self, text: str) -> _Run:
         tokens, end = [], 0
@@ -97,6 +114,23 @@ def _split(tokens: _Run, ends: Collection[str]) -> list[_Run]:
             runs.append([])
         runs[-1].append(token)
     return runs
+
+
+def _ignore_stray_words(sentences: Sequence[_Run], claim: ClaimStems) -> None:
+    """Blank the stems of the template's words outside the clauses that state the claim.
+
+    "Ana likes Bach" must not match the end of "I adore Bach. It looks like rain."
+    """
+    clauses = [clause for sentence in sentences for clause in _split(sentence, _CLAUSE_ENDS)]
+    told = claim.words - claim.template
+    is_told = any(told & _stems(clause) for clause in clauses)
+    for clause in clauses:
+        stems = _stems(clause)
+        # A reply such as "I like it too" leaves the value to an earlier turn.
+        if not (told & stems if is_told else claim.template <= stems and claim.names & stems):
+            for token in clause:
+                if token.stem in claim.template:
+                    token.stem = ""
 
 
 def _cut_claim(sentences: Sequence[_Run], claim: ClaimStems, others: Sequence[ClaimStems]) -> None:
@@ -223,12 +257,20 @@ def _rejoin(sentence: _Run, claim: ClaimStems) -> str:
             kept += _without_cuts(clause, claim)
         elif goes_on:
             is_joined = clause[-1].text.isalpha()
-            subject = [token for token in clause[:1] if is_joined and token.stem in claim.names]
+            subject = _subject(clause, claim) if is_joined else []
             kept = [*kept, *subject] if subject else _without_last(kept)
     if not has_content:
         return ""
     text = _join([*_without_last(kept), *(t for t in sentence[-1:] if t.stem in _SENTENCE_ENDS)])
     return text[0].upper() + text[1:]
+
+
+def _subject(clause: _Run, claim: ClaimStems) -> _Run:
+    """Return the clause's opening words, up to the last name before the cut, such as "My boss"."""
+    opening = list(takewhile(lambda token: not token.is_cut, clause))
+    while opening and opening[-1].stem not in claim.names:
+        opening.pop()
+    return opening
 
 
 def _without_last(tokens: _Run) -> _Run:

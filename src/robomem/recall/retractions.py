@@ -17,6 +17,7 @@ from robomem.records.facts import Fact, Source, merge_duplicate_facts
 from robomem.records.ids import tag
 from robomem.records.observations import Note, Utterance
 from robomem.records.perception_models import TextEmbedder
+from robomem.records.predicates import PREDICATES
 from robomem.records.summaries import Interval, Summary
 from robomem.store.duplicate_facts import with_duplicates
 from robomem.store.reader import StoreReader
@@ -151,10 +152,8 @@ class RetractionFilter:
                 if other.id not in self._retracted
                 and any(s.observation_id == source.observation_id for s in other.sources)
             ]
-            claim, wording = (
-                self._claim(fact, source.teller_id),
-                self._entity_index.render(fact.text),
-            )
+            claim = self._narrowed(self._claim(fact, source.teller_id), fact)
+            wording = self._entity_index.render(fact.text)
             text = self._redactor.without(
                 text, claim, valid_claims, wording, bool(source.context_ids)
             )
@@ -172,6 +171,16 @@ class RetractionFilter:
         elif teller_id:
             names += [entity_index.display(teller_id), *(["I"] if teller_id in about else [])]
         return self._redactor.claim(entity_index.render(text), names)
+
+    def _narrowed(self, claim: ClaimStems, fact: Fact) -> ClaimStems:
+        """Tell a typed fact's value from its subject's words and its predicate's."""
+        if (predicate := PREDICATES.get(fact.predicate or "")) is None:
+            return claim
+        topic, value = [fact.subject], [fact.qualifier, fact.when]
+        # "Emil is Kim's cousin" is about Emil, although he is its value.
+        (topic if predicate.sentence.startswith("{value}") else value).append(fact.value)
+        words = (self._entity_index.render(" ".join(filter(None, each))) for each in (topic, value))
+        return self._redactor.narrowed(claim, *words)
 
     def _similarity(self, one: str, other: str) -> float:
         first, second = self._embedder().embed_texts([one, other])

@@ -30,3 +30,13 @@ def test_the_rest_of_the_sentence_still_answers(store):
     retract_about(world, "electrician")
     assert "Olek" in world.ask("Who replaced the fuse box?").answer
     assert world.ask("What is Olek's job?").status == "unknown"
+
+
+def test_a_fact_in_other_words_than_the_talk_is_cut_and_its_relative_stays(store):
+    world = SpeakingWorld(store)
+    world.say(0, "Ada", "I hate figs. The bus is not here yet.")
+    world.say(DAY, "Kim", "My cousin Emil painted the fence.")
+    retract_about(world, "figs")
+    retract_about(world, "cousin")
+    assert world.ask("What does Ada hate?").status == "unknown"
+    assert "Emil" in world.ask("Who painted the fence?").answer
