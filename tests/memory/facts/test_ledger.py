@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from robomem.consolidation.pins import pin
 from robomem.memory import corrections, job_kinds
@@ -218,3 +219,14 @@ def test_a_split_separates_the_statements_that_a_merge_combined_in_format_1(worl
     store.put(anas.with_sources((*anas.sources, *bos.sources)))
     split(world, bo)
     assert store.select(Fact) == before
+
+
+def test_a_fact_of_format_1_that_a_new_one_cannot_replace_is_warned_of_once(world, caplog):
+    (typed,) = tell(world, 0, "Ana", "I | lives_in | Porto")
+    learner = learner_for(world)
+    learner.learn([world.say(HOUR, "Ana", "I | comes_from | Faro")])
+    assert not caplog.records
+    world.store.put(replace(typed, predicate=None, value=None))
+    learner.learn(world.say(n * DAY, "Ana", f"I | lives_in | flat {n}") for n in (1, 2))
+    (warning,) = caplog.messages
+    assert typed.id in warning and "learn --again" in warning

@@ -5,6 +5,7 @@ Each entity id has its own history of facts, which a merge never rewrites. Addin
 replays that history only from the statement's time on, so the cost does not grow with the past.
 """
 
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 
@@ -22,6 +23,8 @@ from robomem.records.predicates import PLACEMENTS
 from robomem.records.summaries import Pin
 from robomem.records.times import EPOCH
 from robomem.store.store import Store
+
+log = logging.getLogger(__name__)
 
 #: The most sources in one fact record, limited because each change rewrites the whole record.
 #: Further sources go into a new record that is marked `duplicate_of` the full one.
@@ -42,6 +45,7 @@ class Ledger:
         self._indexer = indexer
         self._related = RelatedFacts(store, embedder)
         self._reconciler = Reconciler(store, self._related)
+        self._has_warned = False
 
     def enter(self, statement: Fact) -> list[Fact]:
         """Store a statement, which is a fact with one source, and return the facts that are new."""
@@ -149,11 +153,9 @@ class Ledger:
                 *(fact for fact in last if not self._had_ended(fact, statement.time)),
                 *following,
             ]
-        group = [
-            fact
-            for fact in related.similar(subject_id, statement)
-            if self._is_related(fact, statement)
-        ]
+        similar = related.similar(subject_id, statement)
+        self._warn_of_untyped(similar, statement)
+        group = [fact for fact in similar if self._is_related(fact, statement)]
         current = [fact for fact in group if not self._had_ended(fact, statement.time)]
         if len(current) < len(group):
             latest = related.before(subject_id, statement.kind, statement.time, _MAX_RECENT_FACTS)
@@ -163,6 +165,17 @@ class Ledger:
         return [
             f for f in self._with_chains(group, statement) if not self._had_ended(f, statement.time)
         ]
+
+    def _warn_of_untyped(self, similar: Sequence[Fact], statement: Fact) -> None:
+        """Warn once if the statement may contradict a fact of format 1, which it cannot replace."""
+        untyped = [f for f in similar if not f.predicate and f.stands and f.kind == statement.kind]
+        if untyped and statement.predicate and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "new facts cannot replace those of an earlier release, such as %s; run "
+                "`robomem learn --again` once, and retract any that is then still out of date",
+                untyped[0].id,
+            )
 
     def _had_ended(self, fact: Fact, time: datetime) -> bool:
         until = self._reconciler.unreconciled(fact).valid_until
