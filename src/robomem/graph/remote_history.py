@@ -15,6 +15,7 @@ from robomem.graph.feed import Feed, decoded, read_peer_list
 from robomem.graph.nodes import vector_property
 from robomem.graph.vectors import REPEATING_TYPES, index_name, vector_of
 from robomem.records.base import Record
+from robomem.records.conversations import MAX_PAUSE
 from robomem.records.embedding import Embedding
 from robomem.records.sharing import HISTORY_TYPES, Peer, RobotProfile
 from robomem.store.scope import Scope
@@ -32,7 +33,7 @@ _MAX_EXACT_SCORED = 1000
 #: At most this many of the records that share the nearest `Meaning` vectors are examined.
 _MAX_SHARED_VECTOR_RECORDS = 5000
 #: Only turns within this time of an utterance count as its context.
-_CONVERSATION_WINDOW = timedelta(minutes=20)
+_CONVERSATION_WINDOW = 4 * MAX_PAUSE
 #: These types are not in the full-text index, so only vector search finds them.
 _TYPES_WITHOUT_TEXT = ("sighting", "absence")
 _ALL = 2**31

@@ -5,6 +5,8 @@ import unicodedata
 from functools import lru_cache
 
 #: "Up", "down", "off" and "out" are not listed, because they can name a state: "the lift is down".
+#: Unlike a search's `STOP_WORDS`, these hold prepositions such as "under", and no word such as
+#: "all" that can tell two facts apart.
 _FUNCTION_WORDS = frozenset(
     """a an the this that these those some any i me my you your he him his she her it its we us our
     they them their there who whom whose which what and or but so if because than as about above

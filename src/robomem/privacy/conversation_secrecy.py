@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
 from robomem.privacy.sensitivity import SensitivityJudge
+from robomem.records.conversations import MAX_PAUSE
 from robomem.records.embedding import Embedding
 from robomem.records.observations import Note, Utterance
 from robomem.records.summaries import Summary
@@ -13,8 +14,6 @@ Turn = Utterance | Note
 
 #: How many turns on each side a secret can spread to.
 _MAX_SPREAD_TURNS = 4
-#: A silence longer than this ends a conversation.
-_MAX_PAUSE = timedelta(minutes=5)
 #: Turns this close together are one utterance that the transcriber cut at its pauses.
 _SHORT_PAUSE = timedelta(seconds=15)
 #: A cue such as "Keep this between us" does not refer to a turn across a pause longer than this, if
@@ -112,7 +111,7 @@ class TurnSecrecy:
         """
         hour = turn.time.replace(minute=0, second=0, microsecond=0)
         if (key := (turn.origin, hour)) not in self._hours:
-            margin = _MAX_SPREAD_TURNS * _MAX_PAUSE
+            margin = _MAX_SPREAD_TURNS * MAX_PAUSE
             since, until = hour - margin, hour + timedelta(hours=1) + margin
             held = self._source(turn.origin).select(Utterance, Note, since=since, until=until)
             summarised = self._summarised_turns(turn.origin, hour.replace(hour=0))
@@ -131,7 +130,7 @@ class TurnSecrecy:
 
     def _summarised_turns(self, origin: str, day: datetime) -> list[Turn]:
         if (key := (origin, day)) not in self._summarised:
-            margin = _MAX_SPREAD_TURNS * _MAX_PAUSE
+            margin = _MAX_SPREAD_TURNS * MAX_PAUSE
             since, until = day - margin, day + timedelta(days=1) + margin
             summaries = self._source(origin).select(Summary, since=since, until=until)
             self._summarised[key] = [turn for summary in summaries for turn in turns_in(summary)]
@@ -151,7 +150,7 @@ def _pause(one: Turn, other: Turn) -> timedelta:
 
 
 def _is_unbroken(turns: Sequence[Turn]) -> bool:
-    return all(pause <= _MAX_PAUSE for pause in map(_pause, turns, turns[1:]))
+    return all(pause <= MAX_PAUSE for pause in map(_pause, turns, turns[1:]))
 
 
 def _is_question(turn: Turn) -> bool:

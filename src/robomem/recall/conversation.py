@@ -1,18 +1,16 @@
 """Finds the turns before and after an utterance, which often supply the words that it omits."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from itertools import pairwise
 
 from robomem.recall.fleet_view import FleetView
 from robomem.recall.snapshot import Snapshot
+from robomem.records.conversations import MAX_PAUSE
 from robomem.records.embedding import Embedding
 from robomem.records.observations import Utterance
 
 #: The number of turns on each side of an utterance that count as its context.
 CONTEXT_TURNS = 3
-#: A longer silence ends a conversation.
-MAX_PAUSE = timedelta(minutes=5)
 
 
 class Conversations:

@@ -1,12 +1,16 @@
-"""Finds what was said and noted around a record, or about a thing since some time."""
+"""Finds what was said and noted around a record, or about a thing since some time.
+
+These lines are for the reader, so they include notes and every robot's speech. `conversation.py`
+links one robot's utterances, for ranking a search.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from robomem.recall.conversation import MAX_PAUSE
 from robomem.recall.fleet_view import FleetView
 from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Hit
+from robomem.records.conversations import MAX_PAUSE
 from robomem.records.observations import Note, Utterance
 from robomem.records.perception_models import TextEmbedder
 from robomem.store.scope import Scope

@@ -1,7 +1,8 @@
 """Finds the conversation turns before a stored utterance or note."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
+from robomem.records.conversations import MAX_PAUSE
 from robomem.records.observations import Note, Utterance
 from robomem.records.text_models import Line
 from robomem.store.entity_index import EntityIndex
@@ -9,8 +10,6 @@ from robomem.store.reader import StoreReader
 
 Spoken = Utterance | Note
 
-#: A longer silence ends a conversation.
-MAX_PAUSE = timedelta(minutes=5)
 MAX_EARLIER_TURNS = 4
 #: The most records read in one search for turns. A time window alone would not limit them, as a log
 #: may give many lines the same time stamp.

@@ -1,7 +1,6 @@
 """What a conversation or a day was about. The reader sums up the lines that the asker may hear."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from itertools import pairwise
 
 from robomem.reasoning.trained import facts
@@ -10,10 +9,11 @@ from robomem.reasoning.trained.timing import unusable_time
 from robomem.reasoning.trained.words import coverage, stems
 from robomem.recall import wording
 from robomem.records.answers import Answer, Hit
+from robomem.records.conversations import MAX_PAUSE
 from robomem.records.observations import Utterance
 
-#: A longer silence ends a conversation.
-_MAX_PAUSE = timedelta(minutes=10)
+#: A meeting is summed up as one, even across a silence that would end a turn's context.
+_MAX_SILENCE = 2 * MAX_PAUSE
 _MIN_TURNS, _MAX_TURNS_READ, _MAX_CONVERSATIONS, _MAX_CITED = 3, 20_000, 3, 4
 _BUDGET_CHARACTERS, _MAX_LINE_CHARACTERS = 1100, 220
 #: A summary with fewer of its words in the talk is taken for invented.
@@ -71,7 +71,7 @@ def _conversations(turns: list[Utterance]) -> list[list[Utterance]]:
     talks = [turns[:1]]
     for earlier, later in pairwise(turns):
         has_moved = len({earlier.place_id, later.place_id} - {None}) > 1
-        if has_moved or later.time - earlier.end > _MAX_PAUSE:
+        if has_moved or later.time - earlier.end > _MAX_SILENCE:
             talks.append([])
         talks[-1].append(later)
     return [talk for talk in talks if len(talk) >= _MIN_TURNS]
