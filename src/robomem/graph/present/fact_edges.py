@@ -6,6 +6,7 @@ from typing import Any
 from robomem.graph.feed import decoded
 from robomem.graph.linking import Run
 from robomem.graph.nodes import MAX_NAME_CHARACTERS
+from robomem.graph.present.groups import Group, groups_of
 from robomem.records.facts import Fact
 from robomem.records.ids import ENTITY_TAG, make_id
 from robomem.records.predicates import PREDICATES
@@ -42,13 +43,6 @@ WHERE edge.fact_id IN $q.facts
 DELETE edge
 WITH DISTINCT value WHERE value:Value
 RETURN collect(value.id)
-"""
-_GROUPS = """
-UNWIND $q.ids AS id
-MATCH (e:Record {id: id}) USING INDEX SEEK e:Record(id) WHERE e:Entity
-WITH id, coalesce(e.same_as, id) AS end
-MATCH (group:Record {id: end}) USING INDEX SEEK group:Record(id) WHERE group:Entity
-RETURN collect([id, group.id, group.title])
 """
 _CREATE = """
 UNWIND $q.rows AS row
@@ -92,7 +86,7 @@ def redraw_facts(run: Run, fact_ids: Collection[str], former_subjects: Collectio
     [[released]] = run(_DELETE, subjects=sorted(subjects), facts=sorted(fact_ids))
     holding = [fact for fact, expired in facts if fact.stands and fact.weight > 0 and not expired]
     if named := {i for fact in holding for i in _entities_of(fact)}:
-        groups = {i: (group, title) for i, group, title in run(_GROUPS, ids=sorted(named))[0][0]}
+        groups = groups_of(run, named)
         edges = [edge for fact in holding if (edge := _edge(fact, groups))]
         for cypher, to_words in ((_TO_ENTITY, False), (_TO_WORDS, True)):
             if wanted := [edge for edge in edges if ("text" in edge) == to_words]:
@@ -105,19 +99,18 @@ def _entities_of(fact: Fact) -> set[str]:
     return {*filter(None, (fact.subject_id, fact.value_id)), *ENTITY_TAG.findall(fact.value or "")}
 
 
-def _edge(fact: Fact, groups: Mapping[str, tuple[str, str]]) -> dict[str, Any] | None:
-    """`groups` gives the canonical id and the title of each entity that the graph has."""
+def _edge(fact: Fact, groups: Mapping[str, Group]) -> dict[str, Any] | None:
     edge_type = EDGE_TYPES.get((fact.predicate, fact.polarity))
     if not (edge_type and fact.subject_id and _entities_of(fact) <= groups.keys()):
         return None
-    subject = groups[fact.subject_id][0]
+    subject = groups[fact.subject_id].id
     edge = {"fact": fact.id, "type": edge_type, "subject": subject}
     # In "Ana likes Ben" the value is an entity too, though the predicate does not ask for one.
     whole = ENTITY_TAG.fullmatch(fact.value or "")
     if value_id := fact.value_id or (whole and whole[1]):
-        value = groups[value_id][0]
+        value = groups[value_id].id
         return None if value == subject else edge | {"value": value}
-    words = ENTITY_TAG.sub(lambda match: groups[match[1]][1], fact.value or "")
+    words = ENTITY_TAG.sub(lambda match: groups[match[1]].title, fact.value or "")
     if not (text := " ".join(words.lower().split())):
         return None
     return edge | {"value": make_id("value", text), "text": text[:MAX_NAME_CHARACTERS]}

@@ -11,6 +11,7 @@ import msgspec
 
 from robomem.graph.feed import decoded
 from robomem.graph.linking import Run
+from robomem.graph.present.groups import groups_of
 from robomem.records.base import Record
 from robomem.records.observations import Visit
 from robomem.records.sharing import RobotProfile
@@ -36,13 +37,6 @@ CALL (memory, start, first) {{
   RETURN n
 }}
 RETURN collect(n.json)
-"""
-_PLACES = """
-UNWIND $q.ids AS id
-MATCH (e:Record {id: id}) USING INDEX SEEK e:Record(id) WHERE e:Entity
-WITH id, coalesce(e.same_as, id) AS end
-MATCH (place:Record {id: end}) USING INDEX SEEK place:Record(id) WHERE place:Place
-RETURN id, place.id
 """
 _DELETE = """
 MATCH ()-[edge:CONNECTS]->() WHERE edge.memory = $q.memory AND edge.since >= $q.since
@@ -72,8 +66,8 @@ def reconnect_places(run: Run, memory: str, since: datetime) -> None:
     [[bodies]] = run(_VISITS, memory=memory, since=since, summaries_since=summaries_since)
     visits = [visit for record in decoded(bodies) for visit in visits_in(record)]
     visits.sort(key=lambda visit: (visit.time, visit.end, visit.id))
-    place_ids = sorted({visit.place_id for visit in visits if visit.place_id})
-    places = {row[0]: row[1] for row in run(_PLACES, ids=place_ids)}
+    groups = groups_of(run, {visit.place_id for visit in visits if visit.place_id})
+    places = {place_id: group.id for place_id, group in groups.items() if group.is_place}
     crossings: dict[frozenset[str], dict[str, object]] = {}
     for before, after in pairwise(visits):
         left, entered = places.get(before.place_id), places.get(after.place_id)
