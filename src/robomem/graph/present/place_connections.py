@@ -67,7 +67,7 @@ def reconnect_places(run: Run, memory: str, since: datetime) -> None:
     visits = [visit for record in decoded(bodies) for visit in visits_in(record)]
     visits.sort(key=lambda visit: (visit.time, visit.end, visit.id))
     groups = groups_of(run, {visit.place_id for visit in visits if visit.place_id})
-    places = {place_id: group.id for place_id, group in groups.items() if group.is_place}
+    places: dict[str | None, str] = {i: group.id for i, group in groups.items() if group.is_place}
     crossings: dict[frozenset[str], dict[str, object]] = {}
     for before, after in pairwise(visits):
         left, entered = places.get(before.place_id), places.get(after.place_id)
