@@ -7,6 +7,7 @@ from robomem.memory.facts.conversation import Spoken
 from robomem.memory.facts.relearning import unlearn_observation
 from robomem.memory.galleries import Galleries, GallerySample
 from robomem.memory.indexing import Indexer
+from robomem.memory.merge_links import retract
 from robomem.memory.naming import backdate, give_name, named_in
 from robomem.memory.people.introductions import Introductions
 from robomem.memory.people.name_cues import name_cues
@@ -15,7 +16,7 @@ from robomem.memory.taught.showing import may_show
 from robomem.records.entities import Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.errors import BadInput
-from robomem.records.observations import Note, Utterance
+from robomem.records.observations import Note, Sighting, Utterance
 from robomem.records.summaries import Summary, summary_id_of
 from robomem.store.entity_index import name_key
 from robomem.store.store import Store
@@ -52,11 +53,15 @@ def voice_samples_of(store: Store, sentence: Spoken) -> list[Sample]:
     return [s for s in samples if s.modality == "voice" and s.origin == sentence.origin]
 
 
-def photos_shown_in(store: Store, sentence: Spoken) -> list[Sample]:
-    """Return the samples of an object that was taught by showing it during a sentence."""
-    samples = store.select(Sample, since=sentence.time, until=sentence.time)
-    shown = (s for s in samples if s.modality == "appearance" and s.enrolled)
-    return [s for s in shown if isinstance(sentence, Utterance) and s.origin == sentence.origin]
+def taught_in(store: Store, said: Utterance) -> list[Sample | Evidence | Name]:
+    """Return the picture and the name of an object that was shown during a sentence."""
+    found: list[Sample | Evidence | Name] = []
+    for photo in store.select(Sample, since=said.time, until=said.time):
+        if photo.modality == "appearance" and photo.enrolled and photo.origin == said.origin:
+            found += [photo, *store.get_many(filter(None, [photo.evidence_id]), Evidence)]
+            names = store.select(Name, about=[photo.entity_id])
+            found += (name for name in names if name.observation_id == said.id)
+    return found
 
 
 def revise(store: Store, indexer: Indexer, revised: Spoken) -> None:
@@ -170,10 +175,15 @@ def _learn_own_names(store: Store, utterance: Utterance) -> None:
 
 def _follow_showing(store: Store, after: Utterance) -> None:
     """Take back an object that the old words taught, and read the new ones for one."""
-    for photo in photos_shown_in(store, after):
-        store.delete(*filter(None, (photo.id, photo.evidence_id)))
-        heard = store.select(Name, about=[photo.entity_id])
-        store.delete(*(name.id for name in heard if name.observation_id == after.id))
+    taught = taught_in(store, after)
+    store.delete(*(record.id for record in taught))
+    for object_id in (record.entity_id for record in taught if isinstance(record, Name)):
+        if not store.entity_index.names(object_id):
+            # Only those words made it, so what was merged into it stands alone again.
+            for merge_link in store.entity_index.active_links(object_id):
+                retract(store, merge_link, merge_link.time)
+            store.delete(*(seen.id for seen in store.select(Sighting, about=[object_id])))
+            store.put(replace(store.entity_index[object_id], dismissed=True))
     if may_show(after.text) and after.attribution != "log":
         store.jobs.add(job_kinds.SHOWING, after.id)
 
@@ -189,5 +199,5 @@ def _follow_speaker(store: Store, before: Utterance, after: Utterance) -> None:
         is_left = any(before.speaker_id in other.mentions() for other in others)
         kept = (i for i in episode.entity_ids if is_left or i != before.speaker_id)
         store.put(replace(episode, entity_ids=tuple(dict.fromkeys((*kept, after.speaker_id)))))
-        if episode.described_by == "records":
+        if episode.described_by:
             store.jobs.add(job_kinds.CAPTION, episode.id)

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from robomem.records.base import Record, Time
 from robomem.records.geometry import Viewpoint
 
@@ -18,14 +20,19 @@ class Episode(Record, frozen=True, kw_only=True):
     keyframe_ids: tuple[str, ...] = ()
     #: What happened, with entities as `ids.tag` placeholders.
     description: str | None = None
-    #: "records" if the description was made from observations alone, and "endpoint" if a checked
-    #: caption follows that. None for the unchecked caption of an earlier release.
+    #: "records" if the description was made from observations, and "endpoint" if a model was asked
+    #: for more. None for the unchecked caption of an earlier release.
     described_by: Literal["records", "endpoint"] | None = None
+    #: How many characters at the end of the description are the endpoint's checked caption.
+    caption_length: int = 0
 
     @property
     def is_captioned(self) -> bool:
         """Whether the description holds a model's words, which may say more than the records."""
-        return bool(self.description) and self.described_by != "records"
+        return bool(self.description) and (self.described_by is None or self.caption_length > 0)
+
+    def undescribed(self) -> "Episode":
+        return replace(self, description=None, described_by=None, caption_length=0)
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.place_id, *self.entity_ids)

@@ -6,40 +6,31 @@ from robomem.memory import job_kinds
 from robomem.records.episodes import Episode
 from robomem.records.errors import ModelUnavailable
 from tests.support.memories import BagOfWords
-from tests.support.percepts import record, view
-
-
-class Captioner:
-    name = "scripted"
-
-    def __init__(self, *outcomes):
-        self._outcomes = list(outcomes)
-
-    def look(self, jpegs, prompt, max_tokens=64):
-        outcome = self._outcomes.pop(0)
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+from tests.support.percepts import record, thing, view
 
 
 @pytest.mark.parametrize(
-    ("outcomes", "description", "left"),
+    ("failures", "is_described", "tried", "left"),
     [
-        ([OSError("hiccup"), "A bare room."], "A bare room.", 0),
-        ([ModelUnavailable("offline")], None, 1),
-        ([OSError("broken")] * 3, None, 1),
+        ([OSError("hiccup")], True, 2, 0),
+        ([ModelUnavailable("offline")], False, 1, 1),
+        ([OSError("broken")] * 3, False, 3, 1),
     ],
     ids=["retried", "put off", "set aside"],
 )
 def test_a_failing_job_neither_loops_nor_is_lost(
-    tmp_path, monkeypatch, outcomes, description, left
+    tmp_path, monkeypatch, failures, is_described, tried, left
 ):
-    models = {"text": BagOfWords(), "captions": Captioner(*outcomes)}
-    monkeypatch.setattr(Models, "get", lambda _, role: models[role])
+    def get(_, role):
+        if failures:
+            raise failures.pop()
+        return BagOfWords()
+
+    monkeypatch.setattr(Models, "get", get)
     with Memory.open(tmp_path, Settings()) as memory:
-        record(memory.store, view(0))
-        assert memory.write_path.jobs.run_all([job_kinds.CAPTION]) == len(outcomes)
-        assert memory.store.select(Episode)[0].description == description
+        record(memory.store, view(0, [thing("mug", 1)]))
+        assert memory.write_path.jobs.run_all([job_kinds.CAPTION]) == tried
+        assert bool(memory.store.select(Episode)[0].description) == is_described
         memory.store.jobs.retry_failed()
         assert memory.store.jobs.count(job_kinds.CAPTION) == left
 

@@ -115,28 +115,34 @@ class Captioner:
 def describe(
     store: Store, indexer: Indexer, episode_id: str, captioner: Captioner | None = None
 ) -> None:
-    """Describe an episode from its records, unless it has a checked caption already."""
-    episode = store.get(episode_id, Episode)
-    if episode is None or episode.described_by == "endpoint":
+    """Describe an episode from its records as they are now. A `captioner` is asked only once."""
+    if (before := store.get(episode_id, Episode)) is None:
         return
-    caption = captioner.caption(episode, contents_of(store, episode)) if captioner else ""
+    fresh = None
+    if captioner and before.described_by != "endpoint":
+        fresh = captioner.caption(before, contents_of(store, before))
     indexer.prepare()
     with store.transaction():
-        # Someone in the frames may have been erased while the model ran.
-        if any(map(store.is_erased, (*episode.keyframe_ids, *ENTITY_TAG.findall(caption)))):
-            caption = ""
         if (episode := store.get(episode_id, Episode)) is None:
             return
+        # Someone in the frames may have been erased while the model ran.
+        if any(map(store.is_erased, (*before.keyframe_ids, *ENTITY_TAG.findall(fresh or "")))):
+            fresh = None
+        old = episode.description or ""
+        caption = fresh or old[len(old) - episode.caption_length :]
         text = f"{described(store, episode, contents_of(store, episode))} {caption}".strip()
-        if episode.description and episode.described_by is None:
+        if old and episode.described_by is None:
             unlearn_observation(store, episode.id)
-        if episode.description and not text:
+        if old and not text:
             store.unindex(episode.id)
             store.jobs.add(job_kinds.SCENE_VECTOR, episode.id)
-        source = "endpoint" if caption else "records"
-        store.put(episode := replace(episode, description=text or None, described_by=source))
-        indexer.index(episode)
-        if caption:
+        source = "endpoint" if fresh is not None else episode.described_by or "records"
+        indexer.save(
+            replace(
+                episode, description=text or None, described_by=source, caption_length=len(caption)
+            )
+        )
+        if fresh:
             store.jobs.add(job_kinds.FACTS, episode.id)
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from robomem.language.handling import handling_clause
 from robomem.memory import job_kinds
 from robomem.memory.people.presence import UNSEEN_FACE
@@ -116,6 +114,6 @@ def queue_descriptions(store: Store, entity_id: str) -> None:
             continue
         if is_hidden and set(ENTITY_TAG.findall(episode.description or "")).intersection(members):
             store.unindex(episode.id)
-            store.put(replace(episode, description=None, described_by=None))
+            store.put(episode.undescribed())
             store.jobs.add(job_kinds.SCENE_VECTOR, episode.id)
         store.jobs.add(job_kinds.CAPTION, episode.id)

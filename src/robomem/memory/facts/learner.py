@@ -16,6 +16,7 @@ from robomem.memory.facts.drafting import drafted, implied_ownership
 from robomem.memory.facts.grounding import lines_needed
 from robomem.memory.facts.habits import habit_from
 from robomem.memory.facts.ledger import Ledger
+from robomem.memory.facts.relearning import is_of_taught_object
 from robomem.memory.facts.subjects import Subjects, WasForgotten
 from robomem.memory.indexing import Indexer
 from robomem.records.base import Record
@@ -163,6 +164,12 @@ class FactLearner:
         ):
             return False
         if isinstance(record, Episode) and not subjects.known(statement.subject):
+            return False
+        # The words alone would be taken for another object than the one that was shown.
+        learnt = (
+            self._store.select(Fact, about=[record.id]) if predicate.kind == "ownership" else ()
+        )
+        if any(is_of_taught_object(self._store, known) for known in learnt):
             return False
         return not (
             self._is_of_forgotten(statement, telling) or self._was_settled(statement, record)

@@ -21,6 +21,12 @@ def is_corrected(store: Store, fact: Fact) -> bool:
     return bool(fact.checks or store.select(Pin, about=[fact.id], limit=1))
 
 
+def is_of_taught_object(store: Store, fact: Fact) -> bool:
+    """Return whether the fact says who owns an object that was shown. Words alone do not."""
+    shown = store.select(Sample, about=[fact.value_id or ""]) if fact.predicate == "owns" else ()
+    return any(sample.enrolled for sample in shown)
+
+
 def unlearn(store: Store, fact: Fact) -> None:
     """Delete a fact, and queue its observations. What it superseded gets its successor."""
     about = store.entity_index.members(fact.subject_id) if fact.subject_id else None
@@ -91,7 +97,7 @@ def queue_relearning(store: Store) -> None:
 
 
 def _job_to_learn_from(record: Record) -> str | None:
-    if not isinstance(record, Episode) or record.described_by == "endpoint":
+    if not isinstance(record, Episode) or record.caption_length:
         return job_kinds.FACTS
     # The unchecked caption of an earlier release is replaced.
     return job_kinds.CAPTION if record.is_captioned else None
@@ -100,9 +106,7 @@ def _job_to_learn_from(record: Record) -> str | None:
 def _can_be_relearnt(store: Store, fact: Fact) -> bool:
     ids = {source.observation_id for source in fact.sources}
     is_told = bool(ids) and fact.id == fact_id(fact)
-    # The extractor would not learn again who owns an object that was shown.
-    shown = store.select(Sample, about=[fact.value_id or ""]) if fact.predicate == "owns" else ()
-    if any(sample.enrolled for sample in shown):
+    if is_of_taught_object(store, fact):
         return False
     return is_told and len(store.get_many(ids)) == len(ids) and not is_corrected(store, fact)
 

@@ -19,9 +19,7 @@ from robomem.store.store import Store
 #: what it is. Most sentences do not, and both cost more than a live robot can spend on each.
 _POINTS = re.compile(r"\b(this|these|here)\b", re.IGNORECASE)
 _IDENTIFIES = re.compile(r"(\bis|\bare|'s|'re) (my|our|your|the|\w+'s)\b", re.IGNORECASE)
-_PROMPT = (
-    "{speaker}: {text} Question: What thing is {speaker} showing? Short answer or unanswerable:"
-)
+_PROMPT = "Speaker: {} Question: What thing is the speaker showing? Short answer or unanswerable:"
 _MIN_PROBABILITY = 0.5
 _MAX_WORDS, _MAX_CHARACTERS = 5, 300
 #: A transcript arrives this long after its first word, at the latest.
@@ -81,10 +79,8 @@ def read_showing(reader: Reader, entity_index: EntityIndex, said: Utterance) -> 
     """Return what the speaker says that they are showing, or None if they show nothing."""
     if not may_show(said.text):
         return None
-    speaker = entity_index.name(said.speaker_id) if said.speaker_id else None
     text = said.text[:_MAX_CHARACTERS].replace("\u2019", "'")
-    prompt = _PROMPT.format(speaker=speaker or "Someone", text=text)
-    replies = reader.replies([prompt], 2, lambda: None)[0]
+    replies = reader.replies([_PROMPT.format(text)], 2, lambda: None)[0]
     # "My mug" and "mug" are one answer, so their probabilities add up.
     things = [split_owner(re.sub(r"(?i)^my ", "", reply.text.strip(" .")))[1] for reply in replies]
     words = things[0] if things else ""
@@ -92,7 +88,7 @@ def read_showing(reader: Reader, entity_index: EntityIndex, said: Utterance) -> 
         r.probability for r, thing in zip(replies, things, strict=True) if thing == words
     )
     # The words must be the speaker's own, which "unanswerable" is not. The owner precedes them.
-    found = re.search(rf"(?i:\b(my) |\b(\w+)'s )?\b{re.escape(words)}\b", text, re.IGNORECASE)
+    found = re.search(rf"(?:\b(my) |\b(\w+)'s )?\b{re.escape(words)}\b", text, re.IGNORECASE)
     if not found or probability < _MIN_PROBABILITY or not 0 < len(words.split()) <= _MAX_WORDS:
         return None
     if found[1]:

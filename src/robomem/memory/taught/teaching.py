@@ -95,8 +95,8 @@ def note_owner(
 
 
 def _new_object(store: Store, label: str, time: datetime, *cause: object) -> Entity:
-    entity = replace(new_entity(store, "object", label, time, *cause), label_fixed=True)
-    store.put(entity)
+    entity = new_entity(store, "object", label, time, *cause)
+    store.put(replace(entity, label_fixed=True, dismissed=False))
     return entity
 
 

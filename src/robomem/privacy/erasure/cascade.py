@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec.structs import replace
 
-from robomem.memory.mending import names_heard_in, photos_shown_in, voice_samples_of
+from robomem.memory.mending import names_heard_in, taught_in, voice_samples_of
+from robomem.memory.taught.showing import may_show
 from robomem.privacy.erasure.intervals import merged, parts_outside, times_sensed
 from robomem.privacy.erasure.mentions import is_possessive
 from robomem.privacy.erasure.name_search import Choices, NameSearch
@@ -79,9 +80,9 @@ class Cascade:
         self.add_ids(members + undecided_voices(self._store, members, decided=self.gone))
 
     def add_sentence(self, sentence: Utterance | Note) -> None:
-        """Add one utterance or note, with its sound, and the names and the looks that it taught."""
+        """Add one utterance or note, with its sound and the names that it gave."""
         store = self._store
-        samples = voice_samples_of(store, sentence) + photos_shown_in(store, sentence)
+        samples = voice_samples_of(store, sentence)
         self._delete([sentence, *samples, *names_heard_in(store, sentence)])
         self.add_ids([sample.evidence_id for sample in samples if sample.evidence_id])
         for summary in store.select(Summary, since=sentence.time, until=sentence.end):
@@ -123,6 +124,7 @@ class Cascade:
         people = set(filter(is_person, self.gone))
         self._follow_owned(people)
         self._follow_words(people)
+        self._follow_shown()
         self._follow_episodes()
         self._follow_summaries(people)
         self._follow_labels()
@@ -210,6 +212,11 @@ class Cascade:
             if is_linked and names.doubt(record, text, "it was taken to be about them"):
                 self._delete([record])
 
+    def _follow_shown(self) -> None:
+        """Erase the pictures and names of the objects that erased sentences taught."""
+        for said in [record for record in self.deleted.values() if isinstance(record, Utterance)]:
+            self._delete(taught_in(self._store, said) if may_show(said.text) else ())
+
     def _follow_episodes(self) -> None:
         for episode in self._store.scan(Episode):
             parts = (*episode.observation_ids, *episode.keyframe_ids)
@@ -222,7 +229,7 @@ class Cascade:
                 or self._refers_to_gone(episode.description or "")
             ):
                 self._undescribed.add(episode.id)
-                self.amended[episode.id] = replace(episode, description=None, described_by=None)
+                self.amended[episode.id] = episode.undescribed()
 
     def _follow_summaries(self, people: set[str]) -> None:
         """Erase or scrub each interval of a summary, as the observations behind it would be."""

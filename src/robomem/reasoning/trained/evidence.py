@@ -13,6 +13,7 @@ from robomem.reasoning.trained.prompt import Line, RelevantFact
 from robomem.reasoning.trained.summaries import unfolded
 from robomem.reasoning.trained.timing import fits_period, is_admissible
 from robomem.reasoning.trained.words import coverage, stems
+from robomem.recall.entity_resolution import word_stems
 from robomem.recall.surroundings import conversations_around
 from robomem.records.answers import Hit
 from robomem.records.summaries import summary_id_of
@@ -90,7 +91,7 @@ def _cost(line: Line) -> int:
 
 
 def as_line(case: Case, hit: Hit) -> Line:
-    words = " ".join(hit.in_english.split())
+    words = _in_askers_terms(case, hit, " ".join(hit.in_english.split()))
     if len(words) > _MAX_LINE_CHARACTERS:
         starts = [0, *(mark.end() for mark in re.finditer(r"[.!?,;] ", words))]
         starts += [words.find(" ", at) + 1 for at in range(0, len(words), 150)]
@@ -98,6 +99,20 @@ def as_line(case: Case, hit: Hit) -> Line:
         parts = (words[at : at + _MAX_LINE_CHARACTERS] for at in starts if at < last)
         words = max(parts, key=lambda part: coverage(case.question, part))
     return Line(hit, words, hit.time.astimezone(case.snapshot.zone))
+
+
+def _in_askers_terms(case: Case, hit: Hit, words: str) -> str:
+    """Call a handled object as the question does, since the reader takes no cup for "the mug"."""
+    if hit.type not in ("sighting", "absence", "episode"):
+        return words
+    asked = {tuple(word_stems(word)): word for word in re.findall(r"\b[a-z]+\b", case.question)}
+    asked.pop((), None)  # Articles have no stem.
+    renamed = re.sub(r"\b[a-z]+\b", lambda w: asked.get(tuple(word_stems(w[0])), w[0]), words)
+    records = case.snapshot.get([hit.id]) if renamed != words else ()
+    is_generated = (
+        getattr(r, "handler_id", None) or getattr(r, "described_by", None) for r in records
+    )
+    return renamed if any(is_generated) else words
 
 
 def _add_tellings(
