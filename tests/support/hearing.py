@@ -1,5 +1,8 @@
 """Hearing models for unit tests, in a world where a word is a tone and a voice is its pitch."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 
 from robomem.perception.hearing.pipeline import HearingPipeline
@@ -72,9 +75,30 @@ class ToneTranscriber:
         ]
 
 
-def tone_pipeline(transcriber=None):
-    transcriber = transcriber or ToneTranscriber()
-    return HearingPipeline(ToneDetector(), transcriber, ToneVoices(), Thresholds(0.6, 0.5))
+class BilingualTranscriber(ToneTranscriber):
+    """The low voice speaks English and the high one German. It writes the language it is told."""
+
+    languages = ("en", "de")
+
+    def language_probabilities(self, samples):
+        return dict(
+            zip(self.languages, np.roll([0.99, 0.01], _pitch_shares(samples).argmax()), strict=True)
+        )
+
+    def transcribe(self, samples, hints=(), language="en"):
+        names = {"low": "tief", "high": "hoch"} if language == "de" else {}
+        return [
+            replace(w, text=re.sub(r"\w+", lambda m: names.get(m[0], m[0]), w.text), probability=1)
+            for w in super().transcribe(samples, hints)
+        ]
+
+    def translate(self, samples, hints, language):
+        return "".join(word.text for word in self.transcribe(samples, hints)).strip()
+
+
+def tone_pipeline(transcriber=None, **options):
+    transcriber, thresholds = transcriber or ToneTranscriber(), Thresholds(0.6, 0.5)
+    return HearingPipeline(ToneDetector(), transcriber, ToneVoices(), thresholds, **options)
 
 
 def chunks(samples, size, stamp_ns=0):

@@ -12,6 +12,8 @@ from robomem.models.audio.whisper import log_mel
 from robomem.models.library import ModelLibrary
 from robomem.models.thresholds import thresholds_for
 from robomem.perception.hearing.pipeline import HearingPipeline
+from robomem.perception.hearing.second_hearing import Context, SecondHearing
+from robomem.perception.hearing.transcription import Wording
 from robomem.records.errors import BadInput
 from robomem.records.sensor_data import SAMPLE_RATE_HZ, Frame, Sound
 from robomem.records.speech_models import FRAME_SAMPLES
@@ -162,3 +164,24 @@ def test_the_demo_is_heard_as_two_speakers_with_two_lines_each(library, demo_sig
     thresholds = thresholds_for(voices)
     assert min(ana.cosine(ana_again), david.cosine(david_again)) > thresholds.same
     assert ana.cosine(david) < thresholds.different
+
+
+def test_french_keeps_its_words_and_gains_english(library, data):
+    sound = Sound(0, decode_audio(str(data / "fleurs" / "fleurs-fr-000.ogg")))
+    (percept,) = hear_all(hearing_pipeline(library), [sound])
+    assert percept.language == "fr"
+    assert "montagneux" in percept.original
+    assert "mountain" in percept.text
+
+
+def test_the_second_hearing_spells_a_known_name(library, speak):
+    hearing = SecondHearing(
+        library.load("voice_activity", "silero-vad"),
+        library.load("second_hearing", "whisper-small"),
+        ["auto"],
+    )
+    sound = np.concatenate([silence(0.25), speak("Katherine has left her coat here.", "man")])
+    first = Wording("Cat Rin has left a goat here.", None, "en")
+    second = hearing.hear(sound, first, Context(hints=["Kathryn", "Oluwaseun"]))
+    assert second == ("Kathryn has left her coat here.", None, "en")
+    assert hearing.hear(silence(2), first, Context()) == first

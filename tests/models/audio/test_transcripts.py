@@ -3,6 +3,7 @@ import pytest
 from robomem.models.audio.transcripts import (
     Transcript,
     ends_in_hallucination,
+    is_fuller,
     is_respelling,
     near_misses,
 )
@@ -58,3 +59,17 @@ def test_only_hints_that_were_nearly_heard_are_used(text, likely):
 def test_an_echo_of_the_hints_is_no_respelling():
     assert is_respelling("My name is Anna.", "my name is Ana")
     assert not is_respelling("My name is Anna.", "Ana.")
+
+
+@pytest.mark.parametrize(
+    ("other", "log_probability", "expected"),
+    [
+        ("Yeah. It, it is in the shed.", -0.4, True),
+        ("Yeah. It, it is in the shed.", -1.5, False),
+        ("It is in the", -0.1, False),
+        ("So, um, I, I think we, we should.", -0.1, False),
+    ],
+)
+def test_a_verbatim_transcript_may_only_add_words(other, log_probability, expected):
+    plain = transcript("It is in the shed.")
+    assert is_fuller(plain, transcript(other, log_probability)) is expected

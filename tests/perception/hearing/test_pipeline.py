@@ -193,3 +193,16 @@ def test_enrolment_gives_a_voice_for_each_segment_that_is_long_enough():
     assert percept.text == ""
     assert percept.voice.cosine(ToneVoices().embed(say("low", 1))) > 0.99
     assert embed_recording(silence(3), ToneDetector(), ToneVoices()) == []
+
+
+@pytest.mark.parametrize(
+    ("stop", "pause_s", "utterances"), [("", 1.2, 1), ("...", 1.2, 1), (".", 1.2, 2), ("", 1.7, 2)]
+)
+def test_a_pause_inside_a_sentence_does_not_end_it(stop, pause_s, utterances):
+    samples = np.concatenate([say("low", 3), silence(pause_s), say("low", 3), silence(2)])
+    whole, chunked = (
+        hear_all(tone_pipeline(ToneTranscriber(stop)), chunks(samples, size))
+        for size in (len(samples), 700)
+    )
+    assert len(whole) == utterances
+    assert whole == chunked
