@@ -31,7 +31,7 @@ from robomem.sources.messages.fields import (
     uint8_array,
 )
 from robomem.sources.options import AudioFormat
-from robomem.sources.resampling import SoundStream, frame_samples, to_mono
+from robomem.sources.resampling import SoundStream, frame_samples
 
 #: PortAudio's sample format to the message field, NumPy type and encoding that go with it.
 _PORTAUDIO = {
@@ -78,7 +78,8 @@ class AudioDecoder:
             sample_bytes(self._given.encoding)  # This rejects a misspelt encoding at once.
         self._announced = AudioFormat()
         self._probed_encoding: str | None = None
-        self._stream = SoundStream(_STAMP_TOLERANCE_NS)
+        #: It can say which channels are heard.
+        self.stream = SoundStream(_STAMP_TOLERANCE_NS, self._given.channel)
         self._format: AudioFormat | None = None
         self._mp3: av.AudioCodecContext | None = None
         #: Buffered bytes: an incomplete sample, or audio whose encoding is not yet known.
@@ -117,9 +118,9 @@ class AudioDecoder:
             sounds = self._convert(b"", pcm, self._buffer_start_ns)
         if self._mp3:
             for samples, rate_hz in self._decode_mp3(self._mp3, None):
-                sounds += self._stream.push(self._mono(samples), rate_hz, None)
+                sounds += self._push(samples, rate_hz, None)
         self._format, self._mp3, self._buffer = None, None, b""
-        return sounds + self._stream.flush()
+        return sounds + self.stream.flush()
 
     def _external_format(self) -> AudioFormat:
         given, announced = self._given, self._announced
@@ -172,7 +173,7 @@ class AudioDecoder:
             when_ns -= sum(len(samples) * NS_PER_S // rate_hz for samples, rate_hz in pieces)
         sounds = []
         for index, (samples, rate_hz) in enumerate(pieces):
-            sounds += self._stream.push(self._mono(samples), rate_hz, None if index else when_ns)
+            sounds += self._push(samples, rate_hz, None if index else when_ns)
         return sounds
 
     def _decode_pcm(self, data: bytes, audio_format: AudioFormat) -> tuple[np.ndarray, int]:
@@ -198,8 +199,8 @@ class AudioDecoder:
             raise MalformedMessage("the audio is not valid MP3")
         return pieces
 
-    def _mono(self, samples: np.ndarray) -> np.ndarray:
+    def _push(self, samples: np.ndarray, rate_hz: int, stamp_ns: int | None) -> list[Sound]:
         try:
-            return to_mono(samples, self._given.channel)
+            return self.stream.push(samples, rate_hz, stamp_ns)
         except BadInput as error:
             raise MalformedMessage(str(error)) from error

@@ -1,0 +1,1 @@
+"""Makes mono sound of several channels, by what each of them holds."""
