@@ -168,11 +168,59 @@ def test_malformed_messages_are_counted_and_skipped(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["lone mcap", "lone db3", "ros 1"])
-def test_a_truncated_bag_is_refused(tmp_path, form):
+def test_a_bag_with_no_whole_message_is_refused(tmp_path, form):
     path = BAGS[form](tmp_path / "bag")
-    os.truncate(path, path.stat().st_size * 2 // 3)
-    with pytest.raises(BadInput, match="truncated or damaged"):
+    os.truncate(path, 200)
+    with pytest.raises(BadInput, match="or damaged"):
         open_source(path)
+
+
+def test_each_topic_is_reported_as_used_or_not_and_why(tmp_path):
+    speech = ros.own_audio(pcm16(tone(0.1)), T0)
+    extra = [
+        ("/cam/infra1/image_raw", T0, ros.image(PICTURE, "rgb8")),
+        ("/tts/audio", T0, speech),
+        ("/respeaker/audio", T0, speech),
+        ("/chatter", T0, ros.make("std_msgs/String", data="")),
+    ]
+    source = open_source(write_bag(tmp_path / "bag", drive() + extra))
+    play(source)
+    topics = {use.name: (use.used, use.note) for use in source.inputs if use.kind == "topic"}
+    assert topics == {
+        "/cam/color/image_raw": (True, "colour"),
+        "/cam/color/camera_info": (True, "calibration of /cam/color/image_raw"),
+        "/cam/aligned_depth_to_color/image_raw": (True, "depth for /cam/color/image_raw"),
+        "/respeaker/audio": (True, "sound"),
+        "/tf": (True, "transforms"),
+        "/tf_static": (True, "transforms"),
+        "/cam/infra1/image_raw": (False, "by its name, infrared or drawn by a program"),
+        "/tts/audio": (False, "by its name, the robot's own playback"),
+        "/chatter": (False, "std_msgs/String is not read"),
+    }
+    assert {"map", "base_link", "optical"} <= {u.name for u in source.inputs if u.kind == "frame"}
+
+
+def test_a_playback_topic_is_not_heard_unless_it_is_named(tmp_path):
+    bag = write_bag(tmp_path / "bag", [("/speaker/audio", T0, ros.own_audio(pcm16(tone()), T0))])
+    with pytest.raises(BadInput, match="the robot's own playback"):
+        open_source(bag)
+    assert play(open_source(bag, SourceOptions(audio_topic="/speaker/audio")))[1]
+
+
+def cloud(height, width):
+    sizes = {"height": height, "width": width, "point_step": 0, "row_step": 0}
+    rest = {"fields": [], "is_bigendian": False, "is_dense": False, "data": ros.octets(b"")}
+    return ros.make("sensor_msgs/PointCloud2", header=ros.header(), **sizes, **rest)
+
+
+@pytest.mark.parametrize("has_depth_image", [True, False])
+def test_an_organised_cloud_stands_in_for_a_depth_image(tmp_path, has_depth_image):
+    entries = [entry for entry in drive() if has_depth_image or "depth" not in entry[0]]
+    entries += [("/cam/points", T0, cloud(6, 8)), ("/cam/color/lidar", T0, cloud(64, 1024))]
+    inputs = open_source(write_bag(tmp_path / "bag", entries)).inputs
+    assert [use.name for use in inputs if use.note.startswith("depth for")] == [
+        "/cam/aligned_depth_to_color/image_raw" if has_depth_image else "/cam/points"
+    ]
 
 
 def test_a_missing_part_is_named(tmp_path):
@@ -186,7 +234,6 @@ def test_a_missing_part_is_named(tmp_path):
     ("name", "expected"),
     [
         ("rosbags/ros1/aruco_images.bag", {"Frame": 1}),
-        ("rosbags/ros1/applause.bag", {"Sound": pytest.approx(1603, abs=2)}),
         ("rosbags/ros2/images", {"Frame": 3}),
         ("GPL_rosbags_tf/nav2_turtlebot.mcap", {"RobotPose": pytest.approx(97, abs=1)}),
     ],
@@ -194,6 +241,12 @@ def test_a_missing_part_is_named(tmp_path):
 def test_recorded_bags(data, name, expected):
     signals = open_source(data / name).signals(START)
     assert dict(Counter(type(signal).__name__ for signal in signals)) == expected
+
+
+def test_a_recorded_stereo_microphone_is_heard_whole(data):
+    source = open_source(data / "rosbags/ros1/applause.bag")
+    assert len(joined(play(source)[1])) / 16000 == pytest.approx(16, abs=0.1)
+    assert not any("playback" in line for line in source.warnings)
 
 
 def test_a_bag_with_nothing_usable_lists_what_it_holds(data):

@@ -159,7 +159,7 @@ def write_bag(path, entries, storage="mcap", compression=None):
         for topic, logged_ns, message in sorted(entries, key=lambda entry: entry[1]):
             if not isinstance(message, bytes):
                 kind = message.__msgtype__
-                store = typestore(kind if "audio" in kind.lower() else "")
+                store = typestore("" if kind in typestore().types else kind)
                 if topic not in connections:
                     connections[topic] = writer.add_connection(topic, kind, typestore=store)
                 message = store.serialize_cdr(message, kind)
@@ -167,7 +167,7 @@ def write_bag(path, entries, storage="mcap", compression=None):
     return path
 
 
-def write_ros1_bag(path, entries):
+def write_ros1_bag(path, entries, compression=None, chunk_bytes=2**20):
     store = get_typestore(Stores.ROS1_NOETIC)
     tf_fields = "geometry_msgs/TransformStamped[] transforms"
     store.register(get_types_from_msg(tf_fields, "tf2_msgs/msg/TFMessage"))
@@ -182,7 +182,11 @@ def write_ros1_bag(path, entries):
         return store.types[value.__msgtype__](**fields)
 
     connections = {}
-    with rosbag1.Writer(path) as writer:
+    writer = rosbag1.Writer(path)
+    writer.chunk_threshold = chunk_bytes
+    if compression:
+        writer.set_compression(writer.CompressionFormat[compression])
+    with writer:
         for topic, logged_ns, message in sorted(entries, key=lambda entry: entry[1]):
             kind = message.__msgtype__
             if topic not in connections:

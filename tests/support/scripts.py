@@ -14,7 +14,7 @@ _WORDS = ("I like tea.", "I like coffee.", "I don't like tea.", "Bo is a nurse."
 class Reel:
     """A source whose signals are percepts already. It needs `Perceiver.take` to pass them on."""
 
-    own_start_ns, duration_s, warnings = None, 60.0, ()
+    own_start_ns, duration_s, warnings, inputs = None, 60.0, (), ()
 
     def __init__(self, name, percepts, stop_after=None):
         self.name = self.digest = name

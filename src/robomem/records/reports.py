@@ -7,6 +7,22 @@ import msgspec
 from robomem.records.answers import EntityRef
 
 
+class InputUse(msgspec.Struct, frozen=True, kw_only=True):
+    """What an ingest did with one part of a recording.
+
+    Attributes:
+        kind: "file", "topic", "frame" (of tf), "camera", "stream" or "channel" (of sound).
+        name: Its name in the recording.
+        used: Whether it was read.
+        note: What it was used for, or why it was not.
+    """
+
+    kind: str
+    name: str
+    used: bool
+    note: str
+
+
 class IngestSummary(msgspec.Struct, frozen=True, kw_only=True):
     """The result of `Memory.ingest`.
 
@@ -19,6 +35,8 @@ class IngestSummary(msgspec.Struct, frozen=True, kw_only=True):
         elapsed_s: Wall time in seconds, without model loading and background jobs.
         warnings: What was skipped or is in doubt, and why.
         moved_from: The recording's previous start, if this ingest moved it to `start`.
+        sightings_with_position: How many of `sightings` got a position in the map.
+        inputs: The topics, frames and channels that were used, and those that were not.
     """
 
     path: str
@@ -36,6 +54,8 @@ class IngestSummary(msgspec.Struct, frozen=True, kw_only=True):
     elapsed_s: float = 0.0
     warnings: tuple[str, ...] = ()
     moved_from: datetime | None = None
+    sightings_with_position: int = 0
+    inputs: tuple[InputUse, ...] = ()
 
 
 class ImportSummary(msgspec.Struct, frozen=True, kw_only=True):

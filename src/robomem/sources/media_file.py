@@ -8,24 +8,24 @@ from pathlib import Path
 from typing import Any
 
 import av
-import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 
 from robomem.records.errors import BadInput
+from robomem.records.reports import InputUse
 from robomem.records.sensor_data import Frame, Signal, Sound
 from robomem.records.times import NS_PER_S, to_ns
+from robomem.sources.av_frames import upright_rgb
 from robomem.sources.files import digest_of, display_name, reading
 from robomem.sources.limits import MAX_PIXELS
 from robomem.sources.media_source import Sampler, check_duration, plausible_start
 from robomem.sources.options import SourceOptions
-from robomem.sources.pixels import fitted_size
-from robomem.sources.resampling import SoundStream, frame_samples, to_mono
+from robomem.sources.resampling import SoundStream, check_channel, frame_samples
 from robomem.sources.times import parse_time
 from robomem.sources.truncation import is_truncated, mp3_states_length
 
 #: The FFmpeg formats that are allowed. Playlists are left out, because they open other files.
-_FORMATS = (
+FORMATS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,dv,eac3,flac,flv,gif,h264,hevc,ivf,jpeg_pipe,m4v,"
     "matroska,mjpeg,mov,mp3,mpeg,mpegts,mpegvideo,mxf,nistsphere,nut,ogg,rm,w64,wav,wv,yuv4mpegpipe"
 )
@@ -41,7 +41,7 @@ _SOUND_TOLERANCE_NS = NS_PER_S // 10
 _PACKETS_TO_TRY = 500
 #: Before version 19, PyAV needs this option to accept tags that are not UTF-8. Later versions do
 #: not have the option.
-_LENIENT_TAGS: dict[str, Any] = (
+LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 )
 
@@ -59,11 +59,14 @@ class MediaFile:
             raise BadInput(f"{path}: the file is truncated, or its recording was never finished")
         with self._open() as container:
             self.own_start_ns = _creation_ns(container)
-            streams = _main_streams(path, container)
+            streams = main_streams(path, container)
             self._indexes = {stream.type: stream.index for stream in streams}
             check_duration(path, _stated_duration_s(path, container))
             spans = _scan(path, container, streams)
+            kinds = [stream.type for stream in container.streams]
+        main = dict(self._indexes)
         self._check_decodes()
+        self.inputs = [self._use_of(index, kind, main) for index, kind in enumerate(kinds)]
         self._origin_ns = min(spans[kind][0] for kind in self._indexes)
         self.duration_s = (max(spans[k][1] for k in self._indexes) - self._origin_ns) / NS_PER_S
         check_duration(path, self.duration_s)
@@ -77,13 +80,24 @@ class MediaFile:
         ]
         return heapq.merge(*readers, key=lambda signal: signal.stamp_ns)
 
+    def _use_of(self, index: int, kind: str, main: dict[str, int]) -> InputUse:
+        if used := self._indexes.get(kind) == index:
+            note = kind
+        elif main.get(kind) == index:
+            note = f"its {kind} cannot be decoded"
+        elif kind in main:
+            note = f"stream {main[kind]} is the main {kind}"
+        else:
+            note = "cover art" if kind == "video" else f"{kind} streams are not read"
+        return InputUse(kind="stream", name=str(index), used=used, note=note)
+
     @contextmanager
     def _open(self) -> Iterator[InputContainer]:
         # FFmpeg gets an open file and may use no protocol, so a name like "http:x" fetches nothing.
-        settings = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+        settings = {"format_whitelist": FORMATS, "protocol_whitelist": "none"}
         with reading(self._path), self._path.open("rb") as file:
             try:
-                container = av.open(file, "r", container_options=settings, **_LENIENT_TAGS)
+                container = av.open(file, "r", container_options=settings, **LENIENT_TAGS)
             except (av.FFmpegError, OSError) as error:
                 raise BadInput(f"{self._path}: {_UNSUPPORTED}") from error
             with container:
@@ -102,7 +116,7 @@ class MediaFile:
                 del self._indexes[kind]
             elif kind == "audio":
                 try:
-                    to_mono(frame_samples(first[1]), self._options.audio.channel)
+                    check_channel(frame_samples(first[1]), self._options.audio.channel)
                 except BadInput as error:
                     raise BadInput(f"{self._path}: {error}") from error
         if failed:
@@ -140,19 +154,18 @@ class MediaFile:
             pixel_aspect = float(stream.sample_aspect_ratio or 1)
         for time_ns, frame in self._decoded("video"):
             if sampler.takes(time_ns):
-                size = fitted_size(max(1, round(frame.width * pixel_aspect)), frame.height)
-                rgb = frame.reformat(*size, "rgb24", interpolation="AREA").to_ndarray()
-                upright = np.rot90(rgb, round(frame.rotation / 90))
-                yield Frame(max(time_ns, self._origin_ns) + shift_ns, np.ascontiguousarray(upright))
+                rgb = upright_rgb(frame, pixel_aspect, self._options.camera.roll_deg)
+                yield Frame(max(time_ns, self._origin_ns) + shift_ns, rgb)
 
     def _sounds(self, shift_ns: int) -> Iterator[Sound]:
-        stream = SoundStream(_SOUND_TOLERANCE_NS)
+        stream = SoundStream(_SOUND_TOLERANCE_NS, self._options.audio.channel)
         for time_ns, frame in self._decoded("audio"):
-            mono = to_mono(frame_samples(frame), self._options.audio.channel)
-            yield from stream.push(
-                mono, frame.sample_rate, max(time_ns, self._origin_ns) + shift_ns
-            )
+            stamp_ns = max(time_ns, self._origin_ns) + shift_ns
+            yield from stream.push(frame_samples(frame), frame.sample_rate, stamp_ns)
         yield from stream.flush()
+        self.inputs = [each for each in self.inputs if each.kind != "channel"]
+        self.inputs += stream.channel_uses()
+        self.warnings += [line for line in stream.channel_warnings() if line not in self.warnings]
 
 
 class _StreamClock:
@@ -181,7 +194,7 @@ class _StreamClock:
         return time_ns
 
 
-def _main_streams(path: Path, container: InputContainer) -> list[Stream]:
+def main_streams(path: Path | str, container: InputContainer) -> list[Stream]:
     """Return the main video and audio streams: the default, else the largest, else the first."""
 
     def pixels(stream: Stream) -> int:

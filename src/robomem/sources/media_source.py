@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from robomem.records.errors import BadInput
+from robomem.records.reports import InputUse
 from robomem.records.sensor_data import Signal
 from robomem.records.times import NS_PER_S, to_ns
 from robomem.sources.limits import MAX_RECORDING_S
@@ -26,6 +27,8 @@ class MediaSource(Protocol):
     duration_s: float
     #: One-line warnings for the user. `signals` adds one for anything that it skips.
     warnings: list[str]
+    #: Which topics, streams, channels and frames are used. It is complete once `signals` has ended.
+    inputs: list[InputUse]
 
     def signals(self, start_ns: int) -> Iterator[Signal]:
         """Yield all signals in time order, stamped as if the recording began at `start_ns`."""

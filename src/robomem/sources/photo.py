@@ -9,11 +9,13 @@ from PIL import ExifTags, Image, ImageOps
 
 from robomem.records.errors import BadInput
 from robomem.records.images import shrink
+from robomem.records.reports import InputUse
 from robomem.records.sensor_data import Frame, Signal
 from robomem.records.times import to_ns
 from robomem.sources.files import digest_of, display_name
 from robomem.sources.limits import MAX_PIXELS, MAX_SIDE_PX
 from robomem.sources.media_source import plausible_start
+from robomem.sources.messages.upright import turn_picture
 from robomem.sources.options import SourceOptions
 from robomem.sources.pixels import fitted_size, picture_to_rgb
 from robomem.sources.times import parse_time
@@ -42,17 +44,17 @@ class Photo:
                         raise too_large
                     self.own_start_ns = _taken_ns(picture, options.time_zone)
                     picture.draft(None, fitted_size(*picture.size))
-                    self._rgb = shrink(
-                        picture_to_rgb(ImageOps.exif_transpose(picture)), MAX_SIDE_PX
-                    )
+                    rgb = shrink(picture_to_rgb(ImageOps.exif_transpose(picture)), MAX_SIDE_PX)
         except Image.DecompressionBombError as error:
             raise too_large from error
         except (OSError, SyntaxError, ValueError) as error:
             raise BadInput(f"{path}: the picture is truncated or damaged") from error
+        self._rgb = turn_picture(rgb, options.camera.roll_deg)
         self.name = display_name(path)
         self.digest = digest_of([path])
         self.duration_s = 0.0
         self.warnings: list[str] = []
+        self.inputs: list[InputUse] = []
 
     def signals(self, start_ns: int) -> Iterator[Signal]:
         yield Frame(start_ns, self._rgb)

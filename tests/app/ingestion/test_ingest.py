@@ -14,7 +14,7 @@ PERCEPTS = [view(t, faces=[face("ana", t)]) for t in looks(0, 10)] + [speech("bo
 class Reel:
     """A source whose signals are percepts already."""
 
-    name, own_start_ns, duration_s, warnings = "reel", None, 600.0, ()
+    name, own_start_ns, duration_s, warnings, inputs = "reel", None, 600.0, (), ()
 
     def __init__(self, digest="reel", stop_after=None):
         self.digest, self._stop_after = digest, stop_after

@@ -29,7 +29,7 @@ SENSED = (Sighting, Utterance, Visit, Episode, Evidence, Sample, Entity)
 class Clip:
     """An hour-long source whose signals are percepts already."""
 
-    name, duration_s, warnings = "clip", 3600.0, ()
+    name, duration_s, warnings, inputs = "clip", 3600.0, (), ()
 
     def __init__(self, digest="clip", own_start=None, stops=False):
         self.digest, self._stops = digest, stops

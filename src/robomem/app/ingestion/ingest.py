@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from robomem.app.ingestion import redating
+from robomem.app.ingestion.bag_parts import note_parts, without_known_parts
 from robomem.app.ingestion.pipelines import Perceiver, PipelineFactory
 from robomem.app.ingestion.recorder import Recorder
 from robomem.app.progress import progress_bar
@@ -48,7 +49,7 @@ def ingest_source(
     before, sequence = _count_records(store), store.sequence
     dropped_before = write_path.disk_guard.dropped_keyframes
     started_s, loading_s = time.monotonic(), write_path.models.loading_s
-    moved_from = None
+    moved_from, sightings = None, store.arrivals(Sighting)
     if isinstance(source, ObservationLog):
         source, notes = _without_future_ends(store, source)
         older = OlderLogFilter(store, source.lines, lambda: write_path.models.get("masked_lm"))
@@ -63,8 +64,10 @@ def ingest_source(
             *older.warnings(),
         ]
     else:
+        source, holder, skipped = without_known_parts(store, source, start)
         misdated, notes = _misdated_copy(store, source, start)
-        recording = misdated or _recording(store, source, start)
+        recording = holder or misdated or _recording(store, source, start)
+        notes += skipped
         already_ingested, withheld = recording.complete and not misdated, 0
         if recording.complete:
             # Delete unused files: a kill just after the last commit may have left replaced crops on
@@ -72,7 +75,7 @@ def ingest_source(
             store.files.sweep()
         else:
             _roll_back_interrupted(store, recording)
-            before = _count_records(store)
+            before, sightings = _count_records(store), store.arrivals(Sighting)
             withheld, unplaced = _write_media(write_path, source, recording, progress)
             if unplaced:
                 notes = [*notes, f"stored {unplaced} with no pose to check against private places"]
@@ -99,6 +102,8 @@ def ingest_source(
         elapsed_s=round(time.monotonic() - started_s - write_path.models.loading_s + loading_s, 3),
         warnings=tuple(warnings),
         moved_from=moved_from,
+        sightings_with_position=sum(seen.position is not None for seen in sightings.poll()),
+        inputs=() if isinstance(source, ObservationLog) else tuple(source.inputs),
         **{name: max(0, after[name] - before[name]) for name in after},
     )
 
@@ -285,6 +290,7 @@ def _write_media(
             bar.update(max(0.0, done_s - bar.n))
         for speech in perceiver.finish():
             recorder.add(speech)
+    note_parts(write_path.store, source, recording)
     recorder.complete(recording)
     return recorder.withheld, recorder.privacy_filter.unplaced
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -69,7 +69,7 @@ class Ingesting:
 
     def ingest(
         self,
-        path: str | os.PathLike[str],
+        path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
         start: When = None,
         *,
         wait: bool = True,
@@ -77,12 +77,12 @@ class Ingesting:
         progress: bool = False,
     ) -> IngestSummary:
         from robomem.app.ingestion.ingest import ingest_source
-        from robomem.sources.opening import open_source
+        from robomem.sources.opening import open_source, path_list
 
-        start_time = instant(start, self._settings.zone)
-        with self.locked(f"an ingest of {Path(path).name}"):
-            source = open_source(Path(path), options or self.source_options)
-            summary = ingest_source(self._write_path, source, str(path), start_time, progress)
+        start_time, paths = instant(start, self._settings.zone), path_list(path)
+        with self.locked(f"an ingest of {Path(paths[0]).name}"):
+            source = open_source(paths, options or self.source_options)
+            summary = ingest_source(self._write_path, source, str(paths[0]), start_time, progress)
             # Run no jobs while another file's interrupted ingest can still be rolled back, since
             # their writes would prevent the rollback.
             if wait and not (summary.already_ingested and self._store.journal.can_undo()):

@@ -28,6 +28,16 @@ _ROBOMEM = {
         "std_msgs/Header header\nuint32 sample_rate\nuint8 channels\nstring encoding\nuint8[] data"
     ),
 }
+_VIDEO = {
+    "foxglove_msgs/msg/CompressedVideo": (
+        "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format"
+    ),
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": (
+        "std_msgs/Header header\nint32 width\nint32 height\nstring encoding\nuint64 pts\n"
+        "uint8 flags\nbool is_bigendian\nuint8[] data"
+    ),
+}
+_PACKAGES = (_ROS_DRIVERS, _MGONZS13, _ROBOMEM, _VIDEO)
 
 
 def typestore_for(connection: Connection) -> Typestore:
@@ -49,9 +59,9 @@ def typestore_for(connection: Connection) -> Typestore:
 
 
 def standard_typestore(message_type: str) -> Typestore:
-    """Return ROS 2's common types, plus those of the audio package that defines `message_type`."""
+    """Return ROS 2's common types, plus those of the package that defines `message_type`."""
     store = get_typestore(Stores.ROS2_HUMBLE)
-    package = next((p for p in (_ROS_DRIVERS, _MGONZS13, _ROBOMEM) if message_type in p), {})
+    package = next((p for p in _PACKAGES if message_type in p), {})
     types = {}
     for name, fields in package.items():
         types.update(get_types_from_msg(fields, name))

@@ -1,59 +1,23 @@
-"""Reads a bag's topics and messages from ROS 1, SQLite or MCAP storage."""
+"""Reads a bag's topics and messages, from all its files as one."""
 
 import heapq
-import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 
-import yaml
-from rosbags import rosbag1, rosbag2
-from rosbags.interfaces import Connection
+from rosbags.interfaces import Connection, ConnectionExtRosbag1
 from rosbags.typesys.store import Typestore
 
 from robomem.records.errors import BadInput
+from robomem.sources.bags.compression import ZSTD_MAGIC, decompress
 from robomem.sources.bags.definitions import typestore_for
-from robomem.sources.files import check_file, check_size, read_head, reading
-from robomem.sources.limits import MAX_RECORDING_BYTES, MIB
+from robomem.sources.bags.parts import BagFiles
+from robomem.sources.bags.storage import BagPart, NoRoom, Storage
 from robomem.sources.messages.fields import MalformedMessage, Message
+from robomem.sources.messages.video import VIDEO_TYPES, VideoDecoder, is_video
 
-_SUFFIXES = {b"#ROSBAG V": ".bag", b"\x89MCAP": ".mcap", b"SQLite format 3": ".db3"}
-
-
-def storage_suffix(head: bytes) -> str | None:
-    """Return the bag suffix that matches a file's magic bytes, or None if it is not a bag."""
-    return next((suffix for magic, suffix in _SUFFIXES.items() if head.startswith(magic)), None)
-
-
-@dataclass(frozen=True)
-class BagFiles:
-    path: Path
-    storage: list[Path]
-    #: Whether rosbag2 compressed the files or messages. Only `metadata.yaml` says so.
-    compressed: bool = False
-
-    @classmethod
-    def find(cls, path: Path) -> "BagFiles":
-        if not path.is_dir():
-            return cls(path, [path])
-        if (path / "metadata.yaml").exists():
-            names, compressed = _read_metadata(path / "metadata.yaml")
-        else:  # A recorder that was killed writes no metadata.yaml.
-            with reading(path):
-                names = [p.name for p in path.iterdir() if p.suffix in (".db3", ".mcap")]
-            names.sort(key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
-            compressed = False
-        if not names:
-            raise BadInput(f"{path}: is a folder but not a ROS 2 bag; name the files in it instead")
-        storage = [path / name for name in names]
-        for file in storage:
-            check_file(file, MAX_RECORDING_BYTES)
-        check_size(path, sum(file.stat().st_size for file in storage), MAX_RECORDING_BYTES)
-        return cls(path, storage, compressed)
+_MAY_BE_VIDEO = (*VIDEO_TYPES, "sensor_msgs/msg/CompressedImage")
 
 
 @dataclass(frozen=True)
@@ -63,35 +27,49 @@ class RawMessage:
     logged_ns: int
     data: bytes
     connection: Connection
+    #: For a video packet: a picture that it completed, or why it could not be decoded.
+    decoded: Message | MalformedMessage | None = None
+
+
+class DamagedPart(BadInput):
+    """A file does not hold what its index says. It may be read again once it is recovered."""
+
+    def __init__(self, part: BagPart, detail: str) -> None:
+        super().__init__(f"{part.path}: the bag is truncated or damaged ({detail})")
+        self.part = part
 
 
 class BagReader:
-    """Reads and deserialises a bag's messages. Use it as a context manager."""
+    """Reads and deserialises a bag's messages. Use it as a context manager.
 
-    def __init__(self, files: BagFiles) -> None:
-        self._files = files
+    `inherited` are messages from before the bag's start that still hold, such as static transforms.
+    """
+
+    def __init__(self, files: BagFiles, inherited: Sequence[RawMessage] = ()) -> None:
+        self._files, self._inherited = files, inherited
         self._stack = ExitStack()
-        self._readers: list[Any] = []
+        self._storages: dict[BagPart, Storage] = {}
         self._typestores: dict[tuple[str, str], Typestore] = {}
-        self._is_ros1 = False
         #: Each topic's message type, and its number of messages.
         self.types: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
 
     def __enter__(self) -> "BagReader":
-        files = self._files
-        with ExitStack() as stack, _as_bad_input(files.path):
-            if files.compressed:
-                self._readers = [stack.enter_context(rosbag2.Reader(files.path))]
-            else:
-                # Files are opened singly, as rosbags' folder reader drops topics whose QoS differs
-                # in the metadata.
-                self._readers = [self._open(file, stack) for file in files.storage]
+        with ExitStack() as stack:
+            # Files are opened singly, as rosbags' folder reader needs sound metadata, and drops
+            # topics whose QoS differs in it.
+            for part in list(self._files.parts):
+                try:
+                    self._storages[part] = part.open(stack)
+                except NoRoom:
+                    raise
+                except BadInput as error:
+                    self._files.leave_out(part, error)
             self._stack = stack.pop_all()
-        for reader in self._readers:
-            for connection in reader.connections:
-                self.types.setdefault(connection.topic, connection.msgtype)
-                self.counts[connection.topic] += connection.msgcount
+        connections = [each for storage in self._storages.values() for each in storage.connections]
+        for each in connections + [raw.connection._replace(msgcount=1) for raw in self._inherited]:
+            self.types.setdefault(each.topic, each.msgtype)
+            self.counts[each.topic] += each.msgcount
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -100,80 +78,83 @@ class BagReader:
     @property
     def end_ns(self) -> int:
         """The log time of the last message on any topic, as the bag's index states it."""
-        return max(reader.end_time for reader in self._readers) - 1
+        return max(storage.end_time for storage in self._storages.values()) - 1
 
     def messages(
-        self, topics: Collection[str], since_ns: int | None = None
+        self, topics: Collection[str], since_ns: int | None = None, *, video: bool = True
     ) -> Iterator[RawMessage]:
-        """Yield the messages on these topics, in the order in which they were logged."""
-        streams = []
-        with _as_bad_input(self._files.path):
-            for reader in self._readers:
-                wanted = [
-                    connection
-                    for connection in reader.connections
-                    if connection.topic in topics
-                    and connection.msgtype == self.types[connection.topic]
-                ]
-                if wanted:  # An empty list would select every topic.
-                    streams.append(reader.messages(wanted, start=since_ns))
-            for connection, logged_ns, data in heapq.merge(*streams, key=lambda item: item[1]):
-                yield RawMessage(connection.topic, logged_ns, data, connection)
+        """Yield the messages on these topics, in the order in which they were logged.
+
+        With `video`, a video topic yields a message for each picture, in place of its packets.
+        """
+        start_ns = min(storage.start_time for storage in self._storages.values())
+        inherited = [
+            replace(raw, logged_ns=start_ns)
+            for raw in self._inherited
+            if raw.topic in topics and start_ns >= (since_ns or 0)
+        ]
+        streams = [self._stored(part, topics, since_ns) for part in self._storages]
+        merged = heapq.merge(inherited, *streams, key=lambda raw: raw.logged_ns)
+        return self._with_pictures(merged) if video else iter(merged)
 
     def decode(self, raw: RawMessage) -> Message:
+        if isinstance(raw.decoded, MalformedMessage):
+            raise raw.decoded
+        if raw.decoded is not None:
+            return raw.decoded
         message_type = raw.connection.msgtype
         key = message_type, raw.connection.msgdef.data
         try:
             if key not in self._typestores:
                 self._typestores[key] = typestore_for(raw.connection)
             store = self._typestores[key]
-            read = store.deserialize_ros1 if self._is_ros1 else store.deserialize_cdr
-            return read(raw.data, message_type)
+            if isinstance(raw.connection.ext, ConnectionExtRosbag1):
+                return store.deserialize_ros1(raw.data, message_type)
+            # rosbag2 can compress each message. CDR itself never starts with these bytes.
+            compression = "zstd" if raw.data[:4] == ZSTD_MAGIC else ""
+            return store.deserialize_cdr(decompress(raw.data, compression), message_type)
         except Exception as error:  # rosbags' generated code raises many types on bad bytes.
             raise MalformedMessage(f"the bytes are not a valid {message_type}") from error
 
-    def _open(self, file: Path, stack: ExitStack) -> Any:
-        suffix = storage_suffix(read_head(file))
-        if suffix is None:
-            raise BadInput(f"{file}: is not a ROS bag")
-        if suffix == ".bag":
-            self._is_ros1 = True
-            return stack.enter_context(rosbag1.Reader(file))
-        # rosbags picks the storage by suffix, and puts the path into a URI that ? or # would cut
-        # short. A link with a plain name avoids both problems.
-        link = Path(stack.enter_context(TemporaryDirectory()), f"bag{suffix}")
-        link.symlink_to(file.resolve())
-        return stack.enter_context(rosbag2.Reader(link))
+    def _stored(
+        self, part: BagPart, topics: Collection[str], since_ns: int | None
+    ) -> Iterator[RawMessage]:
+        storage = self._storages[part]
+        wanted = [
+            connection
+            for connection in storage.connections
+            if connection.topic in topics and connection.msgtype == self.types[connection.topic]
+        ]
+        missing = sum(connection.msgcount for connection in wanted)
+        if not missing:  # An empty list would select every topic.
+            return
+        try:
+            for connection, logged_ns, data in storage.messages(wanted, start=since_ns):
+                missing -= 1
+                yield RawMessage(connection.topic, logged_ns, data, connection)
+        except Exception as error:  # SQLite, zstd, lz4 and struct errors pass through rosbags.
+            raise DamagedPart(part, " ".join(str(error).split()) or type(error).__name__) from error
+        if missing > 0 and since_ns is None:
+            raise DamagedPart(part, f"{missing:,} of its messages cannot be found")
 
-
-@contextmanager
-def _as_bad_input(path: Path) -> Iterator[None]:
-    """Turn any error from rosbags into a `BadInput` that names the cause."""
-    try:
-        yield
-    except BadInput:
-        raise
-    except Exception as error:  # SQLite, zstd, lz4 and struct errors all pass through rosbags
-        detail = " ".join(str(error).split()) or type(error).__name__
-        if "missing tables" in detail:
-            cause = "is an SQLite database but not a ROS 2 bag"
-        elif "Profile is not ros2" in detail:
-            cause = "is an MCAP file that ROS 2 did not record; convert it to a ROS bag"
-        elif "not indexed" in detail:
-            cause = "the bag's recording was never finished; mend it with `rosbag reindex`"
-        elif "not supported" in detail or "nsupported" in detail:
-            cause = f"the bag cannot be read: {detail}"
-        else:
-            cause = f"the bag is truncated or damaged ({detail})"
-        raise BadInput(f"{path}: {cause}") from error
-
-
-def _read_metadata(path: Path) -> tuple[list[str], bool]:
-    check_file(path, 16 * MIB)
-    try:
-        with reading(path):
-            metadata = yaml.safe_load(path.read_bytes())["rosbag2_bagfile_information"]
-        names = [Path(name).name for name in metadata["relative_file_paths"]]
-        return names, str(metadata.get("compression_mode")).lower() in ("file", "message")
-    except (yaml.YAMLError, KeyError, TypeError) as error:
-        raise BadInput(f"{path}: is damaged, or is not the metadata of a ROS 2 bag") from error
+    def _with_pictures(self, messages: Iterable[RawMessage]) -> Iterator[RawMessage]:
+        #: For each topic that might hold video: its decoder, or None if it holds still images.
+        decoders: dict[str, VideoDecoder | None] = {}
+        latest: dict[str, RawMessage] = {}
+        for raw in messages:
+            if raw.connection.msgtype not in _MAY_BE_VIDEO or not decoders.get(raw.topic, True):
+                yield raw
+                continue
+            try:
+                message = self.decode(raw)
+                decoder = decoders[raw.topic] = decoders.get(raw.topic) or (
+                    VideoDecoder() if is_video(message) else None
+                )
+                results = decoder.pictures(message) if decoder else [message]
+            except MalformedMessage as error:
+                results = [error]
+            latest[raw.topic] = raw
+            yield from (replace(raw, decoded=result) for result in results)
+        for topic, decoder in decoders.items():
+            for picture in decoder.flush() if decoder else ():
+                yield replace(latest[topic], logged_ns=raw.logged_ns, decoded=picture)

@@ -1,16 +1,20 @@
 """The `MediaSource` for a ROS bag."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from robomem.records.errors import BadInput
 from robomem.records.sensor_data import Signal
 from robomem.records.times import NS_PER_S
+from robomem.sources.bags.parts import BagFiles
 from robomem.sources.bags.playback import Playback
-from robomem.sources.bags.reader import BagFiles, BagReader, RawMessage
-from robomem.sources.bags.topics import choose_topics, describe
+from robomem.sources.bags.reader import BagReader, DamagedPart, RawMessage
+from robomem.sources.bags.report import camera_use, file_uses, file_warnings, frame_uses, topic_uses
+from robomem.sources.bags.splits import inherited_messages
+from robomem.sources.bags.topics import MAX_STATIC_MESSAGES, choose_topics, describe, static_topics
 from robomem.sources.files import digest_of, display_name
 from robomem.sources.limits import MAX_RECORDING_S
 from robomem.sources.media_source import check_duration, plausible_start
@@ -25,32 +29,76 @@ _MIN_RATE_SPAN_S = 1.0
 
 
 class Bag:
-    def __init__(self, path: Path, options: SourceOptions) -> None:
-        self._path, self._options = path, options
-        self._files = BagFiles.find(path)
-        self.name = display_name(path)
-        with BagReader(self._files) as bag:
+    """One recording: a bag's folder, or its files in order."""
+
+    def __init__(self, paths: Sequence[Path], options: SourceOptions) -> None:
+        self._given, self._files = options, BagFiles.find(paths)
+        self._path = self._files.path
+        self.name = display_name(self._path)
+        #: The messages that are taken from the parts before this bag, by file.
+        self._inherited: dict[Path, list[RawMessage]] | None = None
+        while True:
             try:
-                self._topics = choose_topics(bag, options)
+                self._survey()
+                break
+            except DamagedPart as error:
+                self._recover(error)
+        self.own_start_ns = plausible_start(self._first_ns)
+        self.digest = digest_of(file for part in self._files.parts for file in part.files)
+
+    @cached_property
+    def part_digests(self) -> list[str]:
+        parts = self._files.parts
+        return [digest_of(part.files) for part in parts] if len(parts) > 1 else [self.digest]
+
+    def only(self, numbers: Sequence[int]) -> "Bag":
+        """Return a bag of just these parts, as `part_digests` counts them."""
+        return Bag([self._files.parts[number].path for number in numbers], self._given)
+
+    def signals(self, start_ns: int) -> Iterator[Signal]:
+        with self._reader() as bag:
+            playback = self._playback(bag)
+            for signal in playback.signals():
+                yield replace(signal, stamp_ns=start_ns + max(0, signal.stamp_ns - self._first_ns))
+            cameras = playback.geometry()
+            uses = [*frame_uses(bag, self._topics, cameras), *map(camera_use, cameras)]
+        self.inputs += [use for use in uses if use not in self.inputs]
+        self.warnings += [line for line in playback.problems() if line not in self.warnings]
+
+    def _reader(self) -> BagReader:
+        inherited = [raw for messages in (self._inherited or {}).values() for raw in messages]
+        return BagReader(self._files, inherited)
+
+    def _survey(self) -> None:
+        """Choose the topics, and find the recording's span."""
+        self._options = self._given
+        if self._inherited is None:
+            with self._reader() as bag:
+                is_complete = bool(static_topics(bag))
+            self._inherited = {} if is_complete else dict(inherited_messages(self._files.parts[0]))
+        with self._reader() as bag:
+            try:
+                self._topics = choose_topics(bag, self._options)
+            except DamagedPart:
+                raise
             except BadInput as error:
-                named = str(error).startswith(str(path))
-                raise BadInput(str(error) if named else f"{path}: {error}") from error
-            self.warnings = list(self._topics.warnings)
-            self._preamble: list[RawMessage] = []
+                raise BadInput(f"{self._path}: {error}") from error
+            self.warnings = file_warnings(self._files) + self._topics.warnings
             self._first_ns, last_ns = self._scan(bag)
             self._infer_audio_format(bag)
             # Start at the first signal's header stamp, which can be slightly before its log time.
             self._first_ns = min(self._first_ns, self._first_signal(bag).stamp_ns)
+            inherited = {path: messages for path, messages in self._inherited.items() if messages}
+            self.inputs = [*file_uses(self._files, inherited), *topic_uses(bag, self._topics)]
         self.duration_s = (last_ns - self._first_ns) / NS_PER_S
-        self.own_start_ns = plausible_start(self._first_ns)
-        self.digest = digest_of(self._files.storage)
 
-    def signals(self, start_ns: int) -> Iterator[Signal]:
-        with BagReader(self._files) as bag:
-            playback = self._playback(bag)
-            for signal in playback.signals():
-                yield replace(signal, stamp_ns=start_ns + max(0, signal.stamp_ns - self._first_ns))
-        self.warnings += [line for line in playback.problems() if line not in self.warnings]
+    def _recover(self, damage: DamagedPart) -> None:
+        try:
+            if damage.part.recovered:
+                raise damage
+            damage.part.recover()
+        except BadInput as error:
+            self._files.leave_out(damage.part, error)
 
     def _playback(self, bag: BagReader) -> Playback:
         playback = Playback(bag, self._topics, self._options)
@@ -64,10 +112,9 @@ class Bag:
         """
         topics = self._topics
         once = {topics.audio_info, *(t for c in topics.cameras for t in (c.info, c.depth_info))}
-        static = [topic for topic in topics.transforms if "static" in topic]
-        self._preamble = list(islice(bag.messages(static), 64))
+        self._preamble = list(islice(bag.messages(static_topics(bag)), MAX_STATIC_MESSAGES))
         first_ns = last_ns = None
-        for raw in bag.messages(topics.all):
+        for raw in bag.messages(topics.all, video=False):
             if raw.topic in once:
                 once.remove(raw.topic)
                 self._preamble.append(raw)
@@ -81,7 +128,8 @@ class Bag:
     def _check_length_by_index(self, bag: BagReader, first_ns: int) -> None:
         """Refuse an overlong bag without reading it through. Unused topics do not count."""
         limit_ns = first_ns + MAX_RECORDING_S * NS_PER_S
-        if bag.end_ns > limit_ns and next(bag.messages(self._topics.all, limit_ns + 1), None):
+        later = bag.messages(self._topics.all, limit_ns + 1, video=False)
+        if bag.end_ns > limit_ns and next(later, None):
             check_duration(self._path, (bag.end_ns - first_ns) / NS_PER_S)
 
     def _infer_audio_format(self, bag: BagReader) -> None:
@@ -121,6 +169,7 @@ class Bag:
             )
         else:
             self._topics.audio = None
+            self._topics.passed_over[topic] = "its format is unknown"
             self.warnings.append(f"{topic} states no format and fits no common one: {fix}")
 
     def _first_signal(self, bag: BagReader) -> Signal:

@@ -6,10 +6,14 @@ from itertools import islice, takewhile
 
 from robomem.records.errors import BadInput
 from robomem.sources.bags.reader import BagReader
-from robomem.sources.messages.fields import MalformedMessage, Message, frame_of
+from robomem.sources.messages.fields import MalformedMessage, Message, frame_name, frame_of
+from robomem.sources.messages.topic_names import sibling_topic, without_transport
+from robomem.sources.messages.video import VIDEO_TYPES, is_video
 from robomem.sources.options import SourceOptions
 
 _IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_COLOURS = (*_IMAGES, *VIDEO_TYPES)
+_CLOUDS = ("sensor_msgs/msg/PointCloud2",)
 _INFOS = ("sensor_msgs/msg/CameraInfo",)
 _AUDIO = (
     "robomem_msgs/msg/Audio",
@@ -21,14 +25,17 @@ _AUDIO = (
 _AUDIO_INFOS = ("audio_common_msgs/msg/AudioInfo",)
 _TRANSFORMS = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 _ODOMETRY = ("nav_msgs/msg/Odometry",)
-_POSES = ("geometry_msgs/msg/PoseWithCovarianceStamped", "geometry_msgs/msg/PoseStamped")
+_ESTIMATES = ("geometry_msgs/msg/PoseWithCovarianceStamped",)
+_POSES = (*_ESTIMATES, "geometry_msgs/msg/PoseStamped")
+#: Several nodes may each publish static transforms.
+MAX_STATIC_MESSAGES = 64
 
 #: Matches image topics that duplicate another camera's view, or that a program drew.
 _SECONDARY = re.compile(
     r"infra|(?<![a-z])ir\d?(?![a-z])|debug|annotat|overlay|mask|segment|detect|dispar|confidence"
 )
-_TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
-_PLAYBACK = re.compile(r"tts|speaker|play|output|robotsound")
+#: Matches audio topics that carry what the robot plays. "ReSpeaker" is a microphone.
+_PLAYBACK = re.compile(r"(?<![a-z])(tts|(loud)?speakers?|play(back)?|loopback|robotsound)(?![a-z])")
 _OWN_POSE = re.compile(r"(^|/)((amcl|robot|current|slam|ekf|tracked|localization)_)?pose$")
 
 
@@ -41,7 +48,7 @@ class CameraTopics:
 
     @property
     def name(self) -> str:
-        return _TRANSPORT.sub("", self.image)
+        return without_transport(self.image)
 
 
 @dataclass
@@ -51,33 +58,47 @@ class Topics:
     audio_info: str | None = None
     transforms: list[str] = field(default_factory=list)
     odometry: str | None = None
+    #: The topics on which a localiser publishes its covariance.
+    localiser: list[str] = field(default_factory=list)
+    #: The tf frames that the chosen image and depth topics name.
+    sensor_frames: set[str] = field(default_factory=set)
+    #: Topics of a type that is read, each with the reason why it was not chosen.
+    passed_over: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     @property
     def all(self) -> set[str]:
-        names = [name for camera in self.cameras for name in vars(camera).values()]
-        names += [self.audio, self.audio_info, self.odometry, *self.transforms]
-        return {name for name in names if name}
+        return set(self.roles())
+
+    def roles(self) -> dict[str, str]:
+        """Return what each chosen topic is used for."""
+        roles: dict[str | None, str] = dict.fromkeys(self.localiser, "the localiser's covariance")
+        roles |= dict.fromkeys(self.transforms, "transforms")
+        roles |= {self.audio: "sound", self.audio_info: "the sound's format"}
+        roles[self.odometry] = "the robot's pose, where tf does not give it"
+        for camera in self.cameras:
+            roles[camera.depth_info] = f"calibration of {camera.depth}"
+            roles[camera.info] = f"calibration of {camera.image}"
+            roles |= {camera.image: "colour", camera.depth: f"depth for {camera.image}"}
+        return {topic: role for topic, role in roles.items() if topic}
 
 
 def choose_topics(bag: BagReader, options: SourceOptions) -> Topics:
-    topics = Topics(cameras=_cameras(bag, options), transforms=_of_type(bag, _TRANSFORMS))
-    if options.audio_topic:
-        topics.audio = _required_topic(bag, options.audio_topic, _AUDIO, "audio")
-    elif microphones := _of_type(bag, _AUDIO):
-        topics.audio = min(
-            microphones,
-            key=lambda t: (bool(_PLAYBACK.search(t)), _AUDIO.index(bag.types[t]), len(t)),
-        )
-        if others := [t for t in microphones if not topics.audio.startswith(t)]:
-            topics.warnings.append(f"hearing {topics.audio}, and not {', '.join(others)}")
-    if topics.audio:
-        topics.audio_info = _most_similar_topic(topics.audio, _of_type(bag, _AUDIO_INFOS))
-    # Without odometry, use a stamped pose only if its topic has a well-known name. Most such topics
-    # hold goals, or the poses of other things.
-    poses = _of_type(bag, _ODOMETRY) or list(filter(_OWN_POSE.search, _of_type(bag, _POSES)))
-    topics.odometry = min(poses, key=lambda t: ("filtered" not in t, len(t)), default=None)
+    topics = Topics(transforms=_of_type(bag, _TRANSFORMS))
+    _choose_cameras(bag, options, topics)
+    _choose_microphone(bag, options, topics)
+    _choose_poses(bag, options, topics)
     return topics
+
+
+def latched_topics(bag: BagReader) -> dict[str, int]:
+    """Return the topics that may be published just once, and how many of their messages count."""
+    once = dict.fromkeys(_of_type(bag, _INFOS + _AUDIO_INFOS), 1)
+    return once | dict.fromkeys(static_topics(bag), MAX_STATIC_MESSAGES)
+
+
+def static_topics(bag: BagReader) -> list[str]:
+    return [topic for topic in _of_type(bag, _TRANSFORMS) if "static" in topic]
 
 
 def describe(bag: BagReader, max_topics: int = 12) -> str:
@@ -90,48 +111,115 @@ def describe(bag: BagReader, max_topics: int = 12) -> str:
     return ", ".join(listed) + more or "no messages"
 
 
-def _cameras(bag: BagReader, options: SourceOptions) -> list[CameraTopics]:
-    firsts = {topic: _first(bag, topic) for topic in _of_type(bag, _IMAGES + _INFOS)}
-    frames = {topic: frame_of(first) if first else "" for topic, first in firsts.items()}
-    infos = _of_type(bag, _INFOS)
-    depths = [topic for topic in _of_type(bag, _IMAGES) if _is_depth(topic, firsts[topic])]
+def _choose_microphone(bag: BagReader, options: SourceOptions, topics: Topics) -> None:
+    sounds = _of_type(bag, _AUDIO)
+    microphones = [topic for topic in sounds if not _PLAYBACK.search(topic.lower())]
+    if options.audio_topic:
+        topics.audio = _required_topic(bag, options.audio_topic, _AUDIO, "audio")
+    elif microphones:
+        topics.audio = min(
+            microphones, key=lambda t: ("output" in t, _AUDIO.index(bag.types[t]), len(t))
+        )
+        if others := [t for t in sounds if not topics.audio.startswith(t)]:
+            topics.warnings.append(f"hearing {topics.audio}, and not {', '.join(others)}")
+    elif sounds:
+        topics.warnings.append(
+            f"not hearing {', '.join(sounds)}, which by its name is the robot's own playback;"
+            " if it is a microphone, give it as the audio topic"
+        )
+    if topics.audio:
+        topics.audio_info = _most_similar_topic(topics.audio, _of_type(bag, _AUDIO_INFOS))
+    topics.passed_over |= dict.fromkeys(sounds, "by its name, the robot's own playback")
+    topics.passed_over |= dict.fromkeys(microphones, f"{topics.audio} is heard instead")
+    topics.passed_over |= dict.fromkeys(_of_type(bag, _AUDIO_INFOS), "its sound is not used")
+
+
+def _choose_poses(bag: BagReader, options: SourceOptions, topics: Topics) -> None:
+    # Use a stamped pose only if its topic has a well-known name. Most such topics hold goals, or
+    # the poses of other things.
+    odometries, stamped = _of_type(bag, _ODOMETRY), _of_type(bag, _POSES)
+    own = list(filter(_OWN_POSE.search, stamped))
+    topics.odometry = min(
+        odometries or own, key=lambda t: ("filtered" not in t, len(t)), default=None
+    )
+    in_map = f"/{frame_name(options.frames.map)}"
+    topics.localiser = [topic for topic in own if bag.types[topic] in _ESTIMATES] + [
+        topic for topic in odometries if f"/{_frame(_first(bag, topic))}".endswith(in_map)
+    ]
+    topics.passed_over |= dict.fromkeys(stamped, "by its name, not the robot's own pose")
+    topics.passed_over |= dict.fromkeys(odometries + own, f"{topics.odometry} is used instead")
+
+
+def _choose_cameras(bag: BagReader, options: SourceOptions, topics: Topics) -> None:
+    images, infos, clouds = (_of_type(bag, types) for types in (_COLOURS, _INFOS, _CLOUDS))
+    firsts = {topic: _first(bag, topic) for topic in images + infos + clouds}
+    frames = {topic: _frame(first) for topic, first in firsts.items()}
+    depths = [topic for topic in images if _is_depth(topic, firsts[topic])]
+    organised = [topic for topic in clouds if _is_organised(firsts[topic])]
+    reasons = topics.passed_over
+    reasons |= dict.fromkeys(infos, "it calibrates no image that is used")
+    reasons |= dict.fromkeys(clouds, "the cloud is not organised as a camera's picture")
+    reasons |= dict.fromkeys(depths + organised, "no camera lacks this depth")
+    reasons |= _choose_views([topic for topic in images if topic not in depths], firsts)
+    colours = [topic for topic in images if topic not in reasons]
+    if options.image_topics:
+        reasons |= dict.fromkeys(colours, "other image topics were given")
+        colours = [_required_topic(bag, name, _COLOURS, "image") for name in options.image_topics]
     if options.depth_topic:
-        depths = [_required_topic(bag, options.depth_topic, _IMAGES, "image")]
-    colours = [_required_topic(bag, topic, _IMAGES, "image") for topic in options.image_topics]
-    colours = colours or _distinct_views([t for t in _of_type(bag, _IMAGES) if t not in depths])
+        reasons |= dict.fromkeys(depths + organised, "another depth topic was given")
+        depths = [_required_topic(bag, options.depth_topic, _IMAGES + _CLOUDS, "image")]
+        organised, colours = [], [topic for topic in colours if topic not in depths]
 
     def info_for(image: str) -> str | None:
-        folder = _namespace(image)
-        beside = [t for t in infos if _namespace(t) == folder]
+        beside = [t for t in infos if sibling_topic(t, "") == sibling_topic(image, "")]
         alike = [t for t in infos if frames[t] == frames[image]]
         return _most_similar_topic(image, [t for t in beside if t in alike] or beside or alike)
 
-    cameras = [CameraTopics(topic, info_for(topic)) for topic in dict.fromkeys(colours)]
+    cameras = topics.cameras = [CameraTopics(t, info_for(t)) for t in dict.fromkeys(colours)]
 
     def closeness(camera: CameraTopics, depth: str) -> tuple[bool, int]:
         same_frame = bool(frames[depth]) and frames[depth] == frames[camera.image]
         return same_frame, _shared_parts(camera.image, depth)
 
+    def own(camera: CameraTopics, depths: list[str]) -> list[str]:
+        return [d for d in depths if closeness(camera, d) == max(closeness(c, d) for c in cameras)]
+
     for camera in cameras:
-        own = [d for d in depths if closeness(camera, d) == max(closeness(c, d) for c in cameras)]
-        if own:
-            camera.depth = max(own, key=lambda d: (closeness(camera, d), -len(d)))
-            camera.depth_info = info_for(camera.depth)
-    return cameras
+        if candidates := own(camera, depths) or own(camera, organised):
+            camera.depth = max(candidates, key=lambda d: (closeness(camera, d), -len(d)))
+            camera.depth_info = None if camera.depth in clouds else info_for(camera.depth)
+        topics.sensor_frames |= {frames[topic] for topic in (camera.image, camera.depth) if topic}
 
 
-def _distinct_views(images: list[str]) -> list[str]:
-    """Keep one topic per camera, preferring colour to grey, rectified to raw, and raw to
-    compressed.
+def _choose_views(images: list[str], firsts: dict[str, Message]) -> dict[str, str]:
+    """Keep one topic per camera, and return why each of the others is passed over.
+
+    Colour is preferred to grey, rectified to raw, and raw to compressed, with video last.
     """
-    images = [topic for topic in images if not _SECONDARY.search(topic.lower())] or images
+    secondary = [topic for topic in images if _SECONDARY.search(topic.lower())]
+    reasons = {}
+    if len(secondary) < len(images):
+        reasons = dict.fromkeys(secondary, "by its name, infrared or drawn by a program")
     best: dict[str, str] = {}
     for topic in sorted(
-        images, key=lambda t: ("color" not in t, "mono" in t, "rect" not in t, len(t))
+        (topic for topic in images if topic not in reasons),
+        key=lambda t: ("color" not in t, "mono" in t, "rect" not in t, is_video(firsts[t]), len(t)),
     ):
-        view = re.sub(r"/image(_(raw|rect|color|mono))*$", "/image", _TRANSPORT.sub("", topic))
-        best.setdefault(view, topic)
-    return sorted(best.values())
+        view = re.sub(r"/image(_(raw|rect|color|mono))*$", "/image", without_transport(topic))
+        if best.setdefault(view, topic) != topic:
+            reasons[topic] = f"{best[view]} shows the same view"
+    return reasons
+
+
+def _is_organised(cloud: Message) -> bool:
+    """Return whether a cloud has a camera's shape. A spinning lidar's has far longer rows."""
+    return cloud is not None and cloud.height > 1 and cloud.width < 4 * cloud.height
+
+
+def _frame(first: Message) -> str:
+    if first is None:
+        return ""
+    return frame_name(first.frame_id) if hasattr(first, "frame_id") else frame_of(first)
 
 
 def _is_depth(topic: str, first: Message) -> bool:
@@ -143,7 +231,7 @@ def _is_depth(topic: str, first: Message) -> bool:
 
 
 def _first(bag: BagReader, topic: str) -> Message | None:
-    for raw in islice(bag.messages([topic]), 10):
+    for raw in islice(bag.messages([topic], video=False), 10):
         try:
             return bag.decode(raw)
         except MalformedMessage:
@@ -160,10 +248,6 @@ def _required_topic(bag: BagReader, name: str, types: tuple[str, ...], role: str
         if topic.strip("/") == name.strip("/"):
             return topic
     raise BadInput(f"has no {role} topic {name}; it holds {describe(bag)}")
-
-
-def _namespace(topic: str) -> str:
-    return _TRANSPORT.sub("", topic).rpartition("/")[0]
 
 
 def _shared_parts(first: str, second: str) -> int:

@@ -1,4 +1,4 @@
-"""Decodes `sensor_msgs/Image` and `CompressedImage` into RGB."""
+"""Decodes `sensor_msgs/Image`, `CompressedImage` and the pictures of a video topic into RGB."""
 
 import io
 
@@ -8,6 +8,7 @@ from PIL import Image
 
 from robomem.sources.limits import MAX_PIXELS
 from robomem.sources.messages.fields import MalformedMessage, Message, decoding, uint8_array
+from robomem.sources.messages.video import VideoPicture
 from robomem.sources.pixels import picture_to_rgb, to_8_bits
 
 # OpenCV names a Bayer pattern by its second row, and ROS by its first.
@@ -42,6 +43,8 @@ _HALF_CHROMA = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
 
 def decode_colour(message: Message) -> np.ndarray:
     """Return uint8 RGB of shape (height, width, 3), which shares no memory with the message."""
+    if isinstance(message, VideoPicture):
+        return message.rgb()
     with decoding("image"):
         try:
             return _compressed(message) if is_compressed(message) else _raw(message)
