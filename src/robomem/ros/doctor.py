@@ -9,6 +9,7 @@ from rclpy.node import Node
 from robomem.app.doctor.finding import DoctorFinding, State
 from robomem.ros import topics
 from robomem.ros.client import Client
+from robomem.ros.topic_findings import positions, sensor_topics, unused_topics
 
 #: The severity and the effect of each missing node. Vision and hearing only get a warning, since
 #: users may replace or omit them.
@@ -19,7 +20,6 @@ _ROLES: dict[str, tuple[State, str]] = {
     "reasoner": ("broken", "nothing answers"),
 }
 _LAUNCH = "ros2 launch robomem robomem.launch.xml"
-_SENSORS = ("/Image", "/CompressedImage", "/Audio", "/AudioData", "/AudioStamped", "DataStamped")
 _MAX_LISTED_SENSORS = 8
 
 
@@ -61,6 +61,10 @@ class _StatusCollector:
                 yield DoctorFinding(role, "warning", f"the node is {self._states[role]}", remedy)
             else:
                 yield DoctorFinding(role, "ok", "the node is ready")
+        read = {name.partition(": ")[2] for name in self._diagnostics}
+        yield from unused_topics(self._sensors(), read)
+        if memory := self._diagnostics.get("memory"):
+            yield from positions({each.key: each.value for each in memory.values})
         for name, status in sorted(self._diagnostics.items()):
             yield from self._diagnostic_findings(name, status)
 
@@ -94,14 +98,12 @@ class _StatusCollector:
         remedy = f"{_LAUNCH}; if they do run, check that their ROS_DOMAIN_ID is {domain}"
         return DoctorFinding("nodes", "warning", text, remedy)
 
+    def _sensors(self) -> dict[str, str]:
+        found = sensor_topics(dict(self._node.get_topic_names_and_types()))
+        return {name: inputs for name, inputs in found.items() if self._node.count_publishers(name)}
+
     def _remapping_advice(self) -> str:
-        sensors = [
-            name
-            for name, types in self._node.get_topic_names_and_types()
-            if "/robomem/" not in name
-            and any(kind.endswith(_SENSORS) for kind in types)
-            and self._node.count_publishers(name)
-        ]
+        sensors = [name for name, inputs in self._sensors().items() if inputs != "camera_info"]
         if not sensors:
             return "start the driver: nothing publishes images or sound"
         return f"check the driver, or remap to one of {', '.join(sensors[:_MAX_LISTED_SENSORS])}"
