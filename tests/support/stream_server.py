@@ -1,0 +1,32 @@
+"""Serves bytes over HTTP on loopback, as a network camera does."""
+
+import threading
+import time
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@contextmanager
+def serving(*replies, content_type="video/mp2t"):
+    """Yield a URL. Each request gets the next reply: bytes to send and seconds to wait."""
+    waiting = list(replies)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if waiting else 404)
+            self.send_header("Content-Type", content_type)
+            self.send_header("Connection", "close")
+            self.end_headers()
+            with suppress(ConnectionError):
+                for step in waiting.pop(0) if waiting else ():
+                    (self.wfile.write if isinstance(step, bytes) else time.sleep)(step)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/live"
+        finally:
+            server.shutdown()
