@@ -47,7 +47,8 @@ def front_ends(memory, capsys):
     def command(operator, given):
         words = [operator.method.replace("_", "-"), "--memory", str(memory.store.folder)]
         for argument in (each for each in operator.arguments if each.name in given):
-            value, flag = given[argument.name], argument.flag or f"--{argument.name}"
+            value = given[argument.name]
+            flag = argument.flag or f"--{argument.name.replace('_', '-')}"
             if argument is operator.arguments[0] and not argument.flag:
                 words.insert(1, value)
             elif value is True:

@@ -135,15 +135,11 @@ def pictures(world):
     return found
 
 
-def test_pictures_answer_for_things_that_no_detector_names(world, pictures):
+def test_a_whole_picture_is_a_hit_but_locates_nothing(world, pictures):
     recall = world.recall(70, image_text=Captions)
-    answer = recall.where("fire extinguisher")
-    assert (
-        answer.answer == "I saw what looks like the fire extinguisher in the hall, 60 seconds ago."
-    )
-    assert cited(answer) == ids(recall.search("fire extinguisher")) == [pictures[0]]
-    assert recall.where("passport").status == "unknown"
-    assert world.recall(5, image_text=Captions).where("fire extinguisher").status == "unknown"
+    assert ids(recall.search("fire extinguisher")) == [pictures[0]]
+    assert recall.where("fire extinguisher").status == "unknown"
+    assert world.recall(5, image_text=Captions).search("fire extinguisher") == []
 
 
 def test_look_reads_the_best_picture_and_may_abstain(world, pictures):

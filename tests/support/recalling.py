@@ -34,7 +34,12 @@ class World:
         self._serial = count()
 
     def recall(self, seconds=None, zone=timezone.utc, since=None, **models):
-        models = {"text": BagOfWords, "image_text": no_model, "looker": no_model} | models
+        models = {
+            "text": BagOfWords,
+            "image_text": no_model,
+            "looker": no_model,
+            "boxes": no_model,
+        } | models
         recall = Recall(
             self.store, RecallModels(**models), zone, None if seconds is None else at(seconds)
         )

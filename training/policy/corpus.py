@@ -10,7 +10,7 @@ from robomem.reasoning.trained.policy import ROUTES
 
 FOLDER = Path(__file__).parent
 KINDS = sorted(ROUTES)
-SLOTS = ("thing", "place", "time", "action", "via", "a", "b")
+SLOTS = ("thing", "place", "time", "action", "via", "a", "b", "viewpoint", "radius")
 #: No model but the verifier trains on these, so that it sees the mistakes of a new site.
 CALIBRATION = [
     "brewery",

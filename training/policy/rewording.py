@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from robomem.recall.operator_table import RELATIONS
 from training.policy.corpus import Question, Slot
 
 #: A remark that leads up to a question, such as "I'm late, " or "Quick one. ".
@@ -12,6 +13,9 @@ _PREAMBLE = re.compile(
     r"(?!.{0,3}\b(wh|how|is|are|was|do|did|has|have|can))[^,.?]{6,60}[,.] ", re.I
 )
 _NAME = re.compile(r"(?<=\b(?:does|.did) )[A-Z][a-z]+(?= [a-z])")
+#: These fit only their own sentence, as "your" does "on your left".
+_PRONOUNS = ("you", "your", "here", "me", "my", "I")
+_SPATIAL = (*RELATIONS, "distance")
 _REFILLED, _DESCRIBED, _LED_IN, _SPOKEN = 0.6, 0.08, 0.1, 0.25
 
 
@@ -23,6 +27,8 @@ class Rewording:
         for question in questions:
             for slot in question.slots:
                 self._fillers[_pool(question, slot)].append(question.text[slot.start : slot.end])
+                if _pool(question, slot) == "thing":  # Any thing can be a landmark.
+                    self._fillers["landmark"].append(question.text[slot.start : slot.end])
             lead = _PREAMBLE.match(question.text)
             if lead and all(slot.start >= lead.end() for slot in question.slots):
                 self._preambles.append(lead[0])
@@ -53,6 +59,13 @@ class Rewording:
 
 def _pool(question: Question, slot: Slot) -> str:
     """Return the name of the pool whose words can stand in a slot without changing the kind."""
+    words = question.text[slot.start : slot.end]
+    if words in _PRONOUNS:
+        return words
+    if slot.name == "place" and words[0] in "(-0123456789":
+        return "point"
+    if slot.name == "place" and question.kind in _SPATIAL:
+        return "landmark"
     if slot.name == "thing" and question.kind in ("need", "count_things", "nearest", "company"):
         return question.kind
     is_habit = slot.name == "time" and question.kind in ("routine", "where_usual")

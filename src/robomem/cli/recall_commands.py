@@ -54,6 +54,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("--namespace", help="with --ros, that of the node")
     for operator in OPERATORS.values():
         _add_operator(commands, operator)
+    parser = add_command(commands, "where-like", _where_like, "where the thing in a photo is")
+    add_at(parser)
+    parser.add_argument("photo", type=Path, metavar="PHOTO", help="a picture of one thing")
 
 
 def _add_operator(commands: Commands, operator: Operator) -> None:
@@ -187,6 +190,17 @@ def _read(operator: Operator, arguments: argparse.Namespace) -> None:
                 print_json(line)
         else:
             recall_output.PRINTERS[operator.returns](result, memory.settings.zone)
+
+
+def _where_like(arguments: argparse.Namespace) -> None:
+    from robomem.cli import recall_output
+
+    with open_memory(arguments) as memory:
+        answer = memory.where_like(arguments.photo, at=arguments.at)
+        if arguments.json:
+            print_json(answer)
+        else:
+            recall_output.print_answer(answer, memory.settings.zone)
 
 
 def _keywords(operator: Operator, arguments: argparse.Namespace) -> dict[str, Any]:

@@ -41,7 +41,8 @@ def print_answer(answer: Answer, zone: tzinfo, with_steps: bool = False) -> None
     if answer.status == "ambiguous":
         _field("could be", *(f"{e.name or e.kind} ({e.id})" for e in answer.entities))
     _field("evidence", *(_hit(hit, zone) for hit in answer.evidence))
-    _field("also try", *(_candidate(candidate, zone) for candidate in answer.candidates))
+    heading = "also try" if answer.count is None else "found"
+    _field(heading, *(_candidate(candidate, zone) for candidate in answer.candidates))
     _field("answer id", answer.answer_id)
     for step in answer.steps if with_steps else ():
         arguments = ", ".join(f"{name}={value!r}" for name, value in step.arguments.items())
@@ -135,7 +136,10 @@ def _hit(hit: Hit, zone: tzinfo) -> str:
 
 def _candidate(candidate: Candidate, zone: tzinfo) -> str:
     chance = "" if candidate.probability is None else f"{candidate.probability:.0%}, "
-    return f"{candidate.where} ({chance}last {show_time(candidate.time, zone)})"
+    at = candidate.position
+    is_stated = at is None or candidate.where.startswith("at (")
+    spot = candidate.where if is_stated else f"{candidate.where}, at {_position(at)}"
+    return f"{spot} ({chance}last {show_time(candidate.time, zone)})"
 
 
 def _current_placement(placement: Placement) -> str:

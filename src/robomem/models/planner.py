@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from robomem.language.prepositions import split_at_preposition
 from robomem.models.runtime import Runtime
 from robomem.models.text import tokenizable, truncating_tokenizer
 from robomem.models.weights import Weights
@@ -36,10 +37,19 @@ class SlotTagger:
         slots: dict[str, str] = {}
         probability = float(1 / shares.sum())
         for slot, run in groupby(words, key=lambda word: word[0]):
-            spans = list(run)
+            spans, name = list(run), self._slots[slot]
             text = question[spans[0][1] : spans[-1][2]].strip(" ?.!,")
-            if slot and self._slots[slot] == "thing" and slots.get("thing", text) != text:
-                probability /= 3  # A plan holds one thing, so it would drop the other.
-            if slot and len(text) > len(slots.get(self._slots[slot], "")):
-                slots[self._slots[slot]] = text
+            if name == "place" and name in slots:
+                text = _joined(question[: spans[0][1]], slots[name], text)
+            if name in ("thing", "place") and slots.get(name, text) not in text:
+                probability /= 3  # A plan holds one of each, so it would drop the other.
+            if slot and len(text) > len(slots.get(name, "")):
+                slots[name] = text
         return Plan(self._kinds[int(kinds.argmax())], probability, slots)
+
+
+def _joined(before: str, first: str, second: str) -> str:
+    """Return "the shelf in the hall" for two places with only a preposition between them."""
+    rest = before.rpartition(first)[2] + second
+    parts = split_at_preposition(rest)
+    return first + rest if parts and not parts[0] and parts[2] == second else second

@@ -1,6 +1,7 @@
 """Entity resolution: finds the entities that a name, a description or an id may refer to."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -45,6 +46,9 @@ _SYNONYMS = {
 }
 #: Two labels are synonyms from this cosine up. Related but different things reach 0.7.
 _MIN_SYNONYM_COSINE = 0.8
+_MAX_NAME_WORDS = 4
+#: An object is doubtful, probable or sure. Among equally sure ones, the latest seen comes first.
+BELIEF_STEPS = (0.5, 0.8)
 
 
 def _singular(word: str) -> str:
@@ -68,18 +72,41 @@ def _stems(text: str) -> tuple[str, ...]:
     return tuple(map(_stem, _words(text)))
 
 
+def word_stems(text: str) -> list[str]:
+    """Return the words of a noun phrase as they are compared, without articles."""
+    words = _words(text)
+    # A last "a" is no article, as in "bay A".
+    return [_stem(w) for i, w in enumerate(words, 1) if w not in _DETERMINERS or i == len(words)]
+
+
 def _head_noun(words: Sequence[str]) -> str | None:
     """Return the head noun of a phrase: "keys" in "car keys", "pallet" in "pallet 7"."""
     return next((word for word in reversed(words) if word.isalpha() and len(word) > 1), None)
 
 
 class EntityResolver:
-    def __init__(self, snapshot: Snapshot, embedder: Callable[[], TextEmbedder]):
+    """`label_of` gives the detectors' label for a word, such as "tap" for "faucet", or None."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        embedder: Callable[[], TextEmbedder],
+        label_of: Callable[[str], str | None] = lambda _: None,
+    ):
+        self._label_of = label_of
         self._snapshot = snapshot
         self._embedder = embedder
+        self._called: dict[str, list[str]] = {}
+
+    def objects_called(self, words: str) -> list[str]:
+        """Return the objects whose names or labels have these words. It loads no model."""
+        if words not in self._called:
+            bare = [word for word in _words(words) if word not in _DETERMINERS]
+            self._called[words] = self._by_words(bare, "object") if bare else []
+        return self._called[words]
 
     def resolve(self, text: str, kind: Kind | None = None) -> list[str]:
-        """Return the canonical ids that fit `text`: named entities first, then the latest seen."""
+        """Return the canonical ids that fit `text`: the named, the surest, then the latest seen."""
         text = text.strip()
         words = _words(text)
         while len(words) > 1 and words[0] in _DETERMINERS:
@@ -95,19 +122,20 @@ class EntityResolver:
         if not found and (possessive := _POSSESSIVE.fullmatch(text)):
             found = self._owned(possessive[1], possessive[2], kind)
         elif not found:
-            found = self._by_meaning(words, kind)
+            found = self._by_other_name(words, kind) or self._by_meaning(words, kind)
         found = [entity_id for entity_id in found if not self._snapshot.is_withheld(entity_id)]
         if len(found) < 2:
             return found
         return sorted(found, key=lambda entity_id: self._rank_key(entity_id, words), reverse=True)
 
-    def _rank_key(self, entity_id: str, words: Sequence[str]) -> tuple[bool, bool, datetime]:
+    def _rank_key(self, entity_id: str, words: Sequence[str]) -> tuple[bool, bool, int, datetime]:
         snapshot = self._snapshot
         name = snapshot.entity_index.name(entity_id, snapshot.at)
         # An exact word match ranks above a synonym.
         literal = set(map(_singular, words)) <= set(map(_singular, _words(name or "")))
         latest = snapshot.latest(Sighting, Utterance, about=snapshot.members(entity_id))
-        return literal, name is not None, latest[0].end if latest else EPOCH
+        believed = bisect(BELIEF_STEPS, snapshot.entity_index.belief(entity_id))
+        return literal, name is not None, believed, latest[0].end if latest else EPOCH
 
     def _by_id(self, text: str, kind: Kind | None, whole: bool) -> list[str]:
         snapshot, text = self._snapshot, text.lower()
@@ -186,6 +214,18 @@ class EntityResolver:
             if entity_id
         }
         return [i for i in self.resolve(thing, kind) if i in owned] if owned else []
+
+    def _by_other_name(self, words: Sequence[str], kind: Kind | None) -> list[str]:
+        """Return the unnamed objects whose label the last words are another name for.
+
+        A name says more than a label: "car keys" are "keys" to a detector, but no "house keys".
+        """
+        index, at = self._snapshot.entity_index, self._snapshot.at
+        for start in range(len(words))[-_MAX_NAME_WORDS:] if kind in (None, "object") else ():
+            if label := self._label_of(" ".join(words[start:])):
+                found = self._by_words([*words[:start], *label.split()], "object")
+                return [i for i in found if index[i].label == label and not index.names(i, at)]
+        return []
 
     def _by_meaning(self, words: Sequence[str], kind: Kind | None) -> list[str]:
         """Return the objects whose label is a synonym of the last word, and that fit the rest."""

@@ -15,7 +15,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal, Union
+from typing import TYPE_CHECKING, Annotated, Literal, Union, get_args
 
 from robomem.language.parts_of_day import PARTS_OF_DAY
 from robomem.recall.operator_spec import Argument, Operator, read_operator
@@ -33,6 +33,10 @@ SEARCH_TYPES = (
     "keyframe",
 )
 CountUnit = Literal["entities", "times", "days"]
+Relation = Literal[
+    "on", "in", "under", "above", "next_to", "near", "behind", "in_front_of", "left_of", "right_of"
+]
+RELATIONS: tuple[Relation, ...] = get_args(Relation)
 
 #: The operators by name, in the order of their declarations.
 OPERATORS: dict[str, Operator] = {}
@@ -46,6 +50,7 @@ _ENTITY = Argument(
     metavar="NAME_OR_ID",
 )
 _WHAT = Argument('A label such as "cups" or "people", or a name', ros_fields=("entity",))
+_LANDMARK = 'A name, an id, a label, "robot", or a point such as "1.5,2" or "1.5,2,0.8"'
 
 When = datetime | date | str | float | None
 At = Annotated[When, Argument("Use only what was known at this time. The default is now")]
@@ -120,8 +125,9 @@ class ReadOperators:
     ) -> "Answer":
         """The answer's `position` is in metres, and `age_s` is the sighting's age in seconds.
 
-        With `until` alone, it gives the place at that time. Pass the answer's `answer_id` to
-        `outcome` once the robot has looked.
+        The name may be a description, as in "the cup with flowers" or "the lamp on the desk", or a
+        need, as in "somewhere to sit". With `until` alone, it gives the place at that time. Pass
+        the answer's `answer_id` to `outcome` once the robot has looked.
         """
 
     @operator("Who was with a person, or in a place.")
@@ -199,6 +205,51 @@ class ReadOperators:
         ] = None,
     ) -> "Answer":
         """Distances are straight lines in metres, within one map. `to` may be a `Position`."""
+
+    @operator("What is on, in, under, beside or near an entity or a point.")
+    def around(
+        self,
+        landmark: Annotated[
+            Union[str, "Position"],
+            Argument(
+                _LANDMARK, name="entity", metavar="LANDMARK", ros_fields=("entity", "position")
+            ),
+        ],
+        relation: Annotated[Relation, Argument("How the things stand to it")] = "near",
+        *,
+        at: At = None,
+        what: Annotated[
+            str | None, Argument('Only these: a label such as "cups" or "people", or a name')
+        ] = None,
+        seen_from: Annotated[
+            Union[str, "Position", None],
+            Argument(
+                "Judge left, right, front and behind from this entity or point, and not from "
+                "where the robot saw the landmark",
+                ros_fields=("from_entity", "from_position"),
+            ),
+        ] = None,
+        radius_m: Annotated[float | None, Argument("Only within this many metres")] = None,
+    ) -> "Answer":
+        """The answer has their `count`, and their positions in `candidates`, nearest first.
+
+        With `what`, a `count` of 0 means that it is known to be elsewhere.
+        """
+
+    @operator("The size of an entity, or its distance to another.")
+    def measure(
+        self,
+        name_or_id: Subject,
+        *,
+        at: At = None,
+        to: Annotated[
+            Union[str, "Position", None],
+            Argument(
+                f"Give the distance to this. {_LANDMARK}", ros_fields=("to_entity", "to_position")
+            ),
+        ] = None,
+    ) -> "Answer":
+        """The answer has `size_m`, which is the width and the height, or else `distance_m`."""
 
     @operator("Put a question to remembered camera pictures. Slow.")
     def look(

@@ -5,21 +5,33 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import get_args
 
+import numpy as np
+
+from robomem.language.lengths import read_point
 from robomem.language.parts_of_day import PARTS_OF_DAY
-from robomem.recall import profiles, spatial, whereabouts, wording
+from robomem.recall import landmarks, measurements, profiles, spatial, whereabouts, wording
 from robomem.recall.actions import describe_actions, find_actions
 from robomem.recall.anomalies import describe_anomalies, find_anomalies
-from robomem.recall.entity_resolution import EntityResolver
+from robomem.recall.appearance_matching import AppearanceMatcher
+from robomem.recall.around import around
+from robomem.recall.box_search import BoxSearch
+from robomem.recall.description_matching import DescriptionMatcher, Match, Matches, matches_of
+from robomem.recall.descriptions import is_need
+from robomem.recall.entity_resolution import BELIEF_STEPS, EntityResolver
 from robomem.recall.fleet_view import FleetView
-from robomem.recall.operator_table import MAX_FRAMES, MAX_HITS, CountUnit
+from robomem.recall.landmarks import Landmark, with_choice_noted
+from robomem.recall.locating import where_matched
+from robomem.recall.operator_table import MAX_FRAMES, MAX_HITS, RELATIONS, CountUnit, Relation
 from robomem.recall.presence import ROBOT, last_presence
 from robomem.recall.retractions import RetractionFilter
 from robomem.recall.routines import current_routines, describe_routines
 from robomem.recall.search import search
 from robomem.recall.snapshot import Snapshot
+from robomem.recall.spatial_relations import DIRECTIONS, RelationQuery, SpatialRelations
 from robomem.recall.temporal import TemporalQueries, Window
 from robomem.recall.validation import (
     check_choice,
+    check_radius,
     check_window,
     checked_count,
     checked_text,
@@ -32,6 +44,7 @@ from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
 from robomem.records.perception_models import ImageTextEmbedder, TextEmbedder, VisionLanguageModel
 from robomem.records.profiles import History, Profile
+from robomem.records.scans import BoxJudge
 from robomem.records.text_models import Reranker
 from robomem.store.reader import StoreReader
 from robomem.store.scope import Scope
@@ -49,7 +62,10 @@ class RecallModels:
     text: Callable[[], TextEmbedder]
     image_text: Callable[[], ImageTextEmbedder]
     looker: Callable[[], VisionLanguageModel]
+    boxes: Callable[[], BoxJudge]
     reranker: Callable[[], Reranker | None] | None = None
+    #: Gives the detectors' label for another name of the same thing.
+    label_of: Callable[[str], str | None] = lambda _: None
 
 
 class _Unresolved(BadInput):
@@ -72,8 +88,14 @@ class Recall:
         self.snapshot = Snapshot(store, zone, at)
         self.snapshot.hide_records_dated_ahead()
         self._models = models
-        self._resolver = EntityResolver(self.snapshot, models.text)
+        self._resolver = EntityResolver(self.snapshot, models.text, models.label_of)
         self._pictures = VisualQa(self.snapshot, models.image_text)
+        self._relations = SpatialRelations(self.snapshot, self._resolver)
+        self._boxes = BoxSearch(self.snapshot, models.boxes, models.image_text)
+        appearance = AppearanceMatcher(self.snapshot, models.image_text)
+        self._descriptions = DescriptionMatcher(
+            self.snapshot, self._resolver, self._relations, appearance, self._boxes
+        )
 
     @property
     def local_only(self) -> bool:
@@ -158,19 +180,25 @@ class Recall:
         if usually and (since or until):
             raise BadInput("ask where a thing is usually or where it was in some time, not both")
         self.withhold_retracted()
+        name = checked_text(entity, "name")
         try:
-            entity_id, *look_alikes = self._resolve_or_raise(entity)
+            matches = Matches([Match(i) for i in self._unambiguous(name, self.resolve(name))])
         except _Unresolved as error:
-            is_unknown = error.answer.status == "unknown" and not usually
-            name = checked_text(entity, "name")
-            return (is_unknown and self._pictures.where(name, since, until)) or error.answer
-        if self.snapshot.entity_index[entity_id].kind == "place":
-            return spatial.where_place(self.snapshot, entity_id)
-        if usually:
-            return whereabouts.where_usually(self.snapshot, entity_id)
-        if since or until:
-            return whereabouts.where_then(self.snapshot, entity_id, since, until)
-        return whereabouts.where_now(self.snapshot, entity_id, look_alikes)
+            return error.answer
+        if not matches.found and not is_need(name):
+            matches = self._descriptions.match(
+                name, in_keyframes=not usually, since=since, until=until
+            )
+        if not matches.found:
+            return self._not_found(name, None, matches).answer
+        return where_matched(self.snapshot, wording.the(name), matches, usually, since, until)
+
+    def where_like(self, example: np.ndarray) -> Answer:
+        """Answer where the sort of thing in an RGB picture is."""
+        self.withhold_retracted()
+        if not (hits := self._boxes.find_like(example)):
+            return Answer(status="unknown", answer="I have seen nothing like that.")
+        return where_matched(self.snapshot, "that", Matches(matches_of(hits)))
 
     def together(
         self, entity: str, since: datetime | None = None, until: datetime | None = None
@@ -225,20 +253,67 @@ class Recall:
 
     def nearest(self, what: str | None = None, to: str | Position | None = None) -> Answer:
         """Find the nearest `what` (by default any object) to an entity, a position or the robot."""
-        origin_id = None
-        if isinstance(to, str) and not self._is_robot(to):
-            try:
-                origin_id = self._resolve_or_raise(to)[0]
-            except _Unresolved as error:
-                return error.answer
-            origin = spatial.position_of(self.snapshot, origin_id)
-        else:
-            origin = to if isinstance(to, Position) else spatial.robot_position(self.snapshot)
-        if origin is None:
-            whom = self.snapshot.phrases.mention(origin_id) if origin_id else "myself"
+        try:
+            origin = self._landmarks(ROBOT if to is None else to)[0]
+        except _Unresolved as error:
+            return error.answer
+        if origin.extent is None:
+            whom = "myself" if to is None else origin.mention
             return Answer(status="unknown", answer=wording.sentence("I have no position for", whom))
-        others = [i for i in self.resolve(what or "objects") if i != origin_id]
-        return spatial.nearest(self.snapshot, others, origin)
+        others = [i for i in self.resolve(what or "objects") if i != origin.entity_id]
+        return spatial.nearest(self.snapshot, others, origin.extent.centre)
+
+    def around(
+        self,
+        entity: str | Position,
+        relation: Relation = "near",
+        what: str | None = None,
+        seen_from: str | Position | None = None,
+        radius_m: float | None = None,
+    ) -> Answer:
+        """List what stands in a relation to an entity, a point or the robot."""
+        check_choice(relation, "relation", RELATIONS)
+        check_radius(radius_m)
+        if seen_from is not None and relation not in DIRECTIONS:
+            raise BadInput(f"a viewpoint goes only with {', '.join(DIRECTIONS)}")
+        self.withhold_retracted()
+        snapshot = self.snapshot
+        try:
+            viewpoint = None if seen_from is None else self._landmarks(seen_from)[0]
+            ids = self._believed_objects() if what is None else self._all_or_raise(what)
+        except _Unresolved as error:
+            return error.answer
+        query = RelationQuery(relation, viewpoint, radius_m)
+        things = [landmarks.of_entity(snapshot, entity_id) for entity_id in ids]
+        # A log may say that a thing is on some furniture, and never sight the furniture.
+        spots = [Landmark(wording.the(entity.strip()))] if isinstance(entity, str) else []
+        try:
+            fitting = self._landmarks(entity)
+        except _Unresolved as error:
+            found = around(snapshot, self._relations, query, spots, things, what)
+            return found if found.status == "answered" else error.answer
+        # "On the table" is on any table, but "left of the chair" needs one chair to look at.
+        used = fitting if what or relation in ("on", "in") else fitting[:1]
+        spots = [] if fitting[0].is_place else spots
+        found = around(snapshot, self._relations, query, [*used, *spots], things, what)
+        return with_choice_noted(found, entity, used, fitting)
+
+    def measure(self, entity: str, to: str | Position | None = None) -> Answer:
+        """Answer how large an entity is, or how far it is from `to`."""
+        self.withhold_retracted()
+        try:
+            fitting = self._landmarks(entity)
+            others = None if to is None else self._landmarks(to)
+        except _Unresolved as error:
+            return error.answer
+        if others is None:
+            found = measurements.size(self.snapshot, fitting[0])
+            return with_choice_noted(found, entity, fitting[:1], fitting)
+        # The same words twice, as in "from chair to chair", mean two of them.
+        other = next((each for each in others if each is not fitting[0]), others[0])
+        found = measurements.distance(self.snapshot, fitting[0], other)
+        found = with_choice_noted(found, entity, fitting[:1], fitting)
+        return with_choice_noted(found, to, [other], others)
 
     def look(
         self,
@@ -342,16 +417,51 @@ class Recall:
         name = checked_text(text, "name").lower().removeprefix("the ")
         return name == ROBOT and not self.snapshot.entity_index.named(name, at=self.snapshot.at)
 
+    def _landmarks(self, given: str | Position) -> list[Landmark]:
+        """Return the point, the robot or the entities that are meant, the best first."""
+        snapshot = self.snapshot
+        if isinstance(given, Position):
+            return [landmarks.of_position(given)]
+        if coordinates := read_point(checked_text(given, "name")):
+            return [landmarks.of_coordinates(snapshot, coordinates)]
+        if self._is_robot(given):
+            return [landmarks.of_robot(snapshot)]
+        fitting = [landmarks.of_entity(snapshot, i) for i in self._resolve_or_raise(given)]
+        return [each for each in fitting if each.extent or each.placement] or fitting
+
+    def _believed_objects(self) -> list[str]:
+        belief = self.snapshot.entity_index.belief
+        return [i for i in self.resolve("objects") if belief(i) >= BELIEF_STEPS[0]]
+
     def _resolve_or_raise(self, text: str, kind: Kind | None = None) -> list[str]:
         """Return the best entity for `text`, followed by the other matches of the same kind."""
+        return self._unambiguous(text, self._all_or_raise(text, kind))
+
+    def _all_or_raise(self, text: str, kind: Kind | None = None) -> list[str]:
+        """Return every entity that `text` names, or else those that it describes."""
+        text = checked_text(text, "name")
+        if found := self.resolve(text, kind):
+            return found
+        matches = Matches() if kind else self._descriptions.match(text)
+        if not matches.found:
+            raise self._not_found(text, kind, matches)
+        return [match.entity_id for match in matches.found if match.entity_id]
+
+    def _not_found(self, text: str, kind: Kind | None, matches: Matches) -> _Unresolved:
+        what = kind or "person, object or place"
+        others = dict.fromkeys(match.entity_id for match in matches.others if match.entity_id)
+        return _Unresolved(
+            f"no {what} is known as {text!r}; `robomem entities` lists them",
+            Answer(
+                status="unknown",
+                answer=f'I know of no {what} called "{text}".',
+                notice=matches.notice,
+                candidates=tuple(whereabouts.instances(self.snapshot, others)),
+            ),
+        )
+
+    def _unambiguous(self, text: str, found: Sequence[str]) -> list[str]:
         snapshot, text = self.snapshot, checked_text(text, "name")
-        found = self.resolve(text, kind)
-        if not found:
-            what = kind or "person, object or place"
-            raise _Unresolved(
-                f"no {what} is known as {text!r}; `robomem entities` lists them",
-                Answer(status="unknown", answer=f'I know of no {what} called "{text}".'),
-            )
         alike = [
             i
             for i in found

@@ -4,9 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from datetime import datetime
 
-from robomem.language.name_keys import name_key
 from robomem.recall import wording
-from robomem.recall.placements import present_placement
 from robomem.recall.presence import last_presence
 from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Answer, Hit
@@ -37,22 +35,6 @@ def seen(
         if last := last_presence(snapshot, entity_id, place_id=place_id, since=since, until=until):
             found[entity_id] = snapshot.hit(last)
     return _listed(snapshot, found, snapshot.phrases.in_place(place_id))
-
-
-def contents(
-    snapshot: Snapshot, entity_ids: Sequence[str], place_id: str | None, spot: str
-) -> Answer:
-    """List the objects that are now in a place or, without one, on the furniture `spot` names."""
-    words, place = set(name_key(spot).split()) - {"the"}, snapshot.place_name(place_id)
-    found = {}
-    for entity_id in entity_ids:
-        snapshot.check()
-        now = present_placement(snapshot, entity_id)
-        if now is None or now.state == "gone" or not now.evidence:
-            continue
-        if now.place == place if place else words <= set(name_key(f"{now.on} {now.place}").split()):
-            found[entity_id] = now.evidence[-1]
-    return _listed(snapshot, found, snapshot.phrases.in_place(place_id) or wording.on_support(spot))
 
 
 def _listed(snapshot: Snapshot, found: dict[str, Hit], where: str) -> Answer:

@@ -34,12 +34,17 @@ def position_of(snapshot: Snapshot, entity_id: str) -> Position | None:
     return present.position if present and present.state != "gone" else None
 
 
-def robot_position(snapshot: Snapshot) -> Position | None:
-    """Return the robot's position at its latest observation that has a pose."""
+def latest_with_pose(snapshot: Snapshot) -> Observation | None:
     latest: list[Observation] = snapshot.latest(
         *OBSERVATION_TYPES, limit=_MAX_OBSERVATIONS_FOR_POSE
     )
-    return next((o.viewpoint.pose.position for o in latest if o.viewpoint.pose), None)
+    return next((each for each in latest if each.viewpoint.pose), None)
+
+
+def robot_position(snapshot: Snapshot) -> Position | None:
+    """Return the robot's position at its latest observation that has a pose."""
+    latest = latest_with_pose(snapshot)
+    return latest.viewpoint.pose.position if latest and latest.viewpoint.pose else None
 
 
 def where_place(snapshot: Snapshot, place_id: str) -> Answer:

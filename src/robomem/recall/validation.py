@@ -1,7 +1,9 @@
 """Checks the arguments of the read operators, and raises `BadInput` for a bad one."""
 
+import math
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import cast
 
 from robomem.recall.operator_table import SEARCH_TYPES
 from robomem.records.errors import BadInput
@@ -41,6 +43,12 @@ def checked_count(count: object, what: str, maximum: int) -> int:
     if isinstance(count, bool) or not isinstance(count, int) or not 1 <= count <= maximum:
         raise BadInput(f"{what} must be a whole number from 1 to {maximum}, not {count!r}")
     return count
+
+
+def check_radius(radius_m: object) -> None:
+    is_number = isinstance(radius_m, int | float) and not isinstance(radius_m, bool)
+    if radius_m is not None and not (is_number and 0 < cast(float, radius_m) < math.inf):
+        raise BadInput(f"the radius must be a positive number of metres, not {radius_m!r}")
 
 
 def checked_types(types: str | Collection[str] | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""Visual question answering and object search over the stored keyframes."""
+"""Visual question answering and text search over the stored keyframes."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,10 +16,6 @@ from robomem.records.perception_models import ImageTextEmbedder, VisionLanguageM
 #: A picture matches a text from this probability up. It is above 0.5 because the best of many
 #: pictures is used, and at 0.5 a cat passes for a dog.
 MIN_MATCH_PROBABILITY = 0.7
-_TIE_MARGIN = 0.1
-#: How many matches `where` reads. It wants the latest picture of a thing, and if the thing stayed
-#: in view, that picture need not be among the best few.
-_MAX_PICTURES = 500
 #: The confidence is low because small vision-language models seldom admit that they cannot tell.
 _LOOK_CONFIDENCE = 0.5
 _LOOK_PROMPT = (
@@ -51,44 +47,6 @@ class VisualQa:
 
     def hit(self, match: FrameMatch) -> Hit:
         return replace(self._snapshot.hit(match.evidence, match.probability), type="keyframe")
-
-    def where(self, thing: str, since: datetime | None, until: datetime | None) -> Answer | None:
-        """Locate a thing that no detector knows, by the latest picture that likely shows it."""
-        snapshot = self._snapshot
-        matches = [
-            m
-            for m in self.find(thing, _MAX_PICTURES, None, since, until)
-            if m.probability >= MIN_MATCH_PROBABILITY
-        ]
-        if not matches:
-            return None
-        best_probability = max(match.probability for match in matches)
-        match = max(
-            (match for match in matches if match.probability >= best_probability - _TIE_MARGIN),
-            key=lambda match: match.evidence.time,
-        )
-        picture = match.evidence
-        age_s = (snapshot.now - picture.time).total_seconds()
-        pose = picture.viewpoint.pose
-        where = snapshot.phrases.in_place(picture.place_id) or (
-            wording.from_pose(pose) if pose else ""
-        )
-        return Answer(
-            status="answered",
-            answer=wording.sentence(
-                "I saw what looks like",
-                wording.the(thing),
-                where and f"{where},",
-                wording.ago(age_s),
-            ),
-            value=where or wording.ago(age_s),
-            confidence=round(0.4 + 0.4 * match.probability, 3),
-            evidence=(self.hit(match),),
-            age_s=age_s,
-            seen_from=pose,
-            place=snapshot.place_name(picture.place_id),
-            time=picture.time,
-        )
 
     def look(
         self,

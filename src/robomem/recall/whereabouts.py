@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import islice
 
 from robomem.recall import wording
 from robomem.recall.location_belief import HALF_LIFE_S, MAX_SIGHTINGS, LocationBelief, covers
@@ -26,17 +27,36 @@ def where_now(snapshot: Snapshot, entity_id: str, look_alikes: Iterable[str] = (
     present, probabilities = history[-1], LocationBelief(snapshot, entity_id, history).by_spot()
     others = [(entity_id, p, probabilities.get(described(p), 0.0)) for p in reversed(history[:-1])]
     others.sort(key=lambda other: -other[2])
-    alike = []
-    for other_id in list(look_alikes)[:_MAX_CANDIDATES]:
-        if other_history := placements(snapshot, other_id, limit=RECENT_SIGHTINGS, cited=0):
-            spots = LocationBelief(snapshot, other_id, other_history).by_spot()
-            alike.append(
-                (other_id, other_history[-1], spots.get(described(other_history[-1]), 0.0))
-            )
     age = wording.ago((snapshot.now - present.end).total_seconds())
-    candidates = _candidates(present, [*alike, *others])
+    candidates = _candidates(present, others, instances(snapshot, look_alikes))
     probability = probabilities.get(described(present), 0.0)
     return _answer(snapshot, entity_id, present, age, probability, candidates)
+
+
+def instances(snapshot: Snapshot, entity_ids: Iterable[str]) -> list[Candidate]:
+    """Return the present spot of each of the first few entities that have one."""
+    found = (_present_candidate(snapshot, entity_id) for entity_id in entity_ids)
+    return list(islice(filter(None, found), _MAX_CANDIDATES))
+
+
+def still_there(snapshot: Snapshot, entity_id: str) -> float:
+    """Return the probability that an entity is real, and still where it was last seen."""
+    candidate = _present_candidate(snapshot, entity_id)
+    return candidate.probability or 0.0 if candidate else 0.0
+
+
+def _present_candidate(snapshot: Snapshot, entity_id: str) -> Candidate | None:
+    history = placements(snapshot, entity_id, limit=RECENT_SIGHTINGS, cited=0)
+    if not history or (present := history[-1]).state == "gone":
+        return None
+    probability = LocationBelief(snapshot, entity_id, history).by_spot().get(described(present), 0)
+    return as_candidate(entity_id, present, probability * snapshot.entity_index.belief(entity_id))
+
+
+def freshness(kind: str, age_s: float) -> float:
+    """Return the probability that a thing is still in a spot, with no history to go by."""
+    kept = 0.5 ** (age_s / HALF_LIFE_S.get(kind, HALF_LIFE_S["object"]))
+    return float(_STALE_CONFIDENCE + (1 - _STALE_CONFIDENCE) * kept)
 
 
 def where_then(
@@ -56,9 +76,8 @@ def where_then(
         # An earlier sighting is no answer for a person, who is unlikely to have stayed.
         return _never_seen(snapshot, entity_id, "in that time")
     then = max(since, chosen.end) if since else snapshot.cutoff(until) or snapshot.now
-    half_life_s = HALF_LIFE_S.get(snapshot.entity_index[entity_id].kind, HALF_LIFE_S["object"])
-    freshness = 0.5 ** ((then - chosen.end).total_seconds() / half_life_s)
-    probability = _STALE_CONFIDENCE + (1 - _STALE_CONFIDENCE) * freshness
+    kind = snapshot.entity_index[entity_id].kind
+    probability = freshness(kind, (then - chosen.end).total_seconds())
     return _answer(snapshot, entity_id, chosen, snapshot.phrases.when(chosen.end), probability, ())
 
 
@@ -123,7 +142,7 @@ def _located_answer(
         answer=text,
         # A log line may give no spot at all, and then the answer states only the time.
         value=described(placement) or snapshot.phrases.when(placement.end),
-        confidence=round(confidence, 3),
+        confidence=round(confidence * snapshot.entity_index.belief(entity_id), 3),
         entities=(snapshot.ref(entity_id),),
         position=placement.position,
         evidence=placement.evidence[::-1],
@@ -145,27 +164,34 @@ def _never_seen(snapshot: Snapshot, entity_id: str, qualifier: str = "") -> Answ
 
 
 def _candidates(
-    present: Placement, others: Iterable[tuple[str, Placement, float]]
+    present: Placement,
+    earlier: Iterable[tuple[str, Placement, float]],
+    other_instances: Iterable[Candidate],
 ) -> tuple[Candidate, ...]:
+    """Return the likeliest places to look. Another instance counts even on the same table."""
+    found = list(other_instances)
     ruled_out = {described(present), ""}
-    found = []
-    for entity_id, placement, probability in others:
+    for entity_id, placement, probability in earlier:
         if placement.state == "gone" or described(placement) in ruled_out:
             continue
         if present.state == "gone" and covers(present.place, present.on, placement):
             continue
         ruled_out.add(described(placement))
-        found.append(
-            Candidate(
-                where=described(placement),
-                entity_id=entity_id,
-                place=placement.place,
-                position=placement.position,
-                seen_from=placement.seen_from,
-                time=placement.end,
-                probability=math.floor(probability * 1e4) / 1e4,
-                on=placement.on,
-            )
-        )
+        found.append(as_candidate(entity_id, placement, probability))
     found.sort(key=lambda candidate: -(candidate.probability or 0.0))
     return tuple(found[:_MAX_CANDIDATES])
+
+
+def as_candidate(
+    entity_id: str, placement: Placement, probability: float | None = None
+) -> Candidate:
+    return Candidate(
+        where=described(placement),
+        entity_id=entity_id,
+        place=placement.place,
+        position=placement.position,
+        seen_from=placement.seen_from,
+        time=placement.end,
+        probability=probability and math.floor(probability * 1e4) / 1e4,
+        on=placement.on,
+    )

@@ -139,9 +139,11 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
         age_s: For a location, the age of the sighting in seconds.
         gone: Whether the entity has left its last known location, so that its whereabouts are
             unknown.
-        candidates: Other places to look for it.
+        candidates: Other places to look for it, and the other things that fit the same words. For
+            `around`, the things that were found.
         time, duration_s, count: The time, duration in seconds or number that the sentence states,
             if it states one.
+        distance_m, size_m: The distance, or the width and height, that it states, in metres.
         notice: A warning about how the answer was reached, such as that the endpoint failed.
         answer_id: The id to pass to `Memory.outcome`. Only `ask` and `where` set it.
         local_only: Whether the other robots' episodes could not be searched in time, so that one of
@@ -166,6 +168,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     time: datetime | None = None
     duration_s: float | None = None
     count: int | None = None
+    distance_m: float | None = None
+    size_m: tuple[float, float] | None = None
     notice: str | None = None
     answer_id: str | None = None
     local_only: bool = False

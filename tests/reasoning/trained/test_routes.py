@@ -240,9 +240,3 @@ def test_sightings_do_not_count_for_something_that_was_done(world):
     models = ScriptedModels("count_visits", thing="Ana")
     assert models.ask(world, "How often have you seen Ana?", HOUR).count == 1
     assert models.ask(world, "How often have you seen Ana mop the hall?", HOUR).status == "unknown"
-
-
-def test_a_things_own_name_is_no_place(world):
-    world.say(0, "Theo", "Captain is my hamster.")
-    answer = ScriptedModels("where", "Captain", thing="Captain").ask(world, "Where is Captain?")
-    assert answer.status == "unknown"

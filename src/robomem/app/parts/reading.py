@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import logging
 import math
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -34,6 +34,7 @@ from robomem.records.errors import BadInput, EndpointFailure, ModelUnavailable, 
 from robomem.records.events import Event
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.secrecy import asker_or_visitor
+from robomem.records.sensor_data import Frame
 from robomem.records.text_models import Reranker
 from robomem.store import privacy_rules
 from robomem.store.reader import StoreReader
@@ -201,13 +202,28 @@ class Reading:
         from robomem.reasoning.loop import reason
 
         question = checked_text(f"I need {words.strip()}.", "question")
-        deadline_s, clock = self._settings.deadline_s, _WORK_CLOCK.seconds
-        return reason(question, recall, [self._onboard], deadline_s=deadline_s, clock=clock)
+        check = recall.snapshot.check  # The caller's own, which raises if it has cancelled.
+        return reason(
+            question,
+            recall,
+            [self._onboard],
+            deadline_s=self._settings.deadline_s,
+            cancelled=lambda: bool(check()),
+            clock=_WORK_CLOCK.seconds,
+        )
 
-    def where_like(self, picture: Path, at: When = None) -> Answer:
+    def where_like(self, picture: str | os.PathLike[str], at: When = None) -> Answer:
 
+        from robomem.sources.opening import open_source
+        from robomem.sources.options import SourceOptions
+        from robomem.sources.photo import Photo
+
+        if not isinstance(photo := open_source(picture, SourceOptions()), Photo):
+            raise BadInput(f"{picture}: is no photo")
+        (frame,) = photo.signals(0)
+        assert isinstance(frame, Frame)
         recall = self.recall(at)
-        return self._with_caveats(recall, recall.where_like(read_photo(picture)))
+        return self._with_caveats(recall, recall.where_like(frame.rgb))
 
     def recall(self, at: When = None, *, asker: str | None = None) -> Recall:
         """Return the operators as of `at`. They cache their reads, so use them for one question.
@@ -238,6 +254,7 @@ class Reading:
             ),
             boxes=lambda: self._models.box_judge,
             reranker=lambda: self._reranker,
+            label_of=lambda words: self._models.box_judge.label_of(words),
         )
         recall: Recall = Recall(
             self._reader(max_wait_s), models, self._settings.zone, instant(at, self._settings.zone)

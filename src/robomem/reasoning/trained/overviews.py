@@ -5,7 +5,7 @@ import textwrap
 
 from msgspec.structs import replace
 
-from robomem.reasoning.trained import facts
+from robomem.reasoning.trained import facts, space
 from robomem.reasoning.trained.case import Case, Rounds, unknown
 from robomem.reasoning.trained.presence import ask_or_read, else_read
 from robomem.reasoning.trained.timing import unusable_time
@@ -35,12 +35,12 @@ def entities(case: Case) -> Rounds[Answer]:
         return refusal
     kind, spot = _KINDS.get(case.plan.kind, "object"), case.slot("place")
     asks_all = kind == "object" and bool(_ASKS_ALL_SEEN.search(case.question))
+    if case.plan.kind == "contents" and spot and not (case.window or asks_all):
+        return (yield from space.contents(case))
     known = yield from case.call("entities", kind=None if asks_all else kind)
     place_id = next(iter(case.inquiry.recall.resolve(spot, "place")), None) if spot else None
     ids = [entity.id for entity in known or () if entity.kind != "place" or kind == "place"]
-    if case.plan.kind == "contents" and spot and not (case.window or asks_all):
-        found = overview.contents(case.snapshot, ids, place_id, spot)
-    elif spot and place_id is None:
+    if spot and place_id is None:
         found = unknown()
     else:
         found = overview.seen(case.snapshot, ids, place_id, **case.window)

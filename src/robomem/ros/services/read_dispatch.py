@@ -18,11 +18,13 @@ _SERVICE_TYPES = {
     "Profile": "Describe",
     "History": "Describe",
 }
+#: These operators have arguments that `Query`, which cannot gain fields, has no place for.
+_OWN_TYPES = {"around": "Around"}
 
 
 def service_types() -> dict[str, str]:
     """Return the name of the service type for each read operator."""
-    return {name: _SERVICE_TYPES[operator.returns] for name, operator in OPERATORS.items()}
+    return {name: _SERVICE_TYPES[each.returns] for name, each in OPERATORS.items()} | _OWN_TYPES
 
 
 def dispatch(

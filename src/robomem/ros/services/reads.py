@@ -8,7 +8,7 @@ from typing import Any
 
 from builtin_interfaces.msg import Time
 from robomem_msgs.msg import MapPose, Window
-from robomem_msgs.srv import ListEntities, Query, Read, Search
+from robomem_msgs.srv import ListEntities, Read, Search
 
 from robomem.app.memory import Memory
 from robomem.recall.operator_table import OPERATORS
@@ -25,7 +25,7 @@ from robomem.ros.conversions.answers import (
 )
 from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.conversions.profiles import history_response, profile_response, summary_message
-from robomem.ros.services.interfaces import QUERIES
+from robomem.ros.services.interfaces import QUERIES, SERVICES
 from robomem.ros.services.read_dispatch import dispatch
 from robomem.ros.services.server import Handler
 
@@ -51,8 +51,9 @@ class ReadServices:
             if field != "operator_name" and getattr(request, field) != getattr(blank, field)
         }
         times = self._times(fields.pop("window", Window(as_of=fields.pop("as_of", Time()))))
-        if (pose := fields.pop("to_position", None)) is not None and pose.valid:
-            fields["to_position"] = self._position(pose)
+        for field in [field for field, value in fields.items() if isinstance(value, MapPose)]:
+            if (pose := fields.pop(field)).valid:
+                fields[field] = self._position(field, pose)
         return dispatch(self._memory, name, fields, **times), times["at"]
 
     def _read(self, request: Read.Request) -> Read.Response:
@@ -74,12 +75,12 @@ class ReadServices:
                 return profile_response(result)
             case "History":
                 return history_response(self._memory.show(result.entity.id, at=at), result)
-        return Query.Response(answer=answer_message(result))
+        return SERVICES[name].Response(answer=answer_message(result))
 
-    def _position(self, given: MapPose) -> Position:
+    def _position(self, field: str, given: MapPose) -> Position:
         position = read_position(given.pose, given.map_id or self._memory.settings.map_id)
         if not position.frame or not all(map(math.isfinite, position.xyz)):
-            raise BadInput("to_position needs a frame_id and finite coordinates")
+            raise BadInput(f"{field} needs a frame_id and finite coordinates")
         return position
 
     def _times(self, window: Window) -> dict[str, Any]:
