@@ -1,7 +1,8 @@
 """Teaching by photo through the whole pipeline, on the 7-Scenes kitchen, and its episodes.
 
 Each photo is cut from a frame, and the robot is shown no frame within 0.6 s of those. The boxes
-are model-labelled. No threshold was chosen on this recording.
+are model-labelled. The search of unnamed boxes was designed on this recording, so its figure is
+no held-out one. With `--first`, the things are taught before the robot sees the kitchen.
 """
 
 import math
@@ -11,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from objects import FOLDER, frames
 from PIL import Image
-from pipeline import Pipeline, remember
+from pipeline import Pipeline, argument_parser, remember
 
 from robomem.perception.vision.measuring import locate
 from robomem.records.boxes import grown, pixels
@@ -42,7 +43,10 @@ def teach(memory, name, path, box):
 
 
 def main():
-    pipeline = Pipeline(__doc__, ("objects", "appearance"))
+    parser = argument_parser(__doc__)
+    parser.add_argument("--first", action="store_true", help="teach before the recording")
+    arguments = parser.parse_args()
+    pipeline = Pipeline(__doc__, ("objects", "appearance"), arguments)
     pipeline.settings = replace(pipeline.settings, captions=True)
     paths = {int(path.name[6:12]): path for path in sorted(FOLDER.glob("*.color.jpg"))}
     others = [
@@ -51,11 +55,16 @@ def main():
         if all(abs(number - taken) >= MIN_FRAMES_APART for taken, _ in THINGS.values())
     ]
     with pipeline.memory() as memory:
+
+        def teach_all():
+            return {name: teach(memory, name, paths[n], box) for name, (n, box) in THINGS.items()}
+
+        truths = teach_all() if arguments.first else None
         remember(memory, pipeline.perceive("kitchen/taught", frames(others, with_depth=True)))
         memory.learn()
         for episode in memory.store.select(Episode):
             print(f"episode: {memory.store.entity_index.render(episode.description or '')}")
-        truths = {name: teach(memory, name, paths[n], box) for name, (n, box) in THINGS.items()}
+        truths = truths or teach_all()
         errors_m = []
         for name, truth in truths.items():
             answer = memory.where(name)

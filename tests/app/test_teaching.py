@@ -96,7 +96,7 @@ def test_bad_enrolments_name_their_cause(memory, world, tmp_path):
         ([blank], {"owner": "Ana"}, "only an object"),
         ([blank], {"kind": "object", "owner": "mug"}, "not a person"),
         ([blank], {"kind": "object"}, "is blank"),
-        ([blank] * 5, {"kind": "object"}, "up to 4"),
+        ([blank] * 9, {"kind": "object"}, "up to 8"),
         ([tmp_path / "log.jsonl"], {"kind": "object"}, "is no photo"),
         ([], {"kind": "object"}, "at least one"),
     ]:

@@ -172,11 +172,12 @@ class Galleries:
             if sample.evidence_id and gallery_sample.data:
                 self._store_evidence(sample.evidence_id, sample, gallery_sample.data)
             self._store.put(sample)
-            if sample.modality == "appearance" and self._has_taught_objects():
+            if sample.modality == "appearance" and self.has_taught_objects():
                 self._store.jobs.add(job_kinds.RECOGNISE, entity_id)
         return True
 
-    def _has_taught_objects(self) -> bool:
+    def has_taught_objects(self) -> bool:
+        self._galleries_for("")  # This brings the mirror up to date.
         samples = self._mirror.records.values()
         return any(sample.enrolled and sample.modality == "appearance" for sample in samples)
 

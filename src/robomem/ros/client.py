@@ -266,7 +266,7 @@ class Client:
 
         Args:
             name: Its name, such as "Ana's pill box", or the id of a known object.
-            **fields: `images` and `compressed_images` (up to 4 in all), `owner` and `new_object`.
+            **fields: `images` and `compressed_images` (up to 8 in all), `owner` and `new_object`.
 
         Raises:
             Refused: With `BAD_REQUEST` if there is no usable picture, or the owner is unknown.

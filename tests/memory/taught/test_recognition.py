@@ -103,4 +103,4 @@ def test_a_user_has_the_last_word(store):
 
 @given(arrays(np.uint8, st.tuples(st.integers(1, 9), st.integers(1, 9), st.just(3))))
 def test_any_crops_colours_are_a_unit_vector(rgb):
-    assert np.linalg.norm(colour_histogram(encode_jpeg(rgb))) == pytest.approx(1, abs=1e-4)
+    assert np.linalg.norm(colour_histogram(rgb)) == pytest.approx(1, abs=1e-4)

@@ -39,12 +39,15 @@ class Look(NamedTuple):
 
 
 def look_of(sample: GallerySample) -> Look:
-    return Look(sample.embedding, colour_histogram(sample.data) if sample.data else None)
+    return Look(sample.embedding, colours_in(sample.data))
 
 
-def colour_histogram(crop_jpeg: bytes) -> np.ndarray:
+def colours_in(crop_jpeg: bytes | None) -> np.ndarray | None:
+    return colour_histogram(decode_jpeg(crop_jpeg)) if crop_jpeg else None
+
+
+def colour_histogram(crop: np.ndarray) -> np.ndarray:
     """Return the square roots of a crop's shares of 12 hues and 3 greys, a unit vector."""
-    crop = decode_jpeg(crop_jpeg)
     height, width = crop.shape[:2]
     core = crop[pixels(grown((0, 0, width, height), _CORE_SCALE), crop.shape)]
     small = cv2.resize(core, (_SIDE_PX, _SIDE_PX), interpolation=cv2.INTER_AREA)

@@ -43,16 +43,11 @@ class TaughtObjectRecogniser:
     def recognise(self) -> None:
         """Match all seen objects to the taught ones. Doing it again changes nothing."""
         store = self._store
-        self._mirror.refresh()
-        samples: dict[str, list[Sample]] = defaultdict(list)
-        for sample in self._mirror.records.values():
-            if sample.modality == "appearance" and store.entity_index.get(sample.entity_id):
-                samples[sample.entity_id].append(sample)
-        photos: dict[str, list[Sample]] = defaultdict(list)
-        for sample in (each for own in samples.values() for each in own if each.enrolled):
-            photos[store.entity_index.canonical(sample.entity_id)].append(sample)
-        if not photos:
+        if not (photos := self.photos()):
             return
+        samples: dict[str, list[Sample]] = defaultdict(list)
+        for sample in self._samples():
+            samples[sample.entity_id].append(sample)
         # Crops are read and scored before the store is locked.
         candidates = _candidates(store.entity_index, samples, photos)
         for candidate in candidates:
@@ -68,13 +63,25 @@ class TaughtObjectRecogniser:
                 rivals = [each for each in present if each.taught_id == taught_id]
                 self._assign(taught_id, photos[taught_id], sorted(rivals, key=lambda c: -c.score))
 
+    def photos(self) -> dict[str, list[Sample]]:
+        """Return the samples that users gave, by the id of their taught object."""
+        entity_index, photos = self._store.entity_index, defaultdict(list)
+        for sample in self._samples():
+            if sample.enrolled and not entity_index.is_hidden(sample.entity_id):
+                photos[entity_index.canonical(sample.entity_id)].append(sample)
+        return photos
+
+    def _samples(self) -> list[Sample]:
+        self._mirror.refresh()
+        entity_index, samples = self._store.entity_index, list(self._mirror.records.values())
+        return [s for s in samples if s.modality == "appearance" and entity_index.get(s.entity_id)]
+
     def looks(self, samples: Iterable[Sample]) -> list[likeness.Look]:
         return [likeness.Look(each.embedding, self._colours(each.evidence_id)) for each in samples]
 
     def _read_colours(self, evidence_id: str | None) -> np.ndarray | None:
         crop = self._store.get(evidence_id, Evidence)
-        jpeg = self._store.files.read(crop) if crop else None
-        return likeness.colour_histogram(jpeg) if jpeg else None
+        return likeness.colours_in(self._store.files.read(crop) if crop else None)
 
     def _score(self, photos: Sequence[Sample], views: Sequence[Sample]) -> float:
         """Return the likeness, or an upper bound for one that is too low to be worth the crops."""
@@ -103,7 +110,7 @@ class TaughtObjectRecogniser:
         for each in ranked:
             runner_up = next((other.score for other in of_class if other is not each), None)
             if best is not None:
-                is_match = likeness.is_further_match(each.score, best)
+                is_match = each in of_class and likeness.is_further_match(each.score, best)
             elif each.link and each.score >= likeness.PLAUSIBLE:
                 is_match = True  # Later views from afar lower the score, and must not undo a match.
             elif each in of_class:
