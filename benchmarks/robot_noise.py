@@ -5,18 +5,14 @@ of metres away. The motor is a wavering 110 Hz hum with harmonics, a gear whine 
 """
 
 import csv
-import json
 import zlib
-from pathlib import Path
 
-import jiwer
 import numpy as np
 from faster_whisper.audio import decode_audio
-from huggingface_hub import hf_hub_download
 from identity import score
 from pipeline import DATA, START_NS, Pipeline
 from scipy.signal import fftconvolve, lfilter
-from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
+from transcripts import ROLES, heard_twice, word_error
 
 from robomem.records.sensor_data import SAMPLE_RATE_HZ, Sound
 
@@ -61,9 +57,7 @@ def degraded(path, rt60_s, snr_db):
 
 
 def main():
-    pipeline = Pipeline(__doc__, ("voice_activity", "speech", "voices"))
-    spellings = Path(hf_hub_download("openai/whisper-base", "normalizer.json"))
-    normalise = EnglishTextNormalizer(json.loads(spellings.read_bytes()))
+    pipeline = Pipeline(__doc__, ROLES)
     with (DATA / "librispeech" / "transcripts.tsv").open() as file:
         rows = [r for r in csv.DictReader(file, delimiter="\t") if r["subset"] == "test-other"]
     for name, condition in CONDITIONS.items():
@@ -73,15 +67,14 @@ def main():
             )
             for row in rows
         ]
-        error = jiwer.wer(
-            [normalise(row["transcript"]) for row in rows],
-            [normalise(" ".join(speech.text for speech in percepts)) for percepts in heard],
-        )
+        references = [row["transcript"] for row in rows]
+        with pipeline.memory() as memory:
+            quick, second = (word_error(references, words) for words in heard_twice(memory, heard))
         samples = [(row["speaker"], percepts) for row, percepts in zip(rows, heard, strict=True)]
         f1, precision, recall = score(pipeline, samples, seed=0)
         print(
-            f"{name:<18} word error {error:.1%}; voice F1 {f1:.3f} "
-            f"(precision {precision:.3f}, recall {recall:.3f})"
+            f"{name:<18} word error {quick:.1%}, and {second:.1%} after the second hearing; "
+            f"voice F1 {f1:.3f} (precision {precision:.3f}, recall {recall:.3f})"
         )
 
 

@@ -1,21 +1,18 @@
-"""Word error, utterances in non-speech, speaker turns and CPU cost, through the Listener.
+"""Word error, utterances in non-speech, speaker turns and CPU cost, of the quick transcript.
 
 Usage: python benchmarks/speech.py [--models default|permissive]
 """
 
 import argparse
 import csv
-import json
 import os
 import sys
 import time
 from collections import Counter
 from pathlib import Path
 
-import jiwer
 from faster_whisper.audio import decode_audio
-from huggingface_hub import hf_hub_download
-from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
+from transcripts import word_error
 
 from robomem.models.library import MODEL_SETS, ModelLibrary
 from robomem.models.thresholds import thresholds_for
@@ -35,12 +32,14 @@ class Ears:
         folder = Path(os.environ.get("ROBOMEM_MODELS", ROOT / "build" / "test-models"))
         library = ModelLibrary(model_set, threads=1, device="cpu", folder=folder, fall_back=False)
         models = []
-        for role in ("voice_activity", "speech", "voices"):
+        for role in ("voice_activity", "speech", "voices", "speaker_activity"):
             name = library.choose(role)
             models.append(library.load(role, name))
             for file, digest in library.status(role, name).hashes.items():
                 print(f"{name}/{file} {digest}")
-        self._listener = HearingPipeline(*models, thresholds_for(library.name_for("voices")))
+        *required, speaker_activity = models
+        thresholds = thresholds_for(library.name_for("voices"))
+        self._listener = HearingPipeline(*required, thresholds, speaker_activity)
         self.cpu_s = self.sound_s = 0.0
 
     def hear(self, path):
@@ -56,15 +55,13 @@ class Ears:
         return f"{cost:.3f} CPU s a second"
 
 
-def word_error(ears, subset):
-    spellings = Path(hf_hub_download("openai/whisper-base", "normalizer.json"))
-    normalise = EnglishTextNormalizer(json.loads(spellings.read_bytes()))
+def librispeech(ears, subset):
     with (DATA / "librispeech" / "transcripts.tsv").open() as file:
         rows = [row for row in csv.DictReader(file, delimiter="\t") if subset in row["subset"]]
     heard = [ears.hear(DATA / "librispeech" / row["file"]) for row in rows]
-    error = jiwer.wer(
-        [normalise(row["transcript"]) for row in rows],
-        [normalise(" ".join(percept.text for percept in percepts)) for percepts in heard],
+    error = word_error(
+        [row["transcript"] for row in rows],
+        [" ".join(percept.spoken for percept in percepts) for percepts in heard],
     )
     divided = sum(len(percepts) > 1 for percepts in heard)
     print(
@@ -100,8 +97,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", choices=MODEL_SETS, default="default")
     ears = Ears(parser.parse_args().models)
-    error = word_error(ears, "test-other")
-    word_error(ears, "train-clean")
+    error = librispeech(ears, "test-other")
+    librispeech(ears, "train-clean")
     noises = count_heard(ears, "Non-speech", sorted(DATA.glob("nonspeech/*/*.ogg")))
     talkers = count_heard(ears, "GRID", sorted(DATA.glob("UNSTATED_grid_av/*.mp*")))
     turn_purity(ears, "Phone call", [DATA / "UNSTATED_phone_call" / "sample.wav"])
