@@ -4,7 +4,7 @@ import numpy as np
 from any_object_data import classes_of, coco, pipeline_for, read_rgb, tools
 from scipy.optimize import minimize
 
-from robomem.perception.vision.naming import Evidence, as_scanned
+from robomem.perception.vision.naming import Crop, Opinions, as_scanned
 from robomem.records.boxes import area, grown, iou, pixels, scaled
 
 BOXES_PER_PICTURE, CLASSES_PER_BOX = 10, 3
@@ -43,14 +43,15 @@ def examples(pipeline, truth):
             if logits[row, index].max() < -5:
                 break
             box = as_scanned(proposals, row).box
-            crop = namer.crop_logits(rgb, box, words)
+            crop = namer.look_at(rgb, box, words)
             for which in np.argsort(-logits[row, index])[:CLASSES_PER_BOX]:
                 # As in a search, a class competes with the vocabulary and not with other classes.
                 terms = [*dict.fromkeys([*range(listed), index[which]])]
                 agreeing = [f[1] for f in fast if f[0] == names[which] and iou(f[2], box) > 0.5]
                 score = np.full(len(terms), max(agreeing, default=0.0))
-                features = Evidence(logits[row, terms]).features()
-                features += Evidence(logits[row, terms], crop[terms], score).features()
+                features = Opinions(logits[row, terms]).features()
+                seen = Crop(crop.logits[terms], crop.clarity)
+                features += Opinions(logits[row, terms], seen, score).features()
                 at = terms.index(index[which])
                 yield [each[at] for each in features], is_right(names[which], box, labelled)
 
@@ -77,12 +78,19 @@ def likeness_examples(namer, truth):
                 yield row, other.split()[-1] == name.split()[-1]
 
 
-def fit(title, features, right):
-    rows = np.column_stack([features, np.ones(len(right))])
+def fit(title, sets, columns=slice(None)):
+    """Fit a logistic regression in which each set of examples has the same weight."""
+    features, right = map(np.array, zip(*(row for rows in sets for row in rows), strict=True))
+    shares = np.concatenate(
+        [np.full(len(rows), len(right) / len(sets) / len(rows)) for rows in sets]
+    )
+    rows = np.column_stack([features[:, columns], np.ones(len(right))])
 
     def loss(weights):
         logits = rows @ weights
-        return (np.logaddexp(0, logits) - right * logits).sum() + 0.01 * (weights[:-1] ** 2).sum()
+        return (
+            shares @ (np.logaddexp(0, logits) - right * logits) + 0.01 * (weights[:-1] ** 2).sum()
+        )
 
     weights = minimize(loss, np.zeros(rows.shape[1])).x
     probabilities = 1 / (1 + np.exp(-rows @ weights))
@@ -95,12 +103,11 @@ def fit(title, features, right):
 def main():
     pipeline, _ = pipeline_for(__doc__)
     sets = coco(), tools("fit")
-    rows = [row for truth in sets for row in examples(pipeline, truth)]
-    features, right = map(np.array, zip(*rows, strict=True))
-    fit("_QUICK_WEIGHTS", features[:, :2], right)
-    fit("_CONFIRMED_WEIGHTS", features[:, 2:], right)
-    rows = [row for truth in sets for row in likeness_examples(pipeline.models.box_judge, truth)]
-    fit("_LIKENESS_WEIGHTS", *map(np.array, zip(*rows, strict=True)))
+    named = [list(examples(pipeline, truth)) for truth in sets]
+    fit("_QUICK_WEIGHTS", named, slice(2))
+    fit("_CONFIRMED_WEIGHTS", named, slice(2, None))
+    namer = pipeline.models.box_judge
+    fit("_LIKENESS_WEIGHTS", [list(likeness_examples(namer, truth)) for truth in sets])
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ MIN_PROBABILITY = 0.4
 #: The latest keyframes are all searched. Older ones are shortlisted by their whole picture.
 _RECENT_KEYFRAMES, _OLDER_KEYFRAMES = 400, 100
 #: A box that the detector finds less likely than this is not worth a second look.
-_MIN_SHORTLISTED = 0.03
+_MIN_SHORTLISTED = 0.003
 _SAME_REGION_IOU = 0.3
 
 

@@ -2,12 +2,15 @@
 
 from datetime import timedelta
 
+import numpy as np
+
 from robomem.memory.objects.known_objects import KnownObject
-from robomem.memory.objects.relations import standing_near, standing_on
+from robomem.memory.objects.relations import FURNITURE, standing_near, standing_on
 from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.view_context import ViewContext
 from robomem.records.boxes import iou, touches_border
 from robomem.records.embedding import Thresholds
+from robomem.records.geometry import Xyz
 from robomem.records.percepts import SeenObject
 
 _POSITION_ERROR_M = 0.15
@@ -16,7 +19,7 @@ _FAR_M = 3.0
 #: A map may be this far off without the localiser knowing.
 _MAP_ERROR_M = 0.45
 #: Two things of this size or more cannot stand at one spot, and are seldom swapped.
-_MIN_BULKY_M = 0.5
+MIN_BULKY_M = 0.5
 _JUST_SEEN = timedelta(seconds=60)
 #: Colours that are easily confused with each other when the lighting changes.
 _NEUTRAL_COLOURS = {"white", "grey", "black", "brown"}
@@ -71,6 +74,33 @@ def _is_other_size(known: KnownObject, seen: SeenObject, context: ViewContext) -
     return not (0.33 if is_partial else 0.5) <= max(seen.size_m) / extent_m <= 2.5
 
 
+def fills_same_space(known: KnownObject, seen: SeenObject, context: ViewContext) -> bool:
+    """Return whether a bulky object and a detection are alike in size, and each holds the other.
+
+    Positions lie on the side that faced the camera, so opposite views put them far apart.
+    """
+    last, camera = known.last, context.view.viewpoint.camera
+    here, there = context.position(seen.camera_xyz), last.position
+    if not (last.camera_xyz and last.size_m and last.viewpoint.camera and there):
+        return False
+    if not (camera and seen.camera_xyz and seen.size_m and here) or here.distance_m(there) is None:
+        return False
+    smaller_m, larger_m = sorted((max(last.size_m), max(seen.size_m)))
+    return (
+        smaller_m >= max(MIN_BULKY_M, larger_m / 1.5)
+        and _holds(seen.camera_xyz, seen.size_m, camera.to_body(there))
+        and _holds(last.camera_xyz, last.size_m, last.viewpoint.camera.to_body(here))
+    )
+
+
+def _holds(front: Xyz, size_m: tuple[float, float], point: np.ndarray) -> bool:
+    """Return whether a point in the optical frame lies in the space behind a detection's box."""
+    if not -0.4 <= (point[2] - front[2]) / max(size_m) <= 1.4 or point[2] <= 0:
+        return False
+    aside_m = np.abs(point[:2] * front[2] / point[2] - front[:2])
+    return bool((aside_m <= 0.6 * np.array(size_m)).all())
+
+
 def may_be_map_error(known: KnownObject, seen: SeenObject, context: ViewContext) -> bool:
     """Return whether a detection is near enough to be the unmoved object, if the map is off."""
     apart_m = distance_m(known, seen, context)
@@ -83,7 +113,8 @@ def is_too_far(known: KnownObject, seen: SeenObject, context: ViewContext) -> bo
         apart_m := distance_m(known, seen, context)
     ):
         return False
-    error_m = known.position_error_m + context.pose_error_m
+    # The margin is for the far side of a bulky object.
+    error_m = known.position_error_m + context.pose_error_m + 0.5 * known.extent_m
     return apart_m > spot_radius_m(known, seen) + error_m and not may_be_map_error(
         known, seen, context
     )
@@ -107,6 +138,8 @@ def fit(
     if not same_label and (known.dismissed or _is_other_size(known, seen, context)):
         return -1.0
     distance = distance_m(known, seen, context)
+    if not known.gone and not same_label and fills_same_space(known, seen, context):
+        return 1.2 + 0.2 * max(score, -1)
     if distance is not None:
         radius_m = spot_radius_m(known, seen)
         offset = distance / radius_m
@@ -117,7 +150,10 @@ def fit(
                 return 2.5 - offset + 0.6 * score
             if _is_first_close_view(known, seen):
                 return 2 - offset + 0.3 * score
-            return (1.6 if known.extent_m >= _MIN_BULKY_M else 1.3) - offset + 0.6 * score
+            if known.extent_m < MIN_BULKY_M:
+                return 1.3 - offset + 0.6 * score
+            # Other things stand within a bulky object's radius, so position says less.
+            return 0.7 - 0.5 * offset + 0.6 * score
         if (
             same_label
             and score >= 0
@@ -146,4 +182,6 @@ def fit(
     score += 0.2 * min(len(neighbours), 2)
     if last.place_id and context.place_id and last.place_id != context.place_id:
         return score - (0.0 if known.gone else 0.5)
+    # Furniture looks very different from each side, and a home has few pieces of one kind.
+    score += 0.7 * (known.label in FURNITURE)
     return score + 0.5 * (abs(context.time - last.end) <= _JUST_SEEN)

@@ -104,8 +104,7 @@ class ObjectIdentifier:
         radius_m = association.spot_radius_m(known, seen)
         if tentative_tracks.adjusted_score(seen, context) < _MIN_MOVE_CONFIDENCE:
             return distance_m > 0.5 * radius_m
-        # A box cut off by the image border may show the far end of the same object.
-        return tentative_tracks.is_cut_off(seen, context) and radius_m < distance_m < 2 * radius_m
+        return tentative_tracks.may_be_far_end(known, seen, context)
 
     def _update_tracks(self, context: ViewContext) -> list[tuple[SeenObject, _ObjectTrack]]:
         entity_index = self._store.entity_index

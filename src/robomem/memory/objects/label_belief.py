@@ -4,9 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from robomem.records.entities import Entity, LabelVote
+from robomem.records.entities import MIN_OBJECT_CONFIDENCE, Entity, LabelVote
 
 MAX_VOTES = 8
 #: One detector alone gives a confidence within these limits, however sure it is.
@@ -15,7 +15,7 @@ _ONE_MODEL_LIMITS = 0.4, 0.75
 #: independent views would add, since a model tends to repeat its mistake from the next view.
 _AGREEMENT_WEIGHT = 0.6
 _BEST_VIEWS = 3
-_MAX_PROBABILITY = 0.99
+_MAX_PROBABILITY, _REFUTED_BELOW = 0.99, 0.15
 
 
 def unchecked_confidence(score: float) -> float:
@@ -42,15 +42,16 @@ def verdict(votes: Sequence[LabelVote]) -> LabelVote:
 def with_votes(entity: Entity, *new: LabelVote) -> Entity:
     """Return the object after further votes. A label that a user fixed stays as it is."""
     votes = sorted((*entity.votes, *new), key=lambda vote: -vote.probability)[:MAX_VOTES]
-    believed = verdict(votes)
+    label, confidence = astuple(verdict(votes))
     # A poor view makes the object doubtful, but is no reason to call it something else.
-    if believed.label != entity.label and believed.probability < _ONE_MODEL_LIMITS[0]:
+    if label != entity.label and confidence < _ONE_MODEL_LIMITS[0]:
         own = [vote for vote in votes if vote.label == entity.label]
-        believed = LabelVote(
-            entity.label, min(verdict(own).probability, believed.probability) if own else 0.1
-        )
-    label = entity.label if entity.label_fixed else believed.label
-    return replace(entity, votes=tuple(votes), label=label, confidence=believed.probability)
+        label, confidence = entity.label, min(verdict(own).probability if own else 0.05, confidence)
+    # A half-hidden chair gets weak votes too, so the fast detector's class stands unless refuted.
+    if label in entity.detected_as and confidence >= _REFUTED_BELOW:
+        confidence = max(confidence, MIN_OBJECT_CONFIDENCE)
+    label = entity.label if entity.label_fixed else label
+    return replace(entity, votes=tuple(votes), label=label, confidence=confidence)
 
 
 def is_settled(entity: Entity) -> bool:

@@ -5,13 +5,14 @@ import math
 from robomem.records.boxes import area, centre, contains, fraction_inside, grown
 from robomem.records.percepts import SeenObject, ViewPercept
 
-_SURFACES = {
+SURFACES = {
     *("dining table", "table", "coffee table", "side table", "desk", "counter", "workbench"),
     *("shelf", "bookcase", "cabinet", "chest of drawers", "filing cabinet", "nightstand", "pallet"),
 }
 _SEATS = {"chair", "armchair", "stool", "ottoman", "couch", "sofa", "bed", "bench"}
 _FIXED = {"door", "window", "curtain", "window blind", "radiator", "rug", "wardrobe"}
-_ON_FLOOR = _SURFACES | _SEATS | _FIXED | {"refrigerator", "toilet", "oven", "person"}
+FURNITURE = SURFACES | _SEATS | _FIXED | {"refrigerator", "toilet", "oven"}
+_ON_FLOOR = FURNITURE | {"person"}
 _NEAR_M = 0.7
 _MAX_NEAR = 3
 _CONFIDENT_SCORE = 0.4
@@ -27,7 +28,7 @@ def standing_on(seen: SeenObject, view: ViewPercept) -> str | None:
         if area(other.xyxy) > 2 * area(seen.xyxy)
         and _within_reach(seen, other)
         and (
-            (other.label in _SURFACES and contains(grown(other.xyxy, 1.05), *foot))
+            (other.label in SURFACES and contains(grown(other.xyxy, 1.05), *foot))
             or (other.label in _SEATS and fraction_inside(seen.xyxy, other.xyxy) > 0.9)
         )
     ]

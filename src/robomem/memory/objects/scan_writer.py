@@ -15,11 +15,17 @@ from robomem.memory.indexing import Indexer
 from robomem.memory.naming import backdate
 from robomem.memory.objects import association, label_belief
 from robomem.memory.objects.absence import absence_of, is_empty
+from robomem.memory.objects.duplicates import merge_duplicate
 from robomem.memory.objects.known_objects import KnownObject, KnownObjects
 from robomem.memory.objects.matching import ObjectMatcher
 from robomem.memory.objects.moves import MoveMerger
-from robomem.memory.objects.relations import standing_near, standing_on
-from robomem.memory.objects.tentative_tracks import is_mislabelled_part, is_pot
+from robomem.memory.objects.relations import SURFACES, standing_near, standing_on
+from robomem.memory.objects.tentative_tracks import (
+    is_cut_off,
+    is_mislabelled_part,
+    is_pot,
+    may_be_far_end,
+)
 from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.places.regions import RegionIndex
 from robomem.memory.sightings import MAX_GAP, OpenSightings
@@ -35,7 +41,7 @@ from robomem.records.times import to_ns
 from robomem.store.store import Store
 
 #: A find becomes an object from this probability up, alone or with other views that agree.
-_MIN_NEW_OBJECT_PROBABILITY = 0.5
+_CLEAR_PROBABILITY = 0.5
 _AGREEING_WINDOW, _MAX_AGREEING_SCANS = timedelta(minutes=2), 20
 _SAME_REGION_IOU = 0.6
 
@@ -77,6 +83,8 @@ class ScanWriter:
         self._regions = RegionIndex(store)
         #: The object that each track shows.
         self._shown: dict[int, KnownObject] = {}
+        #: For each find's track, how well it fits the known objects.
+        self._fits: dict[int, dict[KnownObject, float]] = {}
         self._observations: list[Sighting | Absence] = []
 
     def write(self, model: str, appearance_model: str, boxes: Sequence[ScannedBox]) -> None:
@@ -92,6 +100,7 @@ class ScanWriter:
             replace(self._scan, pending=None, model=model, boxes=tuple(map(self._linked, boxes)))
         )
         self._update_keyframe_and_episode()
+        self._merge_duplicates()
 
     def _associate(self) -> None:
         canonical, candidates = self._store.entity_index.canonical, self._known.present()
@@ -99,19 +108,44 @@ class ScanWriter:
         for track, entity_id in self._pending.entity_ids.items():
             if known := by_group.get(canonical(entity_id)):
                 self._shown[track] = known
+        context, matcher = self._context, self._matcher
+        self._fits = {f.track: matcher.scores(context, f, f, candidates) for f in self._finds}
         pairs = [
-            (fit, find, known)
+            (fit + find.score, find, known)
             for find in self._finds
-            if find.track not in self._shown
-            for known, fit in self._matcher.scores(self._context, find, find, candidates).items()
+            for known, fit in self._fits[find.track].items()
             if fit >= 1 and (find.score >= MIN_FIND_PROBABILITY or known.answers_to(find.label))
             # Only a clear find may show that an object has moved.
-            if find.score >= _MIN_NEW_OBJECT_PROBABILITY
-            or not self._matcher.is_elsewhere(self._context, find, known)
+            if find.score >= _CLEAR_PROBABILITY or not matcher.is_elsewhere(context, find, known)
         ]
         for _, find, known in sorted(pairs, key=lambda pair: -pair[0]):
             if find.track not in self._shown and known not in self._shown.values():
                 self._shown[find.track] = known
+
+    def _unshown(self, find: SeenObject, min_fit: float) -> list[KnownObject]:
+        """Return the objects that fit a find, and that nothing in this keyframe was taken for."""
+        return [
+            known
+            for known, fit in self._fits[find.track].items()
+            if fit >= min_fit and not known.dismissed and known not in self._shown.values()
+        ]
+
+    def _merge_duplicates(self) -> None:
+        """Merge objects that one clear find fits, as when the fast detector's class wavered."""
+        context = self._context
+        for find in self._finds:
+            known = self._shown.get(find.track)
+            if known is None or known.dismissed or find.score < _CLEAR_PROBABILITY:
+                continue
+            for other in self._unshown(find, min_fit=1):
+                if association.distance_m(other, find, context) is None:
+                    is_same = other.answers_to(find.label) and known.answers_to(find.label)
+                else:
+                    is_same = all(
+                        association.fills_same_space(each, find, context) for each in (known, other)
+                    )
+                if is_same and not other.gone:
+                    merge_duplicate(self._store, known.id, other.id, context.time)
 
     def _create_objects(self) -> list[KnownObject]:
         context, created = self._context, []
@@ -119,12 +153,15 @@ class ScanWriter:
             if (
                 find.track in self._shown
                 or find.score < MIN_FIND_PROBABILITY
+                # Without a position, looks that are in doubt make no further object.
+                or (context.position(find.camera_xyz) is None and self._unshown(find, 0.5))
+                or self._may_extend_furniture(find)
                 or is_pot(find, context)
                 or is_mislabelled_part(find, context, self._known.present())
             ):
                 continue
             votes = [_vote_of(find), *self._agreeing_votes(find)]
-            if label_belief.verdict(votes).probability < _MIN_NEW_OBJECT_PROBABILITY:
+            if label_belief.verdict(votes).probability < _CLEAR_PROBABILITY:
                 continue
             entity = Entity(
                 id=make_id("object", *context.cause(find.track)),
@@ -143,6 +180,22 @@ class ScanWriter:
                 self._save(known, known.last)
                 created.append(known)
         return created
+
+    def _may_extend_furniture(self, find: SeenObject) -> bool:
+        """Return whether a find may be another part of something long, such as a counter."""
+        return max(find.size_m or [0.0]) >= 1.5 * association.MIN_BULKY_M and any(
+            not known.gone
+            and known not in self._shown.values()
+            and (known.answers_to(find.label) or {known.label, find.label} <= SURFACES)
+            and (
+                may_be_far_end(known, find, self._context)
+                or (
+                    is_cut_off(find, self._context)
+                    and association.is_at_spot(known, find, self._context)
+                )
+            )
+            for known in self._known.present()
+        )
 
     def _agreeing_votes(self, find: SeenObject) -> list[LabelVote]:
         """Return the tentative finds of the same label and position, from other viewpoints."""
@@ -214,7 +267,7 @@ class ScanWriter:
     def _record_sighting(self, known: KnownObject, find: SeenObject) -> None:
         context, last = self._context, known.last
         elsewhere = self._matcher.is_elsewhere(context, find, known)
-        if elsewhere and context.pose_error_m:
+        if elsewhere and (context.pose_error_m or may_be_far_end(known, find, context)):
             return
         self._matcher.add_to_gallery(context, known, find)
         sighting = self._sighting(known.id, find)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from robomem.memory.objects.association import distance_m, same_spot_m
+from robomem.memory.objects.association import distance_m, same_spot_m, spot_radius_m
 from robomem.memory.objects.known_objects import KnownObject
 from robomem.memory.view_context import ViewContext
 from robomem.records.boxes import fraction_inside, iou, touches_border
@@ -21,6 +21,12 @@ _PLANT, _POTS = "potted plant", ("vase", "bowl")
 
 def is_cut_off(seen: SeenObject, context: ViewContext) -> bool:
     return touches_border(seen.xyxy, context.view.width, context.view.height)
+
+
+def may_be_far_end(known: KnownObject, seen: SeenObject, context: ViewContext) -> bool:
+    """Return whether a box that the image border cuts off may show the far end of an object."""
+    apart_m, radius_m = distance_m(known, seen, context), spot_radius_m(known, seen)
+    return apart_m is not None and is_cut_off(seen, context) and radius_m < apart_m < 2 * radius_m
 
 
 def adjusted_score(seen: SeenObject, context: ViewContext) -> float:

@@ -1,5 +1,6 @@
 """Judges what a box shows, from two models that each weigh a name against all its rivals."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 
 from robomem.perception.vision.vocabulary import Term, Vocabulary, plain
-from robomem.records.boxes import grown, pixels, scaled
+from robomem.records.boxes import area, grown, pixels, scaled
 from robomem.records.embedding import unit
 from robomem.records.geometry import Xyxy
 from robomem.records.perception_models import (
@@ -28,11 +29,13 @@ _DETECTOR_PROMPTS, _CROP_PROMPTS = ("a photo of a {}", "{}"), ("a photo of a {}.
 _CROP_SCALE = 100.0
 #: Logistic regressions that `benchmarks/any_object_fit.py` prints. There is a weight for each
 #: feature, and the last is the intercept.
-_QUICK_WEIGHTS = (0.98, 0.69, 1.56)
-_CONFIRMED_WEIGHTS = (0.92, 0.88, 0.08, 4.52, 0.95)
-_LIKENESS_WEIGHTS = (3.12, 0.73, -1.38)
+_QUICK_WEIGHTS = (1.08, 0.71, 1.89)
+_CONFIRMED_WEIGHTS = (1.0, 0.09, 0.07, 4.61, 1.8, 0.86, -0.46)
+_LIKENESS_WEIGHTS = (2.18, 0.68, -0.93)
 #: One wrong model must not outweigh the others without limit.
 _MIN_LOG_SHARE, _MAX_FAST_SCORE = -8.0, 0.6
+#: "Gamepad" is above this with "game controller", and "violin" is below it with "guitar".
+_MIN_SYNONYM_COSINE = 0.945
 _CROP_MARGIN, _PADDING_GREY = 1.15, (127, 127, 127)
 
 
@@ -51,20 +54,30 @@ def _log_shares(logits: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Crop:
+    """What the image-text model says of a box."""
+
+    logits: np.ndarray
+    #: From 0 for a box of 16 pixels a side, which is a blur, to 1 from 128 pixels up.
+    clarity: float
+
+
+@dataclass(frozen=True, eq=False)
+class Opinions:
     """What the models say of some boxes. The last axis of each array is over the terms."""
 
     detector: np.ndarray
-    #: The logits of the box's crop, or None if it has not been looked at.
-    crop: np.ndarray | None = None
+    crop: Crop | None = None
     #: The fast detector's score, for the term that it gave the box.
     fast: np.ndarray | None = None
 
     def features(self) -> list[np.ndarray]:
         if self.crop is None:
             return [self.detector, _log_shares(self.detector)]
-        fast = np.zeros_like(self.crop) if self.fast is None else self.fast
-        return [self.detector, _log_shares(self.crop), self.crop, np.minimum(fast, _MAX_FAST_SCORE)]
+        shares = _log_shares(self.crop.logits)
+        clarity = np.full_like(shares, self.crop.clarity)
+        fast = np.zeros_like(shares) if self.fast is None else self.fast.clip(max=_MAX_FAST_SCORE)
+        return [self.detector, shares, self.crop.logits, fast, clarity, clarity * shares]
 
     def probabilities(self) -> np.ndarray:
         weights = _QUICK_WEIGHTS if self.crop is None else _CONFIRMED_WEIGHTS
@@ -155,7 +168,7 @@ class Namer:
     def detector_logits(self, proposals: Proposals, words: Sequence[str] = ()) -> np.ndarray:
         return self._detector_names.best(proposals.logits, words)
 
-    def crop_logits(self, rgb: np.ndarray, box: Xyxy, words: Sequence[str] = ()) -> np.ndarray:
+    def look_at(self, rgb: np.ndarray, box: Xyxy, words: Sequence[str] = ()) -> Crop:
         """`box` is in fractions of the image's size."""
         in_pixels = scaled(box, rgb.shape[1], rgb.shape[0])
         crop = rgb[pixels(grown(in_pixels, _CROP_MARGIN), rgb.shape)]
@@ -165,23 +178,32 @@ class Namer:
             crop, down, down, across, across, cv2.BORDER_CONSTANT, value=_PADDING_GREY
         )
         vector = self._image_text().embed_images([square])[0].values
-        return self._crop_names.best(lambda names: _CROP_SCALE * names @ vector, words)
+        logits = self._crop_names.best(lambda names: _CROP_SCALE * names @ vector, words)
+        return Crop(logits, min(math.log2(max(math.sqrt(area(in_pixels)) / 16, 1)) / 3, 1))
 
     def column(self, phrase: str) -> tuple[int, list[str]]:
         """Return the index of a phrase's term, and the `words` that must be added to have it."""
         terms = self.vocabulary.terms
-        term = self.vocabulary.term(phrase)
+        term = self.vocabulary.term(phrase) or self._synonym(plain(phrase))
         return (terms.index(term), []) if term else (len(terms), [plain(phrase)])
+
+    def _synonym(self, phrase: str) -> Term | None:
+        """Return the term that an unlisted phrase is another word for, as it must be no rival."""
+        cosines = self._crop_names.best(lambda names: names @ names[-1], [phrase])[:-1]
+        term = self.vocabulary.terms[cosines.argmax()]
+        # "Red cup" says more than "cup", which is then its closest rival.
+        is_narrower = any(f" {name} " in f" {phrase} " for name in term.names)
+        return term if cosines.max() >= _MIN_SYNONYM_COSINE and not is_narrower else None
 
     def shortlist(self, phrase: str, boxes: Sequence[ScannedBox]) -> np.ndarray:
         column, words = self.column(phrase)
-        return Evidence(self.detector_logits(as_proposals(boxes), words)).probabilities()[:, column]
+        return Opinions(self.detector_logits(as_proposals(boxes), words)).probabilities()[:, column]
 
     def confirm(self, phrase: str, box: ScannedBox, rgb: np.ndarray) -> float:
         column, words = self.column(phrase)
         detector = self.detector_logits(as_proposals([box]), words)[0]
-        evidence = Evidence(detector, self.crop_logits(rgb, box.box, words))
-        return float(evidence.probabilities()[column])
+        opinions = Opinions(detector, self.look_at(rgb, box.box, words))
+        return float(opinions.probabilities()[column])
 
     def likeness(self, example: np.ndarray, boxes: Sequence[ScannedBox]) -> np.ndarray:
         return _logistic(_LIKENESS_WEIGHTS, self.likeness_features(example, boxes))
@@ -195,7 +217,7 @@ class Namer:
         # All of the detector's vectors share a large part, which would swamp their differences.
         mean = proposals.vectors.mean(axis=0)
         cosines = unit(others.vectors - mean) @ unit(proposals.vectors[index] - mean)
-        fits = Evidence(self.detector_logits(others)).probabilities() @ (names / names.sum())
+        fits = Opinions(self.detector_logits(others)).probabilities() @ (names / names.sum())
         return [cosines, np.log(fits + 1e-6)]
 
     def main_thing(self, rgb: np.ndarray) -> Box | None:
@@ -216,5 +238,5 @@ class Namer:
         off_centre = np.linalg.norm((boxes[:, 2:] + boxes[:, :2]) / 2 - 0.5, axis=1)
         prominence = sigmoid(logits[:, is_object].max(axis=1)) * size * (1 - off_centre)
         index = int(prominence.argmax())
-        crop = self.crop_logits(rgb, as_scanned(proposals, index).box)
-        return proposals, index, Evidence(logits[index], crop).probabilities()
+        crop = self.look_at(rgb, as_scanned(proposals, index).box)
+        return proposals, index, Opinions(logits[index], crop).probabilities()

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from robomem.perception.vision.measuring import locate
-from robomem.perception.vision.naming import Evidence, Namer, as_scanned
+from robomem.perception.vision.naming import Opinions, Namer, as_scanned
 from robomem.perception.vision.objects import appearance_crop, described
 from robomem.perception.vision.screens import ScreenFilter
 from robomem.records.boxes import fraction_inside, iou, scaled
@@ -54,7 +54,7 @@ class KeyframeScanner:
         logits = self._namer.detector_logits(proposals, words)
         regions = [scaled(box, width, height) for box in proposals.boxes.tolist()]
         is_object = np.array([term.is_object for term in self._namer.terms(words)])
-        quick = Evidence(logits).probabilities()[:, is_object].max(axis=1)
+        quick = Opinions(logits).probabilities()[:, is_object].max(axis=1)
         kept = _distinct(regions, logits.max(axis=1))
 
         # A class that is not listed comes from a user's own detector, which knows it best.
@@ -105,8 +105,8 @@ class KeyframeScanner:
         fast = np.zeros_like(logits)
         if own is not None:
             fast[own] = seen.score
-        crop = namer.crop_logits(frame.rgb, scaled(seen.xyxy, 1 / width, 1 / height), words)
-        probabilities = Evidence(logits, crop, fast).probabilities()
+        crop = namer.look_at(frame.rgb, scaled(seen.xyxy, 1 / width, 1 / height), words)
+        probabilities = Opinions(logits, crop, fast).probabilities()
         best = int(probabilities.argmax())
         term = namer.terms(words)[best]
         if term.is_object and best != own:
