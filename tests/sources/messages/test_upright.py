@@ -29,11 +29,11 @@ def test_the_turn_snaps_to_quarters_and_does_not_follow_a_wobble():
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270, 33, 200])
 def test_a_pixel_shows_the_same_point_after_a_turn(degrees):
     turn, depth_m = Turn(degrees, 160, 120, LENS), np.full((120, 160), np.nan, np.float32)
-    depth_m[9:12, 139:142] = 2
+    depth_m[24:27, 119:122] = 2
     rows, columns = np.nonzero(turn.apply(depth_m) == 2)
     k = turn.turned_intrinsics
     point = 2 * np.array([(columns.mean() - k.cx) / k.fx, (rows.mean() - k.cy) / k.fy, 1])
-    expected = 2 * np.array([(140 - LENS.cx) / LENS.fx, (10 - LENS.cy) / LENS.fy, 1])
+    expected = 2 * np.array([(120 - LENS.cx) / LENS.fx, (25 - LENS.cy) / LENS.fy, 1])
     np.testing.assert_allclose(turned_axes(degrees)[:3, :3] @ point, expected, atol=0.01)
 
 

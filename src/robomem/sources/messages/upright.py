@@ -18,6 +18,8 @@ _HYSTERESIS_DEG = 25.0
 _MIN_UP_IN_IMAGE = 0.35
 #: A camera that seems to look 40 degrees upwards or more shows that the fixed frame is not level.
 _LOOKS_UP = 0.64
+#: The grey that detectors are trained to see as padding.
+_PADDING = 114.0
 _QUARTER_TURNS = {
     90: cv2.ROTATE_90_CLOCKWISE,
     180: cv2.ROTATE_180,
@@ -68,7 +70,7 @@ def turned_axes(degrees: float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Turn:
-    """A clockwise turn of pictures of one size. The turned picture grows to hold every pixel."""
+    """A clockwise turn of pictures of one size."""
 
     degrees: float
     width: int
@@ -83,7 +85,8 @@ class Turn:
         turned_focal = np.linalg.norm(rotation * focal, axis=1)
         linear = turned_focal[:, None] * rotation / focal
         own_size = np.array([self.width, self.height])
-        size = np.round(np.abs(linear) @ own_size)
+        # A larger picture would shrink things for the detector, so an oblique one loses its tips.
+        size = np.minimum(np.round(np.abs(linear) @ own_size), own_size.max())
         shift = (size - 1) / 2 - linear @ (own_size - 1) / 2
         return np.c_[linear, shift], (int(size[0]), int(size[1])), turned_focal
 
@@ -104,8 +107,9 @@ class Turn:
         if self.degrees in _QUARTER_TURNS:
             return cv2.rotate(pixels, _QUARTER_TURNS[int(self.degrees)])
         is_depth = pixels.dtype.kind == "f"
-        flags, border = (cv2.INTER_NEAREST, math.nan) if is_depth else (cv2.INTER_LINEAR, 0.0)
-        return cv2.warpAffine(pixels, self.affine, self._layout[1], flags=flags, borderValue=border)
+        flags, border = (cv2.INTER_NEAREST, math.nan) if is_depth else (cv2.INTER_LINEAR, _PADDING)
+        size = self._layout[1]
+        return cv2.warpAffine(pixels, self.affine, size, flags=flags, borderValue=(border,) * 3)
 
 
 def turn_picture(rgb: np.ndarray, roll_deg: float | None) -> np.ndarray:
