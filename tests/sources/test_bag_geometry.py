@@ -58,6 +58,19 @@ def test_late_delivery_is_not_taken_for_a_clock_offset(play, delays):
     assert warnings == []
 
 
+def test_a_queue_that_fills_is_not_taken_for_a_clock_offset(play):
+    def delay_ns(topic, logged_ns):
+        return round(0.6 * (logged_ns - T0)) if topic.startswith("/camera") else 0
+
+    rows = [(topic, ns + delay_ns(topic, ns), each) for topic, ns, each in entries(Rig(seconds=6))]
+    # Without depth, the pictures cannot decide.
+    frames, warnings = play([row for row in rows if "depth" not in row[0]])
+    assert len(frames) == 24 and warnings == []
+    np.testing.assert_allclose(
+        frames[18].viewpoint.camera.matrix, Rig().optical_pose(4.55), atol=0.01
+    )
+
+
 def test_transforms_that_come_too_late_give_no_pose_rather_than_a_stale_one(play):
     frames, warnings = play(entries(Rig(seconds=6, tf_delay_s=2)))
     assert not any(frame.viewpoint.camera for frame in frames)

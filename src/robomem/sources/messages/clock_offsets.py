@@ -47,6 +47,8 @@ class ClockOffset:
         self._may_lead = may_lead
         self._differences_ns: deque[int] = deque(maxlen=_RECENT_FRAMES)
         self._is_dated_ahead = False
+        #: Whether the lags have ever agreed. Clocks seldom part, but queues often fill.
+        self._has_agreed = False
         #: The median difference of lag, whether it comes from a clock or from a delay.
         self.difference_ns = 0
         #: The votes for a clock offset less those against, and the difference that they were on.
@@ -62,6 +64,7 @@ class ClockOffset:
             return
         other_ns = min((at - stamp for at, stamp in near), key=lambda lag: abs(lag - lag_ns))
         self._differences_ns.append(lag_ns - other_ns)
+        self._has_agreed |= abs(lag_ns - other_ns) < _MIN_OFFSET_NS
         self.difference_ns = statistics.median_low(self._differences_ns)
         early_ns, late_ns = sorted((lag_ns, other_ns))
         self._is_dated_ahead = early_ns < -_FUTURE_NS and late_ns > -_FUTURE_NS / 10
@@ -77,7 +80,8 @@ class ClockOffset:
         size_ns = abs(self.difference_ns)
         if self._may_lead:
             return self.difference_ns if size_ns > _MAX_LEAD_NS else 0
-        is_likely = size_ns > _MAX_USUAL_DELAY_NS or self._is_dated_ahead
+        max_delay_ns = _MAX_DELAY_NS if self._has_agreed else _MAX_USUAL_DELAY_NS
+        is_likely = size_ns > max_delay_ns or self._is_dated_ahead
         prior = _PRIOR_VOTES if is_likely else -_PRIOR_VOTES
         return self.difference_ns if size_ns >= _MIN_OFFSET_NS and prior + self.votes > 0 else 0
 

@@ -29,8 +29,8 @@ def thumbnail(
     stamp_ns: int, rgb: np.ndarray, depth_m: np.ndarray, camera: Camera
 ) -> Thumbnail | None:
     """Return a small copy of a frame, or None if it has too little depth or texture."""
-    grey = cv2.cvtColor(shrink(rgb, _SIDE_PX), cv2.COLOR_RGB2GRAY).astype(np.float32)
-    grey = cv2.GaussianBlur(grey, (0, 0), _BLUR_PX)
+    sharp = cv2.cvtColor(shrink(rgb, _SIDE_PX), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey = cv2.GaussianBlur(sharp, (0, 0), _BLUR_PX)
     camera = camera.at_size(grey.shape[1], grey.shape[0])
     depth_m = resize_depth(depth_m, camera.width, camera.height)
     points, levels = camera.points(depth_m), grey[np.isfinite(depth_m)]
