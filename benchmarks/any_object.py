@@ -41,6 +41,7 @@ ABSENT = [
 ]
 #: Photos are this far apart, so that each is a keyframe of its own.
 PHOTO_STEP_NS = 40 * NS_PER_S
+KITCHEN_STEP_NS = NS_PER_S // 5
 
 
 def learn(memory, percepts, hour=0):
@@ -78,8 +79,9 @@ def average_precision(hits, truth, name):
     return np.maximum.accumulate(precision[::-1])[::-1][right].sum() / total if right else 0.0
 
 
-def score_boxes(memory, truth, classes):
-    search = partial(box_search(memory).find, k=len(truth), min_probability=0)
+def score_boxes(memory, truth, classes, k):
+    """Score the best `k` boxes that a search for each class gives."""
+    search = partial(box_search(memory).find, k=k, min_probability=0)
     scores = {name: average_precision(search(name), truth, name) for name in classes}
     print(f"  mAP50 {np.mean(list(scores.values())):.3f}")
     print("   ", ", ".join(f"{name} {score:.2f}" for name, score in scores.items()))
@@ -167,7 +169,7 @@ def list_objects(memory, sheet=None):
 def flat(pipeline, memory, arguments):
     truth = indoor()
     learn(memory, pipeline.perceive("flat photos", photos(truth)))
-    score_boxes(memory, truth, OUTSIDE_COCO)
+    score_boxes(memory, truth, OUTSIDE_COCO, k=170)
     score_where(memory, truth, arguments.ask)
     score_absent(memory)
     score_confident(memory, truth)
@@ -182,12 +184,14 @@ def flat_video(pipeline, memory, _):
 def workshop(pipeline, memory, _):
     truth = tools("scored")
     learn(memory, pipeline.perceive("tools", photos(truth)))
-    score_boxes(memory, truth, classes_of(truth))
+    score_boxes(memory, truth, classes_of(truth), k=126)
 
 
 def kitchen(pipeline, memory, arguments):
     paths = sorted(KITCHEN.glob("*.color.jpg"))
-    learn(memory, pipeline.perceive("kitchen", kitchen_frames(paths, with_depth=True)))
+    learn(
+        memory, pipeline.perceive("kitchen forwards", kitchen_frames(paths, True, KITCHEN_STEP_NS))
+    )
     list_objects(memory, arguments.sheets and arguments.sheets / "kitchen.png")
     score_absent(memory)
     for name in ("bed", "game controller", "food container", "cup with flowers"):
@@ -201,7 +205,9 @@ def kitchen(pipeline, memory, arguments):
         return replace(percept, viewpoint=Viewpoint(camera=shifted))
 
     print("backwards, with the map 0.3 m off")
-    again = pipeline.perceive("kitchen backwards", kitchen_frames(paths[::-1], with_depth=True))
+    again = pipeline.perceive(
+        "kitchen in reverse", kitchen_frames(paths[::-1], True, KITCHEN_STEP_NS)
+    )
     learn(memory, map(off, again), hour=1)
     after = {e.id: e.label for e in memory.store.entity_index.entities("object")}
     changes = [(before.get(i), after.get(i)) for i in {*before, *after}]

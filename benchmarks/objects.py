@@ -14,11 +14,11 @@ FOLDER = DATA / "NONCOMMERCIAL_7scenes_rgbd"
 FRAME_STEP_NS = 400_000_000  # every twelfth frame of 30 a second
 
 
-def frames(paths, with_depth):
+def frames(paths, with_depth, step_ns=FRAME_STEP_NS):
     matrix = np.loadtxt(FOLDER / "camera-intrinsics.txt")
     lens = Intrinsics(*(float(matrix[cell]) for cell in ((0, 0), (1, 1), (0, 2), (1, 2))))
     for index, path in enumerate(paths):
-        stem, stamp_ns = str(path).removesuffix(".color.jpg"), START_NS + index * FRAME_STEP_NS
+        stem, stamp_ns = str(path).removesuffix(".color.jpg"), START_NS + index * step_ns
         rgb = np.asarray(Image.open(path))
         if not with_depth:
             yield Frame(stamp_ns, rgb)

@@ -6,6 +6,7 @@ from datetime import date, datetime, timezone
 from functools import cache
 from typing import Any, get_args, get_type_hints
 
+from msgspec.structs import replace
 from neo4j.spatial import CartesianPoint
 
 from robomem.records import codec
@@ -17,6 +18,7 @@ from robomem.records.geometry import Position
 from robomem.records.ids import tag
 from robomem.records.observations import Note, Observation, Utterance
 from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.scans import Scan
 from robomem.records.sharing import HISTORY_TYPES, entities_in
 from robomem.records.summaries import Summary
 
@@ -72,6 +74,8 @@ def properties_of(record: Record, render: Callable[[str], str]) -> Properties:
 
     Times become text and positions become Neo4j points. `render` replaces entity tags with names.
     """
+    if isinstance(record, Scan):  # A pending scan holds a depth image, which stays on the robot.
+        record = replace(record, pending=None)
     properties: Properties = {"type": record.type, "json": codec.encode(record).decode()}
     if isinstance(record, HISTORY_TYPES):
         properties["mentions"] = sorted(entities_in(record))

@@ -111,8 +111,7 @@ def _targets(record: Record) -> _Targets:
         case Evidence():
             return {SHOWS: record.entity_ids, TAKEN_IN: (record.episode_id,)}
         case Scan():
-            shown = tuple(box.entity_id for box in record.boxes)
-            return {SHOWN_IN: (record.keyframe_id,), MENTIONS: shown}
+            return {SHOWN_IN: (record.keyframe_id,), MENTIONS: record.mentions()[1:]}
         case Name():
             return {CALLED: (record.entity_id,), SUPPORTED_BY: (record.observation_id,)}
         case Sample():

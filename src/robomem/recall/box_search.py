@@ -16,8 +16,11 @@ from robomem.records.images import decode_jpeg
 from robomem.records.perception_models import ImageTextEmbedder
 from robomem.records.scans import BoxJudge, Scan, ScannedBox, scan_id
 
-#: A hit below this probability is no evidence that the thing was seen.
-MIN_PROBABILITY = 0.4
+#: A box that is less likely than this to show a thing is no evidence of it.
+MIN_PROBABILITY = 0.3
+#: The least probability of a hit, in a search of few keyframes and of many. The more are searched,
+#: the likelier it is that one of them holds something that merely looks like the thing.
+_KEYFRAMES_SEARCHED, _MIN_PROBABILITIES = (20, 100, 400), (MIN_PROBABILITY, 0.45, 0.55)
 #: The latest keyframes are all searched. Older ones are shortlisted by their whole picture.
 _RECENT_KEYFRAMES, _OLDER_KEYFRAMES = 400, 100
 #: A box that the detector finds less likely than this is not worth a second look.
@@ -67,7 +70,7 @@ class BoxSearch:
         since: datetime | None = None,
         until: datetime | None = None,
         k: int = 5,
-        min_probability: float = MIN_PROBABILITY,
+        min_probability: float | None = None,
     ) -> list[BoxHit]:
         """Return up to `k` boxes that show the phrase, likeliest first. Each takes a model run."""
         snapshot = self._snapshot
@@ -87,6 +90,8 @@ class BoxSearch:
             if jpeg := snapshot.store.files.read(keyframe):
                 probability = judge.confirm(phrase, scanned, decode_jpeg(jpeg))
                 hits.append(self._hit(keyframe, scanned, probability))
+        if min_probability is None:
+            min_probability = float(np.interp(len(scans), _KEYFRAMES_SEARCHED, _MIN_PROBABILITIES))
         hits.sort(key=lambda hit: -hit.probability)
         return [hit for hit in hits if hit.probability >= min_probability]
 

@@ -59,7 +59,8 @@ class Scan(Record, frozen=True, kw_only=True):
     boxes: tuple[ScannedBox, ...] = ()
 
     def mentions(self) -> tuple[str | None, ...]:
-        return (self.keyframe_id, *dict.fromkeys(box.entity_id for box in self.boxes))
+        tracked = self.pending.entity_ids.values() if self.pending else ()
+        return (self.keyframe_id, *dict.fromkeys([*tracked, *(b.entity_id for b in self.boxes)]))
 
 
 def scan_id(keyframe_id: str) -> str:

@@ -19,6 +19,7 @@ from robomem.records.erasures import Erasure
 from robomem.records.errors import BadInput
 from robomem.records.ids import ENTITY_TAG, tag
 from robomem.records.observations import Utterance
+from robomem.records.scans import Scan
 from robomem.store.store import Store
 
 #: Format 2 added the last line, `End`.
@@ -96,6 +97,8 @@ def export_lines(
                 line["image_vector"] = msgspec.to_builtins(vector)
         if read_file and isinstance(record, Evidence) and (data := read_file(record)):
             line["data"] = base64.b64encode(data).decode()
+        if read_file is None and isinstance(record, Scan):
+            line["pending"] = None  # It holds a depth image.
         if record.id in jobs:
             line["jobs"] = jobs[record.id]
         yield line

@@ -138,7 +138,8 @@ def fit(
     if not same_label and (known.dismissed or _is_other_size(known, seen, context)):
         return -1.0
     distance = distance_m(known, seen, context)
-    if not known.gone and not same_label and fills_same_space(known, seen, context):
+    is_plain_match = same_label and is_at_spot(known, seen, context)
+    if not (known.gone or is_plain_match) and fills_same_space(known, seen, context):
         return 1.2 + 0.2 * max(score, -1)
     if distance is not None:
         radius_m = spot_radius_m(known, seen)

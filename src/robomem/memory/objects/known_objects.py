@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from robomem.memory.objects.label_belief import unchecked_confidence
+from robomem.memory.objects.label_belief import unchecked_confidence, verdict
 from robomem.records.entities import Entity
 from robomem.records.erasures import is_person
 from robomem.records.observations import Absence, Sighting
@@ -36,7 +36,7 @@ class KnownObject:
     empty_at: list[datetime] = field(default_factory=list)
     label_votes: dict[str, float] = field(default_factory=dict)
     colour_votes: dict[str, float] = field(default_factory=dict)
-    #: The classes that the fast detector gives it, and whether a user said that it is no object.
+    #: The classes that the detectors give it, and whether a user said that it is no object.
     detected_as: tuple[str, ...] = ()
     dismissed: bool = False
     #: Whether only the open-vocabulary detector sees it, so that only a scan can find it gone.
@@ -50,6 +50,8 @@ class KnownObject:
     def follow(self, entity: Entity) -> None:
         """Take up what a scan or a user has changed in the stored entity."""
         self.label, self.detected_as = entity.label, entity.detected_as
+        if entity.votes and (entity.label_fixed or entity.dismissed):
+            self.detected_as += (verdict(entity.votes).label,)
         self.dismissed = entity.dismissed
         self.needs_scans = bool(entity.votes) and not entity.detected_as
         # A dismissed object stays where it is, so that it never absorbs a real one elsewhere.

@@ -63,7 +63,8 @@ class ObjectMatcher:
         last = known.last
         distance_m = association.distance_m(known, seen, context)
         if distance_m is not None:
-            return distance_m > association.spot_radius_m(known, seen) + known.position_error_m
+            radius_m = association.spot_radius_m(known, seen) + known.position_error_m
+            return distance_m > radius_m and not association.fills_same_space(known, seen, context)
         if last.box is not None and self._views.is_same_view(context, last.keyframe_id):
             return fraction_inside(context.normalised(seen.xyxy), last.box) == 0
         return known.gone and last.place_id != context.place_id

@@ -9,6 +9,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from robomem.memory import job_kinds
+from robomem.memory.episodes.description import queue_descriptions
 from robomem.memory.episodes.segmenter import with_observation
 from robomem.memory.galleries import Galleries
 from robomem.memory.indexing import Indexer
@@ -44,6 +45,8 @@ from robomem.store.store import Store
 _CLEAR_PROBABILITY = 0.5
 _AGREEING_WINDOW, _MAX_AGREEING_SCANS = timedelta(minutes=2), 20
 _SAME_REGION_IOU = 0.6
+#: An episode's description names the objects that are believed this much.
+_DESCRIBED_BELIEF = 0.7
 
 
 class ScanWriter:
@@ -237,10 +240,13 @@ class ScanWriter:
             and self._repeats_previous_view()
         ):
             return
-        store.put(label_belief.with_votes(entity, vote))
-        if store.entity_index[entity.id].label != entity.label:
+        store.put(voted := label_belief.with_votes(entity, vote))
+        if voted.label != entity.label:
             for sighting in store.select(Sighting, about=store.entity_index.members(entity.id)):
                 store.jobs.add(job_kinds.TEXT_INDEX, sighting.id)
+        low, high = sorted((voted.belief, entity.belief))
+        if voted.label != entity.label or low < _DESCRIBED_BELIEF <= high:
+            queue_descriptions(store, entity.id)
 
     def _repeats_previous_view(self) -> bool:
         earlier = self._store.select(Scan, until=self._scan.time, newest_first=True, limit=4)
@@ -266,6 +272,9 @@ class ScanWriter:
 
     def _record_sighting(self, known: KnownObject, find: SeenObject) -> None:
         context, last = self._context, known.last
+        # An unclear find counts only where the object is known to stand.
+        if find.score < _CLEAR_PROBABILITY and not association.is_at_spot(known, find, context):
+            return
         elsewhere = self._matcher.is_elsewhere(context, find, known)
         if elsewhere and (context.pose_error_m or may_be_far_end(known, find, context)):
             return
