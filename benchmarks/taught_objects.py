@@ -20,8 +20,8 @@ from PIL import Image
 from pipeline import DATA
 
 from robomem import Settings
-from robomem.app.ingestion.gallery_samples import from_box
 from robomem.app.models import Models
+from robomem.app.object_photos import from_box
 from robomem.memory.taught import likeness
 from robomem.records.boxes import area
 from robomem.records.times import now

@@ -1,4 +1,4 @@
-# The on-board vision-language model, which describes keyframes.
+# The on-board vision-language model, which answers `look`.
 - name: smolvlm2-500m
   sets: [default, permissive]
   source: https://huggingface.co/HuggingFaceTB/SmolVLM2-500M-Video-Instruct

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from robomem.app.ingestion.gallery_samples import from_box
+from robomem.app.object_photos import from_box
 from robomem.memory.galleries import Galleries, GallerySample
 from robomem.memory.indexing import Indexer
 from robomem.memory.merge_links import are_kept_apart

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from robomem.app.ingestion.gallery_samples import from_box, photo_in
 from robomem.app.models import Models
+from robomem.app.object_photos import from_box, photo_in
 from robomem.app.settings import Settings
 from robomem.app.taught_search import TaughtBoxSearch
 from robomem.memory.facts.learner import FactLearner

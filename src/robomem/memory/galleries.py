@@ -177,9 +177,11 @@ class Galleries:
         return True
 
     def has_taught_objects(self) -> bool:
-        self._galleries_for("")  # This brings the mirror up to date.
-        samples = self._mirror.records.values()
-        return any(sample.enrolled and sample.modality == "appearance" for sample in samples)
+        # The transaction keeps a recorder's thread from changing the mirror meanwhile.
+        with self._store.transaction():
+            self._galleries_for("")
+            samples = self._mirror.records.values()
+            return any(sample.enrolled and sample.modality == "appearance" for sample in samples)
 
     def _choose_eviction(self, stored: list[Sample], new: Sample) -> Sample | None:
         """Return the sample to discard, which may be the new one, or None if all can stay.

@@ -1,7 +1,6 @@
 """Computes face, voice and appearance embeddings from a user's files and from stored evidence."""
 
 from datetime import datetime
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +12,10 @@ from robomem.memory.people.speakers import voice_sample
 from robomem.perception.hearing.clips import decode_wav
 from robomem.perception.hearing.enrolment import embed_recording
 from robomem.perception.vision.faces import face_crop_jpeg, largest_first
-from robomem.perception.vision.objects import appearance_crop, described
 from robomem.records.boxes import area, centre
 from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput
-from robomem.records.geometry import Xyxy
 from robomem.records.images import decode_jpeg
-from robomem.records.perception_models import ImageEmbedder
-from robomem.records.percepts import SeenObject
 from robomem.records.sensor_data import SAMPLE_RATE_HZ, Frame, Sound
 from robomem.sources.observation_log import ObservationLog
 from robomem.sources.opening import open_source
@@ -29,8 +24,6 @@ from robomem.sources.options import SourceOptions
 MAX_ENROLMENT_S = 300
 #: A face with less than this share of the largest face's area is ignored as a passer-by.
 _BACKGROUND_SHARE = 0.35
-#: A photo whose levels span less than this shows nothing.
-_MIN_CONTRAST = 12
 
 
 def from_file(models: Models, path: Path, time: datetime) -> list[GallerySample]:
@@ -68,26 +61,6 @@ def _only_face(models: Models, rgb: np.ndarray, time: datetime) -> tuple[Gallery
     if quality < ENROL_QUALITY:
         return None, "a face that is too small, blurred or turned away to know again"
     return GallerySample("face", embedding, quality, time, face_crop_jpeg(rgb, faces[0].xyxy)), ""
-
-
-def photo_in(path: Path) -> np.ndarray:
-    """Return the RGB picture in a photo."""
-    source = open_source(path, SourceOptions(frame_rate_hz=1))
-    signals = [] if isinstance(source, ObservationLog) else list(islice(source.signals(0), 2))
-    if len(signals) != 1 or not isinstance(signals[0], Frame):
-        raise BadInput(f"{path}: is no photo; an object is enrolled from photos")
-    if np.ptp(signals[0].rgb, axis=(0, 1)).max() < _MIN_CONTRAST:
-        raise BadInput(f"{path}: is blank")
-    return signals[0].rgb
-
-
-def from_box(embedder: ImageEmbedder, rgb: np.ndarray, box: Xyxy, time: datetime) -> GallerySample:
-    """Return the appearance sample of a box, cropped as a camera's detections are."""
-    frame = Frame(0, rgb)
-    crop = appearance_crop(frame, box)
-    (embedding,) = embedder.embed_images([crop])
-    seen = described(SeenObject(track=0, label="", score=1.0, xyxy=box), frame, crop, embedding)
-    return GallerySample("appearance", embedding, seen.score, time, seen.crop_jpeg)
 
 
 def from_evidence(models: Models, evidence: Evidence, data: bytes) -> GallerySample | None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from robomem.language.handling import handling_clause
 from robomem.memory import job_kinds
-from robomem.memory.people.presence import UNSEEN_FACE
 from robomem.records.entities import Entity
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.ids import ENTITY_TAG, tag
@@ -13,6 +12,8 @@ from robomem.records.observations import Absence, Note, Sighting
 from robomem.records.percepts import CONFIRM_SCORE
 from robomem.store.store import Store
 
+#: The text of the note that stands for a body whose face was never seen.
+UNSEEN_FACE = "Someone is in view, but their face cannot be made out."
 #: An object is mentioned if it is at least this likely to be real and rightly labelled.
 _MIN_BELIEF = 0.7
 _MAX_OBJECTS, _MAX_EVENTS = 10, 6

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from robomem.memory.episodes.description import UNSEEN_FACE
 from robomem.memory.episodes.keyframes import KeyframeSelector
 from robomem.memory.indexing import Indexer
 from robomem.memory.people.active_speaker import LipHistory
@@ -16,7 +17,6 @@ from robomem.records.observations import Note, Observation, Sighting
 from robomem.records.percepts import SeenFace, SeenObject
 from robomem.store.store import Store
 
-UNSEEN_FACE = "Someone is in view, but their face cannot be made out."
 _MIN_BODY_SCORE = 0.6
 _MIN_FACELESS_FRAMES = 4
 #: A person who has moved this far gets a new sighting.

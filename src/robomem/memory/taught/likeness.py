@@ -81,7 +81,8 @@ def upper_bound(cosine: float) -> float:
 
 def probability(score: float) -> float:
     """Return how likely a match is to be right, if the thing is as often away as present."""
-    return float(np.interp(score, *zip(*_PROBABILITIES, strict=True)))
+    scores, probabilities = zip(*_PROBABILITIES, strict=True)
+    return float(np.interp(score, scores, probabilities))
 
 
 def is_best_match(score: float, runner_up: float | None) -> bool:
