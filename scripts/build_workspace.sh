@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Build robomem in the colcon workspace that is the current folder. Source your ROS first.
+# Unlike a plain `colcon build`, this installs extras, and finds ROS's Python behind conda or pyenv.
 # Arguments go to `colcon build`, such as --merge-install or --symlink-install.
 # ROBOMEM_EXTRAS lists the extras to install. It defaults to "captions"; set it empty for none.
 set -euo pipefail
@@ -33,14 +34,15 @@ echo "Installing into $venv; the first time takes a few minutes"
 "$ros_python" "$root/scripts/install_python.py" --system-site-packages "$venv" \
   --editable "$root${extras:+[$extras]}"
 
-# colcon does not look inside a package, so a plain `colcon build` needs this link to find the
-# interfaces.
-if [[ -d src && ! -e src/robomem_msgs ]]; then
-  ln -sfr "$root/ros2_ws/src/robomem_msgs" src/robomem_msgs
+# An upgrade from 0.1 leaves a link that rosdep takes for a second package, and stale CMake caches.
+if [[ -L src/robomem_msgs && src/robomem_msgs -ef $root/ros2_ws/src/robomem_msgs ]]; then
+  rm -rf src/robomem_msgs build/robomem_msgs
 fi
+rm -f build/robomem/CMakeCache.txt
 
-colcon build "$@" --base-paths "$root" "$root/ros2_ws/src" --packages-up-to robomem \
-  --cmake-args --no-warn-unused-cli -DBUILD_TESTING=OFF \
-  "-DPython3_EXECUTABLE=$ros_python" "-DROBOMEM_PYTHON=$venv/bin/python"
+# Humble's message generator reads PYTHON_EXECUTABLE, and the rest of ROS Python3_EXECUTABLE.
+colcon build "$@" --base-paths "$root/ros2_ws/src" --packages-up-to robomem \
+  --cmake-args --no-warn-unused-cli -DBUILD_TESTING=OFF "-DROBOMEM_PYTHON=$venv/bin/python" \
+  "-DPython3_EXECUTABLE=$ros_python" "-DPYTHON_EXECUTABLE=$ros_python"
 
 echo "Built. Now: source install/setup.bash && ros2 launch robomem robomem.launch.xml"

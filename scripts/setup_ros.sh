@@ -7,6 +7,7 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 out=$root/build/ros
 mkdir -p "$out"
+touch "$root/build/COLCON_IGNORE" # or a workspace that holds this clone would find packages here
 exec 9>"$out/lock"
 flock 9
 
@@ -28,11 +29,11 @@ build() {
   colcon --log-base "$1/log" build --build-base "$1/build" --install-base "$1/install" \
     --base-paths "${@:2}" --event-handlers console_stderr- \
     --cmake-args --no-warn-unused-cli -DBUILD_TESTING=OFF \
-    "-DPython3_EXECUTABLE=$python" "-DROBOMEM_PYTHON=$python" ||
+    "-DPython3_EXECUTABLE=$python" "-DPYTHON_EXECUTABLE=$python" "-DROBOMEM_PYTHON=$python" ||
     { cat "$1"/log/latest_build/*/stderr.log >&2 && return 1; }
 }
 
-sources=("$root"/{CMakeLists.txt,package.xml,launch,ros2_ws/src,scripts/node.sh.in})
+sources=("$root"/{launch,ros2_ws/src})
 if [[ -n ${ROS_DISTRO:-} && -z ${ROBOMEM_ROS_WHEELS:-} ]]; then
   workspace=$out/$ROS_DISTRO
   python=$workspace/.robomem-venv/bin/python
@@ -60,7 +61,8 @@ else
   eval "$underlay"
   if ! fresh "$workspace" "${sources[@]}"; then
     echo "Building the ROS packages; the first time takes a few minutes"
-    build "$workspace" "$root" "$root/ros2_ws/src"
+    rm -f "$workspace/build/robomem/CMakeCache.txt" # CMake refuses one from another source folder
+    build "$workspace" "$root/ros2_ws/src"
     built "$workspace"
   fi
 fi

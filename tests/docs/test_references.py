@@ -132,5 +132,5 @@ def test_the_mcp_page_has_every_tool_and_a_configuration_that_parses():
 
 def test_the_packages_have_one_version():
     assert f'\nversion = "{robomem.__version__}"' in (ROOT / "pyproject.toml").read_text()
-    for manifest in (ROOT / "package.xml", *ROOT.glob("ros2_ws/src/*/package.xml")):
+    for manifest in ROOT.glob("ros2_ws/src/*/package.xml"):
         assert f"<version>{robomem.__version__}</version>" in manifest.read_text()

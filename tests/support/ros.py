@@ -13,8 +13,16 @@ ROOT = Path(__file__).resolve().parents[2]
 _WHEELS = ("Linux", "x86_64")
 _RUN = """
 for name in $1; do source "$ROBOMEM_WORKSPACE/stand-ins/$name/install/local_setup.bash"; done
-export XDG_STATE_HOME=$2
+# Humble always checks the types of a message's fields, and Jazzy only with this variable.
+export XDG_STATE_HOME=$2 ROS_PYTHON_CHECK_FIELDS=1
 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 exec "$ROBOMEM_PYTHON" -m pytest -p no:cacheprovider "${@:3}"
+"""
+#: A ROS from apt can be imported by any Python of its version. Make the wheels so too.
+_LIKE_APT = """
+if [[ -n $ROBOMEM_ROS_WHEELS ]]; then
+  export PYTHONPATH=$PYTHONPATH:$(echo "${ROBOMEM_PYTHON%/bin/*}"/lib/python*/site-packages)
+  export LD_LIBRARY_PATH=$("$ROBOMEM_PYTHON" -c 'import os; print(os.environ["LD_LIBRARY_PATH"])')
+fi
 """
 
 
@@ -28,20 +36,31 @@ def set_up():
     _succeed([ROOT / "scripts/setup_ros.sh", "--for-tests"])
 
 
-def run_checks(checks, folder, stand_ins=(), shared_network=False, domain=None):
+def run_checks(checks, folder, stand_ins=(), shared_network=False, domain=None, like_apt=False):
     """`stand_ins` name the folders of tests/ros/interfaces whose messages are to be importable."""
     isolated = ["env", f"ROBOMEM_DOMAIN_ID={domain or ''}", ROOT / "scripts/ros_isolated.sh"]
     isolated += ["--shared-network"] * shared_network
     options = ["-q", f"--basetemp={folder / 'live'}", f"tests/ros/live/{checks}"]
     arguments = [" ".join(stand_ins), folder / "state", *options]
-    output = _succeed([*isolated, "bash", "-c", _RUN, "bash", *arguments])
+    output = _succeed([*isolated, "bash", "-c", _LIKE_APT * like_apt + _RUN, "bash", *arguments])
     if " skipped" in output.splitlines()[-1]:
         pytest.skip(output)
 
 
-def _succeed(command):
+def run_as_user(workspace, *command):
+    """Run a build tool in another workspace, with this checkout's ROS sourced."""
+    script = f'unset PYTHONPATH; source "$0"; {_LIKE_APT} exec "$@"'
+    return _succeed(["bash", "-c", script, ROOT / "build/ros/setup.bash", *command], workspace)
+
+
+def _succeed(command, folder=ROOT):
     done = subprocess.run(
-        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+        command,
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
     )
     if done.returncode:
         pytest.fail(done.stdout, pytrace=False)

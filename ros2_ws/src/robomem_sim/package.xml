@@ -11,12 +11,12 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>robomem</exec_depend>
   <exec_depend>robomem_msgs</exec_depend>
-  <exec_depend>ros_gz_bridge</exec_depend>
-  <exec_depend>ros_gz_sim</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <!-- Gazebo is left out: rosdep would put it on every robot, and on Humble would take Fortress's
+       bridge in place of Harmonic's. docs/simulation.md says what to install. -->
 
   <export>
     <build_type>ament_cmake</build_type>
