@@ -1,8 +1,12 @@
-FROM ros:jazzy-ros-base
+# This must be the robot's own distribution: a Jazzy node can crash Humble's by discovery alone.
+ARG ROS_DISTRO=jazzy
+FROM ros:${ROS_DISTRO}-ros-base
 
-# ros-base lacks vision_msgs.
+# ros-base lacks vision_msgs, and every middleware but Fast DDS.
+ARG RMW_IMPLEMENTATION=rmw_fastrtps_cpp
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends python3-venv ros-jazzy-vision-msgs \
+    && apt-get install --yes --no-install-recommends python3-venv "ros-$ROS_DISTRO-vision-msgs" \
+        "ros-$ROS_DISTRO-$(echo "$RMW_IMPLEMENTATION" | tr _ -)" \
     && rm -rf /var/lib/apt/lists/*
 
 # An empty value leaves out on-board captions, and with them torch's 5 GB.
@@ -12,7 +16,7 @@ ENV UV_NO_CACHE=1
 
 WORKDIR /workspace
 COPY . src/robomem
-RUN . /opt/ros/jazzy/setup.sh && src/robomem/scripts/build_workspace.sh
+RUN . "/opt/ros/$ROS_DISTRO/setup.sh" && src/robomem/scripts/build_workspace.sh
 
 # The memory and the downloaded weights live in /data, whichever user runs the nodes.
 RUN install --directory --mode=1777 /data

@@ -1,17 +1,17 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <launch>
-  <arg name="seed" default="1" description="Chooses the layout and the errors of the sensors"/>
-  <arg name="meshes" default="" description="A folder of scanned models; empty for primitives"/>
-  <arg name="folder" default="robomem_sim_run" description="Gets the world, the memory and the true poses; take a new one for each run"/>
-  <arg name="bridge" default="ros_gz_bridge" description="The package whose parameter_bridge runs: ros_gz_bridge or robomem_sim"/>
-  <arg name="paced" default="false" description="Hold Gazebo back while vision or the planner lags; needs bridge:=robomem_sim"/>
-  <arg name="headless" default="true" description="Run without Gazebo's window"/>
-  <arg name="params_file" default="$(find-pkg-share robomem_sim)/config/parameters.yaml" description="Parameters of robomem's nodes"/>
-  <arg name="dds_profile" default="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(find-pkg-share robomem)/launch/fastdds.xml)" description="Fast DDS profile"/>
-
-  <let name="sigterm_timeout" value="60"/>
+  <arg name="sigterm_timeout" default="60" description="Seconds that the nodes get after Ctrl-C, to finish what they have heard and seen"/>
 
   <group>
+    <arg name="seed" default="1" description="Chooses the layout and the errors of the sensors"/>
+    <arg name="meshes" default="" description="A folder of scanned models; empty for primitives"/>
+    <arg name="folder" default="robomem_sim_run" description="Gets the world, the memory and the true poses; take a new one for each run"/>
+    <arg name="bridge" default="ros_gz_bridge" description="The package whose parameter_bridge runs: ros_gz_bridge or robomem_sim"/>
+    <arg name="paced" default="false" description="Hold Gazebo back while vision or the planner lags; needs bridge:=robomem_sim"/>
+    <arg name="headless" default="true" description="Run without Gazebo's window"/>
+    <arg name="params_file" default="$(find-pkg-share robomem_sim)/config/parameters.yaml" description="Parameters of robomem's nodes"/>
+    <arg name="dds_profile" default="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(env FASTDDS_DEFAULT_PROFILES_FILE $(find-pkg-share robomem)/launch/fastdds.xml))" description="Fast DDS profile, which the simulated camera needs too"/>
+
     <set_env name="FASTRTPS_DEFAULT_PROFILES_FILE" value="$(var dds_profile)"/>
 
     <node pkg="robomem_sim" exec="simulator" name="simulator" namespace="/" output="screen">

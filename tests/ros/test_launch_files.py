@@ -1,12 +1,11 @@
-import os
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import yaml
 
 from robomem.records.errors import BadInput
-from robomem.ros.__main__ import honour_localhost_only
 from robomem.ros.demo.launch_reader import read_launch_file
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -31,8 +30,8 @@ def test_arguments_reach_the_nodes(environment):
     assert nodes["reasoner"].environment["ROBOMEM_MEMORY"] == "/é $(var x)/2026"
     for node in nodes.values():
         assert {"__ns:=/r1", "use_sim_time:=false"} <= set(node.command)
-        profile = node.environment["FASTRTPS_DEFAULT_PROFILES_FILE"]
-        assert profile.endswith("my (own) workspace/share/robomem/launch/fastdds.xml")
+        parameters = node.command[node.command.index("--params-file") + 1]
+        assert parameters.endswith("my (own) workspace/share/robomem/launch/parameters.yaml")
 
 
 def test_arguments_that_are_left_out_override_neither_file_nor_environment(environment):
@@ -60,15 +59,6 @@ def test_transforms_can_be_a_namespaces_own(environment, file, readers):
     assert [node.name for node in nodes if remaps <= set(node.command)] == readers
 
 
-@pytest.mark.parametrize(("localhost_only", "has_udp"), [("1", False), ("0", True)])
-def test_our_profile_does_not_undo_localhost_only(monkeypatch, localhost_only, has_udp):
-    monkeypatch.setenv("ROS_LOCALHOST_ONLY", localhost_only)
-    monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(ROOT / "launch/fastdds.xml"))
-    honour_localhost_only()
-    profile = Path(os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"]).read_text()
-    assert ("<type>UDPv4" in profile, "<segment_size>" in profile) == (has_udp, True)
-
-
 def test_the_realsense_preset_names_both_lenses_and_passes_the_rest_on(environment):
     arguments = {"camera": "/r1/d435", "audio": "/mic"}
     nodes = read_launch_file(ROOT / "launch/realsense.launch.xml", arguments, environment)
@@ -93,10 +83,22 @@ def test_the_rviz_config_shows_markers_and_the_annotated_image():
     assert {"robomem/markers", "robomem/vision/annotated"} <= shown
 
 
-def test_a_users_own_dds_profile_is_kept(environment):
-    environment["FASTRTPS_DEFAULT_PROFILES_FILE"] = "/mine.xml"
-    node = read_launch_file(LAUNCH_FILE, {}, environment)[0]
-    assert node.environment["FASTRTPS_DEFAULT_PROFILES_FILE"] == "/mine.xml"
+@pytest.mark.parametrize("file", ["robomem", "camera", "realsense"])
+def test_a_users_dds_set_up_is_left_alone(environment, file):
+    environment["FASTDDS_BUILTIN_TRANSPORTS"] = "LARGE_DATA"
+    for node in read_launch_file(ROOT / f"launch/{file}.launch.xml", {}, environment):
+        changed = dict(node.environment.items() - environment.items())
+        assert all(name.startswith("ROBOMEM_") for name in changed)
+        assert not changed["ROBOMEM_DDS_PROFILE"]
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("launch/*.launch.xml")), ids=lambda p: p.name)
+def test_only_the_shutdown_time_can_reach_an_including_file(path):
+    """`ros2 launch` shares all that stands outside a group, and `set_parameter` from inside too."""
+    root = ElementTree.parse(path).getroot()
+    outside = [(each.tag, each.get("name")) for each in root]
+    assert outside == [("arg", "sigterm_timeout"), ("group", None)]
+    assert not [each for each in root.iter() if each.tag in ("set_parameter", "set_remap")]
 
 
 @pytest.mark.parametrize(
@@ -128,3 +130,11 @@ def test_compose_keeps_neo4j_private_and_uses_real_launch_arguments(environment)
     assert "${NEO4J_PASSWORD:?" in services["neo4j"]["environment"]["NEO4J_AUTH"]
     arguments = dict(word.split(":=") for word in services["robomem"]["command"] if ":=" in word)
     assert len(read_launch_file(LAUNCH_FILE, arguments, environment)) == 4
+
+
+def test_compose_takes_the_hosts_ros_distro_discovery_and_time_zone():
+    service = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]["robomem"]
+    assert service["build"]["args"]["ROS_DISTRO"] == "${ROS_DISTRO:-jazzy}"
+    assert "jazzy" not in (ROOT / "Dockerfile").read_text().partition("FROM")[2]
+    passed_on = {name for name, value in service["environment"].items() if value is None}
+    assert {"RMW_IMPLEMENTATION", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY", "TZ"} <= passed_on

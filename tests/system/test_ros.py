@@ -1,5 +1,6 @@
 """Each test runs one file of tests/ros/live in ROS's own Python, on a private network."""
 
+import contextlib
 import itertools
 import os
 import random
@@ -28,6 +29,7 @@ WITHOUT_WEIGHTS = {
     "lifetime": ("check_lifetime.py", []),
     "cameras": ("check_cameras.py", ["tf2", "vision"]),
     "inputs": ("check_inputs.py", []),
+    "discovery_server": ("check_networks.py::test_a_discovery_server", []),
     "audio_bytes": ("check_microphones.py", ["audio_bytes"]),
     "audio_arrays": ("check_microphones.py", ["audio_arrays"]),
     "messages": ("check_messages.py", []),
@@ -74,16 +76,37 @@ def test_without_weights(name, outcomes):
     outcomes[name].result()
 
 
+def test_large_data(tmp_path_factory):
+    """Over TCP, Fast DDS 2.14 now and then leaves two processes apart, even bare rclpy ones.
+
+    Nodes that override the transports fail every time.
+    """
+    checks = "check_networks.py::test_large_data"
+    for _ in range(2):
+        with contextlib.suppress(pytest.fail.Exception):
+            ros.run_checks(checks, tmp_path_factory.mktemp("ros"))
+            return
+    ros.run_checks(checks, tmp_path_factory.mktemp("ros"))
+
+
 @pytest.mark.models
 def test_a_simulated_robot(models_at_hand, tmp_path):
     ros.run_checks("check_robot.py", tmp_path, stand_ins=["tf2"])
 
 
-@pytest.mark.models
-def test_the_whole_path(models_at_hand, tmp_path):
+def run_with_neo4j(checks, folder):
     if reason := neo4j_server.why_unavailable():
         pytest.skip(reason)
     elsewhere = bool(os.environ.get("ROBOMEM_TEST_NEO4J_URI"))
     if not elsewhere:
         neo4j_server.fetch()
-    ros.run_checks("check_whole_path.py", tmp_path, shared_network=elsewhere)
+    ros.run_checks(checks, folder, shared_network=elsewhere)
+
+
+def test_two_robots_share_neo4j(tmp_path):
+    run_with_neo4j("check_two_robots.py", tmp_path)
+
+
+@pytest.mark.models
+def test_the_whole_path(models_at_hand, tmp_path):
+    run_with_neo4j("check_whole_path.py", tmp_path)

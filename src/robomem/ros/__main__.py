@@ -9,11 +9,11 @@ import time
 from pathlib import Path
 
 from robomem.records.errors import BadInput, RobomemError
+from robomem.ros.dds import profile_variables
 
 NODES = ("vision", "hearing", "memory", "reasoner")
 #: How long a node may keep working after Ctrl-C. The launch file waits a little longer.
 _GRACE_S = 50.0
-_PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 
 
 def main(arguments: list[str]) -> int:
@@ -34,17 +34,13 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def honour_localhost_only() -> None:
-    """Switch to our loopback-only Fast DDS profile if ROS_LOCALHOST_ONLY is set.
+def _shipped_dds_profile() -> Path | None:
+    from ament_index_python import PackageNotFoundError, get_package_share_directory
 
-    With that variable, Humble adds a loopback transport but keeps the profile's own transports, so
-    our default profile would still reach the network.
-    """
-    profile = Path(os.environ.get(_PROFILE, ""))
-    local = profile.parent / "fastdds_localhost.xml"
-    is_ours = profile.name == "fastdds.xml" and local.exists()
-    if is_ours and os.environ.get("ROS_LOCALHOST_ONLY") == "1":
-        os.environ[_PROFILE] = str(local)
+    try:
+        return Path(get_package_share_directory("robomem"), "launch/fastdds.xml")
+    except PackageNotFoundError:  # The nodes also run from a plain `pip install`.
+        return None
 
 
 def _run(name: str, ros_arguments: list[str], signals: list[int]) -> None:
@@ -55,7 +51,7 @@ def _run(name: str, ros_arguments: list[str], signals: list[int]) -> None:
     node_class = getattr(
         importlib.import_module(f"robomem.ros.nodes.{name}"), f"{name.title()}Node"
     )
-    honour_localhost_only()
+    os.environ.update(profile_variables(os.environ, _shipped_dds_profile()))
     rclpy.init(args=[name, *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_class()

@@ -23,8 +23,7 @@ _ATTRIBUTES = {
     "include": ({"file"}, set()),
     "let": ({"name", "value"}, set()),
     "set_env": ({"name", "value"}, set()),
-    "set_parameter": ({"name", "value"}, set()),
-    "node": ({"pkg", "exec", "name", "namespace"}, {"output"}),
+    "node": ({"pkg", "exec", "name", "namespace"}, {"output", "ros_args"}),
     "param": (set(), {"name", "value", "type", "from"}),
     "remap": ({"from", "to"}, set()),
 }
@@ -41,7 +40,6 @@ class NodeCommand:
 class _LaunchScope:
     variables: dict[str, str]
     environment: dict[str, str]
-    parameters: list[str] = field(default_factory=list)
     #: The arguments that any of the files has declared.
     declared: set[str] = field(default_factory=set)
 
@@ -77,7 +75,7 @@ def _read_group(group: ElementTree.Element, scope: _LaunchScope) -> list[NodeCom
     for element in group:
         given = _attributes(element, scope)
         if element.tag == "group":
-            copies = dict(scope.variables), dict(scope.environment), list(scope.parameters)
+            copies = dict(scope.variables), dict(scope.environment)
             nodes += _read_group(element, _LaunchScope(*copies, scope.declared))
         elif element.tag == "include" and len(element) == 0:
             nodes += _read_group(_parse(Path(given["file"])), scope)
@@ -90,8 +88,6 @@ def _read_group(group: ElementTree.Element, scope: _LaunchScope) -> list[NodeCom
             scope.variables[given["name"]] = given["value"]
         elif element.tag == "set_env":
             scope.environment[given["name"]] = given["value"]
-        elif element.tag == "set_parameter":
-            scope.parameters.extend(_parameter(given))
         else:
             raise BadInput(f"<{element.tag}> cannot stand in <{group.tag}>")
     return nodes
@@ -100,8 +96,8 @@ def _read_group(group: ElementTree.Element, scope: _LaunchScope) -> list[NodeCom
 def _read_node(element: ElementTree.Element, scope: _LaunchScope) -> NodeCommand:
     node = _attributes(element, scope)
     program = package_prefix(node["pkg"], scope.environment) / "lib" / node["pkg"] / node["exec"]
-    command = [str(program), "--ros-args", "-r", f"__node:={node['name']}"]
-    command += ["-r", f"__ns:=/{node['namespace'].strip('/')}", *scope.parameters]
+    command = [str(program), "--ros-args", *node.get("ros_args", "").split()]
+    command += ["-r", f"__node:={node['name']}", "-r", f"__ns:=/{node['namespace'].strip('/')}"]
     for child in element:
         given = _attributes(child, scope)
         if child.tag == "param":

@@ -1,7 +1,7 @@
 """Subscriptions that adapt their message type and QoS to the topic's publishers."""
 
 import importlib
-import re
+import os
 import time
 from collections.abc import Callable, Collection
 from functools import partial
@@ -13,7 +13,9 @@ from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
 
 from robomem.ros.base_node import BaseNode
+from robomem.ros.dds import uses_discovery_server
 from robomem.ros.diagnostics import RateMeter, status_message
+from robomem.sources.messages import topic_names
 from robomem.sources.messages.fields import MalformedMessage
 from robomem.sources.messages.transforms import TransformBuffer
 
@@ -23,7 +25,6 @@ Receiver = Callable[[Any, int], None]
 _DISCOVERY_PERIOD_S = 0.25
 #: An input that is absent or silent for this long gets a warning.
 SILENCE_S = 5.0
-_TRANSPORT = re.compile(r"/(compressed|compressedDepth)$")
 
 
 class Input:
@@ -32,6 +33,9 @@ class Input:
     It is reliable if all the publishers are, so that nothing is lost. Otherwise it is best-effort,
     because a reliable subscription receives nothing from a best-effort publisher. It subscribes
     only while the node is active, and reports its state on `/diagnostics`.
+
+    A Discovery Server tells a client only of the topics that it already reads or writes. There, an
+    input that knows of no publisher subscribes with its preferred type, and adapts once it does.
 
     Args:
         types: The accepted message types, in order of preference.
@@ -78,12 +82,15 @@ class Input:
         self._latched = latched
         #: The subscriptions, keyed by (topic, type, reliable, latched).
         self._subscriptions: dict[tuple[str, str, bool, bool], Subscription] = {}
+        self._probe_type = None
+        if uses_discovery_server(os.environ):
+            self._probe_type = next(filter(_message_class, types), None)
         self._timer = node.every(_DISCOVERY_PERIOD_S, self._match_publishers)
         node.reporters.append(self._report)
 
     def sibling_topic(self, name: str) -> str:
         """Return the topic `name` in this topic's namespace, where drivers put `camera_info`."""
-        return f"{_TRANSPORT.sub('', self.topic).rpartition('/')[0]}/{name}"
+        return topic_names.sibling_topic(self.topic, name)
 
     def close(self) -> None:
         self._timer.cancel()
@@ -94,16 +101,24 @@ class Input:
             self._unsubscribe()
             self._heard_at = time.monotonic()
             return
+        probes = []
         for name, topic in self._names.items():
             if publishers := self._node.get_publishers_info_by_topic(name):
                 self.topic = topic
                 break
+            if self._probe_type:
+                probes.append((name, self._probe_type, False, False))
         offered = {publisher.topic_type for publisher in publishers}
         type_name = next((name for name in self._types if name in offered), None)
         self.published, self._mismatch = type_name is not None, None
         if type_name is None:
             if offered:
                 self._mismatch = f"carries {min(offered)}, not {' or '.join(self._types)}"
+            # A subscription that is left from a publisher that has gone serves as a probe too.
+            subscribed = {key[0] for key in self._subscriptions}
+            for probe in probes:
+                if probe[0] not in subscribed:
+                    self._subscribe(*probe)
             return
         offers = [each.qos_profile for each in publishers if each.topic_type == type_name]
         latched_offers = [
@@ -118,16 +133,13 @@ class Input:
             (name, type_name, all(qos.reliability == reliable for qos in group), latched)
             for latched, group in groups.items()
         ]
-        self._unsubscribe(keep=required)
-        for each in required:
+        self._unsubscribe(keep=required + probes)
+        for each in required + probes:
             if each not in self._subscriptions:
                 self._subscribe(*each)
 
     def _subscribe(self, name: str, type_name: str, reliable: bool, latched: bool) -> None:
-        package, _, class_name = type_name.split("/")
-        try:
-            message_type = getattr(importlib.import_module(f"{package}.msg"), class_name)
-        except (ImportError, AttributeError):
+        if not (message_type := _message_class(type_name)):
             self._mismatch = f"carries {type_name}, which is not installed in this workspace"
             return
         qos = QoSProfile(
@@ -140,7 +152,8 @@ class Input:
             message_type, name, partial(self._on_message, message_type), qos, raw=True
         )
         self._heard_at = time.monotonic()  # Do not report a new publisher as silent.
-        self._node.get_logger().info(f"reading {type_name} from {self.topic}")
+        if self.published and self._names[name] == self.topic:
+            self._node.get_logger().info(f"reading {type_name} from {self.topic}")
 
     def _unsubscribe(self, keep: Collection[object] = ()) -> None:
         for key in [key for key in self._subscriptions if key not in keep]:
@@ -167,7 +180,7 @@ class Input:
     def _report(self) -> DiagnosticStatus:
         counts = {"messages": self._messages}
         values: dict[str, object] = {**counts, **self._rates.read(counts)}
-        if self._subscriptions:
+        if self._subscriptions and (self.published or self._messages):
             _, values["type"], values["reliable"], values["latched"] = max(self._subscriptions)
         problem = self._problem()
         return status_message(
@@ -176,6 +189,15 @@ class Input:
             [f"{self.topic} {problem}"] if problem else [],
             values,
         )
+
+
+def _message_class(type_name: str) -> type | None:
+    """Return the class of a type such as `sensor_msgs/msg/Image`, or None if it is not built."""
+    package, _, class_name = type_name.split("/")
+    try:
+        return getattr(importlib.import_module(f"{package}.msg"), class_name)
+    except (ImportError, AttributeError):
+        return None
 
 
 def _deserialised(data: bytes, message_type: type) -> Any:
