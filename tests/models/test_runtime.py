@@ -3,6 +3,7 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper
 
+from robomem.models import cuda_libraries
 from robomem.models.runtime import Runtime
 from robomem.records.errors import ModelUnavailable
 
@@ -35,3 +36,21 @@ def test_a_damaged_graph_gives_one_line_and_no_chatter(tmp_path, capfd):
     with pytest.raises(ModelUnavailable, match=r"^[^\n]*broken\.onnx does not load[^\n]*$"):
         Runtime().session(tmp_path / "broken.onnx")
     assert capfd.readouterr() == ("", "")
+
+
+def test_complaints_about_cuda_libraries_stay_off_standard_output(tmp_path, monkeypatch, capfd):
+    providers = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: providers)
+    # As in a build for CUDA 11, for which the real `preload_dlls` prints a warning.
+    monkeypatch.setattr(onnxruntime, "cuda_version", "11.8")
+    cuda_libraries.load_for_onnxruntime.cache_clear()
+    Runtime().session(graph_file(tmp_path / "plain", "Identity"))
+    assert capfd.readouterr().out == ""
+
+
+def test_a_cublas_from_pip_that_does_not_load_is_named(tmp_path, monkeypatch, caplog):
+    (info := tmp_path / "nvidia_cublas_cu12-12.9.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: nvidia-cublas-cu12\nVersion: 12.9\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    cuda_libraries.load_for_ctranslate2.__wrapped__()
+    assert f"{tmp_path}/nvidia/cublas/lib/libcublas.so.12" in caplog.text

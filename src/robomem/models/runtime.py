@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from robomem.models import cuda_libraries
 from robomem.records.errors import BadInput, ModelUnavailable
 
 if TYPE_CHECKING:
@@ -49,8 +50,7 @@ class Runtime:
         onnxruntime.disable_telemetry_events()
         onnxruntime.set_default_logger_severity(_FATAL_ONLY)
         if self.device != "cpu" and _CUDA in onnxruntime.get_available_providers():
-            if hasattr(onnxruntime, "preload_dlls"):
-                onnxruntime.preload_dlls()  # Finds the CUDA libraries that pip installed.
+            cuda_libraries.load_for_onnxruntime()
             # Choose cuDNN's algorithms by heuristic. The default search benchmarks every
             # convolution again for each new input shape.
             cuda = (_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"})
