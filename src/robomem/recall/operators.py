@@ -7,9 +7,8 @@ from typing import get_args
 
 import numpy as np
 
-from robomem.language.lengths import read_point
 from robomem.language.parts_of_day import PARTS_OF_DAY
-from robomem.recall import landmarks, measurements, profiles, spatial, whereabouts, wording
+from robomem.recall import landmarks, measurements, profiles, spatial, wording
 from robomem.recall.actions import describe_actions, find_actions
 from robomem.recall.anomalies import describe_anomalies, find_anomalies
 from robomem.recall.appearance_matching import AppearanceMatcher
@@ -17,12 +16,13 @@ from robomem.recall.around import around
 from robomem.recall.box_search import BoxSearch
 from robomem.recall.description_matching import DescriptionMatcher, Match, Matches, matches_of
 from robomem.recall.descriptions import is_need
-from robomem.recall.entity_resolution import BELIEF_STEPS, EntityResolver
+from robomem.recall.entity_resolution import EntityResolver
 from robomem.recall.fleet_view import FleetView
 from robomem.recall.landmarks import Landmark, with_choice_noted
 from robomem.recall.locating import where_matched
 from robomem.recall.operator_table import MAX_FRAMES, MAX_HITS, RELATIONS, CountUnit, Relation
-from robomem.recall.presence import ROBOT, last_presence
+from robomem.recall.presence import ROBOT
+from robomem.recall.referents import Referents, Unresolved
 from robomem.recall.retractions import RetractionFilter
 from robomem.recall.routines import current_routines, describe_routines
 from robomem.recall.search import search
@@ -68,17 +68,6 @@ class RecallModels:
     label_of: Callable[[str], str | None] = lambda _: None
 
 
-class _Unresolved(BadInput):
-    """Raised when a name fits no entity, or several people.
-
-    An operator that returns an `Answer` catches it and returns its `answer`.
-    """
-
-    def __init__(self, message: str, answer: Answer):
-        super().__init__(message)
-        self.answer = answer
-
-
 class Recall:
     """Runs the read operators as of `at`. It caches its reads, so make one for each question."""
 
@@ -96,6 +85,7 @@ class Recall:
         self._descriptions = DescriptionMatcher(
             self.snapshot, self._resolver, self._relations, appearance, self._boxes
         )
+        self._referents = Referents(self.snapshot, self._resolver, self._descriptions)
 
     @property
     def local_only(self) -> bool:
@@ -160,13 +150,13 @@ class Recall:
         return profiles.summaries(self.snapshot, ids)
 
     def profile(self, entity: str) -> Profile:
-        return profiles.profile(self.snapshot, self._resolve_or_raise(entity)[0])
+        return profiles.profile(self.snapshot, self._referents.best(entity)[0])
 
     def history(
         self, entity: str, since: datetime | None = None, until: datetime | None = None
     ) -> History:
         check_window(since, until)
-        return profiles.history(self.snapshot, self._resolve_or_raise(entity)[0], since, until)
+        return profiles.history(self.snapshot, self._referents.best(entity)[0], since, until)
 
     def where(
         self,
@@ -182,15 +172,17 @@ class Recall:
         self.withhold_retracted()
         name = checked_text(entity, "name")
         try:
-            matches = Matches([Match(i) for i in self._unambiguous(name, self.resolve(name))])
-        except _Unresolved as error:
+            matches = Matches(
+                [Match(i) for i in self._referents.unambiguous(name, self.resolve(name))]
+            )
+        except Unresolved as error:
             return error.answer
         if not matches.found and not is_need(name):
             matches = self._descriptions.match(
                 name, in_keyframes=not usually, since=since, until=until
             )
         if not matches.found:
-            return self._not_found(name, None, matches).answer
+            return self._referents.not_found(name, None, matches).answer
         return where_matched(self.snapshot, wording.the(name), matches, usually, since, until)
 
     def where_like(self, example: np.ndarray) -> Answer:
@@ -245,17 +237,17 @@ class Recall:
         """Count the entities that fit `what` ("cups", "people"), or how often they were seen."""
         check_choice(unit, "unit", get_args(CountUnit))
         what = checked_text(what, "thing to count")
-        entity_ids = [ROBOT] if self._is_robot(what) else self.resolve(what)
+        entity_ids = [ROBOT] if self._referents.is_robot(what) else self.resolve(what)
         try:
             return self._temporal_queries(place, since, until).count(what, entity_ids, unit)
-        except _Unresolved as error:
+        except Unresolved as error:
             return error.answer
 
     def nearest(self, what: str | None = None, to: str | Position | None = None) -> Answer:
         """Find the nearest `what` (by default any object) to an entity, a position or the robot."""
         try:
-            origin = self._landmarks(ROBOT if to is None else to)[0]
-        except _Unresolved as error:
+            origin = self._referents.landmarks(ROBOT if to is None else to)[0]
+        except Unresolved as error:
             return error.answer
         if origin.extent is None:
             whom = "myself" if to is None else origin.mention
@@ -279,17 +271,19 @@ class Recall:
         self.withhold_retracted()
         snapshot = self.snapshot
         try:
-            viewpoint = None if seen_from is None else self._landmarks(seen_from)[0]
-            ids = self._believed_objects() if what is None else self._all_or_raise(what)
-        except _Unresolved as error:
+            viewpoint = None if seen_from is None else self._referents.landmarks(seen_from)[0]
+            ids = (
+                self._referents.believed_objects() if what is None else self._referents.every(what)
+            )
+        except Unresolved as error:
             return error.answer
         query = RelationQuery(relation, viewpoint, radius_m)
         things = [landmarks.of_entity(snapshot, entity_id) for entity_id in ids]
         # A log may say that a thing is on some furniture, and never sight the furniture.
         spots = [Landmark(wording.the(entity.strip()))] if isinstance(entity, str) else []
         try:
-            fitting = self._landmarks(entity)
-        except _Unresolved as error:
+            fitting = self._referents.landmarks(entity)
+        except Unresolved as error:
             found = around(snapshot, self._relations, query, spots, things, what)
             return found if found.status == "answered" else error.answer
         # "On the table" is on any table, but "left of the chair" needs one chair to look at.
@@ -302,9 +296,9 @@ class Recall:
         """Answer how large an entity is, or how far it is from `to`."""
         self.withhold_retracted()
         try:
-            fitting = self._landmarks(entity)
-            others = None if to is None else self._landmarks(to)
-        except _Unresolved as error:
+            fitting = self._referents.landmarks(entity)
+            others = None if to is None else self._referents.landmarks(to)
+        except Unresolved as error:
             return error.answer
         if others is None:
             found = measurements.size(self.snapshot, fitting[0])
@@ -329,9 +323,9 @@ class Recall:
         check_window(since, until)
         try:
             about = (
-                None if entity is None else self.snapshot.members(self._resolve_or_raise(entity)[0])
+                None if entity is None else self.snapshot.members(self._referents.best(entity)[0])
             )
-        except _Unresolved as error:
+        except Unresolved as error:
             return error.answer
         matches = self._pictures.find(question, frames, about, since, until)
         return self._pictures.look(question, matches, self._models.looker)
@@ -347,8 +341,8 @@ class Recall:
         """Describe the planner's latest matching action, and count the matches."""
         check_window(since, until)
         try:
-            entity_id = None if entity is None else self._resolve_or_raise(entity)[0]
-        except _Unresolved as error:
+            entity_id = None if entity is None else self._referents.best(entity)[0]
+        except Unresolved as error:
             return error.answer
         found = find_actions(self.snapshot, action, entity_id, succeeded, since, until)
         return describe_actions(self.snapshot, found)
@@ -363,8 +357,8 @@ class Recall:
         check_window(since, until)
         snapshot = self.snapshot
         try:
-            entity_id = None if entity is None else self._resolve_or_raise(entity)[0]
-        except _Unresolved as error:
+            entity_id = None if entity is None else self._referents.best(entity)[0]
+        except Unresolved as error:
             return error.answer
         events = [
             event
@@ -383,9 +377,9 @@ class Recall:
             check_choice(part, "part of the day", list(PARTS_OF_DAY))
         self.withhold_retracted()
         try:
-            entity_id = None if entity is None else self._resolve_or_raise(entity)[0]
-            place_id = None if place is None else self._resolve_or_raise(place, "place")[0]
-        except _Unresolved as error:
+            entity_id = None if entity is None else self._referents.best(entity)[0]
+            place_id = None if place is None else self._referents.best(place, "place")[0]
+        except Unresolved as error:
             return error.answer
         found = current_routines(self.snapshot, entity_id, place_id, part)
         return describe_routines(self.snapshot, found)
@@ -401,84 +395,18 @@ class Recall:
         try:
             queries = self._temporal_queries(place, since, until)
             return operator(
-                queries, ROBOT if self._is_robot(entity) else self._resolve_or_raise(entity)[0]
+                queries,
+                ROBOT if self._referents.is_robot(entity) else self._referents.best(entity)[0],
             )
-        except _Unresolved as error:
+        except Unresolved as error:
             return error.answer
 
     def _temporal_queries(
         self, place: str | None, since: datetime | None, until: datetime | None
     ) -> TemporalQueries:
         check_window(since, until)
-        place_id = None if place is None else self._resolve_or_raise(place, "place")[0]
+        place_id = None if place is None else self._referents.best(place, "place")[0]
         return TemporalQueries(self.snapshot, Window(place_id, since, until))
-
-    def _is_robot(self, text: str) -> bool:
-        name = checked_text(text, "name").lower().removeprefix("the ")
-        return name == ROBOT and not self.snapshot.entity_index.named(name, at=self.snapshot.at)
-
-    def _landmarks(self, given: str | Position) -> list[Landmark]:
-        """Return the point, the robot or the entities that are meant, the best first."""
-        snapshot = self.snapshot
-        if isinstance(given, Position):
-            return [landmarks.of_position(given)]
-        if coordinates := read_point(checked_text(given, "name")):
-            return [landmarks.of_coordinates(snapshot, coordinates)]
-        if self._is_robot(given):
-            return [landmarks.of_robot(snapshot)]
-        fitting = [landmarks.of_entity(snapshot, i) for i in self._resolve_or_raise(given)]
-        return [each for each in fitting if each.extent or each.placement] or fitting
-
-    def _believed_objects(self) -> list[str]:
-        belief = self.snapshot.entity_index.belief
-        return [i for i in self.resolve("objects") if belief(i) >= BELIEF_STEPS[0]]
-
-    def _resolve_or_raise(self, text: str, kind: Kind | None = None) -> list[str]:
-        """Return the best entity for `text`, followed by the other matches of the same kind."""
-        return self._unambiguous(text, self._all_or_raise(text, kind))
-
-    def _all_or_raise(self, text: str, kind: Kind | None = None) -> list[str]:
-        """Return every entity that `text` names, or else those that it describes."""
-        text = checked_text(text, "name")
-        if found := self.resolve(text, kind):
-            return found
-        matches = Matches() if kind else self._descriptions.match(text)
-        if not matches.found:
-            raise self._not_found(text, kind, matches)
-        return [match.entity_id for match in matches.found if match.entity_id]
-
-    def _not_found(self, text: str, kind: Kind | None, matches: Matches) -> _Unresolved:
-        what = kind or "person, object or place"
-        others = dict.fromkeys(match.entity_id for match in matches.others if match.entity_id)
-        return _Unresolved(
-            f"no {what} is known as {text!r}; `robomem entities` lists them",
-            Answer(
-                status="unknown",
-                answer=f'I know of no {what} called "{text}".',
-                notice=matches.notice,
-                candidates=tuple(whereabouts.instances(self.snapshot, others)),
-            ),
-        )
-
-    def _unambiguous(self, text: str, found: Sequence[str]) -> list[str]:
-        snapshot, text = self.snapshot, checked_text(text, "name")
-        alike = [
-            i
-            for i in found
-            if snapshot.entity_index[i].kind == snapshot.entity_index[found[0]].kind
-        ]
-        if len(alike) > 1 and snapshot.entity_index[alike[0]].kind == "person":
-            latest = filter(None, (last_presence(snapshot, person) for person in alike))
-            raise _Unresolved(
-                f"{text!r} fits {len(alike)} people; give an id: {wording.listed(alike)}",
-                Answer(
-                    status="ambiguous",
-                    answer=f'I know {len(alike)} people who could be "{text}".',
-                    entities=tuple(map(snapshot.ref, alike)),
-                    evidence=tuple(map(snapshot.hit, latest)),
-                ),
-            )
-        return alike
 
 
 def _interleave(hits: Sequence[Hit], pictures: Sequence[Hit]) -> list[Hit]:

@@ -55,7 +55,7 @@ def contents(case: Case) -> Rounds[Answer]:
 def count_things(case: Case) -> Rounds[Answer]:
     """`count` knows only rooms, so count on furniture by what is there now."""
     spot = case.entity("place")
-    if not spot or _only_now(case) or case.inquiry.recall.resolve(spot, "place"):
+    if not spot or case.is_past or _only_now(case) or case.inquiry.recall.resolve(spot, "place"):
         return (yield from presence.count(case))
     found = yield from contents(case)
     return found if found.count is None else replace(found, value=str(found.count))
