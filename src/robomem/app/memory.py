@@ -131,7 +131,7 @@ class Memory(ReadOperators):
 
     def ingest(
         self,
-        path: PathLike,
+        path: PathLike | Sequence[PathLike],
         start: When = None,
         *,
         wait: bool = True,
@@ -141,7 +141,7 @@ class Memory(ReadOperators):
         """Remember a file, and return counts of what was added. A second ingest adds nothing.
 
         Args:
-            path: A video, sound file, photo, ROS bag or observation log.
+            path: A video, sound file, photo, ROS bag or observation log; or a split bag's files.
             start: When the recording began. By default, the time that the file states, or now.
             wait: If false, facts, image search and captions are left to `learn`.
             options: Topics and frames to read. By default, `source_options`.

@@ -16,6 +16,7 @@ from robomem.cli import (
     data_commands,
     doctor_command,
     household_commands,
+    live_command,
     map_commands,
     mcp_command,
     protection_commands,
@@ -28,7 +29,7 @@ from robomem.records.errors import BadInput, RobomemError
 
 _SECTIONS = {
     "set up": (setup_commands, doctor_command),
-    "bring in and take out": (data_commands,),
+    "bring in and take out": (live_command, data_commands),
     "ask": (recall_commands, mcp_command),
     "teach and correct": (view_command, correction_commands, map_commands),
     "keep up": (consolidation_commands,),
