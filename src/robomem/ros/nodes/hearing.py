@@ -6,6 +6,7 @@ from collections import deque
 from dataclasses import replace
 from typing import Any, Literal
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from robomem_msgs import msg
 
@@ -18,6 +19,7 @@ from robomem.records.times import NS_PER_S
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.percepts import speech_parcel
+from robomem.ros.diagnostics import status_message
 from robomem.ros.nodes.privacy_gate import PrivacyGate
 from robomem.ros.nodes.self_speech import SelfSpeechMuter
 from robomem.ros.parameters import declare, declare_frames, declare_settings
@@ -89,6 +91,7 @@ class HearingNode(BaseNode):
             fallback_topic=self._audio.sibling_topic("audio_info"),
         )
         self.every(0.25, self._check_timeouts)
+        self.reporters.append(self._report_channels)
 
     def gauges(self) -> dict[str, int]:
         return {
@@ -153,12 +156,17 @@ class HearingNode(BaseNode):
         assert isinstance(speech, SpeechPercept)
         self._link.send(speech_parcel(speech), made_ns)
 
+    def _report_channels(self) -> DiagnosticStatus:
+        notes = "; ".join(f"{use.name}: {use.note}" for use in self._decoder.stream.channel_uses())
+        name = f"{self.get_fully_qualified_name()}: channels"
+        return status_message(name, notes or "no more than one", [], {})
+
     def _declare_format(self) -> AudioFormat:
         unsaid = "for messages that do not say"
         rate_hz = declare(self, "sample_rate_hz", 0, f"Samples a second, {unsaid}; else 0")
         channels = declare(self, "channels", 0, f"How many channels, {unsaid}; else 0")
         encoding = declare(self, "encoding", "", f"s16le, f32le, mp3 or the like, {unsaid}")
-        channel = declare(self, "channel", -1, "The channel to hear; -1 mixes them", minimum=-1)
+        channel = declare(self, "channel", -1, "The channel to hear; -1 chooses", minimum=-1)
         return AudioFormat(
             rate_hz or None, channels or None, encoding or None, None if channel < 0 else channel
         )
@@ -185,10 +193,13 @@ class HearingNode(BaseNode):
         self._stream_timeout_at = math.inf
 
     def _queue(self, sounds: list[Sound], received_ns: int) -> None:
+        # Sound of several channels comes out late, as they are compared first.
+        held_ns = self._decoder.stream.held_ns
         for decoded in sounds:
-            began_ns = received_ns - (sounds[-1].end_ns - decoded.stamp_ns)
+            began_ns = received_ns - held_ns - (sounds[-1].end_ns - decoded.stamp_ns)
             stamp_ns = self._sensor_clock.to_ros(decoded.stamp_ns, began_ns)
             is_replayed = began_ns - stamp_ns > _REPLAY_AGE_NS
             self._queued += 1
             sound = replace(decoded, stamp_ns=stamp_ns)
-            self._sounds.put((sound, began_ns if is_replayed else stamp_ns, time.monotonic_ns()))
+            arrival_ns = time.monotonic_ns() - held_ns
+            self._sounds.put((sound, began_ns if is_replayed else stamp_ns, arrival_ns))

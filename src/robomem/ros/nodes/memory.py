@@ -20,6 +20,7 @@ from robomem.app.live.deliveries import Deliveries
 from robomem.app.live.privacy_rules import rules_announcement
 from robomem.app.live.queues import OverflowQueue
 from robomem.app.live.recording_state import recording_state, simulation_resume_ns
+from robomem.app.live.sighting_counts import SightingCounts
 from robomem.app.memory import Memory
 from robomem.records.errors import BadInput, StoreFailure
 from robomem.records.percepts import Percept
@@ -89,10 +90,12 @@ class MemoryNode(BaseNode):
         self._dropped_keyframes = 0
         self._privacy_metrics = {"withheld": 0, "paused": 0}
         self._graph_metrics: dict[str, int] = {}
+        self._sighting_metrics: dict[str, int] = {}
         self._close_at = math.inf
         self._closed = threading.Event()
         #: Set by `work`, before the node is ready.
         self._deliveries: Deliveries
+        self._sightings: SightingCounts
 
         self._info = self.create_publisher(msg.MemoryInfo, topics.MEMORY_INFO, topics.LATCHED_QOS)
         self._receipts = self.create_publisher(msg.Receipts, topics.RECEIPTS, 1)
@@ -121,6 +124,7 @@ class MemoryNode(BaseNode):
             "scans": self._scans_due,
             "dropped_keyframes": self._dropped_keyframes,
             **self._privacy_metrics,
+            **self._sighting_metrics,
             **self._graph_metrics,
         }
 
@@ -142,6 +146,7 @@ class MemoryNode(BaseNode):
             recorder = stack.enter_context(memory.live.recorder("the memory node"))
             recorder.is_idle = lambda: not self._inbox
             self._deliveries = Deliveries(memory.store)
+            self._sightings = SightingCounts(memory.store)
             self._models = memory.models.pinned()
             self._calendar.resume_at_ns = simulation_resume_ns(memory)
             stack.callback(Worker("privacy rules", partial(self._publish_rules, memory)).stop)
@@ -168,6 +173,7 @@ class MemoryNode(BaseNode):
             self._dropped_keyframes = dropped
             self.warn("disk", f"the disk is nearly full: dropped {dropped} keyframes so far")
         self._privacy_metrics = {"withheld": recorder.withheld, "paused": int(state.paused)}
+        self._sighting_metrics = self._sightings.read()
 
     def _apply_pose_update(self, recorder: Recorder, item: _PoseUpdate) -> None:
         if isinstance(item, int):

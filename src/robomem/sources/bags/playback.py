@@ -38,7 +38,7 @@ class Playback:
     def __init__(self, bag: BagReader, topics: Topics, options: SourceOptions) -> None:
         self._bag, self._topics, self._options = bag, topics, options
         self._transforms = TransformBuffer(options.frames)
-        self._audio = AudioDecoder(options.audio)
+        self.audio = AudioDecoder(options.audio)
         self._assemblers = {
             camera.image: FrameAssembler(self._transforms, camera.name, options.camera)
             for camera in topics.cameras
@@ -68,7 +68,8 @@ class Playback:
         for now_ns, made in self._batches():
             for signal in made:
                 heapq.heappush(heap, (signal.stamp_ns, next(arrival), signal))
-            while heap and (now_ns is None or heap[0][0] < now_ns - _REORDER_NS):
+            delay_ns = _REORDER_NS + self.audio.stream.held_ns
+            while heap and (now_ns is None or heap[0][0] < now_ns - delay_ns):
                 signal = heapq.heappop(heap)[2]
                 last_ns = max(last_ns, signal.stamp_ns)
                 yield replace(signal, stamp_ns=last_ns)
@@ -123,7 +124,7 @@ class Playback:
                 self._waiting.append(raw)
         for image in self._waiting:
             yield image.logged_ns, self._process(image)
-        yield None, self._shifted(self._audio.flush(), self._sound_shift_ns)
+        yield None, self._shifted(self.audio.flush(), self._sound_shift_ns)
 
     def _process(self, raw: RawMessage) -> list[Signal]:
         try:
@@ -147,7 +148,7 @@ class Playback:
         if topic in topics.transforms or topic == topics.odometry:
             return self._on_pose(topic, message, logged_ns)
         if topic == topics.audio_info:
-            self._audio.set_info(message)
+            self.audio.set_info(message)
         for camera in topics.cameras:
             assembler = self._assemblers[camera.image]
             if topic == camera.info:
@@ -159,7 +160,9 @@ class Playback:
         return []
 
     def _on_audio(self, message: Message, logged_ns: int) -> list[Signal]:
-        sounds = self._audio.decode(message, logged_ns)
+        sounds = self.audio.decode(message, logged_ns)
+        # Sound of several channels comes out late, as they are compared first.
+        logged_ns -= self.audio.stream.held_ns
         # The clock offset changes only when it must, because each change breaks the audio stream.
         if sounds and _shift_ns(sounds[-1].end_ns + self._sound_shift_ns, logged_ns):
             self._sound_shift_ns = _shift_ns(sounds[-1].end_ns, logged_ns)

@@ -62,8 +62,10 @@ class Bag:
                 yield replace(signal, stamp_ns=start_ns + max(0, signal.stamp_ns - self._first_ns))
             cameras = playback.geometry()
             uses = [*frame_uses(bag, self._topics, cameras), *map(camera_use, cameras)]
+        uses += playback.audio.stream.channel_uses()
+        problems = playback.problems() + playback.audio.stream.channel_warnings()
         self.inputs += [use for use in uses if use not in self.inputs]
-        self.warnings += [line for line in playback.problems() if line not in self.warnings]
+        self.warnings += [line for line in problems if line not in self.warnings]
 
     def _reader(self) -> BagReader:
         inherited = [raw for messages in (self._inherited or {}).values() for raw in messages]
