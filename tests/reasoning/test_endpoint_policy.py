@@ -154,7 +154,7 @@ def test_a_model_that_repeats_a_call_gets_the_plain_search_and_then_must_answer(
     with ScriptedServer(READY, narrow, narrow, narrow, calls("answer", **ANSWER)) as server:
         answer = ask(world, server, rounds=9)
     texts = [step.arguments["text"] for step in answer.steps]
-    assert (texts, cited(answer)) == (["mug", "mug", "Where is the mug?", "mug"], [said])
+    assert (texts, cited(answer)) == (["mug", "Where is the mug?"], [said])
     assert [tool["function"]["name"] for tool in server.requests[-1]["tools"]] == ["answer"]
 
 

@@ -103,7 +103,9 @@ def _record(ref: str, hit: Hit, snapshot: Snapshot) -> dict[str, Any]:
     return {
         "ref": ref,
         "type": hit.type,
-        "time": f"{hit.time.astimezone(snapshot.zone):%a %Y-%m-%dT%H:%M}",
+        "time": f"{hit.time.astimezone(snapshot.zone):%Y-%m-%dT%H:%M}",
+        # A model copies a time into its arguments, so the weekday stands apart.
+        "day": f"{hit.time.astimezone(snapshot.zone):%a}",
         "speaker": hit.speaker,
         "place": hit.place,
         "text": hit.text,
