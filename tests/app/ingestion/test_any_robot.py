@@ -135,3 +135,13 @@ def test_a_localiser_that_stays_lost_gives_objects_without_positions(new_memory,
     memory.ingest(write_bag(tmp_path / "bag", entries(Rig(lost_s=(0, 99)))), wait=False)
     assert objects_in(memory) == [(label, None) for label in sorted(BALLS)]
     assert not memory.store.entity_index.entities("place")
+
+
+def test_ingest_takes_the_frames_names_and_the_roll(new_memory, robomem, tmp_path):
+    rig = Rig(frames=("site", "rover"), is_upside_down=True, roll_deg=90, states_roll=False)
+    bag = write_bag(tmp_path / "bag", entries(rig))
+    flags = "--map-frame", "site", "--base-frame", "rover", "--camera-roll", "90"
+    [summary] = robomem("ingest", str(bag), "--no-wait", *flags).lines
+    assert (summary["objects"], summary["warnings"]) == (3, [])
+    lines = robomem("export", "--no-files").lines
+    assert {line["position"]["frame"] for line in lines if line["type"] == "sighting"} == {"site"}

@@ -145,12 +145,13 @@ def _fixed_frame(
     if is_root_fixed:
         return root
     # The tree is upside down, as Spot's is: the fixed frame is a moving child of the robot.
-    below = [f for f in others if tree[f].parent in (root, base) and not tree[f].static]
+    moving = [frame for frame in others if not tree[frame].static]
+    if odom := find_frame(others, names.odom):
+        return next((f for f in moving if tree[f].parent == odom and _WORLD.search(f)), odom)
+    below = [frame for frame in moving if tree[frame].parent in (root, base)]
     travelling = [f for f in below if tree[f].has_travelled and not _PART.search(f)]
-    return (
-        find_frame(others, names.odom)
-        or next(filter(_WORLD.search, below), None)
-        or (travelling[0] if len(travelling) == 1 else None)
+    return next(filter(_WORLD.search, below), None) or (
+        travelling[0] if len(travelling) == 1 else None
     )
 
 

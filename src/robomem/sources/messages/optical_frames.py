@@ -44,14 +44,15 @@ def find_optical_frame(tree: Tree, frame: str, up: Up | None, is_depth: bool) ->
     if _is_named_optical(frame):
         return OpticalFrame(frame)
     edge = tree.get(frame)
-    looks_ahead = edge is not None and edge.static and edge.matrix(0)[0, 2] > _NEAR
-    if looks_ahead and not (up and up.xyz[2] > _SQUARE):
+    # The parent's forward direction in this frame, if the two are rigidly joined.
+    ahead = edge.matrix(0)[0, :3] if edge and edge.static else np.zeros(3)
+    if ahead[2] > _NEAR and not (up and up.xyz[2] > _SQUARE):
         return OpticalFrame(frame)
     if lenses := _lenses_on(tree, frame):
         return OpticalFrame(max(lenses, key=lambda lens: _suitability(lens, is_depth)))
     if up and up.is_certain and up.xyz[2] > _SQUARE and abs(up.xyz[1]) < _SQUARE:
         return OpticalFrame(frame, has_body_axes=True)
-    is_upright_optical = up is not None and -up.xyz[1] > _NEAR
+    is_upright_optical = up is not None and -up.xyz[1] > _NEAR and ahead[0] < _NEAR
     return OpticalFrame(frame, bool(_BODY_NAME.search(frame)) and not is_upright_optical)
 
 
