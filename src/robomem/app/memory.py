@@ -314,7 +314,7 @@ class Memory(ReadOperators):
 
         Args:
             paths: Photos, sound files or videos of that person alone, each at most 300 seconds.
-                For an object, up to four photos that have it as their main subject.
+                For an object, up to eight photos that have it as their main subject.
             new: Make a new entity, even if one with that name is known.
             kind: "person" or "object". An object is also looked for in what was seen before.
             owner: The name or id of the object's owner. A name such as "Ana's mug" says it too.

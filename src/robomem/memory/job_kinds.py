@@ -16,7 +16,7 @@ SCENE_VECTOR = "scene_vector"
 SECOND_HEARING = "second_hearing"
 #: Teach the object that was held up during an utterance, if there is one.
 SHOWING = "showing"
-#: Match the objects that were seen to those that were taught, after one got a new sample.
+#: Look for the taught objects, after an object got a new sample or a keyframe was scanned.
 RECOGNISE = "recognise"
 #: Index a record that was imported, or whose text model changed.
 TEXT_INDEX = "text_index"

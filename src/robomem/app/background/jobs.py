@@ -159,7 +159,7 @@ class Jobs:
         elif kind == job_kinds.SHOWING:
             self.teacher.learn_shown(record_ids[0], self._scanning.run)
         elif kind == job_kinds.RECOGNISE:
-            self.teacher.recogniser.recognise()
+            self.teacher.recognise(record_ids)
         elif kind == job_kinds.RECONSIDER:
             self.learner.reconsider(record_ids[0])
         elif kind == job_kinds.REORDER:
@@ -168,6 +168,8 @@ class Jobs:
             image_index.embed_images(store, self._models.get("image_text"), record_ids)
         elif kind in SCAN_KINDS:
             self._scanning.run(record_ids[0])
+            if self._galleries().has_taught_objects():
+                store.jobs.add(job_kinds.RECOGNISE, record_ids[0])
         elif kind == job_kinds.SCENE_VECTOR:
             image_index.embed_scenes(store, self._models.get("image_text"), record_ids)
         else:
