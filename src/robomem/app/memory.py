@@ -286,6 +286,13 @@ class Memory(ReadOperators):
             return self.where(name_or_id, at=at)
         return self.reading.ask_where(name_or_id, asker, at)
 
+    def where_like(self, photo: PathLike, *, at: When = None) -> Answer:
+        """Return where a thing of the sort in a photo is, as `where` does for a name.
+
+        Raises `BadInput` if the file is no photo.
+        """
+        return self.reading.where_like(photo, at)
+
     def unusual(self, *, at: When = None, since: When = None, until: When = None) -> list[Event]:
         """Return the unusual events from `since` to `until`, oldest first, as known at `at`.
 

@@ -201,6 +201,16 @@ class Client:
             raise BadInput(f"no operator {operator!r}; there are {', '.join(interfaces.QUERIES)}")
         return self._call(operator, entity=entity, **fields).answer
 
+    def around(self, entity: str = "", relation: str = "", **fields: Any) -> msg.Answer:
+        """List what is on, in, under, beside or near an entity, "robot" or a `position`.
+
+        `fields` are those of `Around`, such as `position`, `what` or `radius_m`.
+
+        Raises:
+            Refused: With `BAD_REQUEST` if there is no such relation, or the landmark is missing.
+        """
+        return self._call("around", entity=entity, relation=relation, **fields).answer
+
     def read(self, operator: str, **fields: Any) -> srv.Read.Response:
         """Call "search" or an operator of `query`, and also get the `value` and the `positions`.
 
