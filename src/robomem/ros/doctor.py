@@ -1,5 +1,6 @@
 """The ROS checks of `robomem doctor`. They only subscribe, and never publish."""
 
+import os
 import time
 from collections.abc import Iterator
 
@@ -25,6 +26,8 @@ _MAX_LISTED_SENSORS = 8
 
 def check_topics(namespace: str, listen_s: float) -> list[DoctorFinding]:
     """Listen to the nodes' statuses for up to `listen_s` seconds, and return the findings."""
+    # A Discovery Server lists every topic only to a super client.
+    os.environ["ROS_SUPER_CLIENT"] = "TRUE"
     with Client(namespace) as client:
         collector = _StatusCollector(client.node)
         deadline = time.monotonic() + listen_s

@@ -20,6 +20,7 @@ from robomem.models.audio.transcripts import (
     is_respelling,
     near_misses,
 )
+from robomem.models.cuda_libraries import load_for_ctranslate2
 from robomem.models.runtime import Runtime, first_line
 from robomem.models.weights import Weights
 from robomem.records.errors import ModelUnavailable
@@ -241,6 +242,7 @@ def log_mel(features: FeatureExtractor, samples: np.ndarray, window_s: float) ->
 def _open_model(folder: str, runtime: Runtime) -> ctranslate2.models.Whisper:
     ctranslate2.set_log_level(logging.ERROR)
     if runtime.device != "cpu" and ctranslate2.get_cuda_device_count():
+        load_for_ctranslate2()
         try:
             model = ctranslate2.models.Whisper(folder, "cuda", compute_type="auto")
             # Encode some silence as a test, since a missing CUDA library shows only on first use.
