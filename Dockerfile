@@ -9,7 +9,7 @@ RUN apt-get update \
         "ros-$ROS_DISTRO-$(echo "$RMW_IMPLEMENTATION" | tr _ -)" \
     && rm -rf /var/lib/apt/lists/*
 
-# An empty value leaves out on-board captions, and with them torch's 5 GB.
+# An empty value leaves out on-board `look`, and with it torch's 5 GB.
 ARG ROBOMEM_EXTRAS=captions
 # Or uv would keep a second copy of what it installs, in the image and in /data.
 ENV UV_NO_CACHE=1

@@ -69,7 +69,7 @@ def ingest_and_ask(folder, **variables):
         return run(*command, cwd=folder, status=status, **variables | more)
 
     ingest = robomem("ingest", stage_recording(Settings()))
-    assert ingest.stderr.count("robomem[captions]") == 1
+    assert "robomem[captions]" not in ingest.stderr
     for question, words in (("What does Ana drink?", "green tea"), ("Where is the mug?", "table")):
         assert words in json.loads(robomem("ask", question, "--json").stdout)["answer"]
     (refusal,) = robomem("look", "Is the cup full?", status=1).stderr.splitlines()

@@ -17,8 +17,8 @@ DEADLINE_S = 3600.0
 
 
 def demo_settings(settings: Settings) -> Settings:
-    """Add the demo's spelling hints, and turn off captions, which would double the download."""
-    return replace(settings, captions=False, vocabulary=",".join(recording.HINTS))
+    """Add the demo's spelling hints."""
+    return replace(settings, vocabulary=",".join(recording.HINTS))
 
 
 def memory_folder(settings: Settings) -> Path:

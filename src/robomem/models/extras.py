@@ -8,7 +8,10 @@ from robomem.records.errors import MissingExtra
 
 #: Each extra's feature, and the modules that it needs.
 _EXTRAS = {
-    "captions": ("on-board captioning", ("torch", "torchvision", "transformers", "num2words")),
+    "captions": (
+        "looking at pictures on board",
+        ("torch", "torchvision", "transformers", "num2words"),
+    ),
     "demo": ("the demo", ("piper", "skimage")),
 }
 

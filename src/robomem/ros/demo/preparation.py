@@ -9,6 +9,6 @@ def prepare() -> None:
     settings = Settings.from_environment()
     library = library_for(settings)
     for role in library.catalog.roles():
-        if role != "captions":  # The demo makes no captions.
+        if role != "captions":  # Only `look` needs it.
             library.choose(role)
     stage_recording(settings)
