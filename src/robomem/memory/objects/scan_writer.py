@@ -23,6 +23,7 @@ from robomem.memory.objects.moves import MoveMerger
 from robomem.memory.objects.relations import SURFACES, standing_near, standing_on
 from robomem.memory.objects.tentative_tracks import (
     is_cut_off,
+    is_duplicate_box,
     is_mislabelled_part,
     is_pot,
     may_be_far_end,
@@ -159,6 +160,7 @@ class ScanWriter:
                 # Without a position, looks that are in doubt make no further object.
                 or (context.position(find.camera_xyz) is None and self._unshown(find, 0.5))
                 or self._may_extend_furniture(find)
+                or is_duplicate_box(find, context, self._identified())
                 or is_pot(find, context)
                 or is_mislabelled_part(find, context, self._known.present())
             ):
@@ -183,6 +185,9 @@ class ScanWriter:
                 self._save(known, known.last)
                 created.append(known)
         return created
+
+    def _identified(self) -> list[SeenObject]:
+        return [seen for seen in self._context.view.objects if seen.track in self._shown]
 
     def _may_extend_furniture(self, find: SeenObject) -> bool:
         """Return whether a find may be another part of something long, such as a counter."""

@@ -30,8 +30,8 @@ _CROP_SCALE = 100.0
 #: Logistic regressions that `benchmarks/any_object_fit.py` prints. There is a weight for each
 #: feature, and the last is the intercept.
 _QUICK_WEIGHTS = (1.08, 0.71, 1.89)
-_CONFIRMED_WEIGHTS = (1.0, 0.09, 0.07, 4.61, 1.8, 0.86, -0.46)
-_LIKENESS_WEIGHTS = (2.18, 0.68, -0.93)
+_CONFIRMED_WEIGHTS = (1.03, 0.06, 4.62, 1.48, 0.71, 1.23, -0.91)
+_LIKENESS_WEIGHTS = (2.45, 0.62, -1.3)
 #: One wrong model must not outweigh the others without limit.
 _MIN_LOG_SHARE, _MAX_FAST_SCORE = -8.0, 0.6
 #: "Gamepad" is above this with "game controller", and "violin" is below it with "guitar".
@@ -77,7 +77,7 @@ class Opinions:
         shares = _log_shares(self.crop.logits)
         clarity = np.full_like(shares, self.crop.clarity)
         fast = np.zeros_like(shares) if self.fast is None else self.fast.clip(max=_MAX_FAST_SCORE)
-        return [self.detector, shares, self.crop.logits, fast, clarity, clarity * shares]
+        return [self.detector, self.crop.logits, fast, clarity, clarity * shares, np.exp(shares)]
 
     def probabilities(self) -> np.ndarray:
         weights = _QUICK_WEIGHTS if self.crop is None else _CONFIRMED_WEIGHTS
