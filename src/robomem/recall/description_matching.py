@@ -21,7 +21,7 @@ _MAX_LOOKED_AT = 8
 _MIN_LOOKS_PROBABILITY = 0.65
 #: A description tells a thing from the rest of its class. With this lead over them, even odds do.
 _CLEAR_LEAD = 3.0
-#: A detected "game controller" need not beat "controller", but a "green" cup must not be white.
+#: A detected "sewing machine" need not beat "machine", but a "green" cup must not be white.
 _MIN_UNREFUTED_PROBABILITY = 0.2
 #: Things that stand on something give the wall a share of about 0.02. One this high is weak
 #: evidence, and is worth `_WALL_PROBABILITY`.
@@ -88,6 +88,8 @@ class DescriptionMatcher:
             is_qualified = ids or wanted.postmodifier
             least = _MIN_LOOKS_PROBABILITY if is_qualified else _MIN_UNREFUTED_PROBABILITY
             bare = noun or (wanted.noun_phrase if wanted.postmodifier else words[-1])
+            if self._resolver.is_class_name(wanted.noun_phrase):
+                bare = wanted.noun_phrase
             found = self._with_looks(boxed, wanted, bare, least)
             of_class += boxed if wanted.postmodifier or not wanted.is_visible else []
         failed = f'fits "{wanted.looks}"'

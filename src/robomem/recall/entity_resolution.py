@@ -105,6 +105,10 @@ class EntityResolver:
             self._called[words] = self._by_words(bare, "object") if bare else []
         return self._called[words]
 
+    def is_class_name(self, phrase: str) -> bool:
+        """Return whether the detectors know a phrase as the name of a class."""
+        return self._label_of(phrase) is not None
+
     def resolve(self, text: str, kind: Kind | None = None) -> list[str]:
         """Return the canonical ids that fit `text`: the named, the surest, then the latest seen."""
         text = text.strip()
