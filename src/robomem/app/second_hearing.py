@@ -15,6 +15,7 @@ from robomem.perception.hearing.second_hearing import Context, SecondHearing
 from robomem.perception.hearing.transcription import Wording
 from robomem.records.entities import Name
 from robomem.records.observations import Utterance
+from robomem.records.speech_models import ENGLISH
 from robomem.store.store import Store
 
 _MAX_NAMES = 200
@@ -57,16 +58,17 @@ class SecondHearingJob:
     def _context(self, said: Utterance) -> Context:
         store = self._store
 
-        def languages(about: list[str] | None) -> list[str]:
-            others = store.select(
-                Utterance, about=about, newest_first=True, limit=RECENT_UTTERANCES
+        def languages(speaker: list[str] | None) -> list[str]:
+            recent = store.select(
+                Utterance, about=speaker, newest_first=True, limit=RECENT_UTTERANCES
             )
+            # Its own first hearing counts too, unless that gave English, which any doubt gives.
             return [
                 other.language
-                for other in others
+                for other in recent
                 if other.language
-                and other.id != said.id
-                and (not about or other.speaker_id in about)
+                and (other.id != said.id or other.language != ENGLISH)
+                and (speaker is None or other.speaker_id in speaker)
             ]
 
         speaker = store.entity_index.members(said.speaker_id) if said.speaker_id else None

@@ -82,7 +82,14 @@ views = every_field(
     frame_jpeg=files,
     depth_png=files,
     intrinsics=st.none() | st.builds(Intrinsics, numbers, numbers, numbers, numbers),
-    viewpoint=every_field(Viewpoint, robot=poses, camera=poses, camera_in_odom=poses),
+    # Only a map pose can be doubted.
+    viewpoint=every_field(
+        Viewpoint,
+        robot=poses,
+        camera=poses,
+        camera_in_odom=poses,
+        localisation=st.sampled_from(["good", "poor"]),
+    ).filter(lambda each: each.localisation == "good" or each.robot or each.camera),
 )
 speeches = every_field(
     SpeechPercept,
