@@ -54,7 +54,7 @@ class Recorder:
         # Poses are taken even on a full disk, since they show when the robot is in a private place.
         if not isinstance(item, RobotPose):
             self.require_room()
-        # The privacy rules are applied after the hold, to the poses that are then known.
+        # Percepts wait while the robot's pose is in doubt. Privacy is checked as they leave.
         recovery, arrivals = self._held.add(Arrival(item, made_ns or to_ns(now())))
         if recovery:
             with self._writing() as writer:

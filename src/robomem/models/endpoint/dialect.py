@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-#: Added to the limit of a model that cannot be kept from thinking, as thoughts count towards it.
+#: Extra reply tokens for a model whose reasoning cannot be turned off, since that counts as reply.
 THINKING_TOKENS = 4096
 #: Parameters that a request works without.
 _OPTIONAL = ("temperature", "parallel_tool_calls", "tool_choice", "reasoning_effort")

@@ -16,7 +16,7 @@ from robomem.reasoning.trained.words import coverage
 from robomem.records.answers import Answer
 
 _TASKS: dict[str, Task] = {"list": "list", "count_list": "list", "when": "when", "ago": "when"}
-#: The policy chose to cite these records, which says about as much as the selector's best score.
+#: The selector's probability that a cited record is given. The selector's best lines get as much.
 _CITED_PROBABILITY = 0.6
 _MIN_AGREEMENT = 0.5
 _NEGATION = re.compile(r"\b(no|not|never)\b|n't\b", re.IGNORECASE)
