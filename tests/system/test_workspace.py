@@ -46,11 +46,9 @@ def test_the_nodes_start_from_a_plain_symlink_install(workspace, tmp_path, monke
     """The interfaces take minutes to build, so they come from this checkout's own build."""
     build = ["colcon", "build", "--symlink-install", "--packages-ignore", "robomem_msgs"]
     printed = ros.run_as_user(workspace, *build)
-    assert "unknown package" not in printed
-    assert {path.parent.name for path in workspace.glob("install/*/share")} == {
-        "robomem",
-        "robomem_sim",
-    }
+    assert "unknown package" not in printed and "ERROR" not in printed
+    built = {path.parent.name for path in workspace.glob("install/*/share")}
+    assert built == {"robomem", "robomem_sim"}
     for program in ("robomem/lib/robomem/vision", "robomem_sim/lib/robomem_sim/stage"):
         assert (workspace / "install" / program).is_symlink()
         assert shutil.which(workspace / "install" / program)

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import sys
 import time
 
 import cv2
@@ -25,6 +26,7 @@ __all__ = ["nodes"]
 PATIENCE_S = 120
 CONNECTING_S = 60
 ALL_NODES = ("vision", "hearing", "memory", "reasoner")
+_DOCTOR = f"from robomem.ros.doctor import check_topics; print(check_topics('/', {PATIENCE_S}))"
 
 
 @pytest.fixture(autouse=True)
@@ -71,6 +73,11 @@ def sense_until_stored(nodes, planner, show):
     assert nodes.stored(Utterance)[0].text == "Number 7."
 
 
+def doctor_names(topic):
+    command = [sys.executable, "-c", _DOCTOR]
+    return any(topic in subprocess.check_output(command, text=True) for _ in range(3))
+
+
 def test_a_discovery_server(discovery_server, nodes):
     """The image is not of the type that vision prefers, and its calibration is not remapped."""
     launch(nodes, ALL_NODES, memory=str(nodes.folder / "memory"), image="/oak/rgb/image/compressed")
@@ -98,6 +105,8 @@ def test_a_discovery_server(discovery_server, nodes):
         planner.wait_until(is_calibrated, "the calibration that was latched before")
         with Client("/", PATIENCE_S, PATIENCE_S) as client:
             assert client.search("Number 7", types=["utterance"])[0].text == "Number 7."
+        planner.create_publisher(Image, "/wrist/image", 1)
+        assert doctor_names("/wrist/image")
         planner.destroy_node()
 
 
