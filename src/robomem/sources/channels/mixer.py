@@ -95,7 +95,7 @@ class ChannelMixer:
         """Return whether something played during, or just before, the blocks not yet given."""
         recent = self._blocks[-(self._taken - self._given + _ECHO_BATCH) :]
         playback = list(self.roles.playback)
-        return self.roles.has_echo and any(
+        return bool(playback) and any(
             block[:, playback].var(axis=0).max() > SILENT_POWER for block in recent
         )
 

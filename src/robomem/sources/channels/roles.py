@@ -20,8 +20,6 @@ class ChannelRoles:
 
     def __init__(self, channels: int) -> None:
         self.playback: set[int] = set()
-        #: Whether the playback can be heard on the channels that are used.
-        self.has_echo = False
         self._processed: int | None = None
         self._noisy: set[int] = set()
         self._signs = np.ones(channels, np.float32)
@@ -57,8 +55,6 @@ class ChannelRoles:
                 found = (c for c in others if _is_processed(evidence, c, array))
                 self._processed = next(found, None)
             self._balance(evidence, [c for c in live if c not in self.playback])
-        heard = np.flatnonzero(self.weights)
-        self.has_echo |= any(_shares(evidence, c, list(heard)) for c in self.playback)
 
     def uses(self) -> list[InputUse]:
         weights = self.weights
@@ -74,7 +70,7 @@ class ChannelRoles:
 
     def _role(self, channel: int) -> str:
         if channel in self.playback:
-            return "playback" + ", whose echo is removed" * self.has_echo
+            return "playback, whose echo is removed"
         if channel == self._processed:
             return "the array's processed speech"
         if self._peak[channel] <= SILENT_POWER:
