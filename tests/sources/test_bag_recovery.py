@@ -182,8 +182,8 @@ def test_a_folder_as_a_power_cut_leaves_it(tmp_path):
     numbers, warnings = read(tmp_path)
     assert numbers == list(range(len(numbers)))
     assert 24 <= len(numbers) < 30
-    assert [line.split(";")[0].split(" in its")[0] for line in warnings] == [
-        "run_2.mcap is cut short or damaged",
+    assert [line.split(";")[0] for line in warnings] == [
+        "run_2.mcap is cut short",
         "left out metadata.yaml: is damaged, or is not the metadata of a ROS 2 bag",
         "left out run_3.mcap: the file is empty",
     ]

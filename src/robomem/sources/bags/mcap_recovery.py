@@ -16,6 +16,7 @@ from rosbags.interfaces import Connection
 
 from robomem.sources.bags.compression import decompress
 from robomem.sources.bags.recovery import (
+    CUT_SHORT,
     Entry,
     WrittenFile,
     chunk_faults,
@@ -48,9 +49,10 @@ class McapScanner:
                     position = file.tell()
                     inner = self._unpack(record) if isinstance(record, Chunk) else [record]
                     yield position, self._entries(inner)
-            unread_bytes = max(0, self._size_bytes - position)
-            self.faults = [*chunk_faults(self._damaged_chunks), end_fault(unread_bytes)]
-            yield self._size_bytes + 1, self._entries(_cut_chunk(file, position))
+            last = _cut_chunk(file, position)
+            fault = CUT_SHORT if last else end_fault(max(0, self._size_bytes - position))
+            self.faults = [*chunk_faults(self._damaged_chunks), fault]
+            yield self._size_bytes + 1, self._entries(last)
 
     def _unpack(self, chunk: Chunk) -> Iterable[McapRecord]:
         with suppress(*_UNREADABLE):

@@ -24,6 +24,8 @@ from rosbags.typesys.msg import normalize_msgtype
 
 from robomem.sources.limits import MIB
 
+#: The fault of a file that ends inside a chunk, whose whole messages are still read.
+CUT_SHORT = "is cut short"
 #: A run of zeros this long at a file's end is space that was allotted but never written.
 _UNWRITTEN_BYTES = 512
 
@@ -147,7 +149,7 @@ def end_fault(unread_bytes: int) -> str:
     """Describe a file that has no proper end."""
     if not unread_bytes:
         return "was never closed"
-    return f"is cut short or damaged in its last {unread_bytes:,} bytes"
+    return f"is cut short or damaged, and its last {unread_bytes:,} bytes cannot be read"
 
 
 def chunk_faults(damaged_chunks: int) -> list[str]:

@@ -36,7 +36,7 @@ def file_uses(files: BagFiles, inherited: Mapping[Path, list[RawMessage]]) -> It
     for part in files.parts:
         faults = part.recovered.faults if part.recovered else []
         if faults or len(files.parts) > 1 or files.left_out:
-            note = " and ".join(faults) or "is whole"
+            note = " and ".join(faults) or "whole"
             yield InputUse(kind="file", name=display_name(part.path), used=True, note=note)
     for path, cause in files.left_out.items():
         yield InputUse(kind="file", name=display_name(path), used=False, note=cause)

@@ -11,6 +11,7 @@ from rosbags.rosbag1.reader import Header, ReaderError, RecordType, read_bytes, 
 from robomem.records.errors import BadInput
 from robomem.sources.bags.compression import MAX_CHUNK_BYTES, decompress
 from robomem.sources.bags.recovery import (
+    CUT_SHORT,
     Entry,
     WrittenFile,
     chunk_faults,
@@ -46,8 +47,9 @@ class Ros1Scanner:
                         entries, whole_bytes = self._unpack(header, data)
                         yield file.tell(), entries
                         if len(data) != size:
-                            position = position if size else self._size_bytes
-                            break
+                            fault = CUT_SHORT if size else end_fault(0)
+                            self.faults = [*chunk_faults(damaged_chunks), fault]
+                            return
                         damaged_chunks += whole_bytes != header.get_uint32("size")
                     else:
                         self._take(header, read_bytes(file, size))
