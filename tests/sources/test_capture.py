@@ -35,6 +35,7 @@ def take(address, options=None, enough=lambda signals: False):
             signals.append(signal)
             if enough(signals):
                 stopping.set()
+    assert deadline.is_alive()
     deadline.cancel()
     return [[each for each in signals if isinstance(each, kind)] for kind in (Frame, Sound)]
 

@@ -1,9 +1,12 @@
 """Serves bytes over HTTP on loopback, as a network camera does."""
 
+import io
 import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import av
 
 
 @contextmanager
@@ -15,7 +18,6 @@ def serving(*replies, content_type="video/mp2t"):
         def do_GET(self):
             self.send_response(200 if waiting else 404)
             self.send_header("Content-Type", content_type)
-            self.send_header("Connection", "close")
             self.end_headers()
             with suppress(ConnectionError):
                 for step in waiting.pop(0) if waiting else ():
@@ -30,3 +32,15 @@ def serving(*replies, content_type="video/mp2t"):
             yield f"http://127.0.0.1:{server.server_port}/live"
         finally:
             server.shutdown()
+
+
+def as_transport_stream(path):
+    """Return a video file's packets as MPEG-TS, which can be streamed."""
+    output = io.BytesIO()
+    with av.open(str(path)) as source, av.open(output, "w", format="mpegts") as target:
+        streams = {each.index: target.add_stream_from_template(each) for each in source.streams}
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = streams[packet.stream.index]
+                target.mux(packet)
+    return output.getvalue()

@@ -1,5 +1,6 @@
 """Live frames and sound from a webcam, a microphone or a network stream, through PyAV."""
 
+import errno
 import logging
 import threading
 import time
@@ -52,6 +53,9 @@ class Capture:
                 yield from self._read(stopping)
                 break
             except av.FFmpegError as error:
+                # This is how FFmpeg reports the orderly close of an HTTP reply of no stated length.
+                if error.errno == errno.EIO and self._address.location.startswith("http"):
+                    break
                 log.warning("%s is lost: %s; trying again", self.name, _cause(error))
             yield from self.sound.flush()
             self._reopen(stopping)
