@@ -29,6 +29,7 @@ WITHOUT_WEIGHTS = {
     "lifetime": ("check_lifetime.py", []),
     "cameras": ("check_cameras.py", ["tf2", "vision"]),
     "inputs": ("check_inputs.py", []),
+    "video": ("check_video.py", ["foxglove"]),
     "discovery_server": ("check_networks.py::test_a_discovery_server", []),
     "audio_bytes": ("check_microphones.py", ["audio_bytes"]),
     "audio_arrays": ("check_microphones.py", ["audio_arrays"]),
