@@ -124,7 +124,7 @@ def main():
         if views_each > 1:
             report_reliability(everything)
         if sweep and views_each > 1:
-            for limits in product((0.5, 0.54, 0.58), (0.62, 0.64, 0.68), (0.03, 0.06, 0.1)):
+            for limits in product((0.5, 0.55, 0.6), (0.62, 0.64, 0.68), (0.03, 0.06, 0.1)):
                 likeness.PLAUSIBLE, likeness.LIKELY, likeness.LEAD = limits
                 report(f"{views_each} views each, {limits}", everything)
         if sweep:

@@ -16,11 +16,13 @@ from robomem.records.images import decode_jpeg
 
 #: The most alike object of the taught one's class is taken for it from `LIKELY`, and from
 #: `PLAUSIBLE` if it is ahead of the next by `LEAD`. `benchmarks/taught_objects.py` fits these.
-PLAUSIBLE, LIKELY, LEAD = 0.5, 0.62, 0.1
+PLAUSIBLE, LIKELY, LEAD = 0.6, 0.62, 0.1
+#: A match lasts down to this likeness.
+KEPT = 0.5
 #: This is needed of an object of another class, and of any but the most alike.
 SURE = 0.74
 #: Pairs of a likeness and the share of such matches that were right, on the same data.
-_PROBABILITIES = ((0.62, 0.5), (0.67, 0.6), (0.73, 0.95))
+_PROBABILITIES = ((0.68, 0.35), (0.72, 0.85), (0.76, 0.95))
 _COLOUR_WEIGHT = 1 / 3
 #: Stands for the colours' overlap if a crop was not kept. It is halfway between two views of one
 #: thing and two things.

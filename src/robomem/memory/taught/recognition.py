@@ -92,7 +92,7 @@ class TaughtObjectRecogniser:
             if photo.embedding.model == view.embedding.model
         ]
         bound = likeness.upper_bound(max(cosines, default=-1.0))
-        if bound < likeness.PLAUSIBLE - likeness.LEAD:
+        if bound < likeness.KEPT:
             return bound
         return likeness.likeness(self.looks(photos), self.looks(views))
 
@@ -111,7 +111,7 @@ class TaughtObjectRecogniser:
             runner_up = next((other.score for other in of_class if other is not each), None)
             if best is not None:
                 is_match = each in of_class and likeness.is_further_match(each.score, best)
-            elif each.link and each.score >= likeness.PLAUSIBLE:
+            elif each.link and each.score >= likeness.KEPT:
                 is_match = True  # Later views from afar lower the score, and must not undo a match.
             elif each in of_class:
                 is_match = likeness.is_best_match(each.score, runner_up)
