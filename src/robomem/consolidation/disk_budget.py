@@ -86,8 +86,9 @@ class DiskBudget:
 
     def _index_and_prune(self) -> None:
         self._index()
-        evicted = [*OBSERVATION_TYPES, Episode, Evidence, Scan, Summary, Trace]
-        self._store.space.drop_removals(evicted)
+        self._store.space.drop_removals(
+            [*OBSERVATION_TYPES, Episode, Evidence, Scan, Summary, Trace]
+        )
         self._store.space.drop_orphaned_jobs()
 
     def _compact(self) -> None:

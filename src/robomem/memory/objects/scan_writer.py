@@ -4,7 +4,6 @@ Scans run late and in any order, so each one is matched to the objects as they w
 """
 
 from collections.abc import Sequence
-from datetime import timedelta
 
 from msgspec.structs import replace
 
@@ -15,19 +14,14 @@ from robomem.memory.galleries import Galleries
 from robomem.memory.indexing import Indexer
 from robomem.memory.naming import backdate
 from robomem.memory.objects import association, label_belief
-from robomem.memory.objects.absence import absence_of, is_empty
+from robomem.memory.objects.absence import absence_of
 from robomem.memory.objects.duplicates import merge_duplicate
 from robomem.memory.objects.known_objects import KnownObject, KnownObjects
 from robomem.memory.objects.matching import ObjectMatcher
 from robomem.memory.objects.moves import MoveMerger
-from robomem.memory.objects.relations import SURFACES, standing_near, standing_on
-from robomem.memory.objects.tentative_tracks import (
-    is_cut_off,
-    is_duplicate_box,
-    is_mislabelled_part,
-    is_pot,
-    may_be_far_end,
-)
+from robomem.memory.objects.relations import standing_near, standing_on
+from robomem.memory.objects.scan_checks import agreeing_votes, is_gone, is_part_of_known
+from robomem.memory.objects.tentative_tracks import may_be_far_end
 from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.places.regions import RegionIndex
 from robomem.memory.sightings import MAX_GAP, OpenSightings
@@ -44,7 +38,6 @@ from robomem.store.store import Store
 
 #: A find becomes an object from this probability up, alone or with other views that agree.
 _CLEAR_PROBABILITY = 0.5
-_AGREEING_WINDOW, _MAX_AGREEING_SCANS = timedelta(minutes=2), 20
 _SAME_REGION_IOU = 0.6
 #: An episode's description names the objects that are believed this much.
 _DESCRIBED_BELIEF = 0.7
@@ -159,13 +152,10 @@ class ScanWriter:
                 or find.score < MIN_FIND_PROBABILITY
                 # Without a position, looks that are in doubt make no further object.
                 or (context.position(find.camera_xyz) is None and self._unshown(find, 0.5))
-                or self._may_extend_furniture(find)
-                or is_duplicate_box(find, context, self._identified())
-                or is_pot(find, context)
-                or is_mislabelled_part(find, context, self._known.present())
+                or is_part_of_known(find, context, self._known.present(), self._shown)
             ):
                 continue
-            votes = [_vote_of(find), *self._agreeing_votes(find)]
+            votes = [_vote_of(find), *agreeing_votes(self._store, find, context, self._views)]
             if label_belief.verdict(votes).probability < _CLEAR_PROBABILITY:
                 continue
             entity = Entity(
@@ -185,50 +175,6 @@ class ScanWriter:
                 self._save(known, known.last)
                 created.append(known)
         return created
-
-    def _identified(self) -> list[SeenObject]:
-        return [seen for seen in self._context.view.objects if seen.track in self._shown]
-
-    def _may_extend_furniture(self, find: SeenObject) -> bool:
-        """Return whether a find may be another part of something long, such as a counter."""
-        return max(find.size_m or [0.0]) >= 1.5 * association.MIN_BULKY_M and any(
-            not known.gone
-            and known not in self._shown.values()
-            and (known.answers_to(find.label) or {known.label, find.label} <= SURFACES)
-            and (
-                may_be_far_end(known, find, self._context)
-                or (
-                    is_cut_off(find, self._context)
-                    and association.is_at_spot(known, find, self._context)
-                )
-            )
-            for known in self._known.present()
-        )
-
-    def _agreeing_votes(self, find: SeenObject) -> list[LabelVote]:
-        """Return the tentative finds of the same label and position, from other viewpoints."""
-        context, votes = self._context, []
-        if (here := context.position(find.camera_xyz)) is None or find.camera_xyz is None:
-            return []
-        radius_m = association.same_spot_m(max(find.size_m or [0.0]), find.camera_xyz[2])
-        window = {
-            "since": context.time - _AGREEING_WINDOW,
-            "until": context.time + _AGREEING_WINDOW,
-        }
-        for scan in self._store.select(Scan, **window, limit=_MAX_AGREEING_SCANS):
-            alike = [b for b in scan.boxes if b.tentative and b.tentative.label == find.label]
-            keyframe = self._store.get(scan.keyframe_id, Evidence) if alike else None
-            camera = keyframe.viewpoint.camera if keyframe else None
-            if camera is None or self._views.is_same_view(context, scan.keyframe_id):
-                continue
-            for box in alike:
-                apart_m = (
-                    here.distance_m(camera.to_frame(box.camera_xyz)) if box.camera_xyz else None
-                )
-                if box.tentative and apart_m is not None and apart_m <= radius_m:
-                    votes.append(box.tentative)
-                    break
-        return votes
 
     def _vote(self, known: KnownObject, find: SeenObject) -> None:
         store = self._store
@@ -321,28 +267,14 @@ class ScanWriter:
             if known.gone:
                 if any(known.answers_to(new.label) for new in created):
                     self._moves.merge(known, everything, appearance_model, context.time)
-            elif known.needs_scans and self._is_gone(known):
+            elif known.needs_scans and is_gone(
+                self._store, known, context, self._shown, self._views
+            ):
                 known.gone = True
                 if not self._moves.merge(known, everything, appearance_model, context.time):
                     absence = absence_of(context, known, self._keyframe.id)
                     self._indexer.save(absence)
                     self._observations.append(absence)
-
-    def _is_gone(self, known: KnownObject) -> bool:
-        """Return whether an object that the scan did not find should have been in the picture."""
-        context = self._context
-        later = self._store.select(Sighting, about=[known.id], since=context.time, limit=1)
-        spots = (later[0].position if later else None), known.last.position
-        apart_m = spots[0].distance_m(spots[1]) if spots[0] and spots[1] else None
-        if later and (apart_m or 0.0) <= association.same_spot_m(known.extent_m, 0.0):
-            return False
-        if any(
-            known.answers_to(seen.label) and association.may_be_map_error(known, seen, context)
-            for seen in context.view.objects
-            if seen.track not in self._shown
-        ):
-            return False
-        return bool(is_empty(context, known, self._views))
 
     def _linked(self, box: ScannedBox) -> ScannedBox:
         """Return the box with the object that it shows, or else with its tentative label."""
