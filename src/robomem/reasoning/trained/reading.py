@@ -49,6 +49,10 @@ def read(
     if not offered:
         return None
     value = offered[0].text
+    if task == "list":  # The reader pads a list with words of its own.
+        items = [item for item in list_items(value) if _sources([item], shown, False)]
+        if not (value := ", ".join(items)):
+            return None
     stamped = [
         scene for scene in prompt.scenes if task == "when" and _copies(value, prompt.stamp(scene))
     ]
