@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from robomem.perception.vision.measuring import locate
-from robomem.perception.vision.naming import Opinions, Namer, as_scanned
+from robomem.perception.vision.naming import Namer, Opinions, as_scanned
 from robomem.perception.vision.objects import appearance_crop, described
 from robomem.perception.vision.screens import ScreenFilter
 from robomem.records.boxes import fraction_inside, iou, scaled
