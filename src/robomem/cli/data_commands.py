@@ -60,6 +60,7 @@ def register(commands: Commands) -> None:
     frames.add_argument("--odom-frame", metavar="FRAME")
     frames.add_argument("--base-frame", metavar="FRAME")
     frames.add_argument("--optical-frame", metavar="FRAME", help="the camera's, with z forward")
+    frames.add_argument("--localiser-topic", metavar="TOPIC", help='for covariance; "" reads none')
     parser.add_argument(
         "--camera-roll", type=float, metavar="DEGREES", help="turn the pictures this far clockwise"
     )
@@ -126,6 +127,7 @@ def _source_options(memory: "Memory", arguments: argparse.Namespace) -> "SourceO
         image_topics=tuple(arguments.image_topic),
         depth_topic=arguments.depth_topic,
         audio_topic=arguments.audio_topic,
+        localiser_topic=arguments.localiser_topic,
         audio=AudioFormat(
             arguments.audio_rate,
             arguments.audio_channels,

@@ -106,7 +106,8 @@ class _Console:
     def print_events(self) -> None:
         for event in self._events.poll():
             if event.kind in ("person_recognised", "stranger"):
-                self._last_recognised = event.entity.name if event.entity else None
+                # An empty asker is a visitor, whereas None would be told every secret.
+                self._last_recognised = (event.entity and event.entity.name) or ""
             report(self._arguments, event, f"* {event.text}")
         sys.stdout.flush()
 

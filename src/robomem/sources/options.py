@@ -56,6 +56,8 @@ class SourceOptions:
     image_topics: tuple[str, ...] = ()
     depth_topic: str | None = None
     audio_topic: str | None = None
+    #: The topic with the localiser's covariance. Empty reads none.
+    localiser_topic: str | None = None
     audio: AudioFormat = AudioFormat()
     frames: FrameNames = FrameNames()
     camera: CameraOptions = CameraOptions()

@@ -25,6 +25,15 @@ def assembler(transforms):
     return assembler
 
 
+def test_colour_that_is_delivered_late_keeps_its_own_depth(assembler):
+    for tenth in range(40):
+        now_ns = T0 + tenth * S // 10
+        assembler.add_depth(wall(1 + tenth / 10, now_ns), now_ns)
+        if tenth >= 12:
+            frame = assembler.assemble(image(COLOUR, "rgb8", now_ns - 12 * S // 10), now_ns)
+            assert frame.depth_m[0, 0] == pytest.approx(1 + (tenth - 12) / 10)
+
+
 def test_takes_the_nearest_depth_and_the_pose_at_the_stamp(assembler, transforms):
     colour = image(COLOUR, "rgb8", T0 + S // 4)
     transforms.add(tf("odom", "optical"), 0)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from robomem.sources.messages.optical_frames import OpticalFrame
 from robomem.sources.messages.transforms import TransformBuffer
@@ -102,3 +103,21 @@ def test_the_optical_frame(edges, is_depth, expected):
     buffer.add(transforms(0, *edges), 0, static=True)
     found = buffer.optical_frame(named, buffer.up(named, T0), is_depth)
     assert found == OpticalFrame(*expected)
+
+
+def test_a_frame_that_inherits_optical_axes_is_optical():
+    buffer = tree("odom > base_link")
+    edges = ("base_link", "depth_link", OPTICAL), ("depth_link", "rgb_link", rigid((0.03, 0, 0)))
+    buffer.add(transforms(T0, *edges), T0, static=True)
+    assert buffer.optical_frame("rgb_link", buffer.up("rgb_link", T0)) == OpticalFrame("rgb_link")
+
+
+def test_up_is_against_z_in_a_north_east_down_world():
+    assert tree("odom_ned > base_link = eye").up("eye", T0).xyz == pytest.approx([0, 0, -1])
+
+
+def test_an_optical_frame_that_is_pitched_far_down_stays_optical():
+    buffer, pitch = tree("odom > base_link"), np.eye(4)
+    pitch[:3, :3] = Rotation.from_euler("y", 55, degrees=True).as_matrix()
+    buffer.add(transforms(T0, ("base_link", "eye_link", pitch @ OPTICAL)), T0, static=True)
+    assert buffer.optical_frame("eye_link", buffer.up("eye_link", T0)) == OpticalFrame("eye_link")

@@ -7,6 +7,7 @@ from robomem.records.sensor_data import RobotPose
 from robomem.sources.messages.assembler import FrameAssembler
 from robomem.sources.messages.transforms import TransformBuffer
 from robomem.sources.opening import open_source
+from robomem.sources.options import SourceOptions
 from tests.support.bag_messages import T0, S, image, tf
 from tests.support.robot_bags import estimate
 
@@ -64,3 +65,9 @@ def test_a_real_amcl_is_seldom_poor(data):
     signals = open_source(data / "GPL_rosbags_tf/nav2_turtlebot.mcap").signals(T0)
     poses = [signal for signal in signals if isinstance(signal, RobotPose)]
     assert len(poses) > 90 and 0 < sum(pose.is_poor for pose in poses) <= 5
+
+
+def test_a_localisers_covariance_can_be_ignored(data):
+    path = data / "GPL_rosbags_tf/nav2_turtlebot.mcap"
+    signals = open_source(path, SourceOptions(localiser_topic="")).signals(T0)
+    assert {signal.is_poor for signal in signals if isinstance(signal, RobotPose)} == {False}

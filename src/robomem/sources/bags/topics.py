@@ -146,6 +146,9 @@ def _choose_poses(bag: BagReader, options: SourceOptions, topics: Topics) -> Non
     topics.localiser = [topic for topic in own if bag.types[topic] in _ESTIMATES] + [
         topic for topic in odometries if f"/{_frame(_first(bag, topic))}".endswith(in_map)
     ]
+    if (given := options.localiser_topic) is not None:
+        types = (*_ESTIMATES, *_ODOMETRY)
+        topics.localiser = [_required_topic(bag, given, types, "localiser")] if given else []
     topics.passed_over |= dict.fromkeys(stamped, "by its name, not the robot's own pose")
     topics.passed_over |= dict.fromkeys(odometries + own, f"{topics.odometry} is used instead")
 

@@ -136,7 +136,8 @@ class FrameAssembler:
 
     def warnings(self) -> list[str]:
         """Return what the user should look into, though frames may have positions."""
-        return self._poses.warnings() if self._frames else []
+        offsets = [f"{line}; synchronise the clocks" for line in self._depth.offsets()]
+        return self._poses.warnings() + offsets if self._frames else []
 
     def geometry(self) -> CameraGeometry:
         poses, camera = self._poses, self.mapping.camera if self.mapping else None

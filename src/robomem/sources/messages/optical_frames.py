@@ -44,6 +44,9 @@ def find_optical_frame(tree: Tree, frame: str, up: Up | None, is_depth: bool) ->
     if _is_named_optical(frame):
         return OpticalFrame(frame)
     edge = tree.get(frame)
+    # A frame may take its axes from its parent, as an Azure Kinect's colour frame does.
+    while edge and edge.static and np.diag(edge.matrix(0)).min() > _SAME and edge.parent in tree:
+        edge = tree[edge.parent]
     # The parent's forward direction in this frame, if the two are rigidly joined.
     ahead = edge.matrix(0)[0, :3] if edge and edge.static else np.zeros(3)
     if ahead[2] > _NEAR and not (up and up.xyz[2] > _SQUARE):
@@ -52,7 +55,12 @@ def find_optical_frame(tree: Tree, frame: str, up: Up | None, is_depth: bool) ->
         return OpticalFrame(max(lenses, key=lambda lens: _suitability(lens, is_depth)))
     if up and up.is_certain and up.xyz[2] > _SQUARE and abs(up.xyz[1]) < _SQUARE:
         return OpticalFrame(frame, has_body_axes=True)
-    is_upright_optical = up is not None and -up.xyz[1] > _NEAR and ahead[0] < _NEAR
+    # An optical frame that is pitched down still has a level x axis.
+    is_upright_optical = (
+        up is not None
+        and -up.xyz[1] > (_SQUARE if abs(up.xyz[0]) < _SQUARE else _NEAR)
+        and ahead[0] < _NEAR
+    )
     return OpticalFrame(frame, bool(_BODY_NAME.search(frame)) and not is_upright_optical)
 
 

@@ -49,18 +49,26 @@ class RegisteredDepth:
             while abs(self._buffer[0].stamp_ns - when_ns) > _HISTORY_NS:
                 self._buffer.popleft()
 
+    @property
+    def _shift_ns(self) -> int:
+        """Depth and colour mostly share a device, so a small difference of lag is a delay."""
+        shift_ns = self._clock.shift_ns
+        return shift_ns if abs(shift_ns) > _HISTORY_NS else 0
+
     def is_behind(self, when_ns: int) -> bool:
         """Return whether the stream is active, and has not reached this colour image's stamp."""
         with self._lock:
             if not self._buffer:
                 return False
-            behind_ns = when_ns + self._clock.shift_ns - self._buffer[-1].stamp_ns
+            behind_ns = when_ns + self._shift_ns - self._buffer[-1].stamp_ns
         return _SYNC_TOLERANCE_NS < behind_ns < _HISTORY_NS
 
     def corrections(self) -> list[str]:
         lines = ["took depth from a point cloud"] if self._is_cloud else []
-        shift_ns = self._clock.shift_ns
-        return lines + ([describe_offset("the depth", shift_ns)] if shift_ns else [])
+        return lines + self.offsets()
+
+    def offsets(self) -> list[str]:
+        return [describe_offset("the depth", self._shift_ns)] if self._shift_ns else []
 
     def for_image(
         self, when_ns: int, received_ns: int, size: tuple[int, int], colour: Camera | None
@@ -73,7 +81,7 @@ class RegisteredDepth:
             if not self._buffer:
                 return None
             self._clock.measure(received_ns, when_ns, [each[:2] for each in self._buffer])
-            when_ns += self._clock.shift_ns
+            when_ns += self._shift_ns
             nearest = min(self._buffer, key=lambda each: abs(each.stamp_ns - when_ns))
         if abs(nearest.stamp_ns - when_ns) > _MAX_GAP_NS:
             raise MalformedMessage("no depth image is near in time to the colour image")

@@ -172,7 +172,9 @@ class TransformBuffer:
             base = roles.base if roles.base_is_named or roles.base != frame else None
             of_world, of_base = z_axis(roles.fixed, frame), z_axis(base, frame)
         if of_world is not None and of_base is not None and of_world @ of_base > _LEVEL:
-            return Up(of_world, is_certain=True)
+            # By REP 103, a frame whose z axis points down has this suffix.
+            is_down = (roles.fixed or "").endswith("_ned")
+            return Up(-of_world if is_down else of_world, is_certain=True)
         # A robot that seems to lie on its side is more likely in a world whose z axis is not up.
         if of_base is not None and roles.base_is_named:
             return Up(of_base, is_certain=True)
