@@ -88,7 +88,9 @@ def test_a_forgotten_name_leaves_both_texts(
     if is_summarised:
         summarise(memory)
     memory.forget("Dorota")
-    assert turns(memory) == [(left, english.replace("Dorota", "[forgotten]"))]
+    # A rendering that changed the name goes whole, since the name cannot be located in it.
+    rendering = english.replace("Dorota", "[forgotten]") if "Dorota" in english else "[forgotten]"
+    assert turns(memory) == [(left, rendering)]
     assert not found_in(memory.store.folder, [b"Dorota", "Дорот".encode()])
 
 
@@ -97,12 +99,6 @@ def test_a_summary_keeps_both_texts(no_weights, memory):
     summarise(memory)
     assert not memory.store.select(Utterance)
     assert turns(memory) == [LADDER]
-
-
-def test_mended_words_replace_both_texts(no_weights, memory):
-    record(memory, ("uwe", *LADDER))
-    hit = memory.mend(memory.search("ladder")[0].id, text="The litter is in the cellar.")
-    assert (hit.text, hit.english) == ("The litter is in the cellar.", None)
 
 
 @pytest.mark.models

@@ -349,17 +349,25 @@ class Memory(ReadOperators):
         """
         return self.corrections.relabel(name_or_id, label)
 
-    def mend(self, record_id: str, *, text: str | None = None, speaker: str | None = None) -> Hit:
+    def mend(
+        self,
+        record_id: str,
+        *,
+        text: str | None = None,
+        speaker: str | None = None,
+        english: str | None = None,
+    ) -> Hit:
         """Correct an utterance or a note, learn from it afresh, and return it.
 
         Args:
             text: What was really said.
             speaker: The name or id of the known person who really said it.
+            english: Its meaning in English, which words in another language need.
 
         Raises:
             BadInput: This robot has no such record, or neither correction is given.
         """
-        return self.corrections.mend(record_id, text, speaker)
+        return self.corrections.mend(record_id, text, speaker, english)
 
     def merge(self, keep: str, other: str) -> EntityRef:
         """Merge two entities, each a name or an id, and return the result, with `keep`'s id."""

@@ -14,11 +14,14 @@ from robomem.perception.hearing.languages import RECENT_UTTERANCES
 from robomem.perception.hearing.second_hearing import Context, SecondHearing
 from robomem.perception.hearing.transcription import Wording
 from robomem.records.entities import Name
+from robomem.records.facts import Fact
 from robomem.records.observations import Utterance
 from robomem.records.speech_models import ENGLISH
 from robomem.store.store import Store
 
 _MAX_NAMES = 200
+#: From this length, an utterance's first hearing is evidence of its own language.
+_MIN_TELLING_CHARACTERS = 20
 
 
 class SecondHearingJob:
@@ -53,21 +56,30 @@ class SecondHearingJob:
     def _waiting(self, utterance_id: str) -> tuple[Utterance, bytes] | None:
         said = self._store.get(utterance_id, Utterance)
         wav = self._store.waiting_sound.read(utterance_id)
-        return (said, wav) if said and wav and not said.mended else None
+        if not (said and wav) or said.mended:
+            return None
+        # New words would bring a retracted claim back as another fact.
+        facts = self._store.select(Fact, about=[said.id])
+        return None if any(fact.is_retracted for fact in facts) else (said, wav)
 
     def _context(self, said: Utterance) -> Context:
         store = self._store
+        # Any doubt gives English, and a word or two can pass for any language.
+        is_telling = said.language != ENGLISH and len(said.spoken) >= _MIN_TELLING_CHARACTERS
 
         def languages(speaker: list[str] | None) -> list[str]:
             recent = store.select(
-                Utterance, about=speaker, newest_first=True, limit=RECENT_UTTERANCES
+                Utterance,
+                about=speaker,
+                until=said.time,
+                newest_first=True,
+                limit=RECENT_UTTERANCES,
             )
-            # Its own first hearing counts too, unless that gave English, which any doubt gives.
             return [
                 other.language
                 for other in recent
                 if other.language
-                and (other.id != said.id or other.language != ENGLISH)
+                and (other.id != said.id or is_telling)
                 and (speaker is None or other.speaker_id in speaker)
             ]
 

@@ -54,6 +54,7 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "mend", _mend, "correct a sentence's words or its speaker")
     parser.add_argument("record_id", metavar="RECORD_ID", help="from `search`")
     parser.add_argument("--text", metavar="TEXT", help="what was really said")
+    parser.add_argument("--english", metavar="TEXT", help="its meaning, if in another language")
     parser.add_argument("--speaker", metavar="NAME_OR_ID", help="who really said it")
 
     parser = add_command(commands, "remember", _remember, "keep a note, or someone's words")
@@ -118,7 +119,12 @@ def _retract(arguments: argparse.Namespace) -> None:
 
 def _mend(arguments: argparse.Namespace) -> None:
     with open_memory(arguments) as memory:
-        hit = memory.mend(arguments.record_id, text=arguments.text, speaker=arguments.speaker)
+        hit = memory.mend(
+            arguments.record_id,
+            text=arguments.text,
+            speaker=arguments.speaker,
+            english=arguments.english,
+        )
     report(arguments, hit, f"Now: {': '.join(filter(None, (hit.speaker, hit.text)))}")
 
 

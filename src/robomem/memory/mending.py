@@ -17,6 +17,7 @@ from robomem.records.entities import Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.errors import BadInput
 from robomem.records.observations import Note, Sighting, Utterance
+from robomem.records.speech_models import ENGLISH
 from robomem.records.summaries import Summary, summary_id_of
 from robomem.store.entity_index import name_key
 from robomem.store.store import Store
@@ -93,21 +94,39 @@ def mend(
     record_id: str,
     text: str | None,
     speaker_id: str | None,
+    english: str | None = None,
 ) -> None:
-    """Apply a user's correction of a sentence's words, its speaker, or both."""
+    """Apply a user's correction of a sentence's words, their rendering, or its speaker."""
     indexer.prepare()
     with store.transaction():
         before = after = find_sentence(store, record_id)
-        if text is not None:
-            after = replace(after, text=text)
-        if isinstance(after, Utterance) and text is not None:
-            after = replace(after, original=None, mended=True)
+        if text is not None or english is not None:
+            after = _with_words(after, text, english)
         if speaker_id is not None:
             after = _with_speaker(store, after, speaker_id)
         revise(store, indexer, after)
         members = store.entity_index.members(speaker_id) if speaker_id else []
         if isinstance(before, Utterance) and speaker_id and before.speaker_id not in members:
             _move_voice(store, galleries, before, speaker_id)
+
+
+def _with_words(sentence: Spoken, text: str | None, english: str | None) -> Spoken:
+    if isinstance(sentence, Note):
+        if text is None or english is not None:
+            raise BadInput("a note has no English rendering")
+        return replace(sentence, text=text)
+    text = text or sentence.spoken
+    if english is None and sentence.original:
+        # Facts and the judging of secrets read only English.
+        raise BadInput(
+            "that was heard in another language, so give its meaning as `english` too;"
+            " give the same words twice if it was English"
+        )
+    if english is None or english == text:
+        language = ENGLISH if sentence.original else sentence.language
+        return replace(sentence, text=text, original=None, language=language, mended=True)
+    language = sentence.language if sentence.original else None
+    return replace(sentence, text=english, original=text, language=language, mended=True)
 
 
 def _with_speaker(store: Store, sentence: Spoken, speaker_id: str) -> Utterance:
@@ -142,7 +161,8 @@ def _follow_names(store: Store, before: Utterance, after: Utterance) -> None:
     old_cues, cues = name_cues(before.text), name_cues(after.text)
     own_keys = {name_key(cue.name) for cue in old_cues if cue.use == "own"}
     others = [cue.name for cue in cues if cue.use != "own"]
-    for name in names_heard_in(store, before):
+    old_names = names_heard_in(store, before)
+    for name in old_names:
         key, spelling = name_key(name.name), None
         if store.entity_index[name.entity_id].kind == "place":
             is_kept = f" {key} " in f" {name_key(after.text)} "
@@ -156,12 +176,26 @@ def _follow_names(store: Store, before: Utterance, after: Utterance) -> None:
         store.delete(name.id)
         if spelling:
             give_name(store, name.entity_id, spelling, name.source, name.time, after.id)
-        _restore_from_later_words(store, name)
-    if after.attribution != "log":  # A log names its speakers itself.
+        restore_from_later_words(store, name)
+    if after.attribution == "log":  # A log names its speakers and places itself.
+        return
+    # If the same introduction left no name, then the user has removed it.
+    is_same = own_keys == {name_key(cue.name) for cue in cues if cue.use == "own"}
+    if old_names or not is_same or before.speaker_id != after.speaker_id:
         _learn_own_names(store, after)
+    if not taught_name(before.text):
+        _learn_place_name(store, after)
 
 
-def _restore_from_later_words(store: Store, name: Name) -> None:
+def _learn_place_name(store: Store, said: Utterance) -> None:
+    """Name the place where a sentence was said, if the sentence does and nobody else has."""
+    if said.place_id is None or (name := taught_name(said.text)) is None:
+        return
+    if all(known.source == "guessed" for known in store.entity_index.names(said.place_id)):
+        give_name(store, said.place_id, name, "introduced", said.time, said.id)
+
+
+def restore_from_later_words(store: Store, name: Name) -> None:
     """Give a name again if its bearer also introduced themselves by it at another time."""
     members = store.entity_index.members(name.entity_id)
     for said in store.select(Utterance, about=members, since=name.time):

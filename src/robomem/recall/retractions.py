@@ -87,7 +87,10 @@ class RetractionFilter:
         match record:
             case Utterance():
                 # A claim can be located only in the English, so the speaker's own words go whole.
-                text = self._cut(record.text, self._statements[record.id])
+                statements = self._statements[record.id]
+                if record.mended:  # The claim may have been misheard, and be no longer there.
+                    statements = [s for s in statements if self._is_stated(s.fact, record.text)]
+                text = self._cut(record.text, statements)
                 return record if text == record.text else replace(record, text=text, original=None)
             case Note():
                 return replace(record, text=self._cut(record.text, self._statements[record.id]))
@@ -158,6 +161,9 @@ class RetractionFilter:
                 text, claim, valid_claims, wording, bool(source.context_ids)
             )
         return text
+
+    def _is_stated(self, fact: Fact, text: str) -> bool:
+        return bool(self._claim(fact, None).words & self._redactor.claim(text, ()).words)
 
     def _claim(self, fact: Fact, teller_id: str | None) -> ClaimStems:
         """Return a fact's stems. Its subject goes in `names`, and other entities in `words`."""

@@ -80,16 +80,25 @@ class Corrections:
         self._catch_up(job_kinds.TEXT_INDEX)
         return self._ref(entity_id)
 
-    def mend(self, record_id: str, text: str | None, speaker: str | None) -> Hit:
+    def mend(
+        self, record_id: str, text: str | None, speaker: str | None, english: str | None
+    ) -> Hit:
         from robomem.memory import mending
 
-        if text is None and speaker is None:
+        if text is None and speaker is None and english is None:
             raise BadInput("give the right words, the right speaker, or both")
         record_id, write_path = checked_text(record_id, "record id"), self._write_path
         text = None if text is None else checked_text(text, "text")
+        english = None if english is None else checked_text(english, "English")
         speaker_id = None if speaker is None else self._find(speaker)
         mending.mend(
-            self._store, write_path.indexer, write_path.galleries, record_id, text, speaker_id
+            self._store,
+            write_path.indexer,
+            write_path.galleries,
+            record_id,
+            text,
+            speaker_id,
+            english,
         )
         self._catch_up(job_kinds.SHOWING, job_kinds.FACTS, job_kinds.RECONSIDER)
         return Snapshot(self._store, self._zone).hit(mending.find_sentence(self._store, record_id))

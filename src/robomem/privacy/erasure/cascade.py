@@ -18,7 +18,7 @@ from robomem.records.base import Record
 from robomem.records.codec import ALL_TYPES
 from robomem.records.entities import Entity, Link, Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence, Recording
-from robomem.records.erasures import Erasure, is_person, owners
+from robomem.records.erasures import FORGOTTEN_PLACEHOLDER, Erasure, is_person, owners
 from robomem.records.facts import Fact, Source
 from robomem.records.ids import ENTITY_TAG
 from robomem.records.observations import (
@@ -205,6 +205,8 @@ class Cascade:
                 (cleared := names.scrub_speech(record, record)) != record
             ):
                 self.amended[record.id] = cleared
+                if cleared.text == FORGOTTEN_PLACEHOLDER:  # Its facts may hold a translated name.
+                    self._delete(store.select(Fact, about=[record.id]))
                 continue
             is_linked = (record.id in about_them and not names.mentions_in(text)) or not (
                 people.isdisjoint(record.named_ids) or names.spellings_in(text)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from robomem.memory.mending import find_sentence
+from robomem.memory.mending import find_sentence, restore_from_later_words
 from robomem.privacy.erasure.cascade import Cascade
 from robomem.privacy.erasure.forgotten_names import alias_ids, namesakes
 from robomem.privacy.erasure.name_search import Choices
@@ -148,6 +148,9 @@ def forget_sentence(store: Store, record_id: str, *, dry_run: bool = False) -> E
         summary = sentence_summary(store, cascade, updated)
         if not dry_run:
             _carry_out(store, cascade, _tombstones(store, cascade.gone, _blank()), updated)
+            for name in (each for each in cascade.deleted.values() if isinstance(each, Name)):
+                if store.entity_index.get(name.entity_id):
+                    restore_from_later_words(store, name)
     return replace(summary, dry_run=dry_run)
 
 

@@ -30,6 +30,8 @@ _SHORT_WORD = 3
 _MAX_AFFIX_LETTERS = 3
 _MIN_STEM_LETTERS = 3
 _SUREST_FIRST: tuple[Role, ...] = ("full", "first", "last", "fragment")
+#: Too many ordinary words start with a shorter name.
+_MIN_INFLECTED_LETTERS = 4
 
 
 class NameMention(NamedTuple):
@@ -90,6 +92,11 @@ class MentionFinder:
     def spellings_in(self, text: str) -> list[str]:
         """Return the words in the text that are spelt like the name, whatever they mean."""
         return [text[w[first].start : w[end - 1].end] for w, first, end, _ in self._matches(text)]
+
+    def may_be_inflected_in(self, text: str) -> bool:
+        """Return whether a word is the name with an ending, as in the German "Pierres"."""
+        stems = tuple(word for word in self._own_words if len(word) >= _MIN_INFLECTED_LETTERS)
+        return any(word.startswith(stems) for word in key_of(text))
 
     def find(self, text: str) -> list[NameMention]:
         """Return the mentions, leaving out other people's longer names and ordinary words spelt

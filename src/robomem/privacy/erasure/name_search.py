@@ -91,7 +91,16 @@ class NameSearch:
             if is_left or original.count(FORGOTTEN_PLACEHOLDER) < text.count(FORGOTTEN_PLACEHOLDER):
                 original = FORGOTTEN_PLACEHOLDER
         elif original and not self.spellings_in(english):
-            original = self.scrub(record, original)  # The translation lost the name.
+            # The translation lost the name or changed it, so it cannot be located there.
+            original = self.scrub(record, original)
+            if original != said.original:
+                text = FORGOTTEN_PLACEHOLDER
+            elif (
+                not self.spellings_in(original)
+                and self._finder.may_be_inflected_in(original)
+                and self.doubt(record, original, "a word starts with their name")
+            ):
+                text = original = FORGOTTEN_PLACEHOLDER
         if (text, original) == (english, said.original):
             return said
         return replace(said, text=text, original=original)
