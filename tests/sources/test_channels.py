@@ -48,6 +48,17 @@ def test_a_person_who_talks_over_the_playback_is_kept():
     assert np.corrcoef(mix([microphone, own])[0], alone)[0, 1] > 0.9
 
 
+@pytest.mark.parametrize("order", ["pmo", "mmmpo", "pmmo", "mmomm"])
+def test_with_no_delay_or_noise_to_go_by_the_person_is_not_taken_for_playback(order):
+    person, own = placed(babble(3, 3), 0.5, 4), placed(babble(4, 3), 0.5, 4)
+    sounds = {"p": person, "o": own, "m": 0.1 * (person + own)}
+    mono, stream = mix([sounds[letter] for letter in order])
+    assert [u.name for u in stream.channel_uses() if "playback" in u.note] == [
+        str(order.index("o"))
+    ]
+    assert np.corrcoef(mono, person)[0, 1] > 0.9
+
+
 def test_both_sides_of_a_call_are_heard():
     mono, stream = mix([OWN, PERSON])
     assert min(level_db(mono, 0.5, 2.5), level_db(mono, 3.5, 5.5)) > -35

@@ -47,6 +47,7 @@ def camera_address(given: str | None) -> CaptureAddress:
 def microphone_address(given: str | None, channels: int | None = None) -> CaptureAddress:
     """Take a sound card's number or its device's name. None is the system's default."""
     which = given or "default"
+    options: dict[str, str]
     if sys.platform == "darwin":
         location, device, options = f"none:{which}", "avfoundation", {}
     else:

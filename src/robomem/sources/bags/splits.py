@@ -41,7 +41,7 @@ def inherited_messages(first: BagPart) -> Iterator[tuple[Path, list[RawMessage]]
 
     They are published once, so a recorder puts them in its first part alone.
     """
-    chain = []
+    chain: list[BagPart] = []
     if PART_SUFFIX.search(first.path.name) and (earlier := _earlier_parts(first.path)):
         span = _span(first)
         for path in reversed(earlier):

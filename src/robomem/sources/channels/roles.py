@@ -49,7 +49,9 @@ class ChannelRoles:
         live = [c for c in live if c not in self.playback]
         if array := self._array(evidence, [c for c in live if c != self._processed]):
             others = [c for c in live if c not in array and c != self._processed]
-            self.playback |= {c for c in others if self._is_playback(evidence, c, array)}
+            for channel in reversed(others):
+                if self._is_playback(evidence, channel, array):
+                    self.playback.add(channel)
             others = [c for c in others if c not in self.playback]
             if self._processed is None and len(array) > 1:
                 found = (c for c in others if _is_processed(evidence, c, array))
@@ -103,8 +105,12 @@ class ChannelRoles:
                 and not (_is_partial(evidence, a, b) or _is_partial(evidence, b, a))
             )
 
+        def rank(group: list[int]) -> tuple[bool, int, int]:
+            shared = np.count_nonzero(np.abs(evidence.similarity[group[0]]) >= _SHARED)
+            return not self._was_deaf[group[0]], len(group), int(shared)
+
         groups = [[b for b in live if a == b or are_alike(a, b)] for a in live]
-        return max(groups, key=lambda g: (not self._was_deaf[g[0]], len(g)), default=[])
+        return max(groups, key=rank, default=[])
 
     def _is_playback(self, evidence: Evidence, channel: int, array: list[int]) -> bool:
         """A loopback comes before its echo, is silent when nothing plays, and lacks the room.
@@ -119,17 +125,21 @@ class ChannelRoles:
         leads, is_partial = lead_s > _APERTURE_S, _is_partial(evidence, channel, array[0])
         if lead_s < -_APERTURE_S:
             return False
+        # The channels of stereo playback share their sound. Another sound is someone else's.
+        if self.playback and not (leads or _shares(evidence, channel, list(self.playback))):
+            return False
+        is_deaf = bool(self._was_deaf[channel])
+        if not leads and channel < min(array) and self._was_silent[max(array) + 1 :].any():
+            return False
         if len(array) == 1:  # A lapel microphone also leads, and lacks most of the room.
-            is_digital = bool(self._was_deaf[channel]) or (was_silent and is_last)
-            return (leads or is_partial) and is_digital
+            return (leads or is_partial) and (is_deaf or (was_silent and is_last))
         if leads:
             return is_last or was_silent
-        if is_last:
-            is_rivalled = not was_silent and self._was_deaf[: min(array)].any()
-            has_processed = min(array) > 0 and len(array) > 2
-            is_apart = is_partial or self._was_deaf[channel] or (was_silent and has_processed)
-            return bool(is_apart and not is_rivalled)
-        return bool(self._was_deaf[channel] and not self._was_silent[max(array) + 1 :].any())
+        if not is_last:
+            return is_deaf or (channel > min(array) and is_partial and was_silent)
+        is_rivalled = not was_silent and self._was_deaf[: min(array)].any()
+        has_processed = min(array) > 0 and len(array) > 2
+        return (is_partial or is_deaf or (was_silent and has_processed)) and not is_rivalled
 
     def _balance(self, evidence: Evidence, channels: list[int]) -> None:
         """Find the channels that would cancel or drown the clearest one."""
