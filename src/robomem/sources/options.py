@@ -39,7 +39,7 @@ class AudioFormat:
     channels: int | None = None
     #: "s16le", "f32le", "u8" and the like, or "mp3".
     encoding: str | None = None
-    #: The one channel to use, counted from 0, for any source. None mixes all channels.
+    #: The one channel to use, counted from 0, for any source. None chooses by what they hold.
     channel: int | None = None
 
     def __post_init__(self) -> None:
