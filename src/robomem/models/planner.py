@@ -39,6 +39,8 @@ class SlotTagger:
         for slot, run in groupby(words, key=lambda word: word[0]):
             spans, name = list(run), self._slots[slot]
             text = question[spans[0][1] : spans[-1][2]].strip(" ?.!,")
+            if text.lower() == "the":  # Words are tagged one by one, so an article may stray.
+                continue
             if name == "place" and name in slots:
                 text = _joined(question[: spans[0][1]], slots[name], text)
             if name in ("thing", "place") and slots.get(name, text) not in text:

@@ -82,6 +82,7 @@ def test_the_time_in_a_question_is_kept_to(diary, question, words):
     [
         ("Where was the ladder last winter?", "last winter"),
         ("Where was the ladder after dinner?", "after dinner"),
+        ("Where was the ladder during the storm?", "during the storm"),
         ("Where will the ladder be next week?", "next week"),
         ("How many times did the boiler leak in late March?", "late March"),
     ],
@@ -91,8 +92,17 @@ def test_a_time_that_is_not_read_gives_unknown_and_a_notice(diary, question, tim
     assert answer.status == "unknown" and time in answer.notice
 
 
-def test_an_event_that_was_never_mentioned_gives_no_place(diary):
-    assert diary.ask("Where was the ladder during the storm?", 39 * DAY).status == "unknown"
+def test_an_event_is_a_time_only_for_talk_that_names_it(store):
+    world = SpeakingWorld(store)
+    world.see(0, "ladder", "shed")
+    world.say(DAY, "Noor", "The ladder was in the cellar during the hurricane.")
+    assert "cellar" in world.ask("Where was the ladder during the hurricane?", 2 * DAY).answer
+
+
+def test_a_things_own_name_is_no_place(store):
+    world = SpeakingWorld(store)
+    world.say(0, "Theo", "Corporal is my hamster.")
+    assert world.ask("Where is Corporal?", HOUR).status == "unknown"
 
 
 @pytest.mark.parametrize(

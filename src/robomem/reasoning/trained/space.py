@@ -24,7 +24,7 @@ from robomem.records.observations import Note
 _RECENT_NOTES = 20
 _THE_ROBOT = ("you", "your", "yourself", "here")
 _THE_ASKER = ("i", "me", "my", "myself")
-_ASKS_WHICH = re.compile(r"\b(what|which|who|how many|list)\b", re.IGNORECASE)
+_ASKS_WHICH = re.compile(r"\b(what|which|who|where|how many|list)\b", re.IGNORECASE)
 _ASKS_WHO = re.compile(r"\b(who|any(one|body))\b", re.IGNORECASE)
 _ASKS_HOW_MANY = re.compile(r"\bhow many\b", re.IGNORECASE)
 
