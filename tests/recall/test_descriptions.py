@@ -171,6 +171,12 @@ def test_a_thing_that_is_no_object_is_found_in_a_keyframe_with_its_position(worl
     assert recall(world).where("the wrench on the piano").notice
 
 
+def test_only_a_name_from_the_vocabulary_is_spared_the_check_of_its_first_word(world):
+    scanned(world, 10, "wrench")
+    assert recall(world).where("green wrench").status == "unknown"
+    assert recall(world, label_of={"pipe wrench": "wrench"}.get).where("pipe wrench").position
+
+
 def test_what_was_never_seen_is_unknown_without_a_notice(world):
     scanned(world, 10, "wrench")
     for answer in (recall(world).where("kettle"), recall(world).where_like(picture("vase"))):

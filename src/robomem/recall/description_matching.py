@@ -19,8 +19,9 @@ from robomem.recall.spatial_relations import RelationQuery, SpatialRelations
 _MAX_LOOKED_AT = 8
 #: A phrase has to beat the bare noun clearly, since a word such as "spare" wins by chance.
 _MIN_LOOKS_PROBABILITY = 0.65
-#: A description tells a thing from the rest of its class. With this lead over them, even odds do.
-_CLEAR_LEAD = 3.0
+#: A description tells a thing from the rest of its class. So one that has this many times the
+#: probability of any other needs less.
+_CLEAR_LEAD, _MIN_LEADING_PROBABILITY = 3.0, 0.35
 #: A detected "sewing machine" need not beat "machine", but a "green" cup must not be white.
 _MIN_UNREFUTED_PROBABILITY = 0.2
 #: Things that stand on something give the wall a share of about 0.02. One this high is weak
@@ -135,8 +136,8 @@ class DescriptionMatcher:
         scored.sort(key=lambda pair: -pair[0])
         if least < _MIN_LOOKS_PROBABILITY:
             return [match for probability, match in scored if probability >= least]
-        if len(scored) > 1 and scored[0][0] >= max(0.5, _CLEAR_LEAD * scored[1][0]):
-            least = 0.5
+        if len(scored) > 1 and scored[0][0] >= _CLEAR_LEAD * scored[1][0]:
+            least = _MIN_LEADING_PROBABILITY
         return [_weighed(match, p) for p, match in scored if p >= least]
 
     def _in_relation(
