@@ -102,3 +102,8 @@ def test_only_network_addresses_are_streams(address):
 def test_a_missing_camera_is_named(tmp_path):
     with pytest.raises(BadInput, match=r"camera .*nowhere: cannot be opened"):
         Capture(camera_address(str(tmp_path / "nowhere")), SourceOptions())
+
+
+@pytest.mark.parametrize("mark", "#/?@")
+def test_a_streams_name_has_no_part_of_an_unescaped_password(mark):
+    assert "Secret" not in stream_address(f"rtsp://admin:Secret{mark}1@127.0.0.1/s").name

@@ -65,6 +65,13 @@ def test_both_sides_of_a_call_are_heard():
     assert [use.used for use in stream.channel_uses()] == [True, True]
 
 
+def test_a_spaced_pair_that_starts_with_digital_silence_has_no_playback():
+    noise = np.random.default_rng(0).normal(0, 3e-4, (2, len(PERSON)))
+    pair = noise + np.stack([np.roll(PERSON + OWN, 32), PERSON + OWN])
+    _, stream = mix(list(np.pad(pair, ((0, 0), (RATE_HZ // 2, 0)))))
+    assert [use.note for use in stream.channel_uses()] == ["mixed", "mixed"]
+
+
 def test_plain_stereo_is_averaged_and_hardly_held_back():
     _, stream = mix([PERSON, PERSON])
     for at in range(0, len(PERSON), 1000):

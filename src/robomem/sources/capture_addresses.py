@@ -66,5 +66,8 @@ def stream_address(url: str) -> CaptureAddress:
             f"a stream's address starts with one of {', '.join(f'{s}://' for s in _SCHEMES)};"
             " for a file, use `robomem ingest`"
         )
-    name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    # A "#", "/" or "?" in a password makes its start look like the host.
+    is_cut = "@" in parts.path + parts.query + parts.fragment
+    host = parts.netloc.rpartition("@")[2]
+    name = f"the {parts.scheme} stream" if is_cut else f"{parts.scheme}://{host}"
     return CaptureAddress(name, url, options=_STREAM_OPTIONS)

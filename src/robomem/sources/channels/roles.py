@@ -132,7 +132,7 @@ class ChannelRoles:
         if not leads and channel < min(array) and self._was_silent[max(array) + 1 :].any():
             return False
         if len(array) == 1:  # A lapel microphone also leads, and lacks most of the room.
-            return (leads or is_partial) and (is_deaf or (was_silent and is_last))
+            return (leads or is_partial) and is_deaf
         if leads:
             return is_last or was_silent
         if not is_last:
