@@ -35,6 +35,8 @@ HIT = Hit(
     score=0.5,
     end=THEN.replace(second=3),
     speaker="Ana",
+    language="pt",
+    english="Tea, please.",
     place="kitchen",
     position=POSES["position"],
 )
@@ -65,6 +67,8 @@ ANSWER = Answer(
     time=THEN,
     duration_s=61.25,
     count=3,
+    distance_m=1.5,
+    size_m=(0.25, 0.5),
     notice="Answered on board.",
     **POSES,
 )
@@ -93,8 +97,10 @@ def test_the_sample_fills_every_field(record):
 @pytest.mark.parametrize("answer", [ANSWER, Answer(status="unknown", answer="No.", count=0)])
 def test_the_first_interfaces_carry_all_else_of_an_answer(to_message, answer):
     message = to_message(answer)
-    evidence = tuple(replace(hit, position=None) for hit in answer.evidence)
-    carried = replace(answer, value=None, evidence=evidence)
+    evidence = tuple(
+        replace(hit, position=None, language=None, english=None) for hit in answer.evidence
+    )
+    carried = replace(answer, value=None, evidence=evidence, distance_m=None, size_m=None)
     assert read_answer(deserialize_message(serialize_message(message), type(message))) == carried
 
 

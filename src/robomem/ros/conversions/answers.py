@@ -1,6 +1,6 @@
 """Converts answers, evidence and reasoning steps to and from ROS messages."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -37,12 +37,19 @@ def detailed_fields(answer: Answer) -> dict[str, Any]:
     return {
         "answer": answer_message(answer),
         "value": answer.value or "",
-        "positions": position_messages(answer.evidence),
+        "distance_m": [] if answer.distance_m is None else [float(answer.distance_m)],
+        "size_m": list(map(float, answer.size_m or ())),
+        **hit_details(answer.evidence),
     }
 
 
-def position_messages(hits: Iterable[Hit]) -> list[msg.MapPose]:
-    return [located_message(hit.position) for hit in hits]
+def hit_details(hits: Sequence[Hit]) -> dict[str, Any]:
+    """Return what the released `Evidence` message has no fields for, as one list each."""
+    return {
+        "positions": [located_message(hit.position) for hit in hits],
+        "languages": [hit.language or "" for hit in hits],
+        "english": [hit.english or "" for hit in hits],
+    }
 
 
 def error_result(code: int, reason: str) -> Reason.Result:
@@ -119,11 +126,23 @@ def read_answer(message: Reason.Result | msg.Answer) -> Answer:
 
 def read_detailed_answer(message: Ask.Result | srv.Read.Response) -> Answer:
     answer = read_answer(message.answer)
+    details = message.positions, message.languages, message.english
     evidence = tuple(
-        replace(hit, position=read_position(at.pose, at.map_id) if at.valid else None)
-        for hit, at in zip(answer.evidence, message.positions, strict=True)
+        replace(
+            hit,
+            position=read_position(at.pose, at.map_id) if at.valid else None,
+            language=language or None,
+            english=english or None,
+        )
+        for hit, at, language, english in zip(answer.evidence, *details, strict=True)
     )
-    return replace(answer, value=message.value or None, evidence=evidence)
+    return replace(
+        answer,
+        value=message.value or None,
+        evidence=evidence,
+        distance_m=next(iter(message.distance_m), None),
+        size_m=tuple(message.size_m) or None,
+    )
 
 
 def _answer_fields(answer: Answer) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from robomem.ros.conversions.answers import (
     answer_message,
     detailed_fields,
     evidence_message,
-    position_messages,
+    hit_details,
     read_position,
 )
 from robomem.ros.conversions.geometry import nanoseconds
@@ -62,7 +62,7 @@ class ReadServices:
         if isinstance(result, Answer):
             return Read.Response(**detailed_fields(result))
         hits = [evidence_message(hit) for hit in result]
-        return Read.Response(hits=hits, positions=position_messages(result))
+        return Read.Response(hits=hits, **hit_details(result))
 
     def _serve(self, name: str, request: Any) -> Any:
         result, at = self._run(name, request)
