@@ -14,12 +14,18 @@ from robomem.graph.writing import BatchWriter
 from robomem.records.entities import UNDECIDED_VOICE
 from robomem.store.entity_index import EntityIndex
 
-_LABELS = {"person": "Person", "object": "Object", "place": "Place", "voice": "Voice"}
+_LABELS = {
+    "person": "Person",
+    "object": "Object",
+    "place": "Place",
+    "voice": "Voice",
+    "hidden": "Hidden",
+}
 
 _SET_IDENTITY = """
 UNWIND $q.rows AS row
 MATCH (e:Record {{id: row.id}})
-REMOVE e:Person:Object:Place:Voice:Alias
+REMOVE e:Person:Object:Place:Voice:Hidden:Alias
 SET e += row.properties, e:{label}
 WITH e
 CALL (e) {{ MATCH (e)-[old:SAME_AS]->() DELETE old }}
@@ -114,9 +120,11 @@ def _identity(entity_id: str, entity_index: EntityIndex) -> dict[str, Any]:
 
 
 def _kind(entity_id: str, entity_index: EntityIndex) -> str | None:
-    """Return the entity's kind, or "voice" for one that the index does not count as a person."""
+    """Return the entity's kind, or "voice" or "hidden" for one that the index does not list."""
     if (entity := entity_index.get(entity_id)) is None:
         return None
+    if entity.kind == "object" and entity_index.is_hidden(entity_id):
+        return "hidden"
     is_voice = entity.label == UNDECIDED_VOICE and entity.kind == "person"
     return "voice" if is_voice and not entity_index.entities(among=[entity_id]) else entity.kind
 

@@ -26,7 +26,7 @@ TRANSACTION_TIMEOUT_S = 120
 _ALL_LABELS = ":".join(
     sorted(
         {label for record_type in get_args(codec.AnyRecord) for label in labels_of(record_type)}
-        | {"Person", "Object", "Place", "Voice", "Alias"}
+        | {"Person", "Object", "Place", "Voice", "Hidden", "Alias"}
     )
 )
 

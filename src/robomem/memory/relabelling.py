@@ -64,4 +64,12 @@ def _own_members(store: Store, entity_id: str) -> list[Entity]:
         raise BadInput(f"{shown} is a {members[0].kind}; only an object has a label to correct")
     if members[0].origin != store.robot:
         raise BadInput(f"the robot {members[0].origin} first saw {shown}; relabel it there")
-    return [member for member in members if member.origin == store.robot]
+    return [m for m in members if m.origin == store.robot and not _is_lookalike(store, m.id)]
+
+
+def _is_lookalike(store: Store, entity_id: str) -> bool:
+    """Return whether only its looks, which may mislead, merge an entity into a taught object."""
+    return any(
+        link.taught and link.entity_id == entity_id
+        for link in store.entity_index.active_links(entity_id)
+    )

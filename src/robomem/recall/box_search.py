@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from robomem.records.boxes import iou
 from robomem.records.episodes import Evidence
 from robomem.records.geometry import Position, Xyxy, Xyz
 from robomem.records.images import decode_jpeg
+from robomem.records.observations import Sighting
 from robomem.records.perception_models import ImageTextEmbedder
 from robomem.records.scans import BoxJudge, Scan, ScannedBox, scan_id
 
@@ -25,7 +27,10 @@ _KEYFRAMES_SEARCHED, _MIN_PROBABILITIES = (20, 100, 400), (MIN_PROBABILITY, 0.45
 _RECENT_KEYFRAMES, _OLDER_KEYFRAMES = 400, 100
 #: A box that the detector finds less likely than this is not worth a second look.
 _MIN_SHORTLISTED = 0.003
+_MAX_PAGES = 10
 _SAME_REGION_IOU = 0.3
+#: A box this near a dismissed object is taken to show it.
+_DISMISSED_RADIUS_M = 0.15
 
 
 @dataclass(frozen=True)
@@ -112,14 +117,18 @@ class BoxSearch:
         return [self._hit(*candidate, probability) for candidate, probability in best]
 
     def _recent_scans(self, since: datetime | None, until: datetime | None) -> list[Scan]:
-        snapshot = self._snapshot
-        return snapshot.store.select(
-            Scan,
-            since=snapshot.start(since),
-            until=snapshot.cutoff(until),
-            newest_first=True,
-            limit=_RECENT_KEYFRAMES,
-        )
+        """Return the latest scans that have run. A busy robot may have many that have not."""
+        snapshot, found = self._snapshot, dict[str, Scan]()
+        since, until = snapshot.start(since), snapshot.cutoff(until)
+        for _ in range(_MAX_PAGES):
+            page = snapshot.store.select(
+                Scan, since=since, until=until, newest_first=True, limit=_RECENT_KEYFRAMES
+            )
+            found.update((scan.id, scan) for scan in page if scan.model)
+            if len(page) < _RECENT_KEYFRAMES or len(found) >= _RECENT_KEYFRAMES:
+                break
+            until = page[-1].time
+        return list(found.values())[:_RECENT_KEYFRAMES]
 
     def _candidates(self, scans: Iterable[Scan]) -> list[_Candidate]:
         snapshot = self._snapshot
@@ -129,12 +138,30 @@ class BoxSearch:
             _Candidate(keyframe, scanned)
             for keyframe in keyframes
             if by_keyframe[keyframe.id].model == self._judge().model
-            for scanned in self._undismissed(by_keyframe[keyframe.id].boxes)
+            for scanned in by_keyframe[keyframe.id].boxes
+            if not self._is_dismissed(keyframe, scanned)
         ]
 
-    def _undismissed(self, boxes: Sequence[ScannedBox]) -> list[ScannedBox]:
-        belief = self._snapshot.entity_index.belief
-        return [box for box in boxes if box.entity_id is None or belief(box.entity_id) > 0]
+    def _is_dismissed(self, keyframe: Evidence, box: ScannedBox) -> bool:
+        if box.entity_id:
+            return self._snapshot.entity_index.belief(box.entity_id) == 0
+        if not (self._dismissed_spots and box.camera_xyz and keyframe.viewpoint.camera):
+            return False
+        distances_m = map(
+            keyframe.viewpoint.camera.to_frame(box.camera_xyz).distance_m, self._dismissed_spots
+        )
+        return any(each is not None and each <= _DISMISSED_RADIUS_M for each in distances_m)
+
+    @cached_property
+    def _dismissed_spots(self) -> list[Position]:
+        snapshot = self._snapshot
+        objects = snapshot.entity_index.entities("object", with_hidden=True)
+        latest = (
+            snapshot.store.select(Sighting, about=[each.id], newest_first=True, limit=1)
+            for each in objects
+            if each.dismissed
+        )
+        return [seen.position for found in latest for seen in found if seen.position]
 
     def _hit(self, keyframe: Evidence, scanned: ScannedBox, probability: float) -> BoxHit:
         index, entity_id = self._snapshot.entity_index, scanned.entity_id

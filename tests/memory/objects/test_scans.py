@@ -6,13 +6,19 @@ import pytest
 from msgspec.structs import replace
 
 from robomem.memory import job_kinds
+from robomem.memory.merge_links import link, retract
+from robomem.memory.naming import new_entity
+from robomem.memory.relabelling import dismiss, relabel
+from robomem.privacy.erasure.forgetting import Forgetter
+from robomem.recall.box_search import BoxSearch
 from robomem.recall.snapshot import Snapshot
 from robomem.records.episodes import Episode
 from robomem.records.geometry import Pose, Viewpoint
 from robomem.records.observations import Absence, Sighting
-from robomem.records.scans import Scan
+from robomem.records.scans import PendingView, Scan
+from tests.support.handling import carried_to_the_desk
 from tests.support.memories import at
-from tests.support.percepts import CAMERA, looks, thing, view
+from tests.support.percepts import CAMERA, looks, ns, thing, view
 from tests.support.scans import find, scan, scanning_writer, watch
 
 LEFT, RIGHT = (-0.5, 0.0, 2.0), (0.5, 0.0, 2.0)
@@ -197,3 +203,74 @@ def test_two_objects_that_a_scan_finds_to_be_one_sofa_are_merged(store):
     assert labels(store) == ["couch", "bed"]
     scan(store, 100, find("sofa", "couch", track=101, cosine=0.62))
     assert labels(store) == ["couch"]
+
+
+class SureJudge:
+    model = "toy"
+
+    def shortlist(self, phrase, boxes):
+        return np.full(len(boxes), 0.8)
+
+    def confirm(self, phrase, box, rgb):
+        return 0.8
+
+
+def boxes_of_keys(store):
+    return BoxSearch(Snapshot(store, timezone.utc), SureJudge, None).find("keys")
+
+
+def test_a_dismissed_object_is_not_found_in_boxes_from_before_it_was_one(store):
+    watch(store, *(view(t, depth_m=2.0, rgb=room(t)) for t in (0, 100)))
+    scan(store, 0, keys(probability=0.3))
+    scan(store, 100, keys())
+    assert len(boxes_of_keys(store)) == 2
+    dismiss(store, only(store).id)
+    assert boxes_of_keys(store) == []
+
+
+def test_scans_that_wait_do_not_crowd_out_those_that_ran(store):
+    watch(store, view(0, depth_m=2.0))
+    scan(store, 0, keys(probability=0.2))
+    (done,) = store.select(Scan)
+    waiting = replace(done, model=None, boxes=(), pending=PendingView(width=1, height=1))
+    store.put(*(replace(waiting, id=f"scan_{n:020x}", time=at(1 + n)) for n in range(450)))
+    assert len(boxes_of_keys(store)) == 1
+
+
+def test_a_forgotten_object_does_not_return_from_a_scan_that_waited(store):
+    watch(store, *(view(t, depth_m=2.0, rgb=room(t)) for t in (0, 100)))
+    scan(store, 100, keys())
+    Forgetter(store).forget(only(store).id)
+    assert store.select(Scan) == []
+
+
+def test_a_scan_keeps_who_put_a_thing_down(store):
+    views = [each for group in carried_to_the_desk("ana") for each in group]
+    watch(store, *views)
+    (put,) = (seen for seen in store.select(Sighting) if seen.handling == "put")
+    seconds = (put.time - at(0)).total_seconds() + 2.01
+    watch(store, replace(views[-1], stamp_ns=ns(seconds), objects=()))
+    (mug,) = (seen for seen in views[-1].objects if seen.label == "cup")
+    scan(store, seconds, replace(mug, track=-1, score=0.95))
+    assert store.get(put.id) == put
+
+
+def test_relabelling_a_taught_object_leaves_a_mere_lookalike_alone(store):
+    watch(store, view(0, depth_m=2.0))
+    scan(store, 0, keys())
+    seen_id, taught = only(store).id, new_entity(store, "object", "keys", at(5), "photo")
+    match = replace(link(store, seen_id, taught.id, "likeness", at(0)), taught=True)
+    store.put(match)
+    relabel(store, taught.id, "fob")
+    retract(store, match, at(0))
+    assert (store.get(seen_id).label, store.get(taught.id).label) == ("keys", "fob")
+
+
+def test_a_thing_that_moved_is_known_by_its_looks_when_the_detectors_misname_it(store):
+    misnamed = thing("keys", 1, "bottle", camera_xyz=(0.75, 0.0, 3.0))
+    watch(store, view(0, depth_m=2.0))
+    watch(store, *(view(t, [misnamed], depth_m=3.0) for t in looks(100, 103)))
+    scan(store, 0, keys())
+    scan(store, 100, find("keys", "teapot", 0.3, track=1, camera_xyz=(0.75, 0.0, 3.0)))
+    assert only(store).label == "keys"
+    assert store.select(Sighting, newest_first=True)[0].moved_from

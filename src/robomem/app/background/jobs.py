@@ -40,6 +40,7 @@ QUICK_KINDS = (
 SCAN_KINDS = (job_kinds.SCAN, job_kinds.SCAN_NEW_VIEW)
 # A recording is heard again before its facts are learnt, so that they are learnt only once.
 ALL_KINDS = (job_kinds.SECOND_HEARING, *SCAN_KINDS, *QUICK_KINDS, job_kinds.CAPTION)
+_MAX_ORDERED_SCANS = 8
 _BATCH_SIZES = {job_kinds.TEXT_INDEX: 64, job_kinds.FACTS: 8, job_kinds.RECOGNISE: 256}
 #: The reader is three times as fast on many lines at once, but such a batch takes long to stop.
 _BULK_SIZES = _BATCH_SIZES | {job_kinds.FACTS: 256}
@@ -125,7 +126,9 @@ class Jobs:
         """Run one batch of the most urgent kind, and return its size, or 0 if no job is due."""
         queue = self._store.jobs
         for kind in (kind for kind in kinds if kind not in self._deferred_kinds):
-            jobs = queue.due(kind, sizes.get(kind, 1), newest_first=kind == job_kinds.SCAN_NEW_VIEW)
+            # Scans in the order of time see what has moved or gone, so only a backlog is skipped.
+            is_behind = kind == job_kinds.SCAN_NEW_VIEW and queue.count(kind) > _MAX_ORDERED_SCANS
+            jobs = queue.due(kind, sizes.get(kind, 1), newest_first=is_behind)
             if not jobs:
                 continue
             # A failed job is retried alone, so that one bad record does not block its batch.

@@ -30,7 +30,8 @@ class MoveMerger:
         newcomers = {
             other.id: other
             for other in others
-            if missing.answers_to(other.label)
+            # The detectors disagree on what a hidden object is, so its class says nothing.
+            if (missing.answers_to(other.label) or entity_index.is_hidden(other.id))
             and not (other.gone or other.dismissed)
             and not colours_clash(other.colour, missing.colour)
             and entity_index[entity_index.canonical(other.id)].time > missing.last.end

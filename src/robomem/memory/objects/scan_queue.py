@@ -88,7 +88,8 @@ class ScanQueue:
         keyframe_id, then = latest
         earned = abs(context.time - (self._counted or context.time)) / _TOKEN_INTERVAL
         self._tokens, self._counted = min(self._tokens + earned, _MAX_TOKENS), context.time
-        if abs(context.time - then.time) < _MIN_INTERVAL:
+        # A turning robot has an empty spot in view for less than the interval.
+        if abs(context.time - then.time) < _MIN_INTERVAL and not spot_emptied:
             return False
         here, there = context.view.viewpoint.camera, then.view.viewpoint.camera
         if here and there and (here.position.distance_m(there.position) or 0) >= _NEW_SPOT_M:

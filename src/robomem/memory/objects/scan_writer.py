@@ -232,7 +232,7 @@ class ScanWriter:
         self._matcher.add_to_gallery(context, known, find)
         sighting = self._sighting(known.id, find)
         continues = last.time <= context.time <= last.end + MAX_GAP and not (
-            elsewhere or known.gone
+            elsewhere or known.gone or last.handler_id
         )
         if continues and last.origin == self._store.robot:
             if context.time <= last.end:

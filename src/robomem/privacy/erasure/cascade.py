@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec.structs import replace
 
+from robomem.memory import job_kinds
 from robomem.memory.mending import names_heard_in, taught_in, voice_samples_of
 from robomem.memory.taught.showing import may_show
 from robomem.privacy.erasure.intervals import merged, parts_outside, times_sensed
@@ -130,7 +131,19 @@ class Cascade:
         self._follow_labels()
         self._follow_derived()
         self._delete(self._store.select(Pin, Trust, Scan, about=self.gone))
+        self._follow_waiting_scans()
         self._follow_spoken_of()
+
+    def _follow_waiting_scans(self) -> None:
+        """Drop the scans that have yet to run where an erased object was, or it would return."""
+        store, records = self._store, self.deleted.values()
+        erased = {r.id for r in records if isinstance(r, Entity) and r.kind == "object"}
+        places = {r.place_id for r in records if isinstance(r, Sighting) and r.entity_id in erased}
+        jobs = store.jobs.due(job_kinds.SCAN, store.jobs.count(job_kinds.SCAN)) if places else []
+        for scan in store.get_many((job.record_id for job in jobs), Scan):
+            keyframe = store.get(scan.keyframe_id, Evidence)
+            if scan.pending and keyframe and keyframe.place_id in places:
+                self._delete([scan])
 
     def _delete(self, records: Iterable[Record]) -> None:
         for record in records:
