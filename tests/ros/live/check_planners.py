@@ -145,6 +145,17 @@ class TestOneReasoner:
         assert nearest.entities[0].name == "lamp"
         assert client.query("nearest", to_entity="lamp").entities[0].name == "blue mug"
 
+    def test_spatial_relations_and_distances(self, client, memory):
+        spot = located_message(point(10, 2, map_id=""))
+        near = client.around(position=spot, radius_m=2.5)
+        assert [each.name for each in near.entities] == ["lamp"]
+        assert near.candidates[0].entity_id == near.entities[0].id
+        assert client.around("desk", "on").entities[0].name == "blue mug"
+        measured = client.read("measure", entity="lamp", to_entity="mug")
+        assert measured.value == memory.measure("lamp", to="mug").value is not None
+        with pytest.raises(Refused, match="no relation 'inside out'"):
+            client.around("lamp", "inside out")
+
     def test_search_entities_profile_and_history(self, client):
         (hit,) = client.search("tea", k=1, types=["utterance"])
         assert (hit.source_id, hit.speaker, hit.text) == ("u1", "Ana", "Tea for me.")
