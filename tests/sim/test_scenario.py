@@ -36,6 +36,14 @@ def test_the_changes_happen_out_of_sight_and_nothing_is_in_the_way(seed):
         assert min(thing.distance_m(np.array([x, 0, 0.1])) for thing in objects) > 0.8
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_each_flat_has_three_things_outside_coco_and_an_even_seed_moves_one(seed):
+    layout = make_layout(seed)
+    outside = {"kettle", "candle", "toolbox"}
+    assert outside < {thing.label for thing in layout.things}
+    assert (layout.moved.label in outside) == (seed % 2 == 0)
+
+
 def test_the_world_holds_every_thing_and_its_textures(tmp_path):
     layout = make_layout(1)
     world = ElementTree.parse(write_world(layout, tmp_path / "a & b"))

@@ -37,7 +37,9 @@ _SMALL_OBJECTS = (
     ("laptop", "grey"),
 )
 _SMALL_MESHES = ("cup", "bottle", "bowl", "banana", "apple", "vase")
-_SPOTS_ON_A_TABLE_M = (-0.45, 0.0, 0.45)
+#: These are no COCO classes, so only the open-vocabulary detector can find them.
+_OUTSIDE_COCO = (("kettle", "green"), ("candle", "white"), ("toolbox", "red"))
+_SPOTS_ON_A_TABLE_M = (-0.51, -0.17, 0.17, 0.51)
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -57,6 +59,7 @@ def make_layout(seed: int, mesh_folder: Path | None = None) -> Layout:
     """Generate the layout for a seed.
 
     The first patrol ends in the last room, so the objects change in the other two, out of view.
+    With an even seed, the moved object is one outside COCO.
     """
     furnisher = _Furnisher(seed, mesh_folder)
     rng = furnisher.rng
@@ -70,9 +73,13 @@ def make_layout(seed: int, mesh_folder: Path | None = None) -> Layout:
     new_spot = next(spot for spot in spots if room_of(spot[0][0]) == 1)
     spots.remove(new_spot)
     kinds = [(label, "") for label in _SMALL_MESHES] if mesh_folder else _SMALL_OBJECTS
-    carried = [furnisher.put(*kind, *spot) for kind, spot in zip(kinds, spots, strict=False)]
-    moved = rng.choice([thing for thing in carried if room_of(thing.xyz[0]) == 0] or carried)
-    removed = rng.choice([t for t in carried if t is not moved and room_of(t.xyz[0]) < 2])
+    moved_kind = rng.choice(kinds if seed % 2 else _OUTSIDE_COCO)
+    old_spot = next(spot for spot in spots if room_of(spot[0][0]) == 0)
+    spots.remove(old_spot)
+    moved = furnisher.put(*moved_kind, *old_spot)
+    others = (kind for kind in (*kinds, *_OUTSIDE_COCO) if kind != moved_kind)
+    carried = [furnisher.put(*kind, *spot) for kind, spot in zip(others, spots, strict=False)]
+    removed = rng.choice([t for t in carried if room_of(t.xyz[0]) < 2])
     return Layout(
         seed,
         (*_floors_and_walls(rng), *furnisher.things),
@@ -109,7 +116,7 @@ class _Furnisher:
                 continue
             (_, front_m, _), (_, _, top_m) = table.bounds
             for x in _SPOTS_ON_A_TABLE_M:
-                own = [x + rng.uniform(-0.06, 0.06), front_m + rng.uniform(0.18, 0.4), top_m]
+                own = [x + rng.uniform(-0.02, 0.02), front_m + rng.uniform(0.18, 0.4), top_m]
                 xyz = tuple(table.to_world(np.array(own)).tolist())
                 spots.append((xyz, table.yaw + rng.uniform(-0.6, 0.6)))
         return rng.sample(spots, len(spots))

@@ -38,6 +38,20 @@ def _legs(x_m: float, y_m: float, height_m: float, side_m: float, rgb: Rgb) -> P
     )
 
 
+def _arch(radius_m: float, base_m: float, thickness_m: float, rgb: Rgb) -> Parts:
+    """Return a handle: a half circle that stands on the height `base_m`."""
+    return tuple(
+        Part(
+            "cylinder",
+            (thickness_m, thickness_m, 0.3 * radius_m),
+            (radius_m * math.cos(angle), 0, base_m + radius_m * math.sin(angle)),
+            rgb,
+            (0, -angle, 0),
+        )
+        for angle in (step * math.pi / 12 for step in range(13))
+    )
+
+
 def cup(rgb: Rgb) -> Parts:
     handle = [
         Part(
@@ -99,6 +113,40 @@ def laptop(rgb: Rgb) -> Parts:
         Part("box", (0.34, 0.01, 0.23), (0, 0.145, 0.125), _BLACK, lean),
         Part("box", (0.315, 0.004, 0.195), (0, 0.14, 0.128), (0.25, 0.45, 0.8), lean),
         *keys,
+    )
+
+
+def kettle(rgb: Rgb) -> Parts:
+    return (
+        _cylinder(0.17, 0, 0.05, rgb),
+        Part("ellipsoid", (0.19, 0.19, 0.15), (0, 0, 0.075), rgb),
+        _cylinder(0.08, 0.13, 0.152, _shade(rgb, 0.7)),
+        Part("ellipsoid", (0.028, 0.028, 0.028), (0, 0, 0.163), _BLACK),
+        Part("cylinder", (0.03, 0.03, 0.11), (0.105, 0, 0.115), rgb, (0, 0.75, 0)),
+        *_arch(0.07, 0.14, 0.016, _BLACK),
+    )
+
+
+def candle(rgb: Rgb) -> Parts:
+    brass = (0.7, 0.55, 0.2)
+    return (
+        _cylinder(0.13, 0, 0.012, brass),
+        _cylinder(0.075, 0.012, 0.025, brass),
+        _cylinder(0.06, 0.025, 0.19, rgb),
+        _cylinder(0.004, 0.19, 0.205, _BLACK),
+        Part("ellipsoid", (0.02, 0.02, 0.05), (0, 0, 0.225), (1.0, 0.75, 0.1)),
+    )
+
+
+def toolbox(rgb: Rgb) -> Parts:
+    steel = _shade(_WHITE, 0.8)
+    return (
+        Part("box", (0.28, 0.14, 0.09), (0, 0, 0.045), rgb),
+        Part("box", (0.275, 0.135, 0.006), (0, 0, 0.093), _BLACK),
+        Part("box", (0.285, 0.145, 0.04), (0, 0, 0.116), rgb),
+        *(Part("box", (0.025, 0.152, 0.045), (x, 0, 0.09), steel) for x in (-0.085, 0.085)),
+        *(Part("box", (0.012, 0.016, 0.035), (x, 0, 0.153), _BLACK) for x in (-0.055, 0.055)),
+        Part("box", (0.122, 0.018, 0.014), (0, 0, 0.175), _BLACK),
     )
 
 
@@ -177,6 +225,9 @@ BUILDERS: dict[str, Callable[[Rgb], Parts]] = {
     "bowl": bowl,
     "vase": vase,
     "laptop": laptop,
+    "kettle": kettle,
+    "candle": candle,
+    "toolbox": toolbox,
     "tv": tv,
     "dining table": table,
     "chair": chair,

@@ -91,7 +91,8 @@ class Stage(StatusClient):
             return result.result()
 
     def _is_remembered(self, views: int) -> bool:
-        return self.figure("memory", "percepts") >= views + self.figure("hearing", "percepts_sent")
+        sent = views + self.figure("hearing", "percepts_sent")
+        return self.figure("memory", "percepts") >= sent and not self.figure("memory", "scans")
 
     def _speak(self) -> None:
         if self._drivers.path:
