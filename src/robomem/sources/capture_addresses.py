@@ -35,6 +35,7 @@ class CaptureAddress:
 def camera_address(given: str | None) -> CaptureAddress:
     """Take a webcam's number or its device's name. None is the first webcam."""
     which = given or "0"
+    options: dict[str, str]
     if sys.platform == "darwin":
         # AVFoundation refuses FFmpeg's default of 29.97 frames a second.
         location, device, options = f"{which}:none", "avfoundation", {"framerate": "30"}

@@ -30,8 +30,7 @@ class MoveMerger:
         newcomers = {
             other.id: other
             for other in others
-            # The detectors disagree on what a hidden object is, so its class says nothing.
-            if (missing.answers_to(other.label) or entity_index.is_hidden(other.id))
+            if self._may_be_of_class(other, missing)
             and not (other.gone or other.dismissed)
             and not colours_clash(other.colour, missing.colour)
             and entity_index[entity_index.canonical(other.id)].time > missing.last.end
@@ -51,3 +50,11 @@ class MoveMerger:
         for first in self._store.select(Sighting, about=[successor.id], limit=1):
             self._sightings.amend(first, moved_from=missing.last.id)
         return True
+
+    def _may_be_of_class(self, other: KnownObject, missing: KnownObject) -> bool:
+        """The fast detector gives a thing outside its classes the nearest one that it has."""
+        entity_index = self._store.entity_index
+        labels = other.label, *(vote.label for vote in entity_index[other.id].votes)
+        return any(map(missing.answers_to, labels)) or (
+            missing.needs_scans and entity_index.is_hidden(other.id)
+        )

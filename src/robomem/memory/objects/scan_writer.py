@@ -261,11 +261,14 @@ class ScanWriter:
         context, everything = self._context, self._known.present()
         if context.pose_error_m:
             return
+        # A find that names a known object otherwise may reveal it as one that went missing.
+        renamed = (f for f in self._finds if (k := self._shown.get(f.track)) and k.label != f.label)
+        new_labels = {*(new.label for new in created), *(find.label for find in renamed)}
         for known in everything:
             if known in self._shown.values() or known.dismissed or known.last.end >= context.time:
                 continue
             if known.gone:
-                if any(known.answers_to(new.label) for new in created):
+                if any(known.answers_to(label) for label in new_labels):
                     self._moves.merge(known, everything, appearance_model, context.time)
             elif known.needs_scans and is_gone(
                 self._store, known, context, self._shown, self._views
