@@ -13,7 +13,7 @@ from robomem.reasoning.trained.case import Case, with_asker
 from robomem.reasoning.trained.events import event_question
 from robomem.reasoning.trained.evidence import BUDGET_CHARACTERS, as_line, within_budget
 from robomem.reasoning.trained.policy import TrainedPolicy, look_up_question
-from robomem.reasoning.trained.prompt import UNANSWERABLE, Line, Prompt
+from robomem.reasoning.trained.prompt import UNANSWERABLE, PromptLine, ReaderPrompt
 from robomem.reasoning.trained.words import coverage
 from robomem.records.observations import OBSERVATION_TYPES
 from robomem.records.text_models import ScoredReply
@@ -51,12 +51,12 @@ class _Taught(Case):
     """A case whose reader knows the answer, and keeps each prompt with its needed lines."""
 
     truth: Question | None = None
-    prompts: list[tuple[Prompt, str, tuple[str, ...]]] = field(default_factory=list)
+    prompts: list[tuple[ReaderPrompt, str, tuple[str, ...]]] = field(default_factory=list)
 
-    def read(self, prompts: Sequence[Prompt], most: int = 3) -> list[list[ScoredReply]]:
+    def read(self, prompts: Sequence[ReaderPrompt], most: int = 3) -> list[list[ScoredReply]]:
         return [[ScoredReply(self._reply(prompt), 1.0)] for prompt in prompts]
 
-    def _reply(self, prompt: Prompt) -> str:
+    def _reply(self, prompt: ReaderPrompt) -> str:
         assert self.truth
         if (label := _label(prompt, self.truth)) is None:
             return UNANSWERABLE
@@ -64,7 +64,7 @@ class _Taught(Case):
         return _target(prompt, *label)
 
 
-def _label(prompt: Prompt, truth: Question) -> tuple[str, tuple[str, ...]] | None:
+def _label(prompt: ReaderPrompt, truth: Question) -> tuple[str, tuple[str, ...]] | None:
     """Return the right reply and the lines that it needs, or None if the key does not say."""
     for slot in truth.slots:
         words = with_asker(truth.text[slot.start : slot.end], truth.asker)
@@ -78,7 +78,7 @@ def _label(prompt: Prompt, truth: Question) -> tuple[str, tuple[str, ...]] | Non
     return (truth.value, truth.evidence) if truth.kind in _KINDS_OF_TASK[prompt.task] else None
 
 
-def _target(prompt: Prompt, value: str, needed: tuple[str, ...]) -> str:
+def _target(prompt: ReaderPrompt, value: str, needed: tuple[str, ...]) -> str:
     if prompt.task != "when" or value != "then":
         return value
     scenes = (s for s in prompt.scenes if any(line.hit.source_id == needed[0] for line in s))
@@ -121,7 +121,7 @@ def examples(scenario: Scenario, stage: Stage, varied: bool = True) -> Iterator[
                 yield from _variants(prompt, value, needed, case, scenario, rng)
 
 
-def _needed_lines(case: Case, prompt: Prompt, needed: Sequence[str]) -> list[Line]:
+def _needed_lines(case: Case, prompt: ReaderPrompt, needed: Sequence[str]) -> list[PromptLine]:
     """Return the lines that the answer needs, whether or not the search found them."""
     shown = {line.hit.source_id: line for line in prompt.lines}
     if missing := set(needed) - shown.keys():
@@ -132,7 +132,7 @@ def _needed_lines(case: Case, prompt: Prompt, needed: Sequence[str]) -> list[Lin
     return [shown[number] for number in dict.fromkeys(needed) if number in shown]
 
 
-def _shortened(prompt: Prompt, needed: list[Line], rng: random.Random) -> Prompt:
+def _shortened(prompt: ReaderPrompt, needed: list[PromptLine], rng: random.Random) -> ReaderPrompt:
     room = round(rng.triangular(_MIN_CHARACTERS, BUDGET_CHARACTERS, _MIN_CHARACTERS))
     room -= sum(len(line.text) for line in needed)
     lines = [*needed, *within_budget((x for x in prompt.lines if x not in needed), max(room, 200))]
@@ -142,7 +142,7 @@ def _shortened(prompt: Prompt, needed: list[Line], rng: random.Random) -> Prompt
 
 
 def _variants(
-    prompt: Prompt,
+    prompt: ReaderPrompt,
     value: str,
     needed: Sequence[str],
     case: Case,
@@ -171,7 +171,7 @@ def _variants(
     yield Example(prompt.task, replace(prompt, lines=rest).text, UNANSWERABLE)
 
 
-def _renamed(line: Line, old: str, new: str) -> Line:
+def _renamed(line: PromptLine, old: str, new: str) -> PromptLine:
     hit = msgspec.structs.replace(line.hit, speaker=new) if line.hit.speaker == old else line.hit
     return replace(
         line, hit=hit, words=re.sub(rf"\b{re.escape(old)}\b", new, line.words, flags=re.I)

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from robomem.reasoning.trained.case import with_asker
-from robomem.reasoning.trained.prompt import UNANSWERABLE, Line, Prompt
+from robomem.reasoning.trained.prompt import UNANSWERABLE, PromptLine, ReaderPrompt
 from robomem.reasoning.trained.words import coverage
 from robomem.records.answers import Hit, Step
 from robomem.records.errors import BadInput
@@ -52,9 +52,11 @@ def trace_examples(path: Path, zone: tzinfo) -> list[Example]:
             raise BadInput(f"{path}: line {number} is no trace: {error}") from None
         if trace.held is None or not trace.is_the_readers:
             continue
-        lines = [Line(hit, hit.text, hit.time.astimezone(zone)) for hit in trace.evidence]
+        lines = [PromptLine(hit, hit.text, hit.time.astimezone(zone)) for hit in trace.evidence]
         question, now = with_asker(trace.question, trace.asker), trace.asked_at.astimezone(zone)
-        prompt = Prompt("yesno" if trace.value in ("yes", "no") else "fact", question, lines, now)
+        prompt = ReaderPrompt(
+            "yesno" if trace.value in ("yes", "no") else "fact", question, lines, now
+        )
         if trace.held:
             found.append(Example(prompt.task, prompt.text, trace.value))
         else:

@@ -10,7 +10,7 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from robomem.language.calendar_words import CARDINAL, DAY_OF_MONTH, HOUR_WORD, MONTH, number
-from robomem.language.date_phrases import (
+from robomem.language.date_parser import (
     PART,
     UNIT,
     WEEKDAY,

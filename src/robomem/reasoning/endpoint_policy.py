@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from robomem.reasoning.endpoint_transcript import Transcript, is_hearsay
+from robomem.reasoning.endpoint_transcript import ToolHistory, is_hearsay
 from robomem.reasoning.policy import Call, Finding, Inquiry, Pursuit
 from robomem.reasoning.tools import model_tool
 from robomem.recall import wording
@@ -108,7 +108,7 @@ class EndpointPolicy:
         self._tools = [*(Tool(s.name, s.description, s.schema, group) for s in specs), _ANSWER]
 
     def pursue(self, inquiry: Inquiry) -> Pursuit:
-        transcript = Transcript(inquiry.recall.snapshot)
+        transcript = ToolHistory(inquiry.recall.snapshot)
         shown: dict[str, Hit] = {}
         # A small model narrows its own search until it misses, and then repeats it to the end.
         plain_search = ToolCall("search", {"text": inquiry.question})
@@ -131,7 +131,7 @@ class EndpointPolicy:
         return self._review(inquiry, answer, exact) if answer.status == "answered" else answer
 
     def _next_step(
-        self, inquiry: Inquiry, transcript: Transcript, shown: dict[str, Hit]
+        self, inquiry: Inquiry, transcript: ToolHistory, shown: dict[str, Hit]
     ) -> ToolCall | Answer:
         """Ask the model for a call or its answer, and add the records that it saw to `shown`."""
 
@@ -153,7 +153,7 @@ class EndpointPolicy:
                 shown.update(transcript.visible)
                 return step
 
-    def _fitted_prompt(self, inquiry: Inquiry, transcript: Transcript, margin: int) -> Prompt:
+    def _fitted_prompt(self, inquiry: Inquiry, transcript: ToolHistory, margin: int) -> Prompt:
         """Shorten results until the prompt leaves `margin` tokens of the window to spare."""
         snapshot = inquiry.recall.snapshot
         request = as_data(

@@ -46,7 +46,7 @@ class _Round:
         )
 
 
-class Transcript:
+class ToolHistory:
     """The calls made for one question, with their results. A record keeps its ref throughout."""
 
     def __init__(self, snapshot: Snapshot):

@@ -32,7 +32,7 @@ _MAX_WORDS = 12
 
 
 @dataclass(frozen=True)
-class Match:
+class DescriptionMatch:
     """An entity, or else a box in a keyframe that never became one."""
 
     entity_id: str | None = None
@@ -44,9 +44,9 @@ class Match:
 @dataclass(frozen=True)
 class Matches:
     #: The best first.
-    found: Sequence[Match] = ()
+    found: Sequence[DescriptionMatch] = ()
     #: The things of the right class that were not shown to fit the rest of the description.
-    others: Sequence[Match] = ()
+    others: Sequence[DescriptionMatch] = ()
     #: If only `others` were found, the words that they failed on.
     notice: str | None = None
 
@@ -80,7 +80,7 @@ class DescriptionMatcher:
         if not words or len(text.split()) > _MAX_WORDS:
             return Matches()
         noun, ids = self._class_of(words)
-        of_class = [Match(entity_id) for entity_id in ids]
+        of_class = [DescriptionMatch(entity_id) for entity_id in ids]
         found = self._with_looks(of_class, wanted, noun, _MIN_LOOKS_PROBABILITY)
         if in_keyframes and not found and noun != wanted.noun_phrase:
             # "Coffee machine" is a thing of its own, and no sort of the known "machine".
@@ -119,8 +119,8 @@ class DescriptionMatcher:
         return "", []
 
     def _with_looks(
-        self, matches: Sequence[Match], wanted: Description, noun: str, least: float
-    ) -> list[Match]:
+        self, matches: Sequence[DescriptionMatch], wanted: Description, noun: str, least: float
+    ) -> list[DescriptionMatch]:
         if wanted.looks == noun:
             return list(matches)
         before = wanted.looks.removesuffix(noun).strip()
@@ -141,8 +141,8 @@ class DescriptionMatcher:
         return [_weighed(match, p) for p, match in scored if p >= least]
 
     def _in_relation(
-        self, matches: Sequence[Match], relation: str, wanted: Description
-    ) -> list[Match]:
+        self, matches: Sequence[DescriptionMatch], relation: str, wanted: Description
+    ) -> list[DescriptionMatch]:
         found = self._related(matches, relation, self.landmarks(wanted.landmark))
         if found or relation != "on" or word_stems(wanted.landmark) != ["wall"]:
             return found
@@ -155,8 +155,8 @@ class DescriptionMatcher:
         return [_weighed(m, _WALL_PROBABILITY) for s, m in shares if s >= _MIN_WALL_SHARE]
 
     def _related(
-        self, matches: Sequence[Match], relation: str, landmarks: Sequence[Landmark]
-    ) -> list[Match]:
+        self, matches: Sequence[DescriptionMatch], relation: str, landmarks: Sequence[Landmark]
+    ) -> list[DescriptionMatch]:
         query = RelationQuery(relation)
         things = ((match, self._landmark(match)) for match in matches)
         return [
@@ -165,21 +165,21 @@ class DescriptionMatcher:
             if any(self._relations.holds(thing, query, e) for e in landmarks if e is not thing)
         ]
 
-    def _landmark(self, match: Match) -> Landmark:
+    def _landmark(self, match: DescriptionMatch) -> Landmark:
         if match.entity_id is not None:
             return of_entity(self._snapshot, match.entity_id)
         assert match.box is not None
         return landmark_of_box(self._snapshot, match.box)
 
-    def _views(self, match: Match) -> list[View]:
+    def _views(self, match: DescriptionMatch) -> list[View]:
         if match.box is not None:
             return [View(match.box.keyframe, match.box.box)]
         return views_of(self._snapshot, match.entity_id or "")
 
 
-def matches_of(hits: Sequence[BoxHit]) -> list[Match]:
-    return [Match(hit.entity_id, hit, hit.probability) for hit in hits]
+def matches_of(hits: Sequence[BoxHit]) -> list[DescriptionMatch]:
+    return [DescriptionMatch(hit.entity_id, hit, hit.probability) for hit in hits]
 
 
-def _weighed(match: Match, probability: float) -> Match:
+def _weighed(match: DescriptionMatch, probability: float) -> DescriptionMatch:
     return replace(match, probability=match.probability * probability)

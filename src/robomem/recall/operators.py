@@ -14,7 +14,12 @@ from robomem.recall.anomalies import describe_anomalies, find_anomalies
 from robomem.recall.appearance_matching import AppearanceMatcher
 from robomem.recall.around import around
 from robomem.recall.box_search import BoxSearch
-from robomem.recall.description_matching import DescriptionMatcher, Match, Matches, matches_of
+from robomem.recall.description_matching import (
+    DescriptionMatch,
+    DescriptionMatcher,
+    Matches,
+    matches_of,
+)
 from robomem.recall.descriptions import is_need
 from robomem.recall.entity_resolution import EntityResolver
 from robomem.recall.fleet_view import FleetView
@@ -173,7 +178,7 @@ class Recall:
         name = checked_text(entity, "name")
         try:
             matches = Matches(
-                [Match(i) for i in self._referents.unambiguous(name, self.resolve(name))]
+                [DescriptionMatch(i) for i in self._referents.unambiguous(name, self.resolve(name))]
             )
         except Unresolved as error:
             return error.answer

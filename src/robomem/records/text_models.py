@@ -58,7 +58,7 @@ class Plan:
     slots: Mapping[str, str]
 
 
-class Planner(Protocol):
+class QuestionPlanner(Protocol):
     def plan(self, question: str) -> Plan: ...
 
 

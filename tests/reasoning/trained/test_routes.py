@@ -8,7 +8,7 @@ from robomem.reasoning.policy import Inquiry
 from robomem.reasoning.trained.evidence import within_budget
 from robomem.reasoning.trained.names import with_known_spellings
 from robomem.reasoning.trained.policy import TrainedPolicy
-from robomem.reasoning.trained.prompt import Line
+from robomem.reasoning.trained.prompt import PromptLine
 from robomem.records.answers import Answer, Hit
 from tests.support.memories import at
 from tests.support.recalling import DAY, HOUR, cited, point
@@ -194,7 +194,7 @@ def test_a_name_finds_its_one_sound_alike(world, known, asked, meant):
 @given(st.lists(st.tuples(st.integers(1, 300), st.floats(0, 1)), max_size=30), st.integers(0, 900))
 def test_the_lines_never_exceed_their_budget(sizes, budget):
     hit = Hit(id="n", type="note", time=at(), text="")
-    lines = [Line(hit, "x" * size, at(), probability=p) for size, p in sizes]
+    lines = [PromptLine(hit, "x" * size, at(), probability=p) for size, p in sizes]
     assert sum(len(line.text) for line in within_budget(lines, budget)) <= budget
 
 

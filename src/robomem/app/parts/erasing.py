@@ -40,7 +40,7 @@ class Erasing:
         keep: Collection[str] = (),
         plan_id: str | None = None,
     ) -> ForgetSummary:
-        from robomem.privacy.erasure.name_search import Choices
+        from robomem.privacy.erasure.name_scrubbing import Choices
 
         with self._fleet.syncing_erasure(dry_run):
             if not dry_run:

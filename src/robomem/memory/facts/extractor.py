@@ -14,7 +14,7 @@ from robomem.language.stems import content_stems
 from robomem.memory.facts import notation
 from robomem.memory.facts.grounding import lines_needed
 from robomem.records.statements import Statement
-from robomem.records.text_models import Line, Planner, Reader, Stretch
+from robomem.records.text_models import Line, QuestionPlanner, Reader, Stretch
 
 #: The gate's two classes, and the reader's reply for a line with no fact.
 FACT, NO_FACT = "fact", "none"
@@ -62,7 +62,7 @@ class OnboardExtractor:
         return found
 
     def gate_probability(self, stretch: Stretch) -> float:
-        gate: Planner = self._models("fact_gate")
+        gate: QuestionPlanner = self._models("fact_gate")
         verdict = gate.plan(gate_text(stretch))
         return verdict.probability if verdict.kind == FACT else 1 - verdict.probability
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from robomem.memory.episodes.keyframes import KeyframeSelector
 from robomem.memory.galleries import Galleries
 from robomem.memory.indexing import Indexer
-from robomem.memory.objects.absence import absence_of, is_empty
+from robomem.memory.objects.empty_spots import absence_of, is_empty
 from robomem.memory.objects.instances import ObjectIdentifier
 from robomem.memory.objects.known_objects import KnownObject
 from robomem.memory.objects.moves import MoveMerger

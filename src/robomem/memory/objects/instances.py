@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from robomem.memory.episodes.keyframes import KeyframeSelector
 from robomem.memory.galleries import Galleries
 from robomem.memory.objects import association, tentative_tracks
-from robomem.memory.objects.absence import is_still_there
+from robomem.memory.objects.empty_spots import is_still_there
 from robomem.memory.objects.known_objects import KnownObject, KnownObjects
 from robomem.memory.objects.label_belief import unchecked_confidence
 from robomem.memory.objects.matching import ObjectMatcher

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from robomem.memory.objects import association, tentative_tracks
-from robomem.memory.objects.absence import is_empty
+from robomem.memory.objects.empty_spots import is_empty
 from robomem.memory.objects.known_objects import KnownObject
 from robomem.memory.objects.relations import SURFACES
 from robomem.memory.objects.view_comparison import ViewComparer

@@ -14,8 +14,8 @@ from robomem.memory.galleries import Galleries
 from robomem.memory.indexing import Indexer
 from robomem.memory.naming import backdate
 from robomem.memory.objects import association, label_belief
-from robomem.memory.objects.absence import absence_of
 from robomem.memory.objects.duplicates import merge_duplicate
+from robomem.memory.objects.empty_spots import absence_of
 from robomem.memory.objects.known_objects import KnownObject, KnownObjects
 from robomem.memory.objects.matching import ObjectMatcher
 from robomem.memory.objects.moves import MoveMerger

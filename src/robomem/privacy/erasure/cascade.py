@@ -11,8 +11,8 @@ from robomem.memory import job_kinds
 from robomem.memory.mending import names_heard_in, taught_in, voice_samples_of
 from robomem.memory.taught.showing import may_show
 from robomem.privacy.erasure.intervals import merged, parts_outside, times_sensed
-from robomem.privacy.erasure.mentions import is_possessive
-from robomem.privacy.erasure.name_search import Choices, NameSearch
+from robomem.privacy.erasure.name_matching import is_possessive
+from robomem.privacy.erasure.name_scrubbing import Choices, NameSearch
 from robomem.privacy.erasure.unlinked_duplicates import undecided_voices
 from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.base import Record

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from robomem.memory.mending import find_sentence, restore_from_later_words
 from robomem.privacy.erasure.cascade import Cascade
 from robomem.privacy.erasure.forgotten_names import alias_ids, namesakes
-from robomem.privacy.erasure.name_search import Choices
+from robomem.privacy.erasure.name_scrubbing import Choices
 from robomem.privacy.erasure.preview import entity_summary, sentence_summary, span_summary
 from robomem.privacy.erasure.scrubbing import updated_records, write_updates
 from robomem.privacy.erasure.word_sense import LoadModel, WordSense

@@ -13,8 +13,8 @@ from typing import get_args
 
 from robomem.memory.merge_links import fleet_link_id, may_link
 from robomem.memory.naming import name_id, parts_of_speech
-from robomem.privacy.erasure.mentions import MentionFinder
 from robomem.privacy.erasure.name_forms import Key, NameForm, Role, forms_of, key_of
+from robomem.privacy.erasure.name_matching import MentionFinder
 from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.entities import Name, NameSource
 from robomem.records.erasures import Erasure, is_person

@@ -7,8 +7,8 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from robomem.privacy.erasure.forgotten_names import ErasedNames, ForgottenForms
-from robomem.privacy.erasure.mentions import MentionFinder, NameMention, scrubbed
 from robomem.privacy.erasure.name_forms import NameForm, forms_of
+from robomem.privacy.erasure.name_matching import MentionFinder, NameMention, scrubbed
 from robomem.privacy.erasure.word_sense import LoadModel, WordSense
 from robomem.records.entities import Name
 from robomem.records.erasures import Erasure

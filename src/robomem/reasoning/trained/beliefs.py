@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from robomem.reasoning.trained.case import Case
-from robomem.reasoning.trained.prompt import Line, RelevantFact
+from robomem.reasoning.trained.prompt import PromptLine, RelevantFact
 from robomem.reasoning.trained.words import coverage
 from robomem.recall.routines import routine_of
 from robomem.records.answers import Hit
@@ -47,7 +47,7 @@ def beliefs_about(case: Case, query: str, since: datetime | None) -> list[Releva
     return found
 
 
-def is_of_a_relative(case: Case, line: Line) -> bool:
+def is_of_a_relative(case: Case, line: PromptLine) -> bool:
     """Return whether a line tells only of "Bo's boss", while the question is about Bo himself."""
     if not line.beliefs or _RELATIVE.search(case.question) or re.search(r"\b[Ii]\b", line.words):
         return False

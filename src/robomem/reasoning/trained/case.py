@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from robomem.language.time_parser import Period, TimeReading, read_time
 from robomem.reasoning.policy import Call, Finding, Inquiry
-from robomem.reasoning.trained.prompt import Prompt
+from robomem.reasoning.trained.prompt import ReaderPrompt
 from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Answer
 from robomem.records.text_models import Plan, Reader, ScoredReply
@@ -149,7 +149,7 @@ class Case:
         """Run an operator that returns an `Answer`."""
         return (yield from self.call(operator, **arguments)) or unknown()
 
-    def read(self, prompts: Sequence[Prompt], most: int = 3) -> list[list[ScoredReply]]:
+    def read(self, prompts: Sequence[ReaderPrompt], most: int = 3) -> list[list[ScoredReply]]:
         reader: Reader = self.models("reader")
         return reader.replies([prompt.text for prompt in prompts], most, self.inquiry.check)
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from robomem.reasoning.trained.case import Case, Rounds, unknown, with_asker
 from robomem.reasoning.trained.evidence import BUDGET_CHARACTERS, gather, within_budget
-from robomem.reasoning.trained.prompt import Line, Prompt
+from robomem.reasoning.trained.prompt import PromptLine, ReaderPrompt
 from robomem.reasoning.trained.reading import evidence_signs, logit
 from robomem.reasoning.trained.summaries import citable
 from robomem.reasoning.trained.timing import dated_question, unread_time
@@ -31,7 +31,7 @@ def pick(case: Case, is_unclear: bool) -> Rounds[Answer]:
     """Pick whatever the doubts. If it is unclear who is meant, the confidence is chance."""
     choices = case.inquiry.choices
     spelt = [with_asker(choice, case.inquiry.asker) for choice in choices]
-    lines: dict[str, Line] = {}
+    lines: dict[str, PromptLine] = {}
     # A choice's words may find what the question's do not, and the other way round.
     for query in (f"{case.question} {', '.join(spelt)}", case.question):
         for line in (yield from gather(case, query)):
@@ -39,7 +39,7 @@ def pick(case: Case, is_unclear: bool) -> Rounds[Answer]:
                 lines[line.hit.id] = line
     if not (shown := within_budget(lines.values(), BUDGET_CHARACTERS)):
         return unknown("I remember nothing to choose by.")
-    prompt = Prompt("choice", dated_question(case), shown, case.now, spelt)
+    prompt = ReaderPrompt("choice", dated_question(case), shown, case.now, spelt)
     (replies,) = case.read([prompt], len(choices))
     weights = [
         sum(reply.probability for reply in replies if reply.text.strip("() .") == letter) + 1e-3

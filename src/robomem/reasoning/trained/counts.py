@@ -6,7 +6,7 @@ from datetime import timedelta
 from robomem.reasoning.trained import facts
 from robomem.reasoning.trained.case import Case, Rounds, unknown
 from robomem.reasoning.trained.evidence import as_line, gather
-from robomem.reasoning.trained.prompt import Line, Prompt
+from robomem.reasoning.trained.prompt import PromptLine, ReaderPrompt
 from robomem.reasoning.trained.reading import logit
 from robomem.reasoning.trained.summaries import unfolded
 from robomem.reasoning.trained.timing import fits_period, unusable_time
@@ -57,22 +57,24 @@ def count(case: Case) -> Rounds[Answer]:
     return verified(case, answer, signs)
 
 
-def _verdicts(case: Case, likely: list[Line], by_id: dict[str, Line]) -> dict[str, float]:
+def _verdicts(
+    case: Case, likely: list[PromptLine], by_id: dict[str, PromptLine]
+) -> dict[str, float]:
     """Return, by their text, the probability that each of the first lines tells of an occasion."""
     question = case.past_period.rest if case.past_period else case.question
-    prompts: dict[str, Prompt] = {}
+    prompts: dict[str, ReaderPrompt] = {}
     for line in likely:
         if len(prompts) < _MAX_JUDGED and line.probability >= _MIN_JUDGED_PROBABILITY:
             before = by_id.get(line.previous or "") if line.hit.type == "utterance" else None
             shown = [before, line] if before else [line]
-            prompts.setdefault(line.text, Prompt("judge", question, shown, case.now))
+            prompts.setdefault(line.text, ReaderPrompt("judge", question, shown, case.now))
     return {
         text: sum(reply.probability for reply in replies if reply.text.lower() == "yes")
         for text, replies in zip(prompts, case.read(list(prompts.values()), 2), strict=True)
     }
 
 
-def _repeats(case: Case, notes: list[str]) -> Rounds[list[Line] | None]:
+def _repeats(case: Case, notes: list[str]) -> Rounds[list[PromptLine] | None]:
     """Return every note with these words, as a program may note one event many times.
 
     None if they could not all be found.
@@ -87,8 +89,8 @@ def _repeats(case: Case, notes: list[str]) -> Rounds[list[Line] | None]:
     return [line for line in lines if line.words in notes and fits_period(case, line.hit)]
 
 
-def _occasions(lines: list[Line]) -> list[Line]:
-    found: list[Line] = []
+def _occasions(lines: list[PromptLine]) -> list[PromptLine]:
+    found: list[PromptLine] = []
     for line in sorted(lines, key=lambda line: line.time):
         is_soon = bool(found) and line.time - found[-1].time < _SAME_OCCASION
         if not (is_soon and {line.hit.type, found[-1].hit.type} != {"note"}):

@@ -12,7 +12,7 @@ from robomem.language.time_parser import Period, find_time
 from robomem.reasoning.trained import facts
 from robomem.reasoning.trained.case import Case, Rounds, unknown
 from robomem.reasoning.trained.evidence import BUDGET_CHARACTERS, gather
-from robomem.reasoning.trained.reading import Reading, read
+from robomem.reasoning.trained.reading import ReaderAnswer, read
 from robomem.reasoning.trained.timing import unread_time
 from robomem.reasoning.trained.verifier import drafted, verified
 from robomem.recall import wording
@@ -29,7 +29,7 @@ _OFFSET = re.compile(r"\b(before|after|until|days?|weeks?|months?|years?)\b", re
 
 @dataclass(frozen=True)
 class _Event:
-    reading: Reading
+    reading: ReaderAnswer
     #: When it happened, or None if the words for its time could not be worked out.
     time: datetime | None
     #: That time in words, as exactly as it is known.
@@ -111,7 +111,7 @@ def event_question(event: str) -> str:
 def order(case: Case) -> Rounds[Answer]:
     """Compare the times of the question's two events."""
     names = [case.slot("a"), case.slot("b")]
-    found: list[tuple[datetime, Reading, str]] = []
+    found: list[tuple[datetime, ReaderAnswer, str]] = []
     ends: list[datetime] = []
     for name in names:
         if name is None:

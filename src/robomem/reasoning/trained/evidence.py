@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from robomem.reasoning.trained.beliefs import beliefs_about, is_of_a_relative
 from robomem.reasoning.trained.case import Case, Rounds
-from robomem.reasoning.trained.prompt import Line, RelevantFact
+from robomem.reasoning.trained.prompt import PromptLine, RelevantFact
 from robomem.reasoning.trained.summaries import unfolded
 from robomem.reasoning.trained.timing import fits_period, is_admissible
 from robomem.reasoning.trained.words import coverage, stems
@@ -31,7 +31,7 @@ _CONTEXT_SHARE = 0.12
 BUDGET_CHARACTERS = 1250
 
 
-def gather(case: Case, query: str, since: datetime | None = None) -> Rounds[list[Line]]:
+def gather(case: Case, query: str, since: datetime | None = None) -> Rounds[list[PromptLine]]:
     """Search, and return every candidate line with the selector's probability, best first."""
     lines, rows = yield from candidates(case, query, since)
     own = case.models("selector").probabilities(rows)
@@ -46,7 +46,7 @@ def gather(case: Case, query: str, since: datetime | None = None) -> Rounds[list
 
 def candidates(
     case: Case, query: str, since: datetime | None = None
-) -> Rounds[tuple[list[Line], list[dict[str, float]]]]:
+) -> Rounds[tuple[list[PromptLine], list[dict[str, float]]]]:
     """Return the search's hits and the turns around the best, with the features of each."""
     hits = yield from case.call(
         "search", text=query, k=_SEARCHED, types=_TYPES, since=since, rerank=False
@@ -76,7 +76,9 @@ def candidates(
     return list(lines.values()), _features(case, query, hits, lines)
 
 
-def within_budget(lines: Iterable[Line], characters: int = BUDGET_CHARACTERS) -> list[Line]:
+def within_budget(
+    lines: Iterable[PromptLine], characters: int = BUDGET_CHARACTERS
+) -> list[PromptLine]:
     """Return the lines that fit, preferring those that are likely and short."""
     chosen = []
     for line in sorted(lines, key=lambda line: -line.probability / math.sqrt(_cost(line))):
@@ -86,11 +88,11 @@ def within_budget(lines: Iterable[Line], characters: int = BUDGET_CHARACTERS) ->
     return chosen
 
 
-def _cost(line: Line) -> int:
+def _cost(line: PromptLine) -> int:
     return len(line.text) + _LINE_OVERHEAD
 
 
-def as_line(case: Case, hit: Hit) -> Line:
+def as_line(case: Case, hit: Hit) -> PromptLine:
     words = _in_askers_terms(case, hit, " ".join(hit.in_english.split()))
     if len(words) > _MAX_LINE_CHARACTERS:
         starts = [0, *(mark.end() for mark in re.finditer(r"[.!?,;] ", words))]
@@ -98,7 +100,7 @@ def as_line(case: Case, hit: Hit) -> Line:
         last = len(words) - _MAX_LINE_CHARACTERS * 2 // 3
         parts = (words[at : at + _MAX_LINE_CHARACTERS] for at in starts if at < last)
         words = max(parts, key=lambda part: coverage(case.question, part))
-    return Line(hit, words, hit.time.astimezone(case.snapshot.zone))
+    return PromptLine(hit, words, hit.time.astimezone(case.snapshot.zone))
 
 
 def _in_askers_terms(case: Case, hit: Hit, words: str) -> str:
@@ -116,7 +118,7 @@ def _in_askers_terms(case: Case, hit: Hit, words: str) -> str:
 
 
 def _add_tellings(
-    case: Case, beliefs: Sequence[RelevantFact], hits: list[Hit], lines: dict[str, Line]
+    case: Case, beliefs: Sequence[RelevantFact], hits: list[Hit], lines: dict[str, PromptLine]
 ) -> None:
     """Make each line that a fact was learnt from at least as relevant as that fact."""
     for belief in beliefs:
@@ -128,7 +130,7 @@ def _add_tellings(
             lines[hit.id] = replace(line, relevance=relevance, beliefs=(*line.beliefs, belief))
 
 
-def _add_turns(case: Case, turns: list[Hit], lines: dict[str, Line]) -> None:
+def _add_turns(case: Case, turns: list[Hit], lines: dict[str, PromptLine]) -> None:
     turns = [turn for turn in turns if is_admissible(case, turn)]
     for turn in turns:
         if turn.id not in lines:
@@ -139,7 +141,7 @@ def _add_turns(case: Case, turns: list[Hit], lines: dict[str, Line]) -> None:
 
 
 def _features(
-    case: Case, query: str, hits: Sequence[Hit], lines: dict[str, Line]
+    case: Case, query: str, hits: Sequence[Hit], lines: dict[str, PromptLine]
 ) -> list[dict[str, float]]:
     """Describe each line, and the turns beside it, for the selector."""
     ranks = {hit.id: rank for rank, hit in enumerate(hits)}
@@ -151,7 +153,7 @@ def _features(
     rarity = {s: 1 / (1 + sum(s in stems(each.words) for each in lines.values())) for s in topic}
     ages = {line.hit.id: age for age, line in enumerate(sorted(lines.values(), key=_time))}
 
-    def describe(line: Line) -> dict[str, float]:
+    def describe(line: PromptLine) -> dict[str, float]:
         hit, words = line.hit, stems(line.words)
         return {
             "present": 1.0,
@@ -192,5 +194,5 @@ def _features(
     return rows
 
 
-def _time(line: Line) -> datetime:
+def _time(line: PromptLine) -> datetime:
     return line.time

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from robomem.language.spoken_numbers import in_digits
 from robomem.reasoning.trained.case import Case, Rounds, unknown
 from robomem.reasoning.trained.evidence import gather
-from robomem.reasoning.trained.prompt import Line
+from robomem.reasoning.trained.prompt import PromptLine
 from robomem.reasoning.trained.reading import read
 from robomem.reasoning.trained.timing import fits_period, unread_time
 from robomem.reasoning.trained.verifier import drafted, verified
@@ -53,7 +53,7 @@ def yes_or_no(case: Case) -> Rounds[Answer]:
     return replace(other, answer=text, value="no", confidence=confidence, position=None)
 
 
-def _verdict(case: Case, lines: Sequence[Line]) -> Answer:
+def _verdict(case: Case, lines: Sequence[PromptLine]) -> Answer:
     if (reading := read(case, "yesno", lines)) is None:
         return unread_time(case) or unknown()
     verdict = reading.value.lower()

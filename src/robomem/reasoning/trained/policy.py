@@ -32,7 +32,7 @@ from robomem.recall.operator_table import RELATIONS
 from robomem.recall.presence import last_presence
 from robomem.recall.query import STOP_WORDS
 from robomem.records.answers import Answer, Hit
-from robomem.records.text_models import Planner
+from robomem.records.text_models import QuestionPlanner
 
 ROUTES: dict[str, presence.Route] = {
     "fact": facts.fact,
@@ -87,7 +87,7 @@ class TrainedPolicy:
 
     def case(self, inquiry: Inquiry) -> Case:
         question = with_known_spellings(inquiry.question, inquiry.recall.snapshot)
-        planner: Planner = self._models("planner")
+        planner: QuestionPlanner = self._models("planner")
         plan = planner.plan(question)
         return Case(inquiry, self._models, plan, with_asker(question, inquiry.asker))
 

@@ -40,7 +40,7 @@ class RelevantFact:
 
 
 @dataclass(frozen=True)
-class Line:
+class PromptLine:
     """A record that may be shown to the reader."""
 
     hit: Hit
@@ -66,17 +66,17 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Prompt:
+class ReaderPrompt:
     task: Task
     question: str
-    lines: Sequence[Line]
+    lines: Sequence[PromptLine]
     now: datetime
     choices: Sequence[str] = ()
 
     @property
-    def scenes(self) -> list[list[Line]]:
+    def scenes(self) -> list[list[PromptLine]]:
         """The lines in time order, split where the time or the place changes."""
-        scenes: list[list[Line]] = []
+        scenes: list[list[PromptLine]] = []
         for line in sorted(self.lines, key=lambda line: (line.time, line.tie)):
             last = scenes[-1][-1] if scenes else None
             if last and line.time - last.time <= _SCENE_GAP and line.hit.place == last.hit.place:
@@ -85,7 +85,7 @@ class Prompt:
                 scenes.append([line])
         return scenes
 
-    def stamp(self, scene: Sequence[Line]) -> str:
+    def stamp(self, scene: Sequence[PromptLine]) -> str:
         """Return a scene's date, and for a question of time its hour. The reader may copy it."""
         time = scene[0].time
         clock = f" {time:%H:%M}" if self.task == "when" else ""

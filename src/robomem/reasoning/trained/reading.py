@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from robomem.reasoning.trained.beliefs import is_outdated
 from robomem.reasoning.trained.case import Case
 from robomem.reasoning.trained.evidence import BUDGET_CHARACTERS, within_budget
-from robomem.reasoning.trained.prompt import UNANSWERABLE, Line, Prompt, Task
+from robomem.reasoning.trained.prompt import UNANSWERABLE, PromptLine, ReaderPrompt, Task
 from robomem.reasoning.trained.timing import dated_question, fits_period
 from robomem.reasoning.trained.words import coverage
 from robomem.records.text_models import ScoredReply
@@ -23,10 +23,10 @@ _LIST_BUDGET = 1.4
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReaderAnswer:
     value: str
     #: The lines that the value rests on, the main one first.
-    lines: Sequence[Line]
+    lines: Sequence[PromptLine]
     signs: Signs
     #: Whether the value is the main line's own time, copied from its header.
     is_stamp: bool = False
@@ -37,13 +37,13 @@ class Reading:
 
 
 def read(
-    case: Case, task: Task, lines: Sequence[Line], characters: int = BUDGET_CHARACTERS
-) -> Reading | None:
+    case: Case, task: Task, lines: Sequence[PromptLine], characters: int = BUDGET_CHARACTERS
+) -> ReaderAnswer | None:
     """Return the likeliest answer, however unlikely. None if the reader offers none that holds."""
     shown = within_budget(lines, round(characters * (_LIST_BUDGET if task == "list" else 1)))
     if not shown:
         return None
-    prompt = Prompt(task, dated_question(case), shown, case.now)
+    prompt = ReaderPrompt(task, dated_question(case), shown, case.now)
     (replies,) = case.read([prompt])
     offered = [reply for reply in replies if _is_answer(reply.text, task)]
     if not offered:
@@ -71,7 +71,7 @@ def read(
     copied = 1.0 if stamped or is_verdict else coverage(value, " ".join(c.text for c in cited))
     signs |= {"copied": copied, "words": math.log(len(value.split()))}
     signs |= {"says_no": float(value.lower() == "no"), "echoes": coverage(value, case.question)}
-    return Reading(value, cited[:_MAX_CITED], signs, bool(stamped))
+    return ReaderAnswer(value, cited[:_MAX_CITED], signs, bool(stamped))
 
 
 def _copies(value: str, stamp: str) -> bool:
@@ -90,7 +90,9 @@ def _is_answer(text: str, task: Task) -> bool:
     return bool(re.search(r"\w", text)) and UNANSWERABLE not in text.lower()
 
 
-def _sources(values: Sequence[str], shown: Sequence[Line], is_verdict: bool) -> list[Line]:
+def _sources(
+    values: Sequence[str], shown: Sequence[PromptLine], is_verdict: bool
+) -> list[PromptLine]:
     """Return the line that each value was copied from. A yes or no cites the likeliest line."""
     if is_verdict or values[0].lower() in ("yes", "no"):
         return [max(shown, key=lambda line: line.probability * (0.3 if "?" in line.words else 1))]
@@ -105,7 +107,7 @@ def _sources(values: Sequence[str], shown: Sequence[Line], is_verdict: bool) -> 
     return found
 
 
-def _place(line: Line, value: str) -> str:
+def _place(line: PromptLine, value: str) -> str:
     """Return the line's place if the value is just that, as when it was copied from a header."""
     place = line.hit.place or ""
     return place if coverage(value, place) == 1 else ""
@@ -118,7 +120,9 @@ def reply_signs(chosen: ScoredReply, replies: Sequence[ScoredReply]) -> Signs:
     return {"answer_odds": logit(alike), "answer": alike, "abstains": abstains, "rivals": rivals}
 
 
-def evidence_signs(case: Case, main: Line, scene: Sequence[Line], shown: Sequence[Line]) -> Signs:
+def evidence_signs(
+    case: Case, main: PromptLine, scene: Sequence[PromptLine], shown: Sequence[PromptLine]
+) -> Signs:
     words = " ".join(line.text for line in scene)
     later = [line.probability for line in shown if line.time > scene[-1].time]
     return {

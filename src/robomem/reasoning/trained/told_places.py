@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from robomem.reasoning.trained import facts
 from robomem.reasoning.trained.case import Case, Rounds, unknown
 from robomem.reasoning.trained.evidence import as_line, gather
-from robomem.reasoning.trained.prompt import Line
-from robomem.reasoning.trained.reading import Reading, read
+from robomem.reasoning.trained.prompt import PromptLine
+from robomem.reasoning.trained.reading import ReaderAnswer, read
 from robomem.reasoning.trained.verifier import drafted, verified
 from robomem.reasoning.trained.words import coverage
 from robomem.recall import wording
@@ -88,23 +88,23 @@ def from_talk(case: Case, thing: str, seen: Answer) -> Rounds[Answer]:
     return replace(checked, confidence=min(checked.confidence, found.confidence))
 
 
-def _is_named(thing: str, main: Hit, lines: list[Line]) -> bool:
+def _is_named(thing: str, main: Hit, lines: list[PromptLine]) -> bool:
     """Return whether a record, or the talk around it, has the last word of `thing`."""
     around = (line.words for line in lines if abs(line.hit.time - main.time) <= MAX_PAUSE)
     return coverage(thing.split()[-1], " ".join(around)) > 0 or coverage(thing, main.text) >= 0.5
 
 
-def _without(lines: list[Line], hit: Hit) -> list[Line]:
+def _without(lines: list[PromptLine], hit: Hit) -> list[PromptLine]:
     return [line for line in lines if line.hit.id != hit.id]
 
 
-def _objects_like(case: Case, thing: str) -> Rounds[list[Line]]:
+def _objects_like(case: Case, thing: str) -> Rounds[list[PromptLine]]:
     """Return a sighting of each of the objects that are nearest in meaning to what is wanted."""
     is_need = case.plan.kind == "need"
     arguments = {"k": _SEARCHED_SIGHTINGS, "types": ["sighting"], "rerank": False}
     found = yield from case.call("search", text=case.question if is_need else thing, **arguments)
     hits = {hit.id: hit for hit in found or ()}
-    best: dict[str, Line] = {}
+    best: dict[str, PromptLine] = {}
     for record in case.snapshot.get(hits):
         if isinstance(record, Sighting) and _kind(case, record.entity_id) == "object":
             line = changed(as_line(case, hits[record.id]), probability=_OFFER_PROBABILITY)
@@ -130,7 +130,7 @@ def _kind(case: Case, entity_id: str) -> str:
     return case.snapshot.entity_index[entity_id].kind
 
 
-def _object_meant(case: Case, reading: Reading) -> str | None:
+def _object_meant(case: Case, reading: ReaderAnswer) -> str | None:
     if case.plan.kind == "need":
         for entity_id in case.inquiry.recall.resolve(reading.value, "object")[:1]:
             return entity_id
@@ -138,7 +138,7 @@ def _object_meant(case: Case, reading: Reading) -> str | None:
     return next((r.entity_id for r in records if isinstance(r, Sighting)), None)
 
 
-def as_told(case: Case, reading: Reading, seen: Answer) -> Answer:
+def as_told(case: Case, reading: ReaderAnswer, seen: Answer) -> Answer:
     main = reading.lines[0].hit
     age_s = (case.now - main.time).total_seconds()
     source = "I was told" if main.type == "utterance" else "I noted"

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from robomem.reasoning.trained.case import Case, unknown
-from robomem.reasoning.trained.reading import Reading, Signs
+from robomem.reasoning.trained.reading import ReaderAnswer, Signs
 from robomem.reasoning.trained.summaries import citable
 from robomem.reasoning.trained.timing import unread_time
 from robomem.reasoning.trained.words import coverage
@@ -66,7 +66,7 @@ def _is_a_strangers_rule(case: Case, main: Hit) -> bool:
     return main.type == "utterance" and not main.speaker and bool(_ASKS_RULE.search(case.question))
 
 
-def drafted(case: Case, reading: Reading, text: str, value: str | None = None) -> Answer:
+def drafted(case: Case, reading: ReaderAnswer, text: str, value: str | None = None) -> Answer:
     """Return a reading as an answer, which says so if it is hearsay. It is not verified yet."""
     snapshot, main = case.snapshot, reading.lines[0].hit
     named = case.named_in(reading.value)
@@ -81,7 +81,7 @@ def drafted(case: Case, reading: Reading, text: str, value: str | None = None) -
     )
 
 
-def _attribution(case: Case, reading: Reading) -> str:
+def _attribution(case: Case, reading: ReaderAnswer) -> str:
     """Name the speaker, unless it is someone whom the question is about."""
     main = reading.lines[0].hit
     if main.type != "utterance" or (main.speaker and not case.names):

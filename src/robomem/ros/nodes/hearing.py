@@ -23,8 +23,8 @@ from robomem.ros.diagnostics import status_message
 from robomem.ros.nodes.privacy_gate import PrivacyGate
 from robomem.ros.nodes.self_speech import SelfSpeechMuter
 from robomem.ros.parameters import declare, declare_frames, declare_settings
-from robomem.ros.transport.clocks import SensorClock
 from robomem.ros.transport.memory_link import MemoryLink
+from robomem.ros.transport.stamp_conversion import SensorClock
 from robomem.ros.transport.subscriptions import Input, follow_transforms
 from robomem.sources.messages.audio import AudioDecoder
 from robomem.sources.messages.transforms import TransformBuffer

@@ -33,8 +33,8 @@ from robomem.ros.conversions.percepts import read_speech, read_view
 from robomem.ros.conversions.privacy_rules import rules_message
 from robomem.ros.nodes.markers import MarkerPublisher
 from robomem.ros.parameters import declare_frames, declare_memory_folder, declare_settings
-from robomem.ros.transport.clocks import SensorClock, SimulationCalendar
 from robomem.ros.transport.robot_poses import follow_localiser
+from robomem.ros.transport.stamp_conversion import SensorClock, SimulationCalendar
 from robomem.ros.transport.subscriptions import follow_transforms
 from robomem.sources.messages.transforms import TransformBuffer
 

@@ -13,9 +13,9 @@ from robomem.records.percepts import Percept
 from robomem.records.privacy_rules import missing_outlines_message
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.percepts import read_speech
-from robomem.ros.transport.clocks import is_calendar
 from robomem.ros.transport.privacy_rules import RuleSource
 from robomem.ros.transport.robot_poses import follow_poses
+from robomem.ros.transport.stamp_conversion import is_calendar
 from robomem.sources.messages.transforms import TransformBuffer
 
 _POLL_S = 0.05

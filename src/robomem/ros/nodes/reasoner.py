@@ -23,8 +23,8 @@ from robomem.ros.services.changes import ChangeServices, Permissions
 from robomem.ros.services.reads import ReadServices
 from robomem.ros.services.reason_action import ActiveGoal, ReasonServer
 from robomem.ros.services.server import ServiceServer
-from robomem.ros.transport.clocks import is_calendar
 from robomem.ros.transport.robot_poses import PrivatePlaceMonitor
+from robomem.ros.transport.stamp_conversion import is_calendar
 
 _EVENT_PERIOD_S = 0.2
 

@@ -29,8 +29,8 @@ from robomem.ros.nodes.external_detector import (
 from robomem.ros.nodes.privacy_gate import PrivacyGate
 from robomem.ros.nodes.vision_outputs import ViewOutputs
 from robomem.ros.parameters import declare, declare_frames, declare_settings
-from robomem.ros.transport.clocks import SensorClock
 from robomem.ros.transport.memory_link import MemoryLink
+from robomem.ros.transport.stamp_conversion import SensorClock
 from robomem.ros.transport.subscriptions import Input, follow_transforms
 from robomem.sources.messages.assembler import FrameAssembler
 from robomem.sources.messages.fields import stamp_ns

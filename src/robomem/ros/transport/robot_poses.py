@@ -9,7 +9,7 @@ from robomem.records.geometry import Position
 from robomem.records.sensor_data import RobotPose
 from robomem.ros.base_node import BaseNode
 from robomem.ros.parameters import declare, declare_frames
-from robomem.ros.transport.clocks import SensorClock
+from robomem.ros.transport.stamp_conversion import SensorClock
 from robomem.ros.transport.subscriptions import Input, follow_transforms
 from robomem.sources.messages.transforms import TransformBuffer
 

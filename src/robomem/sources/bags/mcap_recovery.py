@@ -17,7 +17,7 @@ from rosbags.interfaces import Connection
 from robomem.sources.bags.compression import decompress
 from robomem.sources.bags.recovery import (
     CUT_SHORT,
-    Entry,
+    MessageEntry,
     WrittenFile,
     chunk_faults,
     end_fault,
@@ -38,7 +38,7 @@ class McapScanner:
         self.connections: dict[int, Connection] = {}
         self.faults: list[str] = []
 
-    def scan(self, position: int) -> Iterator[tuple[int, list[Entry]]]:
+    def scan(self, position: int) -> Iterator[tuple[int, list[MessageEntry]]]:
         with WrittenFile(self._path, self._size_bytes) as file:
             position = file.seek(max(position, MAGIC_SIZE))
             with suppress(*_UNREADABLE):
@@ -64,11 +64,11 @@ class McapScanner:
         self._damaged_chunks += 1
         return []
 
-    def _entries(self, records: Iterable[McapRecord]) -> list[Entry]:
+    def _entries(self, records: Iterable[McapRecord]) -> list[MessageEntry]:
         entries = []
         for record in records:
             if isinstance(record, Message):
-                entries.append(Entry(record.channel_id, record.log_time, record.data))
+                entries.append(MessageEntry(record.channel_id, record.log_time, record.data))
             elif isinstance(record, Schema):
                 self._schemas[record.id] = record
             elif isinstance(record, Channel):

@@ -30,7 +30,7 @@ CUT_SHORT = "is cut short"
 _UNWRITTEN_BYTES = 512
 
 
-class Entry(NamedTuple):
+class MessageEntry(NamedTuple):
     connection_id: int
     logged_ns: int
     data: bytes
@@ -42,7 +42,7 @@ class Scanner(Protocol):
     #: What `scan` found to be wrong, as phrases that follow the file's name.
     faults: list[str]
 
-    def scan(self, position: int) -> Iterator[tuple[int, list[Entry]]]:
+    def scan(self, position: int) -> Iterator[tuple[int, list[MessageEntry]]]:
         """Yield whole messages in groups, each with the position from which to scan on."""
 
 
@@ -88,7 +88,7 @@ class RecoveredFile:
     ) -> Iterator[tuple[Connection, int, bytes]]:
         """Yield messages by log time, reading a block only once its turn has come."""
         wanted, since_ns = {each.id: each for each in connections}, start or 0
-        heap: list[tuple[int, int, Entry]] = []
+        heap: list[tuple[int, int, MessageEntry]] = []
         arrival = itertools.count()
         blocks = [b for b in self._blocks if b.last_ns >= since_ns and wanted.keys() & b.counts]
         for block in (*blocks, None):
@@ -99,7 +99,7 @@ class RecoveredFile:
                 if entry.connection_id in wanted and entry.logged_ns >= since_ns:
                     heapq.heappush(heap, (entry.logged_ns, next(arrival), entry))
 
-    def _read(self, block: _Block) -> Iterator[Entry]:
+    def _read(self, block: _Block) -> Iterator[MessageEntry]:
         with closing(self._scanner.scan(block.start)) as groups:  # type: ignore[type-var]
             for end, entries in groups:
                 yield from entries

@@ -12,7 +12,7 @@ from robomem.records.errors import BadInput
 from robomem.sources.bags.compression import MAX_CHUNK_BYTES, decompress
 from robomem.sources.bags.recovery import (
     CUT_SHORT,
-    Entry,
+    MessageEntry,
     WrittenFile,
     chunk_faults,
     end_fault,
@@ -30,7 +30,7 @@ class Ros1Scanner:
         self.connections: dict[int, Connection] = {}
         self.faults: list[str] = []
 
-    def scan(self, position: int) -> Iterator[tuple[int, list[Entry]]]:
+    def scan(self, position: int) -> Iterator[tuple[int, list[MessageEntry]]]:
         damaged_chunks, is_closed = 0, False
         with WrittenFile(self._path, self._size_bytes) as file:
             if file.read(len(_MAGIC)) != _MAGIC:
@@ -59,7 +59,7 @@ class Ros1Scanner:
         if position < self._size_bytes or not is_closed:
             self.faults.append(end_fault(self._size_bytes - position))
 
-    def _unpack(self, chunk: Header, data: bytes) -> tuple[list[Entry], int]:
+    def _unpack(self, chunk: Header, data: bytes) -> tuple[list[MessageEntry], int]:
         """Return a chunk's messages up to the first that is not whole, and the bytes they fill."""
         entries, whole_bytes = [], 0
         with suppress(*_UNREADABLE):
@@ -70,10 +70,10 @@ class Ros1Scanner:
                 whole_bytes = content.tell()
         return entries, whole_bytes
 
-    def _take(self, header: Header, data: bytes) -> list[Entry]:
+    def _take(self, header: Header, data: bytes) -> list[MessageEntry]:
         """Return a record's message, if it is one. A connection is noted instead."""
         if header.get_uint8("op") == RecordType.MSGDATA:
-            return [Entry(header.get_uint32("conn"), header.get_time("time"), data)]
+            return [MessageEntry(header.get_uint32("conn"), header.get_time("time"), data)]
         if header.get_uint8("op") == RecordType.CONNECTION:
             # A connection's data has the layout of a header.
             fields = Header.read(BytesIO(len(data).to_bytes(4, "little") + data))

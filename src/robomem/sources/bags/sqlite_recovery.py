@@ -7,7 +7,7 @@ from pathlib import Path
 import apsw
 from rosbags.interfaces import Connection
 
-from robomem.sources.bags.recovery import Entry, make_connection
+from robomem.sources.bags.recovery import MessageEntry, make_connection
 
 #: After a damaged row, ever further rows are tried, up to this far on.
 _MAX_SKIP_ROWS = 2**24
@@ -38,7 +38,7 @@ class SqliteScanner:
                     number, topic, kind, encoding, text, is_ros1=False
                 )
 
-    def scan(self, position: int) -> Iterator[tuple[int, list[Entry]]]:
+    def scan(self, position: int) -> Iterator[tuple[int, list[MessageEntry]]]:
         query = "SELECT id, topic_id, timestamp, data FROM messages WHERE id >= ? ORDER BY id"
         skip = 0
         with closing(self._open()) as database:
@@ -50,7 +50,7 @@ class SqliteScanner:
                         if not (isinstance(logged_ns, int) and isinstance(data, bytes)):
                             raise apsw.CorruptError
                         position, skip = number + 1, 0
-                        yield position, [Entry(topic, logged_ns, data)]
+                        yield position, [MessageEntry(topic, logged_ns, data)]
                     return
                 except apsw.CorruptError:
                     self.faults = ["is cut short or damaged"]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from robomem.sources.channels.echo import LOOKAHEAD_S, remove_echo
-from robomem.sources.channels.evidence import SILENT_POWER, Evidence
-from robomem.sources.channels.roles import ChannelRoles
+from robomem.sources.channels.selection import ChannelRoles
+from robomem.sources.channels.statistics import SILENT_POWER, ChannelStatistics
 
 #: Sound is taken in blocks of this length, so the result does not depend on how it was chunked.
 _BLOCK_S = 0.125
@@ -89,7 +89,7 @@ class ChannelMixer:
         if _are_copies(window):
             self.roles.note_copies(float(window.var()))
         else:
-            self.roles.update(Evidence(window, self.rate_hz))
+            self.roles.update(ChannelStatistics(window, self.rate_hz))
 
     def _has_echo(self) -> bool:
         """Return whether something played during, or just before, the blocks not yet given."""

@@ -30,7 +30,7 @@ class FrameRoles:
     corrections: frozenset[str] = frozenset()
 
 
-class Step(NamedTuple):
+class PathEdge(NamedTuple):
     """One edge on a path through the tree, walked from `start` to `end`."""
 
     start: str
@@ -47,7 +47,7 @@ def lineage(tree: Tree, frame: str) -> list[str]:
     return frames
 
 
-def path(tree: Tree, start: str, end: str) -> list[Step] | None:
+def path(tree: Tree, start: str, end: str) -> list[PathEdge] | None:
     """Return the steps from one frame to another, or None if they are not connected."""
     up, down = lineage(tree, start), lineage(tree, end)
     if up[-1] != down[-1]:
@@ -55,8 +55,8 @@ def path(tree: Tree, start: str, end: str) -> list[Step] | None:
     while up and down and up[-1] == down[-1]:
         del up[-1], down[-1]
     return [
-        *(Step(child, tree[child].parent, child) for child in up),
-        *(Step(tree[child].parent, child, child) for child in reversed(down)),
+        *(PathEdge(child, tree[child].parent, child) for child in up),
+        *(PathEdge(tree[child].parent, child, child) for child in reversed(down)),
     ]
 
 
@@ -111,7 +111,7 @@ def _mounted_on(tree: Tree, frame: str) -> int:
     return sum(edge.static and edge.parent == frame for edge in tree.values())
 
 
-def _drives(tree: Tree, step: Step, anchor: str) -> bool:
+def _drives(tree: Tree, step: PathEdge, anchor: str) -> bool:
     """Return whether a step moves a body with sensors on it, unlike a localiser's or a joint's."""
     is_body = step.start == anchor or _mounted_on(tree, step.start) > 0
     return tree[step.child].has_travelled and is_body

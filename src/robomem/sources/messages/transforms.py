@@ -19,7 +19,7 @@ from robomem.sources.messages.fields import (
     frame_of,
     stamp_ns,
 )
-from robomem.sources.messages.frame_roles import FrameRoles, Step
+from robomem.sources.messages.frame_roles import FrameRoles, PathEdge
 from robomem.sources.messages.localiser import Localiser, sigma_m
 from robomem.sources.messages.optical_frames import OpticalFrame, Up, find_optical_frame
 from robomem.sources.messages.transform_history import Edge, Rigid, rigid_values, to_matrix
@@ -241,7 +241,7 @@ class TransformBuffer:
             if frame and frame_roles.find_frame([frame], name)
         ]
 
-    def _moving_steps(self, frame: str | None, roles: FrameRoles) -> list[Step]:
+    def _moving_steps(self, frame: str | None, roles: FrameRoles) -> list[PathEdge]:
         steps = frame and roles.fixed and frame_roles.path(self._edges, frame, roles.fixed)
         return [step for step in steps if not self._edges[step.child].static] if steps else []
 

@@ -5,8 +5,8 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from robomem.privacy.erasure.mentions import MentionFinder, NameMention, scrubbed
 from robomem.privacy.erasure.name_forms import forms_of
+from robomem.privacy.erasure.name_matching import MentionFinder, NameMention, scrubbed
 from robomem.privacy.erasure.unlinked_duplicates import logged_elsewhere, spoken_of_as
 from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.base import Record

@@ -1,8 +1,8 @@
 import pytest
 
 from robomem.models.library import ModelLibrary
-from robomem.privacy.erasure.mentions import MentionFinder, scrubbed
 from robomem.privacy.erasure.name_forms import forms_of
+from robomem.privacy.erasure.name_matching import MentionFinder, scrubbed
 from robomem.privacy.erasure.word_sense import WordSense
 from robomem.records.entities import Name
 from robomem.records.errors import ModelUnavailable

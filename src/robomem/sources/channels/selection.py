@@ -3,7 +3,7 @@
 import numpy as np
 
 from robomem.records.reports import InputUse
-from robomem.sources.channels.evidence import FRAME_S, SILENT_POWER, Evidence
+from robomem.sources.channels.statistics import FRAME_S, SILENT_POWER, ChannelStatistics
 
 #: Two channels with at least this similarity hold some of the same sound.
 _SHARED = 0.1
@@ -43,7 +43,7 @@ class ChannelRoles:
         """Take the place of `update` for channels that are all the same, as in much stereo."""
         self._peak = np.maximum(self._peak, power)
 
-    def update(self, evidence: Evidence) -> None:
+    def update(self, evidence: ChannelStatistics) -> None:
         self._note_silence(evidence)
         live = [int(c) for c in np.flatnonzero(evidence.peak > SILENT_POWER)]
         live = [c for c in live if c not in self.playback]
@@ -83,7 +83,7 @@ class ChannelRoles:
             return "steady noise"
         return "mixed" + ", with its polarity inverted" * bool(self._signs[channel] < 0)
 
-    def _note_silence(self, evidence: Evidence) -> None:
+    def _note_silence(self, evidence: ChannelStatistics) -> None:
         self._peak = np.maximum(self._peak, evidence.peak)
         is_silent = evidence.power <= SILENT_POWER
         # A faint copy of another channel also rounds to silence. Count only the frames in which
@@ -93,7 +93,7 @@ class ChannelRoles:
         self._was_silent |= is_silent.sum(axis=0) >= _MIN_SILENT_FRAMES
         self._was_deaf |= is_deaf.sum(axis=0) >= _MIN_SILENT_FRAMES
 
-    def _array(self, evidence: Evidence, live: list[int]) -> list[int]:
+    def _array(self, evidence: ChannelStatistics, live: list[int]) -> list[int]:
         """Return the channels most likely to be plain microphones. There may be just one."""
 
         def are_alike(a: int, b: int) -> bool:
@@ -112,7 +112,7 @@ class ChannelRoles:
         groups = [[b for b in live if a == b or are_alike(a, b)] for a in live]
         return max(groups, key=rank, default=[])
 
-    def _is_playback(self, evidence: Evidence, channel: int, array: list[int]) -> bool:
+    def _is_playback(self, evidence: ChannelStatistics, channel: int, array: list[int]) -> bool:
         """A loopback comes before its echo, is silent when nothing plays, and lacks the room.
 
         Where those leave doubt, the order decides: arrays put processed speech first and playback
@@ -141,7 +141,7 @@ class ChannelRoles:
         has_processed = min(array) > 0 and len(array) > 2
         return (is_partial or is_deaf or (was_silent and has_processed)) and not is_rivalled
 
-    def _balance(self, evidence: Evidence, channels: list[int]) -> None:
+    def _balance(self, evidence: ChannelStatistics, channels: list[int]) -> None:
         """Find the channels that would cancel or drown the clearest one."""
         best = max(channels, key=lambda c: (round(evidence.range_db[c]), -c))
         has_speech = evidence.range_db[best] >= _SPEECH_RANGE_DB
@@ -159,7 +159,7 @@ class ChannelRoles:
         self._noisy -= {c for c in channels if evidence.range_db[c] >= _SPEECH_RANGE_DB}
 
 
-def _is_processed(evidence: Evidence, channel: int, array: list[int]) -> bool:
+def _is_processed(evidence: ChannelStatistics, channel: int, array: list[int]) -> bool:
     """Processed speech comes from the microphones, so never before them, and is no less clear."""
     lead_s = _lead_s(evidence, channel, array)
     is_clear = evidence.range_db[channel] >= max(_SPEECH_RANGE_DB, evidence.range_db[array[0]] - 3)
@@ -167,14 +167,14 @@ def _is_processed(evidence: Evidence, channel: int, array: list[int]) -> bool:
     return _shares(evidence, channel, array) and is_clear and is_placed
 
 
-def _shares(evidence: Evidence, channel: int, others: list[int]) -> bool:
+def _shares(evidence: ChannelStatistics, channel: int, others: list[int]) -> bool:
     return bool(np.abs(evidence.similarity[channel, others]).max(initial=0) >= _SHARED)
 
 
-def _lead_s(evidence: Evidence, channel: int, array: list[int]) -> float:
+def _lead_s(evidence: ChannelStatistics, channel: int, array: list[int]) -> float:
     return float(np.median(evidence.delay_s[channel, array]))
 
 
-def _is_partial(evidence: Evidence, part: int, whole: int) -> bool:
+def _is_partial(evidence: ChannelStatistics, part: int, whole: int) -> bool:
     missing = evidence.missing_share(whole, part)
     return missing >= _PARTIAL and missing > 4 * evidence.missing_share(part, whole)

@@ -16,7 +16,7 @@ _CORRELATION_HZ = 16_000
 _MAX_DELAY_S = 0.25
 
 
-class Evidence:
+class ChannelStatistics:
     """Its arrays are indexed by channel, or by two channels."""
 
     def __init__(self, samples: np.ndarray, rate_hz: int) -> None:

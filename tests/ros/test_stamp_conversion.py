@@ -1,6 +1,6 @@
 import pytest
 
-from robomem.ros.transport.clocks import SensorClock, SimulationCalendar
+from robomem.ros.transport.stamp_conversion import SensorClock, SimulationCalendar
 
 S = 10**9
 WALL = 1_800_000_000 * S
