@@ -13,7 +13,6 @@ from robomem.records.boxes import area, grown, pixels, scaled
 from robomem.records.embedding import Embedding
 from robomem.records.episodes import Evidence
 from robomem.records.geometry import Xyxy
-from robomem.records.images import decode_jpeg
 from robomem.records.observations import Sighting
 from robomem.records.perception_models import ImageTextEmbedder
 from robomem.records.scans import Scan
@@ -75,6 +74,8 @@ class AppearanceMatcher:
         return 1 / sum(math.exp(_LOGIT_SCALE * (cosine - cosines[0])) for cosine in cosines)
 
     def _crop(self, view: View, scale: float) -> np.ndarray:
+        from robomem.records.images import decode_jpeg  # OpenCV is slow to import.
+
         self._snapshot.check()
         if not (jpeg := self._snapshot.store.files.read(view.keyframe)):
             return np.empty(0)

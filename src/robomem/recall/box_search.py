@@ -13,7 +13,6 @@ from robomem.recall.snapshot import Snapshot
 from robomem.records.boxes import iou
 from robomem.records.episodes import Evidence
 from robomem.records.geometry import Position, Xyxy, Xyz
-from robomem.records.images import decode_jpeg
 from robomem.records.observations import Sighting
 from robomem.records.perception_models import ImageTextEmbedder
 from robomem.records.scans import MIN_FIND_PROBABILITY, BoxJudge, Scan, ScannedBox, scan_id
@@ -78,6 +77,8 @@ class BoxSearch:
         min_probability: float | None = None,
     ) -> list[BoxHit]:
         """Return up to `k` boxes that show the phrase, likeliest first. Each takes a model run."""
+        from robomem.records.images import decode_jpeg  # OpenCV is slow to import.
+
         snapshot = self._snapshot
         scans = self._recent_scans(since, until)
         if len(scans) == _RECENT_KEYFRAMES:
