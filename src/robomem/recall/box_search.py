@@ -15,10 +15,10 @@ from robomem.records.episodes import Evidence
 from robomem.records.geometry import Position, Xyxy, Xyz
 from robomem.records.observations import Sighting
 from robomem.records.perception_models import ImageTextEmbedder
-from robomem.records.scans import MIN_FIND_PROBABILITY, BoxJudge, Scan, ScannedBox, scan_id
+from robomem.records.scans import BoxJudge, Scan, ScannedBox, scan_id
 
 #: A box that is less likely than this to show a thing is no evidence of it.
-MIN_PROBABILITY = MIN_FIND_PROBABILITY
+MIN_PROBABILITY = 0.3
 #: The least probability of a hit, in a search of few keyframes and of many. The more are searched,
 #: the likelier it is that one of them holds something that merely looks like the thing.
 _KEYFRAMES_SEARCHED, _MIN_PROBABILITIES = (20, 100, 400), (MIN_PROBABILITY, 0.45, 0.55)

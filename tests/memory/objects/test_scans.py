@@ -274,3 +274,23 @@ def test_a_thing_that_moved_is_known_by_its_looks_when_the_detectors_misname_it(
     scan(store, 100, find("keys", "teapot", 0.3, track=1, camera_xyz=(0.75, 0.0, 3.0)))
     assert only(store).label == "keys"
     assert store.select(Sighting, newest_first=True)[0].moved_from
+
+
+@pytest.mark.parametrize(("looks_like", "objects"), [("keys", 1), ("other keys", 0)])
+def test_an_unclear_find_explains_where_its_lookalike_went(store, looks_like, objects):
+    depths_m = 2.0, 2.0, 3.0
+    watch(store, *(view(100 * n, depth_m=depth_m) for n, depth_m in enumerate(depths_m)))
+    scan(store, 0, keys())
+    scan(store, 100, find(looks_like, "keys", 0.3, camera_xyz=RIGHT))
+    scan(store, 200)
+    assert labels(store) == ["keys"]
+    assert len([seen for seen in store.select(Sighting) if seen.moved_from]) == objects
+
+
+def test_an_emptied_spot_gets_a_keyframe_soon_after_the_last(store):
+    writer = scanning_writer(store)
+    writer.write(view(0, depth_m=2.0))
+    scan(store, 0, keys())
+    for seconds in looks(0.5, 3):
+        writer.write(view(seconds, depth_m=3.0))
+    assert len(store.select(Scan)) == 2

@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from robomem.models.catalog import shipped_path
 from robomem.perception.vision.measuring import colour_name
+from robomem.perception.vision.naming import Namer
 from robomem.perception.vision.vocabulary import Vocabulary
 from robomem.records.sensor_data import Frame
 
@@ -41,3 +44,21 @@ def test_a_thing_keeps_its_colour_on_a_background_of_the_same():
     rgb = np.full((200, 200, 3), 240, np.uint8)
     rgb[95:105, 95:105] = 20
     assert colour_name(Frame(0, rgb), (50, 50, 150, 150)) == "white"
+
+
+def test_only_a_small_undecided_box_gets_a_zoomed_look_which_stays_inside_the_picture():
+    rgb, crops = np.zeros((480, 640, 3), np.uint8), []
+    rgb[440:, 600:] = 255
+    corner = 600 / 640, 440 / 480, 1, 1
+
+    def propose(crop):
+        crops.append(crop)
+        return SimpleNamespace(boxes=np.array([[0, 0, 0.25, 0.25], [0.75, 0.75, 1, 1]]))
+
+    namer = Namer(VOCABULARY, lambda: SimpleNamespace(propose=propose), None, None)
+    namer.detector_logits = lambda *_: np.array([[9.0], [2.0]])
+    assert namer.zoomed_logits(rgb, corner, 0.95) is None
+    assert namer.zoomed_logits(rgb, (0.2, 0.2, 0.8, 0.8), 0.4) is None
+    assert namer.zoomed_logits(rgb, corner, 0.4) == [2.0]
+    (crop,) = crops
+    assert crop.shape == (160, 160, 3) and crop[120:, 120:].all() and not crop[:120].any()

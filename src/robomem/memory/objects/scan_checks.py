@@ -1,8 +1,9 @@
 """The checks that a scan makes before it adds an object, or declares one gone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
+from robomem.memory.galleries import Galleries
 from robomem.memory.objects import association, tentative_tracks
 from robomem.memory.objects.empty_spots import is_empty
 from robomem.memory.objects.known_objects import KnownObject
@@ -92,3 +93,24 @@ def is_gone(
         if seen.track not in shown
     )
     return not is_nearby and bool(is_empty(context, known, views))
+
+
+def resembles_known(
+    find: SeenObject, context: ViewContext, objects: Iterable[KnownObject], galleries: Galleries
+) -> bool:
+    """Return whether an unclear find looks like a scanned object, which may have been moved.
+
+    It then becomes a doubtful object, and is merged into the other if that is found gone.
+    """
+    if find.appearance is None or context.position(find.camera_xyz) is None:
+        return False
+    kin = [
+        known.id
+        for known in objects
+        if known.needs_scans
+        and known.answers_to(find.label)
+        and not (known.dismissed or association.colours_clash(known.colour, find.colour))
+    ]
+    thresholds = galleries.thresholds(find.appearance.model)
+    matches = galleries.match(find.appearance, kin) if kin else []
+    return bool(matches) and matches[0].score >= (thresholds.same + thresholds.different) / 2

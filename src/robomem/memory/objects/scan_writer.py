@@ -20,7 +20,12 @@ from robomem.memory.objects.known_objects import KnownObject, KnownObjects
 from robomem.memory.objects.matching import ObjectMatcher
 from robomem.memory.objects.moves import MoveMerger
 from robomem.memory.objects.relations import standing_near, standing_on
-from robomem.memory.objects.scan_checks import agreeing_votes, is_gone, is_part_of_known
+from robomem.memory.objects.scan_checks import (
+    agreeing_votes,
+    is_gone,
+    is_part_of_known,
+    resembles_known,
+)
 from robomem.memory.objects.tentative_tracks import may_be_far_end
 from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.places.regions import RegionIndex
@@ -92,7 +97,7 @@ class ScanWriter:
                 self._vote(known, find)
                 if find.track not in self._pending.entity_ids:
                     self._record_sighting(known, find)
-        self._detect_changes(created, appearance_model)
+        self._detect_changes(appearance_model)
         self._store.put(
             replace(self._scan, pending=None, model=model, boxes=tuple(map(self._linked, boxes)))
         )
@@ -156,7 +161,9 @@ class ScanWriter:
             ):
                 continue
             votes = [_vote_of(find), *agreeing_votes(self._store, find, context, self._views)]
-            if label_belief.verdict(votes).probability < _CLEAR_PROBABILITY:
+            is_clear = label_belief.verdict(votes).probability >= _CLEAR_PROBABILITY
+            others = (k for k in self._known.present() if k not in self._shown.values())
+            if not (is_clear or resembles_known(find, context, others, self._galleries)):
                 continue
             entity = Entity(
                 id=make_id("object", *context.cause(find.track)),
@@ -257,18 +264,17 @@ class ScanWriter:
         known.last, known.gone = sighting, False
         self._observations.append(sighting)
 
-    def _detect_changes(self, created: Sequence[KnownObject], appearance_model: str) -> None:
+    def _detect_changes(self, appearance_model: str) -> None:
         context, everything = self._context, self._known.present()
         if context.pose_error_m:
             return
-        # A find that names a known object otherwise may reveal it as one that went missing.
-        renamed = (f for f in self._finds if (k := self._shown.get(f.track)) and k.label != f.label)
-        new_labels = {*(new.label for new in created), *(find.label for find in renamed)}
+        # Even a known object may only now get the label of one that went missing.
+        labels = {find.label for find in self._finds if find.track in self._shown}
         for known in everything:
             if known in self._shown.values() or known.dismissed or known.last.end >= context.time:
                 continue
             if known.gone:
-                if any(known.answers_to(label) for label in new_labels):
+                if any(known.answers_to(label) for label in labels):
                     self._moves.merge(known, everything, appearance_model, context.time)
             elif known.needs_scans and is_gone(
                 self._store, known, context, self._shown, self._views

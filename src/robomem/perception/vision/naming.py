@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from robomem.perception.vision.vocabulary import Term, Vocabulary, plain
-from robomem.records.boxes import area, grown, pixels, scaled
+from robomem.records.boxes import area, grown, iou, pixels, scaled
 from robomem.records.embedding import unit
 from robomem.records.geometry import Xyxy
 from robomem.records.perception_models import (
@@ -37,6 +37,12 @@ _MIN_LOG_SHARE, _MAX_FAST_SCORE = -8.0, 0.6
 #: "Gamepad" is above this with "game controller", and "violin" is below it with "guitar".
 _MIN_SYNONYM_COSINE = 0.945
 _CROP_MARGIN, _PADDING_GREY = 1.15, (127, 127, 127)
+#: A box that is shorter than this share of the picture spans only a few of the detector's patches.
+_SMALL_SHARE = 1 / 6
+#: A zoomed look shows this many times a box's length, and at least this share of the picture.
+_ZOOM_CONTEXT, _MIN_ZOOM_SHARE, _ZOOM_IOU = 4.0, 1 / 4, 0.5
+#: Outside these probabilities, a zoomed look seldom changes a verdict.
+_UNDECIDED = 0.12, 0.65
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -181,6 +187,26 @@ class Namer:
         logits = self._crop_names.best(lambda names: _CROP_SCALE * names @ vector, words)
         return Crop(logits, min(math.log2(max(math.sqrt(area(in_pixels)) / 16, 1)) / 3, 1))
 
+    def zoomed_logits(
+        self, rgb: np.ndarray, box: Xyxy, probability: float, words: Sequence[str] = ()
+    ) -> np.ndarray | None:
+        """Run the detector again on the surroundings of a small box whose label is undecided.
+
+        Returns None for any other box. `box` is in fractions of the image's size.
+        """
+        size = np.array(rgb.shape[1::-1])
+        corners = np.reshape(box, (2, 2)) * size
+        length = np.ptp(corners, axis=0).max()
+        if length > _SMALL_SHARE * size.max() or not _UNDECIDED[0] <= probability <= _UNDECIDED[1]:
+            return None
+        side = int(min(max(_ZOOM_CONTEXT * length, _MIN_ZOOM_SHARE * size.max()), size.min()))
+        left, top = np.clip(corners.mean(axis=0) - side / 2, 0, size - side).astype(int)
+        proposals = self.detector().propose(rgb[top : top + side, left : left + side])
+        within = ((corners - (left, top)) / side).ravel().tolist()
+        overlaps = np.array([iou(each, within) for each in proposals.boxes.tolist()])
+        alike = overlaps >= min(_ZOOM_IOU, overlaps.max())
+        return self.detector_logits(proposals, words)[alike].max(axis=0)
+
     def column(self, phrase: str) -> tuple[int, list[str]]:
         """Return the index of a phrase's term, and the `words` that must be added to have it."""
         terms = self.vocabulary.terms
@@ -202,8 +228,11 @@ class Namer:
     def confirm(self, phrase: str, box: ScannedBox, rgb: np.ndarray) -> float:
         column, words = self.column(phrase)
         detector = self.detector_logits(as_proposals([box]), words)[0]
-        opinions = Opinions(detector, self.look_at(rgb, box.box, words))
-        return float(opinions.probabilities()[column])
+        crop = self.look_at(rgb, box.box, words)
+        probability = float(Opinions(detector, crop).probabilities()[column])
+        if (zoomed := self.zoomed_logits(rgb, box.box, probability, words)) is None:
+            return probability
+        return float(Opinions(zoomed, crop).probabilities()[column])
 
     def likeness(self, example: np.ndarray, boxes: Sequence[ScannedBox]) -> np.ndarray:
         return _logistic(_LIKENESS_WEIGHTS, self.likeness_features(example, boxes))

@@ -20,6 +20,8 @@ from robomem.records.sensor_data import Frame
 _MAX_KEPT_BOXES, _MAX_KEPT_IOU = 48, 0.6
 #: Looking at crops takes most of a scan's time, so only the likeliest boxes get a look.
 _MAX_CROPS, _MIN_QUICK_PROBABILITY = 12, 0.1
+#: Each zoomed look runs the detector once more.
+_MAX_ZOOMS = 4
 _SAME_THING_IOU, _PART_FRACTION = 0.5, 0.8
 #: A thing that lies this much inside a person's box is worn or held, and has no place of its own.
 _ON_PERSON_FRACTION = 0.7
@@ -37,6 +39,7 @@ class KeyframeScanner:
     def __init__(self, namer: Namer, appearance: ImageEmbedder):
         self._namer = namer
         self._appearance = appearance
+        self._zooms_left = 0
 
     def scan(
         self,
@@ -50,6 +53,7 @@ class KeyframeScanner:
         The tracks in `settled` show objects whose label needs no further votes.
         """
         height, width = frame.rgb.shape[:2]
+        self._zooms_left = _MAX_ZOOMS
         proposals = self._namer.detector().propose(frame.rgb)
         logits = self._namer.detector_logits(proposals, words)
         regions = [scaled(box, width, height) for box in proposals.boxes.tolist()]
@@ -105,8 +109,14 @@ class KeyframeScanner:
         fast = np.zeros_like(logits)
         if own is not None:
             fast[own] = seen.score
-        crop = namer.look_at(frame.rgb, scaled(seen.xyxy, 1 / width, 1 / height), words)
+        box = scaled(seen.xyxy, 1 / width, 1 / height)
+        crop = namer.look_at(frame.rgb, box, words)
         probabilities = Opinions(logits, crop, fast).probabilities()
+        if self._zooms_left:
+            zoomed = namer.zoomed_logits(frame.rgb, box, float(probabilities.max()), words)
+            if zoomed is not None:
+                self._zooms_left -= 1
+                probabilities = Opinions(zoomed, crop, fast).probabilities()
         best = int(probabilities.argmax())
         term = namer.terms(words)[best]
         if term.is_object and best != own:
