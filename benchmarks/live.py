@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -34,6 +35,9 @@ TARGETS = [
     ("  answerable within 1 s", ("objects", "within_1_s"), None, None),
     ("  answerable within 5 s", ("objects", "within_5_s"), None, None),
     ("  never answerable", ("objects", "never_answerable"), None, None),
+    ("Thing outside COCO listed, p50 s", ("outside_coco", "p50_s"), 30.0, None),
+    ("  found", ("outside_coco", "found"), None, None),
+    ("  keyframes left unscanned", ("counts", "memory", "scans"), None, None),
     ("Sentence answerable, p95 s", ("sentences", "p95_s"), 2.0, None),
     ("  p50 s", ("sentences", "p50_s"), None, None),
     ("  scripted", ("sentences", "scripted"), None, None),
@@ -140,6 +144,8 @@ def measure(options, folder, result):
 
 
 def note_questions(result, questioner, planner):
+    from live_corridor import DATA
+
     for name in ("objects", "sentences"):
         asked = [each for each in getattr(questioner, name) if each.from_s <= questioner.now_s()]
         result[name] = live_figures.latencies(asked)
@@ -151,6 +157,10 @@ def note_questions(result, questioner, planner):
             }
             for each in asked
         ]
+    coco = (DATA / "coco_boxes" / "classes.txt").read_text().splitlines()
+    waits_s = [wait_s for label, wait_s in questioner.listed.values() if label not in coco]
+    median_s = statistics.median(waits_s) if waits_s else None
+    result["outside_coco"] = {"found": len(waits_s), "p50_s": median_s}
     result["calls"] = dict(questioner.calls)
     result["counts"] = {node: planner.figures(node) for node in NODES}
 

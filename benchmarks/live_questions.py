@@ -21,6 +21,7 @@ _OBJECT_PATIENCE_S, _SENTENCE_PATIENCE_S = 12.0, 60.0
 _LONGEST_PAUSE_S = 1.0
 _LOST_REPLY_S = 5.0
 _MOST_OPEN_CALLS = 4
+_LISTING_PERIOD_S = 4.0
 #: Of a sentence's words; the rest may be misheard, or numbers in digits.
 _LEAST_WORDS_SHARE = 0.2
 #: Where a sentence comes out in parts, all but the last end earlier than this.
@@ -52,6 +53,9 @@ class Questioner:
         self._waiting = []
         self._stored = 0
         self._credited = set()
+        #: For each object, its label and the seconds from its first sighting until it was listed.
+        self.listed = {}
+        self._listing_due_s = 0.0
         self._clients = {
             name: planner.create_client(kind, interfaces.service(name))
             for name, kind in interfaces.SERVICES.items()
@@ -76,6 +80,10 @@ class Questioner:
 
     def ask_what_is_due(self):
         now_s = self.now_s()
+        if now_s >= self._listing_due_s:
+            self._listing_due_s = now_s + _LISTING_PERIOD_S
+            request = srv.ListEntities.Request(kind="object")
+            self._clients["entities"].call_async(request).add_done_callback(self._on_listing)
         while self._coming and self._coming[0].from_s <= now_s:
             self._waiting.append(self._coming.popleft())
         self._waiting = [q for q in self._waiting if q.latency_s is None and now_s < q.until_s]
@@ -104,6 +112,11 @@ class Questioner:
         request = srv.Search.Request(text=about.text.lower(), types=["utterance"], rerank=False)
         request.window.since = time_message(self.began_ns + round((about.start_s - 1) * NS_PER_S))
         return self._clients["search"].call_async(request)
+
+    def _on_listing(self, future):
+        for each in future.result().entities:
+            waited_s = self.now_s() - self._script_s(each.first_seen)
+            self.listed.setdefault(each.id, (each.label, waited_s))
 
     def _on_reply(self, question, future):
         question.is_open = False
