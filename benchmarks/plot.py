@@ -33,7 +33,7 @@ def draw_live(cpu_axes, ram_axes, samples):
     pss_gb = [[sample["pss_mb"][node] / 1000 for sample in samples] for node in nodes]
     ram_axes.stackplot(minutes, pss_gb, labels=nodes)
     ram_axes.axhline(3, color="black", linestyle="--", linewidth=1)
-    ram_axes.set(xlabel="minutes", ylabel="GB", title="Live: summed PSS", ylim=(0, 3.6))
+    ram_axes.set(xlabel="minutes", ylabel="GB", title="Live: summed PSS")
     ram_axes.legend(frameon=False, fontsize=8, ncols=2, loc="upper left")
 
     samples, minutes = samples[::_SAMPLES_A_POINT], minutes[::_SAMPLES_A_POINT]
