@@ -39,7 +39,9 @@ from tests.support.memories import at
 from tests.support.percepts import THRESHOLDS, speech, vector
 from tests.support.scripts import Reel, household_log, visit
 
-SETTINGS = Settings.from_environment(robot="robot", time_zone="UTC", captions=False, threads=1)
+SETTINGS = Settings.from_environment(
+    robot="robot", time_zone="UTC", captions=False, open_vocabulary=False, threads=1
+)
 _LOG_BATCH_LINES = 8
 
 
@@ -82,7 +84,9 @@ def stand_in(reels):
     thresholds.thresholds_for = lambda _: THRESHOLDS
     ingest.Perceiver.take = lambda _, percept: [percept]
     ingest._LOG_BATCH_LINES = _LOG_BATCH_LINES  # so that a short log is several transactions
-    opening.open_source = lambda path, options: reels.get(path.name) or open_source(path, options)
+    opening.open_source = lambda paths, options: (
+        reels.get(str(paths[0])) or open_source(paths, options)
+    )
 
 
 class Files:

@@ -13,7 +13,7 @@ from robomem.memory.facts import endpoint_extractor
 from robomem.memory.facts.endpoint_extractor import EndpointExtractor
 from robomem.models.endpoint import Endpoint
 from robomem.reasoning.endpoint_policy import EndpointPolicy
-from robomem.reasoning.loop import reason
+from robomem.reasoning.loop import UNKNOWN, reason
 from robomem.records.chat import Deadline
 from robomem.records.errors import EndpointFailure
 from robomem.records.text_models import Line
@@ -67,6 +67,12 @@ def connect(url, key=KEY, max_tokens=128):
     return Endpoint(url, key=key, max_tokens=max_tokens, timeout_s=600)
 
 
+class GivesUp:
+    def pursue(self, inquiry):
+        return UNKNOWN
+        yield
+
+
 @pytest.mark.parametrize(
     ("url", "form"), [("plain_url", "JSON schema"), ("tools_url", "tool calls")]
 )
@@ -77,8 +83,11 @@ def test_the_loop_runs_in_the_form_that_the_server_has(request, store, url, form
     world.see(0, "mug", "kitchen", "counter")
     # Each further tool's description takes this server seconds to read.
     policies = [EndpointPolicy(endpoint, lambda _, answer, __: answer, ["entities", "profile"])]
+    policies.append(GivesUp())
     answer = reason("Where is the mug?", world.recall(), policies, rounds=1, deadline_s=900)
-    (step,) = answer.steps
+    # So small a model may cite records that it invented, but its calls must be well formed.
+    assert answer.notice is None or "must be refs" in answer.notice
+    step = answer.steps[0]
     assert step.operator in ("entities", "profile")
     assert not step.summary.startswith("bad arguments")
 
