@@ -286,7 +286,12 @@ def test_a_sideways_camera_with_a_point_cloud_and_a_base_whose_clock_is_ahead(vi
             estimate = PoseWithCovarianceStamped()
             estimate.pose.covariance[0] = variance
             rig.put("amcl_pose", estimate, frame="camera_init", qos=topics.LATCHED_QOS)
-            view = rig.view_of(send, lambda view, v=is_trusted: view.viewpoint.camera.valid == v)
+
+            def is_judged(view, valid=is_trusted):
+                # A view that has no pose at all is not `valid` either.
+                return view.viewpoint.camera.map_id and view.viewpoint.camera.valid == valid
+
+            view = rig.view_of(send, is_judged)
             assert read_view(view).viewpoint.localisation == ("good" if is_trusted else "poor")
 
 
