@@ -128,6 +128,13 @@ def test_a_sighting_answers_where_without_the_reader(world):
     assert (answer.position, models.prompts) == (point(1, 2), [])
 
 
+def test_a_thing_ends_where_the_time_starts(world):
+    world.see(0, "mug", "study")
+    world.see(3 * HOUR, "mug", "hall")
+    models = ScriptedModels("where_then", thing="the mug three", time="hours ago")
+    assert models.ask(world, "Where was the mug three hours ago?", 4 * HOUR).place == "study"
+
+
 def test_later_talk_outweighs_a_sighting_which_stays_a_candidate(world):
     world.see(0, "mug", "study", "desk", position=point(1, 2))
     world.say(HOUR, "Bo", "I put the mug in the dishwasher.", "hall", position=point(7, 7))

@@ -89,7 +89,8 @@ class TrainedPolicy:
         question = with_known_spellings(inquiry.question, inquiry.recall.snapshot)
         planner: QuestionPlanner = self._models("planner")
         plan = planner.plan(question)
-        return Case(inquiry, self._models, plan, with_asker(question, inquiry.asker))
+        case = Case(inquiry, self._models, plan, with_asker(question, inquiry.asker))
+        return _with_time_apart(case, question)
 
     def needs_search(self, inquiry: Inquiry) -> bool:
         """Return whether the question is answered from what was said, and by no exact operator."""
@@ -126,6 +127,16 @@ def _answer(case: Case) -> Rounds[Answer]:
     if case.lacks_asker and route not in (whereabouts.where, place_checks.is_at):
         return Answer(status="unknown", answer="I do not know who is asking.")
     return (yield from route(case))
+
+
+def _with_time_apart(case: Case, question: str) -> Case:
+    """End each slot where the time parser's phrase starts, as in "the mug two hours ago"."""
+    start = question.find(case.time.period.phrase) if case.time.period else -1
+    slots = dict(case.plan.slots)
+    for name in slots.keys() & {"thing", "place"}:
+        if 0 <= (at := question.find(slots[name])) < start < at + len(slots[name]):
+            slots[name] = question[at:start].strip()
+    return changed(case, plan=changed(case.plan, slots=slots))
 
 
 def look_up_question(description: str) -> str:
