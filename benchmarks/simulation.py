@@ -11,6 +11,7 @@ import numpy as np
 from pipeline import DATA, ROOT, START_NS, later, remember
 
 from robomem import Memory, Settings
+from robomem.app.background.jobs import SCAN_KINDS
 
 sys.path.insert(0, str(ROOT / "ros2_ws/src/robomem_sim"))
 from robomem_sim.scoring import remembered_objects, score
@@ -39,6 +40,7 @@ def score_run(folder, replay):
     if replay:
         with tempfile.TemporaryDirectory() as fresh, Memory.open(fresh, SETTINGS) as memory:
             remember(memory, later(load_views(folder), START_NS))
+            memory.write_path.jobs.run_all(SCAN_KINDS)
             remembered = remembered_objects(memory)
     else:
         with Memory.open(folder / "memory", SETTINGS) as memory:
