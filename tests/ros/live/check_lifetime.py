@@ -116,6 +116,7 @@ def test_pause_and_resume(robot):
     assert robot.planner.figure("memory", "paused") == 1
     assert code_of(lambda: robot.client.remember("No.")) == Error.BAD_REQUEST
     robot.client.resume()
+    time.sleep(0.05)  # Speech is dated back by its length, and must not reach into the pause.
     say(robot, None, "Open.")
     assert "Secret." not in texts(robot)
     assert "Open." in texts(robot)
