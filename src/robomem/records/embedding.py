@@ -45,3 +45,8 @@ class Thresholds(msgspec.Struct, frozen=True):
 
     same: float
     different: float
+
+    @property
+    def midpoint(self) -> float:
+        """The similarity that is enough when other evidence also suggests a match."""
+        return (self.same + self.different) / 2

@@ -13,7 +13,7 @@ from robomem.memory.objects.empty_spots import is_still_there
 from robomem.memory.objects.known_objects import KnownObject, KnownObjects
 from robomem.memory.objects.label_belief import unchecked_confidence
 from robomem.memory.objects.matching import ObjectMatcher
-from robomem.memory.objects.relations import standing_near, standing_on
+from robomem.memory.objects.object_sighting import object_sighting
 from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.places.regions import RegionIndex
 from robomem.memory.sightings import OpenSightings
@@ -200,21 +200,13 @@ class ObjectIdentifier:
         )
         self._store.put(entity)
         known = KnownObject(
-            entity.id, entity.label, entity.colour, self._new_sighting(context, seen, entity.id)
+            entity.id,
+            entity.label,
+            entity.colour,
+            object_sighting(context, seen, entity.id, self._region_index),
         )
         self.known.add(known)
         return known
-
-    def _new_sighting(self, context: ViewContext, seen: SeenObject, entity_id: str) -> Sighting:
-        sighting = context.sighting(entity_id, seen.camera_xyz, seen.score)
-        on = standing_on(seen, context.view)
-        return replace(
-            sighting,
-            on=on,
-            near=standing_near(seen, context.view, on),
-            size_m=seen.size_m,
-            place_id=self._region_index.place_containing(sighting.position) or context.place_id,
-        )
 
     def _record_sighting(
         self, context: ViewContext, seen: SeenObject, track: _ObjectTrack, known: KnownObject
@@ -223,7 +215,7 @@ class ObjectIdentifier:
         self.known.revise(
             known, seen.label, seen.colour, tentative_tracks.adjusted_score(seen, context)
         )
-        fresh = self._new_sighting(context, seen, known.id)
+        fresh = object_sighting(context, seen, known.id, self._region_index)
         view_quality = seen.score * (0.3 if tentative_tracks.is_cut_off(seen, context) else 1.0)
         view_quality /= max(1.0, seen.camera_xyz[2]) if seen.camera_xyz else 1.0
         sighting = self._sightings.current(context.view.camera, known.id, context.time)

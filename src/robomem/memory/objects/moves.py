@@ -40,9 +40,7 @@ class MoveMerger:
         thresholds = self._galleries.thresholds(model)
         # One object leaving and exactly one of its class arriving suggests a move, so less
         # similarity is needed.
-        min_similarity = (
-            thresholds.same if len(matches) > 1 else (thresholds.same + thresholds.different) / 2
-        )
+        min_similarity = thresholds.same if len(matches) > 1 else thresholds.midpoint
         successor = newcomers[matches[0].entity_id]
         if matches[0].score < min_similarity or not may_link(self._store, successor.id, missing.id):
             return False

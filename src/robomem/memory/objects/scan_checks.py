@@ -113,4 +113,4 @@ def resembles_known(
     ]
     thresholds = galleries.thresholds(find.appearance.model)
     matches = galleries.match(find.appearance, kin) if kin else []
-    return bool(matches) and matches[0].score >= (thresholds.same + thresholds.different) / 2
+    return bool(matches) and matches[0].score >= thresholds.midpoint

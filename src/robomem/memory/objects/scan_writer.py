@@ -19,7 +19,7 @@ from robomem.memory.objects.empty_spots import absence_of
 from robomem.memory.objects.known_objects import KnownObject, KnownObjects
 from robomem.memory.objects.matching import ObjectMatcher
 from robomem.memory.objects.moves import MoveMerger
-from robomem.memory.objects.relations import standing_near, standing_on
+from robomem.memory.objects.object_sighting import object_sighting
 from robomem.memory.objects.scan_checks import (
     agreeing_votes,
     is_gone,
@@ -216,14 +216,8 @@ class ScanWriter:
 
     def _sighting(self, entity_id: str, find: SeenObject) -> Sighting:
         context = self._context
-        sighting = context.sighting(entity_id, find.camera_xyz, find.score)
-        on = standing_on(find, context.view)
         return replace(
-            sighting,
-            on=on,
-            near=standing_near(find, context.view, on),
-            size_m=find.size_m,
-            place_id=self._regions.place_containing(sighting.position) or context.place_id,
+            object_sighting(context, find, entity_id, self._regions),
             keyframe_id=self._keyframe.id,
             box=context.normalised(find.xyxy),
         )

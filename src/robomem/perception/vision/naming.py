@@ -36,11 +36,12 @@ _LIKENESS_WEIGHTS = (2.45, 0.62, -1.3)
 _MIN_LOG_SHARE, _MAX_FAST_SCORE = -8.0, 0.6
 #: "Gamepad" is above this with "game controller", and "violin" is below it with "guitar".
 _MIN_SYNONYM_COSINE = 0.945
+SAME_THING_IOU = 0.5
 _CROP_MARGIN, _PADDING_GREY = 1.15, (127, 127, 127)
 #: A box that is shorter than this share of the picture spans only a few of the detector's patches.
 _SMALL_SHARE = 1 / 6
 #: A zoomed look shows this many times a box's length, and at least this share of the picture.
-_ZOOM_CONTEXT, _MIN_ZOOM_SHARE, _ZOOM_IOU = 4.0, 1 / 4, 0.5
+_ZOOM_CONTEXT, _MIN_ZOOM_SHARE = 4.0, 1 / 4
 #: Outside these probabilities, a zoomed look seldom changes a verdict.
 _UNDECIDED = 0.12, 0.65
 
@@ -88,6 +89,12 @@ class Opinions:
     def probabilities(self) -> np.ndarray:
         weights = _QUICK_WEIGHTS if self.crop is None else _CONFIRMED_WEIGHTS
         return _logistic(weights, self.features())
+
+
+def logits_at(box: Xyxy, regions: Sequence[Xyxy], logits: np.ndarray) -> np.ndarray:
+    """Return each term's best logit among the regions that match a box, or else the nearest's."""
+    overlaps = np.array([iou(region, box) for region in regions])
+    return logits[overlaps >= min(SAME_THING_IOU, overlaps.max())].max(axis=0)
 
 
 def as_proposals(boxes: Sequence[ScannedBox]) -> Proposals:
@@ -203,9 +210,7 @@ class Namer:
         left, top = np.clip(corners.mean(axis=0) - side / 2, 0, size - side).astype(int)
         proposals = self.detector().propose(rgb[top : top + side, left : left + side])
         within = ((corners - (left, top)) / side).ravel().tolist()
-        overlaps = np.array([iou(each, within) for each in proposals.boxes.tolist()])
-        alike = overlaps >= min(_ZOOM_IOU, overlaps.max())
-        return self.detector_logits(proposals, words)[alike].max(axis=0)
+        return logits_at(within, proposals.boxes.tolist(), self.detector_logits(proposals, words))
 
     def column(self, phrase: str) -> tuple[int, list[str]]:
         """Return the index of a phrase's term, and the `words` that must be added to have it."""

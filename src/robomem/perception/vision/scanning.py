@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from robomem.perception.vision.measuring import locate
-from robomem.perception.vision.naming import Namer, Opinions, as_scanned
+from robomem.perception.vision.naming import SAME_THING_IOU, Namer, Opinions, as_scanned, logits_at
 from robomem.perception.vision.objects import appearance_crop, described
 from robomem.perception.vision.screens import ScreenFilter
 from robomem.records.boxes import fraction_inside, iou, scaled
@@ -22,7 +22,7 @@ _MAX_KEPT_BOXES, _MAX_KEPT_IOU = 48, 0.6
 _MAX_CROPS, _MIN_QUICK_PROBABILITY = 12, 0.1
 #: Each zoomed look runs the detector once more.
 _MAX_ZOOMS = 4
-_SAME_THING_IOU, _PART_FRACTION = 0.5, 0.8
+_PART_FRACTION = 0.8
 #: A thing that lies this much inside a person's box is worn or held, and has no place of its own.
 _ON_PERSON_FRACTION = 0.7
 
@@ -65,9 +65,7 @@ class KeyframeScanner:
         judged = [s for s in fast if s.track not in settled and self._namer.label_of(s.label)]
         finds = []
         for seen in sorted(judged, key=lambda seen: -seen.score)[:_MAX_CROPS]:
-            overlaps = np.array([iou(region, seen.xyxy) for region in regions])
-            alike = overlaps >= min(_SAME_THING_IOU, overlaps.max())
-            finds.append(self._name(frame, seen, logits[alike].max(axis=0), words))
+            finds.append(self._name(frame, seen, logits_at(seen.xyxy, regions, logits), words))
 
         taken = [seen.xyxy for seen in fast]
         people = [seen.xyxy for seen in fast if seen.label == "person"]
@@ -76,7 +74,7 @@ class KeyframeScanner:
             region = regions[index]
             if quick[index] < _MIN_QUICK_PROBABILITY or looks == 0:
                 break
-            if any(iou(region, box) > _SAME_THING_IOU for box in taken) or any(
+            if any(iou(region, box) > SAME_THING_IOU for box in taken) or any(
                 fraction_inside(region, body) > _ON_PERSON_FRACTION for body in people
             ):
                 continue
