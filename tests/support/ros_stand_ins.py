@@ -62,6 +62,7 @@ def stand_in(patch=setattr):
     patch(Models, "get", lambda _, role: MODELS[role])
     patch(Models, "name", lambda _, role: role)
     patch(PipelineFactory, "hearing", lambda _: Ears())
+    patch(Jobs, "warm_up", lambda _: None)
     patch(Jobs, "run_some", lambda *_: 0)
 
 

@@ -185,6 +185,8 @@ def test_markers_keep_their_ids_and_go_with_their_entities(tmp_path, monkeypatch
             memory.add_place("hall", polygon=[(-1, -1), (3, -1), (3, 1), (-1, 1)])
             for seconds in range(4):
                 parcels.publish(Parcel(view=[view_message(view(seconds, things, depth_m=2.0))]))
+            # A view that is stored after the vase is forgotten would show it again.
+            planner.wait_until(lambda: planner.figure("memory", "percepts") == 5, "every view")
             planner.wait_until(lambda: set(labels()) >= {"cup", "vase", "bowl", "hall"}, "markers")
             before, ids = labels(), {each.label: each.id for each in memory.entities("object")}
             cup = shown["objects", before["cup"][1]]
