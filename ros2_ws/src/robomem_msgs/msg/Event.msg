@@ -2,6 +2,7 @@
 
 string PERSON_RECOGNISED=person_recognised
 string STRANGER=stranger
+string OBJECT_FOUND=object_found
 string OBJECT_MOVED=object_moved
 string OBJECT_GONE=object_gone
 string FACT_LEARNT=fact_learnt
