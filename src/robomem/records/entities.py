@@ -25,6 +25,8 @@ class Region(msgspec.Struct, frozen=True):
     map_id: str
     points_xy: tuple[tuple[float, float], ...]
     radius_m: float = 0.0
+    #: Whether it is a room's outline, which follows the walls as the map changes.
+    is_room: bool = False
 
 
 class LabelVote(msgspec.Struct, frozen=True, array_like=True):
