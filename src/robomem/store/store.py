@@ -379,6 +379,12 @@ class Store:
         condition, parameters = scope.sql()
         return self._database.value(f"SELECT count(*) FROM records WHERE {condition}", parameters)
 
+    def end_times_us(self, *types: type[Record]) -> list[int]:
+        """Return when each record of these types ends, in no order, without reading the records."""
+        sql = "SELECT json_group_array(end_us) FROM records WHERE type = ?"
+        names = Scope(types).type_names
+        return [end for name in names for end in json.loads(self._database.value(sql, [name]))]
+
     def latest_time(self, *types: type[Record]) -> datetime | None:
         """Return the latest end time among the records of these types."""
         ends_us = [

@@ -211,6 +211,16 @@ class KeywordIndex:
         """Return (id, BM25 score) for the top `k` records that contain any word of the text."""
         return with_ids(self._database, self.matching(text).best(scope, k))
 
+    def with_all_words(self, text: str) -> list[tuple[str, str]]:
+        """Return the type and id of every record that has all the words, newest first."""
+        if not (words := self._database.words_in(text)[:_MAX_TERMS]):
+            return []
+        return self._database.rows(
+            "SELECT type, id FROM words CROSS JOIN records ON records.key = words.rowid"
+            " WHERE words MATCH ? ORDER BY time_us DESC, key DESC",
+            [" ".join(f'"{word}"' for word in words)],
+        )
+
     def pack_blocks(self, max_blocks: int) -> int:
         return self._cache.pack_blocks(max_blocks)
 
