@@ -11,6 +11,7 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/Ask.action
   action/Reason.action
+  action/WaitFor.action
   msg/Answer.msg
   msg/Audio.msg
   msg/AffectedRecord.msg
@@ -32,6 +33,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/PrivateRegion.msg
   msg/Receipt.msg
   msg/Receipts.msg
+  msg/SearchPose.msg
   msg/SeenFace.msg
   msg/SeenObject.msg
   msg/SpeechParcel.msg
@@ -40,6 +42,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/ViewPercept.msg
   msg/Viewpoint.msg
   msg/Window.msg
+  srv/Approach.srv
   srv/Around.srv
   srv/Describe.srv
   srv/Enroll.srv
@@ -57,7 +60,9 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/Relabel.srv
   srv/Remember.srv
   srv/ReportOutcome.srv
+  srv/ReportSearch.srv
   srv/Search.srv
+  srv/WhereToLook.srv
   DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs
 )
 
