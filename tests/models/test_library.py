@@ -56,6 +56,16 @@ def test_a_damaged_cache_is_downloaded_anew(tmp_path, makers):
     assert library.load("toys", "toy").texts == {"w": "weights"}
 
 
+def test_only_an_idle_model_is_released_and_it_loads_again(tmp_path, makers):
+    library = toy_library(tmp_path, [entry("toy", {"w": makers.offer("w", b"weights")})])
+    first = library.load("toys", "toy")
+    library.release(["toys"], idle_s=3600)
+    library.release(["others"])
+    assert library.load("toys", "toy") is first
+    library.release(["toys"])
+    assert library.load("toys", "toy") is not first
+
+
 def test_a_silent_server_is_given_up(tmp_path, monkeypatch):
     monkeypatch.setattr(download, "READ_TIMEOUT_S", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:

@@ -3,7 +3,7 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper
 
-from robomem.models import cuda_libraries
+from robomem.models import cuda_libraries, mapped_graphs
 from robomem.models.runtime import Runtime
 from robomem.records.errors import ModelUnavailable
 
@@ -54,3 +54,23 @@ def test_a_cublas_from_pip_that_does_not_load_is_named(tmp_path, monkeypatch, ca
     monkeypatch.syspath_prepend(tmp_path)
     cuda_libraries.load_for_ctranslate2.__wrapped__()
     assert f"{tmp_path}/nvidia/cublas/lib/libcublas.so.12" in caplog.text
+
+
+def test_a_large_graph_runs_from_a_copy_that_is_never_stale_or_broken(tmp_path, monkeypatch):
+    monkeypatch.setattr(mapped_graphs, "MIN_BYTES", 0)
+    monkeypatch.setattr(mapped_graphs, "_MIN_FREE_BYTES", 0)
+    path, folder = graph_file(tmp_path / "graph", "Neg"), tmp_path / "mapped"
+
+    def output():
+        session = Runtime(device="cpu", mapped=folder).session(path)
+        return session.run(None, {"x": np.ones(1, np.float32)})[0]
+
+    assert output() == -1
+    (copy,) = folder.iterdir()
+    (copy / "graph.onnx").write_bytes(b"broken")
+    assert (output(), copy.exists()) == (-1, False)
+    assert (output(), copy.exists()) == (-1, True)
+    graph_file(path, "Identity")
+    assert (output(), copy.exists(), len(list(folder.iterdir()))) == (1, False, 1)
+    folder = path / "not a folder"
+    assert output() == 1

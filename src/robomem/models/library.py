@@ -6,7 +6,8 @@ import logging
 import os
 import pkgutil
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
@@ -17,6 +18,7 @@ import platformdirs
 
 from robomem.models.catalog import Catalog, Entry, ModelSet
 from robomem.models.extras import require_extra
+from robomem.models.heap import trim_heap
 from robomem.models.own_detector import fetch_own_detector, is_own_detector
 from robomem.models.phrase_cache import phrase_vectors
 from robomem.models.runtime import Runtime, first_line
@@ -63,15 +65,16 @@ class ModelLibrary:
         if model_set not in MODEL_SETS:
             raise BadInput(f"the model set must be {' or '.join(MODEL_SETS)}, not {model_set!r}")
         self.model_set = model_set
-        self.runtime = Runtime(threads, device)
         self.catalog = catalog or Catalog()
         self._fall_back = fall_back
         self._cache = (cache or platformdirs.user_cache_path("robomem") / "models").absolute()
+        self.runtime = Runtime(threads, device, self._cache / "mapped")
         users = folder or os.environ.get("ROBOMEM_MODELS")
         user_folder = Path(users).expanduser().absolute() if users else None
         self._files = WeightFiles(user_folder, self._cache, threads)
         self._chosen: dict[str, str] = {}
         self._loaded: dict[tuple[str, str, tuple[str, ...]], Any] = {}
+        self._used_at: dict[str, float] = {}
         # Each role has its own lock, so that a long download does not block the others.
         self._locks = {role: threading.Lock() for role in self.catalog.roles()}
 
@@ -108,7 +111,20 @@ class ModelLibrary:
         with self._locks[role]:
             if key not in self._loaded:
                 self._loaded[key] = self._load(*key)
+            self._used_at[role] = time.monotonic()
             return self._loaded[key]
+
+    def release(self, roles: Collection[str], idle_s: float = 0.0) -> None:
+        """Free the models of those `roles` that `load` has not been asked for in `idle_s`.
+
+        A model that is still in use is freed when its user lets go of it. `load` loads it again.
+        """
+        now = time.monotonic()
+        idle = {role for role in roles if now - self._used_at.get(role, now + 1) >= idle_s}
+        for key in [key for key in list(self._loaded) if key[0] in idle]:
+            with self._locks[key[0]]:
+                self._loaded.pop(key, None)
+            trim_heap()
 
     def phrase_vectors(self, model: PhraseEmbedder, texts: Sequence[str]) -> np.ndarray:
         """Return a model's vectors for a fixed list of phrases, which are cached beside it."""

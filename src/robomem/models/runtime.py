@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from robomem.models import cuda_libraries
 from robomem.records.errors import BadInput, ModelUnavailable
 
 if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
+    from onnxruntime import InferenceSession, SessionOptions
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +32,8 @@ def first_line(error: BaseException) -> str:
 class Runtime:
     threads: int = 1
     device: str = "auto"
+    #: Where to keep copies of large graphs, whose weights are then mapped from disk.
+    mapped: Path | None = None
 
     def __post_init__(self) -> None:
         if self.threads < 1:
@@ -60,7 +63,8 @@ class Runtime:
             logger.info("CUDA does not start")
         if self.device == "cuda":
             raise ModelUnavailable("device is cuda, but that needs onnxruntime-gpu and a GPU")
-        return self._open(for_cpu() if callable(for_cpu) else for_cpu or model, [_CPU])
+        graph = for_cpu() if callable(for_cpu) else for_cpu or model
+        return self._open_mapped(graph) or self._open(graph, [_CPU])
 
     def torch_device(self) -> str:
         """Return the device for a PyTorch model, and set PyTorch's thread count."""
@@ -73,7 +77,23 @@ class Runtime:
             raise ModelUnavailable("device is cuda, but PyTorch finds no GPU")
         return "cpu"
 
+    def _open_mapped(self, graph: Path | bytes) -> InferenceSession | None:
+        from robomem.models.mapped_graphs import open_mapped
+
+        if self.mapped is None or isinstance(graph, bytes):
+            return None
+        return open_mapped(graph, self.mapped, self._options(), partial(_session, providers=[_CPU]))
+
     def _open(self, model: Path | bytes, providers: list[Any]) -> InferenceSession:
+        try:
+            return _session(model, self._options(), providers)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            if providers[0] != _CPU:
+                return self._open(model, [_CPU])
+            label = "a network" if isinstance(model, bytes) else model
+            raise ModelUnavailable(f"{label} does not load: {first_line(error)}") from error
+
+    def _options(self) -> SessionOptions:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -83,12 +103,14 @@ class Runtime:
         # Spinning threads would take the cores from the robot's other work.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.add_session_config_entry("session.inter_op.allow_spinning", "0")
-        graph = model if isinstance(model, bytes) else str(model)
-        try:
-            # Disable ONNX Runtime's own fallback, which prints to standard output.
-            return onnxruntime.InferenceSession(graph, options, providers, enable_fallback=0)
-        except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            if providers[0] != _CPU:
-                return self._open(model, [_CPU])
-            label = "a network" if isinstance(model, bytes) else model
-            raise ModelUnavailable(f"{label} does not load: {first_line(error)}") from error
+        return options
+
+
+def _session(
+    model: Path | bytes, options: SessionOptions, providers: list[Any]
+) -> InferenceSession:
+    import onnxruntime
+
+    graph = model if isinstance(model, bytes) else str(model)
+    # Disable ONNX Runtime's own fallback, which prints to standard output.
+    return onnxruntime.InferenceSession(graph, options, providers, enable_fallback=0)
