@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from robomem.app.settings import Settings, listed
 from robomem.privacy.sensitivity import SensitivityJudge
 from robomem.records.secrecy import SensitivityModel
+from robomem.records.text_models import Reader
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
@@ -101,6 +102,8 @@ class Models:
         self._choosing = threading.Lock()
         #: The seconds spent downloading and loading models so far.
         self.loading_s = 0.0
+        #: If set, `get` gives this as the reader.
+        self.shared_reader: Reader | None = None
 
     @classmethod
     def like(cls, settings: Settings, pinned: Mapping[str, str]) -> "Models":
@@ -168,11 +171,22 @@ class Models:
 
     def get(self, role: str) -> Any:
         """Return the role's model, which implements that role's protocol in `records`."""
+        if role == "reader" and self.shared_reader is not None:
+            return self.shared_reader
+        return self.load(role)
+
+    def load(self, role: str) -> Any:
+        """Return this process's own model for the role."""
         started_s = time.monotonic()
         classes = listed(self._settings.detector_classes) if role == "objects" else None
         model = self.library.load(role, self.name(role), classes=classes)
         self.loading_s += time.monotonic() - started_s
         return model
+
+    def release(self, roles: Collection[str], idle_s: float = 0.0) -> None:
+        """Free the models of those `roles` that have not been used for `idle_s`."""
+        if library := vars(self).get("library"):
+            library.release(roles, idle_s)
 
     def warn_of_kept_models(self) -> None:
         """Warn if the memory uses a fall-back model, or one from another set than was asked for."""

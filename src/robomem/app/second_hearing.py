@@ -1,7 +1,6 @@
 """The job that hears a doubtful utterance again, and mends its words, names and facts."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -31,7 +30,6 @@ class SecondHearingJob:
         self._models = models
         self._indexer = indexer
 
-    @cached_property
     def _hearing(self) -> SecondHearing:
         return SecondHearing(
             self._models.get("voice_activity"),
@@ -44,7 +42,7 @@ class SecondHearingJob:
         if self._settings.second_hearing and (waiting := self._waiting(utterance_id)):
             said, wav = waiting
             first = Wording(said.text, said.original, said.language)
-            second = self._hearing.hear(decode_wav(wav), first, self._context(said))
+            second = self._hearing().hear(decode_wav(wav), first, self._context(said))
             if second != first:
                 self._indexer.prepare([replace(said, **second._asdict())])
                 with self._store.transaction():

@@ -15,6 +15,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from rclpy.node import Node
 from rclpy.timer import Timer
 
+from robomem.models.heap import trim_heap
 from robomem.records.errors import BadInput, ModelUnavailable, RobomemError
 from robomem.ros import topics
 from robomem.ros.cpu_budget_link import CpuBudgetLink
@@ -24,6 +25,7 @@ from robomem.ros.parameters import declare
 _STATUS_PERIOD_S = 0.5
 _DIAGNOSTICS_PERIOD_S = 1.0
 _WARNING_PERIOD_S = 10.0
+_TRIM_PERIOD_S = 10.0
 
 
 class BaseNode(LifecycleNode):
@@ -58,6 +60,7 @@ class BaseNode(LifecycleNode):
         self._status_timer = self.every(_STATUS_PERIOD_S, self._publish_status)
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
         self.every(_DIAGNOSTICS_PERIOD_S, self._publish_diagnostics)
+        self.every(_TRIM_PERIOD_S, trim_heap)
         self._refuse_impossible_transitions()
         log = logging.getLogger("robomem")
         log.handlers, log.propagate = [_RosLogHandler(self)], False

@@ -31,7 +31,10 @@ class CpuBudgetLink:
         self._node.create_subscription(DiagnosticStatus, topics.STATUS, self._on_status, 10)
 
     def gauges(self) -> dict[str, int]:
-        return {_SPENT: round(1000 * self._budget.spent_s())} if self._budget else {}
+        if not (budget := self._budget):
+            return {}
+        background_ms = round(1000 * budget.background_s())
+        return {_SPENT: round(1000 * budget.spent_s()), "background_cpu_ms": background_ms}
 
     def _on_status(self, status: DiagnosticStatus) -> None:
         process = status.hardware_id

@@ -1,4 +1,5 @@
 import random
+import sys
 import threading
 import time
 
@@ -112,3 +113,35 @@ def test_a_chore_under_way_is_not_reported_as_sensing():
     read.set()
     thread.join()
     assert spent_s <= total_s - 0.09
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux's threads inherit a name")
+def test_threads_that_a_chore_starts_are_background_work_too():
+    budget, burnt, read = CpuBudget(1.0), threading.Event(), threading.Event()
+
+    def burn():
+        while time.thread_time() < 0.1:
+            pass
+        burnt.set()
+        read.wait()
+
+    def load_a_model():
+        threading.Thread(target=burn).start()
+        burnt.wait()
+
+    thread = threading.Thread(target=budget.run, args=(BackgroundTask.LEARNING, load_a_model))
+    thread.start()
+    thread.join()
+    read.set()
+    assert budget.background_s() >= 0.1
+
+
+def test_work_for_another_process_is_charged_to_that_ones_background():
+    process_s = 0.0
+    server = CpuBudget(1.0, lambda: 0.0, lambda: process_s)
+    with server.serving_background():
+        process_s = 20.0
+    assert (server.spent_s(), server.background_s()) == (0, 20)
+    client = CpuBudget(1.0, lambda: 0.0, lambda: 0.0)
+    client.charge_background(20.0)
+    assert not client.allows(BackgroundTask.LEARNING)

@@ -9,10 +9,10 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from enum import Enum
-from functools import partial
 
+from robomem.app.background.thread_clocks import clock_of_this_thread
 from robomem.records.throttle import Throttle
 
 #: Work is paced to this share of the budget. The rest absorbs bursts, over about 15 minutes.
@@ -32,7 +32,8 @@ class BackgroundTask(Enum):
     LEARNING = 0.0
     NEW_VIEW_SCAN = 0.05
     ENDPOINT_CAPTION = 0.3
-    SECOND_HEARING = 0.7
+    #: The bucket then holds what a hearing takes, so that it leaves no debt to delay learning.
+    SECOND_HEARING = 0.25
     #: A scan takes seconds of CPU time. Unless it is of a new view, it waits for a nearly full
     #: bucket, so that it leaves no debt that would delay other work.
     LATE_SCAN = 0.8
@@ -51,12 +52,12 @@ class CpuBudget:
         self._cores = cores
         self._clock = clock
         self._process_clock = process_clock
-        self._thread_clock = thread_clock or _clock_of_this_thread
+        self._thread_clock = thread_clock or clock_of_this_thread
         self._lock = threading.Lock()
         #: The levels of the two buckets, in the same unit as their limits.
         self._foreground_level_s, self._background_level_s = _MAX_FOREGROUND_S, _MAX_BACKGROUND_S
         self._updated_at, self._process_s = clock(), process_clock()
-        self._spent_s = 0.0
+        self._spent_s = self._background_s = 0.0
         self._others_s: dict[str, float] = {}
         #: The CPU clock of each thread that is doing background work, and its last reading.
         self._background_clocks: dict[Callable[[], float], float] = {}
@@ -66,6 +67,21 @@ class CpuBudget:
         with self._lock:
             self._update_buckets()
             return self._spent_s
+
+    def background_s(self) -> float:
+        """Return the CPU seconds that this process has spent on background work."""
+        with self._lock:
+            self._update_buckets()
+            return self._background_s
+
+    def charge_background(self, cpu_s: float) -> None:
+        """Charge background work that another process has done for this one."""
+        with self._lock:
+            self._background_level_s -= cpu_s / self._cores
+
+    def serving_background(self) -> AbstractContextManager[None]:
+        """Count all of this process's CPU time in a `with` block as background work."""
+        return self._in_background(lambda: self._process_clock())
 
     def note(self, process: str, spent_s: float) -> None:
         """Charge another process's `spent_s`. Its first report after a start is only a baseline."""
@@ -96,12 +112,11 @@ class CpuBudget:
         """Run one step of background work if the budget allows it, or else return False."""
         if not self.allows(task):
             return False
-        with self._in_background():
+        with self._in_background(self._thread_clock()):
             return step()
 
     @contextmanager
-    def _in_background(self) -> Iterator[None]:
-        thread_clock = self._thread_clock()
+    def _in_background(self, thread_clock: Callable[[], float]) -> Iterator[None]:
         with self._lock:
             self._background_clocks[thread_clock] = thread_clock()
         try:
@@ -118,6 +133,7 @@ class CpuBudget:
         elapsed_s, own_s = now - self._updated_at, process_s - self._process_s - background_s
         self._background_clocks, self._updated_at, self._process_s = readings, now, process_s
         self._spent_s += max(0.0, own_s)
+        self._background_s += background_s
 
         foreground_level_s = (
             self._foreground_level_s + (_PACED_SHARE - _BACKGROUND_SHARE) * elapsed_s
@@ -127,11 +143,3 @@ class CpuBudget:
         earned_s = _BACKGROUND_SHARE * elapsed_s + max(0.0, foreground_level_s - _MAX_FOREGROUND_S)
         background_level_s = self._background_level_s + earned_s - background_s / self._cores
         self._background_level_s = min(max(background_level_s, -_MAX_DEBT_S), _MAX_BACKGROUND_S)
-
-
-def _clock_of_this_thread() -> Callable[[], float]:
-    """Return this thread's CPU clock. Other threads can read it while a long step runs."""
-    if hasattr(time, "pthread_getcpuclockid"):
-        return partial(time.clock_gettime, time.pthread_getcpuclockid(threading.get_ident()))
-    # Wall time is an upper bound on the thread's CPU time.
-    return partial(time.monotonic)

@@ -99,13 +99,14 @@ class Jobs:
         return ObjectTeacher(*parts, lambda: self.learner)
 
     def warm_up(self) -> None:
-        """Load the models that learn facts now, so that RAM use does not jump hours later."""
+        """Get ready to learn facts, so that the first one waits for no download."""
         if not self._is_warm:
             self._is_warm = True
             # The first job that needs the model logs the error.
             with suppress(ModelUnavailable):
-                for role in ("fact_gate", "reader"):
-                    self._models.get(role)
+                self._models.get("fact_gate")
+                if self._models.get("reader") is self._models.shared_reader:
+                    self._models.name("reader")  # This fetches it, in case no reasoner runs.
 
     def pending(self, kinds: Collection[str] = ALL_KINDS) -> int:
         return sum(

@@ -15,6 +15,10 @@ class RecordingState(NamedTuple):
     pending_jobs: int
     #: The keyframes that wait for the open-vocabulary detector.
     pending_scans: int
+    #: Those of them that show something new, and so are scanned first.
+    pending_new_views: int
+    #: The doubtful utterances that wait for a second hearing.
+    pending_hearings: int
     #: The keyframes that this process has dropped because the disk was nearly full.
     dropped_keyframes: int
     paused: bool
@@ -25,6 +29,8 @@ def recording_state(memory: Memory) -> RecordingState:
     return RecordingState(
         pending_jobs=memory.write_path.jobs.pending(QUICK_KINDS),
         pending_scans=memory.write_path.jobs.pending([job_kinds.SCAN]),
+        pending_new_views=memory.write_path.jobs.pending([job_kinds.SCAN_NEW_VIEW]),
+        pending_hearings=memory.write_path.jobs.pending([job_kinds.SECOND_HEARING]),
         dropped_keyframes=memory.write_path.disk_guard.dropped_keyframes,
         paused=paused_since(memory.store) is not None,
     )

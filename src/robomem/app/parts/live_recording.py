@@ -15,10 +15,14 @@ from robomem.memory import job_kinds
 
 if TYPE_CHECKING:
     from robomem.app.background.cpu_budget import CpuBudget
+    from robomem.app.background.turns import Turns
     from robomem.app.ingestion.recorder import Recorder
 
 #: Upkeep holds the store's write lock, so it may run for only this share of the time.
 _UPKEEP_DUTY_CYCLE = 0.1
+#: These models are large and needed only now and then, so they are freed after `_IDLE_S` unused.
+_OCCASIONAL_ROLES = ("open_vocabulary", "image_text", "second_hearing", "captions", "masked_lm")
+_IDLE_S = 300.0
 
 
 class LiveRecording:
@@ -52,6 +56,55 @@ class LiveRecording:
                 finally:
                     for worker in workers:
                         worker.stop()
+                    self._write_path.models.shared_reader = None
+
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        """Share this process's reader with the memory's recorder, and free idle models."""
+        from robomem.app.shared_reader import reader_address, serving_reader
+
+        address = reader_address(self._write_path.store.folder)
+        reader = partial(self._write_path.models.get, "reader")
+        releasing = self._start_releasing()
+        try:
+            with serving_reader(address, reader, lambda: self.cpu_budget.serving_background()):
+                yield
+        finally:
+            releasing.stop()
+
+    def _start_releasing(self) -> Worker:
+        release = partial(self._write_path.models.release, _OCCASIONAL_ROLES, _IDLE_S)
+        return Worker("freeing models", release)
+
+    def _use_shared_reader(self) -> None:
+        from robomem.app.shared_reader import SharedReader, reader_address
+
+        models = self._write_path.models
+
+        def on_served(cpu_s: float) -> None:
+            self.cpu_budget.charge_background(cpu_s)
+            models.release(["reader"])  # It may have been loaded before the reasoner started.
+
+        address = reader_address(self._write_path.store.folder)
+        models.shared_reader = SharedReader(address, partial(models.load, "reader"), on_served)
+
+    def _turns(self) -> Turns:
+        from robomem.app.background.cpu_budget import BackgroundTask
+        from robomem.app.background.turns import Turns
+
+        jobs, hearing = self._write_path.jobs, BackgroundTask.SECOND_HEARING
+        kinds = {
+            BackgroundTask.NEW_VIEW_SCAN: [job_kinds.SCAN_NEW_VIEW],
+            BackgroundTask.LATE_SCAN: [job_kinds.SCAN],
+            hearing: [job_kinds.SECOND_HEARING],
+        }
+        return Turns(
+            lambda task: bool(jobs.pending(kinds[task])),
+            lambda task: self.cpu_budget.run(task, partial(jobs.run_some, kinds[task])),
+            lambda task: self._write_path.models.release(
+                ["second_hearing" if task is hearing else "open_vocabulary"]
+            ),
+        )
 
     def _start_workers(self, recorder: Recorder) -> list[Worker]:
         from robomem.app.background.cpu_budget import BackgroundTask
@@ -69,20 +122,15 @@ class LiveRecording:
                 jobs.warm_up()
             return done
 
-        def scan() -> object:
-            return run(
-                BackgroundTask.NEW_VIEW_SCAN, partial(jobs.run_some, [job_kinds.SCAN_NEW_VIEW])
-            ) or run(BackgroundTask.LATE_SCAN, partial(jobs.run_some, [job_kinds.SCAN]))
-
+        self._use_shared_reader()
         caption = partial(jobs.run_some, [job_kinds.CAPTION])
-        hear_again = partial(jobs.run_some, [job_kinds.SECOND_HEARING])
         has_endpoint = bool(self._write_path.settings.llm_url)
         learning = BackgroundTask.LEARNING
         captioning = BackgroundTask.ENDPOINT_CAPTION if has_endpoint else learning
         return [
             Worker("upkeep", partial(run, learning, keep_up), busy_share=_UPKEEP_DUTY_CYCLE),
             Worker("learning", partial(run, learning, learn)),
-            Worker("scanning", scan),
-            Worker("second hearing", partial(run, BackgroundTask.SECOND_HEARING, hear_again)),
+            Worker("scanning and hearing again", self._turns().step),
+            self._start_releasing(),
             Worker("captioning", partial(run, captioning, caption)),
         ]
