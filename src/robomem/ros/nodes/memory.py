@@ -86,7 +86,7 @@ class MemoryNode(BaseNode):
         self._lag_ns = 0
         self._models: dict[str, str] = {}
         self._announced: msg.MemoryInfo | None = None
-        self._jobs_due = self._scans_due = 0
+        self._jobs_due = self._scans_due = self._new_views_due = self._hearings_due = 0
         self._dropped_keyframes = 0
         self._privacy_metrics = {"withheld": 0, "paused": 0}
         self._graph_metrics: dict[str, int] = {}
@@ -122,6 +122,8 @@ class MemoryNode(BaseNode):
             "dropped": self._inbox.dropped,
             "jobs": self._jobs_due,
             "scans": self._scans_due,
+            "new_view_scans": self._new_views_due,
+            "second_hearings": self._hearings_due,
             "dropped_keyframes": self._dropped_keyframes,
             **self._privacy_metrics,
             **self._sighting_metrics,
@@ -169,6 +171,7 @@ class MemoryNode(BaseNode):
     def _update_metrics(self, memory: Memory, recorder: Recorder) -> None:
         state = recording_state(memory)
         self._jobs_due, self._scans_due = state.pending_jobs, state.pending_scans
+        self._new_views_due, self._hearings_due = state.pending_new_views, state.pending_hearings
         if (dropped := state.dropped_keyframes) > self._dropped_keyframes:
             self._dropped_keyframes = dropped
             self.warn("disk", f"the disk is nearly full: dropped {dropped} keyframes so far")

@@ -63,7 +63,7 @@ class ReasonerNode(BaseNode):
         self.create_subscription(MemoryInfo, topics.MEMORY_INFO, self._on_info, topics.LATCHED_QOS)
 
     def work(self) -> None:
-        with Memory.open(self._folder, self._settings) as memory:
+        with Memory.open(self._folder, self._settings) as memory, memory.live.answering():
             feed = memory.events()
             memory.warm_up()
             # The action is advertised only now, so a client that waits for it also waits for the
