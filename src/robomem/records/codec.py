@@ -6,11 +6,13 @@ import msgspec
 import numpy as np
 
 from robomem.records.base import Record
+from robomem.records.coverage import Coverage
 from robomem.records.entities import Entity, Link, Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence, Recording
 from robomem.records.erasures import Erasure
 from robomem.records.errors import RobomemError
 from robomem.records.facts import Fact
+from robomem.records.maps import OccupancyMap
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
 from robomem.records.outcomes import Action, Outcome, Trace
 from robomem.records.scans import Scan
@@ -40,6 +42,8 @@ AnyRecord = (
     | Outcome
     | Action
     | Trust
+    | OccupancyMap
+    | Coverage
 )
 ALL_TYPES: tuple[type[Record], ...] = get_args(AnyRecord)
 

@@ -10,9 +10,11 @@ from msgspec.structs import replace
 from robomem.records.base import Record, Time
 from robomem.records.entities import Entity, Link, Name
 from robomem.records.episodes import Episode, Evidence, Recording
+from robomem.records.maps import OccupancyMap
 from robomem.records.observations import Observation, Utterance
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
+from robomem.records.tracks import TrackChunk
 
 #: A pseudo-id that every erasure of a time span mentions, so that one look-up finds them all.
 SPAN = "span"
@@ -49,17 +51,17 @@ class Erasure(Record, frozen=True, kw_only=True):
     def covers(self, record: Record) -> bool:
         """Return whether the erased time span blocks this record from being stored.
 
-        Entities and merges are exempt, and so is any name that did not come from an introduction or
-        from addressing someone.
+        Entities, merges and maps are exempt, and so is any name that did not come from an
+        introduction or from addressing someone.
         """
         if isinstance(record, Name):
             heard = record.source in ("introduced", "addressed")
             return heard and self.overlaps(record.time, record.time)
-        if isinstance(record, Entity | Link | Recording | Erasure | Pin | Trust):
+        if isinstance(record, Entity | Link | Recording | Erasure | Pin | Trust | OccupancyMap):
             return False
         if isinstance(record, Summary):
             return any(s.spot.text and self.overlaps(s.start, s.end) for s in record.intervals())
-        if isinstance(record, Observation):
+        if isinstance(record, Observation | TrackChunk):
             return self.overlaps(record.time, record.end)
         return all(self.overlaps(time, time) for time in (record.time, record.last_time))
 

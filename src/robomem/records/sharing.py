@@ -11,13 +11,17 @@ from robomem.records.episodes import Episode
 from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact
 from robomem.records.ids import ENTITY_TAG, tag
+from robomem.records.maps import OccupancyMap
 from robomem.records.observations import Absence, Note, Sighting, Utterance
-from robomem.records.outcomes import Action
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
+from robomem.records.tasks import Task
 
 #: Records of these types are copied to every robot in the fleet.
-SHARED_TYPES: tuple[type[Record], ...] = (Entity, Name, Link, Sample, Fact, Pin, Trust, Erasure)
+SHARED_TYPES: tuple[type[Record], ...] = (
+    *(Entity, Name, Link, Sample, Fact, Pin, Trust, Erasure),
+    OccupancyMap,
+)
 #: Other robots query these types in Neo4j and never copy them. Types in neither list are not
 #: shared.
 HISTORY_TYPES: tuple[type[Record], ...] = (
@@ -27,7 +31,7 @@ HISTORY_TYPES: tuple[type[Record], ...] = (
     Absence,
     Episode,
     Summary,
-    Action,
+    Task,
 )
 
 

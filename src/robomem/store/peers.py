@@ -3,12 +3,13 @@
 import json
 
 from robomem.records.base import Record
+from robomem.store.reader import StoreReader
 from robomem.store.store import Store
 
 _ROBOTS, _UNSENT_ERASURES = "fleet.robots", "fleet.untold"
 
 
-def known_peers(store: Store) -> list[str]:
+def known_peers(store: StoreReader) -> list[str]:
     return json.loads(store.meta(_ROBOTS) or "[]")
 
 

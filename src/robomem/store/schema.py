@@ -16,6 +16,7 @@ TYPE_NAMES = (
     *("entity", "name", "link", "sample", "vote", "utterance", "note", "sighting", "absence"),
     *("visit", "episode", "evidence", "recording", "fact", "erasure", "summary", "pin", "trace"),
     *("outcome", "action", "trust", "scan"),
+    *("occupancymap", "coverage"),
 )
 #: Records that last longer than this have an index of their own.
 LONG_US = 3600 * 10**6

@@ -22,6 +22,7 @@ from robomem.records.episodes import Episode, Evidence, Recording
 from robomem.records.erasures import FORGOTTEN_PLACEHOLDER, Erasure, is_person, owners
 from robomem.records.facts import Fact, Source
 from robomem.records.ids import ENTITY_TAG
+from robomem.records.maps import OccupancyMap
 from robomem.records.observations import (
     OBSERVATION_TYPES,
     Absence,
@@ -45,6 +46,7 @@ _DERIVED = tuple(
     each
     for each in ALL_TYPES
     if each not in (*_OWNED, Entity, Visit, Episode, Recording, Erasure, Fact, Summary, Pin, Trust)
+    and each is not OccupancyMap
 )
 
 Located = TypeVar("Located", bound=Sighting | Absence | Spot)
