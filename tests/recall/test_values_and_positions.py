@@ -12,8 +12,8 @@ from robomem.records.episodes import Episode
 from robomem.records.facts import Fact, Source
 from robomem.records.geometry import Pose, Viewpoint
 from robomem.records.observations import Note, Utterance
-from robomem.records.outcomes import Action
 from robomem.records.summaries import Summary
+from robomem.records.tasks import Task
 from tests.support.memories import at
 from tests.support.recalling import point
 
@@ -22,7 +22,7 @@ def test_each_answer_has_its_bare_value(world):
     world.see(0, "mug", "study", "desk", position=point(1, 2), until=300)
     for name in ("Ana", "Ben"):
         world.see(60, name, "study")
-    world.put(Action, 70, action="wave", succeeded=True)
+    world.put(Task, 70, action="wave", succeeded=True)
     recall = world.recall(400)
     assert recall.where("mug").value == "on the desk in the study"
     assert recall.where("mug", usually=True).value == "on the desk in the study"

@@ -11,10 +11,11 @@ from robomem.records.facts import Fact
 from robomem.records.geometry import Pose, Position, Viewpoint
 from robomem.records.ids import make_id, tag
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
-from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.outcomes import Outcome, Trace
 from robomem.records.scans import Scan, ScannedBox
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Spot, Summary
+from robomem.records.tasks import Task
 from tests.support.memories import at
 
 ANA, VOICE, BEN = (make_id("person", key) for key in ("ana", "voice", "ben"))
@@ -110,7 +111,7 @@ def household():
         ),
         Pin(id="pin1", time=at(), target_id="s2"),
         Trust(id="trust1", time=at(), entity_id=BEN, trusted=True),
-        Action(id="act1", time=at(56), action="fetch", succeeded=False, entity_id=KEYS),
+        Task(id="act1", time=at(56), action="fetch", succeeded=False, entity_id=KEYS),
         Trace(
             id="t1",
             time=at(57),

@@ -17,6 +17,7 @@ from robomem.records.observations import OBSERVATION_TYPES, Absence, Observation
 from robomem.records.outcomes import Trace
 from robomem.records.scans import Scan, scan_id
 from robomem.records.summaries import Summary
+from robomem.records.tracks import TrackChunk
 from robomem.store.disk import SMALL_CHANGE_BYTES
 from robomem.store.store import Store
 
@@ -87,7 +88,7 @@ class DiskBudget:
     def _index_and_prune(self) -> None:
         self._index()
         self._store.space.drop_removals(
-            [*OBSERVATION_TYPES, Episode, Evidence, Scan, Summary, Trace]
+            [*OBSERVATION_TYPES, Episode, Evidence, Scan, Summary, Trace, TrackChunk]
         )
         self._store.space.drop_orphaned_jobs()
 
@@ -135,8 +136,8 @@ class DiskBudget:
                 for record in store.get_many(retention)
                 if not protected.holds(record) and not getattr(record, "keyframe_ids", ())
             ]
-            # Traces, outcomes and actions are deleted outright, because summaries do not cover
-            # them.
+            # Traces, outcomes, tasks and the track are deleted outright, because summaries do not
+            # cover them.
             gone: list[Record] = [r for r in evicted if not isinstance(r, Observation | Episode)]
             store.delete(*(record.id for record in gone))
             self._remove_citations({record.id for record in gone})

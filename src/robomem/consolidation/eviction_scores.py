@@ -17,8 +17,10 @@ from robomem.records.base import Record
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.observations import OBSERVATION_TYPES, Absence, Note, Sighting, Utterance
-from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.outcomes import Outcome, Trace
 from robomem.records.summaries import PACKABLE_ID
+from robomem.records.tasks import Task
+from robomem.records.tracks import TrackChunk
 from robomem.store.current_time import present
 from robomem.store.store import Store
 
@@ -73,6 +75,7 @@ class EvictionScorer:
         store, protected = self._store, self._protected
         self._uses.update(i for trace in store.scan(Trace) for i in trace.evidence_ids)
         self._answers_with_outcome = {outcome.answer_id for outcome in store.scan(Outcome)}
+        self._answers_with_outcome.update(i for task in store.scan(Task) for i in task.answer_ids)
         self._cited = {i for fact in store.scan(Fact) for i in fact.observation_ids}
         yield from self._count_texts()
         self._rare = {event.record_id for event in unusual_events(store, self._zone)}
@@ -82,7 +85,7 @@ class EvictionScorer:
                 self._uses[keyframe_id] += 1 + self._uses[seen.id]
                 if seen.id in self._rare:
                     self._rare.add(keyframe_id)
-        types = (*OBSERVATION_TYPES, Episode, Evidence, Trace, Outcome, Action)
+        types = (*OBSERVATION_TYPES, Episode, Evidence, Trace, Outcome, Task, TrackChunk)
         for count, record in enumerate(store.scan(*types)):
             if count % _STEP_RECORDS == 0:
                 yield
@@ -146,8 +149,10 @@ class EvictionScorer:
                 return (_NOTE_WEIGHT if is_notable else _SPEECH_WEIGHT), False
             case Episode() if record.description:
                 return _SPEECH_WEIGHT, False
-            case Action():
-                return (_SPEECH_WEIGHT if record.succeeded else _RARE_WEIGHT), False
+            case Task():
+                return (_RARE_WEIGHT if record.outcome == "failed" else _SPEECH_WEIGHT), False
+            case TrackChunk():
+                return _CHANGE_WEIGHT, True
             case Outcome():
                 return _RARE_WEIGHT, False
         is_change = isinstance(record, Absence) or (

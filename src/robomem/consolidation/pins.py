@@ -12,8 +12,8 @@ from robomem.records.errors import BadInput
 from robomem.records.facts import Fact
 from robomem.records.ids import make_id
 from robomem.records.observations import Absence, Sighting, Visit
-from robomem.records.outcomes import Action
 from robomem.records.summaries import Pin
+from robomem.records.tasks import Task
 from robomem.store.store import Store
 
 #: Younger records are not evicted, because the recorder may still hold them and write them again.
@@ -76,9 +76,10 @@ class ProtectedRecords:
         }
         self._needed.update(v.id for v in store.select(Visit, newest_first=True, limit=1))
         self._needed.update(name.observation_id or "" for name in store.select(Name))
-        # Keep the last success and the last failure of each action on each entity.
-        last_actions = {(a.action, a.entity_id, a.succeeded): a.id for a in store.select(Action)}
-        self._needed.update(last_actions.values())
+        # Keep the running tasks, and the last of each outcome of each action on each entity.
+        tasks = store.select(Task)
+        self._needed.update({(t.action, t.entity_id, t.outcome): t.id for t in tasks}.values())
+        self._needed.update(t.id for t in tasks if t.is_open and t.as_of(now).outcome == "running")
         for fact in store.select(Fact):
             self._needed.update(required_action_ids(fact))
             if not fact.superseded_by:
@@ -133,6 +134,6 @@ def _last_evidence(fact: Fact) -> tuple[str, ...]:
 def _evidence_ids(record: Record) -> list[str]:
     """Return the ids of the keyframes and observations that support a record."""
     ids = [getattr(record, "keyframe_id", None)]
-    for field in ("observation_ids", "keyframe_ids", "evidence_ids"):
+    for field in ("observation_ids", "keyframe_ids", "evidence_ids", "answer_ids"):
         ids += getattr(record, field, ())
     return list(filter(None, ids))

@@ -9,7 +9,7 @@ from robomem.language.stems import content_stems, lemmas, topic_stems
 from robomem.memory.facts.derived import Phase, chain, is_derived, replace_derived
 from robomem.records.facts import Fact, Source
 from robomem.records.ids import tag
-from robomem.records.outcomes import Action
+from robomem.records.tasks import Task
 from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
@@ -45,15 +45,16 @@ class _Cause:
     stems: frozenset[str]
     #: The object's property that the failure reason names, such as "too heavy", or None.
     quality: str | None
-    failures: list[Action] = field(default_factory=list)
+    failures: list[Task] = field(default_factory=list)
 
 
 def learn_from_actions(store: Store, entity_id: str) -> list[Fact]:
     """Update an entity's lessons, and return the new ones. Call it in the action's transaction."""
     entity_index = store.entity_index
     members = entity_index.members(entity_id)
-    found = store.select(Action, about=members, newest_first=True, limit=_MAX_ACTIONS)[::-1]
-    actions = [a for a in found if a.entity_id in members and a.origin == store.robot]
+    found = store.select(Task, about=members, newest_first=True, limit=_MAX_ACTIONS)[::-1]
+    own = (a for a in found if a.entity_id in members and a.origin == store.robot)
+    actions = [action for action in own if not action.unfinished]
     entity_words = {
         word for m in members for word in name_key(f"{entity_index.display(m)}").split()
     }
@@ -75,7 +76,7 @@ def learn_from_actions(store: Store, entity_id: str) -> list[Fact]:
         ]
         if phases := _phases(f"{claim}.", attempts, _MIN_SAME_CAUSE_FAILURES, subject):
             chains[phases[0].sources[0].observation_id] = phases
-    by_action: dict[str, list[Action]] = defaultdict(list)
+    by_action: dict[str, list[Task]] = defaultdict(list)
     for action in actions:
         if action.id not in explained:
             by_action[name_key(action.action)].append(action)
@@ -108,15 +109,15 @@ def required_action_ids(fact: Fact) -> list[str]:
     ]
 
 
-def verb_of(action: Action) -> str:
+def verb_of(action: Task) -> str:
     return action.action.replace("_", " ")
 
 
-def _is_success_of(action: Action, failed: Action) -> bool:
+def _is_success_of(action: Task, failed: Task) -> bool:
     return action.succeeded and name_key(action.action) == name_key(failed.action)
 
 
-def _causes(actions: Sequence[Action], entity_words: set[str]) -> list[_Cause]:
+def _causes(actions: Sequence[Task], entity_words: set[str]) -> list[_Cause]:
     causes: list[_Cause] = []
     ignored = content_stems(" ".join((_GENERIC_NOUNS, *entity_words)))
     for action in actions:
@@ -150,7 +151,7 @@ def _quality(reason: str, entity_words: set[str]) -> str | None:
     return None
 
 
-def _phases(claim: str, attempts: Sequence[Action], min_failures: int, subject: str) -> list[Phase]:
+def _phases(claim: str, attempts: Sequence[Task], min_failures: int, subject: str) -> list[Phase]:
     phases: list[Phase] = []
     failures: list[Source] = []
     successes: list[Source] = []

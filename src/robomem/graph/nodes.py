@@ -17,10 +17,12 @@ from robomem.records.facts import Fact
 from robomem.records.geometry import Position
 from robomem.records.ids import tag
 from robomem.records.observations import Note, Observation, Utterance
-from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.outcomes import Outcome, Trace
 from robomem.records.scans import Scan
 from robomem.records.sharing import HISTORY_TYPES, entities_in
 from robomem.records.summaries import Summary
+from robomem.records.tasks import Task
+from robomem.records.tracks import TrackChunk
 
 #: Names are cut to this length, as Neo4j cannot index values longer than a few kilobytes.
 MAX_NAME_CHARACTERS = 500
@@ -43,7 +45,7 @@ def labels_of(record_type: type[Record]) -> tuple[str, ...]:
 
     An entity's label for its kind, such as `Person`, is added later, by `update_identities`.
     """
-    own = record_type.__name__
+    own = record_type.type_name().capitalize()
     return ("Observation", own) if issubclass(record_type, Observation) else (own,)
 
 
@@ -127,11 +129,15 @@ def _type_specific_properties(record: Record, render: Callable[[str], str]) -> P
         case Summary():
             words = " ".join(dict.fromkeys(spot.text for spot in record.spots if spot.text))
             return rendered(record.text, render) | {"words": words or None}
-        case Action():
-            verdict = "succeeded" if record.succeeded else "failed"
+        case Task():
             target = tag(record.entity_id) if record.entity_id else None
-            done = " ".join(filter(None, (record.action, target, verdict)))
-            return rendered(f"{done}: {record.reason}" if record.reason else done, render)
+            done = " ".join(filter(None, (record.action, target, record.outcome)))
+            done = f"{record.goal}: {done}" if record.goal else done
+            text = f"{done}: {record.reason}" if record.reason else done
+            return rendered(text, render) | {"outcome": record.outcome}
+        case TrackChunk():
+            path = [CartesianPoint((point.x, point.y)) for point in record.points()]
+            return {"path": path, "title": "track"}
         case Trace():
             said = {"answer": record.answer.answer, "status": record.answer.status}
             return said | {"title": _title(record.question)}

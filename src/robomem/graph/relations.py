@@ -8,10 +8,12 @@ from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.ids import ENTITY_TAG
 from robomem.records.observations import Absence, Note, Observation, Sighting, Utterance, Visit
-from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.outcomes import Outcome, Trace
 from robomem.records.scans import Scan
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
+from robomem.records.tasks import Task
+from robomem.records.tracks import TrackChunk
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,11 @@ ABOUT = Relation("ABOUT", follows_merges=True)
 MENTIONS = Relation("MENTIONS", follows_merges=True)
 INVOLVES = Relation("INVOLVES", follows_merges=True)
 SHOWS = Relation("SHOWS", follows_merges=True)
-FOLLOWING_MERGES = (SAID, TOLD, CALLED, HAS_SAMPLE, OF, AT, ABOUT, MENTIONS, INVOLVES, SHOWS)
+ASKED_FOR = Relation("ASKED_FOR", inward=True, follows_merges=True)
+FOLLOWING_MERGES = (
+    *(SAID, TOLD, CALLED, HAS_SAMPLE, OF, AT, ABOUT, MENTIONS, INVOLVES, SHOWS),
+    ASKED_FOR,
+)
 
 SAW = Relation("SAW", inward=True, to_robot=True)
 MADE = Relation("MADE", inward=True, to_robot=True)
@@ -58,6 +64,7 @@ VOICE = Relation("VOICE")
 FACE = Relation("FACE")
 UNDOES = Relation("UNDOES")
 DID = Relation("DID", inward=True, to_robot=True)
+STEP_OF = Relation("STEP_OF")
 CITES = Relation("CITES")
 JUDGES = Relation("JUDGES")
 PINS = Relation("PINS")
@@ -70,7 +77,7 @@ _Targets = dict[Relation, tuple[str | None, ...]]
 def relations_of(record: Record) -> dict[Relation, list[str]]:
     """Return the target ids of each of the record's relationship types."""
     targets = _targets(record)
-    if isinstance(record, Observation | Episode | Evidence | Action):
+    if isinstance(record, Observation | Episode | Evidence):
         targets[AT] = (record.place_id,)
     found = {relation: list(dict.fromkeys(filter(None, ids))) for relation, ids in targets.items()}
     return {relation: ids for relation, ids in found.items() if ids}
@@ -91,7 +98,7 @@ def _targets(record: Record) -> _Targets:
             }
         case Absence():
             return {SAW: (record.origin,), OF: (record.entity_id,), SHOWN_IN: (record.keyframe_id,)}
-        case Visit():
+        case Visit() | TrackChunk():
             return {MADE: (record.origin,)}
         case Episode():
             return {
@@ -123,8 +130,17 @@ def _targets(record: Record) -> _Targets:
         case Summary():
             places = tuple(spot.place_id for spot in record.spots)
             return {OF: (record.entity_id,), MENTIONS: record.named_ids, AT: places}
-        case Action():
-            return {DID: (record.origin,), OF: (record.entity_id,), MENTIONS: record.named_ids}
+        case Task():
+            return {
+                DID: (record.origin,),
+                OF: (record.entity_id,),
+                AT: (record.place_id, record.end_place_id),
+                MENTIONS: record.named_ids,
+                INVOLVES: record.involved_ids,
+                ASKED_FOR: (record.asker_id,),
+                STEP_OF: (record.parent_id,),
+                CITES: record.answer_ids,
+            }
         case Trace():
             return {MENTIONS: record.entity_ids, CITES: record.evidence_ids}
         case Outcome():

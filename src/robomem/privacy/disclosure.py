@@ -15,8 +15,9 @@ from robomem.records.entities import Name
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact, Source
 from robomem.records.observations import Note, Utterance
-from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.outcomes import Outcome, Trace
 from robomem.records.summaries import Summary
+from robomem.records.tasks import Task
 from robomem.store.reader import StoreReader
 
 REFUSAL = "I cannot share that."
@@ -126,8 +127,8 @@ class Disclosure:
                 return all(map(self._may_tell, self._store.get_many([record.observation_id])))
             case Episode():
                 return self._may_tell_text(record.description)
-            case Action():
-                return self._may_tell_text(record.action) and self._may_tell_text(record.reason)
+            case Task():
+                return all(map(self._may_tell_text, (record.action, record.goal, record.reason)))
             case Outcome():
                 return self._may_tell_text(record.reason)
             # A visitor's sensitive question gets no files, since a picture may show a written

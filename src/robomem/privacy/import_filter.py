@@ -18,7 +18,9 @@ from robomem.records.facts import Fact, Source
 from robomem.records.geometry import Pose, Position
 from robomem.records.observations import Observation
 from robomem.records.summaries import Pin, Summary
+from robomem.records.tasks import Task
 from robomem.records.times import to_ns
+from robomem.records.tracks import TrackChunk
 from robomem.store.privacy_rules import read_rules
 from robomem.store.store import Store
 
@@ -26,6 +28,8 @@ log = logging.getLogger(__name__)
 
 #: A crop, clip or vector is dated within this of the observation that it came from.
 _NEAR = timedelta(seconds=1)
+#: A track is compared with the private places at points this far apart.
+_TRACK_STEP_M = 0.25
 #: Records that only establish identity. On their own they are no reason to keep an entity.
 _IDENTITY = (Entity, Name, Link, Vote, Sample, Episode, Pin)
 
@@ -131,6 +135,16 @@ class _ImportFilter:
             return None if is_heard and record.observation_id in gone else record
         if isinstance(record, Link | Vote | Pin) or self._is_enrolled(record):
             return record
+        if isinstance(record, Task):
+            record = record.unlinked(gone)
+            if self._is_private(record.end_place_id, None, record.position):
+                return None
+        if (
+            isinstance(record, TrackChunk)
+            and self._rules.regions
+            and any(map(self._rules.is_inside, record.positions(_TRACK_STEP_M)))
+        ):
+            return None
         pose = record.viewpoint.pose if isinstance(record, Evidence) else None
         is_private = (
             self._is_paused(record.time, record.last_time)

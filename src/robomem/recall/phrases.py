@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Callable
 from datetime import datetime, tzinfo
+from itertools import pairwise
 
 from robomem.language.handling import handling_clause
 from robomem.language.summary_text import outline, words_of
@@ -11,18 +12,27 @@ from robomem.records.base import Record
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.observations import (
+    ROBOT,
     Absence,
     Note,
     Sighting,
     Utterance,
     Visit,
 )
-from robomem.records.outcomes import Action
 from robomem.records.summaries import Summary
+from robomem.records.tasks import NAVIGATE, Task
+from robomem.records.tracks import TrackChunk
 from robomem.store.entity_index import EntityIndex
 
 _MAX_NEARBY_OBJECTS = 2
 _MAX_QUOTED_CHARACTERS = 600
+_ATTEMPTS = {
+    "succeeded": "I managed to {}",
+    "failed": "I failed to {}",
+    "running": "I set out to {}, and have not finished",
+    "cancelled": "I set out to {}, but that was cancelled",
+    "interrupted": "I set out to {}, but was interrupted",
+}
 
 
 class Phrases:
@@ -75,17 +85,31 @@ class Phrases:
         local = instant.astimezone(self._zone)
         return f"on {local:%A} {local.day} {local:%B %Y} at {local:%H:%M}"
 
-    def attempt(self, action: Action) -> str:
-        """Describe an action, as in "I failed to fetch the mug: the gripper slipped"."""
-        what = self.mention(action.entity_id) if action.entity_id else None
-        how = "managed" if action.succeeded else "failed"
+    def aim(self, task: Task) -> str:
+        """Return what a task was to do, as in "put the milk on the shelf for Ana"."""
+        where = self.spot(task.on, (), task.last_place_id)
+        if task.action == NAVIGATE and task.succeeded and task.last_place_id:
+            where = f"to {self.mention(task.last_place_id)}"
         parts = (
-            f"I {how} to",
-            action.action.replace("_", " "),
-            what,
-            self.in_place(action.place_id),
+            task.action.replace("_", " "),
+            task.entity_id and self.mention(task.entity_id),
+            where,
+            task.asker_id and f"for {self.mention(task.asker_id)}",
+            task.goal and f'("{task.goal}")',
         )
-        return " ".join(filter(None, parts)) + (f": {action.reason}" if action.reason else "")
+        return " ".join(filter(None, parts))
+
+    def attempt(self, task: Task) -> str:
+        """Describe a task, as in "I failed to fetch the mug: the gripper slipped"."""
+        text = _ATTEMPTS[task.outcome].format(self.aim(task))
+        return f"{text}: {task.reason}" if task.reason else text
+
+    def own_handling(self, seen: Sighting) -> str:
+        """Describe the robot's own pick or put, as in "I put the milk in the fridge"."""
+        thing = self.mention(seen.entity_id)
+        if seen.is_held:
+            return f"I picked up {thing}"
+        return f"I put {thing} {self.spot(seen.on, seen.near, seen.place_id) or 'down'}"
 
     def record_text(self, record: Record) -> str:
         """Return the text that is shown for a record in hits and evidence."""
@@ -103,8 +127,13 @@ class Phrases:
                     words_of(record), _MAX_QUOTED_CHARACTERS, placeholder=" ..."
                 )
                 return self._render(f"{outline(record)} {words}".strip())
-            case Action():
+            case Task():
                 return wording.sentence(self.attempt(record))
+            case TrackChunk():
+                metres = sum(one.distance_m(other) for one, other in pairwise(record.points()))
+                return f"My track over {metres:.1f} m."
+            case Sighting() if record.handler_id == ROBOT:
+                return wording.sentence(self.own_handling(record))
             case Fact():
                 return self._render(record.text)
             case Sighting() | Absence() if handler_id := self._handler(record):

@@ -11,7 +11,7 @@ from robomem.recall.presence import RECENT_SIGHTINGS, latest_presences
 from robomem.recall.snapshot import Snapshot
 from robomem.records.facts import Fact, merge_duplicate_facts
 from robomem.records.geometry import Pose, Position
-from robomem.records.observations import Absence, Observation, Sighting, Utterance
+from robomem.records.observations import ROBOT, Absence, Observation, Sighting, Utterance
 from robomem.records.profiles import Placement
 from robomem.store.entity_index import name_key
 
@@ -160,7 +160,8 @@ def _ends_stay(
     snapshot: Snapshot, absence: Absence, runs: Sequence[Sequence[LocationRecord]]
 ) -> bool:
     last = runs[-1][-1]
-    if isinstance(last, Absence):
+    # A thing that the robot holds is rightly missing from where it stood.
+    if isinstance(last, Absence) or (isinstance(last, Sighting) and last.is_held):
         return False
     if isinstance(last, Observation):
         return _covers_spot(snapshot, absence, last)
@@ -178,6 +179,9 @@ def _covers_spot(snapshot: Snapshot, absence: Absence, seen: Observation) -> boo
     on = getattr(seen, "on", None)
     if absence.on and on and name_key(absence.on) != name_key(on):
         return False
+    if absence.position and isinstance(seen, Sighting) and seen.handler_id == ROBOT:
+        # The camera may only now find the thing gone from where the robot picked it up.
+        return bool(seen.position and are_close(absence.position, seen.position))
     if absence.position and isinstance(seen, Sighting) and seen.position:
         if are_close(absence.position, seen.position):
             return True
@@ -190,7 +194,7 @@ def _same_spot(snapshot: Snapshot, before: Observation, after: Observation) -> b
     same_place = snapshot.same_place(before.place_id, after.place_id)
     if not (isinstance(before, Sighting) and isinstance(after, Sighting)):
         return same_place
-    if after.moved_from:
+    if after.moved_from or before.is_held != after.is_held:
         return False
     if after.camera is not None:
         # A camera's support labels and positions vary with the view, so only `moved_from` (above)

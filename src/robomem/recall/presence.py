@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from robomem.recall.snapshot import Snapshot, cached_per_snapshot
-from robomem.records.observations import Absence, Observation, Sighting, Utterance, Visit
+from robomem.records.observations import ROBOT, Absence, Observation, Sighting, Utterance, Visit
 
-#: The id that means the robot itself. Its `Visit` records show where it was.
-ROBOT = "robot"
 #: Someone who is out of sight for less than this, and then in the same place, has not left.
 MAX_GAP = timedelta(minutes=10)
 #: The number of latest sightings that decide an entity's current location.

@@ -11,16 +11,18 @@ from robomem.records.base import Record
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.observations import Note, Observation, Utterance
-from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.outcomes import Outcome, Trace
 from robomem.records.summaries import Summary
+from robomem.records.tasks import Task
 from robomem.records.times import to_us
+from robomem.records.tracks import TrackChunk
 from robomem.store.queries import Repeats
 
 R = TypeVar("R", bound=Record)
 
 #: The records of what happened. Of the other types only facts are cut, so that entities, names and
 #: merges stay known.
-EVENT_TYPES = (Observation, Episode, Evidence, Summary, Action, Outcome, Trace)
+EVENT_TYPES = (Observation, Episode, Evidence, Summary, Task, TrackChunk, Outcome, Trace)
 
 
 def counts_since(record: Record, since: datetime) -> bool:
@@ -42,6 +44,8 @@ def record_since(record: R, since: datetime) -> R | None:
     if isinstance(record, Summary):
         rest = record.since(since)
         return cast(R, replace(rest, text=outline(rest))) if rest.rows else None
+    if isinstance(record, TrackChunk):
+        return cast("R | None", record.between(since, None))
     return cast(R, replace(record, time=since))
 
 

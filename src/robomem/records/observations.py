@@ -5,6 +5,8 @@ from typing import Literal
 from robomem.records.base import Record, Time
 from robomem.records.geometry import Position, Viewpoint, Xyz
 
+#: The id that means the robot itself, which is no entity.
+ROBOT = "robot"
 _CELL_M = 0.25
 
 
@@ -84,13 +86,18 @@ class Sighting(Observation, frozen=True, kw_only=True):
     keyframe_id: str | None = None
     #: If the entity has moved, the id of its earlier sighting at another location.
     moved_from: str | None = None
-    #: The person who took the object or put it down at this instant. They are left out of
-    #: `mentions`, since this is no sighting of them.
+    #: The person, or `ROBOT`, who took the object or put it down at this instant. They are left
+    #: out of `mentions`, since this is no sighting of them.
     handler_id: str | None = None
     handling: Literal["took", "put"] | None = None
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.entity_id, self.place_id)
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the robot has picked the object up. It is then `on` the robot."""
+        return self.handler_id == ROBOT and self.handling == "took"
 
     @property
     def is_located(self) -> bool:

@@ -1,7 +1,8 @@
-"""Records of the robot's answers and actions, and of how they turned out."""
+"""Records of the robot's answers, and of how they turned out."""
 
 from robomem.records.answers import Answer
 from robomem.records.base import Record, Time
+from robomem.records.tasks import Task
 
 
 class Trace(Record, frozen=True, kw_only=True):
@@ -49,23 +50,4 @@ class Outcome(Record, frozen=True, kw_only=True):
         return (self.answer_id, *self.entity_ids, *self.evidence_ids, *self.observation_ids)
 
 
-class Action(Record, frozen=True, kw_only=True):
-    """A task that the robot attempted, as reported by a planner.
-
-    Attributes:
-        action: The planner's name for the task, such as "fetch".
-        succeeded: Whether the attempt succeeded.
-        entity_id, place_id: The entity that was acted on, and the place, if known.
-        reason: The planner's explanation, if it gave one.
-        named_ids: The known entities that `action` or `reason` names.
-    """
-
-    action: str
-    succeeded: bool
-    entity_id: str | None = None
-    reason: str | None = None
-    place_id: str | None = None
-    named_ids: tuple[str, ...] = ()
-
-    def mentions(self) -> tuple[str | None, ...]:
-        return (self.entity_id, self.place_id, *self.named_ids)
+Action = Task

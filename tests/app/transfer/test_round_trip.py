@@ -11,8 +11,9 @@ from robomem.memory import corrections
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.json_values import plain
 from robomem.records.observations import Sighting
-from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.outcomes import Outcome, Trace
 from robomem.records.summaries import Summary
+from robomem.records.tasks import Task
 from tests.support import percepts
 from tests.support.fleets import noted, observe, said, seen
 from tests.support.memories import at
@@ -24,7 +25,7 @@ THINGS = ("blue mug", "red kettle")
 PLACES = ("kitchen", "hall", "study")
 DAY_S = 86_400
 #: Summaries do not list evicted records of these types, so an import may bring them back.
-_DROPPED_OUTRIGHT = {Action, Episode, Evidence, Outcome, Trace}
+_DROPPED_OUTRIGHT = {Task, Episode, Evidence, Outcome, Trace}
 
 
 @pytest.fixture

@@ -24,12 +24,13 @@ from robomem.records.ids import make_id
 from robomem.records.observations import OBSERVATION_TYPES, Observation
 from robomem.records.scans import Scan
 from robomem.records.summaries import Summary
+from robomem.records.tracks import TrackChunk
 from robomem.store.current_time import note_time_reached, time_reached
 from robomem.store.store import Store
 
 R = TypeVar("R", bound=Record)
 
-_SENSED_TYPES = (*OBSERVATION_TYPES, Episode, Evidence, Scan, Name, Link, Sample, Vote)
+_SENSED_TYPES = (*OBSERVATION_TYPES, Episode, Evidence, Scan, Name, Link, Sample, Vote, TrackChunk)
 #: The last utterance or episode may be stamped a little after the recording's end.
 _OVERRUN = timedelta(seconds=1)
 

@@ -16,7 +16,8 @@ from robomem.records.entities import Kind
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
 from robomem.records.ids import make_id
-from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.outcomes import Outcome, Trace
+from robomem.records.tasks import Task
 from robomem.store import privacy_rules
 
 _SUCCESS = ("success", "succeeded", "successful", "ok", "done", "true")
@@ -90,7 +91,7 @@ class Feedback:
         *,
         place: str | None = None,
         at: When = None,
-    ) -> Action:
+    ) -> Task:
         self._write_path.require_writable()
         store, word = self._store, str(outcome).strip().lower()
         if word not in (*_SUCCESS, *_FAILURE):
@@ -107,7 +108,7 @@ class Feedback:
             entity_id = resolved_id or (entity and self._known_or_new("object", entity, when))
             place_id = place and self._known_or_new("place", place, when)
             succeeded = word in _SUCCESS
-            record = Action(
+            record = Task(
                 id=make_id("action", store.robot, when, action, entity_id, succeeded, reason),
                 time=when,
                 origin=store.robot,
@@ -135,7 +136,7 @@ class Feedback:
 
     def _next_action_time(self) -> datetime:
         """Return now, or just after the last action if the memory's clock has not passed it."""
-        now, latest = self._snapshot().now, self._store.latest_time(Action)
+        now, latest = self._snapshot().now, self._store.latest_time(Task)
         return now if latest is None else max(now, latest + timedelta(milliseconds=1))
 
     def _resolve_entity(self, words: str) -> str | None:
