@@ -17,6 +17,9 @@
     <arg name="audio" default="audio" description="Microphone topic: robomem_msgs/Audio or audio_common_msgs"/>
     <arg name="audio_info" default="audio_info" description="Format topic of an audio_capture microphone"/>
     <arg name="speaking" default="speaking" description="A std_msgs/Bool topic that is true while the robot speaks; optional"/>
+    <arg name="hearing" default="hearing" description="hearing listens to the audio topic; transcripts takes the words and speakers from ROS4HRI instead"/>
+    <arg name="hri_faces" default="false" description="Take faces and person ids from ROS4HRI, and load no face model"/>
+    <arg name="hri_publish" default="false" description="Publish the known people under /humans/persons, for ROS4HRI"/>
     <arg name="memory" default="$(env ROBOMEM_MEMORY '')" description="The memory's folder; empty for that of the robomem command"/>
     <arg name="model_set" default="$(env ROBOMEM_MODEL_SET '')" description="default or permissive; empty for the memory's own"/>
     <arg name="cpu_budget" default="$(env ROBOMEM_CPU_BUDGET '')" description="The cores that the nodes on this computer take together, on average; empty for the setting's default"/>
@@ -34,7 +37,7 @@
     <set_env name="ROBOMEM_CPU_BUDGET" value="$(var cpu_budget)"/>
 
     <node pkg="robomem" exec="vision" name="vision" namespace="$(var namespace)" output="screen"
-          ros_args="-p use_sim_time:=$(var use_sim_time) -p autostart:=$(var autostart) -p external_detector:=$(var external_detector)">
+          ros_args="-p use_sim_time:=$(var use_sim_time) -p autostart:=$(var autostart) -p external_detector:=$(var external_detector) -p hri_faces:=$(var hri_faces)">
       <param from="$(var params_file)"/>
       <remap from="image" to="$(var image)"/>
       <remap from="depth" to="$(var depth)"/>
@@ -45,7 +48,7 @@
       <remap from="/tf_static" to="$(var tf_static)"/>
     </node>
 
-    <node pkg="robomem" exec="hearing" name="hearing" namespace="$(var namespace)" output="screen"
+    <node pkg="robomem" exec="$(var hearing)" name="hearing" namespace="$(var namespace)" output="screen"
           ros_args="-p use_sim_time:=$(var use_sim_time) -p autostart:=$(var autostart)">
       <param from="$(var params_file)"/>
       <remap from="audio" to="$(var audio)"/>
@@ -56,7 +59,7 @@
     </node>
 
     <node pkg="robomem" exec="memory" name="memory" namespace="$(var namespace)" output="screen"
-          ros_args="-p use_sim_time:=$(var use_sim_time) -p autostart:=$(var autostart)">
+          ros_args="-p use_sim_time:=$(var use_sim_time) -p autostart:=$(var autostart) -p hri_publish:=$(var hri_publish)">
       <param from="$(var params_file)"/>
       <remap from="/tf" to="$(var tf)"/>
       <remap from="/tf_static" to="$(var tf_static)"/>

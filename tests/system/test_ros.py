@@ -33,6 +33,7 @@ WITHOUT_WEIGHTS = {
     "discovery_server": ("check_networks.py::test_a_discovery_server", []),
     "audio_bytes": ("check_microphones.py", ["audio_bytes"]),
     "audio_arrays": ("check_microphones.py", ["audio_arrays"]),
+    "hri": ("check_hri.py", ["hri", "tf2"]),
     "messages": ("check_messages.py", []),
     "goals": ("check_goals.py", []),
     "example_planner": ("check_example_planner.py", []),

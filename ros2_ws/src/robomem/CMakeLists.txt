@@ -30,7 +30,7 @@ if(NOT ROBOMEM_PYTHON)
   add_custom_target(python_environment ALL DEPENDS "${venv}/installed")
 endif()
 
-foreach(node vision hearing memory reasoner)
+foreach(node vision hearing transcripts memory reasoner)
   configure_file(node.sh.in "nodes/${node}" @ONLY)
   install(PROGRAMS "${CMAKE_BINARY_DIR}/nodes/${node}" DESTINATION lib/${PROJECT_NAME})
 endforeach()

@@ -17,12 +17,14 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/AffectedRecord.msg
   msg/Belief.msg
   msg/Candidate.msg
+  msg/DetailedParcel.msg
   msg/Embedding.msg
   msg/EntityRef.msg
   msg/EntitySummary.msg
   msg/Error.msg
   msg/Event.msg
   msg/Evidence.msg
+  msg/Identity.msg
   msg/MapPose.msg
   msg/MemoryInfo.msg
   msg/ModelChoice.msg
@@ -36,7 +38,6 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/SearchPose.msg
   msg/SeenFace.msg
   msg/SeenObject.msg
-  msg/SpeechParcel.msg
   msg/SpeechPercept.msg
   msg/Step.msg
   msg/ViewPercept.msg
@@ -57,6 +58,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/Query.srv
   srv/Read.srv
   srv/RecordAction.srv
+  srv/RecordTask.srv
   srv/Relabel.srv
   srv/Remember.srv
   srv/ReportOutcome.srv

@@ -13,7 +13,6 @@ from robomem.memory.objects.change_detection import ObjectChangeDetector
 from robomem.memory.objects.instances import ObjectIdentifier
 from robomem.memory.objects.scan_queue import ScanQueue
 from robomem.memory.objects.view_comparison import ViewComparer
-from robomem.memory.people.faces import FaceIdentifier
 from robomem.memory.people.handling import HandlingTracker
 from robomem.memory.people.presence import PresenceTracker
 from robomem.memory.people.utterances import UtteranceWriter
@@ -52,9 +51,7 @@ class PerceptWriter:
         self._scans = scans = ScanQueue(store, views) if scan_keyframes else None
         keyframes = KeyframeSelector(store, self._episodes, scans.add if scans else None)
         self._keyframes = keyframes
-        self._presence = PresenceTracker(
-            store, indexer, FaceIdentifier(store, galleries), open_sightings, keyframes
-        )
+        self._presence = PresenceTracker(store, indexer, galleries, open_sightings, keyframes)
         self._objects = ObjectIdentifier(
             store, galleries, views, open_sightings, keyframes, region_index
         )

@@ -165,6 +165,7 @@ class PrivacyFilter:
             if face.embedding
             for match in galleries.match(face.embedding)[:1]
         )
+        known += sum(bool(face.identity and face.identity.name) for face in view.faces)
         return known < max(len(view.faces), _count_bodies(view))
 
 

@@ -10,6 +10,14 @@ from robomem.records.geometry import Intrinsics, Viewpoint, Xyxy, Xyz
 CONFIRM_SCORE_SUM, CONFIRM_SCORE = 1.5, 0.7
 
 
+class Identity(msgspec.Struct, frozen=True):
+    """Who another recogniser, such as a ROS4HRI stack, takes a face or a voice to be."""
+
+    #: Its lasting id for the person, and then any that it merged into that. Empty if it is unsure.
+    ids: tuple[str, ...] = ()
+    name: str | None = None
+
+
 class SeenObject(msgspec.Struct, frozen=True, kw_only=True):
     """One detection, people's bodies included. Most carry no `appearance` and no crop."""
 
@@ -38,6 +46,8 @@ class SeenFace(msgspec.Struct, frozen=True, kw_only=True):
     camera_xyz: Xyz | None = None
     #: (stamp_ns, gap between the lips in face heights), for each frame since the last percept.
     mouth: tuple[tuple[int, float], ...] = ()
+    #: Given in place of `embedding`, if the face comes from another recogniser.
+    identity: Identity | None = None
 
 
 class ViewPercept(msgspec.Struct, frozen=True, kw_only=True, tag=True):
@@ -82,6 +92,8 @@ class SpeechPercept(msgspec.Struct, frozen=True, kw_only=True, tag=True):
     #: The audio level in the vowel band, one value per `LOUDNESS_STEP_NS` from `stamp_ns`. It is
     #: compared with lip movement to find the speaker.
     loudness: tuple[float, ...] = ()
+    #: Given in place of `voice`, if the words come from another recogniser.
+    identity: Identity | None = None
 
     @property
     def spoken(self) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from robomem.records.errors import BadInput, RobomemError
 from robomem.ros.dds import profile_variables
 
-NODES = ("vision", "hearing", "memory", "reasoner")
+NODES = ("vision", "hearing", "transcripts", "memory", "reasoner")
 #: How long a node may keep working after Ctrl-C. The launch file waits a little longer.
 _GRACE_S = 50.0
 

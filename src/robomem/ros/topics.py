@@ -5,7 +5,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 VIEWS = "robomem/views"
 SPEECH = "robomem/speech"
 PARCELS = "robomem/parcels"
-SPEECH_PARCELS = "robomem/speech_parcels"
+DETAILED_PARCELS = "robomem/detailed_parcels"
 RECEIPTS = "robomem/receipts"
 MARKERS = "robomem/markers"
 #: Each vision node has its own `ANNOTATED` and `DETECTIONS` topics.

@@ -17,10 +17,11 @@ from robomem.records.geometry import Intrinsics, Pose, Position, Viewpoint
 from robomem.records.percepts import SeenFace, SeenObject, SpeechPercept, ViewPercept
 from robomem.ros.conversions.answers import answer_result
 from robomem.ros.conversions.percepts import (
+    detailed_parcel,
+    read_parcel,
     read_speech,
     read_view,
     speech_message,
-    speech_parcel,
     view_message,
 )
 
@@ -118,10 +119,10 @@ def test_a_view_is_carried_whole(view):
 
 @given(speeches)
 def test_speech_is_carried_whole(speech):
-    details = over_the_wire(speech_parcel(speech))
+    details = over_the_wire(detailed_parcel(speech))
     (public,) = details.parcel.speech
     assert public.text == speech.spoken
-    assert read_speech(public, details=details) == speech
+    assert read_parcel(details) == speech
 
 
 def test_a_shift_moves_lips_and_words_alike():

@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 from rclpy.node import Node
-from robomem_msgs.msg import Audio, Error, Parcel, SpeechParcel, SpeechPercept, ViewPercept
+from robomem_msgs.msg import Audio, DetailedParcel, Error, Parcel, SpeechPercept, ViewPercept
 from sensor_msgs.msg import Image
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray
@@ -60,7 +60,7 @@ class Room:
         self.microphone = planner.create_publisher(Audio, "audio", 100)
         self.speech = planner.collect(SpeechPercept, topics.SPEECH)
         self.parcels = planner.collect(Parcel, topics.PARCELS)
-        self.speech_parcels = planner.collect(SpeechParcel, topics.SPEECH_PARCELS)
+        self.speech_parcels = planner.collect(DetailedParcel, topics.DETAILED_PARCELS)
 
     def wait_until_read(self, node, topic):
         self.planner.diagnostics.clear()

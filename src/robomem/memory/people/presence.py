@@ -1,13 +1,16 @@
 """Records sightings of people, following their body track while their face is turned away."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from robomem.memory.episodes.description import UNSEEN_FACE
 from robomem.memory.episodes.keyframes import KeyframeSelector
+from robomem.memory.galleries import Galleries
 from robomem.memory.indexing import Indexer
 from robomem.memory.people.active_speaker import LipHistory
+from robomem.memory.people.external_identities import ExternalIdentities
 from robomem.memory.people.faces import FaceIdentifier
 from robomem.memory.sightings import MAX_GAP, OpenSightings
 from robomem.memory.view_context import ViewContext
@@ -28,13 +31,14 @@ class PresenceTracker:
         self,
         store: Store,
         indexer: Indexer,
-        faces: FaceIdentifier,
+        galleries: Galleries,
         open_sightings: OpenSightings,
         keyframes: KeyframeSelector,
     ):
         self._store = store
         self._indexer = indexer
-        self._faces = faces
+        self._faces = FaceIdentifier(store, galleries)
+        self._external = ExternalIdentities(store, galleries.enrolled_only)
         self._sightings = open_sightings
         self._keyframes = keyframes
         self.lips = LipHistory()
@@ -49,14 +53,13 @@ class PresenceTracker:
         owners = {body.track: earlier.get(body.track, 0) for body in bodies}
         self._bodies[context.view.camera] = owners
         in_view: dict[str, SeenFace | SeenObject] = {}
-        for face, track in self._faces.update(context):
-            self.lips.add(track, face, context.view.stamp_ns)
+        for face, entity_id in self._identify(context):
             around = [body for body in bodies if fraction_inside(face.xyxy, body.xyxy) > 0.8]
-            if track.entity_id is not None:
-                in_view[track.entity_id] = face
+            if entity_id is not None:
+                in_view[entity_id] = face
             if around:
                 body = min(around, key=lambda body: area(body.xyxy))
-                owners[body.track] = track.entity_id or owners[body.track]
+                owners[body.track] = entity_id or owners[body.track]
 
         faceless = False
         for body in bodies:
@@ -70,6 +73,14 @@ class PresenceTracker:
             self._record_sighting(context, *item) for item in in_view.items()
         ]
         return [*observed, self._note_faceless(context)] if faceless else observed
+
+    def _identify(self, context: ViewContext) -> Iterator[tuple[SeenFace, str | None]]:
+        for face, track in self._faces.update(context):
+            self.lips.add(track, face, context.view.stamp_ns)
+            yield face, track.entity_id
+        for face in context.view.faces:
+            if face.identity:
+                yield face, self._external.person_for(face.identity, context.time)
 
     def people_by_track(self, camera: str) -> dict[int, str]:
         """Return the person of each body in the camera's latest frame whose face has been seen."""

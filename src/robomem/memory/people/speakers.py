@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from robomem.memory.galleries import Galleries, GallerySample, Match
 from robomem.memory.naming import new_entity
 from robomem.memory.people.duplicates import has_face, merge_if_duplicate
+from robomem.memory.people.external_identities import ExternalIdentities
 from robomem.memory.people.face_voice_linking import LINK_WEIGHT
 from robomem.records.embedding import Embedding, Thresholds
 from robomem.records.entities import UNDECIDED_VOICE
@@ -48,6 +49,7 @@ class SpeakerIdentifier:
     def __init__(self, store: Store, galleries: Galleries):
         self._store = store
         self._galleries = galleries
+        self._external = ExternalIdentities(store, galleries.enrolled_only)
         #: When each recent speaker last stopped speaking, with the most recent last.
         self._recent: dict[str, datetime] = {}
         #: The embedding and duration (s) of each recent speaker who is known from one short
@@ -78,11 +80,15 @@ class SpeakerIdentifier:
         lead = lips[ranked[0]] - max([0.0, *(lips[f] for f in ranked[1:])]) if ranked else 0.0
         talking = ranked[0] if lead >= LINK_WEIGHT else None
 
-        speaker = self._by_voice(speech, talking, recent, cause, introduces)
+        if speech.identity:
+            person_id = self._external.person_for(speech.identity, time)
+            speaker = Speaker(person_id, "voice") if person_id else None
+        else:
+            speaker = self._by_voice(speech, talking, recent, cause, introduces)
         if speaker is None and talking is not None:
             speaker = Speaker(talking, "lips")
         continues = recent and time - self._recent[recent[-1]] <= CONTINUATION_GAP
-        if speaker is None and speech.voice is None and continues:
+        if speaker is None and speech.voice is None and continues and not speech.identity:
             speaker = Speaker(recent[-1], "context")
         if speaker is not None:
             self._recent.pop(speaker.entity_id, None)

@@ -74,7 +74,8 @@ class UtteranceWriter:
         self._introductions.hear(utterance, recent_speakers, [f for f in lips if lips[f] < 0])
         utterance = replace(utterance, named_ids=named_in(store.entity_index, speech.text))
         self._attribute_earlier(utterance)
-        if speaker is None:
+        # Another recogniser's sentences have no voice to compare, and only estimated times.
+        if speaker is None and not speech.identity:
             self._unattributed = [*self._unattributed, (utterance, speech)][-_MAX_UNATTRIBUTED:]
         self._save(utterance)
         # With `enrolled_only`, the voice of someone who is not enrolled is never kept.

@@ -5,12 +5,20 @@ from __future__ import annotations
 from array import array
 
 import numpy as np
+from msgspec.structs import replace
 from robomem_msgs import msg
 
 from robomem.records.embedding import Embedding
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Intrinsics, Pose, Viewpoint, Xyxy
-from robomem.records.percepts import SeenFace, SeenObject, SpeechPercept, ViewPercept
+from robomem.records.percepts import (
+    Identity,
+    Percept,
+    SeenFace,
+    SeenObject,
+    SpeechPercept,
+    ViewPercept,
+)
 from robomem.ros.conversions.geometry import (
     nanoseconds,
     point_message,
@@ -76,37 +84,60 @@ def speech_message(speech: SpeechPercept) -> msg.SpeechPercept:
     return message
 
 
-def speech_parcel(speech: SpeechPercept) -> msg.SpeechParcel:
-    return msg.SpeechParcel(
-        parcel=msg.Parcel(speech=[speech_message(speech)]),
-        language=speech.language or "",
-        english=speech.text if speech.original else "",
-        sound_wav=_byte_array(speech.sound_wav),
-    )
-
-
-def read_speech(
-    message: msg.SpeechPercept, shift_ns: int = 0, details: msg.SpeechParcel | None = None
-) -> SpeechPercept:
-    """Convert a speech message to a percept, adding `shift_ns` to every stamp.
-
-    `details` is the parcel in which it came, if that was a `SpeechParcel`.
-    """
+def read_speech(message: msg.SpeechPercept, shift_ns: int = 0) -> SpeechPercept:
+    """Convert a speech message to a percept, adding `shift_ns` to every stamp."""
     stamp_ns = nanoseconds(message.header.stamp)
-    english = details.english if details else ""
     return SpeechPercept(
         stamp_ns=stamp_ns + shift_ns,
         end_ns=max(stamp_ns, nanoseconds(message.end)) + shift_ns,
-        text=english or message.text,
-        original=(message.text or None) if english else None,
-        language=(details.language or None) if details else None,
-        sound_wav=(bytes(details.sound_wav) or None) if details else None,
+        text=message.text,
         confidence=message.confidence,
         voice=_read_embedding(message.voice),
         voiced_s=message.voiced_s,
         clip_wav=bytes(message.clip_wav) or None,
         loudness=tuple(message.loudness),
     )
+
+
+def detailed_parcel(percept: Percept, frame_id: str = "") -> msg.DetailedParcel:
+    """Pack a percept whole. `frame_id` is the optical frame of a view's camera."""
+    if isinstance(percept, ViewPercept):
+        identities = [face.identity for face in percept.faces]
+        packed = msg.DetailedParcel(parcel=msg.Parcel(view=[view_message(percept, frame_id)]))
+    else:
+        identities = [percept.identity]
+        packed = msg.DetailedParcel(
+            parcel=msg.Parcel(speech=[speech_message(percept)]),
+            language=percept.language or "",
+            english=percept.text if percept.original else "",
+            sound_wav=_byte_array(percept.sound_wav),
+        )
+    packed.identities = [
+        msg.Identity(ids=list(each.ids), name=each.name or "") for each in identities if each
+    ]
+    return packed
+
+
+def read_parcel(packed: msg.DetailedParcel, shift_ns: int = 0) -> Percept:
+    """Unpack a parcel that holds one percept, adding `shift_ns` to every stamp."""
+    identities = [Identity(tuple(each.ids), each.name or None) for each in packed.identities]
+    if packed.parcel.speech:
+        speech = read_speech(packed.parcel.speech[0], shift_ns)
+        return replace(
+            speech,
+            text=packed.english or speech.text,
+            original=(speech.text or None) if packed.english else None,
+            language=packed.language or None,
+            sound_wav=bytes(packed.sound_wav) or None,
+            identity=identities[0] if identities else None,
+        )
+    view = read_view(packed.parcel.view[0], shift_ns)
+    if not identities:
+        return view
+    if len(identities) != len(view.faces):
+        raise BadInput("a parcel must hold one identity for each face, or none")
+    pairs = zip(view.faces, identities, strict=True)
+    return replace(view, faces=tuple(replace(face, identity=each) for face, each in pairs))
 
 
 def _object_message(seen: SeenObject) -> msg.SeenObject:

@@ -98,13 +98,14 @@ class ExternalDetector:
         return inside
 
 
-class ModelsWithoutDetector(Models):
-    """A `Models` that gives the external detector in place of ours.
+class ModelsWithExternals(Models):
+    """A `Models` that gives the user's own detectors in place of ours.
 
-    Our detector is never loaded, since users may bring their own to avoid its licence.
+    Ours are then never loaded, since users may bring their own to avoid their licences.
     """
 
-    detector: ExternalDetector
+    #: By role.
+    externals: dict[str, Any]
 
     def get(self, role: str) -> Any:
-        return self.detector if role == "objects" else super().get(role)
+        return self.externals.get(role) or super().get(role)

@@ -18,7 +18,7 @@ from robomem.records.sensor_data import SAMPLE_RATE_HZ, Sound
 from robomem.records.times import NS_PER_S
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
-from robomem.ros.conversions.percepts import speech_parcel
+from robomem.ros.conversions.percepts import detailed_parcel
 from robomem.ros.diagnostics import status_message
 from robomem.ros.nodes.privacy_gate import PrivacyGate
 from robomem.ros.nodes.self_speech import SelfSpeechMuter
@@ -65,7 +65,7 @@ class HearingNode(BaseNode):
         self._stream_timeout_at = math.inf
         self._queued = 0
         self._processed = 0
-        self._link = MemoryLink(self, msg.SpeechPercept, topics.SPEECH)
+        self._link = MemoryLink(self, msg.SpeechPercept, topics.SPEECH, detailed=True)
         #: The end stamp and the arrival time of each recent sound.
         self._arrivals: deque[tuple[int, int]] = deque(maxlen=_MAX_ARRIVALS)
         transforms = TransformBuffer(declare_frames(self, self._settings.map_id))
@@ -153,8 +153,7 @@ class HearingNode(BaseNode):
         return first_ns - max(0, first_end_ns - speech.stamp_ns), last_ns
 
     def _send(self, speech: Percept, made_ns: int) -> None:
-        assert isinstance(speech, SpeechPercept)
-        self._link.send(speech_parcel(speech), made_ns)
+        self._link.send(detailed_parcel(speech), made_ns)
 
     def _report_channels(self) -> DiagnosticStatus:
         notes = "; ".join(f"{use.name}: {use.note}" for use in self._decoder.stream.channel_uses())
@@ -195,11 +194,12 @@ class HearingNode(BaseNode):
     def _queue(self, sounds: list[Sound], received_ns: int) -> None:
         # Sound of several channels comes out late, as they are compared first.
         held_ns = self._decoder.stream.held_ns
+        waited_ns = min(max(self.now_ns() - received_ns, 0), NS_PER_S)
+        arrival_ns = time.monotonic_ns() - held_ns - waited_ns
         for decoded in sounds:
             began_ns = received_ns - held_ns - (sounds[-1].end_ns - decoded.stamp_ns)
             stamp_ns = self._sensor_clock.to_ros(decoded.stamp_ns, began_ns)
             is_replayed = began_ns - stamp_ns > _REPLAY_AGE_NS
             self._queued += 1
             sound = replace(decoded, stamp_ns=stamp_ns)
-            arrival_ns = time.monotonic_ns() - held_ns
             self._sounds.put((sound, began_ns if is_replayed else stamp_ns, arrival_ns))

@@ -25,14 +25,15 @@ from robomem.app.memory import Memory
 from robomem.records.errors import BadInput, StoreFailure
 from robomem.records.percepts import Percept
 from robomem.records.sensor_data import RobotPose
-from robomem.records.times import NS_PER_S
+from robomem.records.times import NS_PER_S, from_ns
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.geometry import nanoseconds
-from robomem.ros.conversions.percepts import read_speech, read_view
+from robomem.ros.conversions.percepts import read_parcel
 from robomem.ros.conversions.privacy_rules import rules_message
+from robomem.ros.hri.publisher import PeoplePublisher
 from robomem.ros.nodes.markers import MarkerPublisher
-from robomem.ros.parameters import declare_frames, declare_memory_folder, declare_settings
+from robomem.ros.parameters import declare, declare_frames, declare_memory_folder, declare_settings
 from robomem.ros.transport.robot_poses import follow_localiser
 from robomem.ros.transport.stamp_conversion import SensorClock, SimulationCalendar
 from robomem.ros.transport.subscriptions import follow_transforms
@@ -101,14 +102,16 @@ class MemoryNode(BaseNode):
         self._receipts = self.create_publisher(msg.Receipts, topics.RECEIPTS, 1)
         self._rules = self.create_publisher(msg.PrivacyRules, topics.PRIVACY_RULES, 1)
         self._markers = MarkerPublisher(self)
+        publishes = declare(self, "hri_publish", False, "Publish the known people for ROS4HRI")
+        self._people = PeoplePublisher(self) if publishes else None
         self.create_subscription(
-            msg.Parcel, topics.PARCELS, lambda sent: self._on_parcel(sent, None), topics.PERCEPT_QOS
+            msg.Parcel,
+            topics.PARCELS,
+            lambda plain: self._on_parcel(msg.DetailedParcel(parcel=plain)),
+            topics.PERCEPT_QOS,
         )
         self.create_subscription(
-            msg.SpeechParcel,
-            topics.SPEECH_PARCELS,
-            lambda details: self._on_parcel(details.parcel, details),
-            topics.PERCEPT_QOS,
+            msg.DetailedParcel, topics.DETAILED_PARCELS, self._on_parcel, topics.PERCEPT_QOS
         )
         self.create_subscription(DiagnosticStatus, topics.STATUS, self._on_status, 10)
         self.budget_link.listen()
@@ -154,6 +157,8 @@ class MemoryNode(BaseNode):
             stack.callback(Worker("privacy rules", partial(self._publish_rules, memory)).stop)
             draw = partial(self._draw, memory)
             stack.callback(Worker("markers", draw, busy_share=_MARKER_SHARE).stop)
+            if people := self._people:
+                stack.callback(Worker("people", partial(people.read, memory)).stop)
             if memory.settings.neo4j_uri:
                 measure = partial(self._measure, GraphLag(memory.store))
                 stack.callback(Worker("Neo4j lag", measure).stop)
@@ -235,7 +240,8 @@ class MemoryNode(BaseNode):
     def _is_accepting(self) -> bool:
         return self.ready.is_set() and self.active.is_set() and not self._closed.is_set()
 
-    def _on_parcel(self, parcel: msg.Parcel, details: msg.SpeechParcel | None) -> None:
+    def _on_parcel(self, packed: msg.DetailedParcel) -> None:
+        parcel = packed.parcel
         if not self._is_accepting():
             return
         if parcel.sender and not self._deliveries.admit(
@@ -244,19 +250,19 @@ class MemoryNode(BaseNode):
             return
         percept = None
         with self.skipping_errors("a percept"):
-            percept = self._unpack(parcel, details)
+            percept = self._unpack(packed)
         made_ns = nanoseconds(parcel.made) or time.time_ns()
         self._inbox.put(_Delivery(parcel.sender, parcel.number, percept, made_ns))
 
-    def _unpack(self, parcel: msg.Parcel, details: msg.SpeechParcel | None) -> Percept:
+    def _unpack(self, packed: msg.DetailedParcel) -> Percept:
+        parcel = packed.parcel
         if len(parcel.view) + len(parcel.speech) != 1:
             raise BadInput("a parcel must hold one percept")
         message = (parcel.view or parcel.speech)[0]
         now_ns, stamp_ns = self._calendar_now_ns(), nanoseconds(message.header.stamp)
         made_ns = nanoseconds(parcel.made) or time.time_ns()
         shift_ns = self._calendar.shift_ns(stamp_ns, made_ns) if stamp_ns else now_ns
-        read = read_view if parcel.view else partial(read_speech, details=details)
-        percept = read(message, shift_ns)
+        percept = read_parcel(packed, shift_ns)
         self._lag_ns = max(0, now_ns - getattr(percept, "end_ns", percept.stamp_ns))
         return percept
 
@@ -276,6 +282,8 @@ class MemoryNode(BaseNode):
         if self._is_accepting():
             with self.skipping_errors("the robot's pose"):
                 self._queue_pose()
+            if self._people:
+                self._people.publish(from_ns(now_ns - self._lag_ns), self._settings.map_id)
         if not self._inbox and not self._closed.is_set():
             self._inbox.put(now_ns - self._lag_ns)
 

@@ -36,6 +36,10 @@ class SelfSpeechMuter:
             elif not speaking and self._is_speaking():
                 self._spans[-1] = (self._spans[-1][0], stamp_ns + self._tail_ns)
 
+    def was_speaking(self, stamp_ns: int) -> bool:
+        with self._lock:
+            return any(from_ns <= stamp_ns < until_ns for from_ns, until_ns in self._spans)
+
     def silence(self, sound: Sound, began_ns: int) -> Sound:
         """Return the sound with the robot's own speech zeroed. Sounds must be passed in order.
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from robomem_msgs import msg
 
 from robomem.app.background.cpu_budget import CpuBudget
@@ -18,12 +19,13 @@ from robomem.records.percepts import Percept, ViewPercept
 from robomem.records.throttle import Throttle
 from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
-from robomem.ros.conversions.percepts import view_message
+from robomem.ros.conversions.percepts import detailed_parcel
+from robomem.ros.hri.faces import ExternalFaces, NoFaceModel
 from robomem.ros.nodes.camera_report import CameraReport
 from robomem.ros.nodes.external_detector import (
     DetectionMatcher,
     ExternalDetector,
-    ModelsWithoutDetector,
+    ModelsWithExternals,
     read_boxes,
 )
 from robomem.ros.nodes.privacy_gate import PrivacyGate
@@ -84,6 +86,8 @@ class VisionNode(BaseNode):
         self._external = declare(
             self, "external_detector", False, "Take objects from the topic detections"
         )
+        hri_faces = declare(self, "hri_faces", False, "Take faces and person ids from ROS4HRI")
+        self._faces = ExternalFaces(self) if hri_faces else None
         self._class_names = listed(
             declare(self, "class_names", "", "Comma-separated names of its classes 0, 1, 2...")
         )
@@ -104,7 +108,7 @@ class VisionNode(BaseNode):
         self._seen_until_ns = 0
         self._pace = Throttle()
         self.budget_link.listen()
-        self._link = MemoryLink(self, msg.ViewPercept, topics.VIEWS)
+        self._link = MemoryLink(self, msg.ViewPercept, topics.VIEWS, detailed=hri_faces)
         self._screen = PrivacyGate(self, transforms, self._send)
         self.create_subscription(
             msg.SpeechPercept, topics.SPEECH, self._screen.overhear, topics.PERCEPT_QOS
@@ -117,14 +121,16 @@ class VisionNode(BaseNode):
         self._outputs = ViewOutputs(self, self._settings.min_object_score)
 
         tf = follow_transforms(self, transforms)
+        # Inputs are polled in this order, so that an image's transforms and depth precede it.
+        self.poller.period_s = min(self.poller.period_s, self._period_s)
+        depth = Input(self, "depth", _DEPTH_TYPES, assembler.add_depth, depth=8)
         # The queue is deep, since a lost packet of video spoils every picture until a keyframe.
         self._image = Input(self, "image", _COLOUR_TYPES, self._on_image, depth=16, needed=True)
-        depth = Input(self, "depth", _DEPTH_TYPES, assembler.add_depth, depth=4)
         info = self._follow_info("camera_info", self._image, assembler.set_info)
         self._follow_info("depth_camera_info", depth, assembler.set_depth_info)
         self._camera_report = CameraReport(self, assembler, depth, info, tf)
         if self._external:
-            Input(self, "detections", _DETECTION_TYPES, self._on_detections, depth=4, needed=True)
+            Input(self, "detections", _DETECTION_TYPES, self._on_detections, depth=8, needed=True)
 
     def gauges(self) -> dict[str, int]:
         return {
@@ -197,11 +203,12 @@ class VisionNode(BaseNode):
 
     def _load_pipeline(self) -> VisionPipeline:
         pinned = self._link.wait_for_models()
-        if not self._external:
-            return PipelineFactory(self._settings, pinned).vision(self._camera)
-        models = ModelsWithoutDetector.like(self._settings, pinned)
-        assert isinstance(models, ModelsWithoutDetector)
-        models.detector = self._external_detector
+        models = ModelsWithExternals.like(self._settings, pinned)
+        assert isinstance(models, ModelsWithExternals)
+        models.externals = {
+            "objects": self._external_detector if self._external else None,
+            "faces": NoFaceModel() if self._faces else None,
+        }
         return PipelineFactory(self._settings, models).vision(self._camera)
 
     def _process_image(
@@ -216,6 +223,9 @@ class VisionNode(BaseNode):
         if self._external:
             self._external_detector.set_boxes(boxes, mapping)
         if view := pipeline.see(frame, self._pace):
+            if self._faces:
+                faces = self._faces.seen_in(frame, stamp_ns(image, received_ns), mapping)
+                view = structs.replace(view, faces=faces)
             self._recent_images.append((view.stamp_ns, frame.rgb, mapping))
             self._screen.put(view, arrivals)
         self._camera_report.update()
@@ -226,9 +236,9 @@ class VisionNode(BaseNode):
 
     def _send(self, view: Percept, made_ns: int) -> None:
         assert isinstance(view, ViewPercept)
-        message = view_message(view, self._frame_id)
-        self._link.send(message, made_ns)
+        packed = detailed_parcel(view, self._frame_id)
+        self._link.send(packed, made_ns)
         for taken_at_ns, rgb, mapping in reversed(self._recent_images):
             if taken_at_ns == view.stamp_ns:
-                self._outputs.show(view, rgb, message.header, mapping)
+                self._outputs.show(view, rgb, packed.parcel.view[0].header, mapping)
                 break

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rclpy.serialization import deserialize_message, serialize_message
-from robomem_msgs.msg import MemoryInfo, Parcel, Receipt, Receipts, SpeechParcel, ViewPercept
+from robomem_msgs.msg import DetailedParcel, MemoryInfo, Parcel, Receipt, Receipts
 
 from robomem.app.ingestion.spools import spool_name, spool_root
 from robomem.app.live.percept_spool import PerceptSpool
@@ -29,10 +29,10 @@ class MemoryLink:
     """Keeps each percept on disk, and resends it, until the memory node has stored it.
 
     Each percept is also published once on `topic`, for other subscribers. The node's worker thread
-    calls the methods.
+    calls the methods. Without `detailed`, only the plain `Parcel` inside each is sent.
     """
 
-    def __init__(self, node: BaseNode, message_type: type, topic: str) -> None:
+    def __init__(self, node: BaseNode, message_type: type, topic: str, *, detailed: bool) -> None:
         self._node = node
         about = "The folder where percepts wait to be stored; empty for the user's state folder"
         folder = declare(node, "spool", "", about)
@@ -47,10 +47,10 @@ class MemoryLink:
         self._resend_at = math.inf
         self._lock = threading.RLock()
         self._public_topic = node.create_publisher(message_type, topic, topics.PERCEPT_QOS)
-        self._is_speech = message_type is not ViewPercept
+        self._detailed = detailed
         self._parcels = (
-            node.create_publisher(SpeechParcel, topics.SPEECH_PARCELS, topics.PERCEPT_QOS)
-            if self._is_speech
+            node.create_publisher(DetailedParcel, topics.DETAILED_PARCELS, topics.PERCEPT_QOS)
+            if detailed
             else node.create_publisher(Parcel, topics.PARCELS, topics.PERCEPT_QOS)
         )
         node.create_subscription(MemoryInfo, topics.MEMORY_INFO, self._on_info, topics.LATCHED_QOS)
@@ -64,10 +64,9 @@ class MemoryLink:
         self._open_spool()
         return self._models or {}
 
-    def send(self, message: ViewPercept | SpeechParcel, made_ns: int) -> None:
+    def send(self, packed: DetailedParcel, made_ns: int) -> None:
         """Spool and publish a percept, which must have passed the `PrivacyGate`."""
-        packed = message if self._is_speech else Parcel(view=[message])
-        parcel = packed.parcel if self._is_speech else packed
+        parcel = packed.parcel
         parcel.made = time_message(made_ns)
         spool = self._open_spool()
         if spool.put(serialize_message(packed)):
@@ -155,22 +154,19 @@ class MemoryLink:
                     continue
                 if self._sent <= self._received:
                     self._resend_at = time.monotonic() + _RESEND_AFTER_S
-                data = spool.read(number)
-                packed = _read_speech_parcel(data) if self._is_speech else _read_parcel(data)
-                parcel = packed.parcel if self._is_speech else packed
+                packed = _read_spooled(spool.read(number))
+                parcel = packed.parcel
                 parcel.sender, parcel.number, parcel.oldest = spool.sender, number, held.start
-                self._parcels.publish(packed)
+                self._parcels.publish(packed if self._detailed else parcel)
                 self._sent = number
 
 
-def _read_parcel(data: bytes) -> Parcel:
+def _read_spooled(data: bytes) -> DetailedParcel:
     """Deserialise a parcel. A damaged one becomes an empty parcel, so the numbering has no gap."""
-    return _deserialised(data, Parcel) or Parcel()
-
-
-def _read_speech_parcel(data: bytes) -> SpeechParcel:
     # The spool may still hold plain parcels from before an upgrade.
-    return _deserialised(data, SpeechParcel) or SpeechParcel(parcel=_read_parcel(data))
+    return _deserialised(data, DetailedParcel) or DetailedParcel(
+        parcel=_deserialised(data, Parcel) or Parcel()
+    )
 
 
 def _deserialised(data: bytes, message_type: type) -> Any:

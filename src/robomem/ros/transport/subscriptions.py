@@ -4,7 +4,6 @@ import importlib
 import os
 import time
 from collections.abc import Callable, Collection
-from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -15,6 +14,7 @@ from rclpy.subscription import Subscription
 from robomem.ros.base_node import BaseNode
 from robomem.ros.dds import uses_discovery_server
 from robomem.ros.diagnostics import RateMeter, status_message
+from robomem.ros.transport.polling import PollingGroup, take_waiting
 from robomem.sources.messages import topic_names
 from robomem.sources.messages.fields import MalformedMessage
 from robomem.sources.messages.transforms import TransformBuffer
@@ -32,7 +32,8 @@ class Input:
 
     It is reliable if all the publishers are, so that nothing is lost. Otherwise it is best-effort,
     because a reliable subscription receives nothing from a best-effort publisher. It subscribes
-    only while the node is active, and reports its state on `/diagnostics`.
+    only while the node is active, and reports its state on `/diagnostics`. A fast topic is read in
+    batches, by the node's `Poller`.
 
     A Discovery Server tells a client only of the topics that it already reads or writes. There, an
     input that knows of no publisher subscribes with its preferred type, and adapts once it does.
@@ -85,6 +86,8 @@ class Input:
         self._probe_type = None
         if uses_discovery_server(os.environ):
             self._probe_type = next(filter(_message_class, types), None)
+        self._group = PollingGroup(depth, self._poll)
+        node.poller.groups.append(self._group)
         self._timer = node.every(_DISCOVERY_PERIOD_S, self._match_publishers)
         node.reporters.append(self._report)
 
@@ -96,11 +99,20 @@ class Input:
         self._timer.cancel()
         self._unsubscribe()
 
+    def destroy(self) -> None:
+        """Close the input for good, and stop reporting on it."""
+        self.close()
+        self._node.destroy_timer(self._timer)
+        self._node.reporters.remove(self._report)
+
     def _match_publishers(self) -> None:
         if not (self._node.active.is_set() and self._is_wanted()):
             self._unsubscribe()
             self._heard_at = time.monotonic()
             return
+        # Simulation time does not say how long a message has waited, and may run fast.
+        if not self._node.get_clock().ros_time_is_active:
+            self._node.poller.adapt(self._group, self._messages)
         probes = []
         for name, topic in self._names.items():
             if publishers := self._node.get_publishers_info_by_topic(name):
@@ -149,7 +161,12 @@ class Input:
         )
         # Subscribe raw, because the middleware silently drops messages that it cannot deserialise.
         self._subscriptions[name, type_name, reliable, latched] = self._node.create_subscription(
-            message_type, name, partial(self._on_message, message_type), qos, raw=True
+            message_type,
+            name,
+            lambda data: self._on_messages(message_type, [(data, 0)]),
+            qos,
+            callback_group=self._group,
+            raw=True,
         )
         self._heard_at = time.monotonic()  # Do not report a new publisher as silent.
         if self.published and self._names[name] == self.topic:
@@ -157,15 +174,29 @@ class Input:
 
     def _unsubscribe(self, keep: Collection[object] = ()) -> None:
         for key in [key for key in self._subscriptions if key not in keep]:
+            if self._group.is_polled:
+                self._poll()
             self._node.destroy_subscription(self._subscriptions.pop(key))
 
-    def _on_message(self, message_type: type, data: bytes) -> None:
+    def _poll(self) -> None:
+        for subscription in self._subscriptions.values():
+            if waiting := take_waiting(subscription, self._depth):
+                self._on_messages(subscription.msg_type, waiting)
+
+    def _on_messages(self, message_type: type, batch: list[tuple[bytes, int]]) -> None:
+        """Each message comes with the nanoseconds for which it has waited."""
         if not self._node.active.is_set():
             return
-        self._messages += 1
-        self._heard_at = time.monotonic()
-        with self._node.skipping_errors(f"a message on {self.topic}"):
-            self._receive(_deserialised(data, message_type), self._node.now_ns())
+        self._messages += len(batch)
+        self._heard_at, now_ns = time.monotonic(), self._node.now_ns()
+        what, messages = f"a message on {self.topic}", []
+        # They are handed on together, so that a worker that wants only the newest gets that one.
+        for data, waited_ns in batch:
+            with self._node.skipping_errors(what):
+                messages.append((_deserialised(data, message_type), now_ns - waited_ns))
+        for message, received_ns in messages:
+            with self._node.skipping_errors(what):
+                self._receive(message, received_ns)
 
     def _problem(self) -> str | None:
         if not self._node.active.is_set() or self._node.stopping.is_set():

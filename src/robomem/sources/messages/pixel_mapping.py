@@ -25,6 +25,11 @@ class PixelMapping:
     #: The 4x4 transform from the frame's upright optical axes to the tf frame that it was put in.
     axes: np.ndarray
 
+    @property
+    def image_size(self) -> tuple[float, float]:
+        """The width and height of the camera's own image."""
+        return self.turn.width / self.scale, self.turn.height / self.scale
+
     def box_in_frame(self, box: Xyxy) -> Xyxy:
         points = _outline(box) * self.scale - 0.5
         points = undistort_points(points, self.camera) if self.camera else points

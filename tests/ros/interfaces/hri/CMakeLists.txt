@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.16)
+project(hri_msgs)
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(std_msgs REQUIRED)
+file(GLOB messages RELATIVE "${CMAKE_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg)
+rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES std_msgs)
+ament_package()
