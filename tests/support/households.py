@@ -16,6 +16,7 @@ from robomem.records.scans import Scan, ScannedBox
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Spot, Summary
 from robomem.records.tasks import Task
+from robomem.records.tracks import TrackChunk
 from tests.support.memories import at
 
 ANA, VOICE, BEN = (make_id("person", key) for key in ("ana", "voice", "ben"))
@@ -112,6 +113,14 @@ def household():
         Pin(id="pin1", time=at(), target_id="s2"),
         Trust(id="trust1", time=at(), entity_id=BEN, trusted=True),
         Task(id="act1", time=at(56), action="fetch", succeeded=False, entity_id=KEYS),
+        TrackChunk(
+            id="track1",
+            time=at(),
+            end=at(10),
+            frame="map",
+            map_id="default",
+            rows=((0, 0, 0, 0), (10_000, 300, 0, 90)),
+        ),
         Trace(
             id="t1",
             time=at(57),

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Union, get_args
 
 from robomem.language.parts_of_day import PARTS_OF_DAY
 from robomem.recall.operator_spec import Argument, Operator, read_operator
-from robomem.records.kinds import Kind
+from robomem.records.kinds import Kind, TaskOutcome
 
 if TYPE_CHECKING:
     from robomem.records.answers import Answer, EntitySummary, Hit
@@ -280,6 +280,34 @@ class ReadOperators:
         until: Until = None,
     ) -> "Answer":
         """It reads what a planner reported with `action`. The answer has the `count`."""
+
+    @operator("What the robot did, when, for how long and for whom; or one task's steps.")
+    def tasks(
+        self,
+        entity: Annotated[
+            str | None,
+            replace(_ENTITY, description="Only those that involve this entity; or a task's id"),
+        ] = None,
+        *,
+        at: At = None,
+        action: Annotated[str | None, Argument('Only this action, such as "fetch"')] = None,
+        outcome: Annotated[TaskOutcome | None, Argument("Only those that went this way")] = None,
+        place: OnlyPlace = None,
+        asked_by: Annotated[str | None, Argument("Only those that this person asked for")] = None,
+        since: Since = None,
+        until: Until = None,
+    ) -> "Answer":
+        """The answer has their `count` and `duration_s`, and the latest 20 as `evidence`.
+
+        With no filter but the time, the steps of other tasks are left out. Given a task's id, it
+        tells that task's parent, its steps and the answers that it relied on.
+        """
+
+    @operator("How far the robot drove and how it turned since a time; else where it was.")
+    def track(self, *, at: At = None, since: Since = None, until: Until = None) -> "Answer":
+        """With `since`, the answer has `distance_m`, the time in motion as `duration_s`, and the
+        number of turns as `count`. Without, it has the robot's `position` at `until`, or now.
+        """
 
     @operator("Unusual events: strangers, and people or objects where rare.")
     def oddities(

@@ -33,7 +33,9 @@ from robomem.recall.routines import current_routines, describe_routines
 from robomem.recall.search import search
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.spatial_relations import DIRECTIONS, RelationQuery, SpatialRelations
+from robomem.recall.tasks import explain_task, find_tasks, get_task, list_tasks
 from robomem.recall.temporal import TemporalQueries, Window
+from robomem.recall.track import describe_track
 from robomem.recall.validation import (
     check_choice,
     check_radius,
@@ -47,6 +49,7 @@ from robomem.records.answers import Answer, EntitySummary, Hit
 from robomem.records.entities import Kind
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
+from robomem.records.kinds import TaskOutcome
 from robomem.records.perception_models import ImageTextEmbedder, TextEmbedder, VisionLanguageModel
 from robomem.records.profiles import History, Profile
 from robomem.records.scans import BoxJudge
@@ -351,6 +354,44 @@ class Recall:
             return error.answer
         found = find_actions(self.snapshot, action, entity_id, succeeded, since, until)
         return describe_actions(self.snapshot, found)
+
+    def tasks(
+        self,
+        entity: str | None = None,
+        action: str | None = None,
+        outcome: TaskOutcome | None = None,
+        place: str | None = None,
+        asked_by: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Answer:
+        """List the robot's matching tasks, or explain the one whose id is `entity`."""
+        check_window(since, until)
+        snapshot, best = self.snapshot, self._referents.best
+        if outcome is not None:
+            check_choice(outcome, "outcome", get_args(TaskOutcome))
+        if entity is not None and (task := get_task(snapshot, checked_text(entity, "name"))):
+            return explain_task(snapshot, task)
+        try:
+            found = find_tasks(
+                snapshot,
+                action=None if action is None else checked_text(action, "action"),
+                entity_id=None if entity is None else best(entity)[0],
+                place_id=None if place is None else best(place, "place")[0],
+                asker_id=None if asked_by is None else best(asked_by, "person")[0],
+                outcome=outcome,
+                since=since,
+                until=until,
+                top_level=not (entity or action or outcome or place or asked_by),
+            )
+        except Unresolved as error:
+            return error.answer
+        return list_tasks(snapshot, found)
+
+    def track(self, since: datetime | None = None, until: datetime | None = None) -> Answer:
+        """Describe the robot's drive in a window, or its position at one time."""
+        check_window(since, until)
+        return describe_track(self.snapshot, since, until)
 
     def oddities(
         self,

@@ -32,6 +32,8 @@ from robomem.records.observations import (
     Utterance,
 )
 from robomem.records.summaries import Summary, cited_id, is_stand_in
+from robomem.records.tasks import Task
+from robomem.records.tracks import TrackChunk
 from robomem.store.current_time import present
 from robomem.store.queries import Repeats
 from robomem.store.reader import StoreReader
@@ -353,6 +355,10 @@ class Snapshot:
             return cast(R, record if stays_retracted else record.as_of(at))
         if record.last_time <= at:
             return record
+        if isinstance(record, Task):
+            return cast(R, record.as_of(at))
+        if isinstance(record, TrackChunk):
+            return cast("R | None", record.between(None, at))
         if isinstance(record, Summary):
             so_far = record.as_of(at)
             return cast(R, replace(so_far, text=outline(so_far))) if so_far.rows else None

@@ -10,8 +10,9 @@ from robomem.recall import wording
 from robomem.recall.fleet_view import FleetView
 from robomem.recall.snapshot import Snapshot
 from robomem.records.answers import Answer
+from robomem.records.kinds import TaskOutcome
 from robomem.records.outcomes import Trace
-from robomem.records.tasks import MAX_TIMEOUT_S, Task, TaskOutcome
+from robomem.records.tasks import MAX_TIMEOUT_S, Task
 
 MAX_TASKS = 1000
 _MAX_TOLD, _MAX_EVIDENCE = 8, 20

@@ -14,10 +14,12 @@ from robomem.records.errors import RobomemError
 from robomem.records.facts import Fact
 from robomem.records.maps import OccupancyMap
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
-from robomem.records.outcomes import Action, Outcome, Trace
+from robomem.records.outcomes import Outcome, Trace
 from robomem.records.scans import Scan
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
+from robomem.records.tasks import Task
+from robomem.records.tracks import TrackChunk
 
 AnyRecord = (
     Entity
@@ -40,7 +42,8 @@ AnyRecord = (
     | Pin
     | Trace
     | Outcome
-    | Action
+    | Task
+    | TrackChunk
     | Trust
     | OccupancyMap
     | Coverage

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from robomem.records.base import Record, Time
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
+from robomem.records.kinds import TaskOutcome
 
-TaskOutcome = Literal["running", "succeeded", "failed", "cancelled", "interrupted"]
 #: What a task does to its object if it succeeds.
 Effect = Literal["pick", "put"]
 

@@ -15,7 +15,7 @@ TOKENIZER = ("unicode61", "remove_diacritics", "2")
 TYPE_NAMES = (
     *("entity", "name", "link", "sample", "vote", "utterance", "note", "sighting", "absence"),
     *("visit", "episode", "evidence", "recording", "fact", "erasure", "summary", "pin", "trace"),
-    *("outcome", "action", "trust", "scan"),
+    *("outcome", "action", "trust", "scan", "track"),
     *("occupancymap", "coverage"),
 )
 #: Records that last longer than this have an index of their own.

@@ -34,6 +34,8 @@ from robomem.records.observations import (
 from robomem.records.scans import Scan
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Interval, Pin, Spot, Summary
+from robomem.records.tasks import Task
+from robomem.records.tracks import TrackChunk
 from robomem.store.peers import knows_other_robots
 from robomem.store.store import Store
 
@@ -96,7 +98,9 @@ class Cascade:
     def add_span(self, span: Erasure) -> None:
         self._span = span
         for record in self._store.select(*ALL_TYPES, since=span.since, until=span.until):
-            if isinstance(record, Sighting | Visit) and (parts := parts_outside(record, span)):
+            if isinstance(record, Sighting | Visit | TrackChunk) and (
+                parts := parts_outside(record, span)
+            ):
                 self.amended.update((part.id, part) for part in parts)
             elif isinstance(record, Summary):
                 self._keep_intervals(
@@ -346,7 +350,14 @@ class Cascade:
         self._delete([fact for fact in facts if self._mentions_erased(fact)])
         references: list[tuple[Record, set[str | None]]] = []
         for record in self._store.scan(*_DERIVED):
-            texts = set(_texts(msgspec.to_builtins(replace(record, origin=""))))
+            if isinstance(record, TrackChunk):  # It refers to nothing, and a span only cuts it.
+                continue
+            own = (
+                replace(record, parent_id=None, answer_ids=())
+                if isinstance(record, Task)
+                else record
+            )
+            texts = set(_texts(msgspec.to_builtins(replace(own, origin=""))))
             ids = {*record.mentions(), *_ID.findall("\n".join(texts))}
             # An amended record counts like an erased one, since a trace quotes its evidence as it
             # was before the name was scrubbed.

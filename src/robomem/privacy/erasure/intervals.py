@@ -9,6 +9,7 @@ from robomem.records.base import Record
 from robomem.records.erasures import Erasure
 from robomem.records.ids import make_id
 from robomem.records.observations import Sighting, Utterance, Visit
+from robomem.records.tracks import TrackChunk, points_between
 
 #: The margin around each sighting and utterance. A person is in view for a few seconds before their
 #: face is recognised, and after it is lost.
@@ -39,12 +40,18 @@ def merged(spans: Iterable[tuple[datetime, datetime]]) -> list[tuple[datetime, d
     return joined
 
 
-def parts_outside(stay: Sighting | Visit, span: Erasure) -> list[Sighting | Visit]:
-    """Return the parts of a sighting or visit before and after the span. The first keeps the id."""
-    parts = []
+def parts_outside(stay: Sighting | Visit | TrackChunk, span: Erasure) -> list[Record]:
+    """Return the parts of a record before and after the span. The first keeps the id."""
+    parts: list[Record] = []
     if span.since is not None and stay.time < span.since:
-        parts.append(replace(stay, end=span.since - _INSTANT))
+        parts.append(_cut(stay, stay.time, span.since - _INSTANT))
     if span.until is not None and span.until < stay.end:
         part_id = make_id(stay.type, stay.id, span.until) if parts else stay.id
-        parts.append(replace(stay, id=part_id, time=span.until + _INSTANT))
+        parts.append(replace(_cut(stay, span.until + _INSTANT, stay.end), id=part_id))
     return parts
+
+
+def _cut(stay: Sighting | Visit | TrackChunk, start: datetime, end: datetime) -> Record:
+    if isinstance(stay, TrackChunk):
+        return stay.with_points(points_between(stay.points(), start, end))
+    return replace(stay, time=start, end=end)

@@ -12,14 +12,16 @@ from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.observations import Absence, Note, Sighting, Utterance
 from robomem.records.summaries import Summary
+from robomem.records.tasks import Task
 from robomem.store.search.index_text import SEARCHABLE_TYPES, index_text
 from robomem.store.store import Store
 
-_REFERRING = (Name, Utterance, Note, Sighting, Absence, Episode, Evidence, Fact, Summary)
+_REFERRING = (Name, Utterance, Note, Sighting, Absence, Episode, Evidence, Fact, Summary, Task)
 _WORDS = ("text", "original", "on")
 _OPTIONAL_IDS = (
     "keyframe_id",
     "handler_id",
+    "parent_id",
     "episode_id",
     "observation_id",
     "moved_from",

@@ -6,11 +6,11 @@ from robomem.records.base import Record
 from robomem.records.episodes import Episode
 from robomem.records.facts import Fact
 from robomem.records.observations import Absence, Note, Sighting, Utterance
-from robomem.records.outcomes import Action
 from robomem.records.summaries import Summary
+from robomem.records.tasks import Task
 from robomem.store.entity_index import EntityIndex
 
-SEARCHABLE_TYPES = (Utterance, Note, Sighting, Absence, Episode, Fact, Summary, Action)
+SEARCHABLE_TYPES = (Utterance, Note, Sighting, Absence, Episode, Fact, Summary, Task)
 
 
 def index_text(record: Record, entity_index: EntityIndex) -> str | None:
@@ -27,10 +27,12 @@ def index_text(record: Record, entity_index: EntityIndex) -> str | None:
         return entity_index.render(record.description, record.end) if record.description else None
     if isinstance(record, Summary):
         return entity_index.render(f"{outline(record)} {words_of(record)}".strip(), record.end)
-    if isinstance(record, Action):
+    if isinstance(record, Task):
         what = entity_index.display(record.entity_id, record.time) if record.entity_id else ""
-        ending = "succeeded" if record.succeeded else "failed"
-        return f"{record.action.replace('_', ' ')} {what} {ending}. {record.reason or ''}".strip()
+        others = filter(None, (record.asker_id, record.last_place_id, *record.involved_ids))
+        names = (entity_index.name(entity_id, record.time) for entity_id in others)
+        done = f"{record.action.replace('_', ' ')} {what} {record.outcome}."
+        return " ".join(filter(None, (done, record.reason, record.goal, record.on, *names)))
     if isinstance(record, Sighting | Absence):
         text = entity_index.display(record.entity_id, record.time)
         entity = entity_index.get(record.entity_id)
