@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from robomem.memory.places.regions import RegionIndex
 from robomem.recall import wording
 from robomem.recall.snapshot import Snapshot, cached_per_snapshot
 from robomem.recall.turns import bends
@@ -22,6 +23,8 @@ from robomem.records.tracks import MAX_POSE_GAP, TrackChunk, TrackPoint, points_
 _PLACED_TYPES = (Visit, Evidence, Sighting, Absence, Utterance, Note)
 #: A longer sighting does not say when in its span the robot had its pose.
 _MAX_SIGHTING = timedelta(seconds=3)
+#: A visit is written this long before its true end, at most.
+_VISIT_LAG = timedelta(seconds=6)
 _RECENT_RECORDS = 200
 _MIN_MOVING_M_PER_S = 0.03
 _MAX_EVIDENCE = _MAX_TURNS_TOLD = 6
@@ -201,9 +204,10 @@ def fix_at(snapshot: Snapshot, time: datetime) -> Fix | None:
     yaw = None if point.yaw is None else math.remainder(point.yaw, math.tau)
     # The leg's later records may lie past the window, since it was read with a margin.
     cited = [r for r in snapshot.get(leg.record_ids, words=False) if r.time <= point.time][-1:]
-    visits = snapshot.latest(Visit, since=point.time - MAX_POSE_GAP, until=point.time)
+    visits = snapshot.latest(Visit, since=point.time - _VISIT_LAG, until=point.time)
     places = (getattr(r, "place_id", None) for r in (*visits, *cited))
-    place_id = next(filter(None, places), None)
+    regions = RegionIndex(snapshot.store)
+    place_id = next(filter(None, places), None) or regions.place_containing(leg.position(point))
     ids = [record.id for record in cited]
     return Fix(leg.position(point), yaw, point.time, place_id, ids, leg.is_inferred)
 

@@ -16,7 +16,7 @@ from robomem.recall import placements
 from robomem.recall.presence import RECENT_SIGHTINGS, subject_of
 from robomem.recall.snapshot import Snapshot
 from robomem.records.geometry import Position
-from robomem.records.observations import Observation, Sighting, Utterance
+from robomem.records.observations import ROBOT, Observation, Sighting, Utterance
 from robomem.records.profiles import Placement
 from robomem.records.times import from_ns, to_us
 from robomem.store.entity_index import name_key
@@ -40,7 +40,11 @@ def usual_placement(snapshot: Snapshot, entity_id: str) -> tuple[Placement, floa
         *types,
         about=members,
         among=USUAL_PLACE_SIGHTINGS,
-        keep=lambda observation: subject_of(observation) in members and observation.is_located,
+        keep=lambda observation: (
+            subject_of(observation) in members
+            and observation.is_located
+            and getattr(observation, "on", None) != ROBOT
+        ),
     )
     rules = placements.facts_of_kind(snapshot, entity_id, "belongs", None)
     current = (fact for fact in rules if not fact.superseded_by)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+import re
+from collections.abc import Iterable, Set
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -20,6 +21,7 @@ Effect = Literal["pick", "put"]
 NAVIGATE = "navigate"
 DEFAULT_TIMEOUT_S, MAX_TIMEOUT_S = 3600.0, 86_400.0
 
+_ANSWER_ID = re.compile("answer_[0-9a-f]{20}")
 _OUTCOME_WORDS: dict[TaskOutcome, tuple[str, ...]] = {
     "succeeded": ("success", "succeeded", "successful", "ok", "done", "true"),
     "failed": ("failure", "failed", "fail", "aborted", "error", "false"),
@@ -131,6 +133,15 @@ def read_outcome(word: object) -> TaskOutcome:
     raise BadInput(
         f'the outcome must be "success" or "failure", or "cancelled" or "running", not {word!r}'
     )
+
+
+def checked_answer_ids(ids: Iterable[object]) -> tuple[str, ...]:
+    """Check only the ids' form, since the process that answered may have yet to store them."""
+    given = tuple(map(str, ids))
+    for each in given:
+        if not _ANSWER_ID.fullmatch(each):
+            raise BadInput(f"{each[:80]!r} is no answer's id; `ask` and `where` give an answer_id")
+    return given
 
 
 def read_effect(given: str | None, action: str) -> Effect | None:

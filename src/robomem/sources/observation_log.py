@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
 from robomem.records.logs import LogLine
+from robomem.records.tasks import checked_answer_ids, read_effect, read_outcome
 from robomem.sources.files import check_file, digest_of, display_name
 from robomem.sources.json_lines import normalise_keys, read_json_lines, visible_text
 from robomem.sources.limits import MAX_LOG_BYTES, MAX_NAME_CHARACTERS, MAX_TEXT_CHARACTERS
@@ -21,6 +22,7 @@ from robomem.sources.times import possible_times
 
 _TYPES = get_args(get_type_hints(LogLine)["type"])
 _MAX_COORDINATE_M = 1e8
+_MAX_YAW = 1e6
 #: This many bad lines get a warning each. The rest share one that lists their numbers.
 _MAX_LINE_WARNINGS = 100
 #: Lines from several sensors may be this far out of order without the clock having gone back.
@@ -90,6 +92,7 @@ def parse_line(fields: Fields, options: SourceOptions) -> LogLine:
 def _line_variants(fields: Fields, options: SourceOptions) -> _LineVariants:
     fields = normalise_keys(fields)
     kind: Any = (_text_field(fields, "type") or "").lower()
+    kind = "task" if kind == "action" else kind
     if kind not in _TYPES:
         fault = f"the type {kind!r} is unknown" if kind else '"type" is missing'
         raise BadInput(f"{fault}: use one of {', '.join(_TYPES)}")
@@ -120,8 +123,47 @@ def _line_variants(fields: Fields, options: SourceOptions) -> _LineVariants:
         raise BadInput(f'"text" is missing from this {kind}')
     if kind in ("sighting", "absence") and not (line.name or line.label):
         raise BadInput(f'this {kind} needs a "name" or a "label"')
+    if kind == "task":
+        line = _with_task_fields(line, fields)
+    if kind == "pose":
+        line = _with_pose_fields(line, fields)
     is_repeated = later != time and (end is None or later_end is not None)
     return _LineVariants(line, replace(line, time=later, end=later_end) if is_repeated else line)
+
+
+def _with_task_fields(line: LogLine, fields: Fields) -> LogLine:
+    action, outcome = _text_field(fields, "action"), fields.get("outcome", fields.get("succeeded"))
+    if not action or outcome is None:
+        raise BadInput('a task needs an "action" and an "outcome"')
+    return replace(
+        line,
+        action=action,
+        outcome=read_outcome(outcome),
+        name=line.name or _text_field(fields, "entity") or line.label,
+        speaker=_text_field(fields, "asked_by"),
+        text=_text_field(fields, "goal", MAX_TEXT_CHARACTERS),
+        reason=_text_field(fields, "reason", MAX_TEXT_CHARACTERS),
+        parent=_text_field(fields, "parent"),
+        involves=_text_list(fields, "involves"),
+        answers=checked_answer_ids(_text_list(fields, "answers")),
+        effect=read_effect(_text_field(fields, "effect"), action),
+    )
+
+
+def _with_pose_fields(line: LogLine, fields: Fields) -> LogLine:
+    if line.position is None:
+        raise BadInput('"position" is missing from this pose')
+    if (yaw := fields.get("yaw")) is None:
+        return line
+    if isinstance(yaw, bool) or not isinstance(yaw, int | float) or not abs(yaw) < _MAX_YAW:
+        raise BadInput('"yaw" must be a number, in radians')
+    return replace(line, yaw=float(yaw))
+
+
+def _text_list(fields: Fields, key: str) -> tuple[str, ...]:
+    values = fields.get(key)
+    items = values if isinstance(values, list) else [values]
+    return tuple(filter(None, (_text_field({key: item}, key) for item in items)))
 
 
 def _text_field(fields: Fields, key: str, max_characters: int = MAX_NAME_CHARACTERS) -> str | None:
