@@ -21,6 +21,7 @@ from robomem.ros import topics
 from robomem.ros.cpu_budget_link import CpuBudgetLink
 from robomem.ros.diagnostics import RateMeter, status_message
 from robomem.ros.parameters import declare
+from robomem.ros.transport.polling import Poller
 
 _STATUS_PERIOD_S = 0.5
 _DIAGNOSTICS_PERIOD_S = 1.0
@@ -46,6 +47,7 @@ class BaseNode(LifecycleNode):
         #: Each callback returns an extra status to publish on `/diagnostics`.
         self.reporters: list[Callable[[], DiagnosticStatus]] = []
         self.budget_link = CpuBudgetLink(self)
+        self.poller = Poller(self.every)
         self._autostart = declare(self, "autostart", True, "Configure and activate at the start")
         self._role = name
         self._counts: Counter[str] = Counter()

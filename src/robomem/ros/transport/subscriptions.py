@@ -4,6 +4,7 @@ import importlib
 import os
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -98,6 +99,8 @@ class Input:
     def close(self) -> None:
         self._timer.cancel()
         self._unsubscribe()
+        with suppress(ValueError):
+            self._node.poller.groups.remove(self._group)
 
     def destroy(self) -> None:
         """Close the input for good, and stop reporting on it."""
