@@ -5,11 +5,14 @@ from pathlib import Path
 
 from robomem.cli.common import (
     Commands,
+    add_at,
     add_command,
     add_command_group,
+    add_window,
     open_memory,
     print_json,
     report_entities,
+    window_from,
 )
 
 
@@ -28,7 +31,14 @@ def register(commands: Commands) -> None:
     parser = add_command(actions, "load", _load_places, "add the places in a YAML file")
     parser.add_argument("file", type=Path, metavar="FILE")
 
-    actions = add_command_group(commands, "map", "follow a change of the robot's map")
+    parser = add_command(commands, "rooms", _list_rooms, "list the rooms, and how much was seen")
+    add_at(parser)
+    add_window(parser)
+
+    actions = add_command_group(commands, "map", "load the robot's map, or follow a change of it")
+    parser = add_command(actions, "load", _load_map, "store a Nav2 map, and find its rooms")
+    parser.add_argument("file", type=Path, metavar="FILE", help="the map's YAML file")
+    parser.add_argument("--frame", default="map", help="the tf frame of the map (map)")
     parser = add_command(actions, "align", _align, "carry positions over to a rebuilt map")
     parser.add_argument("--from", dest="old", metavar="MAP_ID", help="default: the map_id setting")
     parser.add_argument("--to", dest="new", metavar="MAP_ID", help="default: the map_id setting")
@@ -76,6 +86,39 @@ def _set_private(arguments: argparse.Namespace) -> None:
 def _load_places(arguments: argparse.Namespace) -> None:
     with open_memory(arguments, create=True) as memory:
         report_entities(arguments, "Place", memory.load_places(arguments.file))
+
+
+def _load_map(arguments: argparse.Namespace) -> None:
+    with open_memory(arguments, create=True) as memory:
+        done = memory.load_map(arguments.file, frame=arguments.frame)
+    if arguments.json:
+        print_json(done)
+        return
+    print(
+        f"Stored the map {done.map_id!r}, {done.width_m:g} x {done.height_m:g} m."
+        f" Rooms: {len(done.rooms)}. Doorways: {done.doorways}."
+    )
+
+
+def _list_rooms(arguments: argparse.Namespace) -> None:
+    with open_memory(arguments) as memory:
+        rooms = memory.rooms(at=arguments.at, **window_from(arguments))
+        zone = memory.settings.zone
+    if arguments.json:
+        print_json(rooms)
+        return
+    titles = {room.place.id: room.title for room in rooms}
+    for room in rooms:
+        seen = "private" if room.private else f"{room.seen_share * 100:.0f} % seen"
+        if room.last_seen:
+            seen += f", last at {room.last_seen.astimezone(zone):%Y-%m-%d %H:%M}"
+        doors = ", ".join(titles.get(other.id, other.id) for other in room.connects_to)
+        print(
+            f"{room.place.id}  {room.title}: {room.area_m2:.0f} m2 around"
+            f" ({room.centre.x:.1f}, {room.centre.y:.1f}); {seen}; leads to {doors or 'no room'}"
+        )
+    if not rooms:
+        print("There are no rooms. Load a map with `robomem map load`.")
 
 
 def _align(arguments: argparse.Namespace) -> None:

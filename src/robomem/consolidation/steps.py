@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Generator
 from datetime import datetime, tzinfo
 
 from robomem.consolidation import routines
+from robomem.consolidation.coverage import thin_coverage
 from robomem.consolidation.deduplication import merge_duplicates
 from robomem.consolidation.disk_budget import DiskBudget
 from robomem.consolidation.low_disk import DiskGuard
@@ -71,6 +72,7 @@ def _steps(
     if (yield from _summarise_while_there_is_room(store, summariser, now)):
         habits = yield from _derive_routines(store, zone)
         index()
+        yield from thin_coverage(store, zone, now)
     store.outbox.drop_unsynced_deletions()
     budget = DiskBudget(store, zone, summariser, budget_bytes or 0, index)
     if budget_bytes is not None:

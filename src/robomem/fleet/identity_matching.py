@@ -40,10 +40,10 @@ class IdentityMatcher:
             namesakes = entity_index.named(key, entity.kind)
             for other in namesakes:
                 if self._same_by_name(entity_id, other, key, namesakes):
-                    self._link(entity_id, other, "name")
+                    link_across_robots(self._store, entity_id, other, "name")
         if entity.kind == "person":
             for lookalike in self._lookalikes(entity_id):
-                self._link(entity_id, lookalike, "likeness")
+                link_across_robots(self._store, entity_id, lookalike, "likeness")
 
     def _same_by_name(self, first: str, second: str, key: str, namesakes: list[str]) -> bool:
         entity_index = self._store.entity_index
@@ -56,7 +56,7 @@ class IdentityMatcher:
         if "log" in ours and "log" in theirs:  # In an ingested log, a name identifies one entity.
             return True
         groups = {entity_index.canonical(namesake) for namesake in namesakes}
-        origins = [origin for group in groups for origin in self._origins(group)]
+        origins = [origin for group in groups for origin in origins_of(self._store, group)]
         # The name is ambiguous if one robot knows two separate entities by it.
         if len(origins) > len(set(origins)):
             return False
@@ -68,14 +68,6 @@ class IdentityMatcher:
         # someone who was only mentioned.
         is_vouched = "log" in ours | theirs or "user" in ours & theirs
         return (is_vouched or is_guess) and not self._look_different(first, second)
-
-    def _origins(self, entity_id: str) -> set[str]:
-        entity_index = self._store.entity_index
-        return {
-            e.origin
-            for e in map(entity_index.get, entity_index.members(entity_id))
-            if e is not None
-        }
 
     def _samples(self, entity_id: str) -> list[Sample]:
         """Return one sample for each known model and each member of the entity's merged group."""
@@ -99,7 +91,7 @@ class IdentityMatcher:
             model = sample.embedding.model
             if (centre := galleries.centre(sample.entity_id, model)) is None:
                 continue
-            same, taken = galleries.thresholds(model).same, self._origins(entity_id)
+            same, taken = galleries.thresholds(model).same, origins_of(self._store, entity_id)
             for lookalike, score in galleries.match(centre):
                 if score < same + _CENTRE_MARGIN * (1 - same):
                     break
@@ -109,32 +101,34 @@ class IdentityMatcher:
                 ):
                     continue
                 # Take only the best match from each robot.
-                if taken.isdisjoint(origins := self._origins(lookalike)):
+                if taken.isdisjoint(origins := origins_of(self._store, lookalike)):
                     taken |= origins
                     lookalikes.append(lookalike)
         return lookalikes
 
-    def _link(self, first: str, second: str, reason: Reason) -> None:
-        """Merge two entities.
 
-        The link is deterministic, so robots that decide this at the same time make the same record,
-        and one split undoes it.
-        """
-        store = self._store
-        entity_index = store.entity_index
-        roots = [entity_index.get(entity_index.canonical(one)) for one in (first, second)]
-        if None in roots or not may_link(store, first, second):
-            return
-        older, younger = sorted(filter(None, roots), key=lambda root: (root.time, root.id))
-        link_id = fleet_link_id(older.id, younger.id)
-        if store.get(link_id) is None:
-            store.put(
-                Link(
-                    id=link_id,
-                    time=younger.time,
-                    entity_id=younger.id,
-                    into_id=older.id,
-                    reason=reason,
-                )
-            )
-            store.jobs.add(job_kinds.RECONSIDER, older.id)
+def origins_of(store: Store, entity_id: str) -> set[str]:
+    """Return the robots that made the entities of a merged group."""
+    entity_index = store.entity_index
+    return {e.origin for e in map(entity_index.get, entity_index.members(entity_id)) if e}
+
+
+def link_across_robots(store: Store, first: str, second: str, reason: Reason) -> bool:
+    """Merge two entities if they may be, and return whether that stored a link.
+
+    The link is deterministic, so robots that decide this at the same time make the same record,
+    and one split undoes it.
+    """
+    entity_index = store.entity_index
+    roots = [entity_index.get(entity_index.canonical(one)) for one in (first, second)]
+    if None in roots or not may_link(store, first, second):
+        return False
+    older, younger = sorted(filter(None, roots), key=lambda root: (root.time, root.id))
+    link_id = fleet_link_id(older.id, younger.id)
+    if store.get(link_id) is not None:
+        return False
+    store.jobs.add(job_kinds.RECONSIDER, older.id)
+    link = Link(
+        id=link_id, time=younger.time, entity_id=younger.id, into_id=older.id, reason=reason
+    )
+    return bool(store.put(link))

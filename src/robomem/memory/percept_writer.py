@@ -16,6 +16,7 @@ from robomem.memory.objects.view_comparison import ViewComparer
 from robomem.memory.people.handling import HandlingTracker
 from robomem.memory.people.presence import PresenceTracker
 from robomem.memory.people.utterances import UtteranceWriter
+from robomem.memory.places.coverage_recorder import CoverageRecorder
 from robomem.memory.places.regions import RegionIndex
 from robomem.memory.places.visit_tracker import VisitTracker
 from robomem.memory.sightings import OpenSightings
@@ -45,6 +46,7 @@ class PerceptWriter:
         self._frames: dict[str, bytes] = {}
         region_index = RegionIndex(store)
         self._visits = VisitTracker(store, region_index, stream)
+        self._coverage = CoverageRecorder(store, region_index, stream)
         self._episodes = EpisodeSegmenter(store, stream)
         self._sightings = open_sightings = OpenSightings(store, indexer)
         views = ViewComparer(store)
@@ -87,8 +89,11 @@ class PerceptWriter:
         with self._store.transaction():
             self._sightings.settle(time)
             self._episodes.settle(time)
-            if time is None:
+            if time is not None:
+                self._coverage.settle(time)
+            else:
                 self._visits.flush()
+                self._coverage.close()
 
     def interrupt(self) -> None:
         """Close open sightings, episodes and visits, so that none spans a pause for privacy."""
@@ -109,6 +114,7 @@ class PerceptWriter:
             self._reanchorer.apply(jump, time)
         if view.viewpoint.pose is not None:
             self._visits.move(view.viewpoint.pose, time)
+        self._coverage.see(view)
         if not with_frame:
             self._frames.pop(view.camera, None)
         elif view.frame_jpeg:

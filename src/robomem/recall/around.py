@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from robomem.language.lengths import metres
 from robomem.language.prepositions import PREPOSITIONS
 from robomem.recall import wording
 from robomem.recall.landmarks import Landmark
+from robomem.recall.looked import describe_place, look_at
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.spatial_relations import DIRECTIONS, RelationQuery, SpatialRelations
 from robomem.recall.whereabouts import as_candidate, still_there
@@ -54,6 +57,13 @@ def around(
     where = _phrase(query, landmarks[0])
     judged = [pair for pair, holds in verdicts.items() if holds is False]
     if what and judged and all(any(p.thing is each for p in judged) for each in things):
+        for place_id in (each.entity_id for each in landmarks if each.is_place):
+            if (
+                place_id
+                and query.relation in ("on", "in")
+                and not look_at(snapshot, place_id).is_seen
+            ):
+                return _not_looked(snapshot, place_id, judged[0].thing)
         return _none(
             snapshot, judged[0], wording.sentence("I did not see", wording.the(what), where)
         )
@@ -97,6 +107,22 @@ def _none(snapshot: Snapshot, pair: _Pair, text: str) -> Answer:
         confidence=joint_confidence(snapshot, *pair),
         evidence=pair.thing.evidence + pair.landmark.evidence,
         count=0,
+    )
+
+
+def _not_looked(snapshot: Snapshot, place_id: str, thing: Landmark) -> Answer:
+    """Answer that a place was not seen well enough to say that a thing is not there."""
+    looked = describe_place(snapshot, place_id, None, None)
+    where = thing.placement and thing.placement.where
+    elsewhere = wording.sentence("I last saw", thing.mention, where) if where else ""
+    return replace(
+        looked,
+        status="unknown",
+        answer=f"{looked.answer} {elsewhere}".strip(),
+        value=None,
+        confidence=0.0,
+        evidence=thing.evidence + looked.evidence,
+        candidates=(),
     )
 
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
+from robomem.memory.places.stored_maps import map_id_translator
+from robomem.recall.peer_positions import in_local_maps
 from robomem.records.base import Record
 from robomem.records.embedding import Embedding
 from robomem.records.errors import GraphUnavailable
@@ -59,6 +61,7 @@ class FleetView:
     def __init__(self, store: StoreReader, remote: RemoteHistoryReader | None):
         self.local = store
         self._remote = remote
+        self._local_map_id = map_id_translator(store)
         self._fetched: dict[str, Record | None] = {}
         self._selections: dict[object, list[Record]] = {}
 
@@ -209,6 +212,7 @@ class FleetView:
         """Cache and return the remote records that may be used.
 
         Left out are those that this robot has already, has erased, or that name an unknown entity.
+        Their positions get this robot's ids for their maps.
         """
         local_records = {
             record.id for record in self.local.get_many(record.id for record in records)
@@ -221,6 +225,7 @@ class FleetView:
             and all(map(entity_index.get, entities_in(record)))
             and not self.is_barred(record)
         ]
+        admitted = [in_local_maps(record, self._local_map_id) for record in admitted]
         self._fetched.update((record.id, record) for record in admitted)
         return admitted
 

@@ -10,7 +10,7 @@ from robomem.recall.extents import Extent, Xy
 from robomem.recall.placements import present_placement
 from robomem.recall.presence import RECENT_SIGHTINGS, latest_presences
 from robomem.recall.snapshot import Snapshot, cached_per_snapshot
-from robomem.recall.spatial import centre_of, latest_with_pose, where_place
+from robomem.recall.spatial import latest_with_pose, place_centre, region_of, where_place
 from robomem.records.answers import Answer, Hit
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
@@ -41,8 +41,8 @@ class Landmark:
 def of_entity(snapshot: Snapshot, entity_id: str) -> Landmark:
     entity, mention = snapshot.entity_index[entity_id], snapshot.phrases.mention(entity_id)
     if entity.kind == "place":
-        centre = centre_of(entity)
-        extent = Extent.column(centre, entity.region.radius_m) if centre and entity.region else None
+        centre, region = place_centre(snapshot, entity_id), region_of(snapshot, entity_id)
+        extent = Extent.column(centre, region.radius_m) if centre and region else None
         evidence = where_place(snapshot, entity_id).evidence
         return Landmark(mention, extent, entity_id, evidence=evidence, is_place=True)
     sightings = latest_presences(snapshot, entity_id, None, RECENT_SIGHTINGS)

@@ -5,13 +5,15 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from robomem.memory.places.regions import RegionIndex, centre_xy
+from robomem.memory.places.stored_maps import is_peer
 from robomem.recall import wording
 from robomem.recall.placements import present_placement
 from robomem.recall.presence import last_presence
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.whereabouts import where_now
 from robomem.records.answers import Answer, Hit
-from robomem.records.entities import Entity
+from robomem.records.entities import Entity, Region
 from robomem.records.geometry import Position
 from robomem.records.observations import OBSERVATION_TYPES, Observation
 
@@ -26,10 +28,25 @@ def centre_of(place: Entity) -> Position | None:
     return Position(region.frame, region.map_id, x, y, 0.0)
 
 
+def region_of(snapshot: Snapshot, place_id: str) -> Region | None:
+    """Return a place's region, or else that of a place merged into it. Our own map's is best."""
+    regions, entity_index = RegionIndex(snapshot.store).regions(), snapshot.entity_index
+    members = [i for i in snapshot.members(place_id) if i in regions]
+    members.sort(key=lambda i: is_peer(snapshot.store, entity_index[i].origin))
+    return regions[members[0]] if members else None
+
+
+def place_centre(snapshot: Snapshot, place_id: str) -> Position | None:
+    region = region_of(snapshot, place_id) if place_id.startswith("place_") else None
+    if region is None or not region.points_xy:
+        return None
+    return Position(region.frame, region.map_id, *centre_xy(region), 0.0)
+
+
 def position_of(snapshot: Snapshot, entity_id: str) -> Position | None:
     entity = snapshot.entity_index[entity_id]
     if entity.kind == "place":
-        return centre_of(entity)
+        return place_centre(snapshot, entity_id)
     present = present_placement(snapshot, entity_id)
     return present.position if present and present.state != "gone" else None
 
@@ -48,7 +65,7 @@ def robot_position(snapshot: Snapshot) -> Position | None:
 
 
 def where_place(snapshot: Snapshot, place_id: str) -> Answer:
-    centre, last = centre_of(snapshot.entity_index[place_id]), last_presence(snapshot, place_id)
+    centre, last = place_centre(snapshot, place_id), last_presence(snapshot, place_id)
     pose = last.viewpoint.pose if last else None
     position = centre or (pose.position if pose else None)
     name, entities = snapshot.phrases.mention(place_id), (snapshot.ref(place_id),)
@@ -63,17 +80,17 @@ def where_place(snapshot: Snapshot, place_id: str) -> Answer:
         confidence=0.9,
         entities=entities,
         position=position,
-        evidence=(snapshot.hit(last) if last else _region_as_evidence(snapshot, place_id),),
+        evidence=(snapshot.hit(last) if last else region_as_evidence(snapshot, place_id),),
         seen_from=pose,
         place=snapshot.display(place_id),
     )
 
 
-def _region_as_evidence(snapshot: Snapshot, place_id: str) -> Hit:
+def region_as_evidence(snapshot: Snapshot, place_id: str) -> Hit:
     """Return the evidence for a place that was drawn on the map but never visited."""
     text = wording.sentence("the region of", snapshot.phrases.mention(place_id))
     place = snapshot.entity_index[place_id]
-    return replace(snapshot.hit(place), text=text, position=centre_of(place))
+    return replace(snapshot.hit(place), text=text, position=place_centre(snapshot, place_id))
 
 
 def nearest(snapshot: Snapshot, entity_ids: Sequence[str], origin: Position) -> Answer:

@@ -52,6 +52,11 @@ class OccupancyMap(Record, frozen=True, kw_only=True):
     fingerprint: str
     doorways: tuple[Doorway, ...] = ()
 
+    @property
+    def place_ids(self) -> list[str]:
+        """The places at its doorways. They are no `mentions`, as a map outlasts their erasure."""
+        return sorted({i for doorway in self.doorways for i in doorway.place_ids if i})
+
     @classmethod
     def of(cls, grid: Grid, record_id: str, time: datetime) -> OccupancyMap:
         return cls(

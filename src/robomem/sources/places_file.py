@@ -5,14 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
-import yaml
 
 from robomem.records.entities import Region
 from robomem.records.errors import BadInput
-from robomem.sources.files import check_file, reading
 from robomem.sources.messages.fields import frame_name
-
-MAX_BYTES = 1_000_000
+from robomem.sources.yaml_file import read_yaml
 
 Point = tuple[float, float] | None
 
@@ -33,20 +30,15 @@ class _PlacesDocument(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def _read(path: Path) -> _PlacesDocument:
-    check_file(path, MAX_BYTES)
-    with reading(path):
-        content = path.read_bytes()
-    try:
-        document = yaml.safe_load(content)
-        if isinstance(document, list):
-            document = {"places": document}
-        if isinstance(document, dict) and isinstance(places := document.get("places"), dict):
-            document["places"] = [_named(name, shape) for name, shape in places.items()]
-        return msgspec.convert(document, _PlacesDocument, strict=False)
-    except yaml.YAMLError as error:
-        raise BadInput(f"{path}: is not valid YAML: {' '.join(str(error).split())}") from None
-    except (msgspec.ValidationError, RecursionError) as error:
-        raise BadInput(f"{path}: {error}") from None
+    return read_yaml(path, _PlacesDocument, _as_list_of_places)
+
+
+def _as_list_of_places(document: object) -> object:
+    if isinstance(document, list):
+        document = {"places": document}
+    if isinstance(document, dict) and isinstance(places := document.get("places"), dict):
+        document["places"] = [_named(name, shape) for name, shape in places.items()]
+    return document
 
 
 def read_privacy(path: Path) -> dict[str, bool | None]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
@@ -30,6 +31,9 @@ log = logging.getLogger(__name__)
 START_TIMEOUT_S, END_TIMEOUT_S = 3.0, 30.0
 #: `sync` has nothing else to do, so it waits as long as the server would let a batch run.
 _SYNC_TIMEOUT_S = 120.0
+#: While recording, objects and rooms are compared with other robots' this often, or less often if
+#: that would take more than the share of the time.
+_MATCH_INTERVAL_S, _MAX_MATCH_SHARE = 60.0, 0.02
 #: Records from other robots queue these jobs, to be indexed and compared with local facts.
 _JOBS_AFTER_RECEIVING = (job_kinds.TEXT_INDEX, job_kinds.RECONSIDER)
 
@@ -45,6 +49,7 @@ class FleetLink:
         self._store = write_path.store
         self._settings = write_path.settings
         self._was_cut_off = False
+        self._next_match_s = time.monotonic() + _MATCH_INTERVAL_S
 
     def sync(self, *, everything: bool = False) -> SyncSummary:
         store = self._store
@@ -52,7 +57,8 @@ class FleetLink:
             if everything:
                 store.outbox.mark_all()
             sent = sync.flush(_SYNC_TIMEOUT_S)
-            if known_peers(store) and self._write_path.jobs.run_all(_JOBS_AFTER_RECEIVING):
+            merged = self._merge_on_shared_maps(_SYNC_TIMEOUT_S)
+            if known_peers(store) and self._write_path.jobs.run_all(_JOBS_AFTER_RECEIVING) + merged:
                 sent += sync.flush(_SYNC_TIMEOUT_S)
             store.finish_purge()
             return SyncSummary(synced=sent, received=sync.received)
@@ -67,9 +73,15 @@ class FleetLink:
             # A failure is ignored here, since the worker below retries and logs the cause.
             with suppress(GraphUnavailable, StoreFailure):
                 sync.catch_up(START_TIMEOUT_S)
-            # The step always returns false, so that the worker pauses after each flush and changes
-            # made in quick succession share one batch.
-            worker = Worker("Neo4j sync", lambda: sync.flush() and False)
+
+            # The step returns nothing, so that the worker pauses after each flush and changes made
+            # in quick succession share one batch.
+            def step() -> None:
+                sync.flush()
+                if time.monotonic() >= self._next_match_s:
+                    self._merge_on_shared_maps(END_TIMEOUT_S)
+
+            worker = Worker("Neo4j sync", step)
             try:
                 yield
             finally:
@@ -77,6 +89,8 @@ class FleetLink:
                 worker.ask_to_stop()
                 try:
                     sync.flush(END_TIMEOUT_S)
+                    if self._merge_on_shared_maps(END_TIMEOUT_S):
+                        sync.flush(END_TIMEOUT_S)
                 except (GraphUnavailable, StoreFailure) as error:
                     waiting = len(self._store.outbox)
                     log.warning("%d changes wait for `robomem sync`: %s", waiting, error)
@@ -120,6 +134,22 @@ class FleetLink:
             return FleetView(store, None)
         self._was_cut_off = False
         return FleetView(store, history) if history.peers else store
+
+    def _merge_on_shared_maps(self, timeout_s: float) -> int:
+        store, began_s = self._store, time.monotonic()
+        try:
+            if not (self._settings.fleet and knows_other_robots(store)):
+                return 0
+            from robomem.fleet.map_matching import merge_on_shared_maps
+            from robomem.graph.remote_history import RemoteHistory
+
+            connection, feed = self._connection_and_feed
+            history = RemoteHistory(connection, timeout_s)
+            history.join(store, feed)
+            return merge_on_shared_maps(store, FleetView(store, history))
+        finally:
+            rest_s = (time.monotonic() - began_s) / _MAX_MATCH_SHARE
+            self._next_match_s = time.monotonic() + max(rest_s, _MATCH_INTERVAL_S)
 
     def close(self) -> None:
         # Use `vars`, since reading the property would create the connection.

@@ -1,21 +1,25 @@
-"""Defines the places that a user draws, and aligns a rebuilt map with the old one."""
+"""Stores the map and the places that a user draws, and aligns a rebuilt map with the old one."""
 
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from robomem.app.settings import Settings
-from robomem.app.time_arguments import When, instant
+from robomem.app.time_arguments import When, instant, window
 from robomem.memory.corrections import find_entity
 from robomem.records.answers import EntityRef
 from robomem.records.errors import BadInput
+from robomem.records.times import now
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
     from robomem.memory.localisation.map_alignment import Alignment
+    from robomem.records.grid import Grid
+    from robomem.records.maps import MapSummary, Room
 
 _MAX_TRANSFORM_VALUE = 1e7
 
@@ -57,6 +61,44 @@ class Places:
                 self._ref(define_place(self._store, name, region, private.get(name)))
                 for name, region in places
             ]
+
+    def load_map(self, source: str | os.PathLike[str] | Grid, frame: str) -> MapSummary:
+        from robomem.memory.places.map_writer import store_map
+        from robomem.recall.rooms import rooms
+        from robomem.recall.snapshot import Snapshot
+        from robomem.records.grid import Grid
+        from robomem.records.maps import MapSummary
+        from robomem.sources.map_file import read_map
+
+        if not frame.strip():
+            raise BadInput("a map's frame cannot be empty")
+        map_id = self._settings.map_id
+        grid = source if isinstance(source, Grid) else read_map(Path(source), frame, map_id)
+        stored = store_map(self._store, grid, now())
+        found = rooms(Snapshot(self._store, self._settings.zone), now(), map_id=grid.map_id)
+        return MapSummary(
+            map_id=stored.map_id,
+            width_m=round(stored.width * stored.resolution_m, 2),
+            height_m=round(stored.height * stored.resolution_m, 2),
+            rooms=tuple(room.place for room in found),
+            doorways=len(stored.doorways),
+        )
+
+    def grid(self) -> Grid | None:
+        from robomem.memory.places.stored_maps import stored_grid
+
+        return stored_grid(self._store, self._settings.map_id)
+
+    def rooms(self, at: When, since: When, until: When) -> list[Room]:
+        from robomem.recall.rooms import rooms
+        from robomem.recall.snapshot import Snapshot
+        from robomem.recall.validation import check_window
+
+        zone = self._settings.zone
+        snapshot = Snapshot(self._store, zone, instant(at, zone))
+        span = window(since, until, snapshot)
+        check_window(*span)
+        return rooms(snapshot, *span, self._settings.map_id)
 
     def align_map(
         self,

@@ -1,8 +1,8 @@
 """Works out what one transaction's writes change in the graph of the present.
 
-Fact edges and the order of episodes are repaired in that transaction. Placements and connections
-cost more, and a backlog would change them with every batch. They get an `Outdated` node instead,
-for `refresh` to act on once the outbox is empty.
+Fact edges, doorways and the order of episodes are repaired in that transaction. Placements and the
+connections from visits cost more, and a backlog would change them with every batch. They get an
+`Outdated` node instead, for `refresh` to act on once the outbox is empty.
 """
 
 from collections import defaultdict
@@ -11,6 +11,7 @@ from datetime import datetime, timezone
 
 from robomem.graph.feed import decoded
 from robomem.graph.linking import Run
+from robomem.graph.present.doorways import maps_with, redraw_doorways
 from robomem.graph.present.episode_order import relink_episodes
 from robomem.graph.present.fact_edges import facts_naming, redraw_facts
 from robomem.graph.present.neighbours import objects_using
@@ -19,10 +20,14 @@ from robomem.records.base import Record
 from robomem.records.entities import Entity
 from robomem.records.episodes import Episode
 from robomem.records.facts import Fact
+from robomem.records.maps import OccupancyMap
 from robomem.records.observations import Absence, Sighting, Visit
 from robomem.records.summaries import Summary
 
-_TYPES = [each.type_name() for each in (Entity, Episode, Fact, Sighting, Absence, Visit, Summary)]
+_TYPES = [
+    each.type_name()
+    for each in (Entity, Episode, Fact, Sighting, Absence, Visit, Summary, OccupancyMap)
+]
 
 _STORED = """
 UNWIND $q.ids AS id
@@ -60,6 +65,7 @@ class PresentChanges:
         self._subjects: set[str] = set()
         self._entities: set[str] = set()
         self._objects: set[str] = set()
+        self._maps: set[str] = set()
         #: By memory, the starts of the episodes and of the visits that came or went.
         self._episodes: dict[str, list[datetime]] = defaultdict(list)
         self._visits: dict[str, list[datetime]] = defaultdict(list)
@@ -69,6 +75,8 @@ class PresentChanges:
         match record:
             case Entity():
                 self._objects.add(record.id)
+            case OccupancyMap():
+                self._maps.add(record.id)
             case Episode():
                 self._episodes[memory].append(record.time)
             case Fact(subject_id=str(subject_id)):
@@ -109,6 +117,10 @@ class PresentChanges:
             self._objects.update(entity_ids, run(_OBJECTS_AT, ids=entity_ids)[0][0])
             for memory, start in run(_VISITS_TO, ids=entity_ids):
                 self._visits[memory].append(start.to_native())
+            if place_ids := [i for i in entity_ids if i.startswith("place_")]:
+                self._maps.update(maps_with(run, place_ids))
+        if self._maps:
+            redraw_doorways(run, self._maps)
         if self._facts:
             redraw_facts(run, self._facts, self._subjects | self._entities)
         for memory, starts in self._episodes.items():

@@ -14,7 +14,10 @@ from robomem.memory.localisation.registration import Correspondences, Fit, fit_m
 from robomem.memory.localisation.rigid_transform import RigidTransform, Space, space_of
 from robomem.memory.objects.association import colours_clash
 from robomem.memory.objects.known_objects import KnownObjects
+from robomem.memory.places.map_writer import store_map
+from robomem.memory.places.stored_maps import stored_grid
 from robomem.records.base import Record
+from robomem.records.coverage import Coverage
 from robomem.records.entities import Entity
 from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput
@@ -59,7 +62,7 @@ def align(store: Store, rebuild: MapRebuild, matrix: np.ndarray | None, dry_run:
     moved_ids: set[str] = set()
     merged = 0
     with store.transaction():
-        for record in store.scan(*OBSERVATION_TYPES, Evidence, Entity, Summary):
+        for record in store.scan(*OBSERVATION_TYPES, Evidence, Entity, Summary, Coverage):
             if record.origin == store.robot and rebuild.is_old(record):
                 transformed = _transform_record(record, transform, rebuild.since)
                 if transformed != record:
@@ -71,6 +74,9 @@ def align(store: Store, rebuild: MapRebuild, matrix: np.ndarray | None, dry_run:
             raise BadInput(f"nothing is left to carry over from frame {frame!r} of map {map_id!r}")
         if not dry_run:
             merged = _merge_duplicate_objects(store, moved_ids)
+            # The rooms that were carried over pass their names to those of the new map.
+            if grid := stored_grid(store, rebuild.new[1]):
+                store_map(store, grid, now())
     return Alignment(
         x=float(fit.matrix[0, 3]),
         y=float(fit.matrix[1, 3]),
@@ -98,6 +104,8 @@ def _transform_record(record: Record, transform: RigidTransform, since: datetime
             else interval
             for interval in record.intervals()
         )
+    if isinstance(record, Coverage):
+        return transform.coverage(record)
     if isinstance(record, Entity):
         return replace(record, region=record.region and transform.region(record.region))
     assert isinstance(record, Observation | Evidence)

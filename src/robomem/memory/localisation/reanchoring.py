@@ -100,7 +100,7 @@ def _distance_m(one: Position | None, other: Position | None) -> float:
     return (one.distance_m(other) if one and other else None) or 0.0
 
 
-def _normalised_distance(one: Sighting, other: Sighting) -> float:
+def normalised_distance(one: Sighting, other: Sighting) -> float:
     """Return the distance between two sightings, scaled so that up to 1 means the same position."""
     distance_m = (
         one.position.distance_m(other.position) if one.position and other.position else None
@@ -111,7 +111,7 @@ def _normalised_distance(one: Sighting, other: Sighting) -> float:
 
 
 def is_same_spot(one: Sighting, other: Sighting) -> bool:
-    return _normalised_distance(one, other) <= 1
+    return normalised_distance(one, other) <= 1
 
 
 def without_false_move(store: Store, sighting: Sighting) -> Sighting:
@@ -133,7 +133,7 @@ def merge_coincident(
         if other is not one
         and other.label == one.label
         and not (one.gone or other.gone or colours_clash(one.colour, other.colour))
-        and (offset := _normalised_distance(one.last, other.last)) <= 1
+        and (offset := normalised_distance(one.last, other.last)) <= 1
     ]
     joined: set[KnownObject] = set()
     for _, *pair in sorted(pairs, key=lambda pair: pair[0]):

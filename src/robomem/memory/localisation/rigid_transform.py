@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 from msgspec.structs import replace
 
+from robomem.records.coverage import Coverage, tile_at, tile_centres
 from robomem.records.entities import Region
 from robomem.records.episodes import Evidence
 from robomem.records.geometry import Pose, Position
@@ -42,7 +43,16 @@ class RigidTransform:
         if space_of(region) != self.source:
             return region
         points = np.array(region.points_xy) @ self.matrix[:2, :2].T + self.matrix[:2, 3]
-        return Region(*self.target, tuple((x, y) for x, y in points.tolist()), region.radius_m)
+        corners = tuple((x, y) for x, y in points.tolist())
+        return Region(*self.target, corners, region.radius_m, region.is_room)
+
+    def coverage(self, record: Coverage) -> Coverage:
+        if (record.frame, record.map_id) != self.source:
+            return record
+        looks = record.looks()
+        centres = tile_centres(looks[:, 0]) @ self.matrix[:2, :2].T + self.matrix[:2, 3]
+        looks[:, 0] = tile_at(centres)
+        return Coverage.of(looks, record.id, *self.target, record.place_ids)
 
     def record(self, record: Placed) -> Placed:
         """Transform a record's map poses and position. Odometry and camera-frame values stay."""

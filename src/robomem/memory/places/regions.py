@@ -1,71 +1,132 @@
 """Looks up the places whose regions contain a position."""
 
 import math
+from statistics import fmean
 
 import numpy as np
+from msgspec.structs import replace
 
-from robomem.records.entities import Entity, Region
+from robomem.memory.places.stored_maps import map_id_translator
+from robomem.records.entities import Region
 from robomem.records.geometry import Position
-from robomem.store.store import Store
+from robomem.records.maps import Xy
+from robomem.store.reader import StoreReader
 
-_PRECEDENCE = {"user": 0, "introduced": 1}
+_DRAWN, _TAUGHT, _ROOM, _AUTOMATIC = range(4)
+_RANKS = {"user": _DRAWN, "introduced": _TAUGHT}
+#: A point in no place belongs to a room this near: it is in a doorway, a wall or a cupboard.
+_NEAR_ROOM_M = 0.7
+_SAMPLE_M, _MAX_SAMPLES_A_SIDE = 0.1, 300
 
 
 class RegionIndex:
-    def __init__(self, store: Store):
+    def __init__(self, store: StoreReader):
         self._store = store
-        self._entities = store.mirror(Entity)
-        self._regions: dict[str, Region] = {}
 
     def regions(self) -> dict[str, Region]:
-        for before, after in self._entities.refresh():
-            if before is not None:
-                self._regions.pop(before.id, None)
-            if after is not None and after.region is not None:
-                self._regions[after.id] = after.region
-        return self._regions
+        """Return each place's region, with this robot's id for its map."""
+        entity_index, local_id = self._store.entity_index, map_id_translator(self._store)
+        places = filter(None, map(entity_index.get, entity_index.labelled("place")))
+        return {
+            place.id: replace(region, map_id=local_id(place.origin, region.map_id))
+            for place in places
+            if (region := place.region)
+        }
 
     def place_containing(self, position: Position | None) -> str | None:
         """Return the place that contains a position, or None.
 
-        A place that a user drew wins over one named aloud, which wins over one created
-        automatically. Among equals, the smallest wins.
+        A place that a user drew wins over one named aloud, then comes a room of the map, and last a
+        disc that was created automatically. Among equals, the smallest wins.
         """
         if position is None:
             return None
-        around = {
-            place_id: key
-            for place_id, region in self.regions().items()
-            if (key := _containment_key(region, position)) is not None
-        }
-        return min(around, key=lambda p: (self._precedence(p), around[p], p), default=None)
+        point, keys = (position.x, position.y), []
+        for place_id, region in self._in_space(position.frame, position.map_id).items():
+            depth_m = _depth_m(region, point)
+            if depth_m >= (-_NEAR_ROOM_M if region.is_room else 0):
+                rank, outside_m = self._rank(place_id, region), max(-depth_m, 0)
+                keys.append((rank, outside_m, area_m2(region), -depth_m, place_id))
+        return min(keys)[-1] if keys else None
 
-    def around(self, position: Position | None) -> list[str]:
-        """Return every place that contains a position, such as both a room and its flat."""
-        regions = self.regions().items() if position else ()
-        return [
-            place for place, region in regions if position and _containment_key(region, position)
-        ]
+    def places_at(self, frame: str, map_id: str, xy: np.ndarray) -> tuple[list[str], np.ndarray]:
+        """Return the places that win any of n points, and each point's index into them, or -1."""
+        regions, index = self._in_space(frame, map_id), np.full(len(xy), -1)
+        winners: list[str] = []
+        for place_id in sorted(
+            regions, key=lambda p: (self._rank(p, regions[p]), area_m2(regions[p]), p)
+        ):
+            if (is_won := covers(regions[place_id], xy) & (index < 0)).any():
+                index[is_won] = len(winners)
+                winners.append(place_id)
+        return winners, index
 
-    def _precedence(self, place_id: str) -> int:
+    def _in_space(self, frame: str, map_id: str) -> dict[str, Region]:
+        return {p: r for p, r in self.regions().items() if (r.frame, r.map_id) == (frame, map_id)}
+
+    def _rank(self, place_id: str, region: Region) -> int:
+        if region.is_room:
+            return _ROOM
         names = self._store.entity_index.names(place_id)
-        return _PRECEDENCE.get(names[0].source, 2) if names else 2
+        return _RANKS.get(names[0].source, _AUTOMATIC) if names else _AUTOMATIC
 
 
-def _containment_key(region: Region, position: Position) -> tuple[float, float] | None:
-    """Return a sort key for a region that contains the position, or None if it does not.
-
-    The key is the region's area, then the distance to its centre if it is a circle.
-    """
-    if (region.frame, region.map_id) != (position.frame, position.map_id):
-        return None
-    point = position.x, position.y
+def _depth_m(region: Region, point: Xy) -> float:
     if len(region.points_xy) == 1:
-        distance_m = math.dist(region.points_xy[0], point)
-        return (math.pi * region.radius_m**2, distance_m) if distance_m <= region.radius_m else None
+        return region.radius_m - math.dist(region.points_xy[0], point)
     # OpenCV is imported here because it loads slowly, and most logs have no polygons.
     import cv2
 
-    polygon = np.array(region.points_xy, dtype=np.float32)
-    inside = cv2.pointPolygonTest(polygon, point, measureDist=False) >= 0
-    return (cv2.contourArea(polygon), 0.0) if inside else None
+    around_point = (np.array(region.points_xy) - point).astype(np.float32)
+    return cv2.pointPolygonTest(around_point, (0.0, 0.0), measureDist=True)
+
+
+def area_m2(region: Region) -> float:
+    points = region.points_xy
+    if len(points) == 1:
+        return math.pi * region.radius_m**2
+    edges = zip(points, points[1:] + points[:1], strict=True)
+    return abs(sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in edges)) / 2
+
+
+def covers(region: Region, xy: np.ndarray) -> np.ndarray:
+    """Return whether each of an array of points, of shape (..., 2), is in the region."""
+    corners = np.array(region.points_xy)
+    low, high = corners.min(axis=0) - region.radius_m, corners.max(axis=0) + region.radius_m
+    result = ((xy >= low) & (xy <= high)).all(axis=-1)
+    x, y = xy[result].T
+    if len(corners) == 1:
+        is_inside = np.hypot(x - corners[0, 0], y - corners[0, 1]) <= region.radius_m
+    else:
+        is_inside = np.zeros(len(x), bool)
+        for (x0, y0), (x1, y1) in zip(corners, np.roll(corners, 1, axis=0), strict=True):
+            if y0 != y1:
+                is_inside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
+    result[result] = is_inside
+    return result
+
+
+def points_in(region: Region) -> np.ndarray:
+    """Return evenly spread points of a region, with shape (n, 2). There is at least one."""
+    corners = np.array(region.points_xy)
+    low, high = corners.min(axis=0) - region.radius_m, corners.max(axis=0) + region.radius_m
+    step_m = max(_SAMPLE_M, (high - low).max() / _MAX_SAMPLES_A_SIDE)
+    axes = (
+        np.arange(start + step_m / 2, stop, step_m) for start, stop in zip(low, high, strict=True)
+    )
+    points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    inside = points[covers(region, points)]
+    return inside if len(inside) else corners[:1]
+
+
+def centre_xy(region: Region) -> Xy:
+    """Return the mean of a region's corners, or for a room the point furthest from its walls."""
+    if not region.is_room:
+        x, y = map(fmean, zip(*region.points_xy, strict=True))
+        return x, y
+    # The mean may lie outside an L-shaped room.
+    points = points_in(region)
+    mean = points.mean(axis=0)
+    candidates = [mean, *points[:: max(1, len(points) // 200)]]
+    x, y = max(candidates, key=lambda p: _depth_m(region, p) - 0.2 * math.dist(p, mean)).tolist()
+    return x, y

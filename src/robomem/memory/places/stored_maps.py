@@ -1,5 +1,8 @@
 """Reads the stored occupancy maps, and says which robots are known to share one."""
 
+from collections.abc import Callable
+from functools import cache, partial
+
 from robomem.records.geometry import DEFAULT_MAP_ID
 from robomem.records.grid import Grid
 from robomem.records.maps import OccupancyMap
@@ -49,3 +52,8 @@ def local_map_id(store: StoreReader, robot: str, map_id: str) -> str:
     if equal := [each.map_id for each in ours if each.fingerprint in theirs]:
         return map_id if map_id in equal else equal[-1]
     return f"{map_id}@{robot}" if map_id == DEFAULT_MAP_ID else map_id
+
+
+def map_id_translator(store: StoreReader) -> Callable[[str, str], str]:
+    """Return `local_map_id` with a cache, for use within one read."""
+    return cache(partial(local_map_id, store))

@@ -2,14 +2,15 @@
 
 from msgspec.structs import replace
 
-from robomem.memory import job_kinds
 from robomem.memory.merge_links import link
 from robomem.memory.naming import checked_name, give_name, new_entity
+from robomem.memory.places.reassignment import move_to_place, own_position, reconnect_doorways
 from robomem.memory.places.regions import RegionIndex
 from robomem.records.entities import Entity, Region
-from robomem.records.episodes import Episode, Evidence
+from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput
-from robomem.records.observations import OBSERVATION_TYPES, Absence, Observation, Sighting
+from robomem.records.ids import make_id
+from robomem.records.observations import OBSERVATION_TYPES, Observation
 from robomem.records.times import now
 from robomem.store.entity_index import name_key
 from robomem.store.peers import belongs_to_a_peer
@@ -40,9 +41,15 @@ def define_place(
             give_name(store, place.id, name, "user", time)
         if redrawn:
             _reassign_records(store, place.id)
+            reconnect_doorways(store)
         if private is not None:
             mark_private(store, place.id, private)
     return place.id
+
+
+def drawn_place_id(name: str, robot: str) -> str:
+    """Return the id that `define_place` gives to a new place."""
+    return make_id("place", name_key(name), robot)
 
 
 def mark_private(store: Store, place_id: str, private: bool) -> None:
@@ -79,17 +86,8 @@ def _reassign_records(store: Store, place_id: str) -> None:
     region_index = RegionIndex(store)
     for record in store.scan(*OBSERVATION_TYPES, Evidence):
         assert isinstance(record, Observation | Evidence)
-        pose = record.viewpoint.pose
-        if pose is None or record.origin != store.robot:
+        if (position := own_position(store, record)) is None:
             continue
-        containing_id = region_index.place_containing(
-            getattr(record, "position", None) or pose.position
-        )
-        if containing_id == record.place_id or place_id not in (containing_id, record.place_id):
-            continue
-        store.put(replace(record, place_id=containing_id))
-        if isinstance(record, Sighting | Absence):
-            store.jobs.add(job_kinds.TEXT_INDEX, record.id)
-        episode = store.get(getattr(record, "episode_id", None), Episode)
-        if episode is not None and episode.keyframe_ids[:1] == (record.id,):
-            store.put(replace(episode, place_id=containing_id))
+        containing_id = region_index.place_containing(position)
+        if containing_id != record.place_id and place_id in (containing_id, record.place_id):
+            move_to_place(store, record, containing_id)

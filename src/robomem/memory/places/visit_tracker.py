@@ -6,13 +6,14 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from robomem.memory.merge_links import link, may_link
-from robomem.memory.naming import give_name, new_entity
-from robomem.memory.places.place_names import likely_name, taught_name
+from robomem.memory.naming import backdate, give_name, new_entity
+from robomem.memory.places.name_guessing import guess_name
+from robomem.memory.places.place_names import taught_name
 from robomem.memory.places.regions import RegionIndex
 from robomem.records.entities import Entity, Region
 from robomem.records.geometry import Pose, Viewpoint
 from robomem.records.ids import make_id
-from robomem.records.observations import Sighting, Visit
+from robomem.records.observations import Visit
 from robomem.store.entity_index import name_key
 from robomem.store.store import Store
 
@@ -83,6 +84,8 @@ class VisitTracker:
     def _begin(self, place_id: str, pose: Pose | None, time: datetime) -> None:
         self.flush()
         self._leaving_since = None
+        # A room of the map may have been made after an older recording that shows it.
+        backdate(self._store, place_id, time)
         self._visit = Visit(
             id=make_id("visit", self._stream, place_id, time),
             time=time,
@@ -133,16 +136,11 @@ class VisitTracker:
             self._begin(place_id, pose, max(time, self._visit.end) if self._visit else time)
 
     def guess_name(self, place_id: str, time: datetime) -> None:
-        """Name a place after the objects seen there, unless a person has named it."""
+        """Name a place after its objects, and merge it with discs of that name that it touches."""
         store, entity_index = self._store, self._store.entity_index
-        if any(name.source != "guessed" for name in entity_index.names(place_id)):
+        known = entity_index.name(place_id)
+        if (name := guess_name(store, place_id, time)) is None or name == known:
             return
-        sightings = store.select(Sighting, about=[place_id], newest_first=True, limit=100)
-        things = filter(None, (entity_index.get(sighting.entity_id) for sighting in sightings))
-        name = likely_name([thing.label for thing in things])
-        if name is None or name == entity_index.name(place_id):
-            return
-        give_name(store, place_id, name, "guessed", time)
         regions = self._region_index.regions()
         for other in store.entity_index.named(name, "place"):
             overlaps = any(

@@ -1,5 +1,6 @@
 """The `MediaSource` for a ROS bag."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from robomem.records.errors import BadInput
+from robomem.records.grid import Grid
 from robomem.records.sensor_data import Signal
 from robomem.records.times import NS_PER_S
 from robomem.sources.bags.parts import BagFiles
@@ -21,6 +23,7 @@ from robomem.sources.media_source import check_duration, plausible_start
 from robomem.sources.messages.audio import unpack_audio
 from robomem.sources.messages.audio_formats import guess_pcm, is_mp3
 from robomem.sources.messages.fields import MalformedMessage
+from robomem.sources.messages.occupancy import read_grid
 from robomem.sources.options import SourceOptions
 
 _AUDIO_PROBE_BYTES = 2**19
@@ -66,6 +69,22 @@ class Bag:
         problems = playback.problems() + playback.audio.stream.channel_warnings()
         self.inputs += [use for use in uses if use not in self.inputs]
         self.warnings += [line for line in problems if line not in self.warnings]
+
+    def grid(self) -> Grid | None:
+        """Return the bag's last map. One that is unusable is left out with a warning."""
+        if (topic := self._topics.map) is None:
+            return None
+        frames = self._options.frames
+        try:
+            with self._reader() as bag:
+                for raw in deque(bag.messages([topic], video=False), maxlen=1):
+                    grid = read_grid(bag.decode(raw), frames.map_id, frames.map)
+                    if not grid.free.any():
+                        raise BadInput("it has no free cell")
+                    return grid
+        except BadInput as error:
+            self.warnings.append(f"left out the map on {topic}: {error}")
+        return None
 
     def _reader(self) -> BagReader:
         inherited = [raw for messages in (self._inherited or {}).values() for raw in messages]

@@ -25,6 +25,7 @@ _AUDIO = (
 _AUDIO_INFOS = ("audio_common_msgs/msg/AudioInfo",)
 _TRANSFORMS = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 _ODOMETRY = ("nav_msgs/msg/Odometry",)
+_GRIDS = ("nav_msgs/msg/OccupancyGrid",)
 _ESTIMATES = ("geometry_msgs/msg/PoseWithCovarianceStamped",)
 _POSES = (*_ESTIMATES, "geometry_msgs/msg/PoseStamped")
 #: Several nodes may each publish static transforms.
@@ -36,6 +37,7 @@ _SECONDARY = re.compile(
 )
 #: Matches audio topics that carry what the robot plays. "ReSpeaker" is a microphone.
 _PLAYBACK = re.compile(r"(?<![a-z])(tts|(loud)?speakers?|play(back)?|loopback|robotsound)(?![a-z])")
+_MAP = re.compile(r"(^|/)((grid|projected|static)_)?map$")
 _OWN_POSE = re.compile(r"(^|/)((amcl|robot|current|slam|ekf|tracked|localization)_)?pose$")
 
 
@@ -60,6 +62,7 @@ class Topics:
     odometry: str | None = None
     #: The topics on which a localiser publishes its covariance.
     localiser: list[str] = field(default_factory=list)
+    map: str | None = None
     #: The tf frames that the chosen image and depth topics name.
     sensor_frames: set[str] = field(default_factory=set)
     #: Topics of a type that is read, each with the reason why it was not chosen.
@@ -68,7 +71,8 @@ class Topics:
 
     @property
     def all(self) -> set[str]:
-        return set(self.roles())
+        """The topics that are played. The map is read apart from them."""
+        return set(self.roles()) - {self.map}
 
     def roles(self) -> dict[str, str]:
         """Return what each chosen topic is used for."""
@@ -76,6 +80,7 @@ class Topics:
         roles |= dict.fromkeys(self.transforms, "transforms")
         roles |= {self.audio: "sound", self.audio_info: "the sound's format"}
         roles[self.odometry] = "the robot's pose, where tf does not give it"
+        roles[self.map] = "the map, from its last message"
         for camera in self.cameras:
             roles[camera.depth_info] = f"calibration of {camera.depth}"
             roles[camera.info] = f"calibration of {camera.image}"
@@ -88,6 +93,7 @@ def choose_topics(bag: BagReader, options: SourceOptions) -> Topics:
     _choose_cameras(bag, options, topics)
     _choose_microphone(bag, options, topics)
     _choose_poses(bag, options, topics)
+    _choose_map(bag, topics)
     return topics
 
 
@@ -151,6 +157,13 @@ def _choose_poses(bag: BagReader, options: SourceOptions, topics: Topics) -> Non
         topics.localiser = [_required_topic(bag, given, types, "localiser")] if given else []
     topics.passed_over |= dict.fromkeys(stamped, "by its name, not the robot's own pose")
     topics.passed_over |= dict.fromkeys(odometries + own, f"{topics.odometry} is used instead")
+
+
+def _choose_map(bag: BagReader, topics: Topics) -> None:
+    # Costmaps and keep-out masks have the same type, but their walls are not the building's.
+    grids = _of_type(bag, _GRIDS)
+    topics.map = min(filter(_MAP.search, grids), key=len, default=None)
+    topics.passed_over |= dict.fromkeys(grids, "by its name, not the map")
 
 
 def _choose_cameras(bag: BagReader, options: SourceOptions, topics: Topics) -> None:
