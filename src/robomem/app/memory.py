@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from robomem.records.answers import Answer, EntityRef, Hit, Step
     from robomem.records.events import Event
     from robomem.records.geometry import Position
+    from robomem.records.grid import Grid
+    from robomem.records.maps import MapSummary, Room
     from robomem.records.outcomes import Action, Outcome
     from robomem.records.secrecy import HouseholdMember
     from robomem.records.sharing import RestoreSummary, SyncSummary
@@ -421,6 +423,33 @@ class Memory(ReadOperators):
     def load_places(self, path: PathLike) -> list[EntityRef]:
         """Add and return all places of a YAML file, or raise `BadInput` and add none."""
         return self.places.load(Path(path))
+
+    def load_map(self, source: PathLike | Grid, *, frame: str = "map") -> MapSummary:
+        """Store the robot's map under the `map_id` setting, and make places of its rooms.
+
+        It replaces the earlier map with that id. Rooms keep their ids and names.
+
+        Args:
+            source: The YAML file of a Nav2 map, which may have up to 25 million cells.
+            frame: The tf frame of the map.
+
+        Raises:
+            BadInput: The file or its image cannot be read, or the map has no free cell.
+        """
+        return self.places.load_map(source, frame)
+
+    def grid(self) -> Grid | None:
+        """Return the stored map for the `map_id` setting, or None if there is none."""
+        return self.places.grid()
+
+    def rooms(self, *, at: When = None, since: When = None, until: When = None) -> list[Room]:
+        """Return the places on the map, with their outlines, doorways and the share that was seen.
+
+        Args:
+            at: Use only the names and views from up to this time.
+            since, until: Count only what the cameras saw in this window.
+        """
+        return self.places.rooms(at, since, until)
 
     def align_map(
         self,

@@ -11,6 +11,7 @@ from robomem.consolidation.eviction_scores import EvictionCandidate, EvictionSco
 from robomem.consolidation.pins import ProtectedRecords
 from robomem.consolidation.summariser import Summariser
 from robomem.records.base import Record
+from robomem.records.coverage import Coverage
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.observations import OBSERVATION_TYPES, Absence, Observation, Sighting
@@ -88,7 +89,7 @@ class DiskBudget:
     def _index_and_prune(self) -> None:
         self._index()
         self._store.space.drop_removals(
-            [*OBSERVATION_TYPES, Episode, Evidence, Scan, Summary, Trace, TrackChunk]
+            [*OBSERVATION_TYPES, Episode, Evidence, Scan, Summary, Trace, TrackChunk, Coverage]
         )
         self._store.space.drop_orphaned_jobs()
 

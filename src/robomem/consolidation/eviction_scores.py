@@ -14,6 +14,7 @@ from robomem.consolidation.pins import ProtectedRecords
 from robomem.language.stems import topic_stems
 from robomem.memory import job_kinds
 from robomem.records.base import Record
+from robomem.records.coverage import Coverage
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.observations import OBSERVATION_TYPES, Absence, Note, Sighting, Utterance
@@ -85,7 +86,7 @@ class EvictionScorer:
                 self._uses[keyframe_id] += 1 + self._uses[seen.id]
                 if seen.id in self._rare:
                     self._rare.add(keyframe_id)
-        types = (*OBSERVATION_TYPES, Episode, Evidence, Trace, Outcome, Task, TrackChunk)
+        types = (*OBSERVATION_TYPES, Episode, Evidence, Trace, Outcome, Task, TrackChunk, Coverage)
         for count, record in enumerate(store.scan(*types)):
             if count % _STEP_RECORDS == 0:
                 yield
@@ -151,7 +152,7 @@ class EvictionScorer:
                 return _SPEECH_WEIGHT, False
             case Task():
                 return (_RARE_WEIGHT if record.outcome == "failed" else _SPEECH_WEIGHT), False
-            case TrackChunk():
+            case TrackChunk() | Coverage():
                 return _CHANGE_WEIGHT, True
             case Outcome():
                 return _RARE_WEIGHT, False

@@ -16,6 +16,7 @@ from robomem.records.episodes import Episode, Evidence, Recording
 from robomem.records.facts import Fact
 from robomem.records.geometry import Position
 from robomem.records.ids import tag
+from robomem.records.maps import OccupancyMap
 from robomem.records.observations import Note, Observation, Utterance
 from robomem.records.outcomes import Outcome, Trace
 from robomem.records.scans import Scan
@@ -138,6 +139,9 @@ def _type_specific_properties(record: Record, render: Callable[[str], str]) -> P
         case TrackChunk():
             path = [CartesianPoint((point.x, point.y)) for point in record.points()]
             return {"path": path, "title": "track"}
+        case OccupancyMap():
+            named = {"map_id": record.map_id, "title": _title(f"map {record.map_id}")}
+            return named | {"places": record.place_ids, "doorways": len(record.doorways)}
         case Trace():
             said = {"answer": record.answer.answer, "status": record.answer.status}
             return said | {"title": _title(record.question)}

@@ -10,7 +10,9 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from robomem.memory.places.regions import covers
 from robomem.records.base import Record
+from robomem.records.coverage import Coverage, tile_centres
 from robomem.records.entities import Entity, Link, Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence, Recording
 from robomem.records.erasures import Erasure
@@ -145,6 +147,8 @@ class _ImportFilter:
             and any(map(self._rules.is_inside, record.positions(_TRACK_STEP_M)))
         ):
             return None
+        if isinstance(record, Coverage) and self._covers_private(record):
+            return None
         pose = record.viewpoint.pose if isinstance(record, Evidence) else None
         is_private = (
             self._is_paused(record.time, record.last_time)
@@ -152,6 +156,12 @@ class _ImportFilter:
             or (isinstance(record, Evidence | Sample) and self._was_sensed_in_private(record))
         )
         return None if is_private else record
+
+    def _covers_private(self, record: Coverage) -> bool:
+        regions = (region for region in self._rules.regions if region.map_id == record.map_id)
+        return not self._places.isdisjoint(record.place_ids) or any(
+            covers(region, tile_centres(record.looks()[:, 0])).any() for region in regions
+        )
 
     def _episode_part(self, episode: Episode) -> Episode | None:
         observations = tuple(i for i in episode.observation_ids if i not in self._left_out)

@@ -315,6 +315,23 @@ class ReadOperators:
     ) -> "Answer":
         """The answer tells of the latest few, with evidence. `unusual` lists them all."""
 
+    @operator("Which rooms the robot has not looked in, or how much of one it has seen.")
+    def coverage(
+        self,
+        place: Annotated[
+            str | None, Argument("Only the place of this name, such as a room")
+        ] = None,
+        *,
+        at: At = None,
+        since: Since = None,
+        until: Until = None,
+    ) -> "Answer":
+        """The answer's `entities` are the rooms that were less than 70 % seen, and `candidates`
+        has every room, with the share and the time.
+
+        For one place, `value` is "yes", "partly" or "no". With no map, a visit counts as a look.
+        """
+
     @operator("What recurs: where someone is at a time of day, and how often things happen.")
     def routines(
         self,

@@ -25,6 +25,7 @@ from robomem.recall.entity_resolution import EntityResolver
 from robomem.recall.fleet_view import FleetView
 from robomem.recall.landmarks import Landmark, with_choice_noted
 from robomem.recall.locating import where_matched
+from robomem.recall.looked import describe_place, describe_unseen
 from robomem.recall.operator_table import MAX_FRAMES, MAX_HITS, RELATIONS, CountUnit, Relation
 from robomem.recall.presence import ROBOT
 from robomem.recall.referents import Referents, Unresolved
@@ -414,6 +415,19 @@ class Recall:
             or event.place == snapshot.display(entity_id)
         ]
         return describe_anomalies(snapshot, events)
+
+    def coverage(
+        self, place: str | None = None, since: datetime | None = None, until: datetime | None = None
+    ) -> Answer:
+        """Answer where the robot has not looked, or how well it has seen one place."""
+        check_window(since, until)
+        if place is None:
+            return describe_unseen(self.snapshot, since, until)
+        try:
+            place_id = self._referents.best(place, "place")[0]
+        except Unresolved as error:
+            return error.answer
+        return describe_place(self.snapshot, place_id, since, until)
 
     def routines(
         self, entity: str | None = None, place: str | None = None, part: str | None = None

@@ -9,6 +9,7 @@ from robomem.language.handling import handling_clause
 from robomem.language.summary_text import outline, words_of
 from robomem.recall import wording
 from robomem.records.base import Record
+from robomem.records.coverage import Coverage
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
 from robomem.records.observations import (
@@ -129,6 +130,8 @@ class Phrases:
                 return self._render(f"{outline(record)} {words}".strip())
             case Task():
                 return wording.sentence(self.attempt(record))
+            case Coverage():
+                return "The parts of the floor that I saw."
             case TrackChunk():
                 metres = sum(one.distance_m(other) for one, other in pairwise(record.points()))
                 return f"My track over {metres:.1f} m."

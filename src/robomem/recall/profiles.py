@@ -15,7 +15,7 @@ from robomem.recall.placements import (
 from robomem.recall.presence import first_and_last_presence
 from robomem.recall.routines import routine_of
 from robomem.recall.snapshot import Snapshot
-from robomem.recall.spatial import centre_of
+from robomem.recall.spatial import place_centre
 from robomem.recall.usual_place import USUAL_PLACE_SIGHTINGS, usual_placement
 from robomem.records.answers import EntityRef, EntitySummary
 from robomem.records.base import Record
@@ -129,16 +129,15 @@ def history(
 
 def belief(snapshot: Snapshot, fact: Fact, decay: Decay) -> Belief:
     successors = snapshot.get([fact.superseded_by]) if fact.superseded_by else []
-    hit = snapshot.hit(fact)
     return Belief(
         id=fact.id,
         kind=fact.kind,
-        text=hit.text,
+        text=snapshot.phrases.record_text(fact),
         time=fact.time,
         weight=fact.weight,
         confidence=decay.confidence(fact),
         hearsay=fact.hearsay,
-        teller=hit.speaker,
+        teller=snapshot.display(fact.teller_id) if fact.teller_id else None,
         subject_id=fact.subject_id and snapshot.canonical(fact.subject_id),
         valid_from=fact.valid_from,
         valid_until=fact.holds_until,
@@ -181,7 +180,7 @@ def _summary_fields(
         "first_seen": first.time if first else None,
         "last_seen": last.end if last else None,
         "place": here.place if here else None,
-        "position": here.position if here else centre_of(entity),
+        "position": here.position if here else place_centre(snapshot, entity_id),
         "faces": sample_counts["face"],
         "voices": sample_counts["voice"],
     }
@@ -198,14 +197,17 @@ def _contents(snapshot: Snapshot, place_id: str) -> tuple[EntityRef, ...]:
     # which saves building a placement for each.
     unmerged = [entity_id for entity_id in seen if len(snapshot.members(entity_id)) == 1]
     lasts = snapshot.store.last_about_each(*_LOCATION_TYPES, targets=unmerged, until=snapshot.at)
-    return tuple(
-        snapshot.ref(entity_id)
+    likely = [
+        entity_id
         for entity_id in seen
-        if not (
-            isinstance(last := lasts.get(entity_id), Sighting)
-            and last.place_id not in (None, *members)
+        if not isinstance(last := lasts.get(entity_id), Sighting)
+        or last.place_id in (None, *members)
+    ]
+    with snapshot.skipping_empty_reads(Absence, Fact, Summary, about=likely):
+        return tuple(
+            snapshot.ref(entity_id)
+            for entity_id in likely
+            if (present := present_placement(snapshot, entity_id, is_cited=False))
+            and present.state != "gone"
+            and present.place == name
         )
-        and (present := present_placement(snapshot, entity_id, is_cited=False))
-        and present.state != "gone"
-        and present.place == name
-    )

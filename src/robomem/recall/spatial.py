@@ -1,7 +1,6 @@
 """Spatial queries: the positions of entities, places and the robot, and what is nearest."""
 
 from collections.abc import Sequence
-from statistics import fmean
 
 from msgspec.structs import replace
 
@@ -13,19 +12,11 @@ from robomem.recall.presence import last_presence
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.whereabouts import where_now
 from robomem.records.answers import Answer, Hit
-from robomem.records.entities import Entity, Region
+from robomem.records.entities import Region
 from robomem.records.geometry import Position
 from robomem.records.observations import OBSERVATION_TYPES, Observation
 
 _MAX_OBSERVATIONS_FOR_POSE = 200
-
-
-def centre_of(place: Entity) -> Position | None:
-    region = place.region
-    if region is None or not region.points_xy:
-        return None
-    x, y = map(fmean, zip(*region.points_xy, strict=True))
-    return Position(region.frame, region.map_id, x, y, 0.0)
 
 
 def region_of(snapshot: Snapshot, place_id: str) -> Region | None:

@@ -11,6 +11,8 @@ MARKERS = "robomem/markers"
 #: Each vision node has its own `ANNOTATED` and `DETECTIONS` topics.
 ANNOTATED = "robomem/{node}/annotated"
 DETECTIONS = "robomem/{node}/detections"
+#: The occupancy grid from SLAM or a map server.
+MAP = "map"
 DIAGNOSTICS = "/diagnostics"
 MEMORY_INFO = "robomem/memory_info"
 PRIVACY_RULES = "robomem/privacy_rules"

@@ -10,6 +10,7 @@ from robomem.records.observations import Visit
 from robomem.records.privacy_rules import PrivacyRules, place_key
 from robomem.records.reports import Privacy
 from robomem.records.times import from_ns, now, to_ns
+from robomem.store.reader import StoreReader
 from robomem.store.store import Store
 
 #: The `meta` key of the pauses. Past pauses are retained to filter records that arrive late.
@@ -19,7 +20,7 @@ PAUSED_OVER_ROS = "paused_over_ros"
 _RECENT_VISITS = 20
 
 
-def _pauses(store: Store) -> list[list[int]]:
+def _pauses(store: StoreReader) -> list[list[int]]:
     """Return each pause's wall-clock start and end in ns, oldest first.
 
     An end of 0 means ongoing.
@@ -51,7 +52,7 @@ def is_private(store: Store, place_id: str | None) -> bool:
     return any(member is not None and member.private for member in members)
 
 
-def read_rules(store: Store) -> PrivacyRules:
+def read_rules(store: StoreReader) -> PrivacyRules:
     """Return the rules as they stand now. It is quick enough to call for every percept."""
     pauses = [(start_ns, end_ns) for start_ns, end_ns in _pauses(store)]
     if pauses and not pauses[-1][1] and to_ns(now()) < pauses[-1][0]:
@@ -89,7 +90,7 @@ def read_rules(store: Store) -> PrivacyRules:
 
 
 def _drawn_map_ids(
-    store: Store, places: list[Entity], private_ids: frozenset[str]
+    store: StoreReader, places: list[Entity], private_ids: frozenset[str]
 ) -> frozenset[str]:
     """Return the maps on which the user drew a place, if this robot has a private outline."""
     if not any(p.region and p.id in private_ids and p.origin == store.robot for p in places):

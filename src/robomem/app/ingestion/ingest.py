@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from robomem.app.ingestion import redating
+from robomem.app.ingestion.bag_maps import store_bag_map
 from robomem.app.ingestion.bag_parts import note_parts, without_known_parts
 from robomem.app.ingestion.pipelines import Perceiver, PipelineFactory
 from robomem.app.ingestion.recorder import Recorder
@@ -74,6 +75,8 @@ def ingest_source(
             # disk.
             store.files.sweep()
         else:
+            # Before the journal begins, so that a retry does not roll the rooms back.
+            notes += store_bag_map(store, source, recording)
             _roll_back_interrupted(store, recording)
             before, sightings = _count_records(store), store.arrivals(Sighting)
             withheld, unplaced = _write_media(write_path, source, recording, progress)

@@ -16,6 +16,7 @@ from robomem.memory.episodes.from_logs import group_into_episodes
 from robomem.memory.facts.related import fact_id as told_fact_id
 from robomem.memory.facts.relearning import is_corrected, unlearn
 from robomem.records.base import Record
+from robomem.records.coverage import Coverage
 from robomem.records.entities import Entity, Link, Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence, Recording
 from robomem.records.errors import BadInput
@@ -30,7 +31,10 @@ from robomem.store.store import Store
 
 R = TypeVar("R", bound=Record)
 
-_SENSED_TYPES = (*OBSERVATION_TYPES, Episode, Evidence, Scan, Name, Link, Sample, Vote, TrackChunk)
+_SENSED_TYPES = (
+    *OBSERVATION_TYPES,
+    *(Episode, Evidence, Scan, Name, Link, Sample, Vote, TrackChunk, Coverage),
+)
 #: The last utterance or episode may be stamped a little after the recording's end.
 _OVERRUN = timedelta(seconds=1)
 

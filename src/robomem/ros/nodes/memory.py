@@ -32,6 +32,7 @@ from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.conversions.percepts import read_parcel
 from robomem.ros.conversions.privacy_rules import rules_message
 from robomem.ros.hri.publisher import PeoplePublisher
+from robomem.ros.nodes.map_follower import MapFollower
 from robomem.ros.nodes.markers import MarkerPublisher
 from robomem.ros.parameters import declare, declare_frames, declare_memory_folder, declare_settings
 from robomem.ros.transport.robot_poses import follow_localiser
@@ -102,6 +103,7 @@ class MemoryNode(BaseNode):
         self._receipts = self.create_publisher(msg.Receipts, topics.RECEIPTS, 1)
         self._rules = self.create_publisher(msg.PrivacyRules, topics.PRIVACY_RULES, 1)
         self._markers = MarkerPublisher(self)
+        self._map = MapFollower(self, self._transforms.names)
         publishes = declare(self, "hri_publish", False, "Publish the known people for ROS4HRI")
         self._people = PeoplePublisher(self) if publishes else None
         self.create_subscription(
@@ -155,6 +157,8 @@ class MemoryNode(BaseNode):
             self._models = memory.models.pinned()
             self._calendar.resume_at_ns = simulation_resume_ns(memory)
             stack.callback(Worker("privacy rules", partial(self._publish_rules, memory)).stop)
+            stack.callback(self._map.store, memory, is_last=True)
+            stack.callback(Worker("map", partial(self._map.store, memory)).stop)
             draw = partial(self._draw, memory)
             stack.callback(Worker("markers", draw, busy_share=_MARKER_SHARE).stop)
             if people := self._people:
