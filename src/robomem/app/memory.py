@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,12 +20,15 @@ from robomem.app.parts.live_recording import LiveRecording
 from robomem.app.parts.places import Places
 from robomem.app.parts.privacy_controls import PrivacyControls
 from robomem.app.parts.reading import Reading
+from robomem.app.parts.tasks import Plan, Report, Tasks
 from robomem.app.parts.transferring import Transferring
 from robomem.app.parts.upkeep import Upkeep
 from robomem.app.settings import Settings, default_memory_folder
+from robomem.app.task_scope import OpenTask, enclosing_task, task_scope
 from robomem.app.write_path import WritePath
 from robomem.feedback.traces import Tracer
 from robomem.recall.operator_table import ReadOperators
+from robomem.records.tasks import DEFAULT_TIMEOUT_S
 from robomem.store.store import Store
 
 if TYPE_CHECKING:
@@ -38,10 +42,11 @@ if TYPE_CHECKING:
     from robomem.records.geometry import Position
     from robomem.records.grid import Grid
     from robomem.records.maps import MapSummary, Room
-    from robomem.records.outcomes import Action, Outcome
+    from robomem.records.outcomes import Outcome
     from robomem.records.secrecy import HouseholdMember
     from robomem.records.sharing import RestoreSummary, SyncSummary
     from robomem.records.summaries import Consolidation, Pin
+    from robomem.records.tasks import Task
     from robomem.sources.options import SourceOptions
 
 PathLike = str | os.PathLike[str]
@@ -87,6 +92,7 @@ class Memory(ReadOperators):
         self.corrections = Corrections(write_path)
         self.places = Places(store, settings)
         self.feedback = Feedback(write_path, tracer)
+        self.task_log = Tasks(write_path)
         self.privacy_controls = PrivacyControls(store, settings.zone)
         self.erasing = Erasing(write_path, self.fleet)
         self.upkeep = Upkeep(write_path, self.reading.sensitivity, self.erasing.expire_strangers)
@@ -543,21 +549,134 @@ class Memory(ReadOperators):
         *,
         place: str | None = None,
         at: When = None,
-    ) -> Action:
-        """Store what a planner tried, and return the record. Repeated results become facts.
+        started: When = None,
+        on: str | None = None,
+        position: Position | None = None,
+        goal: str | None = None,
+        asked_by: str | None = None,
+        parent: str | None = None,
+        involves: Sequence[str] = (),
+        answers: Sequence[str] = (),
+        effect: str | None = None,
+    ) -> Task:
+        """Store a task that has ended, and return it. Repeated results become facts.
+
+        It is `start_task` and `finish_task` in one call, and they describe the other arguments.
 
         Args:
             action: What was tried, such as "grasp".
             entity: The name or id of what it was tried on, if anything.
-            outcome: "success" or "failure", or a boolean.
+            outcome: "success", "failure" or "cancelled", or a boolean.
             reason: Free text on why it went that way.
             place: The name of the place where it was tried.
-            at: When it was tried. By default, now.
+            at: When it was tried, or when it ended. By default, now.
+            started: When it began. Without this, it has no duration.
 
         Raises:
             BadInput: Recording is paused, the place is private, or that time was erased.
         """
-        return self.feedback.action(action, entity, outcome, reason, place=place, at=at)
+        parent = parent or enclosing_task(self.task_log)
+        plan = Plan(
+            action, entity, goal, asked_by, parent, place, involves, effect, started=started
+        )
+        return self.task_log.add(plan, Report(outcome, reason, None, on, position, answers, at))
+
+    def start_task(
+        self,
+        action: str,
+        entity: str | None = None,
+        *,
+        goal: str | None = None,
+        asked_by: str | None = None,
+        parent: str | None = None,
+        place: str | None = None,
+        involves: Sequence[str] = (),
+        answers: Sequence[str] = (),
+        effect: str | None = None,
+        timeout_s: float = DEFAULT_TIMEOUT_S,
+        at: When = None,
+    ) -> Task:
+        """Store a task that begins, and return it. Pass its `id` to `finish_task`.
+
+        Args:
+            action: The planner's word for it, such as "fetch".
+            entity: The name or id of what it acts on, if anything.
+            goal: The goal in free words, such as "bring Ana her mug".
+            asked_by: The name or id of the person who asked for it.
+            parent: The id of the task that it is a step of. Inside `with memory.task(...)`, that
+                task by default.
+            place: The name of the place where it is to be done.
+            involves: The names or ids of other things, people and places.
+            answers: The `answer_id` of each answer that it relies on.
+            effect: "pick" or "put" if success moves the entity, or "none". By default, pick,
+                pick_up, grasp, grab and take pick it up, and place, put, put_down, put_away, drop,
+                drop_off, release and deliver put it down.
+            timeout_s: It reads as interrupted after this long with no sign of life, which is a
+                step's start or end, or `finish_task` with "running". At most a day.
+            at: When it began. By default, now.
+
+        Raises:
+            BadInput: Recording is paused, the place is private, or that time was erased.
+        """
+        parent = parent or enclosing_task(self.task_log)
+        plan = Plan(action, entity, goal, asked_by, parent, place, involves, effect, timeout_s)
+        return self.task_log.add(plan, Report(answers=answers, at=at))
+
+    def finish_task(
+        self,
+        task_id: str,
+        outcome: str | bool,
+        reason: str | None = None,
+        *,
+        place: str | None = None,
+        on: str | None = None,
+        position: Position | None = None,
+        answers: Sequence[str] = (),
+        at: When = None,
+    ) -> Task:
+        """End an open task, and return it. A pick or a put that succeeds moves its object.
+
+        Args:
+            task_id: The id that `start_task` gave.
+            outcome: "success", "failure" or "cancelled", or a boolean. "running" keeps it open.
+            reason: Free text on why it went that way.
+            place, on: The name of the place where it ended, and what the thing was put on.
+            position: Where the thing was put. By default, where the robot stands.
+            answers: The `answer_id` of further answers that it relied on.
+            at: When it ended. By default, now.
+
+        Raises:
+            BadInput: No task has that id, it has ended another way, recording is paused, or the
+                place is private.
+        """
+        report = Report(outcome, reason, place, on, position, answers, at)
+        return self.task_log.update(task_id, report)
+
+    def task(
+        self,
+        action: str,
+        entity: str | None = None,
+        *,
+        goal: str | None = None,
+        asked_by: str | None = None,
+        parent: str | None = None,
+        place: str | None = None,
+        involves: Sequence[str] = (),
+        effect: str | None = None,
+    ) -> AbstractContextManager[OpenTask]:
+        """Record a `with` block as a task. The arguments are those of `start_task`.
+
+        The task succeeds unless the block raises or calls `fail`. Tasks made inside the block are
+        its steps. During a pause or on a full disk the block still runs, with a warning.
+
+        Example:
+            with memory.task("fetch", "mug", asked_by="Ana") as task:
+                task.rely_on(memory.where("mug").answer_id)
+                memory.action("pick", "mug", "success")
+        """
+        parent = parent or enclosing_task(self.task_log)
+        plan = Plan(action, entity, goal, asked_by, parent, place, involves, effect)
+        return task_scope(self.task_log, plan)
 
     def traces(
         self, *, since: When = None, until: When = None, with_outcome: bool = False

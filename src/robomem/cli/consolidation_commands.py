@@ -1,4 +1,4 @@
-"""Commands for consolidation, pins, unusual events, and feedback on answers and actions."""
+"""Commands for consolidation, pins, unusual events, and feedback on answers."""
 
 import argparse
 import logging
@@ -56,14 +56,6 @@ def register(commands: Commands) -> None:
         "--searched", action="append", metavar="PLACE", help="also empty; may be repeated"
     )
     parser.add_argument("--reason", metavar="TEXT", help="kept with the trace")
-    parser.add_argument("--at", metavar="TIME", help="when it was tried; now, by default")
-
-    parser = add_command(commands, "action", _action, "record what a planner tried")
-    parser.add_argument("action", metavar="ACTION", help='such as "fetch"')
-    parser.add_argument("entity", nargs="*", metavar="NAME_OR_ID", help="what it acted on")
-    parser.add_argument("--outcome", required=True, metavar="success|failure")
-    parser.add_argument("--reason", metavar="TEXT", help='such as "too heavy"')
-    parser.add_argument("--place", help="where it was tried")
     parser.add_argument("--at", metavar="TIME", help="when it was tried; now, by default")
 
     parser = add_command(
@@ -156,19 +148,6 @@ def _outcome(arguments: argparse.Namespace) -> None:
             at=arguments.at,
         )
     report(arguments, outcome, f"Noted that the answer {arguments.verdict}.")
-
-
-def _action(arguments: argparse.Namespace) -> None:
-    with open_memory(arguments, create=True) as memory:
-        action = memory.action(
-            arguments.action,
-            " ".join(arguments.entity) or None,
-            arguments.outcome,
-            arguments.reason,
-            place=arguments.place,
-            at=arguments.at,
-        )
-    report(arguments, action, f"Noted the {'success' if action.succeeded else 'failure'}.")
 
 
 def _traces(arguments: argparse.Namespace) -> None:

@@ -22,6 +22,7 @@ from robomem.cli import (
     protection_commands,
     recall_commands,
     setup_commands,
+    task_commands,
     view_command,
 )
 from robomem.cli.common import add_shared_options, printable
@@ -32,7 +33,10 @@ _SECTIONS = {
     "bring in and take out": (live_command, data_commands),
     "ask": (recall_commands, mcp_command),
     "teach and correct": (view_command, correction_commands, map_commands),
-    "keep up": (consolidation_commands,),
+    "keep up": (
+        task_commands,
+        consolidation_commands,
+    ),
     "protect": (protection_commands, household_commands),
 }
 

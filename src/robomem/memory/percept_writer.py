@@ -21,6 +21,7 @@ from robomem.memory.places.regions import RegionIndex
 from robomem.memory.places.visit_tracker import VisitTracker
 from robomem.memory.sightings import OpenSightings
 from robomem.memory.taught.showing import ShowingRecorder
+from robomem.memory.track_writer import TrackWriter
 from robomem.memory.view_context import ViewContext
 from robomem.records.percepts import Percept, SpeechPercept, ViewPercept
 from robomem.records.sensor_data import RobotPose
@@ -47,6 +48,7 @@ class PerceptWriter:
         region_index = RegionIndex(store)
         self._visits = VisitTracker(store, region_index, stream)
         self._coverage = CoverageRecorder(store, region_index, stream)
+        self._track = TrackWriter(store, stream)
         self._episodes = EpisodeSegmenter(store, stream)
         self._sightings = open_sightings = OpenSightings(store, indexer)
         views = ViewComparer(store)
@@ -82,6 +84,7 @@ class PerceptWriter:
                     self._showing.hear(utterance)
             else:
                 self._visits.move(item.pose, from_ns(item.stamp_ns))
+                self._track.move(item.pose, from_ns(item.stamp_ns))
             self.settle(from_ns(item.stamp_ns))
 
     def settle(self, time: datetime | None) -> None:
@@ -93,6 +96,7 @@ class PerceptWriter:
                 self._coverage.settle(time)
             else:
                 self._visits.flush()
+                self._track.flush()
                 self._coverage.close()
 
     def interrupt(self) -> None:
@@ -103,6 +107,7 @@ class PerceptWriter:
         if self._showing:
             self._showing.clear()
         self._visits.lose_track()
+        self._track.interrupt()
 
     def place_at(self, time: datetime) -> str | None:
         return self._visits.at(time)[0]
@@ -112,6 +117,7 @@ class PerceptWriter:
         if jump := self._jump_detector.follow(view.viewpoint, time):
             self._sightings.settle(None)
             self._reanchorer.apply(jump, time)
+        self._track.see(view.camera, view.viewpoint, time, jump)
         if view.viewpoint.pose is not None:
             self._visits.move(view.viewpoint.pose, time)
         self._coverage.see(view)

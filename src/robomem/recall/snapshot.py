@@ -419,7 +419,7 @@ class Snapshot:
         kind = record.kind if isinstance(record, Evidence) else record.type
         return Hit(
             id=cited_id(record),
-            source_id=record.source_id if isinstance(record, Observation) else None,
+            source_id=record.source_id if isinstance(record, Observation | Task) else None,
             type="summary" if is_stand_in(record) else kind,
             time=record.time,
             text=self.phrases.record_text(record),

@@ -7,6 +7,7 @@ from itertools import islice
 
 from robomem.recall import wording
 from robomem.recall.location_belief import HALF_LIFE_S, MAX_SIGHTINGS, LocationBelief, covers
+from robomem.recall.own_handling import with_own_handling
 from robomem.recall.placements import described, placements
 from robomem.recall.presence import RECENT_SIGHTINGS
 from robomem.recall.snapshot import Snapshot
@@ -30,7 +31,8 @@ def where_now(snapshot: Snapshot, entity_id: str, look_alikes: Iterable[str] = (
     age = wording.ago((snapshot.now - present.end).total_seconds())
     candidates = _candidates(present, others, instances(snapshot, look_alikes))
     probability = probabilities.get(described(present), 0.0)
-    return _answer(snapshot, entity_id, present, age, probability, candidates)
+    answer = _answer(snapshot, entity_id, present, age, probability, candidates)
+    return with_own_handling(snapshot, answer, age, is_now=True)
 
 
 def instances(snapshot: Snapshot, entity_ids: Iterable[str]) -> list[Candidate]:
@@ -78,7 +80,9 @@ def where_then(
     then = max(since, chosen.end) if since else snapshot.cutoff(until) or snapshot.now
     kind = snapshot.entity_index[entity_id].kind
     probability = freshness(kind, (then - chosen.end).total_seconds())
-    return _answer(snapshot, entity_id, chosen, snapshot.phrases.when(chosen.end), probability, ())
+    when = snapshot.phrases.when(chosen.end)
+    answer = _answer(snapshot, entity_id, chosen, when, probability, ())
+    return with_own_handling(snapshot, answer, when, is_now=False)
 
 
 def where_usually(snapshot: Snapshot, entity_id: str) -> Answer:

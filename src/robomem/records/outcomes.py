@@ -2,7 +2,6 @@
 
 from robomem.records.answers import Answer
 from robomem.records.base import Record, Time
-from robomem.records.tasks import Task
 
 
 class Trace(Record, frozen=True, kw_only=True):
@@ -48,6 +47,3 @@ class Outcome(Record, frozen=True, kw_only=True):
 
     def mentions(self) -> tuple[str | None, ...]:
         return (self.answer_id, *self.entity_ids, *self.evidence_ids, *self.observation_ids)
-
-
-Action = Task

@@ -367,6 +367,28 @@ class Client:
         fields |= {"action": action, "entity": entity, "succeeded": succeeded, "reason": reason}
         return self._call("action", **fields).record_id
 
+    def start_task(self, action: str, entity: str = "", **fields: Any) -> str:
+        """Record that a task begins, and return its id. Nav2's goals become its steps.
+
+        Args:
+            action: The planner's own word for it, such as "fetch".
+            entity: The name or id of what is acted on. It may be empty.
+            **fields: `goal`, `asked_by`, `parent_id`, `place`, `involves`, `answer_ids`, `effect`,
+                `timeout_s` and `time`, as in `robomem_msgs/srv/RecordTask`.
+        """
+        return self._call("task", action=action, entity=entity, **fields).task_id
+
+    def finish_task(self, task_id: str, outcome: str, reason: str = "", **fields: Any) -> str:
+        """End a task, and return its id. A pick or a put that succeeds moves its object.
+
+        Args:
+            task_id: The id that `start_task` returned.
+            outcome: "success", "failure" or "cancelled". "running" only keeps the task alive.
+            reason: Why, such as "the door was shut".
+            **fields: `place`, `on`, `position`, `answer_ids` and `time`.
+        """
+        return self._call("task", task_id=task_id, outcome=outcome, reason=reason, **fields).task_id
+
     def pin(self, target: str) -> str:
         """Protect an entity (by name or id) or a record (by id) from eviction. Return its id."""
         return self._call("pin", target=target).target_id

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from robomem.app.ingestion import redating
 from robomem.app.ingestion.bag_maps import store_bag_map
 from robomem.app.ingestion.bag_parts import note_parts, without_known_parts
+from robomem.app.ingestion.log_lines import LogLines
 from robomem.app.ingestion.pipelines import Perceiver, PipelineFactory
 from robomem.app.ingestion.recorder import Recorder
 from robomem.app.progress import progress_bar
 from robomem.app.write_path import WritePath
-from robomem.memory.log_writer import LogWriter
 from robomem.privacy.erasure.older_logs import OlderLogFilter
 from robomem.records.episodes import Episode, Recording
 from robomem.records.ids import make_id
@@ -126,14 +126,14 @@ def _write_log(
     write_path: WritePath, log: ObservationLog, older: OlderLogFilter, progress: bool
 ) -> tuple[int, int]:
     """Write a log, and return the numbers of lines written and withheld for privacy."""
-    writer, written = LogWriter(write_path.store, write_path.indexer, log.lines, older), 0
+    writer, written = LogLines(write_path.store, write_path.indexer, log.lines, older), 0
     lines = sorted(log.lines, key=lambda line: line.time)
     with progress_bar(progress, _valid_text(log.name), len(lines), "lines") as bar:
         for first in range(0, len(lines), _LOG_BATCH_LINES):
             batch = lines[first : first + _LOG_BATCH_LINES]
             write_path.refuse_if_paused()
             write_path.disk_guard.require_room(len(batch) * _LINE_BYTES)
-            written += len(writer.write(batch))
+            written += writer.write(batch)
             bar.update(len(batch))
     return written, writer.withheld
 

@@ -16,6 +16,7 @@ from robomem.memory.objects.association import colours_clash
 from robomem.memory.objects.known_objects import KnownObjects
 from robomem.memory.places.map_writer import store_map
 from robomem.memory.places.stored_maps import stored_grid
+from robomem.memory.track_correction import transformed_chunk
 from robomem.records.base import Record
 from robomem.records.coverage import Coverage
 from robomem.records.entities import Entity
@@ -23,7 +24,9 @@ from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput
 from robomem.records.observations import OBSERVATION_TYPES, Observation, Sighting
 from robomem.records.summaries import Interval, Summary
+from robomem.records.tasks import Task
 from robomem.records.times import now
+from robomem.records.tracks import TrackChunk
 from robomem.store.store import Store
 
 #: The most object pairs used for the fit, which tries every combination of two pairs.
@@ -62,7 +65,9 @@ def align(store: Store, rebuild: MapRebuild, matrix: np.ndarray | None, dry_run:
     moved_ids: set[str] = set()
     merged = 0
     with store.transaction():
-        for record in store.scan(*OBSERVATION_TYPES, Evidence, Entity, Summary, Coverage):
+        for record in store.scan(
+            *OBSERVATION_TYPES, Task, TrackChunk, Evidence, Entity, Summary, Coverage
+        ):
             if record.origin == store.robot and rebuild.is_old(record):
                 transformed = _transform_record(record, transform, rebuild.since)
                 if transformed != record:
@@ -106,6 +111,10 @@ def _transform_record(record: Record, transform: RigidTransform, since: datetime
         )
     if isinstance(record, Coverage):
         return transform.coverage(record)
+    if isinstance(record, TrackChunk):
+        return transformed_chunk(record, lambda _: transform)
+    if isinstance(record, Task):
+        return replace(record, position=transform.position(record.position))
     if isinstance(record, Entity):
         return replace(record, region=record.region and transform.region(record.region))
     assert isinstance(record, Observation | Evidence)

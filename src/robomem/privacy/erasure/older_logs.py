@@ -50,14 +50,14 @@ class OlderLogFilter:
         return [warning for lines, warning in counted if lines]
 
     def _filtered(self, line_id: str, line: LogLine) -> LogLine | None:
-        for name in filter(None, (line.speaker, line.name)):
+        for name in filter(None, (line.speaker, line.name, *line.involves)):
             if (time := self._forgotten_at(name)) and line.time <= time:
                 return None
-        for field in ("text", "on"):
+        for field in ("text", "on", "action", "reason"):
             text = getattr(line, field) or ""
             mentions = self._mentions(text, line.time)
             if sure := [mention for mention in mentions if not mention.doubt]:
-                if line.type == "note":
+                if line.type in ("note", "task"):
                     return None
                 line = replace(line, **{field: scrubbed(text, sure)})
                 self._scrubbed.add(line_id)

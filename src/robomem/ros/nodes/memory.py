@@ -34,6 +34,7 @@ from robomem.ros.conversions.privacy_rules import rules_message
 from robomem.ros.hri.publisher import PeoplePublisher
 from robomem.ros.nodes.map_follower import MapFollower
 from robomem.ros.nodes.markers import MarkerPublisher
+from robomem.ros.nodes.nav2_goals import follow_nav2
 from robomem.ros.parameters import declare, declare_frames, declare_memory_folder, declare_settings
 from robomem.ros.transport.robot_poses import follow_localiser
 from robomem.ros.transport.stamp_conversion import SensorClock, SimulationCalendar
@@ -119,6 +120,9 @@ class MemoryNode(BaseNode):
         self.budget_link.listen()
         follow_transforms(self, self._transforms)
         follow_localiser(self, self._transforms)
+        self._nav2 = follow_nav2(
+            self, self._transforms, self._settings.map_id, self._to_calendar_ns, self._is_accepting
+        )
         self.every(_TICK_S, self._tick)
 
     def gauges(self) -> dict[str, int]:
@@ -163,6 +167,8 @@ class MemoryNode(BaseNode):
             stack.callback(Worker("markers", draw, busy_share=_MARKER_SHARE).stop)
             if people := self._people:
                 stack.callback(Worker("people", partial(people.read, memory)).stop)
+            for goals in self._nav2:
+                stack.callback(Worker("Nav2's goals", partial(goals.store, memory)).stop)
             if memory.settings.neo4j_uri:
                 measure = partial(self._measure, GraphLag(memory.store))
                 stack.callback(Worker("Neo4j lag", measure).stop)
@@ -283,6 +289,8 @@ class MemoryNode(BaseNode):
             self._closed.set()
         self._announce()
         self._publish_receipts()
+        for goals in self._nav2:
+            goals.tick(now_ns)
         if self._is_accepting():
             with self.skipping_errors("the robot's pose"):
                 self._queue_pose()

@@ -71,7 +71,7 @@ class ChangeServices:
             "resume": self._resume,
             **FeedbackServices(self._memory, self._to_calendar).handlers(),
         }
-        for name in ("remember", "action"):
+        for name in ("remember", "action", "task"):
             handlers[name] = partial(self._unless_private, handlers[name])
         if not self._allowed.changes:
             reason = "the reasoner was started with allow_changes false"

@@ -30,6 +30,7 @@ class FeedbackServices:
         return {
             "outcome": self._outcome,
             "action": self._action,
+            "task": self._task,
             "pin": self._pin,
             "unpin": self._unpin,
         }

@@ -27,6 +27,7 @@ SERVICES = {
     "resume": srv.Pause,
     "outcome": srv.ReportOutcome,
     "action": srv.RecordAction,
+    "task": srv.RecordTask,
     "pin": srv.Pin,
     "unpin": srv.Pin,
 }
