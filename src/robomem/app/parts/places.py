@@ -37,11 +37,12 @@ class Places:
         radius_m: float | None = None,
         frame: str = "map",
         private: bool | None = None,
+        map_id: str | None = None,
     ) -> EntityRef:
         from robomem.memory.places.user_places import define_place
         from robomem.sources.places_file import make_region
 
-        region = make_region(polygon, centre, radius_m, frame, self._settings.map_id)
+        region = make_region(polygon, centre, radius_m, frame, map_id or self._settings.map_id)
         return self._ref(define_place(self._store, name, region, private))
 
     def set_private(self, name_or_id: str, private: bool) -> EntityRef:
