@@ -196,7 +196,7 @@ class Memory(ReadOperators):
         return self.ingesting.learn(again=again, progress=progress)
 
     def export(self, *, files: bool = True) -> Iterator[dict[str, Any]]:
-        """Yield every record, ready for JSON. With `files`, evidence holds its image or sound.
+        """Yield every record as a dictionary. With `files`, evidence holds its image or sound.
 
         If the memory is damaged, this yields what can be read and then raises `StoreFailure`.
         """

@@ -1,9 +1,11 @@
 """Stores a robot's own records as they are read back from Neo4j."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from robomem.memory import job_kinds
 from robomem.privacy.erasure import forgetting
+from robomem.records.embedding import Embedding
 from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact
 from robomem.records.observations import Note, Utterance
@@ -14,7 +16,8 @@ from robomem.store.store import Store
 
 def store_restored(store: Store, copies: Sequence[RestoredRecord]) -> list[str]:
     """Store the records that are missing, and return the ids of those that this robot made."""
-    kept = []
+    kept, texts = [], {}
+    by_model: dict[str, dict[str, Embedding]] = defaultdict(dict)
     with store.transaction():
         held = {record.id for record in store.get_many(copy.record.id for copy in copies)}
         for record, vectors in copies:
@@ -29,12 +32,15 @@ def store_restored(store: Store, copies: Sequence[RestoredRecord]) -> list[str]:
                 continue
             kept.append(record.id)
             for vector in vectors:
-                store.vectors.set(record.id, vector)
+                by_model[vector.model][record.id] = vector
             if isinstance(record, SEARCHABLE_TYPES):
                 if text := index_text(record, store.entity_index):
-                    store.words.set(record.id, text)
+                    texts[record.id] = text
                 if store.meta("model.text") not in {vector.model for vector in vectors}:
                     store.jobs.add(job_kinds.TEXT_INDEX, record.id)
+        store.words.set_many(texts)
+        for embeddings in by_model.values():
+            store.vectors.set_many(embeddings)
     return kept
 
 

@@ -40,10 +40,10 @@ QUICK_KINDS = (
 SCAN_KINDS = (job_kinds.SCAN, job_kinds.SCAN_NEW_VIEW)
 # A recording is heard again before its facts are learnt, so that they are learnt only once.
 ALL_KINDS = (job_kinds.SECOND_HEARING, *SCAN_KINDS, *QUICK_KINDS, job_kinds.CAPTION)
-_MAX_ORDERED_SCANS = 8
+MAX_ORDERED_SCANS = 8
 _BATCH_SIZES = {job_kinds.TEXT_INDEX: 64, job_kinds.FACTS: 8, job_kinds.RECOGNISE: 256}
 #: The reader is three times as fast on many lines at once, but such a batch takes long to stop.
-_BULK_SIZES = _BATCH_SIZES | {job_kinds.FACTS: 256}
+_BULK_SIZES = _BATCH_SIZES | {job_kinds.FACTS: 256, job_kinds.TEXT_INDEX: 1024}
 
 
 class Jobs:
@@ -119,7 +119,8 @@ class Jobs:
         with progress_bar(progress, "learning", self.pending(kinds), "jobs") as bar:
             while count := self.run_some(kinds, _BULK_SIZES):
                 tried += count
-                bar.total = tried + self.pending(kinds)
+                if tried >= bar.total:  # Jobs add jobs, but counting them reads the whole queue.
+                    bar.total = tried + self.pending(kinds)
                 bar.update(count)
         return tried
 
@@ -128,7 +129,7 @@ class Jobs:
         queue = self._store.jobs
         for kind in (kind for kind in kinds if kind not in self._deferred_kinds):
             # Scans in the order of time see what has moved or gone, so only a backlog is skipped.
-            is_behind = kind == job_kinds.SCAN_NEW_VIEW and queue.count(kind) > _MAX_ORDERED_SCANS
+            is_behind = kind == job_kinds.SCAN_NEW_VIEW and queue.count(kind) > MAX_ORDERED_SCANS
             jobs = queue.due(kind, sizes.get(kind, 1), newest_first=is_behind)
             if not jobs:
                 continue
