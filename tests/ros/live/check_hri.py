@@ -131,7 +131,7 @@ def test_known_people_are_published_until_they_are_forgotten(nodes, planner):
     )
 
     def look():
-        seen = replace(view(0, []), stamp_ns=time.time_ns(), faces=(face,))
+        seen = replace(view(0, depth_m=2.0), stamp_ns=time.time_ns(), faces=(face,))
         parcels.publish(detailed_parcel(seen))
 
     publish_until(planner, look, lambda: "tracked" in latest and latest["tracked"].ids, "a person")
