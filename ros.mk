@@ -1,8 +1,12 @@
-# The ROS targets, which the Makefile includes. See docs/ros.md.
-.PHONY: setup-ros demo-ros
+# The ROS targets, which the Makefile includes. See docs/own-robot.md.
+.PHONY: setup-ros demo-ros reference
 
 setup-ros: setup-demo
 	scripts/setup_ros.sh
+
+# Rewrites docs/reference from the code.
+reference: setup-ros
+	scripts/ros_isolated.sh sh -c 'exec "$$ROBOMEM_PYTHON" scripts/make_reference.py'
 
 # Downloads come first, as the demo itself runs on a network that leads nowhere.
 demo-ros: export ROBOMEM_MODEL_SET := $(MODEL_SET)

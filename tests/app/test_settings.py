@@ -1,8 +1,3 @@
-import re
-from pathlib import Path
-
-from msgspec.structs import asdict
-
 from robomem import Memory, Settings
 from robomem.app.models import Models, pin_name
 
@@ -27,13 +22,6 @@ def test_a_memory_keeps_its_set_zone_and_embedding_models_but_not_its_detector(t
         )
         models = Models(Settings(model_set="default", detector="mine.pt"), memory.store)
         assert (models.name("faces"), models.name("objects")) == ("dlib-resnet", "mine.pt")
-
-
-def test_the_manual_has_every_setting_with_its_default():
-    manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
-    listed = dict(re.findall(r"^\| `([a-z0-9_]+)` \| `?(.*?)`? \| ", manual, re.MULTILINE))
-    defaults = asdict(Settings())
-    assert listed == {name: "" if v is None else str(v).lower() for name, v in defaults.items()}
 
 
 def test_unnamed_robots_of_one_host_name_get_names_of_their_own_in_a_fleet(tmp_path, monkeypatch):

@@ -1,7 +1,6 @@
 """What the manual names exists: pages, anchors, files, commands, flags, settings and methods."""
 
 import argparse
-import inspect
 import json
 import re
 import shlex
@@ -9,13 +8,13 @@ import shlex
 import pytest
 
 import robomem
-from robomem import Memory, Settings
+from robomem import Settings
 from robomem.app.settings import variable_for
 from robomem.cli.main import build_parser
-from robomem.recall.operator_table import OPERATORS
+from scripts import make_reference
 from tests.support.manual import PAGES, ROOT, blocks, code_spans, prose
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 PARSER = build_parser()
 
 
@@ -80,11 +79,6 @@ def test_commands_and_flags_in_the_text_exist(page):
         assert set(flags) <= parser._option_string_actions.keys(), span
 
 
-def test_every_command_is_in_the_manual():
-    text = " ".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert [c for c in subcommands(PARSER) if not re.search(rf"(robomem |`){c}\b", text)] == []
-
-
 @pytest.fixture(scope="module")
 def sources():
     patterns = ("src/**/*.py", "tests/support/*.py", "benchmarks/**/*.py", "scripts/*.*", "*.yml")
@@ -105,27 +99,20 @@ def test_targets_scripts_and_variables_exist(page, sources):
     assert missing == []
 
 
-def test_the_python_page_has_the_public_api():
+@pytest.mark.parametrize("name", make_reference.WITHOUT_ROS)
+def test_the_generated_pages_are_current(name):
+    page = (make_reference.FOLDER / name).read_text(encoding="utf-8")
+    assert page == make_reference.WITHOUT_ROS[name](), "run `make reference`"
+
+
+def test_the_python_page_has_every_exported_name():
     spans = code_spans(ROOT / "docs/python.md")
-    listed = {span for span in spans if re.fullmatch(r"\w+\([\w*, ]*\)", span)}
-    actual = set()
-    for name, method in inspect.getmembers(Memory, inspect.isroutine):
-        if not name.startswith("_") and callable(method):
-            signature = inspect.signature(method)
-            bare = [
-                each.replace(annotation=each.empty, default=each.empty)
-                for each in signature.parameters.values()
-                if each.name != "self"
-            ]
-            actual.add(f"{name}{inspect.Signature(bare)}")
-    assert listed == actual
     assert [name for name in robomem.__all__ if name not in spans] == []
     assert all(getattr(robomem, name).__name__ == name for name in robomem.__all__)
 
 
-def test_the_mcp_page_has_every_tool_and_a_configuration_that_parses():
+def test_the_mcp_configuration_parses():
     page = ROOT / "docs/mcp.md"
-    assert set(OPERATORS) <= set(code_spans(page))
     (configuration,) = (json.loads(b.code) for b in blocks(page) if b.language == "json")
     assert PARSER.parse_args(configuration["mcpServers"]["robomem"]["args"]).read_only
 

@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from rclpy.serialization import deserialize_message, serialize_message
 
 from robomem.records.answers import Answer, Candidate, EntityRef, Hit, Step
 from robomem.records.embedding import Embedding
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Intrinsics, Pose, Position, Viewpoint
-from robomem.records.percepts import SeenFace, SeenObject, SpeechPercept, ViewPercept
+from robomem.records.percepts import Identity, SeenFace, SeenObject, SpeechPercept, ViewPercept
 from robomem.ros.conversions.answers import answer_result
 from robomem.ros.conversions.percepts import (
     detailed_parcel,
@@ -24,6 +25,7 @@ from robomem.ros.conversions.percepts import (
     speech_message,
     view_message,
 )
+from scripts import make_reference
 
 numbers = st.floats(-1e6, 1e6)
 stamps = st.integers(0, 2 * 10**18)
@@ -49,6 +51,7 @@ def every_field(record, **fields):
     return st.fixed_dictionaries(fields).map(lambda values: record(**values))
 
 
+identities = every_field(Identity, ids=some(words), name=st.none() | words)
 detection = {
     "track": st.integers(0, 2**63 - 1),
     "score": numbers,
@@ -70,6 +73,7 @@ faces = every_field(
     embedding=embeddings,
     quality=numbers,
     mouth=some(st.tuples(stamps, numbers)),
+    identity=st.none(),
 )
 views = every_field(
     ViewPercept,
@@ -105,6 +109,7 @@ speeches = every_field(
     voiced_s=numbers,
     clip_wav=files,
     loudness=some(numbers),
+    identity=st.none() | identities,
 )
 
 
@@ -115,6 +120,12 @@ def over_the_wire(message):
 @given(views)
 def test_a_view_is_carried_whole(view):
     assert read_view(over_the_wire(view_message(view))) == view
+
+
+@given(views, identities)
+def test_a_detailed_parcel_also_carries_whose_faces_they_are(view, identity):
+    view = replace(view, faces=tuple(replace(face, identity=identity) for face in view.faces))
+    assert read_parcel(over_the_wire(detailed_parcel(view))) == view
 
 
 @given(speeches)
@@ -172,3 +183,8 @@ def test_an_answer_becomes_a_result():
 def test_an_unknown_answer_has_nothing_valid():
     result = answer_result(Answer(status="unknown", answer="I do not know."))
     assert not (result.age_valid or result.object_pose_valid or result.approach_pose_valid)
+
+
+def test_the_generated_page_is_current():
+    page = (make_reference.FOLDER / "ros.md").read_text(encoding="utf-8")
+    assert page == make_reference.ros_page(), "run `make reference`"
