@@ -1,5 +1,6 @@
 """Sentence embeddings."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -37,21 +38,24 @@ class SentenceEmbedder:
 
     def embed_texts(self, texts: Sequence[str]) -> list[Embedding]:
         tokens = [self._tokenizer.encode(tokenizable(text, self._max_tokens)).ids for text in texts]
-        # Texts of like length share a batch, so that little work goes into padding.
-        waiting = sorted(range(len(texts)), key=lambda index: -len(tokens[index]))
+        # Only texts of one length share a batch. No work then goes into padding, and a text's
+        # vector does not depend on the others.
+        by_length: dict[int, list[int]] = defaultdict(list)
+        for index, row in enumerate(tokens):
+            by_length[len(row)].append(index)
         vectors: dict[int, np.ndarray] = {}
-        while len(vectors) < len(texts):
-            start = len(vectors)
-            batch = waiting[start : start + max(1, _BATCH_TOKENS // len(tokens[waiting[start]]))]
-            vectors.update(zip(batch, self._encode([tokens[i] for i in batch]), strict=True))
+        for length, indices in by_length.items():
+            size = max(1, _BATCH_TOKENS // length)
+            for start in range(0, len(indices), size):
+                batch = indices[start : start + size]
+                vectors.update(zip(batch, self._encode([tokens[i] for i in batch]), strict=True))
         return [Embedding.from_values(self.name, vectors[index]) for index in range(len(texts))]
 
     def _encode(self, rows: list[list[int]]) -> np.ndarray:
-        ids = np.zeros((len(rows), max(map(len, rows))), dtype=np.int64)
-        mask = np.zeros_like(ids)
-        for index, row in enumerate(rows):
-            ids[index, : len(row)] = row
-            mask[index, : len(row)] = 1
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        states = self._session.run(None, inputs)[0]
-        return (states * mask[..., None].astype(np.float32)).sum(axis=1)
+        ids = np.array(rows, dtype=np.int64)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        return self._session.run(None, inputs)[0].sum(axis=1)
