@@ -2,11 +2,11 @@ from datetime import datetime, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from robomem.records.errors import BadInput
-from robomem.sources.times import parse_time
+from robomem.sources.times import parse_time, possible_times
 
 PARIS = ZoneInfo("Europe/Paris")
 
@@ -76,3 +76,15 @@ def test_refusals(written, cause):
 def test_iso_and_epoch_round_trip(time):
     assert parse_time(time.isoformat(), PARIS) == time
     assert parse_time(f"{time.timestamp():.6f}", PARIS) == time
+
+
+@given(
+    st.datetimes(datetime(1974, 1, 1), datetime(2199, 1, 1)),
+    st.sampled_from(["seconds", "milliseconds", "microseconds"]),
+    st.sampled_from(["", "Z", "+00:00", "-00:00", "+05:45", "-11:30"]),
+)
+@example(datetime(2026, 10, 25, 2, 30), "seconds", "")
+@example(datetime(2026, 3, 29, 2, 30), "seconds", "")
+def test_plain_iso_means_what_it_does_with_a_space_for_its_t(time, digits, offset):
+    plain, spaced = (time.isoformat(between, digits) + offset for between in "T ")
+    assert possible_times(plain, PARIS) == possible_times(spaced, PARIS)

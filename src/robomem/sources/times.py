@@ -14,6 +14,10 @@ _EXAMPLE = "write it like 2026-03-02T08:05:00+00:00"
 _LAST = datetime(2200, 1, 1, tzinfo=timezone.utc)
 _NUMBER = re.compile(r"\d{1,20}(\.\d+)?(e\+?\d{1,2})?", re.IGNORECASE | re.ASCII)
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])(\d{4}|\d{6})?")
+#: What nearly every program writes. `fromisoformat` reads it a hundred times as fast as dateutil.
+_PLAIN_ISO = re.compile(
+    r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):\d\d:\d\d(\.\d{3}|\.\d{6})?(Z|[+-]\d\d:[0-5]\d)?", re.ASCII
+)
 #: Three numbers of which the first is not a four-digit year, as in 25/03/2026.
 _YEAR_NOT_FIRST = re.compile(r"(?<![\d:./-])(\d\d?)[-/. ](\d\d?)[-/. ](\d{4}|\d\d)(?![\d:])")
 #: dateutil reads "GMT+1" as POSIX does, with the sign reversed, so the "GMT" is removed first.
@@ -65,6 +69,9 @@ def _from_epoch(written: str) -> datetime:
 
 
 def _from_calendar(written: str, zone: tzinfo) -> datetime:
+    if _PLAIN_ISO.fullmatch(written):
+        time = datetime.fromisoformat(written.replace("Z", "+00:00"))
+        return time if time.tzinfo else time.replace(tzinfo=zone)
     text = _NAME_BEFORE_OFFSET.sub("", written)
     if named := _NAMED_ZONE.search(text):
         zone, text = ZoneInfo(named[1]), text[: named.start()]
