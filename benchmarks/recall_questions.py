@@ -65,7 +65,7 @@ def exact_vector_search(store):
     vectors = matrix(list(different))
     different.clear()
 
-    def best(nearness, scope, k):
+    def best(nearness, scope, k, effort=1):
         if not hasattr(nearness, "all_cosines"):
             nearness.all_cosines = (vectors @ nearness._values)[numbers]
         rows = nearness._cache.within(scope).rows()

@@ -304,3 +304,16 @@ def test_a_query_finds_the_same_after_another_thread_has_moved_the_rows(store, m
         expected = store.vectors.near(vectors[300]).best(Scope([Note]), 5)
         assert near.best(Scope([Note]), 5) == expected
         assert max(expected.values()) == pytest.approx(1, abs=0.01)
+
+
+def test_words_added_to_a_query_score_as_if_they_had_been_in_it(store):
+    chance = random.Random(3)
+    texts = {f"n{n}": " ".join(chance.sample(WORDS, chance.randint(1, 4))) for n in range(40)}
+    store.put(*map(note, range(40)))
+    store.words.set_many(texts)
+    added = store.words.matching("apple spoon", base=store.words.matching("kettle spoon"))
+    for deleted in ((), ["n0", "n1", "n2"]):
+        expected = store.words.matching("kettle spoon apple")
+        store.delete(*deleted)
+        store.words.matching("robot")  # As another thread's search would, this moves the rows.
+        assert added.best(Scope([Note]), 40) == pytest.approx(expected.best(Scope([Note]), 40))

@@ -20,6 +20,8 @@ from robomem.store.search.temporary_index import TemporaryKeywordIndex
 
 #: People mention a day's events for some days afterwards, so a search looks this far past a date.
 MENTION_WINDOW = timedelta(days=7)
+#: One person's or one period's records are few, and fewer are wanted, so fewer candidates do.
+_NARROW_EFFORT = 0.4
 _REPETITIVE_TYPES = frozenset({Sighting, Absence, Summary})
 
 
@@ -61,13 +63,13 @@ class Candidates:
         for part, limit in depths:
             keys.update(self._keyword_query.best(part, limit))
         if query.names:
-            named = self._snapshot.store.words.matching(" ".join((*query.names, *query.terms)))
+            named = self._snapshot.store.words.matching(" ".join(query.names), self._keyword_query)
             keys.update(named.best(parts[0], depth // 4))
         for part, limit in depths:
-            for subscope in self._subscopes(query, part):
-                keys.update(
-                    self._vector_query.best(subscope, limit // (2 if subscope is part else 3))
-                )
+            whole, *narrower = self._subscopes(query, part)
+            keys.update(self._vector_query.best(whole, limit // 2))
+            for subscope in narrower:
+                keys.update(self._vector_query.best(subscope, limit // 3, _NARROW_EFFORT))
         if reconfirmed := self._snapshot.reconfirmed_facts(self._scope):
             keys.update(self._keyword_query.best(reconfirmed, depth // 2))
             keys.update(self._vector_query.best(reconfirmed, depth // 2))

@@ -143,6 +143,8 @@ class Ranking:
 
     def _coverage(self, record: Record) -> float:
         """Return the joint keyword score of a record and its neighbours, counting terms once."""
+        if not isinstance(record, Utterance):
+            return self._candidates.keyword_score(record.id)
         scores = self._candidates.term_scores
         turns = (record, *self._conversations.neighbours(record.id))
         by_turn = [scores[turn.id] for turn in turns if turn.id in scores]

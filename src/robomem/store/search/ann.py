@@ -37,7 +37,7 @@ class _Centred(Protocol):
 class AnnSearch:
     def __init__(self, database: Database, cache: IndexCache, query: Embedding, effort: int = 1):
         """`effort` multiplies the number of candidates at each stage."""
-        self._extra_candidates, self._pool_size = effort * _EXTRA_CANDIDATES, effort * _POOL_SIZE
+        self._effort = effort
         self._database = database
         self._cache = cache
         self._model, self._values = query.model, query.values
@@ -64,13 +64,17 @@ class AnnSearch:
                 known.update(zip((key for key, _ in rows), scores.tolist(), strict=True))
         return {key: known[key] for key in keys if key in known}
 
-    def best(self, scope: Scope, k: int) -> dict[int, float]:
-        """Return the keys and cosines of the `k` nearest records in scope."""
-        cache = self._cache
+    def best(self, scope: Scope, k: int, effort: float = 1) -> dict[int, float]:
+        """Return the keys and cosines of the `k` nearest records in scope.
+
+        `effort` multiplies the number of candidates again, for this call alone.
+        """
+        cache, effort = self._cache, effort * self._effort
+        extra, pool_size = round(effort * _EXTRA_CANDIDATES), round(effort * _POOL_SIZE)
         with self._database.lock:
             self._refresh()
             # Many sightings share the same vector, so each distinct vector is scored only once.
-            rows, is_first = self._pool(cache.within(scope), k + self._extra_candidates)
+            rows, is_first = self._pool(cache.within(scope), k + extra, pool_size)
             distinct, numbers = rows[is_first], is_first.cumsum() - 1
             scores = np.full(len(distinct), np.nan)
 
@@ -80,7 +84,7 @@ class AnnSearch:
                 scores[chosen] = [cosines.get(key, np.nan) for key in keys]
 
             if len(rows) > (rank := max(k, _MIN_CUTOFF_RANK)) and len(cache.columns) > EXACT_LIMIT:
-                score(self._shortlist(distinct, numbers, rank))
+                score(self._shortlist(distinct, numbers, rank, extra))
             else:
                 score(np.arange(len(distinct)))
             scores = scores.take(numbers)
@@ -89,7 +93,9 @@ class AnnSearch:
         self._cosines.update(found)
         return found
 
-    def _shortlist(self, distinct: np.ndarray, numbers: np.ndarray, k: int) -> np.ndarray:
+    def _shortlist(
+        self, distinct: np.ndarray, numbers: np.ndarray, k: int, extra: int
+    ) -> np.ndarray:
         """Return the indices in `distinct` that could be in the top `k`, given the codes' error.
 
         `numbers` maps each candidate row to its distinct vector.
@@ -97,10 +103,7 @@ class AnnSearch:
         cosines, errors = self._coded.estimates(self._cache.columns, distinct)
         cutoff = np.partition(cosines.take(numbers), -k)[-k]
         shortfalls = (cutoff - cosines) / np.maximum(errors, 1e-9)
-        shortlist, max_count = (
-            np.flatnonzero(shortfalls <= _MAX_STANDARD_ERRORS),
-            max(k + self._extra_candidates, 2 * k),
-        )
+        shortlist, max_count = np.flatnonzero(shortfalls <= _MAX_STANDARD_ERRORS), k + max(extra, k)
         if len(shortlist) > max_count:
             return shortlist[shortfalls[shortlist].argpartition(max_count)[:max_count]]
         return shortlist
@@ -113,9 +116,9 @@ class AnnSearch:
             self._coded = CodedQuery(self._values, cast(_Centred, cache.layout).centre)
             self._scanned, self._scan = slice(0, 0), np.empty(0, np.uint16)
 
-    def _pool(self, inside: Selection, wanted: int) -> tuple[np.ndarray, np.ndarray]:
+    def _pool(self, inside: Selection, wanted: int, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows in scope with the lowest Hamming distances, grouped by vector."""
-        size = max(self._pool_size, 8 * wanted)
+        size = max(size, 8 * wanted)
         if len(inside) <= size:
             return self._grouped_by_vector(inside.rows())
         sample = inside.sample(distances := self._distances(inside.index))

@@ -102,26 +102,47 @@ class _Postings:
 class KeywordMatches:
     """The BM25 scores for one query. A word counts once per record, as records are short."""
 
-    def __init__(self, database: Database, cache: IndexCache, postings: list[np.ndarray]):
+    def __init__(
+        self,
+        database: Database,
+        cache: IndexCache,
+        postings: dict[str, np.ndarray],
+        base: "KeywordMatches | None" = None,
+    ):
+        """The scores of `base`, a query with other words, are added to those of `postings`."""
         self._lock = database.lock
         self._cache = cache
-        self._posting_lists = postings
-        self._weights = [_idf(len(keys), len(cache.columns)) for keys in postings]
+        self._base = base
+        self.words = list(postings)
+        self._posting_lists = list(postings.values())
+        self._weights = [_idf(len(keys), len(cache.columns)) for keys in self._posting_lists]
         self._as_of: object = None
 
     def best(self, scope: Scope, k: int) -> dict[int, float]:
         """Return the keys and scores of the top `k` records in scope with any query word."""
         cache = self._cache
         with self._lock:
-            # Score again if another thread has updated the index since the last call.
-            if self._as_of != (as_of := (cache.columns, cache.sequence)):
-                self._as_of, self._scores = as_of, self._score_all()
-            inside = cache.within(scope)
+            every_score, inside = self._current_scores(), cache.within(scope)
             # The k-th best score of a sample is a cut-off that rules out most rows in one pass.
-            sample = inside.sample(scores := inside.of(self._scores))
+            sample = inside.sample(scores := inside.of(every_score))
             cutoff = max(sample[-k] if len(sample) >= k else 0, np.finfo(np.float32).tiny)
             rows = inside.rows(scores >= cutoff)
-            return cache.best(rows, self._scores.take(rows), k)
+            return cache.best(rows, every_score.take(rows), k)
+
+    def _current_scores(self) -> np.ndarray:
+        # Score again if another thread has updated the index since the last call.
+        if self._as_of != (as_of := (self._cache.columns, self._cache.sequence)):
+            scores = self._added_to(self._base) if self._base else self._score_all()
+            self._as_of, self._scores = as_of, scores
+        return self._scores
+
+    def _added_to(self, base: "KeywordMatches") -> np.ndarray:
+        scores = base._current_scores().copy()
+        for keys, weight in zip(self._posting_lists, self._weights, strict=True):
+            rows = self._cache.columns.rows(keys)
+            rows = rows[rows >= 0]
+            scores[rows] += np.float32(weight) / self._length_norms().take(rows)
+        return scores
 
     def _score_all(self) -> np.ndarray:
         columns = self._cache.columns
@@ -198,14 +219,16 @@ class KeywordIndex:
                 ((key, keyed[key]) for key in keys),
             )
 
-    def matching(self, text: str) -> KeywordMatches:
-        """Return the matches for the stemmed words of a query."""
+    def matching(self, text: str, base: KeywordMatches | None = None) -> KeywordMatches:
+        """Return the matches for the stemmed words of a query.
+
+        With `base`, its words count too towards the `best`, and are not looked up or scored again.
+        """
         words = list(dict.fromkeys(self._database.words_in(text)))[:_MAX_TERMS]
         with self._database.lock:
             self._cache.refresh()
-            return KeywordMatches(
-                self._database, self._cache, list(map(self._postings.keys, words))
-            )
+            postings = {w: self._postings.keys(w) for w in words if not (base and w in base.words)}
+            return KeywordMatches(self._database, self._cache, postings, base)
 
     def search(self, text: str, scope: Scope, k: int) -> list[tuple[str, float]]:
         """Return (id, BM25 score) for the top `k` records that contain any word of the text."""
