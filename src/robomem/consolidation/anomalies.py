@@ -74,6 +74,8 @@ class AnomalyDetector:
         self._spots: dict[str, dict[Hashable, str]] = defaultdict(dict)
         self._last_spot: dict[str, Hashable] = {}
         self._last_alert: dict[str, datetime] = {}
+        #: For each person, the circumstances of their latest presence, if it was usual.
+        self._last_usual: dict[str, tuple[Hashable, ...] | None] = {}
         self._entity_index = store.entity_index
 
     def catch_up(self) -> None:
@@ -136,15 +138,20 @@ class AnomalyDetector:
         else:
             is_stranger = who.id == ANYONE or self._count(who.id, day) < _FAMILIAR_DAYS
         place_id, there = self._place(record)
+        end = min(record.end, record.time + timedelta(days=1)).astimezone(self._zone)
+        last_hour = end.hour + 24 * (end.toordinal() - day)
+        # Only earlier days count, so the next sentence of a conversation is as usual as the last.
+        circumstances = day, hour, last_hour, place_id, is_stranger, bool(names)
+        if self._last_usual.get(who.id) == circumstances:
+            return None
         if is_stranger:
             reason = self._stranger_reason(place_id, there, hour, day)
         else:
             reason = self._known_person_reason(who.id, place_id, there, hour, day)
         if reason is None and self._is_new_today(who.id, day):
             reason = self._day_off_reason(local, is_stranger)
+        self._last_usual[who.id] = None if reason else circumstances
 
-        end = min(record.end, record.time + timedelta(days=1)).astimezone(self._zone)
-        last_hour = end.hour + 24 * (end.toordinal() - day)
         near = _STRANGER_HOUR_TOLERANCE if is_stranger else _HOUR_TOLERANCE
         hours = {each % 24 for each in range(hour - near, last_hour + near + 1)}
         groups = [who.id, *[_STRANGERS] * is_stranger, *[_PEOPLE] * bool(names or not is_stranger)]

@@ -177,7 +177,9 @@ class TemporalQueries:
         With no time range, a count of entities leaves out objects that are no longer there.
         """
         snapshot = self._snapshot
-        seen = {i: found for i in entity_ids if (found := self._stays(i))}
+        # The latest presence shows that an entity counts, so its whole history need not be read.
+        latest = 1 if unit == "entities" and self._window.place_id is None else None
+        seen = {i: found for i in entity_ids if (found := self._stays(i, latest))}
         if unit == "entities" and not self._time_phrase:
             seen = {i: found for i, found in seen.items() if not self._has_left(i)}
         if not seen:
@@ -230,11 +232,19 @@ class TemporalQueries:
     def _presences(self, entity_id: str, limit: int | None = None) -> list[Observation]:
         return presences(self._snapshot, entity_id, **vars(self._window), limit=limit)
 
-    def _stays(self, entity_id: str) -> list[Stay]:
+    def _stays(self, entity_id: str, latest: int | None = None) -> list[Stay]:
+        """Return the stays in the window: all, or those of the `latest` few observations."""
         # Read every place, so that a short trip to another room ends a stay.
         snapshot, window = self._snapshot, self._window
-        seen = presences(snapshot, entity_id, since=window.since, until=window.until)
-        found = stays(snapshot, seen, window.since, window.until)
+        seen = presences(
+            snapshot,
+            entity_id,
+            since=window.since,
+            until=window.until,
+            newest_first=bool(latest),
+            limit=latest,
+        )
+        found = stays(snapshot, seen[::-1] if latest else seen, window.since, window.until)
         return [stay for stay in found if window.place_id in (None, stay.place_id)]
 
     def _cite(self, observations: Sequence[Observation]) -> tuple[Hit, ...]:
