@@ -58,9 +58,7 @@ class Pose(msgspec.Struct, frozen=True, gc=False):
     @classmethod
     def from_matrix(cls, matrix: np.ndarray, frame: str, map_id: str = DEFAULT_MAP_ID) -> Pose:
         """Return the pose for a 4x4 body-to-frame transform."""
-        from scipy.spatial.transform import Rotation  # slow to import, and rarely needed
-
-        qx, qy, qz, qw = Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist()
+        qx, qy, qz, qw = _quaternion(matrix[:3, :3])
         x, y, z = matrix[:3, 3].tolist()
         return cls(frame, map_id, (x, y, z), (qx, qy, qz, qw))
 
@@ -99,6 +97,23 @@ class Intrinsics(msgspec.Struct, frozen=True):
     fy: float
     cx: float
     cy: float
+
+
+def _quaternion(rotation: np.ndarray) -> list[float]:
+    """Return the xyzw of the nearest rotation, by Shepperd's method. scipy's is far slower."""
+    if not np.linalg.det(rotation) > 0:
+        raise ValueError("the matrix is no rotation")
+    left, _, right = np.linalg.svd(rotation)
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = (left @ right).tolist()
+    # Each row is the quaternion times one of its own parts. The largest part is the most precise.
+    rows = (
+        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+    )
+    best = rows[max(range(4), key=lambda part: rows[part][part])]
+    return [part / math.hypot(*best) for part in best]
 
 
 class Viewpoint(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
