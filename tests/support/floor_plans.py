@@ -1,17 +1,24 @@
 """Floor plans with known rooms, and the occupancy grids that a laser would make of them."""
 
 import math
+import zlib
 from dataclasses import dataclass, field
 from itertools import chain, combinations
 from pathlib import Path
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 from PIL import Image
 from scipy import ndimage
+from scipy.optimize import linear_sum_assignment
 
+from robomem.memory.localisation.registration import floor_transform
+from robomem.memory.places.regions import covers
 from robomem.records.entities import Region
+from robomem.records.geometry import Pose, Position, Viewpoint
 from robomem.records.grid import FREE, OCCUPIED, UNKNOWN, Grid
+from tests.support.percepts import CAMERA, thing, view
 
 CELL_M = 0.05
 _MARGIN_M = 1.0
@@ -182,10 +189,6 @@ def as_scanned(plan: Plan, rng: np.random.Generator) -> tuple[Grid, Grid]:
 
 def room_ious(rooms: list[Region], truth: Grid) -> list[float]:
     """Return each true room's IoU with the outline that is matched to it, one to one, or 0."""
-    from scipy.optimize import linear_sum_assignment
-
-    from robomem.memory.places.regions import covers
-
     points = truth.to_world(*np.indices(truth.cells.shape))
     found = [covers(room, points) for room in rooms]
     true = [truth.cells == number for number in range(1, truth.cells.max() + 1)]
@@ -204,3 +207,24 @@ def save_map(grid: Grid, path: Path) -> Path:
         f"origin: {list(grid.origin)}\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"
     )
     return path
+
+
+def looking(seconds: float, x: float, y: float, yaw_deg: float, things=(), map_id="default"):
+    """Return a view from a robot whose camera is 1 m up and 56 degrees wide.
+
+    `things` are (label, x, y), each 0.9 m above the floor.
+    """
+    robot = floor_transform(x, y, math.radians(yaw_deg))
+    camera = Pose.from_matrix(robot @ CAMERA.matrix, "map", map_id)
+    seen = []
+    for label, *xy in things:
+        xyz = tuple(camera.to_body(Position("map", map_id, *xy, 0.9)).tolist())
+        name = f"{label} {xy}"
+        seen.append(thing(name, zlib.crc32(name.encode()) % 10**6, label, camera_xyz=xyz))
+    viewpoint = Viewpoint(robot=Pose.from_matrix(robot, "map", map_id), camera=camera)
+    return replace(view(seconds, seen), viewpoint=viewpoint)
+
+
+def turning(seconds: float, x: float, y: float) -> list:
+    """Return the views of a full turn on the spot, which takes 12 s."""
+    return [looking(seconds + step, x, y, 30 * step) for step in range(12)]

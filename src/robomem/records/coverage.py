@@ -32,7 +32,7 @@ class Coverage(Record, frozen=True, kw_only=True):
     frame: str
     map_id: str
     #: Compressed rows of (tile, first second, last second), with seconds counted from `time`.
-    data: bytes
+    packed: bytes
     #: The places that the tiles lie in. Forgetting one of them erases the record.
     place_ids: tuple[str, ...] = ()
 
@@ -42,7 +42,7 @@ class Coverage(Record, frozen=True, kw_only=True):
     def looks(self) -> np.ndarray:
         """Return shape (n, 3): a tile, and when it came into view and left it, in Unix seconds."""
         try:
-            data = zlib.decompressobj().decompress(self.data, _MAX_BYTES)
+            data = zlib.decompressobj().decompress(self.packed, _MAX_BYTES)
             planes = np.frombuffer(data, np.uint8).reshape(24, -1)
         except (zlib.error, ValueError):
             raise BadInput(f"the record {self.id} is damaged") from None
@@ -67,7 +67,7 @@ class Coverage(Record, frozen=True, kw_only=True):
             end=time + timedelta(seconds=end_s - start_s),
             frame=frame,
             map_id=map_id,
-            data=zlib.compress(planes.tobytes()),
+            packed=zlib.compress(planes.tobytes()),
             place_ids=place_ids,
         )
 
