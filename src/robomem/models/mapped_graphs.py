@@ -39,7 +39,7 @@ def open_mapped(
         status = graph.stat()
         if not MIN_BYTES <= status.st_size <= MAX_BYTES:
             return None
-        version = status.st_size, status.st_ctime_ns, onnxruntime.__version__, _processor()
+        version = status.st_size, status.st_ctime_ns, onnxruntime.__version__, instruction_sets()
         copy = folder / f"{short_hash(str(graph.resolve()))}-{short_hash(*version)}"
         if not copy.exists():
             _write(graph, copy, open_graph)
@@ -84,7 +84,7 @@ def _write(graph: Path, copy: Path, open_graph: Opener) -> None:
 
 
 @cache
-def _processor() -> str:
+def instruction_sets() -> str:
     """Return the processor's instruction sets, on which the layout of the weights depends."""
     with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
         for line in lines:

@@ -100,6 +100,8 @@ class Runtime:
         options.intra_op_num_threads = self.threads
         options.inter_op_num_threads = 1
         options.log_severity_level = _FATAL_ONLY
+        # A memory plan would be kept for every shape of input, such as each length of speech.
+        options.enable_mem_pattern = False
         # Spinning threads would take the cores from the robot's other work.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.add_session_config_entry("session.inter_op.allow_spinning", "0")

@@ -31,9 +31,10 @@ def _thumbnail(jpeg: bytes) -> np.ndarray:
 class ViewComparer:
     def __init__(self, store: Store):
         self._store = store
-        self._keyframe = lru_cache(maxsize=256)(self._read_keyframe)
+        self._keyframe = lru_cache(maxsize=128)(self._read_keyframe)
         self._frame = lru_cache(maxsize=4)(_thumbnail)
-        self._changes = lru_cache(maxsize=512)(self._compare)
+        # Each entry holds on to a frame, and only the current frame's are asked for again.
+        self._changes = lru_cache(maxsize=64)(self._compare)
 
     def _read_keyframe(self, keyframe_id: str) -> tuple[np.ndarray, np.ndarray] | None:
         keyframe = self._store.get(keyframe_id, Evidence)
