@@ -20,6 +20,7 @@ from robomem.records.embedding import Embedding
 from robomem.records.entities import Link, Name
 from robomem.records.errors import GraphUnavailable
 from robomem.records.observations import Sighting, Utterance
+from robomem.records.tasks import Task
 from robomem.store.store import Store
 from tests.graph.syncing import MANUAL, column, connect, queries_in, rows, snapshot, sync_to
 from tests.support.households import ANA, BEN, VOICE, household
@@ -160,6 +161,17 @@ def test_writing_observations_scans_nothing(store, sync, monkeypatch):
         sync.flush()
     assert any("Seek" in plan for plan in plans)
     assert [scan for plan in plans for scan in re.findall(r"\w+Scan\b.{0,60}", plan)] == []
+
+
+def test_a_task_has_its_asker_and_steps_and_the_track_its_path(graph, store, sync):
+    fetch = Task(id="fetch", time=at(), action="fetch", succeeded=True, asker_id=ANA, goal="tea")
+    step = Task(id="go", time=at(1), action="navigate", succeeded=False, parent_id="fetch")
+    store.put(*household(), fetch, step.with_outcome("cancelled"))
+    sync.flush()
+    asked = "MATCH (p:Person)-[:ASKED_FOR]->(t:Action)<-[:STEP_OF]-(s)"
+    found = rows(graph, f"{asked} RETURN p.name, t.goal, s.outcome")
+    assert [tuple(row) for row in found] == [("Ana", "tea", "cancelled")]
+    assert column(graph, "MATCH (:Robot)-[:MADE]->(t:Track) RETURN t.path[1].x") == [3.0]
 
 
 def test_times_are_datetimes(graph, store, sync):

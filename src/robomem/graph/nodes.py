@@ -37,6 +37,8 @@ _NOT_PROPERTIES = re.compile(
 _PLAIN = (str, type(None), int, float)
 #: The fields of a routine that a fact's node has as properties.
 _ROUTINE_FIELDS = ("kind", "stopped", "pace", "weekday", "part_of_day")
+#: The types whose label is not their name. Users' queries rely on `Action`.
+_LABELS: dict[type[Record], str] = {Task: "Action", TrackChunk: "Track"}
 
 Properties = dict[str, Any]
 
@@ -46,7 +48,7 @@ def labels_of(record_type: type[Record]) -> tuple[str, ...]:
 
     An entity's label for its kind, such as `Person`, is added later, by `update_identities`.
     """
-    own = record_type.type_name().capitalize()
+    own = _LABELS.get(record_type, record_type.__name__)
     return ("Observation", own) if issubclass(record_type, Observation) else (own,)
 
 

@@ -21,8 +21,6 @@ from robomem.records.tracks import MAX_POSE_GAP, TrackChunk, TrackPoint, points_
 
 #: The records that may hold a position of the robot, for the times that no chunk covers.
 _PLACED_TYPES = (Visit, Evidence, Sighting, Absence, Utterance, Note)
-#: A longer sighting does not say when in its span the robot had its pose.
-_MAX_SIGHTING = timedelta(seconds=3)
 #: A visit is written this long before its true end, at most.
 _VISIT_LAG = timedelta(seconds=6)
 _RECENT_RECORDS = 200
@@ -167,7 +165,8 @@ def _viewpoints(snapshot: Snapshot, records: Iterable[Record]) -> Iterator[_Samp
         seen_from, time = record.viewpoint, record.last_time
         # A record that the snapshot has cut short still holds the pose from its true end.
         is_cut = record.time < time == snapshot.at
-        if is_cut or (isinstance(record, Sighting) and time - record.time > _MAX_SIGHTING):
+        # A sighting's pose is from any time in its span, and a new visit's from after its start.
+        if is_cut or isinstance(record, Sighting if record.time < time else Visit):
             continue
         if seen_from.robot:
             yield TrackPoint.of_robot(time, seen_from.robot), seen_from.robot.position, record
