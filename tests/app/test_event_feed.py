@@ -42,5 +42,5 @@ def test_objects_and_facts_are_told_once_and_the_past_not_at_all(store):
             )
         )
         assert kinds(feed) == (
-            ["object_moved", "object_gone", "fact_learnt"] if weight == 1 else []
+            ["object_found", "object_moved", "object_gone", "fact_learnt"] if weight == 1 else []
         )

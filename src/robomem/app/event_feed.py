@@ -12,6 +12,7 @@ from robomem.records.entities import UNDECIDED_VOICE
 from robomem.records.events import Event, EventKind
 from robomem.records.facts import Fact
 from robomem.records.observations import Absence, Sighting, Utterance
+from robomem.records.summaries import Summary
 from robomem.records.times import EPOCH
 from robomem.store.store import Store
 from robomem.store.summarised import presence
@@ -36,6 +37,8 @@ class EventFeed:
         self._detected_until, self._detector_built_s = EPOCH, 0.0
         self._arrivals = store.arrivals(Sighting, Utterance, Absence, Fact)
         self._reported: OrderedDict[tuple[str, str], None] = OrderedDict()
+        #: For each object that was sighted, whether it is new and has had no event yet.
+        self._is_untold: OrderedDict[str, bool] = OrderedDict()
         #: For each person who is present: their latest observation, and the name they had then.
         self._present: dict[str, tuple[Record, str | None]] = {}
 
@@ -100,7 +103,26 @@ class EventFeed:
             return self._make("object_gone", record, entity.id, f"The {shown} is gone.")
         if isinstance(record, Sighting) and record.moved_from:
             return self._make("object_moved", record, entity.id, f"The {shown} has moved.")
+        if isinstance(record, Sighting) and self._is_first_find(entity.id, record):
+            return self._make("object_found", record, entity.id, f"I have found the {shown}.")
         return None
+
+    def _is_first_find(self, entity_id: str, sighting: Sighting) -> bool:
+        """Return whether an object is new, and is believed for the first time.
+
+        A doubtful one is hidden at first, so a later sighting may be the one to tell of it.
+        """
+        store = self._store
+        if entity_id not in self._is_untold:
+            members = store.entity_index.members(entity_id)
+            first: list[Record] = store.select(Sighting, Summary, about=members, limit=1)
+            self._is_untold[entity_id] = [each.id for each in first] == [sighting.id]
+            if len(self._is_untold) > _MAX_REPORTED_KEYS:
+                self._is_untold.popitem(last=False)
+        if not self._is_untold[entity_id] or store.entity_index.is_hidden(entity_id):
+            return False
+        self._is_untold[entity_id] = False
+        return True
 
     def _arrives(self, entity_id: str, name: str | None, record: Record) -> bool:
         """Return whether the person has just arrived. A stranger who gets a name arrives again."""

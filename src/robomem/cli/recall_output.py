@@ -1,14 +1,16 @@
 """Prints answers, hits and profiles as text for people to read."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from datetime import tzinfo
 from typing import Any
 
 from robomem.app.question_batch import BatchQuestion
 from robomem.cli.common import print_table, printable, show_time
+from robomem.recall.navigation.robot import heading
 from robomem.recall.whereabouts import described
 from robomem.records.answers import Answer, Candidate, EntitySummary, Hit
-from robomem.records.geometry import Position
+from robomem.records.geometry import Pose, Position
 from robomem.records.profiles import Belief, History, Placement, Profile
 
 _SHORT_ID_DIGITS = 8
@@ -38,11 +40,15 @@ def print_answer(answer: Answer, zone: tzinfo, with_steps: bool = False) -> None
     _field("notice", answer.notice)
     _field("local only", "the other robots could not be asked" if answer.local_only else None)
     _field("position", _position(answer.position))
+    is_search = any(candidate.reason for candidate in answer.candidates)
+    _field(
+        "approach", _pose(answer.approach_pose) if answer.approach_pose and not is_search else ""
+    )
     if answer.status == "ambiguous":
         _field("could be", *(f"{e.name or e.kind} ({e.id})" for e in answer.entities))
     _field("evidence", *(_hit(hit, zone) for hit in answer.evidence))
-    heading = "also try" if answer.count is None else "found"
-    _field(heading, *(_candidate(candidate, zone) for candidate in answer.candidates))
+    title = "look" if is_search else "also try" if answer.count is None else "found"
+    _field(title, *(_candidate(candidate, zone) for candidate in answer.candidates))
     _field("answer id", answer.answer_id)
     for step in answer.steps if with_steps else ():
         arguments = ", ".join(f"{name}={value!r}" for name, value in step.arguments.items())
@@ -139,6 +145,9 @@ def _candidate(candidate: Candidate, zone: tzinfo) -> str:
     at = candidate.position
     is_stated = at is None or candidate.where.startswith("at (")
     spot = candidate.where if is_stated else f"{candidate.where}, at {_position(at)}"
+    if candidate.reason:
+        stand = f", from {_pose(candidate.approach_pose)}" if candidate.approach_pose else ""
+        return f"{candidate.where}{stand} ({chance}{candidate.reason})"
     return f"{spot} ({chance}last {show_time(candidate.time, zone)})"
 
 
@@ -163,6 +172,13 @@ def _belief(fact: Belief, zone: tzinfo) -> str:
     if successor := fact.superseded_by:
         notes.append(f'superseded {show_time(successor.time, zone)} by "{successor.text}"')
     return f"{show_time(fact.time, zone)}  {fact.text} ({', '.join(notes)})  {fact.id}"
+
+
+def _pose(pose: Pose) -> str:
+    x, y, _ = pose.xyz
+    return (
+        f"({x:.2f}, {y:.2f}) in {pose.frame}, facing {round(math.degrees(heading(pose)))} degrees"
+    )
 
 
 def _position(position: Position | None) -> str:

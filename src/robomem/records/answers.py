@@ -102,12 +102,16 @@ class Candidate(msgspec.Struct, frozen=True, kw_only=True):
 
     Attributes:
         where: The location in words, such as "on the desk in the study".
-        entity_id: The id of the entity that may be there.
+        entity_id: The id of the entity that may be there. Empty if it was never seen.
         place, on: The name of the place, and what the entity stood on.
         position: The entity's position there, in metres.
         seen_from: The robot's pose when it saw the entity there.
-        time: When the entity was last there.
-        probability: The estimated probability that it is there now, from 0 to 1.
+        approach_pose: A goal for navigation, as in `Answer`.
+        time: When the entity was last there. None for a spot to search where it never was.
+        probability: The estimated probability that it is there now, from 0 to 1. In a search, that
+            it is found from `approach_pose` and from no earlier pose.
+        reason, distance_m: In a search, why the spot is worth a look, and the metres to drive from
+            the pose before, or from the robot.
     """
 
     where: str
@@ -115,9 +119,12 @@ class Candidate(msgspec.Struct, frozen=True, kw_only=True):
     place: str | None = None
     position: Position | None = None
     seen_from: Pose | None = None
-    time: datetime
+    time: datetime | None = None
     probability: float | None = None
     on: str | None = None
+    approach_pose: Pose | None = None
+    reason: str | None = None
+    distance_m: float | None = None
 
 
 class Answer(msgspec.Struct, frozen=True, kw_only=True):
@@ -136,16 +143,19 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
         position: For a location, where the entity is, in metres.
         place, on: For a location, the name of the place, and what the entity stands on.
         seen_from: For a location, the robot's pose when it saw the entity.
+        approach_pose: For a location, a goal for navigation that faces the entity. With a map it is
+            free, reachable and in sight of the entity, and `notice` says if there is none. Without
+            one, it is at `seen_from`.
         age_s: For a location, the age of the sighting in seconds.
         gone: Whether the entity has left its last known location, so that its whereabouts are
             unknown.
         candidates: Other places to look for it, and the other things that fit the same words. For
-            `around`, the things that were found.
+            `around`, the things that were found. For `where_to_look`, the poses to search from.
         time, duration_s, count: The time, duration in seconds or number that the sentence states,
             if it states one.
         distance_m, size_m: The distance, or the width and height, that it states, in metres.
         notice: A warning about how the answer was reached, such as that the endpoint failed.
-        answer_id: The id to pass to `Memory.outcome`. Only `ask` and `where` set it.
+        answer_id: The id to pass to `Memory.outcome`. Only `ask`, `where` and `approach` set it.
         local_only: Whether the other robots' episodes could not be searched in time, so that one of
             them may hold a better answer.
     """
@@ -161,6 +171,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     steps: tuple[Step, ...] = ()
     age_s: float | None = None
     seen_from: Pose | None = None
+    approach_pose: Pose | None = None
     place: str | None = None
     on: str | None = None
     gone: bool = False

@@ -11,6 +11,7 @@ from robomem.records.geometry import Position
 EventKind = Literal[
     "person_recognised",
     "stranger",
+    "object_found",
     "object_moved",
     "object_gone",
     "fact_learnt",
