@@ -3,13 +3,16 @@
 import numpy as np
 
 from robomem.records.answers import Answer
+from robomem.records.coverage import Coverage
 from robomem.records.embedding import Embedding
 from robomem.records.entities import Entity, Link, Name, Region, Sample, Vote
 from robomem.records.episodes import Episode, Evidence, Recording
 from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact
 from robomem.records.geometry import Pose, Position, Viewpoint
+from robomem.records.grid import Grid
 from robomem.records.ids import make_id, tag
+from robomem.records.maps import OccupancyMap
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
 from robomem.records.outcomes import Outcome, Trace
 from robomem.records.scans import Scan, ScannedBox
@@ -120,6 +123,10 @@ def household():
             frame="map",
             map_id="default",
             rows=((0, 0, 0, 0), (10_000, 300, 0, 90)),
+        ),
+        OccupancyMap.of(Grid(np.zeros((2, 3), np.int8), 0.5), "map1", at()),
+        Coverage.of(
+            np.array([[0, *[int(at().timestamp())] * 2]]), "coverage1", "map", "default", (KITCHEN,)
         ),
         Trace(
             id="t1",

@@ -34,6 +34,7 @@ WITHOUT_WEIGHTS = {
     "audio_bytes": ("check_microphones.py", ["audio_bytes"]),
     "audio_arrays": ("check_microphones.py", ["audio_arrays"]),
     "hri": ("check_hri.py", ["hri", "tf2"]),
+    "map": ("check_map.py", []),
     "messages": ("check_messages.py", []),
     "goals": ("check_goals.py", []),
     "example_planner": ("check_example_planner.py", []),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from robomem.records.base import Record
+from robomem.records.coverage import Coverage
 from robomem.records.entities import Link, Name, Sample, Vote
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact
@@ -149,6 +150,8 @@ def _targets(record: Record) -> _Targets:
                 MENTIONS: record.entity_ids,
                 CITES: (*record.evidence_ids, *record.observation_ids),
             }
+        case Coverage():
+            return {MENTIONS: record.place_ids}
         case Pin():
             return {PINS: (record.target_id,)}
         case Trust():
