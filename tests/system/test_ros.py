@@ -36,6 +36,7 @@ WITHOUT_WEIGHTS = {
     "hri": ("check_hri.py", ["hri", "tf2"]),
     "map": ("check_map.py", []),
     "messages": ("check_messages.py", []),
+    "searching": ("check_searching.py", []),
     "goals": ("check_goals.py", []),
     "example_planner": ("check_example_planner.py", []),
 }

@@ -20,6 +20,7 @@ from robomem.app.parts.live_recording import LiveRecording
 from robomem.app.parts.places import Places
 from robomem.app.parts.privacy_controls import PrivacyControls
 from robomem.app.parts.reading import Reading
+from robomem.app.parts.searching import Searching
 from robomem.app.parts.tasks import Plan, Report, Tasks
 from robomem.app.parts.transferring import Transferring
 from robomem.app.parts.upkeep import Upkeep
@@ -39,10 +40,11 @@ if TYPE_CHECKING:
     from robomem.records import reports
     from robomem.records.answers import Answer, EntityRef, Hit, Step
     from robomem.records.events import Event
-    from robomem.records.geometry import Position
+    from robomem.records.geometry import Pose, Position
     from robomem.records.grid import Grid
     from robomem.records.maps import MapSummary, Room
     from robomem.records.outcomes import Outcome
+    from robomem.records.search_reports import SearchReport
     from robomem.records.secrecy import HouseholdMember
     from robomem.records.sharing import RestoreSummary, SyncSummary
     from robomem.records.summaries import Consolidation, Pin
@@ -93,6 +95,7 @@ class Memory(ReadOperators):
         self.places = Places(store, settings)
         self.feedback = Feedback(write_path, tracer)
         self.task_log = Tasks(write_path)
+        self.searching = Searching(write_path, self.reading)
         self.privacy_controls = PrivacyControls(store, settings.zone)
         self.erasing = Erasing(write_path, self.fleet)
         self.upkeep = Upkeep(write_path, self.reading.sensitivity, self.erasing.expire_strangers)
@@ -311,6 +314,35 @@ class Memory(ReadOperators):
     def events(self) -> EventFeed:
         """Return a feed of events. Each `poll` gives the new ones, from any process's records."""
         return self.reading.events()
+
+    def wait_for(
+        self,
+        what: str,
+        timeout_s: float | None = None,
+        *,
+        since: When = None,
+        asker: str | None = None,
+        cancelled: Callable[[], bool] | None = None,
+    ) -> Answer:
+        """Wait until any process stores a sighting of a thing or a person, or hears the person.
+
+        Returns the answer of `where`, or the status "unknown" once the time has run out.
+
+        Args:
+            what: A name, an id, a label such as "mug" or "person", or a description.
+            timeout_s: Seconds to wait. By default, there is no limit.
+            since: Count sightings from this time on, even those that came before the call. By
+                default, those from now on count, and so does what is in view now.
+            asker: As for `ask`. A refusal is returned at once.
+            cancelled: Polled while waiting. Return true to stop.
+
+        Raises:
+            BadInput: `what` is a place.
+            Cancelled: `cancelled` returned true.
+        """
+        return self.searching.wait_for(
+            what, timeout_s, since=since, asker=asker, cancelled=cancelled
+        )
 
     def _read(self, operator: Operator, at: When, arguments: dict[str, Any]) -> Any:
         return self.reading.run_operator(operator, at, arguments)[0]
@@ -677,6 +709,31 @@ class Memory(ReadOperators):
         parent = parent or enclosing_task(self.task_log)
         plan = Plan(action, entity, goal, asked_by, parent, place, involves, effect)
         return task_scope(self.task_log, plan)
+
+    def report_search(
+        self,
+        what: str,
+        pose: Pose,
+        found: bool,
+        *,
+        position: Position | None = None,
+        at: When = None,
+    ) -> SearchReport:
+        """Store that the robot looked for a thing, and return the record.
+
+        In `where_to_look`, a miss lowers what was in view. A find raises that kind of furniture and
+        that room, for all things of its class.
+
+        Args:
+            what: The words that were given to `where_to_look`.
+            pose: Where the robot stood, and which way it faced.
+            position: Where the thing was, if it was found.
+            at: When the robot looked. By default, now.
+
+        Raises:
+            BadInput: Recording is paused, the pose is in a private place, or that time was erased.
+        """
+        return self.searching.report(what, pose, found, position, at)
 
     def traces(
         self, *, since: When = None, until: When = None, with_outcome: bool = False

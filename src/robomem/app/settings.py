@@ -18,6 +18,7 @@ _SECRETS = ("llm_key", "neo4j_password")
 
 _COUNT = msgspec.Meta(ge=1, le=256)
 _POSITIVE = msgspec.Meta(gt=0, le=1e6)
+_LENGTH = msgspec.Meta(ge=0.01, le=10)
 _SHARE = msgspec.Meta(gt=0, le=1)
 
 
@@ -29,7 +30,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The settings of a `Memory`, as an immutable struct with keyword-only fields.
 
     Each field has its description below, and `docs/configuration.md` lists them with their
-    defaults. A name's suffix gives its unit: `_s`, `_hz`, `_mb` or `_days`.
+    defaults. A name's suffix gives its unit: `_s`, `_m`, `_hz`, `_mb` or `_days`.
 
     `Settings(...)` ignores the environment, and checks only the time zone. `from_environment`
     reads the variables, and checks every value.
@@ -85,6 +86,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         str | None, _doc("Such as Europe/Lisbon. Unset, the memory's, at first the computer's.")
     ] = None
     map_id: Annotated[str, _doc("Names the map that poses are in.")] = DEFAULT_MAP_ID
+
+    robot_radius_m: Annotated[
+        float, _LENGTH, _doc("The radius of floor that must be free around a navigation goal.")
+    ] = 0.25
+    stand_off_m: Annotated[
+        float, _LENGTH, _doc("How far from a thing an approach pose puts the robot's centre.")
+    ] = 0.7
+    search_range_m: Annotated[
+        float, _LENGTH, _doc("The distance within which the camera recognises small things.")
+    ] = 2.0
 
     look_rate_hz: Annotated[float, _POSITIVE, _doc("How often a frame is looked at.")] = 2.0
     min_object_score: Annotated[

@@ -21,6 +21,7 @@ from robomem.cli import (
     mcp_command,
     protection_commands,
     recall_commands,
+    search_commands,
     setup_commands,
     task_commands,
     view_command,
@@ -31,7 +32,7 @@ from robomem.records.errors import BadInput, RobomemError
 _SECTIONS = {
     "set up": (setup_commands, doctor_command),
     "bring in and take out": (live_command, data_commands),
-    "ask": (recall_commands, mcp_command),
+    "ask": (recall_commands, search_commands, mcp_command),
     "teach and correct": (view_command, correction_commands, map_commands),
     "keep up": (
         task_commands,
@@ -73,7 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
         for module in modules:
             module.register(commands)
         added = list(commands.choices.items())[earlier:]
-        lines += ["", f"{title}:", *(f"  {name:13}{each.description}" for name, each in added)]
+        lines += ["", f"{title}:", *(f"  {name:15}{each.description}" for name, each in added)]
     parser.description = "\n".join(lines)
     return parser
 

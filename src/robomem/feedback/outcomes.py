@@ -110,8 +110,8 @@ def report(store: Store, indexer: Indexer, trace: Trace, reported: Report) -> Ou
 
 def _is_about_a_spot(trace: Trace) -> bool:
     """Return whether the answer is about a current or usual location, which a search can test."""
-    asked = [step.arguments for step in trace.answer.steps if step.operator == "where"]
-    entities = trace.answer.entities
+    steps, entities = trace.answer.steps, trace.answer.entities
+    asked = [step.arguments for step in steps if step.operator in ("where", "approach")]
     return (
         bool(asked)
         and not (asked[-1].get("since") or asked[-1].get("until"))

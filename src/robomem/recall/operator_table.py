@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 MAX_HITS = 1000
 MAX_FRAMES = 8
+MAX_SEARCH_POSES = 20
 SEARCH_TYPES = (
     *("utterance", "note", "sighting", "absence", "episode", "fact", "summary", "action"),
     "keyframe",
@@ -59,6 +60,14 @@ Until = Annotated[When, Argument(f"The end of the time asked about: {_TIME}", hi
 Subject = Annotated[str, replace(_ENTITY, name="entity")]
 OnlyEntity = Annotated[
     str | None, replace(_ENTITY, description="Only those of this entity: a name, an id or a label")
+]
+Start = Annotated[
+    Union[str, "Position", None],
+    Argument(
+        'Where the robot is, such as "1.5,2". The default is its latest remembered position',
+        hint="Leave it out",
+        metavar="X,Y",
+    ),
 ]
 OnlyPlace = Annotated[str | None, Argument("Only in the place of this name, such as a room")]
 
@@ -128,6 +137,51 @@ class ReadOperators:
         The name may be a description, as in "the cup with flowers" or "the lamp on the desk", or a
         need, as in "somewhere to sit". With `until` alone, it gives the place at that time. Pass
         the answer's `answer_id` to `outcome` once the robot has looked.
+        """
+
+    @operator("A navigation goal in front of an entity or a point.", traced=True)
+    def approach(
+        self,
+        target: Annotated[
+            Union[str, "Position"],
+            Argument(
+                'A name, an id, a label, or a point such as "1.5,2"',
+                name="entity",
+                metavar="TARGET",
+                ros_fields=("entity", "position"),
+            ),
+        ],
+        *,
+        at: At = None,
+        stand_off_m: Annotated[
+            float | None, Argument("How many metres from it to stand. The default is the setting")
+        ] = None,
+        start: Start = None,
+    ) -> "Answer":
+        """The answer is that of `where`, with the goal as `approach_pose`.
+
+        On a map, the goal is free for `robot_radius_m`, reachable, in sight of the target and
+        facing it. It may be 0.1 m nearer than the stand-off, or further by 0.3 m and half the
+        target's width. If there is none, the status is "unknown" and the answer says why. With no
+        map, the goal is where the robot saw the target from.
+        """
+
+    @operator("Where to search, in order, for a thing that is gone or was never seen.")
+    def where_to_look(
+        self,
+        what: Annotated[
+            str, Argument("A name, an id, or any words for it", name="entity", metavar="WHAT")
+        ],
+        k: Annotated[int, Argument("How many poses", maximum=MAX_SEARCH_POSES, flag="-k")] = 5,
+        *,
+        at: At = None,
+        start: Start = None,
+    ) -> "Answer":
+        """The answer's `candidates` are in the order in which to visit them.
+
+        Each has an `approach_pose` to stand at, a `position` to look at, a `probability` and a
+        `reason`. None is in a private place. With no map, the poses are the robot's past ones. Pass
+        each to `report_search` once the robot has looked, and then ask again.
         """
 
     @operator("Who was with a person, or in a place.")

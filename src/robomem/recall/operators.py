@@ -26,12 +26,23 @@ from robomem.recall.fleet_view import FleetView
 from robomem.recall.landmarks import Landmark, with_choice_noted
 from robomem.recall.locating import where_matched
 from robomem.recall.looked import describe_place, describe_unseen
-from robomem.recall.operator_table import MAX_FRAMES, MAX_HITS, RELATIONS, CountUnit, Relation
+from robomem.recall.navigation.navigator import Navigator
+from robomem.recall.navigation.robot import Robot
+from robomem.recall.navigation.sought import Sought, sought_by
+from robomem.recall.operator_table import (
+    MAX_FRAMES,
+    MAX_HITS,
+    MAX_SEARCH_POSES,
+    RELATIONS,
+    CountUnit,
+    Relation,
+)
 from robomem.recall.presence import ROBOT
 from robomem.recall.referents import Referents, Unresolved
 from robomem.recall.retractions import RetractionFilter
 from robomem.recall.routines import current_routines, describe_routines
 from robomem.recall.search import search
+from robomem.recall.sighted import sighted
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.spatial_relations import DIRECTIONS, RelationQuery, SpatialRelations
 from robomem.recall.tasks import explain_task, find_tasks, get_task, list_tasks
@@ -81,10 +92,16 @@ class Recall:
     """Runs the read operators as of `at`. It caches its reads, so make one for each question."""
 
     def __init__(
-        self, store: StoreReader, models: RecallModels, zone: tzinfo, at: datetime | None = None
+        self,
+        store: StoreReader,
+        models: RecallModels,
+        zone: tzinfo,
+        at: datetime | None = None,
+        robot: Robot | None = None,
     ):
         self.snapshot = Snapshot(store, zone, at)
         self.snapshot.hide_records_dated_ahead()
+        self.navigator = Navigator(self.snapshot, robot or Robot())
         self._models = models
         self._resolver = EntityResolver(self.snapshot, models.text, models.label_of)
         self._pictures = VisualQa(self.snapshot, models.image_text)
@@ -193,6 +210,40 @@ class Recall:
         if not matches.found:
             return self._referents.not_found(name, None, matches).answer
         return where_matched(self.snapshot, wording.the(name), matches, usually, since, until)
+
+    def approach(
+        self,
+        entity: str | Position,
+        stand_off_m: float | None = None,
+        start: str | Position | None = None,
+    ) -> Answer:
+        """Give a navigation goal in front of an entity or a point, or say why there is none."""
+        origin = self.navigator.start(start)
+        if (point := self.navigator.point(entity)) is None:
+            located = self.where(checked_text(entity, "name"))
+        else:
+            located = Answer(status="answered", answer="", confidence=1.0, position=point)
+        return self.navigator.approach(located, stand_off_m, origin)
+
+    def where_to_look(self, entity: str, k: int = 5, start: str | Position | None = None) -> Answer:
+        """List the poses from which to search for a thing, in the order in which to visit them."""
+        k, origin = checked_count(k, "k", MAX_SEARCH_POSES), self.navigator.start(start)
+        try:
+            sought = self.sought(entity)
+        except Unresolved as error:
+            return error.answer
+        return self.navigator.where_to_look(sought, k, origin, self._models.text)
+
+    def sought(self, words: str) -> Sought:
+        """Return what a search for these words is for, which may never have been seen."""
+        self.withhold_retracted()
+        words = checked_text(words, "name")
+        return sought_by(self.snapshot, self._referents, self._resolver, words)
+
+    def sighted(self, words: str, observed_ids: Collection[str]) -> Answer:
+        """Answer where the thing is, if it is among the entities that were just observed."""
+        self.withhold_retracted()
+        return sighted(self.snapshot, self._resolver, self._descriptions, words, observed_ids)
 
     def where_like(self, example: np.ndarray) -> Answer:
         """Answer where the sort of thing in an RGB picture is."""

@@ -16,6 +16,7 @@ from robomem.records.maps import OccupancyMap
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
 from robomem.records.outcomes import Outcome, Trace
 from robomem.records.scans import Scan
+from robomem.records.search_reports import SearchReport
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
 from robomem.records.tasks import Task
@@ -42,6 +43,7 @@ AnyRecord = (
     | Pin
     | Trace
     | Outcome
+    | SearchReport
     | Task
     | TrackChunk
     | Trust

@@ -15,11 +15,12 @@ from datetime import datetime
 from typing import Any
 
 import rclpy
+from geometry_msgs.msg import PoseStamped
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from robomem_msgs import msg, srv
-from robomem_msgs.action import Ask, Reason
+from robomem_msgs.action import Ask, Reason, WaitFor
 from std_msgs.msg import String
 
 from robomem.recall.validation import checked_choices
@@ -88,6 +89,7 @@ class Client:
         self._executor.add_node(self.node)
         self._action = ActionClient(self.node, Reason, topics.REASON)
         self._ask_action = ActionClient(self.node, Ask, topics.ASK)
+        self._wait_action = ActionClient(self.node, WaitFor, interfaces.WAIT_FOR)
         self._services: dict[str, Any] = {}
         self._events: deque[msg.Event] = deque(maxlen=interfaces.EVENT_QOS.depth)
         self._zone = ""
@@ -100,6 +102,7 @@ class Client:
         self._executor.shutdown()
         self._action.destroy()
         self._ask_action.destroy()
+        self._wait_action.destroy()
         self.node.destroy_node()
         self._context.shutdown()
 
@@ -177,13 +180,79 @@ class Client:
         """Return where an entity is, without using a language model.
 
         The result's `object_pose` is the entity's position, and `approach_pose` is a navigation
-        goal from which it was seen. Check their `_valid` flags.
+        goal in front of it. Check their `_valid` flags.
 
         Args:
             entity: An id, a name, or a label such as "red cup".
             as_of: Answer from what was known at this time. None means now.
         """
         return self._run_goal(Reason.Goal(entity=entity, as_of=calendar_message(as_of)), 0, None)
+
+    def approach(self, entity: str = "", **fields: Any) -> msg.Answer:
+        """Return an answer whose `approach_pose` is a goal in front of an entity or a `position`.
+
+        `fields` may set `stand_off_m`, `start` and `as_of`. If there is no such pose,
+        `approach_pose_valid` is false and the answer's text says why.
+        """
+        return self._call("approach", entity=entity, **fields).answer
+
+    def where_to_look(self, entity: str, **fields: Any) -> list[msg.SearchPose]:
+        """Return the poses from which to search for a thing, in the order in which to visit them.
+
+        `fields` may set `k` (5 poses by default), `start` and `as_of`.
+        """
+        return self._call("where_to_look", entity=entity, **fields).poses
+
+    def report_search(self, entity: str, pose: PoseStamped, found: bool, **fields: Any) -> str:
+        """Report that the robot looked for a thing from a pose, and return the new record's id.
+
+        `fields` may set `time`, and for a find the thing's `position`.
+        """
+        stood = msg.MapPose(valid=True, pose=pose)
+        return self._call(
+            "report_search", entity=entity, pose=stood, found=found, **fields
+        ).record_id
+
+    def wait_for(
+        self,
+        entity: str,
+        timeout_s: float = 0,
+        asker: str | None = None,
+        since: datetime | None = None,
+    ) -> msg.Answer | None:
+        """Wait until a thing or a person is seen. Return where, or None if the time runs out.
+
+        Args:
+            entity: A name, an id, a label such as "mug" or "person", or a description.
+            timeout_s: Seconds to wait, by the reasoner's ROS clock. Zero means no limit.
+            asker: As for `ask`.
+            since: Count sightings from this time on. None means from now on.
+
+        Raises:
+            NoReply: The reasoner has been silent for `reply_s`.
+        """
+        goal = WaitFor.Goal(
+            entity=entity,
+            asker="" if asker is None else asker_or_visitor(asker),
+            since=calendar_message(since),
+            timeout=duration_message(timeout_s),
+        )
+        self._connect(self._wait_action.server_is_ready)
+        heard: deque[object] = deque(maxlen=1)
+        handle = self._reply(self._wait_action.send_goal_async(goal, heard.append), self._reply_s)
+        try:
+            ended = handle.get_result_async()
+            # A wait may be endless, so its feedback shows that the reasoner is still there.
+            while self._spin_until(lambda: heard or ended.done(), self._reply_s) and heard:
+                heard.clear()
+            if not ended.done():
+                raise NoReply(f"the reasoner has been silent for {self._reply_s:g} s")
+        except BaseException:
+            self._spin_until(handle.cancel_goal_async().done, _CANCEL_TIMEOUT_S)
+            raise
+        if (result := ended.result().result).error.code:
+            raise Refused(result.error.code, result.error.message)
+        return result.answer if result.found else None
 
     def query(self, operator: str, entity: str = "", **fields: Any) -> msg.Answer:
         """Call a read operator that returns one answer.

@@ -166,7 +166,7 @@ def test_an_answer_becomes_a_result():
         age_s=2.5,
         count=0,
         candidates=(Candidate(where="on the desk", entity_id="object_1", time=then),),
-        seen_from=Pose("map", "flat", (1.0, 1.0, 0.0)),
+        approach_pose=Pose("map", "flat", (1.0, 1.0, 0.0), (0, 0, math.sqrt(0.5), math.sqrt(0.5))),
     )
     result = over_the_wire(answer_result(answer))
     assert (result.status, result.error_code, result.map_id) == (result.ANSWERED, 0, "flat")

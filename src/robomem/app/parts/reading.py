@@ -23,6 +23,7 @@ from robomem.reasoning.policy import Policy
 from robomem.recall import profiles
 from robomem.recall.anomalies import find_anomalies
 from robomem.recall.descriptions import is_need
+from robomem.recall.navigation.robot import Robot
 from robomem.recall.operator_spec import Operator
 from robomem.recall.operator_table import OPERATORS
 from robomem.recall.operators import Recall, RecallModels
@@ -144,6 +145,17 @@ class Reading:
         traced = self._traced(question, asker, recall, replace(answer, steps=(step,)))
         return replace(traced, steps=answer.steps)
 
+    def answer_with(
+        self, question: str, asker: str | None, read: Callable[[Recall], Answer]
+    ) -> Answer:
+        """Return the answer of `read`, from only what `asker` may be told. No trace is stored."""
+        recall = self.recall()
+        if asker is None:
+            return self._with_caveats(recall, read(recall))
+        asker = checked_text(asker_or_visitor(asker), "asker")
+        disclosure = self._restrict(recall, asker, question)
+        return self._with_caveats(recall, disclosure.reviewed(read(recall)))
+
     def run_operator(
         self,
         operator: Operator,
@@ -256,13 +268,18 @@ class Reading:
             reranker=lambda: self._reranker,
             label_of=lambda words: self._models.box_judge.label_of(words),
         )
+        settings = self._settings
+        robot = Robot(
+            settings.map_id, settings.robot_radius_m, settings.stand_off_m, settings.search_range_m
+        )
         recall: Recall = Recall(
-            self._reader(max_wait_s), models, self._settings.zone, instant(at, self._settings.zone)
+            self._reader(max_wait_s), models, settings.zone, instant(at, settings.zone), robot
         )
         return recall
 
     def _with_caveats(self, recall: Recall, answer: Answer) -> Answer:
-        """Flag an answer if the read missed the fleet, or records that are dated in the future."""
+        """Add navigation goals, and say if the read missed the fleet or records dated ahead."""
+        answer = recall.navigator.with_goals(answer)
         if recall.local_only:
             answer = replace(answer, local_only=True)
         if answer.status == "unknown" and recall.snapshot.hides_records_ahead:

@@ -23,6 +23,7 @@ from robomem.records.entities import Entity
 from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput
 from robomem.records.observations import OBSERVATION_TYPES, Observation, Sighting
+from robomem.records.search_reports import SearchReport
 from robomem.records.summaries import Interval, Summary
 from robomem.records.tasks import Task
 from robomem.records.times import now
@@ -66,7 +67,7 @@ def align(store: Store, rebuild: MapRebuild, matrix: np.ndarray | None, dry_run:
     merged = 0
     with store.transaction():
         for record in store.scan(
-            *OBSERVATION_TYPES, Task, TrackChunk, Evidence, Entity, Summary, Coverage
+            *OBSERVATION_TYPES, SearchReport, Task, TrackChunk, Evidence, Entity, Summary, Coverage
         ):
             if record.origin == store.robot and rebuild.is_old(record):
                 transformed = _transform_record(record, transform, rebuild.since)

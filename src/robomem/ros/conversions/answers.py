@@ -14,7 +14,6 @@ from robomem_msgs.action import Ask, Reason
 from robomem.records.answers import Answer, Candidate, EntityRef, Hit, Step
 from robomem.records.geometry import Pose, Position
 from robomem.records.times import NS_PER_S, from_ns, to_ns
-from robomem.ros.approach_pose import approach_pose
 from robomem.ros.conversions.geometry import (
     duration_message,
     nanoseconds,
@@ -76,6 +75,21 @@ def evidence_message(hit: Hit) -> msg.Evidence:
         speaker=hit.speaker or "",
         place=hit.place or "",
         score=float(hit.score),
+    )
+
+
+def search_pose_message(candidate: Candidate) -> msg.SearchPose:
+    goal = located_message(candidate.approach_pose)
+    return msg.SearchPose(
+        pose=goal.pose,
+        map_id=goal.map_id,
+        look_at=located_message(candidate.position),
+        probability=float(candidate.probability or 0.0),
+        distance_m=float(candidate.distance_m or 0.0),
+        where=candidate.where,
+        place=candidate.place or "",
+        on=candidate.on or "",
+        reason=candidate.reason or "",
     )
 
 
@@ -168,7 +182,7 @@ def _answer_fields(answer: Answer) -> dict[str, Any]:
         candidates=[_candidate_message(candidate) for candidate in answer.candidates],
         age_valid=answer.age_s is not None,
         age=duration_message(answer.age_s or 0.0),
-        **_pose_fields(answer.position, answer.seen_from),
+        **_pose_fields(answer),
     )
 
 
@@ -181,20 +195,18 @@ def _candidate_message(candidate: Candidate) -> msg.Candidate:
         time=calendar_message(candidate.time),
         probability_valid=candidate.probability is not None,
         probability=float(candidate.probability or 0.0),
-        **_pose_fields(candidate.position, candidate.seen_from),
+        **_pose_fields(candidate),
     )
 
 
-def _pose_fields(position: Position | None, seen_from: Pose | None) -> dict[str, Any]:
-    target, approach = located_message(position), msg.MapPose()
-    if seen_from is not None and (position is None or position.map_id == seen_from.map_id):
-        approach = located_message(approach_pose(seen_from, position))
+def _pose_fields(located: Answer | Candidate) -> dict[str, Any]:
+    target, approach = located_message(located.position), located_message(located.approach_pose)
     return {
         "object_pose_valid": target.valid,
         "object_pose": target.pose,
         "approach_pose_valid": approach.valid,
         "approach_pose": approach.pose,
-        "seen_from": located_message(seen_from),
+        "seen_from": located_message(located.seen_from),
         "map_id": target.map_id or approach.map_id,
     }
 
@@ -219,7 +231,7 @@ def _read_candidate(message: msg.Candidate) -> Candidate:
         where=message.where,
         on=message.on or None,
         place=message.place or None,
-        time=from_ns(nanoseconds(message.time)),
+        time=from_ns(nanoseconds(message.time)) if nanoseconds(message.time) else None,
         probability=message.probability if message.probability_valid else None,
         **_read_poses(message),
     )
@@ -228,7 +240,9 @@ def _read_candidate(message: msg.Candidate) -> Candidate:
 def _read_poses(message: Reason.Result | msg.Answer | msg.Candidate) -> dict[str, Any]:
     position = read_position(message.object_pose, message.map_id)
     seen_from = read_pose(message.seen_from.pose, message.seen_from.map_id)
+    approach = read_pose(message.approach_pose, message.map_id)
     return {
+        "approach_pose": approach if message.approach_pose_valid else None,
         "position": position if message.object_pose_valid else None,
         "seen_from": seen_from if message.seen_from.valid else None,
     }

@@ -1,4 +1,4 @@
-"""The reasoner node: serves the `Reason` and `Ask` actions, the services and the events topic."""
+"""The reasoner node: serves the actions, the services and the events topic."""
 
 from datetime import datetime
 from functools import partial
@@ -23,6 +23,7 @@ from robomem.ros.services.changes import ChangeServices, Permissions
 from robomem.ros.services.reads import ReadServices
 from robomem.ros.services.reason_action import ActiveGoal, ReasonServer
 from robomem.ros.services.server import ServiceServer
+from robomem.ros.services.wait_action import WaitServer
 from robomem.ros.transport.robot_poses import PrivatePlaceMonitor
 from robomem.ros.transport.stamp_conversion import is_calendar
 
@@ -37,6 +38,9 @@ class ReasonerNode(BaseNode):
             "robot",
             "time_zone",
             "map_id",
+            "robot_radius_m",
+            "stand_off_m",
+            "search_range_m",
             "rounds",
             "deadline_s",
             "keep_images",
@@ -51,6 +55,8 @@ class ReasonerNode(BaseNode):
             self, "max_calls", 8, "How many service calls are served at once", minimum=1
         )
         self._calls = ServiceServer(self, limit)
+        limit = declare(self, "max_waits", 8, "How many waits are served at once", minimum=1)
+        self._waits = WaitServer(self, limit, self._to_calendar)
         self._allowed = Permissions(
             changes=declare(self, "allow_changes", True, "Serve the services that change memory"),
             erasing=declare(self, "allow_erasing", False, "Serve forget and forget_between"),
@@ -76,6 +82,7 @@ class ReasonerNode(BaseNode):
                     self._private_places.refresh(memory)
                     self._publish(feed)
             self._calls.close()
+            self._waits.close()
             self._server.close()
 
     def _open(self, memory: Memory) -> None:
@@ -85,6 +92,7 @@ class ReasonerNode(BaseNode):
         changes = ChangeServices(memory, self._to_calendar, self._allowed, is_private)
         for name, handler in (reads.handlers() | changes.handlers()).items():
             self._calls.offer(name, handler)
+        self._waits.open(memory)
         self._server.open(partial(self._answer, memory))
         self._time_zone.publish(String(data=memory.settings.zone.key))
 

@@ -28,6 +28,7 @@ from robomem.ros.services.enrolment import enrol, enrol_object
 from robomem.ros.services.feedback import FeedbackServices
 from robomem.ros.services.interfaces import SERVICES
 from robomem.ros.services.reads import StampConverter
+from robomem.ros.services.searching import report_search
 from robomem.ros.services.server import Handler
 
 #: The services that need permission to erase. The preview is one of them because it quotes
@@ -67,6 +68,7 @@ class ChangeServices:
             "forget": self._forget,
             "forget_between": self._forget_between,
             "preview_forget": partial(_preview_forget, self._memory, self._to_calendar),
+            "report_search": partial(report_search, self._memory, self._to_calendar),
             "pause": self._pause,
             "resume": self._resume,
             **FeedbackServices(self._memory, self._to_calendar).handlers(),

@@ -5,6 +5,7 @@ from robomem_msgs import srv
 
 from robomem.ros.services.read_dispatch import service_types
 
+WAIT_FOR = "robomem/wait_for"
 EVENTS = "robomem/events"
 EVENT_QOS = QoSProfile(depth=500)
 #: The memory's time zone, latched, so that a client can read and show times as the robot does.
@@ -28,6 +29,7 @@ SERVICES = {
     "outcome": srv.ReportOutcome,
     "action": srv.RecordAction,
     "task": srv.RecordTask,
+    "report_search": srv.ReportSearch,
     "pin": srv.Pin,
     "unpin": srv.Pin,
 }

@@ -19,7 +19,7 @@ _SERVICE_TYPES = {
     "History": "Describe",
 }
 #: These operators have arguments that `Query`, which cannot gain fields, has no place for.
-_OWN_TYPES = {"around": "Around"}
+_OWN_TYPES = {"around": "Around", "approach": "Approach", "where_to_look": "WhereToLook"}
 
 
 def service_types() -> dict[str, str]:

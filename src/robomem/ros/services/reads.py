@@ -8,7 +8,7 @@ from typing import Any
 
 from builtin_interfaces.msg import Time
 from robomem_msgs.msg import MapPose, Window
-from robomem_msgs.srv import ListEntities, Read, Search
+from robomem_msgs.srv import ListEntities, Read, Search, WhereToLook
 
 from robomem.app.memory import Memory
 from robomem.recall.operator_table import OPERATORS
@@ -22,6 +22,7 @@ from robomem.ros.conversions.answers import (
     evidence_message,
     hit_details,
     read_position,
+    search_pose_message,
 )
 from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.conversions.profiles import history_response, profile_response, summary_message
@@ -66,6 +67,9 @@ class ReadServices:
 
     def _serve(self, name: str, request: Any) -> Any:
         result, at = self._run(name, request)
+        if name == "where_to_look":
+            poses = [search_pose_message(each) for each in result.candidates if each.approach_pose]
+            return WhereToLook.Response(answer=answer_message(result), poses=poses)
         match OPERATORS[name].returns:
             case "list[Hit]":
                 return Search.Response(hits=[evidence_message(hit) for hit in result])
