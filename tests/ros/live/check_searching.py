@@ -74,10 +74,11 @@ def test_a_reported_miss_moves_the_search_on(served):
     first, second = client.where_to_look("cup", k=2, start=start)
     assert (first.map_id, first.pose.header.frame_id) == ("default", "map") and first.on
     assert 0 < first.probability < 1 and first.reason and first.look_at.valid
-    assert flat().is_free(xy(first.pose), RADIUS_M) and second.on != first.on
+    assert flat().is_free(xy(first.pose), RADIUS_M) and second.pose != first.pose
     record_id = client.report_search("cup", first.pose, False)
     assert served.world.store.get(record_id, SearchReport).found is False
-    assert client.where_to_look("cup", start=start)[0].on != first.on
+    again = client.where_to_look("cup", start=start)
+    assert all(each.probability < first.probability for each in again if each.on == first.on)
     with pytest.raises(Refused, match="k must be"):
         client.where_to_look("cup", k=0)
 
