@@ -11,7 +11,8 @@ from robomem.ros import topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.demo.player import image_message
 from robomem.ros.parameters import declare, declare_settings
-from robomem.ros.transport import subscriptions
+from robomem.ros.transport import polling, subscriptions
+from robomem.ros.transport.raw_images import read_raw_image
 from robomem.ros.transport.subscriptions import Input
 from robomem.sources.messages.images import decode_colour
 from tests.support.ros_live import Observer, publish_until, ros_context, spinning
@@ -138,3 +139,39 @@ def test_parameters_override_the_environment_and_are_checked(monkeypatch):
         with pytest.raises(BadInput, match="wait cannot be 'soon'"):
             declare(node, "wait", 0.3, "A time")
         node.destroy_node()
+
+
+def test_a_fast_topic_is_polled_without_loss_and_a_slow_one_is_not(planner, monkeypatch):
+    monkeypatch.setattr(polling, "_RATE_WINDOW_S", 0.2)
+    node, widths, sent = BaseNode("vision"), [], []
+    node.active.set()
+    Input(node, "image", IMAGE_TYPES, lambda image, _: widths.append(image.width), depth=5000)
+    (group,) = node.poller.groups
+    publisher = planner.create_publisher(Image, "/head/colour", QoSProfile(depth=5000))
+
+    def publish():
+        for _ in range(10):
+            sent.append(len(sent))
+            publisher.publish(Image(width=sent[-1]))
+
+    with spinning(node):
+        publish_until(planner, publish, lambda: group.is_polled, "polling")
+        publish()
+        planner.wait_until(lambda: widths[-1] == sent[-1], "the last image")
+        planner.wait_until(lambda: not group.is_polled, "the end of polling")
+        publish()
+        planner.wait_until(lambda: widths[-1] == sent[-1], "further images")
+    assert widths == sent[widths[0] :]
+
+
+@pytest.mark.parametrize("frame_id", ["", "a", "ab", "caméra"])
+@pytest.mark.parametrize("encoding", ["rgb8", "16UC1", "bayer_rggb8"])
+def test_a_raw_image_has_the_fields_that_rclpy_reads(frame_id, encoding):
+    image = Image(
+        height=3, width=5, encoding=encoding, is_bigendian=1, step=7, data=bytes(range(21))
+    )
+    image.header.frame_id, image.header.stamp.sec, image.header.stamp.nanosec = frame_id, -4, 9
+    serialised = serialize_message(image)
+    raw = read_raw_image(serialised)
+    assert Image(**raw._replace(data=bytes(raw.data))._asdict()) == image
+    assert not any(read_raw_image(serialised[:cut]) for cut in range(len(serialised) - 3))

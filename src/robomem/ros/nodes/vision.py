@@ -123,9 +123,11 @@ class VisionNode(BaseNode):
         tf = follow_transforms(self, transforms)
         # Inputs are polled in this order, so that an image's transforms and depth precede it.
         self.poller.period_s = min(self.poller.period_s, self._period_s)
-        depth = Input(self, "depth", _DEPTH_TYPES, assembler.add_depth, depth=8)
+        depth = Input(self, "depth", _DEPTH_TYPES, assembler.add_depth, depth=16, raw_images=True)
         # The queue is deep, since a lost packet of video spoils every picture until a keyframe.
-        self._image = Input(self, "image", _COLOUR_TYPES, self._on_image, depth=16, needed=True)
+        self._image = Input(
+            self, "image", _COLOUR_TYPES, self._on_image, depth=16, needed=True, raw_images=True
+        )
         info = self._follow_info("camera_info", self._image, assembler.set_info)
         self._follow_info("depth_camera_info", depth, assembler.set_depth_info)
         self._camera_report = CameraReport(self, assembler, depth, info, tf)

@@ -11,11 +11,13 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
+from sensor_msgs.msg import Image
 
 from robomem.ros.base_node import BaseNode
 from robomem.ros.dds import uses_discovery_server
 from robomem.ros.diagnostics import RateMeter, status_message
 from robomem.ros.transport.polling import PollingGroup, take_waiting
+from robomem.ros.transport.raw_images import read_raw_image
 from robomem.sources.messages import topic_names
 from robomem.sources.messages.fields import MalformedMessage
 from robomem.sources.messages.transforms import TransformBuffer
@@ -24,6 +26,8 @@ from robomem.sources.messages.transforms import TransformBuffer
 Receiver = Callable[[Any, int], None]
 
 _DISCOVERY_PERIOD_S = 0.25
+#: A topic that flows needs no hurry in finding further publishers.
+_FLOWING_DISCOVERY_PERIOD_S = 1.0
 #: An input that is absent or silent for this long gets a warning.
 SILENCE_S = 5.0
 
@@ -45,6 +49,7 @@ class Input:
         needed: Warn if the topic has no publisher. A remapped topic is always needed.
         fallback_topic: The topic to read if `topic` is not remapped and has no publisher.
         wanted: The input unsubscribes while this returns False.
+        raw_images: Give a `RawImage` in place of a `sensor_msgs/Image`, which is quicker.
     """
 
     def __init__(
@@ -58,6 +63,7 @@ class Input:
         needed: bool = False,
         fallback_topic: str | None = None,
         wanted: Callable[[], bool] = lambda: True,
+        raw_images: bool = False,
     ) -> None:
         #: The topic's full name, after remapping.
         self.topic: str = node.resolve_topic_name(topic)
@@ -81,6 +87,8 @@ class Input:
         self._types = types
         self._receive = receive
         self._depth = depth
+        self._raw_images = raw_images
+        self._matched_at = 0.0
         self._latched = latched
         #: The subscriptions, keyed by (topic, type, reliable, latched).
         self._subscriptions: dict[tuple[str, str, bool, bool], Subscription] = {}
@@ -116,6 +124,11 @@ class Input:
         # Simulation time does not say how long a message has waited, and may run fast.
         if not self._node.get_clock().ros_time_is_active:
             self._node.poller.adapt(self._group, self._messages)
+        now = time.monotonic()
+        is_flowing = self._group.is_polled and now < self._heard_at + _DISCOVERY_PERIOD_S
+        if is_flowing and now < self._matched_at + _FLOWING_DISCOVERY_PERIOD_S:
+            return
+        self._matched_at = now
         probes = []
         for name, topic in self._names.items():
             if publishers := self._node.get_publishers_info_by_topic(name):
@@ -196,10 +209,14 @@ class Input:
         # They are handed on together, so that a worker that wants only the newest gets that one.
         for data, waited_ns in batch:
             with self._node.skipping_errors(what):
-                messages.append((_deserialised(data, message_type), now_ns - waited_ns))
+                messages.append((self._read(data, message_type), now_ns - waited_ns))
         for message, received_ns in messages:
             with self._node.skipping_errors(what):
                 self._receive(message, received_ns)
+
+    def _read(self, data: bytes, message_type: type) -> Any:
+        image = read_raw_image(data) if self._raw_images and message_type is Image else None
+        return image or _deserialised(data, message_type)
 
     def _problem(self) -> str | None:
         if not self._node.active.is_set() or self._node.stopping.is_set():
