@@ -12,6 +12,7 @@
     <arg name="depth_camera_info" default="depth_camera_info" description="The depth camera's calibration topic, if depth is not aligned with colour"/>
     <arg name="tf" default="/tf" description="Transforms; give tf where each robot has its own, as with Nav2's namespaces"/>
     <arg name="tf_static" default="/tf_static" description="Static transforms"/>
+    <arg name="map" default="map" description="The nav_msgs/OccupancyGrid topic; optional"/>
     <arg name="external_detector" default="false" description="Take objects from the detections topic, and load no detector"/>
     <arg name="detections" default="detections" description="Your detector's vision_msgs/Detection2DArray topic"/>
     <arg name="audio" default="audio" description="Microphone topic: robomem_msgs/Audio or audio_common_msgs"/>
@@ -61,6 +62,7 @@
     <node pkg="robomem" exec="memory" name="memory" namespace="$(var namespace)" output="screen"
           ros_args="-p use_sim_time:=$(var use_sim_time) -p autostart:=$(var autostart) -p hri_publish:=$(var hri_publish)">
       <param from="$(var params_file)"/>
+      <remap from="map" to="$(var map)"/>
       <remap from="/tf" to="$(var tf)"/>
       <remap from="/tf_static" to="$(var tf_static)"/>
     </node>
