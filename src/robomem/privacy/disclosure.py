@@ -128,7 +128,9 @@ class Disclosure:
             case Episode():
                 return self._may_tell_text(record.description)
             case Task():
-                return all(map(self._may_tell_text, (record.action, record.goal, record.reason)))
+                # Whoever asked for a task knows what it was, though not how it went.
+                aim = () if self._is_asker(record.asker_id) else (record.action, record.goal)
+                return all(map(self._may_tell_text, (*aim, record.reason)))
             case Outcome():
                 return self._may_tell_text(record.reason)
             # A visitor's sensitive question gets no files, since a picture may show a written
