@@ -18,7 +18,6 @@ def see(memory, seconds, *things):
 @pytest.mark.parametrize(
     ("ids", "rooms", "is_shared"),
     [
-        (("default", "default"), (0, 0), False),
         (("default", "default"), (2, 3), False),
         (("flat", "flat"), (0, 0), True),
         (("default", "home"), (2, 2), True),

@@ -75,7 +75,7 @@ def describe_place(
     snapshot: Snapshot, place_id: str, since: datetime | None, until: datetime | None
 ) -> Answer:
     look, mention = look_at(snapshot, place_id, since, until), snapshot.phrases.mention(place_id)
-    when = look.time and snapshot.phrases.when(look.time)
+    when = snapshot.phrases.when(look.time) if look.time else None
     if look.place_id in read_rules(snapshot.store).place_ids:
         text = wording.sentence(mention, "is private, so I keep no record of looking there")
         return Answer(status="unknown", answer=text, entities=(snapshot.ref(place_id),))
@@ -111,13 +111,13 @@ def describe_unseen(snapshot: Snapshot, since: datetime | None, until: datetime 
     mention, window = snapshot.phrases.mention, _window(since, until)
     sentences = []
     if unseen := [mention(look.place_id) for look in missed if look.is_unseen]:
-        sentences.append(wording.sentence("I have not looked in", _listed(unseen), window))
+        sentences.append(wording.sentence("I have not looked in", _listed(unseen, "or"), window))
     if partly := [
         f"{_percent(look.share or 0)} of {mention(look.place_id)}"
         for look in missed
         if not look.is_unseen
     ]:
-        sentences.append(wording.sentence("I have seen only", _listed(partly)))
+        sentences.append(wording.sentence("I have seen only", _listed(partly, "and")))
     everywhere = wording.sentence("I have looked in every place that I know", window)
     return Answer(
         status="answered",
@@ -158,9 +158,10 @@ def _confidence(looks: list[Look]) -> float:
     return _CONFIDENCE_BY_VISITS if any(look.share is None for look in looks) else _CONFIDENCE
 
 
-def _listed(items: list[str]) -> str:
+def _listed(items: list[str], conjunction: str) -> str:
     more = len(items) - _MAX_LISTED
-    return wording.listed([*items[:_MAX_LISTED], f"{more} more"] if more > 0 else items)
+    *others, last = [*items[:_MAX_LISTED], f"{more} more"] if more > 0 else items
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def _percent(share: float) -> str:

@@ -9,7 +9,7 @@ from robomem.memory.places.stored_maps import is_peer
 from robomem.recall import wording
 from robomem.recall.placements import present_placement
 from robomem.recall.presence import last_presence
-from robomem.recall.snapshot import Snapshot
+from robomem.recall.snapshot import Snapshot, cached_per_snapshot
 from robomem.recall.whereabouts import where_now
 from robomem.records.answers import Answer, Hit
 from robomem.records.entities import Region
@@ -19,9 +19,14 @@ from robomem.records.observations import OBSERVATION_TYPES, Observation
 _MAX_OBSERVATIONS_FOR_POSE = 200
 
 
+@cached_per_snapshot
+def _regions(snapshot: Snapshot) -> dict[str, Region]:
+    return RegionIndex(snapshot.store).regions()
+
+
 def region_of(snapshot: Snapshot, place_id: str) -> Region | None:
     """Return a place's region, or else that of a place merged into it. Our own map's is best."""
-    regions, entity_index = RegionIndex(snapshot.store).regions(), snapshot.entity_index
+    regions, entity_index = _regions(snapshot), snapshot.entity_index
     members = [i for i in snapshot.members(place_id) if i in regions]
     members.sort(key=lambda i: is_peer(snapshot.store, entity_index[i].origin))
     return regions[members[0]] if members else None

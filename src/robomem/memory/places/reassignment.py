@@ -1,5 +1,6 @@
 """Updates what refers to a place, after its region was drawn or changed."""
 
+import numpy as np
 from msgspec.structs import replace
 
 from robomem.memory import job_kinds
@@ -31,13 +32,13 @@ def move_to_place(store: Store, record: Observation | Evidence, place_id: str | 
 
 def with_doorway_places(store: Store, stored: OccupancyMap) -> OccupancyMap:
     """Return the map with the places that are now on each side of its doorways."""
-    regions, doorways = RegionIndex(store), []
-    for doorway in stored.doorways:
-        one, other = (
-            regions.place_containing(Position(stored.frame, stored.map_id, x, y, 0.0))
-            for x, y in doorway.sides
-        )
-        doorways.append(replace(doorway, place_ids=(one, other)))
+    sides = np.array([doorway.sides for doorway in stored.doorways]).reshape(-1, 2)
+    winners, index = RegionIndex(store).places_at(stored.frame, stored.map_id, sides)
+    place_ids = [*winners, None]
+    doorways = (
+        replace(doorway, place_ids=(place_ids[one], place_ids[other]))
+        for doorway, (one, other) in zip(stored.doorways, index.reshape(-1, 2), strict=True)
+    )
     return replace(stored, doorways=tuple(doorways))
 
 

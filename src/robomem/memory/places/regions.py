@@ -18,19 +18,23 @@ _RANKS = {"user": _DRAWN, "introduced": _TAUGHT}
 _NEAR_ROOM_M = 0.7
 _SAMPLE_M, _MAX_SAMPLES_A_SIDE = 0.1, 300
 
+Box = tuple[float, float, float, float]
+
 
 class RegionIndex:
     def __init__(self, store: StoreReader):
         self._store = store
+        self._boxes: dict[str, tuple[Region, Box]] = {}
 
     def regions(self) -> dict[str, Region]:
         """Return each place's region, with this robot's id for its map."""
         entity_index, local_id = self._store.entity_index, map_id_translator(self._store)
         places = filter(None, map(entity_index.get, entity_index.labelled("place")))
         return {
-            place.id: replace(region, map_id=local_id(place.origin, region.map_id))
+            place.id: region if map_id == region.map_id else replace(region, map_id=map_id)
             for place in places
             if (region := place.region)
+            for map_id in [local_id(place.origin, region.map_id)]
         }
 
     def place_containing(self, position: Position | None) -> str | None:
@@ -43,6 +47,9 @@ class RegionIndex:
             return None
         point, keys = (position.x, position.y), []
         for place_id, region in self._in_space(position.frame, position.map_id).items():
+            left, bottom, right, top = self._box(place_id, region)
+            if not (left <= position.x <= right and bottom <= position.y <= top):
+                continue
             depth_m = _depth_m(region, point)
             if depth_m >= (-_NEAR_ROOM_M if region.is_room else 0):
                 rank, outside_m = self._rank(place_id, region), max(-depth_m, 0)
@@ -60,6 +67,14 @@ class RegionIndex:
                 index[is_won] = len(winners)
                 winners.append(place_id)
         return winners, index
+
+    def _box(self, place_id: str, region: Region) -> Box:
+        """Return a box around all that may belong to the place. A building has many rooms."""
+        if (cached := self._boxes.get(place_id)) is None or cached[0] is not region:
+            (xs, ys), margin_m = zip(*region.points_xy, strict=True), region.radius_m + _NEAR_ROOM_M
+            box = min(xs) - margin_m, min(ys) - margin_m, max(xs) + margin_m, max(ys) + margin_m
+            cached = self._boxes[place_id] = region, box
+        return cached[1]
 
     def _in_space(self, frame: str, map_id: str) -> dict[str, Region]:
         return {p: r for p, r in self.regions().items() if (r.frame, r.map_id) == (frame, map_id)}
