@@ -49,7 +49,7 @@ def usual_placement(snapshot: Snapshot, entity_id: str) -> tuple[Placement, floa
     rules = placements.facts_of_kind(snapshot, entity_id, "belongs", None)
     current = (fact for fact in rules if not fact.superseded_by)
     rule = max(current, key=lambda fact: placements.stated_at(fact, None), default=None)
-    if not repeats:
+    if not repeats or (not is_person and snapshot.entity_index.is_hidden(entity_id)):
         return (placements.stated_placement(snapshot, rule, None), 1.0) if rule else None
     seen = _Sightings(snapshot, repeats)
     in_place = seen.commonest(seen.all, lambda o: o.place_id and snapshot.canonical(o.place_id))
