@@ -116,7 +116,7 @@ def _recorded_legs(snapshot: Snapshot, chunks: Sequence[TrackChunk]) -> list[Leg
         assert isinstance(chunk, TrackChunk)
         last = legs[-1] if legs else None
         # Two recordings of one time overlap. Each moment must count once.
-        points = points_between(chunk.points(), last and last.end, None)
+        points = points_between(chunk.points(), last.end if last else None, None)
         if not points or (last and chunk.end <= last.end):
             continue
         if (

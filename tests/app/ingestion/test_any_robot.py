@@ -10,9 +10,10 @@ import pytest
 from robomem import Memory, Settings
 from robomem.app.models import Models
 from robomem.records.observations import Absence, Sighting
+from robomem.records.times import from_ns
 from tests.support import ros_stand_ins
 from tests.support.bag_messages import T0, S, write_bag
-from tests.support.rendered_room import BALLS, LENSES, BallDetector
+from tests.support.rendered_room import BALLS, LENSES, BallDetector, base_at
 from tests.support.robot_bags import Rig, entries
 
 #: The fixed frame, any odometry frame, and the base.
@@ -145,3 +146,12 @@ def test_ingest_takes_the_frames_names_and_the_roll(new_memory, robomem, tmp_pat
     assert (summary["objects"], summary["warnings"]) == (3, [])
     lines = robomem("export", "--no-files").lines
     assert {line["position"]["frame"] for line in lines if line["type"] == "sighting"} == {"site"}
+
+
+def test_a_bag_gives_the_robots_track(new_memory, tmp_path):
+    memory = new_memory()
+    memory.ingest(write_bag(tmp_path / "bag", entries(Rig())), wait=False)
+    for seconds in (0.7, 1.4, 2.1):
+        found = memory.track(until=from_ns(T0 + round(seconds * S)))
+        assert found.evidence[0].type == "track"
+        assert found.position.xyz[:2] == pytest.approx(base_at(seconds)[:2, 3], abs=0.12)

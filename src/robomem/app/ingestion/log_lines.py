@@ -173,7 +173,7 @@ class LogLines:
             return _task_id(later)
         if task is None and later is None:
             log.warning("the parent %r of a task is in neither the log nor the memory", parent)
-        return task and task.id
+        return task.id if task else None
 
     def _entity_id(self, name: str, line: LogLine) -> str:
         entity_index = self._store.entity_index

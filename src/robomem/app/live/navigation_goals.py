@@ -139,7 +139,7 @@ class NavigationGoals:
             action=NAVIGATE,
             succeeded=False,
             timeout_s=_TIMEOUT_S,
-            parent_id=parent and parent.id,
+            parent_id=parent.id if parent else None,
             source_id=f"{_SOURCE}{goal.uuid}",
         )
 

@@ -130,8 +130,10 @@ class Nav2Goals:
             if each.status in _STATES
         ]
         pose, now = self._transforms.robot_pose(), from_ns(self._to_calendar_ns(received_ns))
-        where = (pose.pose.position, pose.is_poor) if pose else (None, False)
-        self._waiting.append(Status(now, goals, *where, self._progress(), self._is_first))
+        position, is_poor = (pose.pose.position, pose.is_poor) if pose else (None, False)
+        self._waiting.append(
+            Status(now, goals, position, is_poor, self._progress(), self._is_first)
+        )
         self._is_first = False
 
     def _progress(self) -> Progress | None:
