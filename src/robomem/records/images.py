@@ -5,6 +5,7 @@ import numpy as np
 
 _JPEG_QUALITY = 85
 _DEPTH_WIDTH_PX = 160
+_COARSE_STEP_MM = 10
 
 
 def shrink(image: np.ndarray, max_side_px: int) -> np.ndarray:
@@ -32,6 +33,13 @@ def encode_depth(depth_m: np.ndarray) -> bytes:
     # Subsample, because averaging would invent depths between an object and its background.
     sampled = np.nan_to_num(depth_m[step // 2 :: step, step // 2 :: step], posinf=0, neginf=0)
     return cv2.imencode(".png", np.clip(sampled * 1000, 0, 65535).astype(np.uint16))[1].tobytes()
+
+
+def coarsen_depth(data: bytes) -> bytes:
+    """Round an encoded depth image to centimetres. Its last bits are noise, which does not pack."""
+    steps = np.round(_decode(data, cv2.IMREAD_UNCHANGED) / _COARSE_STEP_MM)
+    millimetres = np.minimum(steps * _COARSE_STEP_MM, 65535).astype(np.uint16)
+    return cv2.imencode(".png", millimetres, [cv2.IMWRITE_PNG_COMPRESSION, 6])[1].tobytes()
 
 
 def decode_depth(data: bytes) -> np.ndarray:

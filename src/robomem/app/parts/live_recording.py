@@ -90,6 +90,7 @@ class LiveRecording:
 
     def _turns(self) -> Turns:
         from robomem.app.background.cpu_budget import BackgroundTask
+        from robomem.app.background.jobs import MAX_ORDERED_SCANS
         from robomem.app.background.turns import Turns
 
         jobs, hearing = self._write_path.jobs, BackgroundTask.SECOND_HEARING
@@ -98,9 +99,22 @@ class LiveRecording:
             BackgroundTask.LATE_SCAN: [job_kinds.SCAN],
             hearing: [job_kinds.SECOND_HEARING],
         }
+
+        def run(task: BackgroundTask) -> object:
+            chosen = kinds[task]
+            # With time to spare, every keyframe is scanned in its order, to see what moved or went.
+            if (
+                task is BackgroundTask.NEW_VIEW_SCAN
+                and 0 < jobs.pending([job_kinds.SCAN]) <= MAX_ORDERED_SCANS
+                and self.cpu_budget.allows(BackgroundTask.LATE_SCAN)
+                and jobs.pending(chosen)
+            ):
+                chosen = [job_kinds.SCAN]
+            return self.cpu_budget.run(task, partial(jobs.run_some, chosen))
+
         return Turns(
             lambda task: bool(jobs.pending(kinds[task])),
-            lambda task: self.cpu_budget.run(task, partial(jobs.run_some, kinds[task])),
+            run,
             lambda task: self._write_path.models.release(
                 ["second_hearing" if task is hearing else "open_vocabulary"]
             ),

@@ -8,13 +8,18 @@ from msgspec.structs import replace
 
 from robomem.memory import job_kinds
 from robomem.memory.objects.view_comparison import ViewComparer
+from robomem.memory.objects.view_coverage import CoarseView
 from robomem.memory.view_context import ViewContext
 from robomem.records.embedding import Embedding
+from robomem.records.images import coarsen_depth
 from robomem.records.scans import PendingView, Scan, scan_id
 from robomem.store.store import Store
 
 #: A keyframe shows a new view unless it is this like one of the latest new views.
 _SEEN_SIMILARITY, _REMEMBERED_VIEWS = 0.85, 60
+#: Nor is it new if those of the last few minutes show this share of it. A patrol's next round is
+#: new again, as small things may have changed.
+_SHOWN_SHARE, _SHOWN_FOR = 0.55, timedelta(minutes=10)
 #: Keyframes for changes are spaced out, and limited by a token bucket, or a scene that never
 #: rests would fill the disk.
 _MIN_INTERVAL, _TOKEN_INTERVAL, _MAX_TOKENS = timedelta(seconds=4), timedelta(seconds=40), 5.0
@@ -29,6 +34,7 @@ class ScanQueue:
         self._store = store
         self._views = views
         self._new_views: deque[Embedding] = deque(maxlen=_REMEMBERED_VIEWS)
+        self._scanned_first: deque[CoarseView] = deque(maxlen=_REMEMBERED_VIEWS)
         #: Each camera's latest keyframe, as its id and its view.
         self._latest: dict[str, tuple[str, ViewContext]] = {}
         #: The tracks in that keyframe whose entity is not known yet.
@@ -43,7 +49,7 @@ class ScanQueue:
             width=view.width,
             height=view.height,
             objects=tuple(replace(s, appearance=None, crop_jpeg=None) for s in view.objects),
-            depth_png=view.depth_png,
+            depth_png=view.depth_png and coarsen_depth(view.depth_png),
             intrinsics=view.intrinsics,
             pose_error_m=context.pose_error_m,
         )
@@ -56,10 +62,19 @@ class ScanQueue:
         )
         self._store.put(scan)
         self._store.jobs.add(job_kinds.SCAN, scan.id)
-        if self._changed is context or self._is_new(view.scene):
+        coarse = CoarseView.of(context)
+        if self._changed is context or (not self._is_shown(coarse) and self._is_new(view.scene)):
             self._store.jobs.add(job_kinds.SCAN_NEW_VIEW, scan.id)
+            if coarse:
+                self._scanned_first.append(coarse)
         self._latest[view.camera] = keyframe_id, context
         self._unidentified[view.camera] = {s.track for s in view.objects if s.label != "person"}
+
+    def _is_shown(self, view: CoarseView | None) -> bool:
+        if view is None:
+            return False
+        recent = (each for each in self._scanned_first if abs(view.time - each.time) <= _SHOWN_FOR)
+        return view.share_shown_by(recent) >= _SHOWN_SHARE
 
     def _is_new(self, scene: Embedding | None) -> bool:
         if scene is None:
