@@ -141,6 +141,23 @@ def test_weak_detections_add_up_by_position_across_tracks(store, spots, found):
     assert len(objects(store)) == found
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "range_m", "count"),
+    [
+        ("dining table", "cake", 2.0, 2),
+        ("dining table", "bench", 2.0, 1),
+        ("cup", "cup", 2.1, 1),
+        ("cup", "cup", 3.5, 2),
+    ],
+    ids=["a dish on a table", "two classes", "two boxes", "one behind another"],
+)
+def test_two_boxes_in_one_spot_of_the_picture(store, first, second, range_m, count):
+    near = thing("near", 1, first, camera_xyz=(0.0, 0.0, 2.0))
+    far = scored(thing("far", 2, second, camera_xyz=(0.0, 0.0, range_m)), 0.8, xyxy=near.xyxy)
+    visit(store, 0, near, far, depth_m=2.0)
+    assert len(labels(store)) == count
+
+
 @pytest.mark.parametrize(("vase_at", "expected"), [((-0.5, 0.2, 2.0), []), (RIGHT, ["vase"])])
 def test_a_plants_pot_is_no_vase(store, vase_at, expected):
     plant = scored(thing("fern", 1, "potted plant", camera_xyz=LEFT), 0.7, size_m=(0.4, 0.6))

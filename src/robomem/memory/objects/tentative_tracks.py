@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from robomem.memory.objects.association import distance_m, same_spot_m, spot_radius_m
 from robomem.memory.objects.known_objects import KnownObject
+from robomem.memory.objects.relations import FURNITURE, SURFACES
 from robomem.memory.view_context import ViewContext
 from robomem.records.boxes import fraction_inside, iou, touches_border
 from robomem.records.geometry import Position
@@ -16,6 +17,8 @@ from robomem.records.percepts import CONFIRM_SCORE, CONFIRM_SCORE_SUM, SeenObjec
 #: is lower than `CONFIRM_SCORE_SUM` in `records.percepts`, which applies without positions.
 _MIN_TOTAL_AT_POSITION = 1.3
 _TENTATIVE_TIMEOUT = timedelta(minutes=2)
+#: A weaker box that a table's box overlaps is more likely the table itself, under another class.
+_MIN_SCORE_ON_SURFACE = 0.5
 _PLANT, _POTS = "potted plant", ("vase", "bowl")
 
 
@@ -101,10 +104,28 @@ def is_duplicate_box(
 ) -> bool:
     """Return whether a detection is a second box on one of the `placed`, identified objects."""
     for other in placed:
+        # A dish can fill the box of the table that it stands on.
+        if _bears(seen, other) or _bears(other, seen) or _is_behind(seen, other):
+            continue
         inside = max(fraction_inside(seen.xyxy, other.xyxy), fraction_inside(other.xyxy, seen.xyxy))
         if iou(seen.xyxy, other.xyxy) > 0.7 or (seen.label == other.label and inside > 0.85):
             return True
     return False
+
+
+def _bears(below: SeenObject, above: SeenObject) -> bool:
+    is_clear = min(below.score, above.score) >= _MIN_SCORE_ON_SURFACE
+    return is_clear and below.label in SURFACES and above.label not in FURNITURE
+
+
+def _is_behind(one: SeenObject, other: SeenObject) -> bool:
+    """Return whether two boxes are further apart in depth than one object could reach."""
+    if not (one.camera_xyz and other.camera_xyz and one.size_m and other.size_m):
+        return False
+    ranges_m = one.camera_xyz[2], other.camera_xyz[2]
+    return abs(ranges_m[0] - ranges_m[1]) > same_spot_m(
+        2 * max(*one.size_m, *other.size_m), max(ranges_m)
+    )
 
 
 def is_pot(seen: SeenObject, context: ViewContext) -> bool:
