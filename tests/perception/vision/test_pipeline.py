@@ -96,6 +96,17 @@ def test_boxes_follow_a_slight_pan_without_the_detector():
     assert all(view.frame_jpeg for view in views)
 
 
+def test_the_detector_runs_when_a_steady_pan_has_uncovered_a_tenth_of_the_view():
+    fake = FakeModels()
+    process([frame(n, pan_px=4 * n) for n in range(21)], fake)
+    assert fake.detections == 3
+
+
+def test_a_detection_that_nearly_scores_enough_is_looked_at_afresh():
+    fake = FakeModels(0.35)
+    assert len(process([frame(n, pan_px=n) for n in range(21)], fake)) == fake.detections
+
+
 def test_a_propagated_box_is_dropped_when_its_object_goes():
     views = process([frame(n, pan_px=n // 2, cup=n < 12) for n in range(16)], FakeModels())
     assert [bool(view.objects) for view in views] == [t < 12 for t in tenths_of(views)]
@@ -138,7 +149,7 @@ def test_lips_are_followed_if_the_throttle_allows(lips, readings):
 def test_faces_are_sought_seldom_where_the_detector_finds_nobody():
     fake, faces = FakeModels(), NoFaces()
     process([frame(n, pan_px=6 * n) for n in range(41)], fake, faces)
-    assert (fake.detections, faces.searches) == (9, 3)
+    assert (fake.detections, faces.searches) == (5, 3)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 2000), (700, 3), (17, 31)])

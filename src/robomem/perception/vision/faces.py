@@ -20,6 +20,8 @@ _MAX_FACES = 8
 #: align the face again.
 _CROP_MARGIN = 1.8
 _CROP_SIDE_PX = 256
+#: The lips of a smaller face move by less than a pixel.
+_MIN_LIP_READING_PX = 28
 
 
 def face_crop_jpeg(rgb: np.ndarray, box: Xyxy) -> bytes:
@@ -45,7 +47,8 @@ class FaceTracker:
     def follow_lips(self, frame: Frame) -> None:
         height, width = frame.rgb.shape[:2]
         for track in self.tracker.tracks:
-            if track.misses == 0 and iou(track.xyxy, (0, 0, width, height)) > 0:
+            is_large = track.xyxy[3] - track.xyxy[1] >= _MIN_LIP_READING_PX
+            if is_large and track.misses == 0 and iou(track.xyxy, (0, 0, width, height)) > 0:
                 opening = self._model.mouth_opening(frame.rgb, track.xyxy)
                 self._mouths[track].append((frame.stamp_ns, opening))
 

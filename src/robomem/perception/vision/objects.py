@@ -20,6 +20,8 @@ from robomem.records.times import NS_PER_S
 #: A track is embedded at its first detection only if that detection scores at least this far above
 #: the minimum score.
 _CONFIDENT_MARGIN = 0.25
+#: A track this little under the minimum score may reach it in one of its first few detections.
+_NEAR_MISS_MARGIN, _MAX_NEAR_MISSES = 0.1, 10
 _FIRST_REFRESH_NS = 2 * NS_PER_S
 _MAX_REFRESH_NS = 30 * NS_PER_S
 _MAX_EMBEDDINGS_PER_FRAME = 12
@@ -30,6 +32,19 @@ _CROP_SIDE_PX = 224
 
 def appearance_crop(frame: Frame, box: Xyxy) -> np.ndarray:
     return frame.rgb[pixels(grown(box, 1.1), frame.rgb.shape)]
+
+
+def located(track: Track, frame: Frame) -> SeenObject:
+    """Return a track's detection, with its position and size if the frame has depth."""
+    camera_xyz, size_m = locate(frame, track.xyxy)
+    return SeenObject(
+        track=track.id,
+        label=track.label,
+        score=track.score,
+        xyxy=track.xyxy,
+        camera_xyz=camera_xyz,
+        size_m=size_m,
+    )
 
 
 def described(seen: SeenObject, frame: Frame, crop: np.ndarray, vector: Embedding) -> SeenObject:
@@ -58,6 +73,17 @@ class ObjectTracker:
         #: Whether the last sampled frame had a likely object that more detections must confirm.
         self.has_unconfirmed = False
 
+    @property
+    def has_near_miss(self) -> bool:
+        """Whether a young track in view has scored almost enough to be remembered."""
+        return any(
+            0 < self._min_score - track.best_score <= _NEAR_MISS_MARGIN
+            and track.label != "person"
+            and not track.misses
+            and track.hits < _MAX_NEAR_MISSES
+            for track in self.tracker.tracks
+        )
+
     def update(self, frame: Frame, boxes: Sequence[Box], reused: bool) -> tuple[SeenObject, ...]:
         """Match a frame's boxes to tracks. With `reused` detections, no embedding is refreshed."""
         tracks = self.tracker.update(boxes)
@@ -79,15 +105,7 @@ class ObjectTracker:
 
         seen = []
         for track in tracks:
-            camera_xyz, size_m = locate(frame, track.xyxy)
-            box = SeenObject(
-                track=track.id,
-                label=track.label,
-                score=track.score,
-                xyxy=track.xyxy,
-                camera_xyz=camera_xyz,
-                size_m=size_m,
-            )
+            box = located(track, frame)
             if track in crops:
                 box = described(box, frame, crops[track], appearances[track])
             seen.append(box)

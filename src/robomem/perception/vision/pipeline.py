@@ -27,8 +27,9 @@ _MAX_REUSE_NS = 10 * NS_PER_S
 #: Detections are propagated by optical flow for at most this long before the detector runs again.
 _MAX_PROPAGATION_NS = int(1.9 * NS_PER_S)
 #: The detector runs again if a changed patch covers `_MIN_NEW_PATCH` of the image (a 12 px square
-#: at 640x480), or if camera motion brought `_MIN_UNCOVERED` of the image into view.
-_MIN_NEW_PATCH, _MIN_UNCOVERED = 0.0005, 0.04
+#: at 640x480), or if camera motion has brought `_MIN_UNCOVERED` of the image into view since it
+#: ran. A thinner strip seldom holds a whole object.
+_MIN_NEW_PATCH, _MIN_UNCOVERED = 0.0005, 0.1
 #: The face detector runs this often even with no person detected, since the object detector may
 #: have no person class.
 _FACE_SEARCH_NS = int(1.9 * NS_PER_S)
@@ -43,6 +44,8 @@ class _Analysis:
     boxes: list[Box]
     faces: list[Face]
     scene: Embedding
+    #: The share of the image that has come into view since the networks ran.
+    uncovered: float = 0.0
 
 
 class VisionPipeline:
@@ -153,6 +156,7 @@ class VisionPipeline:
         if (
             age_ns >= _MAX_PROPAGATION_NS
             or self._objects.has_unconfirmed
+            or self._objects.has_near_miss
             or self._faces.has_unconfirmed
         ):
             return None
@@ -161,10 +165,11 @@ class VisionPipeline:
         faces = [_moved(face, flow, width, height) for face in earlier.faces]
         heads = [grown(face.xyxy, _PERSON_BOX_SCALE) for face in faces]
         change = change_between(earlier.grey, grey, flow, width, heads)
-        if change.patch >= _MIN_NEW_PATCH or change.uncovered >= _MIN_UNCOVERED:
+        uncovered = earlier.uncovered + change.uncovered
+        if change.patch >= _MIN_NEW_PATCH or uncovered >= _MIN_UNCOVERED:
             return None
         boxes = [replace(b, xyxy=clipped(flow.move(b.xyxy), width, height)) for b in earlier.boxes]
-        return replace(earlier, grey=grey, boxes=boxes, faces=faces)
+        return replace(earlier, grey=grey, boxes=boxes, faces=faces, uncovered=uncovered)
 
     def _analyse(self, frame: Frame, grey: np.ndarray) -> _Analysis:
         boxes = self._detector.detect(frame.rgb)

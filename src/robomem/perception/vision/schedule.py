@@ -21,6 +21,8 @@ _MIN_SUDDEN_PATCH = 0.0025
 _OUTLIER_FACTOR, _RECENT_FRAMES = 4.0, 10
 #: If one frame uncovers more of the image than this, its changes are put down to camera motion.
 _MAX_UNCOVERED = 0.03
+#: A patch this large spoils the estimate of camera motion, and so counts whatever that says.
+_MIN_LARGE_PATCH = 0.15
 #: For this long after something appears, frames may be sampled early to confirm it.
 _ALERT_NS = NS_PER_S
 _EARLY_GAP_NS = 0.15 * NS_PER_S
@@ -43,9 +45,8 @@ class DetectionSchedule:
         """Record how a frame differs from the one before, and note whether something appeared."""
         patch, self._at_rest = change.patch, change.uncovered == 0
         usual = sum(self._patches) / max(len(self._patches), 1)
-        if change.uncovered <= _MAX_UNCOVERED and patch >= max(
-            _MIN_SUDDEN_PATCH, _OUTLIER_FACTOR * usual
-        ):
+        is_not_motion = change.uncovered <= _MAX_UNCOVERED or patch >= _MIN_LARGE_PATCH
+        if is_not_motion and patch >= max(_MIN_SUDDEN_PATCH, _OUTLIER_FACTOR * usual):
             self._alerted_ns = stamp_ns
         # Cap the value, so that one scene cut does not mask changes for the next second.
         self._patches.append(min(patch, _OUTLIER_FACTOR * max(usual, _MIN_SUDDEN_PATCH)))
