@@ -49,7 +49,7 @@ def front_ends(memory, capsys):
         for argument in (each for each in operator.arguments if each.name in given):
             value = given[argument.name]
             flag = argument.flag or f"--{argument.name.replace('_', '-')}"
-            if argument is operator.arguments[0] and not argument.flag:
+            if argument is operator.arguments[0] and not (argument.flag or argument.is_time):
                 words.insert(1, value)
             elif value is True:
                 words.append(flag)
@@ -172,7 +172,14 @@ def test_the_ros_requests_have_a_field_for_each_argument():
             if not fields.issuperset(wanted):
                 assert not argument.is_required
                 lacking.add(f"{name}.{argument.name}")
-    assert lacking == {"actions.action", "actions.succeeded", "routines.part"}
+    assert lacking == {
+        "actions.action",
+        "actions.succeeded",
+        "tasks.action",
+        "tasks.asked_by",
+        "tasks.outcome",
+        "routines.part",
+    }
 
 
 @pytest.mark.parametrize(

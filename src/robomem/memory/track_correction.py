@@ -1,34 +1,14 @@
-"""Moves the stored track when the map moves."""
+"""Corrects the stored track after a localisation jump."""
 
-import math
-from collections.abc import Callable
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from robomem.memory.localisation.map_jump import MapJump
-from robomem.memory.localisation.rigid_transform import RigidTransform
 from robomem.records.geometry import Pose
 from robomem.records.ids import make_id
-from robomem.records.tracks import TrackChunk, TrackPoint
+from robomem.records.tracks import TrackChunk
 from robomem.store.store import Store
-
-
-def transformed_chunk(
-    chunk: TrackChunk, transform_at: Callable[[datetime], RigidTransform]
-) -> TrackChunk:
-    """Return the chunk with each point moved by the transform for its time."""
-    first = transform_at(chunk.time)
-    if (chunk.frame, chunk.map_id) != first.source:
-        return chunk
-    points = []
-    for time, x, y, yaw in chunk.points():
-        matrix = transform_at(time).matrix
-        new_x, new_y = (matrix @ (x, y, chunk.z, 1.0))[:2].tolist()
-        turn = math.atan2(matrix[1, 0], matrix[0, 0])
-        points.append(TrackPoint(time, new_x, new_y, None if yaw is None else yaw + turn))
-    (frame, map_id), z = first.target, round(chunk.z + float(first.matrix[2, 3]), 2)
-    return replace(chunk.with_points(points), frame=frame, map_id=map_id, z=z)
 
 
 def reanchor_track(
@@ -47,8 +27,9 @@ def reanchor_track(
             store.put(untouched)
             chunk = replace(chunk, id=make_id("track", chunk.id, jump.since))
         if part := chunk.between(jump.since, last_before):
-            corrected = transformed_chunk(
-                part, lambda time: jump.transform_for(time, time, camera_in_odom)
+            corrected = part.transformed(
+                lambda time: jump.transform_for(time, time, camera_in_odom).matrix,
+                *jump.whole.target,
             )
             store.put(corrected)
         else:

@@ -335,7 +335,7 @@ class ReadOperators:
     ) -> "Answer":
         """It reads what a planner reported with `action`. The answer has the `count`."""
 
-    @operator("What the robot did, when, for how long and for whom; or one task's steps.")
+    @operator("The robot's own tasks, or one task's steps.")
     def tasks(
         self,
         entity: Annotated[
@@ -357,7 +357,7 @@ class ReadOperators:
         tells that task's parent, its steps and the answers that it relied on.
         """
 
-    @operator("How far the robot drove and how it turned since a time; else where it was.")
+    @operator("The robot's distance and turns since a time, else its position.")
     def track(self, *, at: At = None, since: Since = None, until: Until = None) -> "Answer":
         """With `since`, the answer has `distance_m`, the time in motion as `duration_s`, and the
         number of turns as `count`. Without, it has the robot's `position` at `until`, or now.

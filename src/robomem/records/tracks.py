@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from robomem.records.base import Record, Time
@@ -130,6 +131,19 @@ class TrackChunk(Record, frozen=True, kw_only=True, tag="track"):
             for point in points
         )
         return replace(self, time=start, end=points[-1].time, rows=rows)
+
+    def transformed(
+        self, matrix_at: Callable[[datetime], np.ndarray], frame: str, map_id: str
+    ) -> TrackChunk:
+        """Return the chunk in another frame, given the 4x4 transform for each point's time."""
+        points = []
+        for time, x, y, yaw in self.points():
+            matrix = matrix_at(time)
+            new_x, new_y = (matrix @ (x, y, self.z, 1.0))[:2].tolist()
+            turn = math.atan2(matrix[1, 0], matrix[0, 0])
+            points.append(TrackPoint(time, new_x, new_y, None if yaw is None else yaw + turn))
+        z = round(self.z + float(matrix_at(self.time)[2, 3]), 2)
+        return replace(self.with_points(points), frame=frame, map_id=map_id, z=z)
 
     def between(self, since: datetime | None, until: datetime | None) -> TrackChunk | None:
         points = points_between(self.points(), since, until)

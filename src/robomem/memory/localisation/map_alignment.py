@@ -16,7 +16,6 @@ from robomem.memory.objects.association import colours_clash
 from robomem.memory.objects.known_objects import KnownObjects
 from robomem.memory.places.map_writer import store_map
 from robomem.memory.places.stored_maps import stored_grid
-from robomem.memory.track_correction import transformed_chunk
 from robomem.records.base import Record
 from robomem.records.coverage import Coverage
 from robomem.records.entities import Entity
@@ -113,7 +112,9 @@ def _transform_record(record: Record, transform: RigidTransform, since: datetime
     if isinstance(record, Coverage):
         return transform.coverage(record)
     if isinstance(record, TrackChunk):
-        return transformed_chunk(record, lambda _: transform)
+        if (record.frame, record.map_id) != transform.source:
+            return record
+        return record.transformed(lambda _: transform.matrix, *transform.target)
     if isinstance(record, Task):
         return replace(record, position=transform.position(record.position))
     if isinstance(record, Entity):
