@@ -188,6 +188,10 @@ class Models:
         if library := vars(self).get("library"):
             library.release(roles, idle_s)
 
+    def release_text_encoders(self, idle_s: float) -> None:
+        if library := vars(self).get("library"):
+            library.release_text_encoders(idle_s)
+
     def warn_of_kept_models(self) -> None:
         """Warn if the memory uses a fall-back model, or one from another set than was asked for."""
         if self._store is not None and (kept := kept_models(self._settings, self._store.meta)):

@@ -1,24 +1,18 @@
 """SigLIP embeddings, which put images and phrases in one vector space."""
 
-from __future__ import annotations
-
 import json
 import math
-import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from robomem.models.images import resize, to_tensor
+from robomem.models.lazy_session import LazySession
 from robomem.models.runtime import Runtime
 from robomem.models.text import tokenizable
 from robomem.models.weights import Weights
 from robomem.records.embedding import Embedding
-
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
 
 _END = "</s>"
 
@@ -31,10 +25,10 @@ class SiglipEmbedder:
 
     def __init__(self, weights: Weights, runtime: Runtime, even_odds_cosine: float) -> None:
         self.name = weights.name
-        self._weights = weights
-        self._runtime = runtime
-        self._towers: dict[str, InferenceSession] = {}
-        self._loading = threading.Lock()
+        self._image = LazySession(
+            lambda: runtime.session(weights["image.onnx"], weights.files.get("image.int8.onnx"))
+        )
+        self.text_encoder = LazySession(lambda: runtime.session(weights["text.onnx"]))
         settings = json.loads(weights["settings.json"].read_text(encoding="utf-8"))
         self._side_px, self._length = settings["side_px"], settings["length"]
         self._scale, self._even_odds_cosine = settings["scale"], even_odds_cosine
@@ -57,9 +51,6 @@ class SiglipEmbedder:
         return 1 / (1 + math.exp(self._scale * (self._even_odds_cosine - cosine)))
 
     def _embed(self, tower: str, tensor: np.ndarray) -> Embedding:
-        with self._loading:
-            if tower not in self._towers:
-                int8 = self._weights.files.get(f"{tower}.int8.onnx")
-                self._towers[tower] = self._runtime.session(self._weights[f"{tower}.onnx"], int8)
-        vector = self._towers[tower].run(None, {tower: tensor})[0][0]
+        encoder = self._image if tower == "image" else self.text_encoder
+        vector = encoder.get().run(None, {tower: tensor})[0][0]
         return Embedding.from_values(self.name, vector)

@@ -19,6 +19,7 @@ import platformdirs
 from robomem.models.catalog import Catalog, Entry, ModelSet
 from robomem.models.extras import require_extra
 from robomem.models.heap import trim_heap
+from robomem.models.lazy_session import LazySession
 from robomem.models.own_detector import fetch_own_detector, is_own_detector
 from robomem.models.phrase_cache import phrase_vectors
 from robomem.models.runtime import Runtime, first_line
@@ -125,6 +126,12 @@ class ModelLibrary:
             with self._locks[key[0]]:
                 self._loaded.pop(key, None)
             trim_heap()
+
+    def release_text_encoders(self, idle_s: float) -> None:
+        """Free the idle text halves of the image models, which are several times their size."""
+        for model in list(self._loaded.values()):
+            if isinstance(encoder := getattr(model, "text_encoder", None), LazySession):
+                encoder.release(idle_s)
 
     def phrase_vectors(self, model: PhraseEmbedder, texts: Sequence[str]) -> np.ndarray:
         """Return a model's vectors for a fixed list of phrases, which are cached beside it."""

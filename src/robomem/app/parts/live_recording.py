@@ -23,6 +23,8 @@ _UPKEEP_DUTY_CYCLE = 0.1
 #: These models are large and needed only now and then, so they are freed after `_IDLE_S` unused.
 _OCCASIONAL_ROLES = ("open_vocabulary", "image_text", "second_hearing", "captions", "masked_lm")
 _IDLE_S = 300.0
+#: Scans need the text encoders only for a word that they have not met, and then keep its vector.
+_NEW_WORD_IDLE_S = 5.0
 
 
 class LiveRecording:
@@ -65,15 +67,18 @@ class LiveRecording:
 
         address = reader_address(self._write_path.store.folder)
         reader = partial(self._write_path.models.get, "reader")
-        releasing = self._start_releasing()
+        releasing = self._start_releasing(_IDLE_S)
         try:
             with serving_reader(address, reader, lambda: self.cpu_budget.serving_background()):
                 yield
         finally:
             releasing.stop()
 
-    def _start_releasing(self) -> Worker:
-        release = partial(self._write_path.models.release, _OCCASIONAL_ROLES, _IDLE_S)
+    def _start_releasing(self, text_idle_s: float) -> Worker:
+        def release() -> None:
+            self._write_path.models.release(_OCCASIONAL_ROLES, _IDLE_S)
+            self._write_path.models.release_text_encoders(text_idle_s)
+
         return Worker("freeing models", release)
 
     def _use_shared_reader(self) -> None:
@@ -145,6 +150,6 @@ class LiveRecording:
             Worker("upkeep", partial(run, learning, keep_up), busy_share=_UPKEEP_DUTY_CYCLE),
             Worker("learning", partial(run, learning, learn)),
             Worker("scanning and hearing again", self._turns().step),
-            self._start_releasing(),
+            self._start_releasing(_NEW_WORD_IDLE_S),
             Worker("captioning", partial(run, captioning, caption)),
         ]
