@@ -24,20 +24,29 @@ import live_figures
 from live_figures import NODES
 
 ROOT = Path(__file__).resolve().parent.parent
+
+
+class AtLeast(float):
+    """A lower limit. A plain number is an upper one."""
+
+
 #: A title, the figure's keys, and its limits with the default and the permissive models.
 TARGETS = [
     ("CPU, cores", ("cores",), 1.0, None),
-    ("Summed PSS, MB", ("pss_mb",), 3000, None),
-    ("PSS growth over the last two thirds, share", ("pss_growth_share",), 0.05, None),
-    ("Large object answerable, p95 s", ("objects", "p95_s"), 1.0, 5.0),
-    ("  p50 s", ("objects", "p50_s"), None, None),
-    ("  scripted", ("objects", "scripted"), None, None),
-    ("  answerable within 1 s", ("objects", "within_1_s"), None, None),
-    ("  answerable within 5 s", ("objects", "within_5_s"), None, None),
-    ("  never answerable", ("objects", "never_answerable"), None, None),
+    ("  required: sensing, storing, answering", ("required_cores",), 0.5, None),
+    ("  background", ("background_cores",), None, None),
+    ("Summed PSS at its peak, MB", ("pss_peak_mb",), 2500, None),
+    ("  mean", ("pss_mb",), None, None),
+    ("  slope over the last two thirds, MB an hour", ("pss_mb_an_hour",), None, None),
+    ("  growth in that time, share", ("pss_growth_share",), 0.05, None),
+    ("Large objects scripted", ("objects", "scripted"), None, None),
+    ("  answerable within 1 s, share", ("objects", "within_1_s_share"), AtLeast(0.9), None),
+    ("  known in the end, share", ("objects_in_the_end_share",), AtLeast(0.97), None),
+    ("  not answerable within 12 s", ("objects", "never_answerable"), None, None),
+    ("  the others' p50 s", ("objects", "p50_s"), None, None),
+    ("  the others' p95 s", ("objects", "p95_s"), None, 5.0),
     ("Thing outside COCO listed, p50 s", ("outside_coco", "p50_s"), 30.0, None),
     ("  found", ("outside_coco", "found"), None, None),
-    ("  keyframes left unscanned", ("counts", "memory", "scans"), None, None),
     ("Sentence answerable, p95 s", ("sentences", "p95_s"), 2.0, None),
     ("  p50 s", ("sentences", "p50_s"), None, None),
     ("  scripted", ("sentences", "scripted"), None, None),
@@ -45,6 +54,14 @@ TARGETS = [
     ("Disk growth, MB an hour", ("disk_mb_an_hour",), None, None),
     ("Duplicate entities an hour", ("duplicates_an_hour",), None, None),
 ]
+#: The memory node's gauges, and what waits in each.
+QUEUES = {
+    "backlog": "percepts",
+    "jobs": "facts and image vectors",
+    "new_view_scans": "scans of new views",
+    "scans": "scans of any keyframe",
+    "second_hearings": "second hearings",
+}
 _SAMPLE_PERIOD_S = 5.0
 _INSIDE = "ROBOMEM_LIVE_BENCHMARK"
 _ENTER = """
@@ -65,22 +82,34 @@ def pss_mb(pid):
 
 
 def disk_mb(folder):
-    total = 0
+    """The memory's size by part. The database's log has a fixed size, and is left out."""
+    parts = dict.fromkeys(("database", "reserve", "evidence", "waiting sound"), 0.0)
     for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(FileNotFoundError):
-                total += os.stat(f"{parent}/{name}").st_size  # noqa: PTH116
-    return total / 1e6
+        for path in (Path(parent, name) for name in names):
+            if path.parent != folder:
+                part = "waiting sound" if path.parent.name == "waiting" else "evidence"
+            else:
+                part = {".sqlite": "database", ".reserve": "reserve"}.get(path.suffix)
+            with suppress(FileNotFoundError, KeyError):
+                parts[part] += path.stat().st_size / 1e6
+    return parts
 
 
-def sample_resources(samples, pids, folder, now_s, until_s):
+def sample_resources(samples, pids, folder, gauges, now_s, until_s):
     """Runs on a thread of its own, and ends early if a node does."""
     with suppress(OSError):
         while not samples or samples[-1]["time_s"] < until_s:
             time.sleep(max(min(len(samples) * _SAMPLE_PERIOD_S, until_s) - now_s(), 0))
-            sample = {"time_s": now_s(), "cpu_s": {node: cpu_s(pids[node]) for node in NODES}}
-            sample["pss_mb"] = {node: pss_mb(pids[node]) for node in NODES}
-            samples.append({**sample, "disk_mb": disk_mb(folder)})
+            background_ms = {node: gauges(node).get("background_cpu_ms", 0) for node in NODES}
+            sample = {
+                "time_s": now_s(),
+                "cpu_s": {node: cpu_s(pids[node]) for node in NODES},
+                "background_s": {node: ms / 1000 for node, ms in background_ms.items()},
+                "pss_mb": {node: pss_mb(pids[node]) for node in NODES},
+                "backlog": {queue: gauges("memory").get(queue, 0) for queue in QUEUES},
+                "disk_mb": disk_mb(folder),
+            }
+            samples.append(sample)
 
 
 def node_environment(folder):
@@ -125,7 +154,8 @@ def measure(options, folder, result):
 
         questioner.began_ns = time.time_ns() + 500_000_000
         print(questioner.began_ns, file=player.stdin, flush=True)
-        watching = (result["samples"], launch.pids, folder / "memory", questioner.now_s, duration_s)
+        watched = launch.pids, folder / "memory", planner.figures
+        watching = (result["samples"], *watched, questioner.now_s, duration_s)
         sampler = threading.Thread(target=sample_resources, args=watching, daemon=True)
         sampler.start()
         stack.callback(note_questions, result, questioner, planner)
@@ -172,12 +202,22 @@ def report(result):
         value, target = result, targets[result["models"] == "permissive"]
         for key in path:
             value = (value or {}).get(key)
-        missed = target is not None and (value is None or value > target)
+        is_floor = isinstance(target, AtLeast)
+        missed = target is not None and (
+            value is None or (value < target if is_floor else value > target)
+        )
         met &= not missed
-        beside = "" if target is None else f"at most {target:g}{': MISSED' * missed}"
-        print(f"{title:44}{'none' if value is None else f'{round(value, 2):g}':>9}  {beside}")
-    for node, cores in result.get("cores_by_node", {}).items():
-        print(f"{node:10}{cores:6.2f} cores{result['pss_mb_by_node'][node]:7.0f} MB")
+        limit = "" if target is None else f"at {'least' if is_floor else 'most'} {target:g}"
+        shown = "none" if value is None else f"{round(value, 2):g}"
+        print(f"{title:46}{shown:>9}  {limit}{': MISSED' * missed}")
+    for node, cores in result.get("required_cores_by_node", {}).items():
+        background, pss = result["background_cores_by_node"][node], result["pss_mb_by_node"][node]
+        print(f"{node:10}{cores:5.2f} cores required,{background:5.2f} background,{pss:6.0f} MB")
+    for queue, waiting in result.get("backlog", {}).items():
+        longest = result["longest_backlog"][queue]
+        print(f"Waiting {QUEUES[queue]}: {waiting} at the end, {longest} at most")
+    for part, growth_mb in result.get("disk_mb_an_hour_by_part", {}).items():
+        print(f"Disk, {part}: {growth_mb:.0f} MB an hour")
     return met
 
 

@@ -10,6 +10,7 @@ import math
 import os
 import random
 from bisect import bisect_right
+from collections import Counter
 from dataclasses import dataclass
 from itertools import count, cycle
 from pathlib import Path
@@ -18,7 +19,9 @@ import cv2
 import numpy as np
 from faster_whisper.audio import decode_audio
 
-from robomem.records.sensor_data import SAMPLE_RATE_HZ
+from robomem.records.geometry import DEFAULT_MAP_ID, Intrinsics, Pose, Viewpoint
+from robomem.records.sensor_data import SAMPLE_RATE_HZ, Frame
+from robomem.records.times import NS_PER_S
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("ROBOMEM_DATA", ROOT.parent / "shared" / "data"))
@@ -26,6 +29,8 @@ DATA = Path(os.environ.get("ROBOMEM_DATA", ROOT.parent / "shared" / "data"))
 RATE_HZ = 30
 WIDTH, HEIGHT, FOCAL_PX = 640, 480, 525.0
 WALL_M, CAMERA_HEIGHT_M = 2.0, 1.2
+#: The turn from the robot's axes to the camera's optical ones.
+OPTICAL_XYZW = (-0.5, 0.5, -0.5, 0.5)
 M_PER_PX = WALL_M / FOCAL_PX
 #: COCO's bound for a large object, here in the camera's pixels.
 LARGE_PX2 = 96**2
@@ -125,6 +130,28 @@ class Corridor:
 
     def depth_mm(self, tick):
         return self._depths_mm[tick % _NOISE_FRAMES]
+
+    def frames(self, start_ns, rate_hz, until_s):
+        """The camera's frames as the vision node assembles them, for runs without ROS."""
+        lens = Intrinsics(FOCAL_PX, FOCAL_PX, WIDTH / 2, HEIGHT / 2)
+        depths_m = np.where(self._depths_mm > 0, self._depths_mm / np.float32(1000), np.nan)
+        for tick in range(0, round(until_s * RATE_HZ), RATE_HZ // rate_hz):
+            xyz = self.camera_xyz(tick / RATE_HZ)
+            viewpoint = Viewpoint(
+                Pose("map", DEFAULT_MAP_ID, xyz), Pose("map", DEFAULT_MAP_ID, xyz, OPTICAL_XYZW)
+            )
+            stamp_ns = start_ns + tick * NS_PER_S // RATE_HZ
+            depth_m = depths_m[tick % _NOISE_FRAMES]
+            yield Frame(stamp_ns, self.rgb(tick), "camera", depth_m, lens, viewpoint)
+
+    def claims(self, objects):
+        """Count how many of the `(label, xyz)` pairs show each thing, and under None, no thing."""
+        claims = Counter()
+        for label, xyz in objects:
+            fitting = [each for each in self.things if each.label == label and each.covers(xyz)]
+            best = min(fitting, key=lambda t: (claims[t], math.dist(t.xyz, xyz)), default=None)
+            claims[best] += 1
+        return claims
 
     def _hang_pictures(self):
         photos = _photos()

@@ -13,7 +13,7 @@ from array import array
 import cv2
 import rclpy
 from geometry_msgs.msg import TransformStamped
-from live_corridor import FOCAL_PX, HEIGHT, RATE_HZ, WIDTH, Corridor, speech
+from live_corridor import FOCAL_PX, HEIGHT, OPTICAL_XYZW, RATE_HZ, WIDTH, Corridor, speech
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from robomem_msgs.msg import Audio
@@ -26,7 +26,6 @@ from robomem.ros import topics
 from robomem.ros.conversions.geometry import time_message
 
 LENS = "camera_optical"
-OPTICAL_XYZW = (-0.5, 0.5, -0.5, 0.5)
 
 
 class RawImages:

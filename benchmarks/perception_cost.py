@@ -2,15 +2,20 @@
 
 Both sides run on one thread, on the reel of `reel.py`. Ours takes ten frames a second, as the
 vision node does, and pays for the image vectors that its memory queues. Neither side counts making
-the frames, loading models, writing the memory or captions.
+the frames, loading models or writing the memory, and neither runs scans, second hearings or
+captions. The plain side takes minutes, so its figures are kept and used again until its code, the
+libraries or the processor change.
 """
 
 import csv
 import json
+import sys
 import time
 from argparse import Namespace
 from collections import Counter
 from contextlib import contextmanager
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
 
@@ -20,13 +25,16 @@ import numpy as np
 import objects
 import plain
 from huggingface_hub import hf_hub_download
-from pipeline import DATA, START_NS, Pipeline, argument_parser
+from live_corridor import Corridor
+from pipeline import DATA, ROOT, START_NS, Pipeline, argument_parser, remember
 from reel import Reel
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
 from robomem.app.ingestion.pipelines import Perceiver
 from robomem.app.ingestion.recorder import Recorder
 from robomem.memory.job_kinds import IMAGE_VECTOR
+from robomem.models.checksums import short_hash
+from robomem.models.mapped_graphs import instruction_sets
 from robomem.records.boxes import iou, scaled
 from robomem.records.percepts import SpeechPercept
 from robomem.records.sensor_data import Frame
@@ -34,7 +42,10 @@ from robomem.records.times import NS_PER_S
 from robomem.sources.options import SourceOptions
 
 ROLES = ("objects", "faces", "appearance", "image_text", "voice_activity", "speech", "voices")
-MOST_RATIO, MOST_POINTS_LOST = 1 / 8, 2.0
+MOST_RATIO, MOST_POINTS_LOST = 1 / 15, 2.0
+PLAIN_FIGURES = ROOT / "build" / "bench" / "plain"
+#: How long the robot drives along the live benchmark's wall of labelled photos.
+_CORRIDOR_S = 150
 
 
 class Meter:
@@ -67,9 +78,13 @@ class Meter:
             delattr(model, method)
 
 
-def perceive(pipeline, reel, meter):
+def frame_rate_hz(pipeline):
     is_plain = isinstance(pipeline, plain.PlainPipeline)
-    rate_hz = plain.RATE_HZ if is_plain else round(SourceOptions().frame_rate_hz)
+    return plain.RATE_HZ if is_plain else round(SourceOptions().frame_rate_hz)
+
+
+def perceive(pipeline, reel, meter):
+    is_plain, rate_hz = isinstance(pipeline, plain.PlainPipeline), frame_rate_hz(pipeline)
     perceiver, percepts = Perceiver(pipeline.senses_type(pipeline.settings, pipeline.models)), []
     image_text = pipeline.models.get("image_text")
     for signal in reel.signals(START_NS, rate_hz):
@@ -148,6 +163,19 @@ def objects_not_doubled(pipeline):
     return found / (found + added)
 
 
+def corridor_objects(pipeline):
+    """The objects remembered by a moving camera, against the labels of the photos that it saw."""
+    corridor = Corridor(2 * _CORRIDOR_S)
+    frames = corridor.frames(START_NS, frame_rate_hz(pipeline), _CORRIDOR_S)
+    with pipeline.memory() as memory:
+        remember(memory, pipeline.perceive("corridor", frames))
+        placed = [each for each in memory.entities("object") if each.position]
+        claims = corridor.claims((each.label, each.position.xyz) for each in placed)
+    true = len(claims.keys() - {None})
+    labelled = sum(thing.appears_s < _CORRIDOR_S for thing in corridor.things)
+    return {"labelled": labelled, "true": true, "unlabelled or doubled": claims.total() - true}
+
+
 def word_accuracy(pipeline):
     spellings = Path(hf_hub_download("openai/whisper-base", "normalizer.json"))
     normalise = EnglishTextNormalizer(json.loads(spellings.read_bytes()))
@@ -189,15 +217,37 @@ def report(figures):
     )
     for part, cpu_s in base["parts_cpu_s"].items():
         row(f"CPU s, {part}", cpu_s, ours["parts_cpu_s"].get(part, 0.0))
-    row("CPU s in all", base["cpu_s"], ours["cpu_s"], f"1/{1 / figures['ratio']:.1f} (target 1/8)")
+    row(
+        "CPU s in all",
+        base["cpu_s"],
+        ours["cpu_s"],
+        f"1/{1 / figures['ratio']:.1f} (target 1/{1 / MOST_RATIO:.0f})",
+    )
     print(f"{'  without image vectors on either side':<56}1/{1 / figures['ratio_no_siglip']:.1f}")
     for name in ("people", "objects", "words"):
         row(f"{name} remembered from the reel", base[name], ours[name])
+    for name, count in base["corridor"].items():
+        row(f"corridor objects, {name}", count, ours["corridor"][name])
+    finds_as_many = ours["corridor"].get("true", 0) >= base["corridor"].get("true", 0)
     lost = {name: points - ours["quality"][name] for name, points in base["quality"].items()}
     for name, points in lost.items():
         note = f"{0 - points:+.1f} (target -{MOST_POINTS_LOST:.0f} or better)"
         row(name, base["quality"][name], ours["quality"][name], note)
-    return figures["ratio"] <= MOST_RATIO and max(lost.values(), default=0) <= MOST_POINTS_LOST
+    is_as_good = finds_as_many and max(lost.values(), default=0) <= MOST_POINTS_LOST
+    return figures["ratio"] <= MOST_RATIO and is_as_good
+
+
+def kept(measure, fresh, *key):
+    """Return a figure of the plain side from an earlier run, or else measure and keep it."""
+    code = [Path(module.__file__).read_text() for module in (plain, sys.modules[Reel.__module__])]
+    libraries = [version(name) for name in ("onnxruntime", "ctranslate2", "faster-whisper")]
+    path = PLAIN_FIGURES / f"{short_hash(code, libraries, instruction_sets(), key)}.json"
+    if path.exists() and not fresh:
+        print(f"plain: {key[0]} as measured on {time.ctime(path.stat().st_mtime)}")
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(measure()))
+    return json.loads(path.read_text())
 
 
 def main():
@@ -205,17 +255,23 @@ def main():
     parser.add_argument("--out", type=Path, help="write the figures here, as JSON")
     parser.add_argument("--quick", action="store_true", help="1 s of each scene, and no quality")
     parser.add_argument("--no-quality", action="store_true", help="measure CPU time alone")
+    parser.add_argument("--fresh", action="store_true", help="measure the plain side again")
     arguments = parser.parse_args()
     reel = Reel(1.0) if arguments.quick else Reel()
     figures = {"models": arguments.models, "reel_s": reel.duration_s, "moving_s": reel.moving_s}
     for side, kind in (("plain", plain.PlainPipeline), ("ours", Pipeline)):
         cache = arguments.cache and arguments.cache / side
         pipeline = kind(__doc__, ROLES, Namespace(models=arguments.models, cache=cache))
-        figures[side] = cost(pipeline, reel)
+        measures = {"cost": partial(cost, pipeline, reel)}
+        if not (arguments.quick or arguments.no_quality):
+            measures["corridor"] = partial(corridor_objects, pipeline)
+            measures["quality"] = partial(quality, pipeline)
+        found = {"corridor": {}, "quality": {}}
+        for name, measure in measures.items():
+            key = name, arguments.models, reel.duration_s
+            found[name] = kept(measure, arguments.fresh, *key) if side == "plain" else measure()
+        figures[side] = found.pop("cost") | found
         print(f"{side}: {figures[side]['cpu_s']:.1f} s of CPU", flush=True)
-        figures[side]["quality"] = (
-            {} if arguments.quick or arguments.no_quality else quality(pipeline)
-        )
     base, ours = figures["plain"], figures["ours"]
     figures["ratio"] = ours["cpu_s"] / base["cpu_s"]
     figures["ratio_no_siglip"] = (ours["cpu_s"] - ours["parts_cpu_s"]["image vectors"]) / (

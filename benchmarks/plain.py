@@ -3,7 +3,8 @@
 On every frame, 5 a second, in fp32: the detector; the face detector; a vector and the lips of each
 face; DINOv2 at 224 px on the frame and on each object that scores enough to be remembered; and
 SigLIP on the frame. Speech is cut by the same voice activity detector, and goes through
-faster-whisper as it comes (a 30 s window, 5 beams), with word times.
+faster-whisper as it comes (a 30 s window, 5 beams), which finds its language and its word times.
+Speakers are told apart by the same code.
 """
 
 from dataclasses import dataclass
@@ -19,13 +20,14 @@ from robomem.app.models import Models
 from robomem.models.catalog import Catalog
 from robomem.models.runtime import Runtime
 from robomem.perception.vision.faces import face_crop_jpeg
-from robomem.perception.vision.measuring import colour_name, locate
+from robomem.perception.vision.measuring import locate
+from robomem.perception.vision.objects import appearance_crop, described, located
 from robomem.perception.vision.screens import ScreenFilter
 from robomem.perception.vision.tracking import Tracker
-from robomem.records.boxes import grown, pixels
-from robomem.records.images import encode_depth, encode_jpeg, shrink
+from robomem.records.images import encode_depth, encode_jpeg
 from robomem.records.perception_models import Box
-from robomem.records.percepts import SeenFace, SeenObject, ViewPercept
+from robomem.records.percepts import SeenFace, ViewPercept
+from robomem.records.sensor_data import SAMPLE_RATE_HZ
 from robomem.records.speech_models import TimedWord
 
 RATE_HZ = 5
@@ -50,7 +52,6 @@ class StockCatalog(Catalog):
 
 class StockWhisper:
     window_s = 30
-    languages = ("en",)
 
     def __init__(self, weights):
         from faster_whisper import WhisperModel
@@ -59,6 +60,14 @@ class StockWhisper:
         self._model = WhisperModel(
             str(weights.folder), "cpu", compute_type="float32", cpu_threads=1
         )
+        self.languages = list(self.language_probabilities(np.zeros(SAMPLE_RATE_HZ, np.float32)))
+
+    def language_probabilities(self, samples):
+        return dict(self._model.detect_language(samples)[2])
+
+    def translate(self, samples, hints, language):
+        segments, _ = self._model.transcribe(samples, language, task="translate")
+        return "".join(segment.text for segment in segments).strip()
 
     def transcribe(self, samples, hints=(), language="en"):
         segments, _ = self._model.transcribe(samples, language, word_timestamps=True)
@@ -122,24 +131,11 @@ class PlainWatcher:
         )
 
     def _object(self, frame, track):
-        camera_xyz, size_m = locate(frame, track.xyxy)
-        seen = SeenObject(
-            track=track.id,
-            label=track.label,
-            score=track.score,
-            xyxy=track.xyxy,
-            camera_xyz=camera_xyz,
-            size_m=size_m,
-        )
+        seen = located(track, frame)
         if track.label == "person" or track.score < self._min_score:
             return seen
-        crop = np.ascontiguousarray(frame.rgb[pixels(grown(track.xyxy, 1.1), frame.rgb.shape)])
-        return replace(
-            seen,
-            colour=colour_name(frame, track.xyxy),
-            appearance=self._appearance.embed_images([crop])[0],
-            crop_jpeg=encode_jpeg(shrink(crop, _DINO_SIDE_PX)),
-        )
+        crop = appearance_crop(frame, track.xyxy)
+        return described(seen, frame, crop, self._appearance.embed_images([crop])[0])
 
     def _face(self, frame, face, track):
         embedding, quality = self._faces.embed(frame.rgb, face)
