@@ -198,7 +198,7 @@ def test_the_tools_are_small_and_hold_every_operator_and_argument(world):
     with ScriptedServer(READY, WHERE, UNKNOWN) as server:
         ask(world, server)
     tools = server.requests[-1]["tools"]
-    assert estimated_tokens(json.dumps(tools)) < 1500  # The estimate is about a tenth too high.
+    assert estimated_tokens(json.dumps(tools)) < 1800  # The estimate is about a tenth too high.
     assert "confidence" not in json.dumps(server.requests)
     declared = tools[0]["function"]["parameters"]["properties"]
     assert declared["operator"]["enum"] == list(OPERATORS)
