@@ -7,7 +7,7 @@
     <arg name="meshes" default="" description="A folder of scanned models; empty for primitives"/>
     <arg name="folder" default="robomem_sim_run" description="Gets the world, the memory and the true poses; take a new one for each run"/>
     <arg name="bridge" default="ros_gz_bridge" description="The package whose parameter_bridge runs: ros_gz_bridge or robomem_sim"/>
-    <arg name="paced" default="false" description="Hold Gazebo back while vision or the planner lags; needs bridge:=robomem_sim"/>
+    <arg name="paced" default="false" description="Hold Gazebo back while the nodes lag; needs bridge:=robomem_sim"/>
     <arg name="headless" default="true" description="Run without Gazebo's window"/>
     <arg name="params_file" default="$(find-pkg-share robomem_sim)/config/parameters.yaml" description="Parameters of robomem's nodes"/>
     <arg name="dds_profile" default="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(env FASTDDS_DEFAULT_PROFILES_FILE $(find-pkg-share robomem)/launch/fastdds.xml))" description="Fast DDS profile, which the simulated camera needs too"/>
@@ -30,7 +30,10 @@
       <param name="meshes" value="$(var meshes)" type="str"/>
       <param name="folder" value="$(var folder)" type="str"/>
     </node>
-    <node pkg="robomem_sim" exec="planner" name="planner" namespace="/" output="screen"/>
+    <node pkg="robomem_sim" exec="navigator" name="navigator" namespace="/" output="screen"/>
+    <node pkg="robomem_sim" exec="planner" name="planner" namespace="/" output="screen">
+      <param name="use_sim_time" value="true"/>
+    </node>
 
     <node pkg="robomem" exec="vision" name="vision" namespace="/" output="screen">
       <param from="$(var params_file)"/>

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import yaml
-from robomem_sim.layout import make_layout, room_of
+from matplotlib.path import Path as Outline
+from robomem_sim.layout import make_layout, viewpoints
 from robomem_sim.sensor_noise import Localiser, noisy_depth_mm, planar
 from robomem_sim.world import write_world
 
@@ -20,20 +21,28 @@ def test_a_seed_gives_one_layout():
     assert make_layout(7) == make_layout(7) != make_layout(8)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_the_changes_happen_out_of_sight_and_nothing_is_in_the_way(seed):
+def test_five_seeds_in_a_row_give_every_shape():
+    assert len({make_layout(seed).shape for seed in range(3, 8)}) == 5
+
+
+def room_of(layout, thing):
+    (room,) = (r for r in layout.rooms if Outline(r.outline).contains_point(thing.xyz[:2]))
+    return room
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_changes_happen_out_of_sight_and_no_object_is_inside_another(seed):
     layout = make_layout(seed)
     things = {thing.name: thing for thing in layout.things}
     was, removed = things[layout.moved.name], things[layout.removed]
-    assert was != removed
-    assert math.dist(was.xyz, layout.moved.xyz) > 1
-    assert max(room_of(thing.xyz[0]) for thing in (was, removed, layout.moved)) < 2
+    assert was != removed and room_of(layout, was) == room_of(layout, removed)
+    old, new = room_of(layout, was).centre, room_of(layout, layout.moved).centre
+    assert len({old, new, viewpoints(layout.rooms)[-1]}) == 3
+    assert layout.rooms[0].centre == pytest.approx((0, 0))
 
     objects = [thing for thing in (*layout.things, layout.moved) if thing.label]
     for one, other in itertools.permutations(objects, 2):
         assert one.distance_m(other.to_world(other.bounds.mean(axis=0))) > 0
-    for x in np.arange(0, 7.3, 0.6):
-        assert min(thing.distance_m(np.array([x, 0, 0.1])) for thing in objects) > 0.8
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -65,7 +74,8 @@ def test_the_robot_drives_on_one_plane_and_bumps_into_everything_else(tmp_path):
 
 
 def test_meshes_have_their_real_size_and_fit_the_flat(data):
-    things = make_layout(1, data / "gazebo_models").things
+    layout = make_layout(1, data / "gazebo_models")
+    things = layout.things
     height_m = {thing.label: thing.bounds[1, 2] for thing in things}
     assert height_m["cup"] == pytest.approx(0.081, abs=0.005)
     assert 0.6 < height_m["dining table"] < 1.0
@@ -74,9 +84,7 @@ def test_meshes_have_their_real_size_and_fit_the_flat(data):
         if thing.label in ("cup", "bottle", "bowl", "banana", "apple", "vase"):
             assert min(table.distance_m(np.array(thing.xyz)) for table in tables) < 1e-6
         if thing.label:
-            assert (
-                min(thing.distance_m(np.array([x, 0, 0.1])) for x in np.arange(0, 7.3, 0.6)) > 0.5
-            )
+            assert thing.floor_distance_m(np.array(viewpoints(layout.rooms))).min() > 0.4
 
 
 def test_a_folder_without_meshes_is_refused(tmp_path):

@@ -17,6 +17,9 @@ NEW_SPOT = (0.5, 3, 0.8)
 def truth(end=(0.5, 2.2, math.pi / 2), looks=5):
     poses = [(0.0, 0.0, 0.0)] * looks + [end]
     return Truth(
+        seed=0,
+        shape="",
+        rooms=(),
         before=tuple(CUPS.values()),
         after=(replace(CUPS["moved"], xyz=NEW_SPOT), CUPS["kept"], CUPS["far"]),
         changed_ns=(looks - 1) * 250_000_000,
@@ -26,12 +29,13 @@ def truth(end=(0.5, 2.2, math.pi / 2), looks=5):
         order="cup",
         ordered_ns=0,
         report="",
+        search_ns=None,
     )
 
 
 def remembered(name, *changes, last=None, label="cup"):
     first = np.array(SPOTS.get(name, name))
-    return Remembered(label, first, np.array(last or first), ("seen", *changes))
+    return Remembered("", label, first, np.array(last or first), ("seen", *changes))
 
 
 def test_a_perfect_memory():

@@ -12,13 +12,14 @@ from robomem.ros.demo.preparation import prepare
 from tests.support import ros
 
 sys.path.insert(0, str(ros.ROOT / "ros2_ws/src/robomem_sim"))
+from robomem_sim.map_scoring import approach_faults, remembered_rooms, room_ious
 from robomem_sim.scoring import remembered_objects, score
 from robomem_sim.truth import load_truth
 
 pytestmark = [pytest.mark.system, pytest.mark.models]
 
 
-def test_the_planner_fetches_the_object_that_was_moved(tmp_path):
+def test_the_planner_searches_for_the_object_that_was_moved(tmp_path):
     ros.set_up()
     installers = ("gz", "micromamba", "mamba", "conda")
     if not any(map(shutil.which, installers)):
@@ -31,10 +32,16 @@ def test_the_planner_fetches_the_object_that_was_moved(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
 
+    truth = load_truth(folder)
     with Memory.open(folder / "memory") as memory:
-        result = score(load_truth(folder), remembered_objects(memory))
+        remembered, rooms = remembered_objects(memory), remembered_rooms(memory)
+        faults = [fault for _, fault in approach_faults(truth, remembered, memory)]
         people = memory.entities(kind="person")
-    assert result.arrived
+        fetches = memory.tasks(action="fetch", outcome="success").count
+    result = score(truth, remembered)
+    assert result.arrived and truth.search_ns and fetches == 1
+    assert statistics.mean(room_ious(truth.rooms, rooms)) > 0.85
+    assert faults.count("") > 0.8 * len(faults)
     assert result.move_reported
     assert statistics.median(result.errors_m) <= 0.15
     assert len(result.missed) < len(result.in_view) / 4

@@ -8,7 +8,7 @@ get_filename_component(workspace "${CMAKE_BINARY_DIR}/../.." ABSOLUTE)
 set(ROBOMEM_PYTHON "${workspace}/.robomem-venv/bin/python"
   CACHE FILEPATH "A Python that can import both robomem and rclpy")
 
-foreach(node simulator parameter_bridge stage planner)
+foreach(node simulator parameter_bridge stage navigator planner)
   configure_file(node.sh.in "nodes/${node}" @ONLY)
   install(PROGRAMS "${CMAKE_BINARY_DIR}/nodes/${node}" DESTINATION lib/${PROJECT_NAME})
 endforeach()

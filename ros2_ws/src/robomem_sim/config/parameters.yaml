@@ -9,6 +9,10 @@ vision:
 memory:
   ros__parameters:
     captions: false
+reasoner:
+  ros__parameters:
+    # From any nearer, a table top is below the camera's picture.
+    stand_off_m: 0.8
 /**:
   ros__parameters:
     use_sim_time: true

@@ -14,6 +14,7 @@ from pathlib import Path
 from robomem import Memory
 from robomem.records.errors import BadInput, RobomemError
 from robomem.ros.demo.launch_reader import NodeCommand, package_prefix, read_launch_file
+from robomem_sim.map_scoring import remembered_rooms, room_ious
 from robomem_sim.plot import draw_run
 from robomem_sim.scoring import remembered_objects, score
 from robomem_sim.truth import is_saved, load_truth, load_views
@@ -108,11 +109,13 @@ def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
 def _score_run(folder: Path) -> bool:
     truth = load_truth(folder)
     with Memory.open(folder / "memory") as memory:
-        remembered = remembered_objects(memory)
+        remembered, rooms = remembered_objects(memory), remembered_rooms(memory)
     result = score(truth, remembered)
-    draw_run(truth, remembered, load_views(folder), folder / "run.png")
+    draw_run(truth, remembered, rooms, load_views(folder), folder / "run.png")
     seen = len(result.in_view)
     print(
+        f"Found {len(rooms)} rooms, which overlap the {len(truth.rooms)} true ones with a mean IoU "
+        f"of {statistics.mean(room_ious(truth.rooms, rooms)):.2f}.\n"
         f"Remembered {seen - len(result.missed)} of {seen} objects that came into view, with "
         f"{len(result.duplicated)} duplicates, a median of "
         f"{statistics.median(result.errors_m or [float('nan')]):.2f} m from their true boxes.\n"

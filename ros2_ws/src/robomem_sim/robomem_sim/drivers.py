@@ -1,4 +1,4 @@
-"""Turns Gazebo's perfect readings into what a robot's drivers and localiser would publish."""
+"""Turns Gazebo's perfect world into what a robot's drivers, localiser and map server publish."""
 
 import math
 from array import array
@@ -6,6 +6,7 @@ from array import array
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, Quaternion, TransformStamped, Vector3
+from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
@@ -14,16 +15,19 @@ from tf2_msgs.msg import TFMessage
 from robomem.ros.conversions.geometry import nanoseconds
 from robomem.ros.topics import LATCHED_QOS
 from robomem_sim import camera
+from robomem_sim.layout import Layout
+from robomem_sim.maps import keepout_mask, laser_map
+from robomem_sim.messages import floor_pose_message, grid_message, read_floor_pose
 from robomem_sim.sensor_noise import Localiser, noisy_depth_mm, planar, xy_yaw
 from robomem_sim.truth import Waypoint
 
 
 class Drivers:
-    def __init__(self, node: Node, seed: int):
+    def __init__(self, node: Node, layout: Layout):
         #: The robot's true and estimated poses so far.
         self.path: list[Waypoint] = []
-        self._localiser = Localiser(seed)
-        self._rng = np.random.default_rng(seed)
+        self._localiser = Localiser(layout.seed)
+        self._rng = np.random.default_rng(layout.seed)
         self._depth = node.create_publisher(Image, "depth", 10)
         self._pose = node.create_publisher(PoseStamped, "pose", LATCHED_QOS)
         self._tf = node.create_publisher(TFMessage, "/tf", 100)
@@ -36,6 +40,11 @@ class Drivers:
         xyzw = camera.ROTATION.as_quat().tolist()
         mount.transform.rotation = Quaternion(**dict(zip("xyzw", xyzw, strict=True)))
         self._tf_static.publish(TFMessage(transforms=[mount]))
+        for topic, grid in (
+            ("map", laser_map(layout.things, layout.seed)),
+            ("keepout_filter_mask", keepout_mask(layout.things)),
+        ):
+            node.create_publisher(OccupancyGrid, topic, LATCHED_QOS).publish(grid_message(grid))
 
     @property
     def now_ns(self) -> int:
@@ -49,8 +58,7 @@ class Drivers:
         self._depth.publish(image)
 
     def _on_pose(self, message: PoseStamped) -> None:
-        stamp, where, turn = message.header.stamp, message.pose.position, message.pose.orientation
-        true = where.x, where.y, 2 * math.atan2(turn.z, turn.w)
+        stamp, true = message.header.stamp, read_floor_pose(message)
         localiser = self._localiser
         localiser.follow(planar(*true))
         transforms = [
@@ -59,12 +67,9 @@ class Drivers:
         ]
         self._tf.publish(TFMessage(transforms=transforms))
 
-        believed = _transform(stamp, "map", "base_link", localiser.robot_in_map)
-        pose = PoseStamped(header=believed.header)
-        pose.pose.position.x, pose.pose.position.y, _ = xy_yaw(localiser.robot_in_map)
-        pose.pose.orientation = believed.transform.rotation
-        self._pose.publish(pose)
-        self.path.append(Waypoint(nanoseconds(stamp), true, xy_yaw(localiser.robot_in_map)))
+        believed = xy_yaw(localiser.robot_in_map)
+        self._pose.publish(floor_pose_message(believed, nanoseconds(stamp)))
+        self.path.append(Waypoint(nanoseconds(stamp), true, believed))
 
 
 def _transform(stamp: Time, parent: str, child: str, pose: np.ndarray) -> TransformStamped:

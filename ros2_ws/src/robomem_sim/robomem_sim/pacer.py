@@ -6,6 +6,7 @@ from typing import Any
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from robomem_msgs.msg import ViewPercept
+from std_msgs.msg import Bool
 
 from robomem.records.times import NS_PER_S
 from robomem.ros import topics
@@ -29,9 +30,12 @@ class Pacer:
         self._node = node
         self._gz = gz
         self._connected = False
+        #: The stage holds Gazebo while it waits for the nodes.
+        self._is_held = True
         self._time_ns = self._seen_ns = self._steered_ns = 0
         self._stepped_at = time.monotonic()
         node.create_subscription(ViewPercept, topics.VIEWS, self._seen, topics.PERCEPT_QOS)
+        node.create_subscription(Bool, "sim/hold", self._held, topics.LATCHED_QOS)
         node.create_timer(0.2, self._step_if_due)
 
     def steered(self, stamp: Time) -> None:
@@ -40,6 +44,10 @@ class Pacer:
 
     def _seen(self, view: ViewPercept) -> None:
         self._seen_ns = nanoseconds(view.header.stamp)
+        self._step_if_due()
+
+    def _held(self, hold: Bool) -> None:
+        self._is_held = hold.data
         self._step_if_due()
 
     def _all_connected(self) -> bool:
@@ -53,7 +61,8 @@ class Pacer:
         # Poses come one physics step after frames, and a frame needs the pose that follows it.
         until_ns = max(self._time_ns, PHYSICS_STEP_NS) + _FRAME_NS
         followed = (
-            until_ns <= self._seen_ns + _VISION_LEAD_NS
+            not self._is_held
+            and until_ns <= self._seen_ns + _VISION_LEAD_NS
             and self._steered_ns >= self._time_ns - _STEERING_LAG_NS
         )
         if not followed and time.monotonic() < self._stepped_at + _STEP_TIMEOUT_S:

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from robomem.records.observations import Sighting
 from robomem.records.times import NS_PER_S
 from robomem_sim import camera
 from robomem_sim.things import Thing
-from robomem_sim.truth import Truth
+from robomem_sim.truth import FloorPose, Truth
 
 _IN_VIEW_FRACTION, _IN_VIEW_M, _IN_VIEW_NS = 0.5, 3.0, NS_PER_S
 #: A remembered object matches a true object of the same class within the first distance, or else
@@ -24,6 +25,7 @@ ARRIVED_M, FACING_DEG = 1.0, 20.0
 
 @dataclass(frozen=True)
 class Remembered:
+    id: str
     label: str
     #: The object's positions at its first and its latest sighting.
     first_xyz: np.ndarray
@@ -62,17 +64,24 @@ def remembered_objects(memory: Memory) -> list[Remembered]:
         if spots:
             first = next(seen.position.xyz for seen in sightings if seen.position)
             states = tuple(placement.state for placement in history)
-            found.append(Remembered(entity.label, first, spots[-1], states))
+            found.append(Remembered(entity.id, entity.label, first, spots[-1], states))
     return found
 
 
+def true_objects(truth: Truth) -> list[Thing]:
+    """Return the objects as they stood at first, and then the moved one in its new spot."""
+    moved = next(thing for thing in truth.after if thing.name == truth.moved)
+    return [*(thing for thing in truth.before if thing.label not in ("", "person")), moved]
+
+
 def score(truth: Truth, remembered: list[Remembered]) -> Score:
-    before = {thing.name: thing for thing in truth.before if thing.label not in ("", "person")}
-    last = before | {thing.name: thing for thing in truth.after if thing.name in before}
+    objects = true_objects(truth)
+    before = {thing.name: thing for thing in objects[:-1]}
+    last = {thing.name: thing for thing in objects}
     matches: dict[str, list[Remembered]] = defaultdict(list)
     strays = []
     for each in remembered:
-        if thing := _identify(each, [*before.values(), last[truth.moved]]):
+        if thing := identify(each, objects):
             matches[thing.name].append(each)
         else:
             strays.append(each.label)
@@ -106,7 +115,7 @@ def score(truth: Truth, remembered: list[Remembered]) -> Score:
     )
 
 
-def _identify(remembered: Remembered, things: list[Thing]) -> Thing | None:
+def identify(remembered: Remembered, things: list[Thing]) -> Thing | None:
     def distance_m(thing: Thing) -> float:
         return thing.distance_m(remembered.first_xyz)
 
@@ -117,16 +126,19 @@ def _identify(remembered: Remembered, things: list[Thing]) -> Thing | None:
     return min(near, key=distance_m, default=None)
 
 
+def is_in_view(thing: Thing, things: Sequence[Thing], robot: FloorPose) -> bool:
+    return (
+        thing.distance_m(camera.position(*robot)) <= _IN_VIEW_M
+        and camera.visible_fraction(thing, things, *robot) >= _IN_VIEW_FRACTION
+    )
+
+
 def _came_into_view(truth: Truth, name: str) -> bool:
     since_ns = None
     for robot in truth.path:
         things = truth.before if robot.stamp_ns <= truth.changed_ns else truth.after
         thing = next((thing for thing in things if thing.name == name), None)
-        if (
-            thing is not None
-            and thing.distance_m(camera.position(*robot.true)) <= _IN_VIEW_M
-            and camera.visible_fraction(thing, things, *robot.true) >= _IN_VIEW_FRACTION
-        ):
+        if thing is not None and is_in_view(thing, things, robot.true):
             since_ns = robot.stamp_ns if since_ns is None else since_ns
             if robot.stamp_ns - since_ns >= _IN_VIEW_NS:
                 return True

@@ -53,6 +53,13 @@ class Thing(msgspec.Struct, frozen=True):
     def is_floor(self) -> bool:
         return self.name.startswith("floor")
 
+    @property
+    def footprint(self) -> np.ndarray:
+        """The corners of the bounding box on the floor, with shape (4, 2)."""
+        (left, front, _), (right, back, _) = self.bounds
+        corners = np.array([(left, front, 0), (right, front, 0), (right, back, 0), (left, back, 0)])
+        return self.to_world(corners)[:, :2]
+
     def to_world(self, points: np.ndarray) -> np.ndarray:
         return points @ rotation_about_z(self.yaw).T + self.xyz
 
@@ -63,6 +70,11 @@ class Thing(msgspec.Struct, frozen=True):
         """Return the distance from a point to the bounding box, which is 0 inside it."""
         own = self.to_local(point)
         return float(np.linalg.norm(own - np.clip(own, *self.bounds)))
+
+    def floor_distance_m(self, xy: np.ndarray) -> np.ndarray:
+        """Return the distance along the floor from each point to the footprint."""
+        own = (xy - np.array(self.xyz[:2])) @ rotation_about_z(self.yaw)[:2, :2]
+        return np.linalg.norm(own - np.clip(own, *self.bounds[:, :2]), axis=-1)
 
 
 @cache

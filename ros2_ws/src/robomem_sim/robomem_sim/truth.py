@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from robomem.records.percepts import ViewPercept
+from robomem_sim.layout import Room
 from robomem_sim.things import Thing
 
 #: A planar pose: x and y in metres, and the heading in radians.
@@ -20,6 +21,9 @@ class Waypoint(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Truth(msgspec.Struct, frozen=True):
+    seed: int
+    shape: str
+    rooms: tuple[Room, ...]
     #: The objects at the poses that Gazebo reported, before and after the move and the removal.
     before: tuple[Thing, ...]
     after: tuple[Thing, ...]
@@ -31,6 +35,8 @@ class Truth(msgspec.Struct, frozen=True):
     order: str
     ordered_ns: int
     report: str
+    #: When the planner began to search, and when it stopped. None if it never had to.
+    search_ns: tuple[int, int] | None
 
 
 def save_run(folder: Path, truth: Truth, views: list[ViewPercept]) -> None:
