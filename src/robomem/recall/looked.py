@@ -144,13 +144,14 @@ def _known_places(snapshot: Snapshot, since: datetime | None, until: datetime | 
 
 
 def _candidate(snapshot: Snapshot, look: Look) -> Candidate:
+    by_visits = None if look.time else "not visited"
     return Candidate(
         where=snapshot.phrases.in_place(look.place_id),
         entity_id=look.place_id,
         place=snapshot.display(look.place_id),
         position=look.centre,
         time=look.time,
-        reason=None if look.share is None else f"{_percent(look.share)} seen",
+        reason=by_visits if look.share is None else f"{_percent(look.share)} seen",
     )
 
 
