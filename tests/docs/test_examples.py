@@ -16,6 +16,7 @@ from tests.support.manual import ROOT, Block, blocks
 
 #: Examples that need a server are run where there is one, from the page itself.
 RUN_ELSEWHERE = {
+    ("behaviour-trees.md", "python"): "tests/ros/live/check_example_planner.py",
     ("neo4j.md", "cypher"): "tests/graph/syncing.py",
     ("planners.md", "python"): "tests/ros/live/check_planners.py",
 }

@@ -41,7 +41,8 @@ WITHOUT_WEIGHTS = {
     "messages": ("check_messages.py", []),
     "searching": ("check_searching.py", []),
     "goals": ("check_goals.py", []),
-    "example_planner": ("check_example_planner.py", []),
+    "behaviours": ("check_behaviours.py", ["nav2"]),
+    "example_planner": ("check_example_planner.py", ["nav2"]),
 }
 
 
