@@ -20,6 +20,7 @@ from robomem.records.observations import Note, Utterance
 from tests.support.guarded import ingest_lines, line, said
 
 DAY = 86_400
+WRITING = {"remember", "outcome", "report_search", "start_task", "finish_task", "name"}
 
 
 @pytest.fixture
@@ -34,30 +35,32 @@ def memory(open_memory, no_learning):
     return memory
 
 
-def talk(memory, dialogue, read_only=False):
+def talk(memory, dialogue, read_only=False, **allowed):
     async def run(server):
         async with Client(server) as client:
             return await dialogue(client)
 
     with ThreadPoolExecutor(2) as threads:
-        return asyncio.run(run(build_server(memory, read_only, threads)))
+        return asyncio.run(run(build_server(memory, read_only, threads, **allowed)))
 
 
-def call(memory, *calls):
+def call(memory, *calls, **allowed):
     """The client checks each result against the tool's output schema."""
 
     async def dialogue(client):
         return [await client.call_tool(name, arguments) for name, arguments in calls]
 
     return [
-        r.content[0].text if r.is_error else r.structured_content for r in talk(memory, dialogue)
+        r.content[0].text if r.is_error else r.structured_content
+        for r in talk(memory, dialogue, **allowed)
     ]
 
 
-def test_every_operator_is_a_tool_and_only_remember_writes(memory):
+def test_every_operator_is_a_tool_and_those_that_write_say_so(memory):
     tools = talk(memory, lambda client: client.list_tools()).tools
-    assert [tool.name for tool in tools] == ["ask", *OPERATORS, "remember"]
-    assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == ["remember"]
+    reads = [tool.name for tool in tools if tool.annotations.read_only_hint]
+    assert reads == ["ask", *OPERATORS, "wait_for"]
+    assert len(tools) == len(reads) + len(WRITING) and {tool.name for tool in tools} >= WRITING
     assert tools[0].input_schema["properties"]["choices"]["maxItems"] == 16
     reading = [tool for tool in tools if tool.name in OPERATORS]
     results = call(
@@ -161,8 +164,9 @@ def test_the_same_words_are_news_again_later():
     assert not echoes.repeats("Ana waters the fern.")
 
 
-def test_a_read_only_server_has_no_remember(memory):
+def test_a_read_only_server_has_no_tool_that_writes(memory):
     async def dialogue(client):
+        assert WRITING.isdisjoint(tool.name for tool in (await client.list_tools()).tools)
         with pytest.raises(MCPError, match="no tool 'remember'"):
             await client.call_tool("remember", {"text": "Hello."})
         return json.loads((await client.call_tool("where", {"entity": "mug"})).content[0].text)

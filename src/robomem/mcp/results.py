@@ -27,6 +27,26 @@ class Listing(msgspec.Struct, frozen=True, kw_only=True):
     local_only: bool = False
 
 
+class Stored(msgspec.Struct, frozen=True):
+    """The id of the record or task that was stored."""
+
+    id: str
+
+
+class Picture(msgspec.Struct, frozen=True):
+    """Goes with an image. `box` frames the thing: left, top, right and bottom, from 0 to 1."""
+
+    id: str
+    box: tuple[float, float, float, float] | None
+
+
+class Shown(msgspec.Struct, frozen=True):
+    """A result that the server sends as image content, with `picture` as its structured part."""
+
+    picture: Picture
+    jpeg: bytes
+
+
 def from_finding(finding: Finding) -> Answer | Listing:
     result = finding.result
     if isinstance(result, Answer):
@@ -56,7 +76,10 @@ def from_finding(finding: Finding) -> Answer | Listing:
 def shortened(answer: Answer) -> Answer:
     """Return the answer with its lists and texts truncated. Its `count` is still the full count."""
     return replace(
-        answer, entities=answer.entities[:MAX_ITEMS], evidence=_short(answer.evidence[:MAX_ITEMS])
+        answer,
+        candidates=answer.candidates[:MAX_ITEMS],
+        entities=answer.entities[:MAX_ITEMS],
+        evidence=_short(answer.evidence[:MAX_ITEMS]),
     )
 
 

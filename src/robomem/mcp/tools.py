@@ -1,7 +1,5 @@
-"""The tools: `ask`, the read operators, and `remember`."""
+"""Lists the tools, and runs `ask`, the read operators and `remember`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 
@@ -12,13 +10,14 @@ from robomem.app.memory import Memory
 from robomem.language.name_keys import name_key
 from robomem.mcp import results
 from robomem.mcp.echoes import EchoDetector
+from robomem.mcp.planner_tools import PlannerTools
 from robomem.mcp.results import Listing
+from robomem.mcp.tool_types import ASKER, Caller, McpTool, Permissions, input_schema
 from robomem.reasoning import tools
 from robomem.recall.operator_spec import Operator
 from robomem.recall.operator_table import OPERATORS
-from robomem.recall.validation import MAX_CHARACTERS, MAX_CHOICES
-from robomem.records.answers import Answer, Hit, Step
-from robomem.records.errors import BadInput, Cancelled
+from robomem.records.answers import Answer, Hit
+from robomem.records.errors import BadInput
 
 #: Speaker names by which a model may refer to itself.
 _SELF = ("robot", "assistant", "planner", "I", "me", "myself", "self")
@@ -26,27 +25,15 @@ _AT = {
     "type": "string",
     "description": "Use only what was known at this ISO 8601 time. Leave out for now",
 }
-#: Schema limits by argument name. They override those of the tools that robomem's own reasoning
-#: model gets.
-_LIMITS: dict[str, dict[str, Any]] = {
-    "text": {"maxLength": MAX_CHARACTERS},
-    "question": {"maxLength": MAX_CHARACTERS},
-    "choices": {"maxItems": MAX_CHOICES, "items": {"type": "string", "maxLength": MAX_CHARACTERS}},
-    "k": {"maximum": results.MAX_ITEMS},
-}
 
 
-_ASKER = (
-    'The name or id of the person who asks. It says who "I" is, and which secrets they may be '
-    "told. Without it, the call is taken for the robot's own software and sees every secret"
-)
 _SINCE = 'Use nothing from before this ISO 8601 time, or words such as "today"'
 _CHOICES = "From 2 to 16 different answers to pick from. The result's `value` is then one of them"
 
 
 class _AskArguments(tools.Arguments, kw_only=True):
     question: Annotated[str, Meta(description="In plain English, about one thing")]
-    asker: Annotated[str, Meta(description=_ASKER)] | None = None
+    asker: Annotated[str, Meta(description=ASKER)] | None = None
     at: Annotated[str, Meta(description=_AT["description"])] | None = None
     since: Annotated[str, Meta(description=_SINCE)] | None = None
     choices: Annotated[list[str], Meta(description=_CHOICES)] | None = None
@@ -79,36 +66,15 @@ _REMEMBER = tools.ToolSpec(
 )
 
 
-@dataclass(frozen=True)
-class Caller:
-    """The cancellation check and the progress callback of one tool call."""
-
-    cancelled: Callable[[], bool]
-    on_step: Callable[[Step], None]
-
-    def check(self) -> None:
-        if self.cancelled():
-            raise Cancelled("the call was cancelled")
-
-
-@dataclass(frozen=True)
-class McpTool:
-    name: str
-    description: str
-    input_schema: dict[str, Any]
-    result_type: type
-    #: Runs the tool, blocking until it is done. It may raise `RobomemError`.
-    run: Callable[[dict[str, Any], Caller], Answer | Listing | Hit]
-    only_reads: bool = True
-
-
 class MemoryTools:
     def __init__(self, memory: Memory):
         self._memory = memory
         self._echoes = EchoDetector()
 
-    def offered(self, read_only: bool) -> list[McpTool]:
-        offered = [McpTool(_ASK.name, _ASK.description, _schema(_ASK), Answer, self._ask)]
+    def offered(
+        self, read_only: bool, pictures: bool = False, renaming: bool = False
+    ) -> list[McpTool]:
+        offered = [McpTool(_ASK.name, _ASK.description, input_schema(_ASK), Answer, self._ask)]
         for name, operator in OPERATORS.items():
             result_type = Answer if operator.returns == "Answer" else Listing
             run = partial(self._run_operator, operator)
@@ -116,9 +82,10 @@ class MemoryTools:
                 McpTool(name, operator.summary, _read_schema(operator), result_type, run)
             )
         if not read_only:
-            described = _REMEMBER.name, _REMEMBER.description, _schema(_REMEMBER)
+            described = _REMEMBER.name, _REMEMBER.description, input_schema(_REMEMBER)
             offered.append(McpTool(*described, Hit, self._remember, only_reads=False))
-        return offered
+        allowed = Permissions(read_only, pictures, renaming)
+        return offered + PlannerTools(self._memory, allowed, self._record_for_echo_check).offered()
 
     def _ask(self, arguments: dict[str, Any], caller: Caller) -> Answer:
         asked = _ASK.read(arguments)
@@ -176,18 +143,11 @@ def _bare(name: str) -> str:
     return name_key(name).removeprefix("the ")
 
 
-def _schema(tool: tools.ToolSpec) -> dict[str, Any]:
-    schema = tool.schema
-    for name, field in schema["properties"].items():
-        field.update(_LIMITS.get(name, {}))
-    return schema
-
-
 def _read_schema(operator: Operator) -> dict[str, Any]:
     """Return an operator's input schema, with `at` and the declared descriptions and defaults
     added.
     """
-    schema = _schema(tools.model_tool(operator))
+    schema = input_schema(tools.model_tool(operator))
     for argument in operator.arguments:
         field = schema["properties"][argument.name]
         field["description"] = argument.description
