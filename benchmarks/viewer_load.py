@@ -60,8 +60,8 @@ def fetch(url, name):
 
 def other_pages(url, overview):
     """Profiles and graphs are of the person, the object and the place that came up last."""
-    floor = fetch(url, "map")
-    first, last = (datetime.fromisoformat(floor[end][:19]) for end in ("first", "last"))
+    stops = fetch(url, "stops")
+    first, last = (datetime.fromisoformat(stops[end][:19]) for end in (0, -1))
     pages = {name: name for name in ("people", "objects", "places")}
     for kind, cards in overview["cards"].items():
         if cards:
@@ -72,8 +72,7 @@ def other_pages(url, overview):
     return pages | {
         "timeline": "timeline",
         "timeline, midway": f"timeline?{midway}",
-        "map": "map",
-        "unsure": "unsure",
+        **{name: name for name in ("map", "facts", "tasks", "questions", "unsure")},
     }
 
 

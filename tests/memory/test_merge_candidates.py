@@ -1,6 +1,7 @@
 import pytest
 
-from robomem.memory.merge_candidates import MergeCandidateFinder, keep_apart
+from robomem.memory.corrections import split
+from robomem.memory.merge_candidates import MergeCandidateFinder, keep_apart, kept_apart, reopen
 from robomem.memory.merge_links import may_link
 from robomem.models.thresholds import thresholds_for
 from robomem.records.entities import Entity, Vote
@@ -61,3 +62,18 @@ def test_a_voice_that_is_none_of_the_faces_becomes_a_person(flat, pairs, store):
     assert not may_link(store, voice, faces[1]) and len(store.entity_index.entities()) == 2
     keep_apart(store, faces[0], voice)
     assert pairs() == [] and len(store.entity_index.entities()) == 3
+
+    reopen(store, voice, faces[1])
+    assert pairs() == [(faces[1], voice, "lips")] and kept_apart(store) == [(faces[0], voice)]
+
+
+def test_a_split_pair_can_be_reopened_and_was_never_one(flat, pairs, store):
+    ana, silva = (
+        flat.entity(n, "person", name=name) for n, name in enumerate(("Ana", "Ana Silva"))
+    )
+    flat.merge(5, silva, ana)
+    split(store, silva)
+    assert (pairs(), kept_apart(store)) == ([], [(ana, silva)])
+    reopen(store, silva, ana)
+    assert (pairs(), kept_apart(store)) == ([(ana, silva, "name")], [])
+    assert store.entity_index.canonical(silva, at(10)) == silva

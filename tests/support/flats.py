@@ -14,13 +14,24 @@ from msgspec.structs import replace
 from PIL import Image
 from skimage import data as photos
 
+from robomem.memory.corrections import rename
 from robomem.memory.galleries import GallerySample, sample_from
+from robomem.memory.places.coverage_recorder import CoverageRecorder
+from robomem.memory.places.map_writer import store_map
+from robomem.memory.places.regions import RegionIndex
+from robomem.memory.track_writer import TrackWriter
+from robomem.records.answers import Step
+from robomem.records.coverage import tile_at
 from robomem.records.embedding import Embedding
 from robomem.records.entities import Entity, Region, Vote
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact, Source
 from robomem.records.geometry import Pose, Viewpoint
 from robomem.records.observations import Sighting, Visit
+from robomem.records.outcomes import Outcome, Trace
+from robomem.records.tasks import Task
+from robomem.records.tracks import TrackPoint
+from tests.support.floor_plans import Plan
 from tests.support.memories import at
 from tests.support.recalling import MINUTE, World, point
 
@@ -33,6 +44,8 @@ ROOMS = {
 #: Minute, x and y.
 WAY = [(0, 1, 1), (1, 2.6, 2.4), (2, 2.2, 4.6), (9, 3.2, 5), (12, 5.6, 4.8), (14, 7, 3.6)]
 WAY += [(20, 9.4, 4), (24, 12.2, 4.2), (31, 12.4, 3.2), (34, 10, 3), (38, 8.2, 4.4)]
+DOORWAYS = [(1.9, 3.3, 2.9, 3.7), (4.3, 4.4, 4.7, 5.4), (10.8, 3, 11.2, 4.3)]
+FURNITURE = [(1.6, 6.2, 4.4, 6.9), (6.2, 5.7, 8.6, 6.6), (12.9, 4.4, 13.8, 6.2)]
 MODELS = {"face": "buffalo-s", "voice": "campplus", "appearance": "dinov2-small"}
 FACE = (0.27, 0.08, 0.6, 0.41)
 
@@ -65,6 +78,56 @@ class Flat(World):
                 keyframes = self.store.select(Evidence, about=[episode.id])
                 self.store.put(replace(episode, keyframe_ids=tuple(k.id for k in keyframes)))
         return self
+
+    def survey(self):
+        """Adds the walls, with a pantry that was never entered, the track and what was seen."""
+        for name in ROOMS:  # Only a place that a user drew stands in for the room beneath it.
+            rename(self.store, self.id_of(name), name)
+        boxes = (*ROOMS.values(), (4.5, 0, 8, 2))
+        grid = Plan([[box] for box in boxes], [*DOORWAYS, (4.3, 0.5, 4.7, 1.5)], FURNITURE).grid()
+        store_map(self.store, grid, at(0))
+        track = TrackWriter(self.store, "flat", eager=False)
+        coverage = CoverageRecorder(self.store, RegionIndex(self.store), "flat")
+        around = np.mgrid[-8:9, -8:9].reshape(2, -1).T / 4
+        minutes, xs, ys = zip(*WAY, strict=True)
+        with self.store.transaction():
+            for minute in np.arange(0, minutes[-1] + 0.1, 0.5).tolist():
+                x, y = (float(np.interp(minute, minutes, each)) for each in (xs, ys))
+                track.add(TrackPoint(at(minute * MINUTE), x, y, 2.5), point(x, y))
+                if minute in minutes:
+                    near = around[np.hypot(*around.T) < 2] + (x, y)
+                    in_sight = [xy for xy in near if grid.is_in_sight((x, y), xy)]
+                    coverage.add(grid, tile_at(in_sight), at(minute * MINUTE))
+            track.flush()
+            coverage.flush()
+        return self
+
+    def work(self):
+        """Adds a planner's two questions, and a fetch that relied on one of them."""
+        mug, fern = self.id_of("red mug"), self.id_of("fern")
+        self.found, self.missed = (
+            self.ask(minute * MINUTE, name) for minute, name in ((29, "red mug"), (35, "fern"))
+        )
+        self.put(Outcome, 37 * MINUTE, answer_id=self.missed, held=False, reason="it had gone")
+
+        def task(start, end, action, succeeded=True, **fields):
+            times = {"seconds": start * MINUTE, "end": at(end * MINUTE)}
+            return self.put(Task, **times, action=action, succeeded=succeeded, **fields)
+
+        wish = {"goal": "bring Ana her mug", "asker_id": self.id_of("Ana")}
+        fetch = task(29, 34, "fetch", entity_id=mug, answer_ids=(self.found,), **wish)
+        task(29, 31, "navigate", parent_id=fetch, end_place_id=self.id_of("study"))
+        task(31, 32, "pick_up", False, parent_id=fetch, entity_id=mug, reason="it slipped")
+        task(32, 33, "pick_up", parent_id=fetch, entity_id=mug)
+        task(35, 37, "water", False, entity_id=fern, reason="it was not on the windowsill")
+        return self
+
+    def ask(self, seconds, name):
+        found = self.recall(seconds).where(name)
+        answer = replace(found, steps=(Step("where", {"entity": name}, found.answer),))
+        cited = tuple(hit.id for hit in answer.evidence)
+        asked = {"question": f"Where is the {name}?", "answer": answer, "evidence_ids": cited}
+        return self.put(Trace, seconds, "answer", entity_ids=(self.id_of(name),), **asked)
 
     def _draw(self):
         for name, (left, bottom, right, top) in ROOMS.items():
@@ -145,7 +208,9 @@ class Flat(World):
 
     def sample(self, entity_id, modality, degrees, data=None):
         """Galleries are as alike as the cosine of the angle between them. Returns the file's id."""
-        vector = np.array([math.cos(math.radians(degrees)), math.sin(math.radians(degrees))])
+        # As long as the real appearance model's, with which a taught object is compared.
+        vector = np.zeros(384)
+        vector[:2] = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         embedding = Embedding.from_values(MODELS[modality], vector)
         time = self.store.entity_index[entity_id].time
         sample = sample_from(entity_id, GallerySample(modality, embedding, 0.9, time, data), False)

@@ -4,6 +4,7 @@ from starlette.testclient import TestClient
 from robomem import Memory, Settings
 from robomem.viewer.access_control import Access
 from robomem.viewer.site import build_site
+from tests.support.browser import NO_CHROMIUM, chromium, chromium_path, serving, watched_page
 from tests.support.flats import Flat
 
 
@@ -31,3 +32,26 @@ def connect(memory):
 @pytest.fixture
 def client(connect):
     return connect()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect
+
+    if chromium_path() is None:
+        pytest.skip(NO_CHROMIUM)
+    expect.set_options(timeout=30_000)
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    with watched_page(browser) as opened:
+        yield opened
+
+
+@pytest.fixture
+def url(memory, flat):
+    with serving(memory) as address:
+        yield address

@@ -1,17 +1,24 @@
 import json
 from io import BytesIO
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from robomem.app.models import Models
 from robomem.records.answers import Answer, Step
+from robomem.records.embedding import Embedding
 from robomem.records.errors import ModelUnavailable
-from tests.support.memories import at
+from robomem.records.observations import Sighting
+from robomem.records.outcomes import Outcome
+from tests.support.memories import BagOfWords, at
 from tests.support.recalling import MINUTE
 
-READS = ("state", "overview", "cards", "timeline", "map", "unsure")
+READS = ("state", "overview", "cards", "timeline", "map", "unsure", "facts", "dismissed")
+READS += ("stops", "track", "keyframes", "questions", "tasks")
 
 
 def get(client, name, status=200, **values):
@@ -38,7 +45,7 @@ def test_an_empty_memory_has_every_page(client):
     pages = {name: get(client, name) for name in READS}
     assert not any(pages["overview"]["counts"].values())
     assert pages["cards"] == {"items": [], "number": 1, "pages": 1, "total": 0}
-    assert pages["map"]["first"] is None and pages["timeline"]["scenes"] == []
+    assert pages["stops"] == pages["track"] == pages["timeline"]["scenes"] == []
 
 
 def test_cards_are_paged_filtered_and_pictured(client, flat):
@@ -77,8 +84,8 @@ def test_the_map_shows_a_time_record_as_of(client, flat):
     early, then, now = (get(client, "map", at=t) for t in (at(MINUTE), at(10 * MINUTE), ""))
     assert (mug(early), mug(then), mug(now)) == ([], [2.8], [13.3])
     assert (then["here"]["title"], now["here"]["title"]) == ("kitchen", "living room")
-    assert then["track"] == now["track"][:4]
-    assert (then["first"], then["last"], then["areas"]) == (now["first"], now["last"], now["areas"])
+    assert [floor["robot"]["position"]["x"] for floor in (early, then, now)] == [2.6, 3.2, 8.2]
+    assert [a["regions"] for a in then["areas"]] == [a["regions"] for a in now["areas"]]
 
 
 def test_the_graph_puts_facts_first_and_drops_retracted_ones(client, flat):
@@ -138,6 +145,68 @@ def test_forgetting_needs_confirmation_and_leaves_nothing_to_fetch(client, flat)
         assert "Ana" not in json.dumps(get(client, name)), name
 
 
+def test_search_needs_every_word_and_reads_none_as_syntax(client, flat):
+    def said(words):
+        return [item["text"] for item in get(client, "search", words=words)["said"]["items"]]
+
+    both = ["I have given up coffee. I drink green tea now.", "I drink coffee every morning."]
+    assert said("COFFEES") == said('"drink" (coffee*') == both
+    assert (said("coffee tea"), said("coffee OR peanuts"), said("?!")) == (both[:1], [], [])
+
+
+def test_a_mark_is_the_latest_outcome_and_changes_no_belief(client, flat, memory):
+    def judged():
+        return {line["id"]: line["held"] for line in memory.traces(with_outcome=True)}
+
+    flat.work()
+    before = get(client, "profile", id=flat.id_of("red mug"))
+    for right in (True, False, True, False):
+        for answer_id in (flat.found, flat.missed):
+            post(client, "mark", id=answer_id, right=right)
+        assert judged() == {flat.found: right, flat.missed: right}
+    assert get(client, "profile", id=flat.id_of("red mug")) == before
+    post(client, "mark", id=flat.found, right=None)
+    listed = {show: get(client, "questions", show=show) for show in ("unjudged", "right", "wrong")}
+    assert {show: [q["id"] for q in page["items"]] for show, page in listed.items()} == {
+        "unjudged": [flat.found],
+        "right": [],
+        "wrong": [flat.missed],
+    }
+    memory.forget("fern")
+    assert judged() == {} and memory.store.select(Outcome) == []
+
+
+def test_a_box_round_a_detected_thing_names_it_but_leaves_a_named_one(client, flat, monkeypatch):
+    def embed_images(crops):
+        return [Embedding.from_values("dinov2-small", np.roll(np.eye(384)[9], crops[0].shape[0]))]
+
+    models = {"text": BagOfWords(), "appearance": SimpleNamespace(embed_images=embed_images)}
+    monkeypatch.setattr(Models, "get", lambda _, role: models[role])
+    seen = flat.see(40 * MINUTE, "cup", "hall")
+    flat.illustrate(seen, "coffee")
+    cup, keyframe = flat.id_of("cup"), flat.store.get(seen).keyframe_id
+    post(client, "unname", id=cup, name="cup")
+
+    taught = post(client, "teach", id=keyframe, name="Trophy", box=[0.2, 0.1, 0.7, 0.8])
+    profile = get(client, "profile", id=cup)
+    assert (profile["card"]["id"], profile["card"]["label"]) == (taught["id"], "cup")
+    assert len(flat.store.select(Sighting, since=at(40 * MINUTE))) == 1
+    other = post(client, "teach", id=keyframe, name="saucer", box=[0.2, 0.2, 0.7, 0.8])
+    assert get(client, "profile", id=other["id"])["parts"] == []
+
+
+def test_the_map_picture_has_its_first_row_at_the_top(client, flat, memory):
+    flat.survey()
+    (walls,) = get(client, "map")["walls"]
+    picture = Image.open(BytesIO(client.get("/api/map-picture?map_id=default").content))
+    alpha, (x0, y0, _) = picture.convert("RGBA").getchannel("A"), walls["origin_xy_yaw"]
+    counter, floor, outside = (
+        alpha.getpixel((int((x - x0) / 0.05), int((y0 + walls["height_m"] - y) / 0.05)))
+        for x, y in ((3, 6.5), (3, 0.5), (13, 0.5))
+    )
+    assert counter > outside > floor == 0
+
+
 def test_a_damaged_or_missing_picture_is_explained(client, flat, memory):
     path = memory.store.files.path(memory.store.get(flat.face))
     path.write_bytes(path.read_bytes()[:700])
@@ -172,12 +241,15 @@ def test_steps_come_before_the_answer_or_the_failure(client, flat, memory, monke
 
 def test_bad_input_is_named(client, flat):
     ana, kitchen = flat.id_of("Ana"), flat.id_of("kitchen")
+    nook = {"name": "nook", "frame": "map", "map_id": "default"}
     for name, values, words in [
         ("cards", {"kind": "animal"}, "kind"),
         ("cards", {"page": 0}, "page"),
         ("cards", {"size": 10**6}, "size"),
         ("cards", {"colour": "red"}, "colour"),
         ("profile", {}, "id"),
+        ("search", {"words": " "}, "blank"),
+        ("tasks", {"show": "bored"}, "show"),
         ("timeline", {"until": "the day of the fair"}, "fair"),
         ("map", {"at": "2026-13-45"}, "2026-13-45"),
         ("evidence", {"id": flat.face, "size": 10**5}, "size"),
@@ -193,6 +265,16 @@ def test_bad_input_is_named(client, flat):
         ("retract", {"id": ana}, "no fact"),
         ("reinstate", {"id": flat.tea}, "not retracted"),
         ("forget", {"id": kitchen, "confirmed": True}, "is a place"),
+        ("reopen", {"id": ana, "other": flat.lookalike}, "not kept apart"),
+        ("relabel", {"id": ana, "label": "cup"}, "only an object"),
+        ("mend", {"id": ana, "text": "Hello."}, "no utterance"),
+        ("erase", {"id": ana}, "confirmed"),
+        ("mark", {"id": ana, "right": True}, "no longer kept"),
+        ("private", {"id": ana, "private": True}, "not a place"),
+        ("teach", {"id": flat.face, "name": "hat", "box": [0, 0, 1, 1]}, "no keyframe"),
+        ("teach", {"id": flat.face, "name": "hat", "box": [0.5, 0, 0.2, 1]}, "fractions"),
+        ("teach", {"id": flat.face, "name": "hat", "box": [0, 0, 0.001, 1]}, "too small"),
+        ("draw-place", {**nook, "polygon": [[0, 0], [1, 1], [2, 2]]}, "enclose an area"),
         ("ask", {"text": ""}, "blank"),
         ("ask", {"text": "Who?", "at": "soon"}, "soon"),
         ("ask", {"text": "Who?", "choices": ["Ana"]}, "2 to 16"),
@@ -212,5 +294,6 @@ def test_a_body_that_is_no_request_is_refused(client, body):
 @given(text=st.text(max_size=12) | st.sampled_from(["0001-01-01", "9999-12-31", "1e400", "\0"]))
 def test_no_text_in_an_address_is_a_server_error(client, text):
     fields = {"cards": "words", "map": "at", "timeline": "until", "graph": "id", "evidence": "id"}
+    fields |= {"search": "words", "facts": "words", "coverage": "map_id", "map-picture": "map_id"}
     for name, field in fields.items():
         assert client.get(f"/api/{name}", params={field: text}).status_code in (200, 400, 404)

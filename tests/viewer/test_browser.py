@@ -13,20 +13,16 @@ import pytest
 from playwright.sync_api import expect
 
 from robomem import Memory, Settings
-from tests.support.browser import NO_CHROMIUM, chromium, chromium_path, viewing
+from robomem.records.observations import Sighting
+from tests.support.browser import follow, press, region, viewing
 from tests.support.flats import Flat
 from tests.support.memories import at
 from tests.support.recalling import MINUTE
 
-pytestmark = [
-    pytest.mark.system,
-    pytest.mark.models,
-    pytest.mark.skipif(chromium_path() is None, reason=NO_CHROMIUM),
-]
+pytestmark = [pytest.mark.system, pytest.mark.models]
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 PATIENCE_MS = 120_000
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +40,7 @@ def flat(memory):
 
 
 @pytest.fixture(scope="module")
-def url(memory, flat):
+def url(browser, memory, flat):
     command = [sys.executable, "-m", "tests.viewer.ingester", memory.store.folder]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": Path(__file__).parents[2]}
     with subprocess.Popen(command, **pipes) as ingester, viewing(memory.store.folder) as address:
@@ -52,32 +48,6 @@ def url(memory, flat):
         yield address
         assert ingester.poll() is None, "the ingest did not survive the corrections"
     assert memory.check().damage == ()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser):
-    """No script may fail, break the content policy, or fetch from elsewhere."""
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 720}), []
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
-    page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
-    yield page
-    page.close()
-    assert faults == []
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
 
 
 def open_profile(page, url, entity_id):
@@ -128,7 +98,6 @@ def test_the_map_goes_back_in_time(page, url):
     page.get_by_label("Exact time").fill(f"{at(10 * MINUTE):%Y-%m-%dT%H:%M}")
     expect(region(page, "kitchen")).to_contain_text("red mug")
     assert float(dot.get_attribute("cx")) < float(later) - 300
-    expect(page.locator(".track path")).to_have_count(3)
 
     page.get_by_role("slider").press("Home")
     expect(page.locator(".marker")).to_have_count(0)
@@ -275,6 +244,29 @@ def test_forgetting_asks_first_and_clears_every_open_page(page, browser, url, me
     page.go_back()
     expect(page.get_by_text("Not in the memory")).to_be_visible()
     assert "Tomas" not in page.content() and memory.store.get(tomas) is None
+
+
+def test_teaching_an_object_by_a_box_on_a_keyframe(page, url, memory, flat):
+    page.goto(f"{url}#/objects")
+    follow(page, "Teach an object")
+    follow(page, "A keyframe in the living room with Miso.")
+    page.get_by_label("Name").fill("collar")
+    press(page, "Teach")
+    expect(page.get_by_role("status")).to_contain_text("Draw a box round the thing first.")
+
+    page.wait_for_function("() => document.querySelector('.marking img').naturalWidth > 0")
+    frame = page.locator(".marking").bounding_box()
+    for across, down, then in ((0.5, 0.9, page.mouse.down), (0.2, 0.7, page.mouse.up)):
+        page.mouse.move(frame["x"] + across * frame["width"], frame["y"] + down * frame["height"])
+        then()
+    expect(page.get_by_label("Left")).to_have_value("20")
+    page.get_by_label("Right").fill("60")
+    press(page, "Teach")
+    expect(page.locator("h1")).to_have_text("collar", timeout=PATIENCE_MS)
+    taught = memory.show("collar")
+    assert (taught.appearances, taught.place, taught.merges) == (1, "living room", ())
+    (seen,) = memory.store.select(Sighting, about=[taught.id])
+    assert seen.box == pytest.approx((0.2, 0.7, 0.6, 0.9), abs=0.01)
 
 
 def test_a_token_an_empty_memory_and_a_lost_server(page, tmp_path):

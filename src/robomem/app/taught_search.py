@@ -12,13 +12,14 @@ from robomem.memory.naming import backdate, new_entity
 from robomem.memory.places.regions import RegionIndex
 from robomem.memory.taught import likeness
 from robomem.recall.box_search import BoxHit
-from robomem.records.boxes import pixels, scaled
+from robomem.records.boxes import iou, pixels, scaled
 from robomem.records.episodes import Evidence
+from robomem.records.geometry import Xyxy
 from robomem.records.ids import make_id
 from robomem.records.images import decode_jpeg
 from robomem.records.observations import Sighting
 from robomem.records.perception_models import ImageEmbedder
-from robomem.records.scans import Scan, scan_id
+from robomem.records.scans import Scan, ScannedBox, scan_id
 from robomem.store.store import Store
 
 #: Hundreds of boxes of any kind are tried, so a match needs more than one of an object does.
@@ -27,6 +28,8 @@ _MIN_LIKENESS = 0.8
 _MIN_COLOUR_OVERLAP = 0.75
 _EMBEDDED_PER_KEYFRAME, _MAX_EMBEDDED = 8, 200
 _SURE_BELIEF = 0.9
+#: A box that a user draws shows the same thing as a detected box that it overlaps this much.
+_SAME_BOX_IOU = 0.5
 
 
 class TaughtBoxSearch:
@@ -99,6 +102,26 @@ class TaughtBoxSearch:
     def _picture(self, keyframe: Evidence) -> np.ndarray | None:
         jpeg = self._store.files.read(keyframe)
         return decode_jpeg(jpeg) if jpeg else None
+
+    def marked(self, keyframe: Evidence, box: Xyxy) -> BoxHit:
+        """Return a user's box, with any object and position that were detected there."""
+        store = self._store
+        scan = store.get(scan_id(keyframe.id), Scan)
+        during = store.select(Sighting, since=keyframe.time, until=keyframe.time)
+        detected: list[Sighting | ScannedBox] = [s for s in during if s.keyframe_id == keyframe.id]
+        same = [
+            each
+            for each in (*detected, *(scan.boxes if scan else ()))
+            if each.box and iou(each.box, box) >= _SAME_BOX_IOU
+        ]
+        same.sort(key=lambda each: -iou(each.box or box, box))
+        entities = filter(None, (store.entity_index.get(each.entity_id or "") for each in same))
+        seen_id = next((e.id for e in entities if e.kind == "object" and not e.dismissed), None)
+        # A sighting's point may be from another frame than its keyframe, so only a scan's is used.
+        located = next((e for e in same if isinstance(e, ScannedBox) and e.camera_xyz), None)
+        xyz, size_m = (located.camera_xyz, located.size_m) if located else (None, None)
+        seen_id = seen_id and store.entity_index.canonical(seen_id)
+        return BoxHit(keyframe, box, 1.0, xyz, size_m, seen_id)
 
     def sample(self, hit: BoxHit) -> GallerySample | None:
         if (rgb := self._picture(hit.keyframe)) is None:

@@ -1,4 +1,4 @@
-"""Teaches objects from photos and from what is held up while speaking, and finds them again."""
+"""Teaches objects from photos, marked boxes and what is held up, and finds them again."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from robomem.memory.facts.learner import FactLearner
 from robomem.memory.facts.subjects import split_owner
 from robomem.memory.galleries import GALLERY_SIZES, Galleries
 from robomem.memory.indexing import Indexer
-from robomem.memory.relabelling import RESERVED_LABELS
+from robomem.memory.relabelling import RESERVED_LABELS, reindex_records_of
 from robomem.memory.taught import teaching
 from robomem.memory.taught.recognition import TaughtObjectRecogniser
 from robomem.memory.taught.showing import MAX_OFFSET, read_showing
@@ -22,6 +22,7 @@ from robomem.perception.vision.naming import as_scanned
 from robomem.recall.box_search import MIN_PROBABILITY, BoxSearch
 from robomem.recall.snapshot import Snapshot
 from robomem.records.boxes import area, scaled
+from robomem.records.episodes import Evidence
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Xyxy
 from robomem.records.observations import Utterance
@@ -37,6 +38,8 @@ MAX_PHOTOS = GALLERY_SIZES["appearance"]
 _MIN_SHOWN_PROBABILITY = 0.15
 #: Older keyframes are not searched box by box, but all the objects that were seen in them are.
 _PAST_KEYFRAMES = 300
+#: As a fraction of the picture. It is about ten pixels of a keyframe.
+_MIN_BOX_SIDE = 0.015
 
 
 class ObjectTeacher:
@@ -74,12 +77,50 @@ class ObjectTeacher:
         label = label or next(iter(seen_as), "object")
         self._indexer.prepare()
         object_id = teaching.enrol_object(store, self._galleries, name, label, seen_as, photos, new)
-        named = store.entity_index.named(owner, "person")
-        if owner_id := owner_id or (named[0] if len(named) == 1 else None):
-            note = teaching.note_owner(store, self._indexer, owner_id, object_id, words, time)
-            self._learner().learn_ownership(note, owner_id, object_id, words)
+        self._learn_owner(object_id, owner_id, owner, words)
         self._search_past(object_id)
         return object_id
+
+    def enrol_box(self, name: str, keyframe_id: str, box: Xyxy, new: bool) -> str:
+        """Teach the object that a user marked in a keyframe, and return its id."""
+        store, (left, top, right, bottom) = self._store, box
+        if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+            raise BadInput("a box is left, top, right and bottom, as fractions of the picture")
+        if min(right - left, bottom - top) < _MIN_BOX_SIDE:
+            raise BadInput("that box is too small to learn from")
+        keyframe = store.get(keyframe_id, Evidence)
+        if keyframe is None or keyframe.kind != "keyframe":
+            raise BadInput(f"no keyframe has the id {keyframe_id!r}")
+        hit = self._boxes.marked(keyframe, box)
+        if (photo := self._boxes.sample(hit)) is None:
+            raise BadInput("that keyframe's picture is no longer kept")
+        by_id, seen = store.entity_index.get(name), store.entity_index.get(hit.entity_id or "")
+        owner, words = ("", by_id.label) if by_id else split_owner(name)
+        seen_as = [seen.label] if seen else []
+        label = self._label_for(words) or next(iter(seen_as), "object")
+        self._indexer.prepare()
+        with store.transaction():
+            if store.get(keyframe.id) is None:
+                raise BadInput("that keyframe was erased meanwhile")
+            taught = teaching.enrol_object(
+                store, self._galleries, name, label, seen_as, [photo], new
+            )
+            teaching.confirm_seen(store, taught, hit.entity_id, keyframe.time)
+            if hit.entity_id not in store.entity_index.members(taught):
+                self._indexer.save(self._boxes.sighting(taught, hit))
+            reindex_records_of(store, taught)
+        self._learn_owner(taught, None, owner, words)
+        self._search_past(taught)
+        return taught
+
+    def _learn_owner(self, object_id: str, owner_id: str | None, owner: str, words: str) -> None:
+        """Store who owns a taught object: `owner_id`, or else the one person called `owner`."""
+        named = self._store.entity_index.named(owner, "person")
+        if owner_id := owner_id or (named[0] if len(named) == 1 else None):
+            note = teaching.note_owner(
+                self._store, self._indexer, owner_id, object_id, words, now()
+            )
+            self._learner().learn_ownership(note, owner_id, object_id, words)
 
     def learn_shown(self, utterance_id: str, scan: Callable[[str], None]) -> None:
         """Teach what was held up during a sentence, if anything. `scan` runs a keyframe's scan."""

@@ -95,10 +95,10 @@ def merge(store: Store, keep_id: str, other_id: str) -> None:
             raise BadInput(f"{entity_index.display(keep_id)} is one entity already")
 
 
-def split(store: Store, entity_id: str) -> Link:
+def split(store: Store, entity_id: str, *, veto: bool = True) -> Link:
     """Undo the merge that absorbed this entity id, or else the latest merge in its group.
 
-    Returns the retracted link. The two entities are never merged automatically again.
+    Returns the retracted link. With `veto`, the two are never merged automatically again.
     """
     with store.transaction():
         entity_index = store.entity_index
@@ -117,5 +117,5 @@ def split(store: Store, entity_id: str) -> Link:
                 merge_link.time,
             ),
         )
-        retract(store, undone, now(), veto=True)
+        retract(store, undone, now(), veto=veto)
         return undone

@@ -46,13 +46,18 @@ class MergeCandidateFinder:
         self._similar: list[MergeCandidate] = []
         self._lock = threading.Lock()
 
-    def open(self) -> Iterator[MergeCandidate]:
-        """Yield each undecided pair once, the likeliest first. `one` is the entity to keep."""
+    def open(self, about: str | None = None) -> Iterator[MergeCandidate]:
+        """Yield each undecided pair once, the likeliest first. `one` is the entity to keep.
+
+        With `about`, a canonical id, yield only the pairs that have it.
+        """
         store, entity_index = self._store, self._store.entity_index
         yielded: set[frozenset[str]] = set()
         for candidate in (*_by_lips(store), *_by_name(entity_index), *self._by_similarity()):
             pair = frozenset(map(entity_index.canonical, candidate[:2]))
             if len(pair) < 2 or pair in yielded or not all(map(entity_index.get, pair)):
+                continue
+            if about is not None and about not in pair:
                 continue
             yielded.add(pair)
             one, other = sorted(pair, key=lambda entity_id: _keep_priority(entity_index, entity_id))
@@ -103,13 +108,16 @@ def keep_apart(store: Store, one_id: str, other_id: str) -> None:
         one, other = (entity_index[entity_index.canonical(each)] for each in (one_id, other_id))
         if one.id == other.id:
             raise BadInput(f"{entity_index.display(one.id)} is one entity; split it instead")
+        if one.label == UNDECIDED_VOICE:
+            one, other = other, one
         store.put(
             Link(
-                id=make_id("link", "apart", store.robot, sorted((one.id, other.id))),
+                id=_apart_id(store, one.id, other.id),
                 time=time,
                 entity_id=other.id,
                 into_id=one.id,
-                reason="user",
+                # `reopen` makes the voice of a "voice" link undecided again.
+                reason="voice" if other.label == UNDECIDED_VOICE else "user",
                 retracted=time,
                 vetoed=True,
             )
@@ -121,6 +129,50 @@ def keep_apart(store: Store, one_id: str, other_id: str) -> None:
                 )
                 if not any(may_link(store, voice.id, face) for face in faces):
                     store.put(replace(voice, label="person"))
+
+
+def reopen(store: Store, one_id: str, other_id: str) -> None:
+    """Take back a user's word that two entities are different, so that they may be one again."""
+    with store.transaction():
+        entity_index = store.entity_index
+        if not (vetoes := _vetoes_between(entity_index, one_id, other_id)):
+            shown = " and ".join(map(entity_index.display, (one_id, other_id)))
+            raise BadInput(f"{shown} are not kept apart")
+        for veto in vetoes:
+            if veto.origin != store.robot:
+                raise BadInput(f"the robot {veto.origin} keeps them apart; undo that there")
+            # Retracted as it was made, so that no read as of a past time sees a merge.
+            store.put(replace(veto, vetoed=False, retracted=veto.time))
+            voice = entity_index[veto.entity_id]
+            is_apart = veto.id == _apart_id(store, veto.entity_id, veto.into_id)
+            if is_apart and veto.reason == "voice" and voice.origin == store.robot:
+                store.put(replace(voice, label=UNDECIDED_VOICE))
+
+
+def kept_apart(store: Store) -> list[tuple[str, str]]:
+    """Return the pairs that a user split or called different, the latest first."""
+    entity_index = store.entity_index
+    pairs: dict[frozenset[str], tuple[str, str]] = {}
+    vetoes = [each for each in store.select(Link) if each.vetoed]
+    for veto in sorted(vetoes, key=lambda each: each.retracted or each.time, reverse=True):
+        one, other = map(entity_index.canonical, (veto.into_id, veto.entity_id))
+        if one != other and entity_index.get(one) and entity_index.get(other):
+            pairs.setdefault(frozenset((one, other)), (one, other))
+    return list(pairs.values())
+
+
+def _apart_id(store: Store, one_id: str, other_id: str) -> str:
+    return make_id("link", "apart", store.robot, sorted((one_id, other_id)))
+
+
+def _vetoes_between(entity_index: EntityIndex, one_id: str, other_id: str) -> list[Link]:
+    theirs = set(entity_index.members(other_id))
+    return [
+        merge_link
+        for member in entity_index.members(one_id)
+        for merge_link in entity_index.links(member)
+        if merge_link.vetoed and {merge_link.entity_id, merge_link.into_id} & theirs
+    ]
 
 
 def _keep_priority(entity_index: EntityIndex, entity_id: str) -> tuple[object, ...]:
@@ -137,16 +189,7 @@ def _may_be_same(store: Store, one_id: str, other_id: str, reason: str) -> bool:
     one, other = entity_index[one_id], entity_index[other_id]
     # `may_link` would reject "Ana" and "Ana Silva" as different names, so check only for a veto.
     if reason == "name":
-        theirs = set(entity_index.members(other_id))
-        links = (
-            merge_link
-            for member in entity_index.members(one_id)
-            for merge_link in entity_index.links(member)
-        )
-        return not any(
-            merge_link.vetoed and {merge_link.entity_id, merge_link.into_id} & theirs
-            for merge_link in links
-        )
+        return not _vetoes_between(entity_index, one_id, other_id)
     if one.kind == "object" and (
         one.label != other.label or colours_clash(one.colour, other.colour)
     ):

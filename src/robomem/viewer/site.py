@@ -12,7 +12,7 @@ from starlette.types import ASGIApp
 from robomem.app.browsing import Browsing, NotFound
 from robomem.app.memory import Memory
 from robomem.records.errors import BadInput, RobomemError
-from robomem.viewer import asking, corrections, evidence, reads
+from robomem.viewer import asking, corrections, evidence, map_picture, reads
 from robomem.viewer.access_control import SESSION_PATH, Access, Guard
 from robomem.viewer.messages import RequestParameters, body_of, reply
 
@@ -37,7 +37,7 @@ def build_site(memory: Memory, access: Access) -> ASGIApp:
     browsing = Browsing(memory)
     routes = [*_page_routes(), Route(SESSION_PATH, session, methods=["POST"])]
     routes += corrections.routes(memory)
-    for part in (reads, evidence, asking):
+    for part in (reads, evidence, map_picture, asking):
         routes += part.routes(browsing)
     handlers = dict.fromkeys((HTTPException, RobomemError, Exception), _error_response)
     app = Starlette(routes=routes, exception_handlers=handlers)

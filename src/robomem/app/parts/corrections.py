@@ -13,6 +13,7 @@ from robomem.recall.snapshot import Snapshot
 from robomem.recall.validation import checked_text
 from robomem.records.answers import EntityRef, Hit
 from robomem.records.errors import BadInput, MemoryBusy
+from robomem.records.geometry import Xyxy
 from robomem.records.times import now
 
 
@@ -56,6 +57,13 @@ class Corrections:
         if owner_id and self._store.entity_index[owner_id].kind != "person":
             raise BadInput(f"the owner {owner!r} is not a person")
         object_id = self._write_path.jobs.teacher.enrol(name, paths, owner_id, new)
+        self._catch_up(job_kinds.RECOGNISE, job_kinds.TEXT_INDEX, job_kinds.RECONSIDER)
+        return self._ref(object_id)
+
+    def enroll_box(self, name: str, keyframe_id: str, box: Xyxy, *, new: bool = False) -> EntityRef:
+        """Teach the object in a keyframe's box, which is given in fractions of the picture."""
+        teacher = self._write_path.jobs.teacher
+        object_id = teacher.enrol_box(checked_name(name), keyframe_id, box, new)
         self._catch_up(job_kinds.RECOGNISE, job_kinds.TEXT_INDEX, job_kinds.RECONSIDER)
         return self._ref(object_id)
 
@@ -109,10 +117,11 @@ class Corrections:
         self._write_path.jobs.run_all([job_kinds.RECONSIDER])
         return self._ref(keep_id)
 
-    def split(self, name_or_id: str) -> tuple[EntityRef, EntityRef]:
+    def split(self, name_or_id: str, *, keep_apart: bool = True) -> tuple[EntityRef, EntityRef]:
+        """Undo a merge. Without `keep_apart`, the two may be suggested and merged again."""
         from robomem.consolidation.steps import redraw_after_split
 
-        undone = corrections.split(self._store, self._find(name_or_id))
+        undone = corrections.split(self._store, self._find(name_or_id), veto=keep_apart)
         redraw_after_split(self._store, self._zone, (undone.into_id, undone.entity_id))
         self._write_path.jobs.run_all([job_kinds.RECONSIDER])
         return self._ref(undone.into_id), self._ref(undone.entity_id)
@@ -123,6 +132,20 @@ class Corrections:
         one_id, other_id = self._find(one), self._find(other)
         keep_apart(self._store, one_id, other_id)
         return self._ref(one_id), self._ref(other_id)
+
+    def reopen(self, one: str, other: str) -> tuple[EntityRef, EntityRef]:
+        """Undo `keep_apart`, or the same effect of a split."""
+        from robomem.memory.merge_candidates import reopen
+
+        one_id, other_id = self._find(one), self._find(other)
+        reopen(self._store, one_id, other_id)
+        return self._ref(one_id), self._ref(other_id)
+
+    def mark_answer(self, answer_id: str, is_right: bool | None) -> None:
+        """Mark an answer right or wrong for training, or with None remove its mark."""
+        from robomem.app.answer_marks import mark_answer
+
+        mark_answer(self._store, answer_id, is_right)
 
     def retract(self, fact_id: str) -> Hit:
         fact = retraction.retract(self._store, checked_text(fact_id, "fact id"))

@@ -10,11 +10,12 @@ from robomem.memory import job_kinds
 from robomem.memory.galleries import Galleries, GallerySample
 from robomem.memory.indexing import Indexer
 from robomem.memory.merge_links import link
-from robomem.memory.naming import give_name, new_entity
+from robomem.memory.naming import backdate, give_name, new_entity
 from robomem.records.entities import Entity
 from robomem.records.errors import BadInput
 from robomem.records.ids import make_id
 from robomem.records.observations import Note, Utterance
+from robomem.records.times import now
 from robomem.store.store import Store
 
 
@@ -50,6 +51,17 @@ def enrol_object(
             store.put(replace(entity, detected_as=classes, dismissed=False))
         _add_photos(store, galleries, entity.id, photos)
     return object_id
+
+
+def confirm_seen(store: Store, object_id: str, seen_id: str | None, time: datetime) -> None:
+    """Record a user's word that a taught object was in view at `time`.
+
+    `seen_id` is the object that a detector took it for, if any. One with a name stays as it is,
+    since a wrong merge is worse than a missed one.
+    """
+    backdate(store, object_id, time)
+    if seen_id is not None and not store.entity_index.names(seen_id):
+        link(store, seen_id, object_id, "user", now())
 
 
 def enrol_shown(

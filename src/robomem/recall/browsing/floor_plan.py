@@ -1,26 +1,42 @@
-"""The map as it stood at one time: places, the robot's track, and where everything was."""
+"""The map as it stood at one time: walls, places, the robot, and where everything was."""
 
-import math
 from collections import defaultdict
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import islice
 
 import msgspec
 
+from robomem.memory.places.stored_maps import own_maps
 from robomem.recall.browsing.cards import matching
 from robomem.recall.browsing.items import Tag, tag
-from robomem.recall.browsing.overview import latest_first, latest_observations
+from robomem.recall.browsing.occupants import Occupant, occupants
+from robomem.recall.browsing.overview import latest_observations
+from robomem.recall.browsing.track_lines import TrackLines, track_lines
 from robomem.recall.placements import present_placement
+from robomem.recall.rooms import rooms
 from robomem.recall.snapshot import Snapshot
+from robomem.recall.track import fix_at, read_track
+from robomem.records.base import Record
 from robomem.records.entities import Region
-from robomem.records.episodes import Evidence
-from robomem.records.geometry import Pose, Position
-from robomem.records.observations import OBSERVATION_TYPES, Observation, Sighting, Utterance, Visit
-from robomem.records.profiles import Placement
+from robomem.records.geometry import Position
+from robomem.records.maps import OccupancyMap, Xy
+from robomem.records.observations import OBSERVATION_TYPES, Observation, Sighting, Visit
 from robomem.records.summaries import Summary
+from robomem.records.tracks import TrackChunk
 
-MAX_MARKERS = 120
-_MAX_RECORDS, _MAX_TRACK_POINTS = 300, 150
+MAX_MARKERS, MAX_LISTED = 120, 40
+#: The records that make up the span of the map's slider.
+TIMED_TYPES: tuple[type[Record], ...] = (*OBSERVATION_TYPES, Summary, TrackChunk)
+_MAX_RECORDS = 300
 _BOX_MARGIN_M = 0.8
+_RECENT_TRACK = timedelta(minutes=15)
+
+
+class Contents(msgspec.Struct, frozen=True):
+    #: Every person, and as many of the latest objects as make `MAX_LISTED`.
+    listed: tuple[Occupant, ...]
+    #: How many more objects were last seen there.
+    more: int
 
 
 class Area(msgspec.Struct, frozen=True):
@@ -31,59 +47,100 @@ class Area(msgspec.Struct, frozen=True):
     #: boxes of what was seen there.
     guessed: bool
     private: bool
+    contents: Contents
 
 
 class Marker(msgspec.Struct, frozen=True):
     entity: Tag
-    #: The id of the marker's `Area`. A name would not do: two rooms may share one, and a room may
-    #: be named later.
-    place_id: str | None
     where: str
-    position: Position | None
-    time: datetime
+    position: Position
     gone: bool
 
 
-class TrackPoint(msgspec.Struct, frozen=True):
+class RobotFix(msgspec.Struct, frozen=True):
     time: datetime
     position: Position
-    yaw_rad: float
+    yaw_rad: float | None
+
+
+class Walls(msgspec.Struct, frozen=True, kw_only=True):
+    """Where the picture of an occupancy map goes."""
+
+    frame: str
+    map_id: str
+    origin_xy_yaw: tuple[float, float, float]
+    width_m: float
+    height_m: float
+    #: It changes when the picture does.
+    fingerprint: str
+    doorways: tuple[tuple[Xy, Xy], ...]
 
 
 class FloorPlan(msgspec.Struct, frozen=True, kw_only=True):
-    #: The span of the whole memory, whatever the time asked about.
-    first: datetime | None
-    last: datetime | None
+    walls: tuple[Walls, ...]
     areas: tuple[Area, ...]
+    #: Those who were last seen in no known place.
+    elsewhere: Contents
     markers: tuple[Marker, ...]
     #: The number of further matching entities, seen less recently, that have no marker.
     left_out: int
-    #: Where the robot stood when it recorded something, oldest first.
-    track: tuple[TrackPoint, ...]
+    robot: RobotFix | None
+    #: The last minutes of the track before `robot`.
+    recent_track: tuple[TrackLines, ...]
     #: The place of the robot's latest observation.
     here: Tag | None
 
 
 def floor(snapshot: Snapshot, words: str) -> FloorPlan:
-    store = snapshot.store
     latest = latest_observations(snapshot, _MAX_RECORDS)
-    visits = snapshot.latest(Visit, limit=_MAX_TRACK_POINTS)
-    things = [entity for entity in matching(snapshot, None, words) if entity.kind != "place"]
-    shown = latest_first(snapshot, things, latest)[:MAX_MARKERS]
-    firsts = [r.time for each in (*OBSERVATION_TYPES, Summary) for r in store.select(each, limit=1)]
-    placed: list[Observation] = [o for o in (*latest, *visits) if o.place_id]
+    everyone = occupants(snapshot, matching(snapshot, None, words))
+    by_place: dict[str | None, list[Occupant]] = defaultdict(list)
+    for occupant in everyone:
+        by_place[occupant.place_id].append(occupant)
+    placed: list[Observation] = [o for o in (*latest, *snapshot.latest(Visit)) if o.place_id]
+    fix = fix_at(snapshot, snapshot.now)
+    recent = read_track(snapshot, fix.time - _RECENT_TRACK, fix.time) if fix else []
+    shown = _for_markers(everyone)
     return FloorPlan(
-        first=min(firsts, default=None),
-        last=store.latest_time(*OBSERVATION_TYPES, Summary),
-        areas=_areas(snapshot, latest),
-        markers=tuple(filter(None, (_marker(snapshot, entity.id) for entity in shown))),
-        left_out=len(things) - len(shown),
-        track=_track(snapshot, latest, visits),
+        walls=tuple(map(_walls, own_maps(snapshot.store))),
+        areas=_uncovered(snapshot, _areas(snapshot, latest, by_place)),
+        elsewhere=_contents(by_place[None]),
+        markers=tuple(filter(None, (_marker(snapshot, each.entity) for each in shown))),
+        left_out=len(everyone) - len(shown),
+        robot=RobotFix(fix.time, fix.position, fix.yaw) if fix else None,
+        recent_track=track_lines(recent),
         here=tag(snapshot, max(placed, key=lambda o: o.end).place_id) if placed else None,
     )
 
 
-def _areas(snapshot: Snapshot, latest: list[Observation]) -> tuple[Area, ...]:
+def _walls(stored: OccupancyMap) -> Walls:
+    return Walls(
+        frame=stored.frame,
+        map_id=stored.map_id,
+        origin_xy_yaw=stored.origin_xy_yaw,
+        width_m=stored.width * stored.resolution_m,
+        height_m=stored.height * stored.resolution_m,
+        fingerprint=stored.fingerprint,
+        doorways=tuple(doorway.ends for doorway in stored.doorways),
+    )
+
+
+def _for_markers(everyone: list[Occupant]) -> list[Occupant]:
+    """Return the latest people and objects. Neither kind can crowd out the other."""
+    people = islice((each for each in everyone if each.entity.kind == "person"), MAX_MARKERS // 2)
+    first = {each.entity.id: each for each in people}
+    newest_first = sorted(everyone, key=lambda each: each.time, reverse=True)
+    return list((first | {each.entity.id: each for each in newest_first}).values())[:MAX_MARKERS]
+
+
+def _contents(found: list[Occupant]) -> Contents:
+    cut = max(MAX_LISTED, sum(each.entity.kind == "person" for each in found))
+    return Contents(tuple(found[:cut]), sum(not each.gone for each in found[cut:]))
+
+
+def _areas(
+    snapshot: Snapshot, latest: list[Observation], by_place: dict[str | None, list[Occupant]]
+) -> tuple[Area, ...]:
     """Return every place, even one created after the snapshot's time.
 
     A place is often drawn on the map only after the robot has visited it.
@@ -102,9 +159,26 @@ def _areas(snapshot: Snapshot, latest: list[Observation]) -> tuple[Area, ...]:
                 regions or _boxes_around(seen_in[place.id]),
                 not regions,
                 any(member.private for member in members),
+                _contents([each for member in members for each in by_place[member.id]]),
             )
         )
     return tuple(areas)
+
+
+def _uncovered(snapshot: Snapshot, areas: tuple[Area, ...]) -> tuple[Area, ...]:
+    """Leave out the empty rooms that were found from the walls, and lie under a drawn place."""
+    map_ids, now = {each.map_id for each in own_maps(snapshot.store)}, snapshot.now
+    # The window is an instant, so that no time goes into reading what was seen of the rooms.
+    listed = {room.place.id for i in map_ids for room in rooms(snapshot, now, now, i)}
+    return tuple(
+        area
+        for area in areas
+        if area.place.id in listed
+        or area.private
+        or area.contents.listed
+        or area.guessed
+        or not all(region.is_room and region.map_id in map_ids for region in area.regions)
+    )
 
 
 def _boxes_around(positions: list[Position]) -> tuple[Region, ...]:
@@ -117,47 +191,8 @@ def _boxes_around(positions: list[Position]) -> tuple[Region, ...]:
     return tuple(boxes)
 
 
-def _marker(snapshot: Snapshot, entity_id: str) -> Marker | None:
-    present, entity = present_placement(snapshot, entity_id), tag(snapshot, entity_id)
-    if present is None or entity is None:
+def _marker(snapshot: Snapshot, entity: Tag) -> Marker | None:
+    present = present_placement(snapshot, entity.id, is_cited=False)
+    if present is None or present.position is None:
         return None
-    place_id, gone = _place_of(snapshot, present), present.state == "gone"
-    return Marker(entity, place_id, present.where, present.position, present.end, gone)
-
-
-def _place_of(snapshot: Snapshot, placement: Placement) -> str | None:
-    if placement.place is None:
-        return None
-    entity_index, cited = (
-        snapshot.entity_index,
-        snapshot.get([hit.id for hit in placement.evidence]),
-    )
-    ids = [each for record in reversed(cited) for each in record.mentions() if each]
-    for entity in filter(
-        None, map(entity_index.get, ids + entity_index.named(placement.place, "place"))
-    ):
-        if entity.kind == "place" and snapshot.display(entity.id) == placement.place:
-            return entity_index.canonical(entity.id)
-    return None
-
-
-def _track(
-    snapshot: Snapshot, latest: list[Observation], visits: list[Visit]
-) -> tuple[TrackPoint, ...]:
-    # Skip a visit that the snapshot's time cuts short: it stores only the robot's final pose, which
-    # is then in the future.
-    poses = [(v.end, v.viewpoint.robot) for v in visits if v.end != snapshot.at]
-    poses += ((o.time, o.viewpoint.pose) for o in latest if isinstance(o, Sighting | Utterance))
-    poses += ((f.time, f.viewpoint.pose) for f in snapshot.latest(Evidence, limit=_MAX_RECORDS))
-    by_time = {time: pose for time, pose in poses if pose is not None}
-    return tuple(
-        TrackPoint(time, by_time[time].position, _heading(by_time[time]))
-        for time in sorted(by_time)[-_MAX_TRACK_POINTS:]
-    )
-
-
-def _heading(pose: Pose) -> float:
-    """Return the yaw of the forward axis: x for a base frame, z for a camera's optical frame."""
-    matrix = pose.matrix
-    axis = 0 if abs(matrix[2, 2]) > math.sqrt(0.5) else 2
-    return math.atan2(matrix[1, axis], matrix[0, axis])
+    return Marker(entity, present.where, present.position, present.state == "gone")

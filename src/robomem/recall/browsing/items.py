@@ -11,7 +11,7 @@ from robomem.records.answers import Hit
 from robomem.records.base import Record
 from robomem.records.entities import Kind
 from robomem.records.episodes import Episode, Evidence
-from robomem.records.summaries import Pin
+from robomem.records.summaries import Pin, summary_id_of
 
 T = TypeVar("T")
 
@@ -35,6 +35,8 @@ class Tag(msgspec.Struct, frozen=True):
 class Item(Hit, frozen=True, kw_only=True):
     """A listed record, with its subject and the evidence file that shows it."""
 
+    #: False for a record that only another robot holds, which cannot be opened or mended here.
+    stored: bool = True
     subject: Tag | None = None
     #: The id of a keyframe, crop or voice clip.
     file_id: str | None = None
@@ -82,7 +84,9 @@ def items_for(snapshot: Snapshot, hits: Sequence[Hit]) -> tuple[Item, ...]:
     """Convert hits to items. A hit from another robot's history gets no subject or file."""
     records = {record.id: record for record in snapshot.store.get_many(hit.id for hit in hits)}
     return tuple(
-        item(snapshot, records[hit.id], hit) if hit.id in records else Item(**asdict(hit))
+        item(snapshot, records[hit.id], hit)
+        if hit.id in records
+        else Item(**asdict(hit), stored=snapshot.store.get(summary_id_of(hit.id)) is not None)
         for hit in hits
     )
 

@@ -1,12 +1,11 @@
 """The viewer's profile page for one entity, with the evidence for each statement on it."""
 
-from typing import Literal
-
 import msgspec
 from msgspec.structs import replace
 
 from robomem.recall import profiles
 from robomem.recall.browsing.cards import Card, card
+from robomem.recall.browsing.facts import FACTS_PER_PAGE, SupportedFact, supported
 from robomem.recall.browsing.items import (
     Item,
     Page,
@@ -14,26 +13,16 @@ from robomem.recall.browsing.items import (
     item,
     items_for,
     page_of,
-    pinned_among,
-    tags,
     with_items,
 )
+from robomem.recall.browsing.occupants import occupants
 from robomem.recall.snapshot import Snapshot
 from robomem.records.entities import Sample
 from robomem.records.episodes import Evidence
 from robomem.records.facts import merge_duplicate_facts
 from robomem.records.profiles import Belief, Merge, Placement, Profile
 
-_FACTS_PER_PAGE, _SOURCES_PER_FACT, _MAX_FILES = 15, 4, 12
-
-
-class SupportedFact(msgspec.Struct, frozen=True):
-    belief: Belief
-    state: Literal["holds", "former", "retracted"]
-    pinned: bool
-    tellings: int
-    #: The latest few records that stated the fact, newest first.
-    sources: tuple[Item, ...]
+_MAX_FILES, _CONTENTS_PER_PAGE = 12, 120
 
 
 class SupportedPlacement(msgspec.Struct, frozen=True):
@@ -58,7 +47,7 @@ class ProfilePage(msgspec.Struct, frozen=True, kw_only=True):
     former_facts: Page[SupportedFact]
     whereabouts: tuple[SupportedPlacement, ...]
     parts: tuple[MergedPart, ...]
-    contents: tuple[Tag, ...]
+    contents: Page[Tag]
     utterances: tuple[Item, ...]
     summaries: tuple[Item, ...]
     pictures: tuple[Item, ...]
@@ -66,7 +55,7 @@ class ProfilePage(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def profile_page(
-    snapshot: Snapshot, entity_id: str, facts_page: int, former_page: int
+    snapshot: Snapshot, entity_id: str, facts_page: int, former_page: int, contents_page: int
 ) -> ProfilePage:
     members = snapshot.members(entity_id)
     profile = profiles.profile(snapshot, members[0])
@@ -88,16 +77,14 @@ def profile_page(
             summaries=(),
             files=(),
         ),
-        facts=_supported(snapshot, profile.id, profile.facts, facts_page, holds=True),
-        former_facts=_supported(
-            snapshot, profile.id, profile.former_facts[::-1], former_page, holds=False
-        ),
+        facts=_supported(snapshot, profile.id, profile.facts, facts_page),
+        former_facts=_supported(snapshot, profile.id, profile.former_facts[::-1], former_page),
         whereabouts=tuple(
             SupportedPlacement(replace(stay, evidence=()), items_for(snapshot, stay.evidence[::-1]))
             for stay in reversed(profile.placements)
         ),
         parts=tuple(_part(snapshot, merge, gallery) for merge in reversed(profile.merges)),
-        contents=tags(snapshot, (entity.id for entity in profile.contents)),
+        contents=page_of(_contents(snapshot, members[0]), contents_page, _CONTENTS_PER_PAGE),
         utterances=items_for(snapshot, profile.utterances[::-1]),
         summaries=items_for(snapshot, profile.summaries[::-1]),
         pictures=tuple(item(snapshot, file) for file in pictures),
@@ -111,28 +98,18 @@ def _gallery(snapshot: Snapshot, members: list[str]) -> list[Evidence]:
 
 
 def _supported(
-    snapshot: Snapshot, entity_id: str, beliefs: tuple[Belief, ...], number: int, *, holds: bool
+    snapshot: Snapshot, entity_id: str, beliefs: tuple[Belief, ...], number: int
 ) -> Page[SupportedFact]:
-    page = page_of(beliefs, number, _FACTS_PER_PAGE)
-    by_id = {belief.id: belief for belief in page.items}
-    pinned = pinned_among(snapshot, list(by_id))
+    page = page_of(beliefs, number, FACTS_PER_PAGE)
     facts = {fact.id: fact for fact in merge_duplicate_facts(snapshot.facts_about(entity_id))}
-    return with_items(
-        page,
-        (
-            SupportedFact(
-                belief=replace(by_id[fact.id], observation_ids=()),
-                state="holds" if holds else "retracted" if fact.is_retracted else "former",
-                pinned=fact.id in pinned,
-                tellings=len(fact.sources or fact.observation_ids),
-                sources=tuple(
-                    item(snapshot, source)
-                    for source in snapshot.get(fact.observation_ids[::-1][:_SOURCES_PER_FACT])
-                ),
-            )
-            for fact in map(facts.__getitem__, by_id)
-        ),
-    )
+    return with_items(page, supported(snapshot, (facts[belief.id] for belief in page.items)))
+
+
+def _contents(snapshot: Snapshot, place_id: str) -> list[Tag]:
+    if snapshot.entity_index[place_id].kind != "place":
+        return []
+    everyone = occupants(snapshot, snapshot.entity_index.entities())
+    return [each.entity for each in everyone if each.place_id == place_id and not each.gone]
 
 
 def _part(snapshot: Snapshot, merge: Merge, gallery: list[Evidence]) -> MergedPart:

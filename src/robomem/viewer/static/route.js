@@ -15,6 +15,11 @@ export function profileHref(entity) {
   return href("profile", { id: entity.id });
 }
 
+/** Changes the address without a new entry in the history, and without loading the page. */
+export function replaceRoute(name, values) {
+  history.replaceState(history.state, "", href(name, values));
+}
+
 export function go(name, values) {
   location.hash = href(name, values);
 }

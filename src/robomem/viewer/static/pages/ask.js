@@ -2,17 +2,14 @@
 
 import { ApiError, get, postForLines } from "../api.js";
 import { h } from "../dom.js";
-import { dotted, percent } from "../format.js";
-import { chip } from "../parts/entity.js";
-import { evidenceList } from "../parts/evidence.js";
-import { icon } from "../parts/icons.js";
-import { button, meter, pageHead } from "../parts/layout.js";
+import { dotted } from "../format.js";
+import { grounds, markButtons, verdict } from "../parts/answer.js";
+import { button, pageHead } from "../parts/layout.js";
 import { notice } from "../parts/notice.js";
 import { go } from "../route.js";
 import { redraw } from "../screen.js";
 
 const MAX_KEPT = 10;
-const STATUSES = { answered: "Answered", unknown: "Not known", ambiguous: "Ambiguous" };
 const options = { at: "", since: "", asker: "", choices: "" };
 let inquiries = [];
 let serial = 0;
@@ -95,7 +92,19 @@ function invitation(overview) {
   );
 }
 
-function exchange({ id, text, at, since, asker, choices, steps, result, error, stopper }) {
+function exchange(inquiry) {
+  const { id, text, at, since, asker, choices, steps, result, error, stopper } = inquiry;
+  const answerId = result?.answer.answer_id;
+  const onmarked = (mark) => {
+    inquiry.mark = mark;
+    redraw();
+  };
+  const conditions = dotted(
+    asker && `asked by ${asker}`,
+    choices.join(" | "),
+    since && `since ${since.replace("T", " ")}`,
+    at && `as of ${at.replace("T", " ")}`,
+  );
   const isWorking = !result && !error;
   const waiting = h(
     "div.row.waiting",
@@ -112,65 +121,12 @@ function exchange({ id, text, at, since, asker, choices, steps, result, error, s
     { key: id },
     h(
       "header",
-      h("h2", { dir: "auto" }, text),
-      h(
-        "small",
-        dotted(
-          asker && `asked by ${asker}`,
-          choices.join(" | "),
-          since && `since ${since.replace("T", " ")}`,
-          at && `as of ${at.replace("T", " ")}`,
-        ),
-      ),
+      h("div", h("h2", { dir: "auto" }, text), h("small", conditions)),
+      answerId && markButtons(answerId, inquiry.mark ?? null, onmarked),
     ),
     isWorking && waiting,
     error && h("p.failure", { role: "alert" }, error),
     result && verdict(result),
-    h(
-      "div.grounds",
-      result?.evidence.length > 0 &&
-        h("section", { key: "evidence" }, h("h3", "Evidence"), evidenceList(result.evidence)),
-      steps.length > 0 &&
-        h("section", { key: "steps" }, h("h3", "Steps"), h("ol.steps", steps.map(stepRow))),
-    ),
+    grounds(result?.evidence ?? [], steps),
   );
-}
-
-function verdict({ answer, entities }) {
-  const { status, confidence, candidates } = answer;
-  const elsewhere = candidates.map(
-    (each) => each.where + (each.probability == null ? "" : ` (${percent(each.probability)})`),
-  );
-  return [
-    h("p.answer", { dir: "auto" }, answer.answer),
-    h(
-      "div.row",
-      h(
-        "span.badge",
-        { class: status },
-        icon(status === "answered" ? "check" : "unsure"),
-        STATUSES[status],
-      ),
-      answer.value && h("strong.value", { dir: "auto" }, answer.value),
-      status === "answered" && meter(confidence, `${percent(confidence)} sure`),
-      entities.map((each) => chip(each)),
-    ),
-    elsewhere.length > 0 && h("p.muted", `Other places to look: ${elsewhere.join("; ")}.`),
-    answer.notice && h("p.muted", answer.notice),
-    answer.local_only &&
-      h("p.muted", "The other robots could not be asked in time, and may know better."),
-  ];
-}
-
-function stepRow({ operator, arguments: given, summary }) {
-  const listed = Object.entries(given).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
-  const gist = given.text ?? given.entity ?? given.what ?? given.question;
-  const head = h(
-    "summary",
-    { title: "Show the arguments" },
-    h("strong", operator),
-    " ",
-    gist && h("q", gist),
-  );
-  return h("li", h("div", h("details", head, h("code", listed.join(", "))), h("p.muted", summary)));
 }

@@ -3,7 +3,7 @@ import { h } from "../dom.js";
 import { counted, dotted, number } from "../format.js";
 import { chip, portrait } from "../parts/entity.js";
 import { icon } from "../parts/icons.js";
-import { pageHead, panel } from "../parts/layout.js";
+import { backLink, pageHead, panel } from "../parts/layout.js";
 import { notice } from "../parts/notice.js";
 import { href, profileHref } from "../route.js";
 
@@ -20,7 +20,7 @@ function view({ centre, ties, between, left_out: leftOut }) {
       ? `The ${ties.length} strongest of ${number(ties.length + leftOut)} ties`
       : counted(ties.length, "tie");
   return [
-    h("a.back", { href: profileHref(centre) }, icon("left"), "Profile"),
+    backLink("profile", "Profile", { id: centre.id }),
     pageHead(`Around ${centre.title}`, `${shown}. Choose a neighbour to move on to it.`),
     ties.length
       ? h(

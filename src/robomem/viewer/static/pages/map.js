@@ -1,182 +1,124 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { counted, dayAndClock, dotted, fieldTime, number } from "../format.js";
-import { chip, tint } from "../parts/entity.js";
-import { icon } from "../parts/icons.js";
-import { button, filterField, pageHead, tool } from "../parts/layout.js";
+import { dotted, number } from "../format.js";
+import { live } from "../live.js";
+import { button, filterField, pageHead } from "../parts/layout.js";
 import { command, notice } from "../parts/notice.js";
+import { outlineBar } from "../parts/outline.js";
 import { makePlan, spacesIn } from "../parts/plan.js";
-import { profileHref } from "../route.js";
-import { redraw, reload } from "../screen.js";
+import { rooms } from "../parts/rooms.js";
+import { makeSlider } from "../parts/slider.js";
+import { currentRoute, replaceRoute } from "../route.js";
+import { isShown, redraw, reload } from "../screen.js";
 
-const STEPS = 200;
-const FRAME_MS = 250;
-const MAX_EMPTY_ROOMS = 12;
-const NO_PLACES =
-  "Places come from a robot's poses, from a log, or from words such as “This is the kitchen”.";
+/** Browsers limit how often an address may change, so it follows the slider after a pause. */
+const ADDRESS_PAUSE_MS = 200;
+/** The whole track is read again this often. The recent track covers the time in between. */
+const TRACK_AGE_MS = 10 * 60_000;
 
 export function mapPage() {
-  /** The slider's step, or a typed time in the memory's zone. With neither, the map is live. */
-  let [step, at] = [STEPS, null];
-  let [words, chosenSpace, playing, span] = ["", null, null, null];
+  /** The time that is shown. With none, the map is live. */
+  let at = currentRoute().values.at ?? null;
+  let [words, chosenSpace, corners, stops, addressTimer] = ["", null, null, null, null];
+  /** The whole track can be long, so it arrives after the rest. */
+  let track = {};
+  const layers = { track: true, coverage: true };
   const plans = new Map();
 
-  function slideTo(next) {
-    step = next;
-    at =
-      step < STEPS
-        ? new Date(span.first + ((span.last - span.first) * step) / STEPS).toISOString()
-        : null;
+  const slider = makeSlider((time) => {
+    at = time;
+    clearTimeout(addressTimer);
+    addressTimer = setTimeout(() => isShown(page) && replaceRoute("map", { at }), ADDRESS_PAUSE_MS);
     redraw();
     return reload();
-  }
+  });
 
-  function typeTime({ target: { value } }) {
-    if (!value || value.startsWith("0")) return;
-    // The typed time's offset from the start. Both are parsed as UTC, so the zone cancels out.
-    const offset = new Date(`${value}Z`) - new Date(`${fieldTime(span.first)}Z`);
-    [at, playing] = [value, null];
-    step = Math.round(STEPS * Math.min(1, Math.max(0, offset / (span.last - span.first || 1))));
-    reload();
-  }
-
-  async function play({ currentTarget }) {
-    const run = (playing = playing ? null : {});
-    if (run && step >= STEPS) step = -2;
-    while (run && playing === run && step < STEPS && currentTarget.isConnected) {
-      await Promise.all([
-        slideTo(step + 2),
-        new Promise((resolve) => setTimeout(resolve, FRAME_MS)),
-      ]);
-    }
-    if (playing === run) playing = null;
+  async function loadTrack() {
+    const key = `${live.state.erasures} ${Math.floor(performance.now() / TRACK_AGE_MS)}`;
+    if (track.key === key) return;
+    const own = (track = { key });
+    const reply = await get("track").catch((error) => error);
+    Object.assign(own, reply.message ? { failure: reply.message } : { lines: reply });
     redraw();
   }
 
-  function slider() {
-    const byHand = (next) => {
-      playing = null;
-      slideTo(next);
+  async function load() {
+    const asked = { at, words };
+    // The stops stay as they are while the past is shown, so that the slider does not shift.
+    const [floor, found] = await Promise.all([get("map", asked), (at && stops) || get("stops")]);
+    stops = found;
+    for (const [key, space] of spacesIn(floor))
+      if (!plans.has(key)) plans.set(key, makePlan(space));
+    const plan = plans.get(chosenSpace) ?? [...plans.values()][0];
+    const walls = floor.walls.find((each) => plan.holds(each));
+    if (floor.robot && layers.track) loadTrack();
+    const coverage =
+      walls && layers.coverage && (await get("coverage", { map_id: walls.map_id, at: asked.at }));
+    return {
+      ...floor,
+      plan,
+      walls,
+      coverage: coverage || null,
+      isFiltered: /\S/.test(asked.words),
     };
-    const shown = at && !at.endsWith("Z") ? at : fieldTime(at ?? span.last);
-    const range = {
-      type: "range",
-      min: 0,
-      max: STEPS,
-      value: step,
-      "aria-label": "Time",
-      "aria-valuetext": at ? shown.replace("T", " ") : "now",
-    };
-    return h(
-      "div.panel.slider",
-      tool(playing ? "pause" : "play", playing ? "Pause" : "Play", play),
-      h(
-        "div",
-        h("input", { ...range, oninput: (event) => byHand(Number(event.target.value)) }),
-        h("div.ends", h("small", dayAndClock(span.first)), h("small", dayAndClock(span.last))),
-      ),
-      h("input", {
-        type: "datetime-local",
-        step: 1,
-        value: shown,
-        onchange: typeTime,
-        "aria-label": "Exact time",
-      }),
-      button(null, "Now", () => byHand(STEPS), { "aria-pressed": !at }),
-    );
   }
 
-  function view(floor) {
-    if (!floor.first && !floor.areas.length) {
-      const text =
-        "Places and positions come from a robot's poses, or from a log's places. You can also draw a place.";
-      return notice(
-        "map",
-        "Nothing to map yet",
-        text,
-        command("robomem place add kitchen --centre 0 0 --radius 2"),
-      );
-    }
-    span = floor.first && { first: +new Date(floor.first), last: +new Date(floor.last) };
-    for (const each of spacesIn(floor)) if (!plans.has(each)) plans.set(each, makePlan(each));
-    const space = chosenSpace ?? [...plans.keys()][0];
+  function setCorners(next) {
+    corners = next;
+    redraw();
+  }
+
+  function tools({ plan, walls, robot }) {
     const choose = (event) => {
-      chosenSpace = event.target.value;
-      redraw();
+      [chosenSpace, corners] = [event.target.value, null];
+      reload();
     };
     const filter = (typed) => {
       words = typed;
       reload();
     };
-    const shown =
-      floor.left_out > 0 &&
-      `Showing those seen last; the filter finds ${number(floor.left_out)} more`;
+    const layer = (name, label) => {
+      const toggle = () => {
+        layers[name] = !layers[name];
+        reload();
+      };
+      return button(null, label, toggle, { key: name, "aria-pressed": layers[name] });
+    };
+    const draw = () => {
+      setCorners(corners ? null : []);
+      document.querySelector(".plan > svg").focus();
+    };
+    const option = ([key, each]) => h("option", { selected: each === plan }, key);
     return [
-      pageHead(
-        "Map",
-        dotted(
-          space ? "Where everything was last seen" : "By place, since there are no positions",
-          shown,
-        ),
-        plans.size > 1 &&
-          h(
-            "select",
-            { "aria-label": "Frame and map", onchange: choose },
-            [...plans.keys()].map((each) => h("option", each)),
-          ),
-        filterField("Filter people and objects", filter),
-      ),
-      span && slider(),
-      space && plans.get(space)(floor),
+      plans.size > 1 &&
+        h("select", { "aria-label": "Frame and map", onchange: choose }, [...plans].map(option)),
+      (robot || track.lines) && layer("track", "Whole track"),
+      walls && layer("coverage", "Coverage"),
+      plan && button("edit", "Draw a place", draw, { "aria-pressed": Boolean(corners) }),
+      filterField("Filter people and objects", words, filter),
+    ];
+  }
+
+  function view(floor) {
+    const { plan, left_out: leftOut } = floor;
+    if (!stops.length && !floor.areas.length && !plan) {
+      const text =
+        "Places and positions come from a robot's poses and map, or from a log's places.";
+      return notice("map", "Nothing to map yet", text, command("robomem map load map.yaml"));
+    }
+    const about = dotted(
+      plan ? "Where everything was last seen" : "By place, since there are no positions",
+      plan && leftOut > 0 && `The plan marks the latest; the filter finds ${number(leftOut)} more`,
+    );
+    return [
+      pageHead("Map", about, tools(floor)),
+      corners ? outlineBar(plan.space, corners, setCorners) : stops.length > 0 && slider(stops, at),
+      plan?.view(floor, layers.track && track.lines, corners, setCorners),
+      layers.track && track.failure && h("p.failure", `The track is missing. ${track.failure}`),
       rooms(floor),
     ];
   }
 
-  return { title: "Map", load: () => get("map", { at, words }), view };
-}
-
-/** Lists the places and what is in each. Without positions, this is the only view. */
-function rooms({ areas, markers, here }) {
-  const byPlace = Map.groupBy(markers, (marker) => marker.place_id);
-  const isBusy = ({ place }) => byPlace.has(place.id) || place.id === here?.id;
-  const shown = areas.filter((area) => isBusy(area) || areas.length <= MAX_EMPTY_ROOMS);
-  shown.sort((a, b) => a.place.title.localeCompare(b.place.title));
-  const room = ({ place, private: isPrivate }) =>
-    h(
-      "section.room",
-      { key: place.id, style: tint(place), "aria-label": place.title },
-      h(
-        "header",
-        h("a", { href: profileHref(place) }, icon(isPrivate ? "lock" : "place"), place.title),
-        place.id === here?.id && h("span.badge", "Robot"),
-      ),
-      things(byPlace.get(place.id)),
-    );
-  return [
-    h(
-      "div.rooms",
-      shown.map(room),
-      byPlace.has(null) &&
-        h(
-          "section.room.nowhere",
-          h("header", "No named place"),
-          things(byPlace.get(null)),
-          !areas.length && h("small", NO_PLACES),
-        ),
-    ),
-    shown.length < areas.length &&
-      h("small", `${counted(areas.length - shown.length, "more place")} with none of these.`),
-  ];
-}
-
-function things(markers = []) {
-  const thing = ({ entity, gone, where, time }) =>
-    chip(entity, {
-      class: gone && "gone",
-      title: dotted(gone ? `No longer ${where}` : where, dayAndClock(time)),
-    });
-  const sorted = markers.toSorted((a, b) => a.entity.title.localeCompare(b.entity.title));
-  return sorted.length
-    ? h("div.row", sorted.map(thing))
-    : h("small", "Nothing is known to be here");
+  const page = { title: "Map", load, view };
+  return page;
 }

@@ -1,19 +1,15 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { capitalised, clock, counted, day, dayAndClock, dotted } from "../format.js";
-import {
-  askForName,
-  askToMerge,
-  setPinned,
-  split,
-  unname,
-} from "../parts/corrections.js";
-import { chip, lastSeen, portrait, whereabouts } from "../parts/entity.js";
+import { ago, capitalised, clock, counted, day, dayAndClock, dotted } from "../format.js";
+import { askToMerge, setPinned, setPrivate, split } from "../parts/corrections.js";
+import { chip, portrait, sensed, whereabouts } from "../parts/entity.js";
 import { clip, evidenceList, thumbnail } from "../parts/evidence.js";
 import { factList } from "../parts/facts.js";
 import { askToForget } from "../parts/forget.js";
 import { icon } from "../parts/icons.js";
-import { button, panel, tool } from "../parts/layout.js";
+import { askForLabel, restore } from "../parts/labels.js";
+import { backLink, button, pager, panel, tool } from "../parts/layout.js";
+import { askForName, unname } from "../parts/naming.js";
 import { href } from "../route.js";
 import { reload } from "../screen.js";
 import { sectionOf } from "../sections.js";
@@ -34,7 +30,7 @@ const MERGE_REASONS = {
 const STAYS = { seen: "Seen", moved: "Seen", told: "Said to be", gone: "No longer" };
 
 export function profilePage() {
-  const pages = { facts: 1, former: 1 };
+  const pages = { facts: 1, former: 1, contents: 1 };
   const turner = (list) => (number) => {
     pages[list] = number;
     reload();
@@ -47,24 +43,26 @@ export function profilePage() {
       "None yet. Facts are drawn in the background from what people say and from notes.",
     );
     return [
-      h(
-        "a.back",
-        { href: href(sectionOf(card.kind).name) },
-        icon("left"),
-        sectionOf(card.kind).title,
-      ),
+      backLink(sectionOf(card.kind).name, sectionOf(card.kind).title),
       hero(data),
+      card.dismissed &&
+        h(
+          "div.row.spread.failure",
+          "You said that this is no object, so it is left out of lists and answers.",
+          button("undo", "Bring it back", () => restore(card)),
+        ),
       h(
         "div.columns",
         h(
           "div.stack",
-          contents.length > 0 &&
+          contents.total > 0 &&
             panel(
               "Last seen here",
               h(
                 "div.row",
-                contents.map((each) => chip(each)),
+                contents.items.map((each) => chip(each)),
               ),
+              pager(contents, turner("contents")),
             ),
           panel("Facts", facts.total ? factList(facts, turner("facts")) : noFacts),
           former.total > 0 && panel("No longer believed", factList(former, turner("former"))),
@@ -93,7 +91,7 @@ function hero({ card, profile }) {
   const what = dotted(
     capitalised(card.label),
     whereabouts(card),
-    card.last_seen && `Last ${card.kind === "place" ? "visited" : "seen"} ${lastSeen(card)}`,
+    card.last_time && `Last ${sensed(card)} ${ago(card.last_time)}`,
   );
   return h(
     "div.hero",
@@ -109,11 +107,17 @@ function hero({ card, profile }) {
       button("edit", card.named ? "Rename" : "Name", () => askForName(card), {
         class: !card.named && "primary",
       }),
+      card.kind === "object" && button("label", "Relabel", () => askForLabel(card)),
+      card.kind === "place" &&
+        button("lock", "Private", () => setPrivate(card.id, !card.private), {
+          "aria-pressed": card.private,
+        }),
       button("merge", "Merge", () => askToMerge(card)),
       button("pin", card.pinned ? "Pinned" : "Pin", () => setPinned(card.id, !card.pinned), {
         "aria-pressed": card.pinned,
       }),
       link("time", "Timeline", href("timeline", { about: card.id })),
+      link("task", "Tasks", href("tasks", { about: card.id })),
       link("graph", "Graph", href("graph", { id: card.id })),
       card.kind !== "place" &&
         button("trash", "Forget", () => askToForget(card), { class: "risky" }),
@@ -179,7 +183,7 @@ function identity({ card, profile, parts }) {
       "dl.entries",
       entry("Names", names.length > 0 && names),
       entry("Known by", knownBy.join(", ")),
-      entry("First seen", profile.first_seen && dayAndClock(profile.first_seen)),
+      entry("Known since", profile.first_seen && dayAndClock(profile.first_seen)),
     ),
     h("code.muted", { title: "The id, as commands take it" }, card.id),
     parts.length > 0 && [h("h3", "Merged from"), h("ul.parts", parts.map(part))],
@@ -197,6 +201,6 @@ function part({ merge, name, file }) {
       h("p", name ?? id.replace(/_(.{4}).*/, " $1")),
       h("small", dotted(MERGE_REASONS[merge.reason], day(merge.time))),
     ),
-    button("split", "Split", () => split(id)),
+    button("split", "Split", () => split(merge)),
   );
 }

@@ -1,21 +1,23 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { clock, clockWithSeconds, counted, duration, longDay } from "../format.js";
+import { clock, clockWithSeconds, duration, longDay } from "../format.js";
 import { setPinned } from "../parts/corrections.js";
 import { chip, tint } from "../parts/entity.js";
-import { symbolOf, thumbnail } from "../parts/evidence.js";
+import { evidenceList, symbolOf, thumbnail } from "../parts/evidence.js";
 import { button, pageHead, stepper, tool } from "../parts/layout.js";
 import { command, notice } from "../parts/notice.js";
-import { currentRoute, go, profileHref } from "../route.js";
+import { isSentence, mendTool } from "../parts/sentences.js";
+import { currentRoute, go, href, profileHref } from "../route.js";
 import { redraw } from "../screen.js";
 
 const FIRST_LINES = 6;
 const MAX_CHIPS = 8;
 
 export function timelinePage() {
-  const unfolded = new Set();
+  /** The episodes that the user has folded or unfolded. One with the marked line starts unfolded. */
+  const toggled = new Set();
 
-  function view({ scenes, about, newer, older }) {
+  function view({ scenes, about, marked_id: markedId, loose, newer, older }) {
     const { until, skip } = currentRoute().values;
     const turnTo = (cursor) => go("timeline", { about: about?.id, ...cursor });
     // A year that is still being typed passes through 0002, 0020 and 0202.
@@ -34,12 +36,24 @@ export function timelinePage() {
           "Up to",
           h("input", { type: "date", onchange, value: until?.length === 10 ? until : "" }),
         ),
-        until && button(null, "Newest", () => turnTo({})),
+        (until || markedId) && button(null, "Newest", () => turnTo({})),
       ),
+      loose &&
+        h(
+          "section.panel.narrow.marked",
+          { tabindex: -1, "aria-label": "In no episode" },
+          evidenceList([loose]),
+          h("small", "No episode holds this. Those before it follow."),
+        ),
       [...days].map(([day, ofDay]) =>
-        h("section.day", { key: day }, h("h2", day), ofDay.map(episode)),
+        h(
+          "section.day",
+          { key: day },
+          h("h2", day),
+          ofDay.map((scene) => episode(scene, markedId, about)),
+        ),
       ),
-      !scenes.length && nothing(Boolean(until || about || skip)),
+      !scenes.length && !loose && nothing(Boolean(until || about || skip)),
       stepper(newer && (() => turnTo(newer)), "", older && (() => turnTo(older)), [
         "Newer",
         "Older",
@@ -47,14 +61,21 @@ export function timelinePage() {
     ];
   }
 
-  function episode(scene) {
+  function episode(scene, markedId, about) {
     const { id, lines, company, pinned } = scene;
-    const isUnfolded = unfolded.has(id);
-    const shown = isUnfolded ? lines : gist(lines);
+    const key = `${id} ${markedId}`;
+    const isUnfolded = toggled.has(key) !== lines.some((each) => each.id === markedId);
+    const shown = isUnfolded ? lines : gist(lines, scene.mention_ids);
     const fold = () => {
-      unfolded[isUnfolded ? "delete" : "add"](id);
+      if (!toggled.delete(key)) toggled.add(key);
       redraw();
     };
+    const marking = (each) =>
+      each.id === markedId ? { class: "marked", tabindex: -1, "aria-current": true } : {};
+    const further = (mark, label) =>
+      mark &&
+      (isUnfolded || lines.length <= FIRST_LINES) &&
+      h("a.link", { href: href("timeline", { about: about?.id, mark }) }, label);
     return h(
       "article.episode",
       { key: id },
@@ -65,6 +86,7 @@ export function timelinePage() {
       ),
       h(
         "div.panel",
+        marking(scene),
         h(
           "header",
           h(
@@ -78,12 +100,15 @@ export function timelinePage() {
         scene.keyframes.length > 0 &&
           h(
             "div.film",
-            scene.keyframes.map((each) => thumbnail(each, 360)),
+            scene.keyframes.map((each) => thumbnail(each, 360, marking(each))),
           ),
-        shown.length > 0 && h("ol.transcript", shown.map(line)),
-        isUnfolded &&
-          scene.lines_left_out > 0 &&
-          h("small", `${counted(scene.lines_left_out, "later record")} not shown.`),
+        further(scene.earlier_id, "Earlier in this episode"),
+        shown.length > 0 &&
+          h(
+            "ol.transcript",
+            shown.map((each) => line(each, marking(each))),
+          ),
+        further(scene.later_id, "Later in this episode"),
         lines.length > FIRST_LINES &&
           h(
             "button.link",
@@ -96,29 +121,37 @@ export function timelinePage() {
 
   return {
     title: "Timeline",
-    load: ({ about, until, skip }) => get("timeline", { about, until, skip }),
+    load: ({ about, until, skip, mark }) => get("timeline", { about, until, skip, mark }),
     view,
+    arrive,
   };
 }
 
-/** Picks an episode's preview lines, preferring speech and notes. The chips cover sightings. */
-function gist(lines) {
-  const isWords = (item) => item.type === "utterance" || item.type === "note";
-  const chosen = new Set(lines.toSorted((a, b) => isWords(b) - isWords(a)).slice(0, FIRST_LINES));
+function arrive() {
+  const marked = document.querySelector("main .marked");
+  marked?.scrollIntoView({ block: "center" });
+  marked?.focus({ preventScroll: true });
+}
+
+/** Picks an episode's preview lines: mentions first, then other words. Chips cover sightings. */
+function gist(lines, mentionIds) {
+  const rank = (item) => mentionIds.includes(item.id) + isSentence(item);
+  const chosen = new Set(lines.toSorted((a, b) => rank(b) - rank(a)).slice(0, FIRST_LINES));
   return lines.filter((item) => chosen.has(item));
 }
 
-function line(item) {
+function line(item, marking) {
   const { subject, type } = item;
   const speaker = subject
     ? h("a.speaker", { href: profileHref(subject), style: tint(subject) }, h("bdi", subject.title))
     : h("span.speaker", "Someone");
   return h(
-    "li",
-    { key: item.id, class: type },
+    `li.${type}`,
+    { key: item.id, ...marking },
     h("small", clockWithSeconds(item.time)),
     symbolOf(item),
     h("p", type === "utterance" && [speaker, " "], h("bdi", item.text)),
+    mendTool(item),
   );
 }
 

@@ -1,11 +1,13 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { dotted } from "../format.js";
-import { askToMerge, keepApart, merge, name } from "../parts/corrections.js";
-import { lastSeen, portrait, whereabouts } from "../parts/entity.js";
+import { working } from "../parts/changes.js";
+import { askToMerge, keepApart, merge, reopen } from "../parts/corrections.js";
+import { chip, lastSeen, portrait, whereabouts } from "../parts/entity.js";
 import { clip } from "../parts/evidence.js";
 import { icon } from "../parts/icons.js";
-import { button, pageHead, pager, stepper } from "../parts/layout.js";
+import { button, openEndedPager, pageHead, pager } from "../parts/layout.js";
+import { giveName } from "../parts/naming.js";
 import { notice } from "../parts/notice.js";
 import { profileHref } from "../route.js";
 import { reload } from "../screen.js";
@@ -19,18 +21,14 @@ const REASONS = {
 };
 
 export function unsurePage() {
-  const pages = { pairs: 1, strangers: 1 };
+  const pages = { pairs: 1, strangers: 1, apart: 1 };
   const turn = (change) => {
     Object.assign(pages, change);
     reload();
   };
 
-  function view({ pairs, more_pairs: hasMore, strangers }) {
-    const pairPager = stepper(
-      pages.pairs > 1 && (() => turn({ pairs: pages.pairs - 1 })),
-      `Page ${pages.pairs}`,
-      hasMore && (() => turn({ pairs: pages.pairs + 1 })),
-    );
+  function view({ pairs, more_pairs: hasMore, strangers, apart }) {
+    const pairPager = openEndedPager(pages.pairs, hasMore, (page) => turn({ pairs: page }));
     const shelf = (title, ...content) =>
       h("section.shelf", { key: title, "aria-label": title }, h("header", h("h2", title)), content);
     const hasPairs = pairs.length > 0 || pages.pairs > 1;
@@ -52,6 +50,12 @@ export function unsurePage() {
           "check",
           "Nothing to settle",
           "People with no name, and pairs that may be one person or one thing, will be listed here.",
+        ),
+      apart.total > 0 &&
+        shelf(
+          "Kept apart",
+          h("div.doubts", apart.items.map(settled)),
+          pager(apart, (page) => turn({ apart: page })),
         ),
     ];
   }
@@ -83,10 +87,20 @@ function pair({ one, other, reason, likeness: cosine }) {
   );
 }
 
+function settled([one, other]) {
+  return h(
+    "article.panel.settled",
+    { key: one.id + other.id },
+    h("div.row", portrait(one), portrait(other)),
+    h("div.row", chip(one), chip(other)),
+    button("undo", "Bring back", () => reopen(one, other)),
+  );
+}
+
 function stranger(card) {
   const onsubmit = (event) => {
     event.preventDefault();
-    name(card.id, event.target.given.value);
+    working(card.id, () => giveName(card, event.target.given.value));
   };
   const field = {
     name: "given",

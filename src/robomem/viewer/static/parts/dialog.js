@@ -6,9 +6,10 @@ import { toast } from "./toast.js";
 
 /**
  * `body(redraw)` gives the content. With `confirm: {label, run(form), isReady?, isDestructive?}`
- * the dialog is a form that stays open, with the reason, if `run` fails.
+ * the dialog is a form that stays open, with the reason, if `run` fails. `aside` is another button
+ * for its footer, and `size` is "roomy" or "wide".
  */
-export function openDialog({ title, body, confirm, isWide }) {
+export function openDialog({ title, body, confirm, aside, size }) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
   const close = () => dialog.close();
   let isBusy = false;
@@ -33,8 +34,12 @@ export function openDialog({ title, body, confirm, isWide }) {
     const state = { "aria-disabled": isBusy || isReady?.() === false, "aria-busy": isBusy };
     return h(
       "footer",
-      h("button.button", { type: "button", onclick: close, autofocus: isDestructive }, "Cancel"),
-      h("button.button", { class: isDestructive ? "grave" : "primary", ...state }, label),
+      aside,
+      h(
+        "div.row",
+        h("button.button", { type: "button", onclick: close, autofocus: isDestructive }, "Cancel"),
+        h("button.button", { class: isDestructive ? "grave" : "primary", ...state }, label),
+      ),
     );
   }
 
@@ -50,7 +55,7 @@ export function openDialog({ title, body, confirm, isWide }) {
     render(dialog, form);
   }
 
-  dialog.classList.toggle("wide", Boolean(isWide));
+  dialog.className = size ?? "";
   dialog.setAttribute("aria-label", title);
   dialog.onclose = () => dialog.remove();
   dialog.onmousedown = (event) => event.target === dialog && close();

@@ -46,12 +46,21 @@ export function whereabouts(card) {
   return capitalised(card.where);
 }
 
+/** Says how an entity last came up: "seen", "heard", "visited" or "mentioned". */
+export function sensed({ kind, last_sensed: how }) {
+  return kind === "place" && how !== "mentioned" ? "visited" : (how ?? "seen");
+}
+
 export function lastSeen(card) {
-  return card.last_seen
-    ? ago(card.last_seen)
-    : card.kind === "place"
-      ? "Not visited"
-      : "Never seen";
+  if (!card.last_time) return `Never ${sensed(card)}`;
+  const isPlain = ["seen", "visited"].includes(sensed(card));
+  return `${isPlain ? "" : `${capitalised(sensed(card))} `}${ago(card.last_time)}`;
+}
+
+/** The picture and the words by which an entity is told from others in a dialog. */
+export function entityOption(card) {
+  const about = [whereabouts(card), lastSeen(card)].map((line) => h("small", line));
+  return [portrait(card), h("span.about", h("strong", h("bdi", card.title)), about)];
 }
 
 function card(entity) {

@@ -7,11 +7,12 @@ import { evidenceList } from "./evidence.js";
 import { icon } from "./icons.js";
 import { button, meter, pager, tool } from "./layout.js";
 
-export function factList(page, turnTo) {
-  return [h("ul.facts", page.items.map(fact)), pager(page, turnTo)];
+export function factList(page, turnTo, isOpen = false) {
+  const facts = page.items.map((each) => fact(each, isOpen));
+  return [h("ul.facts", facts), pager(page, turnTo)];
 }
 
-function fact({ belief, state, pinned, tellings, sources }) {
+function fact({ belief, state, pinned, tellings, sources }, isOpen) {
   const teller =
     belief.teller && (belief.hearsay ? `hearsay from ${belief.teller}` : `from ${belief.teller}`);
   const about = dotted(
@@ -42,7 +43,7 @@ function fact({ belief, state, pinned, tellings, sources }) {
   return h(
     "li",
     { key: belief.id, class: state },
-    h("details", summary, evidence),
+    h("details", { open: isOpen }, summary, evidence),
     h(
       "div.row",
       state === "retracted" && button("undo", "Reinstate", () => reinstate(belief.id)),

@@ -1,13 +1,13 @@
-// The dialog that shows what forgetting would erase, scrub and leave in doubt, and then does it.
+// The dialogs that show what forgetting would erase, scrub and leave in doubt, and then do it.
 
 import { post } from "../api.js";
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
 import { poll } from "../live.js";
-import { go } from "../route.js";
+import { currentRoute, go, replaceRoute } from "../route.js";
 import { sectionOf } from "../sections.js";
 import { openDialog } from "./dialog.js";
-import { chip, lastSeen, portrait } from "./entity.js";
+import { chip, entityOption } from "./entity.js";
 import { toast } from "./toast.js";
 
 const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
@@ -51,21 +51,52 @@ export function askToForget(card) {
   const redraw = openDialog({
     title: `Forget ${card.title}?`,
     body: () => [
-      h(
-        "div.option",
-        portrait(card),
-        h("span", h("strong", card.title), h("small", lastSeen(card))),
-      ),
-      failure && h("p.failure", { role: "alert" }, failure),
-      plan ? effects(plan, doubts, doubt) : !failure && h("p.muted", "Finding what would go…"),
-      h("p", h("strong", "This cannot be undone.")),
+      h("div.option", entityOption(card)),
+      warning(failure, plan && effects(plan, doubts, doubt)),
     ],
     confirm: { label: "Forget for good", isDestructive: true, isReady: () => isCurrent, run },
   });
   preview([]);
 }
 
-function effects(plan, doubts, doubt) {
+/** Erases one utterance or note, with all that was learnt from it. */
+export async function askToErase({ id, type, text, time }) {
+  let reply = {};
+
+  async function run() {
+    const { erased } = await post("erase", { id, confirmed: true });
+    // A timeline that marks the sentence has lost its moment, so it goes on from that time.
+    if (currentRoute().values.mark === id) replaceRoute("timeline", { until: time });
+    await poll(); // Polling after an erasure clears all toasts, so the new one comes after it.
+    toast(`Erased, with ${counted(total(erased) - 1, "other record")}.`);
+  }
+
+  const redraw = openDialog({
+    title: `Erase this ${type}?`,
+    body: () => [
+      h("q", { dir: "auto" }, text),
+      warning(reply.message, reply.erased && effects(reply)),
+    ],
+    confirm: {
+      label: "Erase for good",
+      isDestructive: true,
+      isReady: () => "erased" in reply,
+      run,
+    },
+  });
+  reply = await post("erase-preview", { id }).catch((error) => error);
+  redraw();
+}
+
+function warning(failure, plan) {
+  return [
+    failure && h("p.failure", { role: "alert" }, failure),
+    plan || (!failure && h("p.muted", "Finding what would go…")),
+    h("p", h("strong", "This cannot be undone.")),
+  ];
+}
+
+function effects(plan, doubts = [], doubt = null) {
   const facts = new Set(plan.facts_about_others.map(({ id }) => id));
   const words = plan.erased_records.filter(({ id }) => !facts.has(id));
   const kinds = Object.entries(plan.erased).map(([type, count]) => `${type} ${number(count)}`);
@@ -82,7 +113,7 @@ function effects(plan, doubts, doubt) {
       list("Facts about others that will be erased", plan.facts_about_others, quoted),
       list("Kept, as changed here", plan.scrubbed, quoted),
       list("Words that will be erased", words, quoted),
-      list("May be the same person, and kept", plan.maybe_them, called),
+      list("May be the same person, and kept", plan.maybe_them ?? [], called),
     ),
   ];
 }
