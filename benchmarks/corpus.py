@@ -186,17 +186,28 @@ def chunks(size, start=0):
 
 def queries(count=200, seed=4):
     """Texts of a few words, taken from the first 10,000 memories, and their float32 vectors."""
+    sums, texts = WordSums(), [text for text, _ in _queries_with_sources(count, seed)]
+    return texts, np.array([sums.vector(text) for text in texts])
+
+
+def _queries_with_sources(count, seed):
     random, (lines, _) = np.random.default_rng(seed), next(chunks(CHUNK))
-    texts = []
     for index in random.choice(CHUNK, count, replace=False):
         line = lines[index]
         if "name" in line:
-            texts.append(f"{line['name']} in the {line['place'].split()[1]}")
+            yield f"{line['name']} in the {line['place'].split()[1]}", line
         else:
             words = re.findall(r"\w+", line.get("said", line["text"]).lower())
-            texts.append(" ".join(random.choice(words, min(len(words), 6), replace=False)))
-    sums = WordSums()
-    return texts, np.array([sums.vector(text) for text in texts])
+            yield " ".join(random.choice(words, min(len(words), 6), replace=False)), line
+
+
+def share_with_source(found_ids, count=200, seed=4):
+    """Of the `queries` from speech and notes, the share that found the memory that they came from.
+
+    Sightings are left out, since many have the same text. `found_ids` may stop early.
+    """
+    pairs = zip(_queries_with_sources(count, seed), found_ids, strict=False)
+    return float(np.mean([line["id"] in ids for (_, line), ids in pairs if "name" not in line]))
 
 
 def tenth_best_cosines(size, vectors):
@@ -216,6 +227,14 @@ def recall_at_10(found_ids, vectors, tenth_best):
             stored = np.load(FOLDER / f"{number // CHUNK}.npy", mmap_mode="r")[number % CHUNK]
             right += stored.astype(np.float32) @ vector >= least - 1e-3
     return right / (10 * len(vectors))
+
+
+def read_into_cache(folder):
+    """Has the system cache the folder's files, so that no read which is timed waits for a disk."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb", buffering=0) as file:
+            while file.read(2**22):
+                pass
 
 
 if __name__ == "__main__":

@@ -4,10 +4,12 @@ import re
 import time
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from unittest.mock import patch
 
 import corpus
 
 from robomem import Memory, Settings
+from robomem.app.models import Models
 from robomem.memory.naming import give_name
 from robomem.records.embedding import Embedding
 from robomem.records.entities import Entity
@@ -50,7 +52,9 @@ def folder_of(size):
 @contextmanager
 def opened(folder):
     """With no model but the corpus's. Any other is an error."""
-    with Memory.open(folder, Settings(time_zone="UTC", robot="bench")) as memory:
+    with patch.object(Models, "warn_of_kept_models"):
+        memory = Memory.open(folder, Settings(time_zone="UTC", robot="bench"))
+    with memory:
         models = {"text": GivenVectors()}
         memory.models.get = lambda role: models[role]
         yield memory

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-_PEER_MARKS = {"mem0": "s", "graphiti": "D", "milvus": "^"}
 _SAMPLES_A_POINT = 12
 
 
@@ -19,10 +18,14 @@ def draw_search(axes, recall, peers):
     for read, style in (("search", "o-"), ("profile", ".--"), ("where", ".:")):
         times_ms = [figures[read]["p95_ms"] for figures in recall.values()]
         axes.plot(sizes, times_ms, style, color="tab:blue", label=f"robomem {read}")
-    for (peer, figures), colour in zip(peers.items(), ("C1", "C2", "C3"), strict=False):
-        search = next(iter(figures["searches"].values()))
-        mark = _PEER_MARKS[peer]
-        axes.plot(figures["size"], search["p95_ms"], mark, color=colour, label=f"{peer} search")
+    hybrid = [
+        (f"{peer}, {kind}", figures["size"], search["p95_ms"])
+        for peer, figures in peers.items()
+        for kind, search in figures["searches"].items()
+        if peer != "robomem" and kind != "by vector alone"
+    ]
+    for number, (label, size, p95_ms) in enumerate(hybrid):
+        axes.plot(size, p95_ms, "sD^v"[number % 4], color=f"C{number + 1}", label=label)
     axes.set(xscale="log", yscale="log", xlabel="memories", ylabel="ms", title="Reads, p95")
     axes.legend(frameon=False, fontsize=8)
 

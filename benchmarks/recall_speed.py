@@ -135,12 +135,13 @@ def ingest_rate(folder, size):
 def copied(source, target):
     shutil.copytree(source, target)
     os.sync()  # or the system would write the copy out beside what is timed next
+    corpus.read_into_cache(target)
     return target
 
 
 def measure(size, count):
     searches = recall_questions.searches(size, count, seed=5)
-    names = recall_questions.entity_names(min(2000, 12 * count), seed=5)
+    names = recall_questions.entity_names(min(2000, max(400, 12 * count)), seed=5)
     with tempfile.TemporaryDirectory(dir=corpus.FOLDER.parent) as scratch:
         folder = copied(corpus_memory.ready(size), Path(scratch) / "memory")
         disk_mb = round(sum(path.stat().st_size for path in folder.iterdir()) / 1e6)
@@ -165,27 +166,26 @@ def build(sizes):
     return rates
 
 
-def peer_figures(size, count=200):
-    """On the queries that the peers get: the time of a search, and recall against exact cosines.
+def peer_searches(size):
+    """For the queries that the peers get, the ids that each kind of search finds, and its times."""
+    corpus.read_into_cache(folder := corpus_memory.ready(size))
+    with corpus_memory.opened(folder) as memory:
+        store, model = memory.store, memory.models.get("text")
 
-    Hybrid search does not rank by cosine alone, so that recall is its vector index's.
-    """
-    texts, vectors = corpus.queries(count)
-    with corpus_memory.opened(corpus_memory.ready(size)) as memory:
-        memory.search("kettle")
-        figures = spread([timed(memory.search, text)[1] for text in texts])
-        store, scope = memory.store, Scope(OBSERVATION_TYPES)
+        def nearest(text):
+            (query,) = model.embed_texts([text])
+            return store.get_many(dict(store.vectors.search(query, Scope(OBSERVATION_TYPES), 10)))
 
-        def nearest(query):
-            return store.get_many(dict(store.vectors.search(query, scope, 10)))
-
-        results = [timed(nearest, q) for q in memory.models.get("text").embed_texts(texts)]
-    ids = [[record.source_id for record in records] for records, _ in results]
-    recall = corpus.recall_at_10(ids, vectors, corpus.tenth_best_cosines(size, vectors))
-    return figures | {
-        "recall_at_10": round(float(recall), 3),
-        "vectors_only": spread([ms for _, ms in results]),
-    }
+        searches = {}
+        for name, find in {"by vector alone": nearest, "hybrid": memory.search}.items():
+            for text in corpus.queries(seed=99)[0]:
+                find(text)
+            results = [timed(find, text) for text in corpus.queries()[0]]
+            searches[name] = {
+                "found": [[hit.source_id for hit in hits] for hits, _ in results],
+                "times_ms": [ms for _, ms in results],
+            }
+    return searches
 
 
 def report(size, figures):
@@ -197,7 +197,7 @@ def report(size, figures):
     print(f"  peak RAM, MB        {figures['peak_mb']:>7}  (600)")
     print(f"  recall@10           {figures['search']['recall_at_10']:>7}  (0.95)")
     print(f"  ms: p50, p95, and p95 while {busy['written_per_s']:,} a second are written")
-    rows = [("search (25)", figures["search"], busy["search"])]
+    rows = [("search (15)", figures["search"], busy["search"])]
     rows += [(f"  {kind}", each, busy["kinds"][kind]) for kind, each in figures["kinds"].items()]
     rows.append(("  a process's first", figures["first_searches"], busy["first_searches"]))
     for name in ("where", "profile"):

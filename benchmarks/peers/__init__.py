@@ -1,6 +1,6 @@
-"""Other memories, searched on the same corpus. `python -m benchmarks.peers` runs them."""
+"""Other search engines, on the same corpus. `python -m benchmarks.peers` runs them."""
 
-import os
+from benchmarks.corpus import ROOT
 
-# Each reads its switch on import, and every module here is imported after this one.
-os.environ.update(MEM0_TELEMETRY="False", GRAPHITI_TELEMETRY_ENABLED="false")
+HOME = ROOT / "build" / "peers"
+HITS = 10

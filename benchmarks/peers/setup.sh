@@ -1,10 +1,18 @@
 #!/usr/bin/env bash
-# Install the peers into build/peers/venv, and fetch the Neo4j that Graphiti runs on.
+# Install LanceDB and the clients into build/peers/venv, and PostgreSQL with pgvector into
+# build/peers/postgres. The server comes from conda-forge, so this needs micromamba.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
-venv=build/peers/venv
-[[ -x $venv/bin/python ]] || .venv/bin/uv venv --quiet --python .venv/bin/python "$venv"
-touch "$venv/COLCON_IGNORE"
-UV_SYSTEM_CERTS=1 .venv/bin/uv pip sync --quiet --python "$venv" benchmarks/peers/requirements.txt
-.venv/bin/python -m tests.support.neo4j_server fetch
+home=build/peers
+mkdir -p $home
+touch $home/COLCON_IGNORE
+[[ -x $home/venv/bin/python ]] || .venv/bin/uv venv --quiet --python .venv/bin/python $home/venv
+UV_SYSTEM_CERTS=1 .venv/bin/uv pip sync --quiet --python $home/venv benchmarks/peers/requirements.txt
+if [[ ! -x $home/postgres/bin/postgres ]]; then
+  if ! command -v micromamba >/dev/null; then
+    echo "PostgreSQL is installed with micromamba, which is not on the PATH" >&2
+    exit 1
+  fi
+  micromamba create --quiet -y -p "$PWD/$home/postgres" -c conda-forge postgresql=18 pgvector=0.8
+fi
