@@ -1,0 +1,1 @@
+"""Times every operator and command in every front end: `python -m benchmarks.interfaces`."""
