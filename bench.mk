@@ -16,7 +16,7 @@ LIVE_MINUTES ?= 2
 else ifneq ($(filter bench%,$(MAKECMDGOALS)),)
 $(error SIZE is full or small, not $(SIZE))
 endif
-BENCHMARKS := perception recall text interfaces startup viewer peers graph live live-permissive
+BENCHMARKS := perception recall text interfaces startup viewer peers graph soak live live-permissive
 .PHONY: bench bench-setup bench-plot $(addprefix bench-,$(BENCHMARKS))
 
 # One at a time, whatever -j says. One that misses its target does not stop the others.
@@ -53,6 +53,9 @@ bench-peers: bench-setup
 
 bench-graph: bench-setup
 	$(BIN)/python -m benchmarks.graph_writes --size $(lastword $(MEMORIES)) --out $(FIGURES)/graph.json
+
+bench-soak: bench-setup
+	$(BIN)/python benchmarks/soak.py --out $(FIGURES)/soak.json
 
 bench-live: bench-setup
 	$(BIN)/python benchmarks/live.py --minutes $(LIVE_MINUTES) --out $(FIGURES)/live.json
