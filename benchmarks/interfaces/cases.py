@@ -10,6 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import numpy as np
+from PIL import Image
+
 from benchmarks import egolife
 from robomem.cli.main import build_parser
 from robomem.recall.operator_spec import Operator
@@ -33,6 +36,7 @@ _REPEATABLE = """
     where-like {photo}
     map align --to other --transform 1 0 0 --dry-run
     forget {person} --dry-run
+    wait-for mug --since 2024-01-01 --timeout-s 30
 """
 _ONCE = """
     export
@@ -52,6 +56,10 @@ _ONCE = """
     place add pantry --centre 30 30 --radius 1
     place private pantry
     place load {places}
+    map load {map}
+    report-search mug --pose 1 1 0
+    start-task fetch laptop
+    finish-task {task} --outcome success
     pin mug
     unpin mug
     outcome {answer} held
@@ -159,12 +167,26 @@ def prepare(memory, scratch):
         **{"scratch": scratch, "places": places, "fact": fact.id, "utterance": said.id},
         "sentence": SENTENCE,
         "person": memory.show("Tasha").id,
+        "map": _map_of_four_rooms(scratch),
+        "task": memory.start_task("tidy").id,
         "answer": memory.where(THING).answer_id,
         "log": _added_log(scratch, "Earlier"),
         "export": _added_export(),
         "portrait": min((data / "london_faces").rglob("neutral_front.jpg")),
         "photo": min((data / "coco_boxes").rglob("*.jpg")),
     }
+
+
+def _map_of_four_rooms(folder):
+    """Rooms of 5 by 5 m in a row, round the made-up sightings, with a door between each two."""
+    free = np.zeros((102, 402), bool)
+    free[1:-1, 1:-1] = True
+    free[18:, 100:400:100] = False
+    Image.fromarray(free.astype(np.uint8) * 254).save(folder / "map.png")
+    limits = {"negate": False, "occupied_thresh": 0.65, "free_thresh": 0.2}
+    fields = {"image": "map.png", "resolution": 0.05, "origin": [-1.5, -2, 0]} | limits
+    (path := folder / "map.yaml").write_text(json.dumps(fields))
+    return path
 
 
 def _added_log(folder, prefix):
