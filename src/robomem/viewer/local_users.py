@@ -26,8 +26,9 @@ class OwnerOnly:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        tables = Path("/proc/net").glob("tcp*")
-        rows = [row for table in tables for row in table.read_text().splitlines()[1:]]
+        # The kernel takes milliseconds to list a table, so tcp6 is read only if tcp lacks the row.
+        tables = sorted(Path("/proc/net").glob("tcp*"))
+        rows = (row for table in tables for row in table.read_text().splitlines()[1:])
         uid = socket_owner(rows, scope["client"], scope["server"][1])
         # A client with no listed socket has disconnected, or runs on the host of this virtual
         # machine. It may only read.
