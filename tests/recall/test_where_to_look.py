@@ -19,7 +19,7 @@ MIDDLE_ROOM = Region("map", "default", ((4, 0), (8, 0), (8, 4), (4, 4)))
 FAR_ROOM = Region("map", "default", ((8, 0), (12, 0), (12, 4), (8, 4)))
 
 
-def look(world, what="cup", k=6, now=NOW, start="8,2"):
+def look(world, what="cup", k=8, now=NOW, start="8,2"):
     return world.recall(now).where_to_look(what, k, start).candidates
 
 
@@ -44,7 +44,7 @@ def test_a_gone_thing_is_sought_on_the_other_tables_the_nearest_first(world):
     furnish(world)
     for start, order in (("2,2", ["desk", "table"]), ("11,1", ["table", "desk"])):
         candidates = look(world, start=start)
-        assert [c.on for c in candidates if c.on in order][:2] == order
+        assert list(dict.fromkeys(c.on for c in candidates if c.on in order)) == order
         assert 0.3 < sum(each.probability for each in candidates) <= 1
         for each in candidates:
             xy, spot = each.approach_pose.xyz[:2], each.position.xyz[:2]

@@ -30,7 +30,7 @@ def command(memory, *options):
 
 
 def test_a_client_lists_the_tools_and_gets_cited_answers_while_another_process_ingests(memory):
-    program, *arguments = command(memory)
+    program, *arguments = command(memory, "--pictures")
     server = StdioServerParameters(command=program, args=arguments, env=dict(os.environ))
 
     async def dialogue():
@@ -47,7 +47,7 @@ def test_a_client_lists_the_tools_and_gets_cited_answers_while_another_process_i
                 return result.structured_content
 
             listed = await client.list_tools()
-            assert {"ask", "search", "where", "remember"} <= {tool.name for tool in listed.tools}
+            assert {"ask", "where", "remember", "picture"} <= {tool.name for tool in listed.tools}
             drink = await call("ask", question="What does Ana drink?")
             assert (drink["status"], "green tea" in drink["answer"]) == ("answered", True)
             assert "u1" in [hit["source_id"] for hit in drink["evidence"]]
@@ -60,6 +60,10 @@ def test_a_client_lists_the_tools_and_gets_cited_answers_while_another_process_i
                 note = await call("remember", text="The gate code is 4417.")
                 code = await call("ask", question="What is the gate code?")
                 assert note["id"] in [hit["id"] for hit in code["evidence"]]
+
+            seen = await call("wait_for", entity="kite", since="2026-03-01T00:00")
+            assert seen["place"] == "shed"
+            assert "shed" in (await call("where_to_look", entity="kite"))["answer"]
 
             await call("remember", text="I put the kite in the attic.", speaker="Ana")
             assert "attic" in (await call("where", entity="kite"))["answer"]

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import pairwise
 
 from robomem.recall.decay import DAY_S, rate_per_s
-from robomem.recall.placements import described, placements
+from robomem.recall.placements import are_close, described, placements
 from robomem.recall.presence import RECENT_SIGHTINGS
 from robomem.recall.snapshot import Snapshot, cached_per_snapshot
 from robomem.records.observations import Absence
@@ -138,9 +138,12 @@ class LocationBelief:
                 -self._rate_per_s * _seconds(absence.end, snapshot.now)
             )
             for spot, stay in spots.items():
-                if not (absence.end == last.end and _same(stay, last)) and covers(
-                    snapshot.place_name(absence.place_id), absence.on, stay
-                ):
+                is_covered = covers(snapshot.place_name(absence.place_id), absence.on, stay) or (
+                    absence.position
+                    and stay.position
+                    and are_close(absence.position, stay.position)
+                )
+                if is_covered and not (absence.end == last.end and _same(stay, last)):
                     factors[spot] = (
                         _MISS_PROBABILITY + (1 - _MISS_PROBABILITY) * return_probability / 2
                     )

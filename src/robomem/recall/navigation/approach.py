@@ -11,16 +11,16 @@ from robomem.recall.navigation.robot import NoPose, floor_pose
 from robomem.records.entities import Region
 from robomem.records.geometry import Pose, Position
 
-#: A pose may be this much nearer, or further, than the stand-off.
+#: A pose may be this much nearer, or further, than the stand-off. A large thing adds its radius.
 _NEARER_M, _FURTHER_M = 0.1, 0.29
 #: If there is no such pose, one is sought this much further out, to say what would work.
 _ADVICE_M = 1.5
 #: The allowance for a position's error, and for a line of sight that meets furniture at an angle.
 GAP_M, _SLANT_M = 0.15, 0.3
 #: A pose costs its distance from the stand-off. These are the further costs, in the same metres: of
-#: a radian round the thing from where it was seen, of a metre under a table's top, and of a metre
-#: less than `_SPARE_M` to an obstacle.
-_TURN_COST, _OVERHANG_COST, _TIGHT_COST, _SPARE_M = 0.15, 6.0, 1.5, 0.1
+#: a radian round the thing from where it was seen, of a metre under a table's top or under a
+#: doubtful one, and of a metre less than `_SPARE_M` to an obstacle.
+_TURN_COST, _OVERHANG_COST, _DOUBTFUL_COST, _TIGHT_COST, _SPARE_M = 0.15, 6.0, 0.7, 1.5, 0.1
 _BATCH = 64
 
 
@@ -37,7 +37,7 @@ class Target:
 def approach(space: FloorSpace, target: Target, start: np.ndarray, stand_off_m: float) -> Pose:
     """Return a free pose that is reachable from `start`, in sight of the target and facing it."""
     grid, xy = space.grid, target.position.xyz[:2]
-    furthest_m = stand_off_m + _FURTHER_M + target.radius_m
+    furthest_m = stand_off_m + _FURTHER_M + target.radius_m * (target.radius_m > _FURTHER_M)
     cells = space.cells_near(xy, furthest_m + _ADVICE_M)
     distances_m = np.linalg.norm(cells - xy, axis=1)
     cells = cells[distances_m >= max(stand_off_m - _NEARER_M, grid.resolution_m)]
@@ -47,6 +47,7 @@ def approach(space: FloorSpace, target: Target, start: np.ndarray, stand_off_m: 
     cells = cells[space.is_reachable(cells, start)]
     distances_m = np.linalg.norm(cells - xy, axis=1)
     costs = np.abs(distances_m - stand_off_m) + _OVERHANG_COST * space.overhang_m(cells)
+    costs += _DOUBTFUL_COST * space.overhang_m(cells, doubtful=True)
     spare_m = grid.sample(grid.clearance_m, cells, 0) - space.radius_m
     costs += _TIGHT_COST * np.maximum(_SPARE_M - spare_m, 0)
     if (side_m := float(np.linalg.norm(side - xy))) > grid.resolution_m:

@@ -16,12 +16,14 @@ from robomem.records.grid import Grid
 #: An obstacle up to this wide is a leg or noise, and hides nothing.
 _MAX_LEG_M = 0.25
 #: A laser sees only the legs of a table. Two legs up to this far apart may have a top between them,
-#: which juts out by `_OVERHANG_M`.
-_MAX_SPAN_M, _OVERHANG_M = 1.7, 0.12
+#: which juts out by `_OVERHANG_M`. So may a leg and a wall up to `_MAX_DEPTH_M` apart.
+_MAX_SPAN_M, _OVERHANG_M, _MAX_DEPTH_M = 2.1, 0.12, 1.0
 #: A robot that is docked, or badly localised, may be this far from any cell that is free for it.
 _MAX_SNAP_M = 1.0
 #: The spacing of the nodes between which travel is measured.
 _NODE_M = 0.25
+#: So many lines of sight are traced at once, which bounds the memory that it takes.
+_MAX_LINES = 4096
 
 
 class FloorSpace:
@@ -45,8 +47,9 @@ class FloorSpace:
         # Thickened, so that no line of sight slips between two cells that touch at a corner.
         solid = (~is_small[labels]).view(np.uint8)
         self._opaque = cv2.dilate(solid, np.ones((2, 2), np.uint8)).view(bool)
-        columns, rows = centres[1:][(is_small & (stats[:, cv2.CC_STAT_AREA] > 1))[1:]].T
-        self._legs = grid.to_world(rows, columns)
+        legs = np.flatnonzero(is_small)[1:]
+        self._legs = grid.to_world(centres[legs, 1], centres[legs, 0])
+        self._leg_cells = stats[legs, cv2.CC_STAT_AREA]
 
     def cells_near(self, xy: np.ndarray, reach_m: float) -> np.ndarray:
         """Return the centres of the cells within reach of a point on which the robot can stand."""
@@ -89,6 +92,11 @@ class FloorSpace:
     def hidden_m(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Return how much of each line lies beyond its first obstacle. It is 0 for a clear line."""
         starts, ends = np.broadcast_arrays(starts, ends)
+        if len(starts) > _MAX_LINES:
+            parts = (
+                slice(first, first + _MAX_LINES) for first in range(0, len(starts), _MAX_LINES)
+            )
+            return np.concatenate([self.hidden_m(starts[part], ends[part]) for part in parts])
         lengths_m = np.linalg.norm(ends - starts, axis=1)
         steps = math.ceil(lengths_m.max(initial=0) / self.grid.resolution_m) + 2
         shares = np.linspace(0, 1, steps, endpoint=False)
@@ -112,21 +120,38 @@ class FloorSpace:
         is_clear = np.convolve(is_open, np.ones(run + 1))[: len(points)] > run
         return points[is_clear.argmax()] if is_clear.any() else seen_from
 
-    def overhang_m(self, xy: np.ndarray) -> np.ndarray:
-        """Return how far a robot at each point would reach under what may be a table's top."""
-        to_span_m = self.grid.sample(self._to_span_m, xy, math.inf)
-        return np.maximum(self.radius_m + _OVERHANG_M - to_span_m, 0)
+    def overhang_m(self, xy: np.ndarray, *, doubtful: bool = False) -> np.ndarray:
+        """Return how far a robot at each point would reach under what may be a table's top.
+
+        With `doubtful`, a single cell also counts as a leg, although it is as often noise.
+        """
+        layer = self._to_doubtful_span_m if doubtful else self._to_span_m
+        return np.maximum(self.radius_m + _OVERHANG_M - self.grid.sample(layer, xy, math.inf), 0)
 
     @cached_property
     def _to_span_m(self) -> np.ndarray:
-        grid, legs = self.grid, self._legs
-        pairs = cKDTree(legs).query_pairs(_MAX_SPAN_M, output_type="ndarray")
-        pairs = pairs[self.hidden_m(legs[pairs[:, 0]], legs[pairs[:, 1]]) == 0]
-        if not len(pairs):
+        return self._distances_to_spans(self._legs[self._leg_cells > 1])
+
+    @cached_property
+    def _to_doubtful_span_m(self) -> np.ndarray:
+        return self._distances_to_spans(self._legs)
+
+    def _distances_to_spans(self, legs: np.ndarray) -> np.ndarray:
+        grid = self.grid
+        if not len(legs):
             return np.broadcast_to(np.float32(math.inf), grid.cells.shape)
-        rows, columns = grid.to_cell(legs)
-        spans = np.stack([columns, rows], axis=-1).astype(np.int32)[pairs]
-        image = cv2.polylines(np.ones(grid.cells.shape, np.uint8), list(spans), False, (0,))
+        spans = legs[cKDTree(legs).query_pairs(_MAX_SPAN_M, output_type="ndarray")]
+        spans = spans[self.hidden_m(spans[:, 0], spans[:, 1]) == 0]
+        # The back legs of a table that stands against a wall merge with the wall.
+        walls = self._opaque & ~cv2.erode(self._opaque.view(np.uint8), np.ones((3, 3))).view(bool)
+        if walls.any():
+            faces = grid.to_world(*np.nonzero(walls))
+            depths_m, nearest = cKDTree(faces).query(legs)
+            to_wall = np.stack([legs, faces[nearest]], axis=1)[depths_m <= _MAX_DEPTH_M]
+            spans = np.concatenate([spans, to_wall])
+        rows, columns = grid.to_cell(spans)
+        lines = list(np.stack([columns, rows], axis=-1).astype(np.int32))
+        image = cv2.polylines(np.ones(grid.cells.shape, np.uint8), lines, False, (0,))
         return cv2.distanceTransform(image, cv2.DIST_L2, cv2.DIST_MASK_5) * grid.resolution_m
 
     @cached_property

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -54,7 +53,7 @@ class Search:
             if pose and is_here and weight > _MIN_MISS_WEIGHT:
                 planner.miss(np.array(pose.xyz[:2]), heading(pose), weight)
         candidates = []
-        for view in islice(planner.views(start, self._snapshot.check), k):
+        for view in planner.views(start, k, self._snapshot.check):
             clue, (x, y) = points.clues[points.clue_index[view.point]], points.xy[view.point]
             is_unseen = terrain.knows_walls and math.isnan(points.seen_s[view.point])
             candidates.append(

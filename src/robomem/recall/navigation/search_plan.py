@@ -1,7 +1,8 @@
 """Orders the poses of a search, so that the thing is found over a short way."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ _LOOK_COST_M = 2.0
 _SAME_M, _SAME_RAD = 0.45, 0.4
 #: A view is spent once less than this share of its first probability is left.
 _SPENT = 0.03
+#: So many views are ordered exactly, which takes time that doubles with each.
+_HORIZON = 8
 _BATCH, _MAX_BATCHES = 96, 5
 
 
@@ -38,8 +41,15 @@ class View(NamedTuple):
     point: int
 
 
+class _Choice(NamedTuple):
+    stand: int
+    yaw: float
+    gain: float
+    point: int
+
+
 class SearchPlanner:
-    """Takes next the view with the most probability for the way to it."""
+    """Picks views greedily, and then puts the first few into their best order."""
 
     def __init__(self, terrain: Terrain, points: Points, unnoticed: np.ndarray, range_m: float):
         self._terrain = terrain
@@ -50,30 +60,54 @@ class SearchPlanner:
         self._tree = cKDTree(points.xy if terrain.knows_walls else points.sides)
         self._looks: list[tuple[np.ndarray, float]] = []
 
-    def miss(self, xy: np.ndarray, yaw: float, weight: float = 1.0) -> None:
-        """Allow for a look that did not find the thing. `weight` is how far that still holds."""
+    def miss(self, xy: np.ndarray, yaw: float, weight: float = 1.0) -> float:
+        """Allow for a look that did not find the thing, and return the probability it ruled out.
+
+        `weight` is how far the look still holds.
+        """
         _, points, chances, bearings = self._in_sight(xy[None])
-        self._left[points] *= 1 - weight * chances * _in_frame(bearings - yaw)
+        ruled_out = self._left[points] * weight * chances * _in_frame(bearings - yaw)
+        self._left[points] -= ruled_out
         if weight > 0.9:
             self._looks.append((xy, yaw))
+        return float(ruled_out.sum())
 
-    def views(self, start: np.ndarray, check: Callable[[], None]) -> Iterator[View]:
-        """Yield the views in the order in which to take them, while any is worth it."""
-        total = self._left.sum() + 1 - self._points.prior.sum()
-        pairs = cKDTree(self._terrain.stands).sparse_distance_matrix(
+    def views(self, start: np.ndarray, count: int, check: Callable[[], None]) -> list[View]:
+        """Return up to `count` views, in the order in which to take them. Call it only once."""
+        terrain, before = self._terrain, self._left.copy()
+        pairs = cKDTree(terrain.stands).sparse_distance_matrix(
             self._tree, self._range_m, output_type="ndarray"
         )
-        while True:
+        chosen: list[_Choice] = []
+        travel_m = [terrain.travel_m(start)]
+        while len(chosen) < max(count, _HORIZON) and (best := self._best(travel_m[-1], pairs)):
             check()
-            if (view := self._best_view(start, pairs)) is None:
-                return
-            yield view._replace(probability=view.probability / total)
-            self.miss(view.xy, view.yaw)
-            start = view.xy
+            chosen.append(best)
+            self.miss(terrain.stands[best.stand], best.yaw)
+            travel_m.append(terrain.travel_m(terrain.stands[best.stand]))
+        # Row 0 is from the start, and row n + 1 from the choice n.
+        between_m = np.array([each[[choice.stand for choice in chosen]] for each in travel_m])
+        gains = [choice.gain for choice in chosen[:_HORIZON]]
+        order = _best_order(between_m + _LOOK_COST_M, gains, float(before.sum()))
+        order += range(len(order), len(chosen))
+        self._left, total, views = before, before.sum() + 1 - self._points.prior.sum(), []
+        for last, index in pairwise([-1, *order[:count]]):
+            stand, yaw, _, point = chosen[index]
+            probability = self.miss(terrain.stands[stand], yaw) / float(total)
+            views.append(
+                View(
+                    terrain.stands[stand],
+                    yaw,
+                    probability,
+                    float(between_m[last + 1, index]),
+                    point,
+                )
+            )
+        return views
 
-    def _best_view(self, start: np.ndarray, pairs: np.ndarray) -> View | None:
+    def _best(self, travel_m: np.ndarray, pairs: np.ndarray) -> _Choice | None:
+        """Return the view with the most probability for the way to it, if any is worth a look."""
         terrain = self._terrain
-        travel_m = terrain.travel_m(start)
         rates = terrain.worth / (travel_m + _LOOK_COST_M)
         # All that is in range, whatever the walls and the heading, bounds what a stand can gain.
         live = np.where(self._left > _SPENT * self._points.prior, self._left, 0)
@@ -95,11 +129,10 @@ class SearchPlanner:
             row, column = np.unravel_index(scores.argmax(), scores.shape)
             if scores[row, column] > best_score:
                 best_score, seen = scores[row, column], rows == row
-                best = View(
-                    stands[row],
+                best = _Choice(
+                    int(batch[row]),
                     _centred(_YAWS[column], bearings[seen], shares[seen, column]),
                     float(gains[row, column]),
-                    float(travel_m[batch[row]]),
                     self._main_point(points[seen], shares[seen, column]),
                 )
         return best
@@ -121,6 +154,24 @@ class SearchPlanner:
         if not self._terrain.knows_walls:
             chances = np.maximum(chances, _MIN_FROM_AFAR)
         return rows, points, _NOTICED * chances, np.arctan2(dy, dx)
+
+
+def _best_order(costs: np.ndarray, gains: Sequence[float], total: float) -> list[int]:
+    """Return the order with the least expected cost, by dynamic programming over the subsets.
+
+    A step is paid for only if no earlier view has found the thing. `costs[n + 1, m]` is from the
+    view n to m, and `costs[0]` is from the start.
+    """
+    table = costs.tolist()
+    routes: dict[tuple[int, int], tuple[float, float, list[int]]] = {(0, -1): (0.0, total, [])}
+    for _ in gains:
+        shorter, routes = routes, {}
+        for (taken, last), (cost, left, order) in shorter.items():
+            for index, gain in enumerate(gains):
+                key, more = (taken | 1 << index, index), cost + left * table[last + 1][index]
+                if key[0] != taken and (key not in routes or more < routes[key][0]):
+                    routes[key] = more, left - gain, [*order, index]
+    return min(routes.values())[2]
 
 
 def _off(angles: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from robomem.store.entity_index import name_key
 
 #: The weight of a table or a shelf, of other furniture, of a small thing (which shows that things
 #: get put there), of anything else, and of a spot where one of its kind has been.
-_SURFACE, _FURNITURE, _SMALL_THING, _OTHER, _PEER = 1.0, 0.12, 0.2, 0.03, 0.5
+_SURFACE, _FURNITURE, _SMALL_THING, _OTHER, _PEER = 1.0, 0.06, 0.2, 0.02, 0.5
 _MAX_SMALL_M = 0.5
 #: The spots of the thing's own past leave at least this much for the rest.
 _MIN_ELSEWHERE = 0.05
@@ -117,7 +117,11 @@ class Prior:
             and placement.state in ("seen", "moved")
         ]
         supports = SURFACES | {name_key(p.on) for _, p in placed if p.on} - FURNITURE
-        affinity = self._affinities(entity.label for entity, _ in placed)
+        # Any small thing is closer in meaning to another than to a table, so each is judged among
+        # its own sort.
+        labels = [entity.label for entity, _ in placed]
+        affinity = self._affinities(each for each in labels if each in supports)
+        affinity |= self._affinities(each for each in labels if each not in supports)
         spots = []
         for entity, placement in placed:
             label, on, near = entity.label, placement.on, (snapshot.display(entity.id),)
