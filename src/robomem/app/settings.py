@@ -1,4 +1,4 @@
-"""The settings that a user can give. `docs/configuration.md` explains each."""
+"""The settings that a user can give. `docs/reference/settings.md` explains each."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def _doc(description: str) -> msgspec.Meta:
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The settings of a `Memory`, as an immutable struct with keyword-only fields.
 
-    Each field has its description below, and `docs/configuration.md` lists them with their
+    Each field has its description below, and `docs/reference/settings.md` lists them with their
     defaults. A name's suffix gives its unit: `_s`, `_m`, `_hz`, `_mb` or `_days`.
 
     `Settings(...)` ignores the environment, and checks only the time zone. `from_environment`
