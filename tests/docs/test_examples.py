@@ -36,8 +36,9 @@ def test_every_example_is_run_by_some_test():
 
 
 def test_the_example_log_and_places_load(open_memory, tmp_path):
-    (log,) = (b.code for b in blocks(ROOT / "docs/inputs.md") if b.language == "json")
-    (places,) = (b.code for b in blocks(ROOT / "docs/entities.md") if b.language == "yaml")
+    examples = blocks(ROOT / "docs/reference/formats.md")
+    (log,) = (b.code for b in examples if b.language == "json")
+    (places,) = (b.code for b in examples if b.language == "yaml")
     (tmp_path / "log.jsonl").write_text(log)
     (tmp_path / "places.yaml").write_text(places)
     memory = open_memory()

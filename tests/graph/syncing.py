@@ -8,7 +8,7 @@ from pathlib import Path
 from robomem.app.graph_placements import present_placements
 from robomem.graph.sync import GraphSync
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "neo4j.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference/neo4j.md").read_text(encoding="utf-8")
 
 
 def sync_to(store, uri, username, password, database=None):

@@ -1,4 +1,4 @@
-"""Size limits on input. `docs/inputs.md` states the same figures."""
+"""Size limits on input. `docs/recordings.md` states the same figures."""
 
 MIB = 2**20
 GIB = 2**30
