@@ -1,4 +1,4 @@
-"""Reads named map regions from a YAML file. `docs/entities.md` shows the format."""
+"""Reads named map regions from a YAML file. `docs/reference/formats.md` shows the format."""
 
 import math
 from collections.abc import Sequence
