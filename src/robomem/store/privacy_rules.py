@@ -3,7 +3,7 @@
 import json
 from datetime import datetime
 
-from robomem.records.entities import Entity
+from robomem.records.entities import Entity, Region
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
 from robomem.records.observations import Visit
@@ -96,11 +96,15 @@ def _drawn_map_ids(
     if not any(p.region and p.id in private_ids and p.origin == store.robot for p in places):
         return frozenset()
     names_of = store.entity_index.names
+
+    def is_drawn(place: Entity, region: Region) -> bool:
+        # Rooms come with the map, and naming one says nothing of where the private places are.
+        return not region.is_room and any(name.source == "user" for name in names_of(place.id))
+
     return frozenset(
         place.region.map_id
         for place in places
-        if place.region
-        and (place.id in private_ids or any(name.source == "user" for name in names_of(place.id)))
+        if place.region and (place.id in private_ids or is_drawn(place, place.region))
     )
 
 

@@ -172,3 +172,15 @@ def test_a_private_disc_makes_its_room_private_and_keeps_its_own_outline(store):
     load(store, row_of_rooms())
     rules = read_rules(store)
     assert [rules.is_inside(point(x)) for x in (0.2, 5.3, 7)] == [True, True, False]
+
+
+def test_naming_a_room_of_a_new_map_does_not_stand_for_drawing_its_private_places(store):
+    load(store, row_of_rooms())
+    mark_private(store, place_at(store, 1), True)
+    store_map(store, row_of_rooms().grid("spring"), at(2000))
+    places = store.entity_index.entities("place")
+    room, other, *_ = (place for place in places if place.region.map_id == "spring")
+    give_name(store, room.id, "hall", "user", at(2001))
+    assert read_rules(store).lacks_outlines("spring")
+    mark_private(store, other.id, True)
+    assert not read_rules(store).lacks_outlines("spring")
