@@ -16,6 +16,7 @@ from robomem.records.maps import OccupancyMap
 from robomem.records.observations import Absence, Note, Sighting, Utterance, Visit
 from robomem.records.outcomes import Outcome, Trace
 from robomem.records.scans import Scan, ScannedBox
+from robomem.records.search_reports import SearchReport
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Spot, Summary
 from robomem.records.tasks import Task
@@ -128,6 +129,7 @@ def household():
         Coverage.of(
             np.array([[0, *[int(at().timestamp())] * 2]]), "coverage1", "map", "default", (KITCHEN,)
         ),
+        SearchReport(id="search1", time=at(), end=at(), sought="mug", label="mug", found=False),
         Trace(
             id="t1",
             time=at(57),

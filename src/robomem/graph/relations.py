@@ -11,6 +11,7 @@ from robomem.records.ids import ENTITY_TAG
 from robomem.records.observations import Absence, Note, Observation, Sighting, Utterance, Visit
 from robomem.records.outcomes import Outcome, Trace
 from robomem.records.scans import Scan
+from robomem.records.search_reports import SearchReport
 from robomem.records.secrecy import Trust
 from robomem.records.summaries import Pin, Summary
 from robomem.records.tasks import Task
@@ -99,6 +100,8 @@ def _targets(record: Record) -> _Targets:
             }
         case Absence():
             return {SAW: (record.origin,), OF: (record.entity_id,), SHOWN_IN: (record.keyframe_id,)}
+        case SearchReport():
+            return {MADE: (record.origin,), OF: (record.entity_id,), MENTIONS: record.named_ids}
         case Visit() | TrackChunk():
             return {MADE: (record.origin,)}
         case Episode():
