@@ -198,9 +198,9 @@ def report(trials: list[dict[str, float]]) -> None:
         f" {total['goals']}\nfound in {total['found']} of {len(trials)} flats, after a median of"
         f" {statistics.median(each['looks'] for each in trials)} poses; {total['blocked']} of"
         f" {total['looks']} poses were not truly free\ndriven, failures included:"
-        f" {total['driven_m']:.0f} m, which is {total['driven_m'] / total['sweep_m']:.0%} of a sweep"
-        f" up to the right room, and {total['driven_m'] / total['whole_m']:.0%} of a whole one\n"
-        f"a robot that knew where it is would drive {total['direct_m']:.0f} m"
+        f" {total['driven_m']:.0f} m, which is {total['driven_m'] / total['sweep_m']:.0%} of a"
+        f" sweep up to the right room, and {total['driven_m'] / total['whole_m']:.0%} of a whole"
+        f" one\na robot that knew where it is would drive {total['direct_m']:.0f} m"
     )
 
 

@@ -141,7 +141,7 @@ class PlannerTools:
             (_NAME, EntityRef, self._name),
         )
         if not self._allowed.read_only:
-            tools += (_tool(*each, only_reads=False) for each in writing)
+            tools += (_tool(spec, result, run, only_reads=False) for spec, result, run in writing)
         return tools
 
     def _wait_for(self, given: _WaitArguments, caller: Caller) -> Answer:

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from robomem.records.answers import Answer
 
 _POLL_S = 0.1
+#: A turn of a wait that had work to do rests this many times as long, up to `_MAX_REST_S`.
+_REST_FACTOR, _MAX_REST_S = 9, 0.5
 #: A find is on a piece of furniture if it is this near its edge.
 _ON_FURNITURE_M = 0.4
 _MAX_COORDINATE_M = 1e8
@@ -143,12 +145,13 @@ class Searching:
         while True:
             check()
             # Read before the watch, so that all that was stored in time is still looked at.
-            is_due = clock() >= due_s
+            is_due, began_s = clock() >= due_s, time.thread_time()
             if watch.has_news() or answer is None:
                 answer = self._reading.answer_with(f"Where is {what}?", asker, read)
             if is_due or answer.status == "answered" or answer.answer == REFUSAL:
                 return answer
-            time.sleep(_POLL_S)
+            rest_s = min(_REST_FACTOR * (time.thread_time() - began_s), _MAX_REST_S)
+            time.sleep(max(_POLL_S, rest_s))
 
 
 def _check_report(pose: object, found: object, position: object) -> None:

@@ -84,8 +84,8 @@ class Navigator:
         gap = "to face" if distance_m is None else f"{metres(distance_m)} from"
         notice = located.notice
         if not self._is_mapped(located.position):
-            reason = "No map shows it, so this is where I saw it from, whatever the stand-off."
-            notice = " ".join(filter(None, (notice, reason)))
+            caveat = "No map shows it, so this is where I saw it from, whatever the stand-off."
+            notice = " ".join(filter(None, (notice, caveat)))
         return replace(
             located,
             answer=wording.sentence(f"stand at {spot},", gap, mention),

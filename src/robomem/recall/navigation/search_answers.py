@@ -55,6 +55,7 @@ class Search:
         candidates = []
         for view in planner.views(start, k, self._snapshot.check):
             clue, (x, y) = points.clues[points.clue_index[view.point]], points.xy[view.point]
+            stand_x, stand_y = view.xy
             is_unseen = terrain.knows_walls and math.isnan(points.seen_s[view.point])
             candidates.append(
                 Candidate(
@@ -65,7 +66,9 @@ class Search:
                     position=Position(
                         terrain.frame, terrain.map_id, float(x), float(y), clue.height_m
                     ),
-                    approach_pose=floor_pose(terrain.frame, terrain.map_id, *view.xy, view.yaw),
+                    approach_pose=floor_pose(
+                        terrain.frame, terrain.map_id, stand_x, stand_y, view.yaw
+                    ),
                     time=clue.time,
                     probability=_rounded(view.probability),
                     distance_m=round(view.distance_m, 2),

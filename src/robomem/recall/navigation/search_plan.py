@@ -131,7 +131,7 @@ class SearchPlanner:
                 best_score, seen = scores[row, column], rows == row
                 best = _Choice(
                     int(batch[row]),
-                    _centred(_YAWS[column], bearings[seen], shares[seen, column]),
+                    _centred(float(_YAWS[column]), bearings[seen], shares[seen, column]),
                     float(gains[row, column]),
                     self._main_point(points[seen], shares[seen, column]),
                 )
