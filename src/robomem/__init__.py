@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     )
     from robomem.records.events import Event
     from robomem.records.geometry import Pose, Position
+    from robomem.records.grid import Grid
     from robomem.records.profiles import History, Profile
 
 __version__ = "0.1.0"
@@ -37,6 +38,7 @@ __all__ = [
     "EntitySummary",
     "Event",
     "GraphUnavailable",
+    "Grid",
     "History",
     "Hit",
     "Memory",
@@ -55,6 +57,7 @@ __all__ = [
 _MODULES = (
     "records.errors",
     "records.geometry",
+    "records.grid",
     "records.answers",
     "records.events",
     "records.profiles",

@@ -17,6 +17,7 @@ from robomem.records.facts import Fact
 from robomem.records.observations import OBSERVATION_TYPES, Absence, Observation, Sighting
 from robomem.records.outcomes import Trace
 from robomem.records.scans import Scan, scan_id
+from robomem.records.search_reports import SearchReport
 from robomem.records.summaries import Summary
 from robomem.records.tracks import TrackChunk
 from robomem.store.disk import SMALL_CHANGE_BYTES
@@ -89,7 +90,10 @@ class DiskBudget:
     def _index_and_prune(self) -> None:
         self._index()
         self._store.space.drop_removals(
-            [*OBSERVATION_TYPES, Episode, Evidence, Scan, Summary, Trace, TrackChunk, Coverage]
+            [
+                *(*OBSERVATION_TYPES, Episode, Evidence, Scan, Summary),
+                *(Trace, TrackChunk, Coverage, SearchReport),
+            ]
         )
         self._store.space.drop_orphaned_jobs()
 
