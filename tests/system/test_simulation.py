@@ -37,7 +37,7 @@ def test_the_planner_searches_for_the_object_that_was_moved(tmp_path):
         remembered, rooms = remembered_objects(memory), remembered_rooms(memory)
         faults = [fault for _, fault in approach_faults(truth, remembered, memory)]
         people = memory.entities(kind="person")
-        fetches = memory.tasks(action="fetch", outcome="success").count
+        fetches = memory.tasks(action="fetch", outcome="succeeded").count
     result = score(truth, remembered)
     assert result.arrived and truth.search_ns and fetches == 1
     assert statistics.mean(room_ious(truth.rooms, rooms)) > 0.85

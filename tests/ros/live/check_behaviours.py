@@ -8,8 +8,8 @@ from geometry_msgs.msg import PoseStamped
 from nav2_msgs.action import NavigateToPose
 from py_trees.behaviours import Failure, Running, Success
 from py_trees.blackboard import Blackboard
-from py_trees.common import Status
-from py_trees.composites import Sequence
+from py_trees.common import ParallelPolicy, Status
+from py_trees.composites import Parallel, Sequence
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.node import Node
 from rclpy.task import Future
@@ -170,6 +170,14 @@ def test_an_interruption_cancels_the_goal(ticker, servers, make, name, is_accept
     behaviour.stop(Status.INVALID)
     servers.may_reply.set()
     ticker.spin_until(lambda: servers.cancelled == [name])
+
+
+def test_a_patrol_stops_when_someone_comes(ticker, servers):
+    seen = {"found": True, "answer": located(3)}
+    servers.replies["wait_for"] = lambda _: seen if servers.requests["navigate_to_pose"] else None
+    both = [WaitFor("person", **PATIENT), Navigate(pose(9), **PATIENT)]
+    assert ticker.run(Parallel("patrol", ParallelPolicy.SuccessOnOne(), both))[0] == "SUCCESS"
+    ticker.spin_until(lambda: servers.cancelled == ["navigate_to_pose"])
 
 
 def test_a_server_that_is_silent_or_goes_away_is_a_failure(ticker, servers):

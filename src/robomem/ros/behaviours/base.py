@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Access, Status
@@ -15,7 +15,7 @@ from robomem.ros.client import Refused
 
 Value = TypeVar("Value")
 #: A value, or a function that gives it each time that the behaviour starts.
-Input = Value | Callable[[], Value]
+Input: TypeAlias = Value | Callable[[], Value]
 
 _MAX_ANSWER_IDS = 8
 
