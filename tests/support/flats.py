@@ -80,25 +80,19 @@ class Flat(World):
         return self
 
     def survey(self):
-        """Adds the walls, with a pantry that was never entered, the track and what was seen."""
+        """Adds the walls, with a pantry that was never entered, and the floor that was seen."""
         for name in ROOMS:  # Only a place that a user drew stands in for the room beneath it.
             rename(self.store, self.id_of(name), name)
         boxes = (*ROOMS.values(), (4.5, 0, 8, 2))
         grid = Plan([[box] for box in boxes], [*DOORWAYS, (4.3, 0.5, 4.7, 1.5)], FURNITURE).grid()
         store_map(self.store, grid, at(0))
-        track = TrackWriter(self.store, "flat", eager=False)
         coverage = CoverageRecorder(self.store, RegionIndex(self.store), "flat")
         around = np.mgrid[-8:9, -8:9].reshape(2, -1).T / 4
-        minutes, xs, ys = zip(*WAY, strict=True)
         with self.store.transaction():
-            for minute in np.arange(0, minutes[-1] + 0.1, 0.5).tolist():
-                x, y = (float(np.interp(minute, minutes, each)) for each in (xs, ys))
-                track.add(TrackPoint(at(minute * MINUTE), x, y, 2.5), point(x, y))
-                if minute in minutes:
-                    near = around[np.hypot(*around.T) < 2] + (x, y)
-                    in_sight = [xy for xy in near if grid.is_in_sight((x, y), xy)]
-                    coverage.add(grid, tile_at(in_sight), at(minute * MINUTE))
-            track.flush()
+            for minute, x, y in WAY:
+                near = around[np.hypot(*around.T) < 2] + (x, y)
+                in_sight = [xy for xy in near if grid.is_in_sight((x, y), xy)]
+                coverage.add(grid, tile_at(in_sight), at(minute * MINUTE))
             coverage.flush()
         return self
 
@@ -191,6 +185,11 @@ class Flat(World):
             room = next(n for n, r in ROOMS.items() if r[0] <= x <= r[2] and r[1] <= y <= r[3])
             where = {"place_id": self.id_of(room), "viewpoint": Viewpoint(robot=pose)}
             self.put(Visit, minute * MINUTE, end=at(minute * MINUTE), **where)
+        track, (minutes, xs, ys) = TrackWriter(self.store, "flat", eager=False), np.transpose(WAY)
+        for minute in np.arange(0, minutes[-1] + 0.1, 0.5).tolist():
+            x, y = (float(np.interp(minute, minutes, each)) for each in (xs, ys))
+            track.add(TrackPoint(at(minute * MINUTE), x, y, 2.5), point(x, y))
+        track.flush()
 
     def believe(self, said_id, kind, text, subject_id, *object_ids):
         said = self.store.get(said_id)

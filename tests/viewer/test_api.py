@@ -6,14 +6,17 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from PIL import Image
 
 from robomem.app.models import Models
 from robomem.records.answers import Answer, Step
 from robomem.records.embedding import Embedding
 from robomem.records.errors import ModelUnavailable
+from robomem.records.geometry import Pose, Viewpoint
 from robomem.records.observations import Sighting
 from robomem.records.outcomes import Outcome
+from robomem.records.scans import Scan, ScannedBox, scan_id
 from tests.support.memories import BagOfWords, at
 from tests.support.recalling import MINUTE
 
@@ -84,7 +87,7 @@ def test_the_map_shows_a_time_record_as_of(client, flat):
     early, then, now = (get(client, "map", at=t) for t in (at(MINUTE), at(10 * MINUTE), ""))
     assert (mug(early), mug(then), mug(now)) == ([], [2.8], [13.3])
     assert (then["here"]["title"], now["here"]["title"]) == ("kitchen", "living room")
-    assert [floor["robot"]["position"]["x"] for floor in (early, then, now)] == [2.6, 3.2, 8.2]
+    assert [floor["robot"]["position"]["x"] for floor in (early, then, now)] == [2.6, 4.0, 8.2]
     assert [a["regions"] for a in then["areas"]] == [a["regions"] for a in now["areas"]]
 
 
@@ -191,8 +194,27 @@ def test_a_box_round_a_detected_thing_names_it_but_leaves_a_named_one(client, fl
     profile = get(client, "profile", id=cup)
     assert (profile["card"]["id"], profile["card"]["label"]) == (taught["id"], "cup")
     assert len(flat.store.select(Sighting, since=at(40 * MINUTE))) == 1
+
+    camera = Viewpoint(camera=Pose("map", "default", (1.0, 1.0, 0.0)))
+    flat.store.put(replace(flat.store.get(keyframe), viewpoint=camera))
+    box = ScannedBox(box=(0.2, 0.2, 0.7, 0.8), vector=b"1", shift=0, scale=1, camera_xyz=(1, 0, 2))
+    scanned = {"keyframe_id": keyframe, "camera": "head", "boxes": (box,)}
+    flat.store.put(Scan(id=scan_id(keyframe), time=at(40 * MINUTE), **scanned))
     other = post(client, "teach", id=keyframe, name="saucer", box=[0.2, 0.2, 0.7, 0.8])
-    assert get(client, "profile", id=other["id"])["parts"] == []
+    saucer = get(client, "profile", id=other["id"])
+    assert (saucer["parts"], saucer["profile"]["position"]["x"]) == ([], 2)
+
+
+def test_only_pictures_that_clearly_look_like_the_words_are_listed(client, flat, monkeypatch):
+    looks = BagOfWords()
+    looks.embed_queries, looks.match_probability = looks.embed_texts, float
+    monkeypatch.setattr(Models, "get", lambda _, role: looks)
+    assert get(client, "pictures-like", words="whiskers") == []
+    flat.store.set_meta("model.image_text", looks.name)
+    cat, cup = (each["id"] for each in get(client, "keyframes")["keyframes"][2:4])
+    vectors = looks.embed_texts(["whiskers", "steam"])
+    flat.store.vectors.set_many(dict(zip((cat, cup), vectors, strict=True)))
+    assert [each["id"] for each in get(client, "pictures-like", words="whiskers")] == [cat]
 
 
 def test_the_map_picture_has_its_first_row_at_the_top(client, flat, memory):

@@ -161,7 +161,7 @@ def test_naming_by_keyboard_and_markup_stays_text(page, url, memory, flat):
     expect_title(page, "kettle")
 
 
-def test_an_answer_shows_its_grounds_and_heeds_a_retraction(page, url, flat):
+def test_an_answer_shows_its_grounds_and_heeds_a_retraction(page, url, memory, flat):
     page.goto(f"{url}#/ask")
     page.get_by_role("button", name="Where did you last see").click()
     expect(page.locator(".badge")).to_have_text("Answered", timeout=PATIENCE_MS)
@@ -169,6 +169,10 @@ def test_an_answer_shows_its_grounds_and_heeds_a_retraction(page, url, flat):
     expect(where.locator(".answer")).to_contain_text("desk in the study")
     expect(where.locator(".steps")).to_contain_text("where")
     expect(where.locator(".evidence .thumb").first).to_be_visible()
+    press(where, "Right")
+    expect(where.get_by_role("button", name="Right")).to_have_attribute("aria-pressed", "true")
+    (judged,) = memory.traces(with_outcome=True)
+    assert (judged["question"], judged["held"]) == ("Where is the red mug?", True)
 
     question = "What is David allergic to?"
     expect(ask(page, question).locator(".answer")).to_contain_text("peanuts")
@@ -249,7 +253,7 @@ def test_forgetting_asks_first_and_clears_every_open_page(page, browser, url, me
 def test_teaching_an_object_by_a_box_on_a_keyframe(page, url, memory, flat):
     page.goto(f"{url}#/objects")
     follow(page, "Teach an object")
-    follow(page, "A keyframe in the living room with Miso.")
+    page.get_by_role("link", name="keyframe in the living room").click()
     page.get_by_label("Name").fill("collar")
     press(page, "Teach")
     expect(page.get_by_role("status")).to_contain_text("Draw a box round the thing first.")

@@ -1,11 +1,14 @@
 """The map, tasks and questions in Chromium. Each test has its own memory, and no weights."""
 
+import math
 import re
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import follow, press, region, serving
+from tests.support.flats import WAY
 from tests.support.memories import at
 from tests.support.recalling import DAY, MINUTE
 
@@ -26,6 +29,7 @@ def test_back_returns_to_the_same_view_and_a_filter_says_what_it_hides(page, url
     page.get_by_label("Filter people and objects").fill("mug")
     expect(region(page, "hall")).to_contain_text("Nothing here matches the filter")
     expect(page).to_have_url(re.compile(r"#/map\?at=2026-03-02T08%3A10$"))
+    expect(page.locator(".track.whole")).to_be_attached()
     press(page, "Zoom in")
     mug = region(page, "kitchen").get_by_role("link", name="red mug")
     mug.hover()
@@ -75,7 +79,8 @@ def test_walls_rooms_coverage_and_the_whole_track(page, url, flat):
     assert picture.value.ok
     expect(page.locator(".room", has_text="place ")).to_contain_text("0 % seen")
     expect(region(page, "kitchen")).to_contain_text(re.compile(r"[1-9]\d % seen"))
-    assert length_m("whole") == pytest.approx(20.2, abs=0.3) and length_m("recent") < 8
+    driven_m = sum(math.dist(one[1:], other[1:]) for one, other in pairwise(WAY))
+    assert length_m("whole") == pytest.approx(driven_m, abs=0.1) and length_m("recent") < 8
 
     page.get_by_role("slider").press("Home")
     expect(region(page, "kitchen")).to_contain_text(re.compile(r"\D0 % seen"))
@@ -151,3 +156,6 @@ def test_the_track_of_a_recorded_bag_is_drawn_where_the_robot_drove(page, memory
         expect(track).to_be_in_viewport(ratio=1)
         page.get_by_label("Exact time").fill("2026-03-02T08:00:40")
         expect(page.locator(".robot title")).to_have_text("The robot at 08:00")
+        then = memory.track(since=at(-1), until=at(40))
+        assert 0 < track.evaluate("p => p.getTotalLength()") <= then.distance_m + 0.05
+        assert then.distance_m < 0.8 * driven.distance_m

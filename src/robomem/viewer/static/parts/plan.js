@@ -17,7 +17,9 @@ const spaceOf = ({ frame, map_id: mapId }) => `${frame} (${mapId})`;
 
 /** Returns the spaces by their names, starting with the one to show first. */
 export function spacesIn({ walls, areas, markers, robot }) {
+  const isRobots = (each) => robot && spaceOf(each) === spaceOf(robot.position);
   const located = [
+    walls.find(isRobots),
     ...walls.toReversed(),
     robot?.position,
     ...markers.map((marker) => marker.position),
@@ -99,6 +101,7 @@ export function makePlan({ frame, map_id: mapId }) {
     for (const [x, y] of (whole ?? recent)?.segments ?? []) include(x, y);
     // A map often has a wide margin of unknown cells, so its rooms set the extent if it has any.
     if (walls && !shapes.length) includeWalls(walls);
+    if (extent.left === Infinity) include(0, 0);
 
     const width = pageWidth() - 2;
     const [across, down] = [extent.right - extent.left, extent.top - extent.bottom];
