@@ -25,6 +25,7 @@ THEN = datetime(2026, 3, 2, 8, 5, 1, 250, tzinfo=timezone.utc)
 POSES = {
     "position": Position("map", "flat", 1.0, 3.0, 0.9),
     "seen_from": Pose("map", "flat", (1.0, 1.0, 0.0), (0.0, 0.0, 0.6, 0.8)),
+    "approach_pose": Pose("map", "flat", (1.0, 2.25, 0.0), (0.0, 0.0, 0.8, 0.6)),
 }
 HIT = Hit(
     id="utterance_1",
@@ -74,8 +75,8 @@ ANSWER = Answer(
 )
 
 
-#: A batch line's own id.
-NOT_CARRIED = {Answer: {"id"}}
+#: A batch line's own id, and what only a search has, which `SearchPose` carries.
+NOT_CARRIED = {Answer: {"id"}, Candidate: {"reason", "distance_m"}}
 
 
 def fields_of(message_type):
