@@ -1,4 +1,4 @@
-"""The predicates of typed facts. `docs/facts.md` says what each one means."""
+"""The predicates of typed facts: how each is worded, and when a new value replaces the old."""
 
 from dataclasses import dataclass
 from typing import Literal
