@@ -1,4 +1,7 @@
-"""The hearing pipeline: voice activity detection, transcription and speaker turns."""
+"""The hearing pipeline: voice activity detection, transcription and speaker turns.
+
+Sound is not denoised: WPE, noisereduce, RNNoise and WebRTC did not lower Whisper's word error.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
