@@ -2,12 +2,13 @@
 
 import { post } from "../api.js";
 import { poll } from "../live.js";
-import { toast } from "./toast.js";
+import { clearToasts, toast } from "./toast.js";
 
 const underWay = new Set();
 
 /** Returns the reply, or throws if the correction fails. A dialog then shows the reason. */
 export async function change(name, body, done, undo) {
+  clearToasts(); // Or Undo, pressed at once, would take back the correction before this one.
   const reply = await post(name, body);
   await poll();
   toast(done, { undo });
