@@ -46,6 +46,13 @@ def library_for(settings: Settings) -> "ModelLibrary":
     )
 
 
+def return_freed_memory() -> None:
+    """Give the system back the RAM that loading and running the models has left unused."""
+    from robomem.models.heap import trim_heap
+
+    trim_heap()
+
+
 def sensitivity_judge(models: Callable[[str], Any]) -> SensitivityJudge:
     """`models` loads a role's model."""
 

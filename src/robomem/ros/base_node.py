@@ -15,13 +15,13 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from rclpy.node import Node
 from rclpy.timer import Timer
 
-from robomem.models.heap import trim_heap
+from robomem.app.models import return_freed_memory
 from robomem.records.errors import BadInput, ModelUnavailable, RobomemError
 from robomem.ros import topics
 from robomem.ros.cpu_budget_link import CpuBudgetLink
 from robomem.ros.diagnostics import RateMeter, status_message
 from robomem.ros.parameters import declare
-from robomem.ros.transport.polling import Poller
+from robomem.ros.polling import Poller
 
 _STATUS_PERIOD_S = 0.5
 _DIAGNOSTICS_PERIOD_S = 1.0
@@ -62,7 +62,7 @@ class BaseNode(LifecycleNode):
         self._status_timer = self.every(_STATUS_PERIOD_S, self._publish_status)
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
         self.every(_DIAGNOSTICS_PERIOD_S, self._publish_diagnostics)
-        self.every(_TRIM_PERIOD_S, trim_heap)
+        self.every(_TRIM_PERIOD_S, return_freed_memory)
         self._refuse_impossible_transitions()
         log = logging.getLogger("robomem")
         log.handlers, log.propagate = [_RosLogHandler(self)], False

@@ -7,11 +7,11 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from robomem.records.errors import BadInput
-from robomem.ros import topics
+from robomem.ros import polling, topics
 from robomem.ros.base_node import BaseNode
 from robomem.ros.demo.player import image_message
 from robomem.ros.parameters import declare, declare_settings
-from robomem.ros.transport import polling, subscriptions
+from robomem.ros.transport import subscriptions
 from robomem.ros.transport.raw_images import read_raw_image
 from robomem.ros.transport.subscriptions import Input
 from robomem.sources.messages.images import decode_colour

@@ -16,7 +16,7 @@ from sensor_msgs.msg import Image
 from robomem.ros.base_node import BaseNode
 from robomem.ros.dds import uses_discovery_server
 from robomem.ros.diagnostics import RateMeter, status_message
-from robomem.ros.transport.polling import PollingGroup, take_waiting
+from robomem.ros.polling import PollingGroup, take_waiting
 from robomem.ros.transport.raw_images import read_raw_image
 from robomem.sources.messages import topic_names
 from robomem.sources.messages.fields import MalformedMessage
