@@ -156,6 +156,28 @@ def test_upkeep_thins_old_coverage_to_the_last_look_of_each_day(memory):
     assert memory.rooms() == before
 
 
+def test_before_coverage_began_a_visit_counts_as_a_look(memory):
+    record(memory.store, RobotPose(ns(0), Pose("map", "default", (10, 2, 0))))
+    record(memory.store, turning(5000, 2, 1), stream="later")
+    for window in ({"until": at(900)}, {}):
+        assert memory.coverage("study", **window).value == "yes"
+    assert memory.coverage("study", since=at(4000)).value == "no"
+    early = memory.coverage("hall", until=at(900))
+    assert (early.value, early.confidence) == ("no", 0.7)
+
+
+def test_a_window_that_ends_in_a_thinned_day_goes_by_visits(memory):
+    for seconds in (0, 9000):
+        record(memory.store, turning(seconds, 10, 2), stream=str(seconds))
+    memory.consolidate()
+    assert len(memory.store.select(Coverage)) == 1
+    for window in ({"until": at(600)}, {"at": at(600)}):
+        answer = memory.coverage("study", **window)
+        assert answer.value == "yes" and "last look" in answer.notice
+    assert "study" not in memory.coverage(until=at(600)).value
+    assert memory.coverage("study").notice is None
+
+
 def test_names_and_coverage_are_carried_over_to_a_rebuilt_map(memory, open_memory):
     record(memory.store, turning(0, 2, 1))
     grid, rebuilt = row_of_rooms().grid(), open_memory(map_id="new")

@@ -1,5 +1,6 @@
 import json
 import threading
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -12,8 +13,10 @@ from robomem.recall.tasks import find_tasks
 from robomem.records import codec
 from robomem.records.facts import Fact
 from robomem.records.geometry import Position
+from robomem.records.ids import make_id
 from robomem.records.observations import Absence
 from robomem.records.tasks import Task
+from robomem.records.times import now
 from tests.support.guarded import found_in, ingest_lines, line, pause
 from tests.support.memories import at
 from tests.support.upkeep import NO_ROOM_MB
@@ -90,7 +93,9 @@ def test_the_camera_finding_the_old_spot_empty_does_not_lose_the_object(memory, 
     [
         ("grasp", "failure", None, "counter"),
         ("pick", "cancelled", None, "counter"),
-        ("take", "success", "none", "counter"),
+        ("grab", "success", "none", "counter"),
+        ("take", "success", None, "counter"),
+        ("release", "success", None, "counter"),
         ("wipe", "success", None, "counter"),
         ("Pick up", "success", None, "robot"),
         ("scoop", "success", "pick", "robot"),
@@ -146,7 +151,7 @@ def test_retried_calls_change_nothing(memory):
         (lambda m, i: m.finish_task(i, "success", at=at(-1)), "before its start"),
         (lambda m, i: m.finish_task(i, "running", "so far so good"), "only with its outcome"),
         (lambda m, i: m.finish_task(i, True, position=(1, 2, 3)), "three finite numbers"),
-        (lambda m, i: m.finish_task(i, True, place="Sauna"), "private"),
+        (lambda m, _: m.action("dust", None, True, place="Sauna"), "private"),
         (lambda m, _: m.start_task("clean", "sauna"), "private"),
         (lambda m, _: m.tasks(outcome="fine"), "outcome"),
     ],
@@ -176,6 +181,48 @@ def test_a_block_is_a_task_and_its_exception_is_the_reason(memory):
         ("succeeded", None, None),
     ]
     assert memory.where("pen").on == "desk"
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"), [(OSError("jammed"), "jammed"), ("no\x00 grip", "no grip"), (404, "404")]
+)
+def test_any_reason_ends_a_block(memory, given, reason):
+    with pytest.raises(KeyError), memory.task("open", "jar") as task:
+        task.fail(given)
+        raise KeyError
+    assert memory.store.get(task.id).reason == reason
+
+
+def test_reports_that_differ_are_no_retries(memory):
+    def report():
+        return [
+            *(memory.action("mop", None, True, place=p, at=at(0)) for p in ("porch", "den", None)),
+            *(memory.action("mop", None, True, asked_by=n, at=at(0)) for n in ("Ida", "Raj")),
+            *(memory.action("mop", None, each, at=at(0)) for each in ("failure", "cancelled")),
+            memory.start_task("mop", at=at(0)),
+            memory.action("mop", None, False, started=at(0), at=at(7)),
+        ]
+
+    tasks = report()
+    assert report() == tasks
+    assert len(memory.store.select(Task)) == len(tasks)
+    assert tasks[0].id == make_id("action", memory.store.robot, at(0), "mop", None, True, None)
+
+
+@pytest.mark.parametrize("lead", [timedelta(minutes=2), timedelta(days=40)])
+def test_a_task_dated_ahead_misdates_no_other(memory, lead):
+    patrol = memory.start_task("patrol")
+    memory.action("dock", None, True, at=now() + lead)
+    first, second = (memory.action("beep", None, True) for _ in range(2))
+    assert first.time < second.time < now() + timedelta(seconds=1)
+    assert memory.store.get(patrol.id).outcome == "running"
+
+
+def test_a_hold_grows_doubtful(memory):
+    memory.action("grasp", "ladle", True, at=at(0))
+    fresh, old = (memory.where("ladle", at=at(seconds)) for seconds in (30, 86_400))
+    assert fresh.confidence > 0.9 and old.confidence < 0.1
+    assert "no record of putting it down" in old.answer and "holding" not in old.answer
 
 
 def test_a_block_gives_signs_of_life(memory, monkeypatch):

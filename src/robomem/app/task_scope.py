@@ -6,9 +6,8 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 
-from robomem.app.parts.tasks import Plan, Report, Tasks, Withheld
+from robomem.app.parts.tasks import INNERMOST_BLOCK, Plan, Report, Tasks, Withheld, is_recorded
 from robomem.records.errors import BadInput, StoreFailure
 from robomem.records.geometry import Position
 from robomem.records.tasks import checked_answer_ids
@@ -18,8 +17,6 @@ log = logging.getLogger(__name__)
 #: The block gives a sign of life this often, so a killed process shows within a few beats.
 _BEAT_S, _MISSED_BEATS = 30.0, 3
 _MAX_REASON_CHARACTERS = 200
-#: The innermost open block of this thread or coroutine, with the memory that it belongs to.
-_INNERMOST: ContextVar[tuple[Tasks, str] | None] = ContextVar("task", default=None)
 
 
 class OpenTask:
@@ -43,13 +40,13 @@ class OpenTask:
         """Note an answer that the task acts on. An answer that was not kept has no id."""
         self._answer_ids += checked_answer_ids([answer_id] if answer_id else [])
 
-    def fail(self, reason: str | None = None) -> None:
-        """Let the task end as a failure."""
-        self._outcome, self._reason = "failure", reason
+    def fail(self, reason: str | BaseException | None = None) -> None:
+        """Let the task end as a failure. The reason is text, or the exception that was caught."""
+        self._outcome, self._reason = "failure", _reason(reason)
 
-    def cancel(self, reason: str | None = None) -> None:
+    def cancel(self, reason: str | BaseException | None = None) -> None:
         """Let the task end as cancelled."""
-        self._outcome, self._reason = "cancelled", reason
+        self._outcome, self._reason = "cancelled", _reason(reason)
 
     def _report(self) -> Report:
         where = self.place, self.on, self.position
@@ -58,19 +55,16 @@ class OpenTask:
 
 def enclosing_task(tasks: Tasks) -> str | None:
     """Return the id of the task whose `with` block the caller is in."""
-    innermost = _INNERMOST.get()
-    return innermost[1] if innermost and innermost[0] is tasks else None
+    return tasks.enclosing_id
 
 
 @contextmanager
 def task_scope(tasks: Tasks, plan: Plan) -> Iterator[OpenTask]:
     """Run a block as a task. The robot's work goes on even if the task cannot be recorded."""
     task, ended = OpenTask(), threading.Event()
-    with _tolerating(Withheld, StoreFailure):
-        task.id = tasks.add(plan._replace(timeout_s=_BEAT_S * _MISSED_BEATS), Report()).id
-    if (task_id := task.id) is None:
-        yield task
-        return
+    begun = tasks.add(plan._replace(timeout_s=_BEAT_S * _MISSED_BEATS), Report(), must_go_on=True)
+    task_id = begun.id
+    task.id = task_id if is_recorded(begun) else None
 
     def beat() -> None:
         while not ended.wait(_BEAT_S):
@@ -79,26 +73,29 @@ def task_scope(tasks: Tasks, plan: Plan) -> Iterator[OpenTask]:
 
     heart = threading.Thread(target=beat, name="robomem task", daemon=True)
     heart.start()
-    token = _INNERMOST.set((tasks, task_id))
+    token = INNERMOST_BLOCK.set((tasks, task_id))
     try:
         yield task
     except Exception as error:
-        task.fail(task._reason or _reason(error))
+        task.fail(task._reason or error)
         raise
     except BaseException as error:  # Ctrl-C, an exit, or a cancelled coroutine.
-        task.cancel(task._reason or _reason(error))
+        task.cancel(task._reason or error)
         raise
     finally:
-        _INNERMOST.reset(token)
+        INNERMOST_BLOCK.reset(token)
         ended.set()
         heart.join()
         with _tolerating(Withheld, StoreFailure):
             tasks.update(task_id, task._report())
 
 
-def _reason(error: BaseException) -> str:
-    printable = "".join(each if each.isprintable() else " " for each in str(error))
-    return " ".join(printable.split())[:_MAX_REASON_CHARACTERS] or type(error).__name__
+def _reason(given: object) -> str | None:
+    """Return one short printable line, so that no reason can keep the task from being finished."""
+    text = "" if given is None else str(given)
+    printable = "".join(each if each.isprintable() else " " for each in text)
+    fallback = type(given).__name__ if isinstance(given, BaseException) else None
+    return " ".join(printable.split())[:_MAX_REASON_CHARACTERS] or fallback
 
 
 @contextmanager

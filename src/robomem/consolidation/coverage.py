@@ -25,5 +25,6 @@ def thin_coverage(store: Store, zone: tzinfo, now: datetime) -> Iterator[None]:
                 looks = latest_looks(np.vstack([part.looks() for part in parts]))
                 place_ids = tuple(sorted({i for part in parts for i in part.place_ids}))
                 store.delete(*(part.id for part in parts[1:]))
-                store.put(Coverage.of(looks, parts[0].id, frame, map_id, place_ids))
+                first = parts[0]
+                store.put(Coverage.of(looks, first.id, frame, map_id, place_ids, first.time))
         yield

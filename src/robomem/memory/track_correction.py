@@ -1,4 +1,4 @@
-"""Corrects the stored track after a localisation jump."""
+"""Corrects the stored track, and the positions of the robot's tasks, after a localisation jump."""
 
 from datetime import datetime
 
@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from robomem.memory.localisation.map_jump import MapJump
 from robomem.records.geometry import Pose
 from robomem.records.ids import make_id
+from robomem.records.observations import ROBOT, Sighting
+from robomem.records.tasks import Task
 from robomem.records.tracks import TrackChunk
 from robomem.store.store import Store
 
@@ -34,4 +36,15 @@ def reanchor_track(
             store.put(corrected)
         else:
             store.delete(chunk.id)
+    _reanchor_tasks(store, jump, last_before, camera_in_odom)
     return corrected
+
+
+def _reanchor_tasks(store: Store, jump: MapJump, until: datetime, camera_in_odom: Pose) -> None:
+    """Move where tasks ended and where they put things. No camera's pose goes with those."""
+    puts = [s for s in store.select(Sighting, since=jump.since) if s.handler_id == ROBOT]
+    records: list[Task | Sighting] = [*store.select(Task, since=jump.since), *puts]
+    for record in records:
+        if record.position and record.origin == store.robot and (time := record.last_time) <= until:
+            transform = jump.transform_for(time, time, camera_in_odom)
+            store.put(replace(record, position=transform.position(record.position)))

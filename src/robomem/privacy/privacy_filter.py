@@ -18,6 +18,7 @@ from robomem.records.privacy_rules import PrivacyRules, missing_outlines_message
 from robomem.records.sensor_data import RobotPose
 from robomem.records.times import EPOCH, from_ns, now, to_ns
 from robomem.store.privacy_rules import read_rules
+from robomem.store.private_stays import note_pose
 from robomem.store.store import Store
 
 #: Poses come about twice a second, so the robot may cross a border this long before it is known.
@@ -77,6 +78,9 @@ class PrivacyFilter:
         # Pauses are also checked against the wall time, since live stamps may be on another clock,
         # as when a bag is played.
         made_ns = (made_ns or to_ns(now())) if self._is_live else end_ns
+        if pose is not None and rules.place_ids:
+            wall_ns = made_ns if self._is_live else None
+            note_pose(self._store, self._is_inside, item.stamp_ns, wall_ns)
         if (
             rules.is_paused(item.stamp_ns, end_ns)
             or rules.is_paused(made_ns - (end_ns - item.stamp_ns), made_ns)

@@ -1,6 +1,6 @@
 """The `coverage` operator: says which places the robot has looked at, and which it has not."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from robomem.memory.places.stored_maps import is_peer
@@ -18,6 +18,9 @@ from robomem.store.privacy_rules import read_rules
 SEEN_SHARE, _GLIMPSED_SHARE = 0.7, 0.05
 _CONFIDENCE, _CONFIDENCE_BY_VISITS = 0.9, 0.7
 _MAX_LISTED = 12
+#: A robot's poses may begin this long before its pictures do.
+_START_UP, _INSTANT = timedelta(minutes=1), timedelta(milliseconds=1)
+_THINNED = "Of that day I keep only my last look at each spot, so a visit counts as a look."
 
 
 class Look(NamedTuple):
@@ -29,6 +32,7 @@ class Look(NamedTuple):
     time: datetime | None
     evidence: Hit
     centre: Position | None = None
+    notice: str | None = None
 
     @property
     def is_seen(self) -> bool:
@@ -63,8 +67,31 @@ def look_at(
 ) -> Look:
     """Return what was seen of a place. Where no coverage is kept, being there counts as looking."""
     place_id = snapshot.canonical(place_id)
-    if measured := _measured(snapshot, since, until).get(place_id):
+    measured, plan = _measured(snapshot, since, until).get(place_id), floor(snapshot)
+    if measured is None or plan is None:
+        return _by_visits(snapshot, place_id, since, until)
+    if measured.is_seen:
         return measured
+    records, end = records_of(snapshot, plan.grid, None, None), snapshot.cutoff(until)
+    thinned = [each for each in records if each.is_thinned and end and each.time <= end < each.end]
+    visited = []
+    if thinned:
+        look = _by_visits(snapshot, place_id, max(since or thinned[0].time, thinned[0].time), until)
+        visited.append(look._replace(notice=_THINNED))
+    # Coverage begins with the first map, or with the upgrade to a release that keeps it.
+    began = records[0].time - (_INSTANT if measured.is_unseen else _START_UP)
+    if since is None or since <= began:
+        visited.append(_by_visits(snapshot, place_id, since, min(began, end or began)))
+    if seen := next((look for look in visited if look.is_seen), None):
+        return seen._replace(centre=measured.centre)
+    if visited and measured.is_unseen and (thinned or (end and end <= began)):
+        return visited[0]._replace(centre=measured.centre)
+    return measured._replace(notice=_THINNED) if thinned else measured
+
+
+def _by_visits(
+    snapshot: Snapshot, place_id: str, since: datetime | None, until: datetime | None
+) -> Look:
     last = last_presence(snapshot, place_id, since=since, until=until)
     if last is None:
         return Look(place_id, None, None, region_as_evidence(snapshot, place_id))
@@ -97,6 +124,7 @@ def describe_place(
         place=snapshot.display(place_id),
         time=None if look.is_unseen else look.time,
         candidates=(_candidate(snapshot, look),),
+        notice=look.notice,
     )
 
 
@@ -128,6 +156,7 @@ def describe_unseen(snapshot: Snapshot, since: datetime | None, until: datetime 
         evidence=tuple(look.evidence for look in looks[:_MAX_LISTED]),
         candidates=tuple(_candidate(snapshot, look) for look in looks),
         count=len(missed),
+        notice=next((look.notice for look in looks if look.notice), None),
     )
 
 

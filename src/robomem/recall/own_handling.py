@@ -7,6 +7,10 @@ from robomem.recall.snapshot import Snapshot
 from robomem.recall.track import fix_at
 from robomem.records.answers import Answer
 from robomem.records.observations import ROBOT, Sighting
+from robomem.store.private_stays import was_inside
+
+#: A put may go unreported, and a robot seldom carries one thing for long.
+_HOLD_HALF_LIFE_S = 3600.0
 
 
 def with_own_handling(snapshot: Snapshot, answer: Answer, when: str, is_now: bool) -> Answer:
@@ -20,9 +24,17 @@ def with_own_handling(snapshot: Snapshot, answer: Answer, when: str, is_now: boo
         told = f"the robot {seen.origin} {told.removeprefix('I ')}"
     if not (seen.is_held and is_own and is_now):
         return replace(answer, answer=wording.sentence(told, ",", when))
-    fix = fix_at(snapshot, snapshot.now)
+    thing, now = phrases.mention(seen.entity_id), snapshot.now
+    still_held = 0.5 ** (max((now - seen.end).total_seconds(), 0.0) / _HOLD_HALF_LIFE_S)
+    answer = replace(answer, confidence=round(answer.confidence * still_held, 3))
+    if still_held < 0.5:
+        text = f"I picked up {thing} {when}, and have no record of putting it down."
+        return replace(answer, answer=text)
+    # In a private place, the track's last point is the door.
+    is_inside = was_inside(snapshot.store, now, now, is_now=snapshot.at is None)
+    fix = None if is_inside else fix_at(snapshot, now)
     return replace(
         answer,
-        answer=f"I am holding {phrases.mention(seen.entity_id)}, which I picked up {when}.",
+        answer=f"I am holding {thing}, which I picked up {when}.",
         position=fix.position if fix else None,
     )

@@ -35,6 +35,8 @@ class Coverage(Record, frozen=True, kw_only=True):
     packed: bytes
     #: The places that the tiles lie in. Forgetting one of them erases the record.
     place_ids: tuple[str, ...] = ()
+    #: Whether each tile has only its last look, so that what was seen before `end` is not known.
+    is_thinned: bool = False
 
     def mentions(self) -> tuple[str | None, ...]:
         return self.place_ids
@@ -52,11 +54,19 @@ class Coverage(Record, frozen=True, kw_only=True):
 
     @classmethod
     def of(
-        cls, looks: np.ndarray, record_id: str, frame: str, map_id: str, place_ids: tuple[str, ...]
+        cls,
+        looks: np.ndarray,
+        record_id: str,
+        frame: str,
+        map_id: str,
+        place_ids: tuple[str, ...],
+        thinned_since: datetime | None = None,
     ) -> Coverage:
         """Return the record for at least one row such as `looks` returns."""
         looks = looks[np.lexsort((looks[:, 1], looks[:, 0]))]
         start_s, end_s = int(looks[:, 1].min()), int(looks[:, 2].max())
+        if thinned_since:
+            start_s = min(start_s, math.floor(thinned_since.timestamp()))
         rows = np.column_stack((np.diff(looks[:, 0], prepend=0), looks[:, 1:] - start_s))
         # With each byte of a row in a plane of its own, most planes are constant.
         planes = np.ascontiguousarray(rows, "<i8").view(np.uint8).T
@@ -69,6 +79,7 @@ class Coverage(Record, frozen=True, kw_only=True):
             map_id=map_id,
             packed=zlib.compress(planes.tobytes()),
             place_ids=place_ids,
+            is_thinned=thinned_since is not None,
         )
 
 

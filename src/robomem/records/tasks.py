@@ -29,9 +29,10 @@ _OUTCOME_WORDS: dict[TaskOutcome, tuple[str, ...]] = {
     "running": ("running",),
 }
 #: The usual names of planners' manipulation skills. Any other action can be given its effect.
+#: Verbs with another common sense are left out, as in "take a photo" and "release the brake".
 _ACTIONS_BY_EFFECT: dict[Effect, tuple[str, ...]] = {
-    "pick": ("pick", "pickup", "grasp", "grab", "take"),
-    "put": ("place", "put", "putdown", "putaway", "drop", "dropoff", "release", "deliver"),
+    "pick": ("pick", "pickup", "grasp", "grab"),
+    "put": ("place", "put", "putdown", "putaway", "drop", "dropoff", "deliver"),
 }
 
 
@@ -56,6 +57,7 @@ class Task(Record, frozen=True, kw_only=True, tag="action"):
         answer_ids: The `answer_id` of each answer that it relied on.
         effect: Whether success means that the entity was picked up or put down.
         end_place_id, on, position: Where it ended. For a pick or a put, where the thing was.
+        candidate_ids: While a pick or a put is open, the look-alikes that its entity may be.
         source_id: The id that the task had in an observation log.
     """
 
@@ -77,6 +79,7 @@ class Task(Record, frozen=True, kw_only=True, tag="action"):
     end_place_id: str | None = None
     on: str | None = None
     position: Position | None = None
+    candidate_ids: tuple[str, ...] = ()
     source_id: str | None = None
 
     @property
@@ -117,11 +120,12 @@ class Task(Record, frozen=True, kw_only=True, tag="action"):
         return self.with_outcome("interrupted" if has_lapsed else "running")
 
     def unlinked(self, ids: Set[str]) -> Task:
-        """Return the task without its links to a parent and to answers that are among `ids`."""
+        """Return the task without its links to a parent, answers and candidates among `ids`."""
         return replace(
             self,
             parent_id=None if self.parent_id in ids else self.parent_id,
             answer_ids=tuple(i for i in self.answer_ids if i not in ids),
+            candidate_ids=tuple(i for i in self.candidate_ids if i not in ids),
         )
 
 

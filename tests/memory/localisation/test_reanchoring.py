@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
 
+from robomem.feedback.outcomes import known_or_new
+from robomem.feedback.tasks import save_task
+from robomem.records.geometry import Position
 from robomem.records.observations import Absence, Sighting
+from robomem.records.tasks import Task
 from tests.support.driving import latest_spots, seen, shift
-from tests.support.percepts import looks, record
+from tests.support.memories import at
+from tests.support.percepts import indexer_for, looks, record
 
 MUG = {"mug": (0.0, 2.0)}
 ROW = {"a": (0.0, 2.0), "b": (4.0, 2.0), "c": (8.0, 2.0)}
@@ -31,6 +36,25 @@ def test_a_jump_moves_what_is_in_view_and_does_not_double_it(store, error):
     for sighting in store.select(Sighting):
         assert sighting.position.xyz == pytest.approx([0, 2, 1], abs=1e-6)
         assert sighting.viewpoint.robot.xyz == pytest.approx([0, 0, 0], abs=1e-6)
+
+
+def test_a_jump_moves_where_the_robot_put_a_thing(store):
+    error = shift(0.5)
+    writer = record(store, stay(0, 2, MUG, drift=error), finish=False)
+    put = Task(
+        id="put",
+        time=at(1),
+        action="put",
+        succeeded=True,
+        effect="put",
+        entity_id=known_or_new(store, "object", "tray", at(1)),
+        position=Position("map", "default", 1.5, 0.0, 0.0),
+    )
+    save_task(store, indexer_for(store), put)
+    for view in stay(2, 8, MUG, drift=error, odom_in_map=np.linalg.inv(error)):
+        writer.write(view)
+    records = store.select(Task, Sighting, about=[put.entity_id])
+    assert [each.position.x for each in records] == pytest.approx([1, 1], abs=0.01)
 
 
 def test_what_was_seen_before_the_localiser_started_is_brought_into_the_map(store):

@@ -1,8 +1,10 @@
+from robomem.fleet.identity_matching import IdentityMatcher
 from robomem.memory.people.external_identities import ExternalIdentities
+from robomem.records.entities import Entity, Name
 from robomem.records.observations import Sighting, Utterance
 from robomem.records.percepts import Identity, SeenFace, SpeechPercept
 from tests.support.memories import at
-from tests.support.percepts import ns, record, view
+from tests.support.percepts import galleries_for, ns, record, view
 
 
 def seen(seconds, identity):
@@ -34,6 +36,18 @@ def test_an_alias_merges_two_people(store):
     record(store, seen(120, Identity(("b", "a"))))
     (person,) = store.entity_index.entities("person")
     assert store.entity_index.name(person.id) == "Noor"
+
+
+def test_namesakes_on_two_robots_stay_two_people(open_memory):
+    ours, theirs = open_memory("ours"), open_memory("theirs")
+    for memory in (ours, theirs):
+        record(memory.store, seen(0, Identity(("a",), "Noor")))
+    (own,), (other,) = (each.store.entity_index.named("Noor") for each in (ours, theirs))
+    ours.store.put(*theirs.store.select(Entity, Name))
+    IdentityMatcher(ours.store, galleries_for(ours.store), ()).reconcile(other)
+    assert len(ours.store.entity_index.named("Noor")) == 2
+    ours.forget(own)
+    assert [person.id for person in ours.store.entity_index.entities("person")] == [other]
 
 
 def test_a_bad_name_costs_only_the_name(store, caplog):

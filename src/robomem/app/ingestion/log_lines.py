@@ -8,7 +8,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from robomem.feedback.outcomes import known_or_new
-from robomem.feedback.tasks import keep_alive, save_task
+from robomem.feedback.tasks import close_withheld, end_hold, keep_alive, save_task
 from robomem.memory.indexing import Indexer
 from robomem.memory.log_writer import LogWriter
 from robomem.memory.track_writer import TrackWriter
@@ -20,6 +20,7 @@ from robomem.records.times import to_ns
 from robomem.records.tracks import TrackChunk, TrackPoint
 from robomem.store.entity_index import name_key
 from robomem.store.privacy_rules import read_rules
+from robomem.store.private_stays import note_pose, was_inside
 from robomem.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -95,6 +96,9 @@ class LogLines:
             assert line.position is not None
             point = TrackPoint(line.time, line.position.x, line.position.y, line.yaw)
             since, self._last_pose = (self._last_pose or line).time, line
+            if rules.place_ids:
+                is_inside = rules.is_inside(line.position) or rules.is_private_name(line.place)
+                note_pose(store, is_inside, to_ns(line.time))
             if rules.is_paused(to_ns(since), to_ns(line.time)) or any(
                 span.overlaps(since, line.time) for span in spans
             ):
@@ -116,8 +120,9 @@ class LogLines:
             task and (not task.is_open or (line.outcome == "running" and end <= task.last_time))
         ):
             return False
-        if is_excluded(line):
+        if is_excluded(line) or was_inside(store, end, end):
             self._withheld += 1
+            self._end_withheld(task, line)
             return False
         place_id = line.place and known_or_new(store, "place", line.place, line.time)
         if task is None:
@@ -134,6 +139,16 @@ class LogLines:
         )
         keep_alive(store, task.parent_id, end)
         return save_task(store, self._indexer, task) is not None
+
+    def _end_withheld(self, task: Task | None, line: LogLine) -> None:
+        """Close the task or the hold that a withheld line ends."""
+        store, outcome, end = self._store, line.outcome or "running", line.end or line.time
+        if task and outcome != "running":
+            close_withheld(store, self._indexer, task, outcome, end)
+        elif line.name and outcome == "succeeded" and line.effect == "put":
+            index = store.entity_index
+            candidate_ids = index.named(line.name) or list(index.labelled(name_key(line.name)))
+            end_hold(store, self._indexer, candidate_ids, end)
 
     def _new_task(self, line: LogLine, place_id: str | None) -> Task:
         return Task(

@@ -15,7 +15,7 @@ from robomem.recall.validation import checked_text
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
 from robomem.records.outcomes import Outcome, Trace
-from robomem.store import privacy_rules
+from robomem.store import privacy_rules, private_stays
 
 
 class Feedback:
@@ -74,6 +74,7 @@ class Feedback:
             reason=checked_text(reason, "reason") if reason else None,
         )
         privacy_rules.refuse_if_private(self._store, report.time, position=report.found.position)
+        private_stays.refuse_if_inside(self._store, report.time, is_now=not at)
         return outcomes.report(self._store, self._write_path.indexer, trace, report)
 
     def traces(

@@ -23,6 +23,7 @@ from robomem.records.reports import IngestSummary, ReindexSummary
 from robomem.records.times import now
 from robomem.store.current_time import future_cutoff
 from robomem.store.privacy_rules import refuse_if_private
+from robomem.store.private_stays import refuse_if_inside
 
 if TYPE_CHECKING:
     from robomem.sources.options import SourceOptions
@@ -111,6 +112,7 @@ class Ingesting:
             place=checked_name(place) if place else None,
         )
         refuse_if_private(store, line.time, line.place)
+        refuse_if_inside(store, line.time, is_now=not at)
         LogWriter(store, self._write_path.indexer).write([line])
         if (record := store.get(line_id(line))) is None:
             raise BadInput(

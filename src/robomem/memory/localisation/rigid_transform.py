@@ -52,7 +52,8 @@ class RigidTransform:
         looks = record.looks()
         centres = tile_centres(looks[:, 0]) @ self.matrix[:2, :2].T + self.matrix[:2, 3]
         looks[:, 0] = tile_at(centres)
-        return Coverage.of(looks, record.id, *self.target, record.place_ids)
+        thinned_since = record.time if record.is_thinned else None
+        return Coverage.of(looks, record.id, *self.target, record.place_ids, thinned_since)
 
     def record(self, record: Placed) -> Placed:
         """Transform a record's map poses and position. Odometry and camera-frame values stay."""

@@ -31,7 +31,9 @@ class ExternalIdentities:
             if store.entity_index.get(earlier) and may_link(store, earlier, person.id):
                 link(store, earlier, person.id, "likeness", time)
         if name := identity.name and _usable_name(identity.name):
-            give_name(store, person.id, name, "log", time)
+            # The recogniser's id is the identity. With the source "log", the name would be one too,
+            # and namesakes would be merged across a fleet and forgotten together.
+            give_name(store, person.id, name, "introduced", time)
         return person.id
 
     def _cause(self, external_id: str) -> tuple[str, ...]:
