@@ -51,7 +51,9 @@ def soak(memory, percepts, hours):
         memory.where(things[0].id, at=now)
         memory.search("what was said", at=now, rerank=False)
         trim_heap()
-        ram_mb = process.memory_full_info().uss / 1e6
+        # Pages of files are left out, since they come and go with the other processes.
+        pages = process.memory_info()
+        ram_mb = (pages.rss - pages.shared) / 1e6
         yield {"hours": end_ns / HOUR_NS, "ram_mb": ram_mb, "cores": cores, "objects": len(things)}
     recorder.finish()
 
