@@ -140,3 +140,9 @@ def test_an_object_is_found_once_and_only_when_it_is_believed(store):
     for seconds in (20, 30):
         sight(world, seconds, doubtful, *SPOT)
     assert [(e.kind, e.text) for e in feed.poll()] == [("object_found", "I have found the vase.")]
+
+
+def test_a_wait_that_ends_in_a_pause_says_so(memory):
+    assert memory.wait_for("ladle", 0).notice is None
+    memory.pause()
+    assert "paused" in memory.wait_for("ladle", 0).notice

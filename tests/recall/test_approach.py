@@ -138,3 +138,12 @@ def test_on_any_turned_map_a_goal_is_free_reachable_near_and_in_sight(seed):
         assert 0.6 <= math.dist(xy, (x, y)) <= 1 and faces(goal, (x, y))
         assert grid.is_in_sight(xy, (x, y)) or space.overhang_m(np.array([x, y])) > 0
     assert goals > 10
+
+
+def test_a_robot_between_legs_plans_from_the_open_floor():
+    cells = np.zeros((80, 80))
+    cells[[0, -1]] = cells[:, [0, -1]] = cells[15, 6] = cells[6, 15] = cells[13, 13] = 100
+    space = FloorSpace(Grid.from_occupancy(cells, 0.05, (0, 0, 0)), 0.25)
+    dock, middle = np.array([0.35, 0.35]), np.array([2.0, 2.0])
+    assert space.is_standable(dock) and not space.is_reachable(middle, dock)
+    assert space.is_reachable(middle, space.snap(dock))

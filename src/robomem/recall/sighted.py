@@ -26,12 +26,19 @@ def sighted(
     fits: dict[str | None, float] = dict.fromkeys(resolver.resolve(words), 1.0)
     if fits and all(snapshot.entity_index[str(each)].kind == "place" for each in fits):
         raise BadInput(f"{words!r} is a place; wait for a thing or a person")
+    notice = None
     if observed_ids and not fits:
-        fits = {match.entity_id: match.probability for match in descriptions.match(words).found}
+        matches = descriptions.match(words)
+        fits, notice = (
+            {match.entity_id: match.probability for match in matches.found},
+            matches.notice,
+        )
     observed = set(map(snapshot.canonical, observed_ids))
     for entity_id, fit in fits.items():
         if entity_id and entity_id in observed and fit >= _MIN_FIT:
             answer = where_now(snapshot, entity_id)
             if answer.status == "answered":
                 return replace(answer, confidence=round(answer.confidence * fit, 3), candidates=())
-    return Answer(status="unknown", answer=f'I have not seen "{words}" in that time.')
+    return Answer(
+        status="unknown", answer=f'I have not seen "{words}" in that time.', notice=notice
+    )

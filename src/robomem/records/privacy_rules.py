@@ -94,6 +94,14 @@ class PrivacyRules(msgspec.Struct, frozen=True, kw_only=True):
             _is_comparable(region, position) for region in self.regions
         )
 
+    def may_be_inside(self, position: Position) -> bool:
+        """Return whether a point is in a private place, or cannot be compared with them."""
+        return (
+            self.is_inside(position)
+            or self.lacks_outlines(position.map_id)
+            or not self.can_judge(position)
+        )
+
     def was_told_private(self, start_ns: int, end_ns: int) -> bool:
         """Return whether a robot without poses was in a private place during this span."""
         told = sorted(self.told_ns)

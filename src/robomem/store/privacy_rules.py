@@ -123,6 +123,11 @@ def refuse_if_private(
         raise BadInput(f"{place} is a private place, where nothing is recorded")
     if rules.is_inside(position):
         raise BadInput("that position is in a private place, where nothing is recorded")
+    if position and rules.may_be_inside(position):
+        raise BadInput(
+            f"that position may be in a private place: they are not drawn in the frame"
+            f" {position.frame!r} of the map {position.map_id!r}"
+        )
     if time and rules.is_paused(to_ns(time), to_ns(time)):
         raise BadInput(f"recording was paused at {time.isoformat(timespec='seconds')}")
 

@@ -166,10 +166,8 @@ class NavigationGoals:
             return True
         if position is None:
             return rules.was_told_private(now_ns, now_ns)
-        return (
-            rules.is_inside(position)
-            or rules.lacks_outlines(position.map_id)
-            or (status.is_poor and bool(rules.frames_on(position.map_id)))
+        return rules.may_be_inside(position) or (
+            status.is_poor and bool(rules.frames_on(position.map_id))
         )
 
 

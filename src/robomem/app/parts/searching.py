@@ -8,6 +8,8 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from robomem.app.parts.reading import Reading
 from robomem.app.time_arguments import When, instant, question_start
 from robomem.app.write_path import WritePath
@@ -131,7 +133,7 @@ class Searching:
             raise BadInput(f"the time-out must be a number of seconds from 0, not {timeout_s!r}")
         due_s = math.inf if timeout_s is None else clock() + timeout_s
         start: datetime | None = question_start(since, None, self._zone)
-        watch = SightingWatch(self._store, start)
+        watch, began_ns = SightingWatch(self._store, start), time.time_ns()
 
         def check() -> None:
             if cancelled and cancelled():
@@ -148,10 +150,18 @@ class Searching:
             is_due, began_s = clock() >= due_s, time.thread_time()
             if watch.has_news() or answer is None:
                 answer = self._reading.answer_with(f"Where is {what}?", asker, read)
-            if is_due or answer.status == "answered" or answer.answer == REFUSAL:
+            if answer.status == "answered" or answer.answer == REFUSAL:
                 return answer
+            if is_due:
+                return self._with_pause_notice(answer, began_ns)
             rest_s = min(_REST_FACTOR * (time.thread_time() - began_s), _MAX_REST_S)
             time.sleep(max(_POLL_S, rest_s))
+
+    def _with_pause_notice(self, answer: Answer, began_ns: int) -> Answer:
+        if not privacy_rules.read_rules(self._store).is_paused(began_ns, time.time_ns()):
+            return answer
+        notices = (answer.notice, "Recording was paused, so I saw nothing then.")
+        return replace(answer, notice=" ".join(filter(None, notices)))
 
 
 def _check_report(pose: object, found: object, position: object) -> None:

@@ -20,6 +20,8 @@ _MAX_LEG_M = 0.25
 _MAX_SPAN_M, _OVERHANG_M, _MAX_DEPTH_M = 2.1, 0.12, 1.0
 #: A robot that is docked, or badly localised, may be this far from any cell that is free for it.
 _MAX_SNAP_M = 1.0
+#: A patch of floor this small is cut off by legs or noise, and a robot that is in it can leave.
+_POCKET_M2 = 0.5
 #: The spacing of the nodes between which travel is measured.
 _NODE_M = 0.25
 #: So many lines of sight are traced at once, which bounds the memory that it takes.
@@ -69,9 +71,20 @@ class FloorSpace:
         """Return the nearest point to stand on that is not behind a wall, if one is close."""
         cells = self.cells_near(xy, _MAX_SNAP_M)
         cells = cells[np.argsort(np.linalg.norm(cells - xy, axis=1), kind="stable")]
-        if len(cells) and not self.is_standable(xy):
+        if len(cells) and (not self.is_standable(xy) or self._is_pocket(xy)):
             cells = cells[self.hidden_m(cells, xy) <= 2 * self.grid.resolution_m]
+            cells = cells[np.argsort(self._is_pocket(cells), kind="stable")]
         return cells[0] if len(cells) else None
+
+    def _is_pocket(self, xy: np.ndarray) -> np.ndarray:
+        areas_m2 = (
+            self._part_cells[self.grid.sample(self._parts, xy, 0)] * self.grid.resolution_m**2
+        )
+        return areas_m2 < _POCKET_M2
+
+    @cached_property
+    def _part_cells(self) -> np.ndarray:
+        return np.bincount(self._parts.ravel())
 
     @cached_property
     def middle(self) -> np.ndarray | None:

@@ -121,8 +121,7 @@ class Navigator:
             (pose, place)
             for pose, place in views
             if pose.map_id == robot.map_id
-            and rules.can_judge(pose.position)
-            and not (rules.is_private_name(place) or rules.is_inside(pose.position))
+            and not (rules.is_private_name(place) or rules.may_be_inside(pose.position))
         ]
         if not views:
             return search.from_names(k)
@@ -239,8 +238,13 @@ class Navigator:
             return turned_to(seen_from, position)
         from robomem.recall.navigation.approach import Target, approach, enter
 
-        snapshot, space = self._snapshot, self._space()
-        origin, entity = self._origin(space, start), snapshot.entity_index.get(entity_id)
+        snapshot, rules = self._snapshot, read_rules(self._snapshot.store)
+        # The robot is blind in a private place, so it goes in only if it is sent there.
+        if rules.regions and not rules.may_be_inside(position):
+            space, origin = self._public_space(rules, start)
+        else:
+            origin = self._origin(space := self._space(), start)
+        entity = snapshot.entity_index.get(entity_id)
         if entity and entity.kind == "place" and entity.region:
             return enter(space, entity.region, position, origin)
         size_m = of_entity(snapshot, entity_id).size_m if entity else None
