@@ -224,7 +224,6 @@ def test_a_search_passes_a_shut_door_and_stops_the_robot_at_a_sighting(ticker, s
     assert ticker.run(Search("mug", dwell_s=0, **PATIENT))[0] == "SUCCESS"
     ticker.spin_until(lambda: servers.cancelled == ["navigate_to_pose"])
     assert [(r.pose.pose.pose.position.x, r.found) for r in reported] == [
-        (1, False),
         (2, False),
         (2, True),
     ]
@@ -282,10 +281,11 @@ def test_a_refused_task_is_still_done(ticker, servers):
     [
         ({"found": True, "answer": located(3.2)}, "SUCCESS", [(True, False)]),
         ({"found": True, "answer": located(5)}, "SUCCESS", [(False, True)]),
+        ({"found": True, "answer": located(5, entities=[msg.EntityRef(id="twin")])}, "SUCCESS", []),
         ({"found": False}, "FAILURE", [(False, False)]),
         ({"error": REFUSAL}, "FAILURE", []),
     ],
-    ids=["there", "elsewhere", "not seen", "not checked"],
+    ids=["there", "elsewhere", "another of its kind", "not seen", "not checked"],
 )
 def test_an_outcome_is_what_the_check_showed(ticker, servers, result, status, reports):
     Blackboard.set("answer", located(3))

@@ -16,6 +16,7 @@ from robomem.records.search_reports import SearchReport
 from robomem.records.times import now
 from robomem.ros.client import Refused
 from robomem.ros.conversions.answers import located_message
+from robomem.ros.services import wait_action
 from robomem.ros.services.interfaces import WAIT_FOR
 from tests.ros.live.check_planners import PATIENCE_S, WhereIs, reasoner, stand_in
 from tests.support.memories import START, NothingIsSecret, at
@@ -103,7 +104,8 @@ def test_a_wait_times_out_unless_a_sighting_since_counts(served):
         served.client.wait_for(" ")
 
 
-def test_waits_are_limited_hold_up_no_question_and_can_be_cancelled(served):
+def test_waits_are_limited_hold_up_no_question_and_can_be_cancelled(served, monkeypatch):
+    monkeypatch.setattr(wait_action, "_ABANDONED_AFTER_S", math.inf)
     client, handles = served.client, [begin_wait(served, "unicorn") for _ in range(2)]
     with pytest.raises(Refused) as refusal:
         client.wait_for("unicorn")
@@ -113,3 +115,13 @@ def test_waits_are_limited_hold_up_no_question_and_can_be_cancelled(served):
         ended = client._reply(handle.get_result_async(), PATIENCE_S)
         assert ended.status == GoalStatus.STATUS_CANCELED and not ended.result.found
     assert client.wait_for("unicorn", timeout_s=0.1) is None
+
+
+def test_an_abandoned_wait_gives_way_to_a_new_one(served, monkeypatch):
+    monkeypatch.setattr(wait_action, "_ABANDONED_AFTER_S", 0)
+    client, (oldest, newer) = served.client, [begin_wait(served, "unicorn") for _ in range(2)]
+    assert client.wait_for("unicorn", timeout_s=0.1) is None
+    assert client._reply(oldest.get_result_async(), PATIENCE_S).result.error.code == Error.BUSY
+    client._reply(newer.cancel_goal_async(), PATIENCE_S)
+    ended = client._reply(newer.get_result_async(), PATIENCE_S)
+    assert ended.status == GoalStatus.STATUS_CANCELED

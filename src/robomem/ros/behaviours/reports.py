@@ -170,6 +170,9 @@ class ReportOutcome(_Reporter):
             request = srv.ReportOutcome.Request(answer_id=stated.answer_id, held=held)
             if held and self.blackboard.exists(self.key):
                 seen = self.read_answer()
+                # Another thing of the same kind says nothing of the one that was answered.
+                if _entity_id(seen) != _entity_id(stated):
+                    return self.end_as_child()
                 if _distance_m(stated, seen) > _SAME_SPOT_M:
                     request.held = False
                     request.position = msg.MapPose(
@@ -177,6 +180,10 @@ class ReportOutcome(_Reporter):
                     )
             yield from self.report(_OUTCOME, request)
         return self.end_as_child()
+
+
+def _entity_id(answer: msg.Answer) -> str | None:
+    return answer.entities[0].id if answer.entities else None
 
 
 def _distance_m(one: msg.Answer, other: msg.Answer) -> float:

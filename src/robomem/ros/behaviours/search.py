@@ -17,6 +17,10 @@ from robomem.ros.services import interfaces
 _WHERE_TO_LOOK, _REPORT = interfaces.service("where_to_look"), interfaces.service("report_search")
 #: Two poses are the same if they differ by less than these.
 _SAME_M, _SAME_RAD = 0.1, 0.1
+#: What blocks one pose is taken to block those this near to it.
+_BLOCKED_M = 0.5
+#: The memory lists this many poses, or up to its limit when the first ones cannot be reached.
+_POSES, _MAX_POSES = 5, 20
 
 
 class Search(RosBehaviour):
@@ -67,13 +71,16 @@ class Search(RosBehaviour):
     def _visit_poses(self, what: str) -> Steps[None]:
         """Look from pose after pose. This ends only by failing."""
         tried: list[PoseStamped] = []
-        troubles = []
+        troubles: list[Failed] = []
+        blocked: list[PoseStamped] = []
         while len(tried) < self._max_poses:
-            request = srv.WhereToLook.Request(entity=what, start=self._robot())
+            k = _MAX_POSES if blocked else _POSES
+            request = srv.WhereToLook.Request(entity=what, k=k, start=self._robot())
             advice = yield from self.calls.call(_WHERE_TO_LOOK, request)
             if advice.answer.answer_id:
                 self.answer_ids.append(advice.answer.answer_id)
             new = [s for s in advice.poses if not any(_is_same(s.pose, pose) for pose in tried)]
+            new = [s for s in new if all(_gap_m(s.pose, pose) >= _BLOCKED_M for pose in blocked)]
             if not new:
                 if not tried:
                     raise Failed(f"there is no pose to search from: {advice.answer.answer}")
@@ -86,8 +93,9 @@ class Search(RosBehaviour):
             except Failed as error:
                 troubles.append(error)
                 self.node.get_logger().warning(f"cannot look {spot.where}: {error}")
-            else:
-                yield from self._look()
+                blocked.append(spot.pose)
+                continue
+            yield from self._look()
             looked = msg.MapPose(valid=True, pose=spot.pose, map_id=spot.map_id)
             yield from self._report(what, looked, found=False)
         missed = f"; {len(troubles)} were not reached: {troubles[-1]}" if troubles else ""
@@ -119,8 +127,12 @@ def _alongside(main: Steps[msg.Answer], other: Steps[None]) -> Steps[msg.Answer]
             yield
 
 
+def _gap_m(one: PoseStamped, other: PoseStamped) -> float:
+    a, b = one.pose.position, other.pose.position
+    return math.hypot(a.x - b.x, a.y - b.y)
+
+
 def _is_same(one: PoseStamped, other: PoseStamped) -> bool:
-    (a, a_turn), (b, b_turn) = ((p.pose.position, p.pose.orientation) for p in (one, other))
+    a_turn, b_turn = one.pose.orientation, other.pose.orientation
     turn_rad = 2 * (math.atan2(a_turn.z, a_turn.w) - math.atan2(b_turn.z, b_turn.w))
-    is_near = math.hypot(a.x - b.x, a.y - b.y) < _SAME_M
-    return is_near and abs(math.remainder(turn_rad, math.tau)) < _SAME_RAD
+    return _gap_m(one, other) < _SAME_M and abs(math.remainder(turn_rad, math.tau)) < _SAME_RAD

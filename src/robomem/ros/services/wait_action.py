@@ -21,6 +21,9 @@ from robomem.ros.services.interfaces import WAIT_FOR
 from robomem.ros.services.reads import StampConverter
 
 _FEEDBACK_PERIOD_S = 1.0
+#: ROS does not cancel the goals of a client that has died. So when every thread is taken, the
+#: oldest wait without a time-out gives way, if it has lasted this long.
+_ABANDONED_AFTER_S = 30.0
 
 
 class WaitServer:
@@ -32,6 +35,8 @@ class WaitServer:
         self._to_calendar = to_calendar
         self._threads = futures.ThreadPoolExecutor(max_waits, thread_name_prefix="wait")
         self._open_waits = 0
+        #: When each wait without a time-out began, by goal id, oldest first.
+        self._endless: dict[bytes, float] = {}
 
     def open(self, memory: Memory) -> None:
         """Advertise the action. Call this on the executor's thread."""
@@ -64,9 +69,16 @@ class WaitServer:
     def _refusal(self, goal: WaitFor.Goal) -> Error | None:
         if nanoseconds(goal.timeout) < 0:
             return Error(code=Error.BAD_REQUEST, message="the timeout is negative")
-        if self._open_waits >= self._max_waits:
+        if self._open_waits >= self._max_waits and not self._displace_oldest():
             return Error(code=Error.BUSY, message=f"already serving {self._max_waits} waits")
         return self._node_error()
+
+    def _displace_oldest(self) -> bool:
+        for goal_id, began_s in self._endless.items():
+            if time.monotonic() - began_s >= _ABANDONED_AFTER_S:
+                del self._endless[goal_id]
+                return True
+        return False
 
     def _node_error(self) -> Error | None:
         if self._node.stopping.is_set():
@@ -81,9 +93,12 @@ class WaitServer:
 
         def deliver(work: futures.Future[WaitFor.Result]) -> None:
             self._open_waits -= 1
+            self._endless.pop(_id_of(handle), None)
             result.set_result(work.result())
             executor.wake()
 
+        if not nanoseconds(handle.request.timeout):
+            self._endless[_id_of(handle)] = time.monotonic()
         try:
             work = self._threads.submit(self._wait, handle)
         except RuntimeError:  # The pool was shut down after the check for that.
@@ -96,9 +111,14 @@ class WaitServer:
     def _wait(self, handle: ServerGoalHandle) -> WaitFor.Result:
         goal, began_s, feedback_at = handle.request, self._ros_s(), 0.0
 
+        def ending() -> Error | None:
+            if not nanoseconds(goal.timeout) and _id_of(handle) not in self._endless:
+                return Error(code=Error.BUSY, message="a newer wait took this one's place")
+            return self._node_error()
+
         def is_ended() -> bool:
             nonlocal feedback_at
-            if handle.is_cancel_requested or self._node_error():
+            if handle.is_cancel_requested or ending():
                 return True
             if time.monotonic() >= feedback_at:
                 feedback_at = time.monotonic() + _FEEDBACK_PERIOD_S
@@ -120,7 +140,11 @@ class WaitServer:
             code = error_code(error)
             if code == Error.INTERNAL_ERROR:
                 self._node.get_logger().error(f"failed on a wait: {traceback.format_exc()}")
-            return WaitFor.Result(error=self._node_error() or Error(code=code, message=str(error)))
+            return WaitFor.Result(error=ending() or Error(code=code, message=str(error)))
 
     def _ros_s(self) -> float:
         return self._node.get_clock().now().nanoseconds / NS_PER_S
+
+
+def _id_of(handle: ServerGoalHandle) -> bytes:
+    return bytes(handle.goal_id.uuid)
