@@ -641,8 +641,8 @@ class Memory(ReadOperators):
             involves: The names or ids of other things, people and places.
             answers: The `answer_id` of each answer that it relies on.
             effect: "pick" or "put" if success moves the entity, or "none". By default, pick,
-                pick_up, grasp, grab and take pick it up, and place, put, put_down, put_away, drop,
-                drop_off, release and deliver put it down.
+                pick_up, grasp and grab pick it up, and place, put, put_down, put_away, drop,
+                drop_off and deliver put it down.
             timeout_s: It reads as interrupted after this long with no sign of life, which is a
                 step's start or end, or `finish_task` with "running". At most a day.
             at: When it began. By default, now.
@@ -668,6 +668,8 @@ class Memory(ReadOperators):
     ) -> Task:
         """End an open task, and return it. A pick or a put that succeeds moves its object.
 
+        During a pause or in a private place, only the outcome is stored.
+
         Args:
             task_id: The id that `start_task` gave.
             outcome: "success", "failure" or "cancelled", or a boolean. "running" keeps it open.
@@ -678,8 +680,7 @@ class Memory(ReadOperators):
             at: When it ended. By default, now.
 
         Raises:
-            BadInput: No task has that id, it has ended another way, recording is paused, or the
-                place is private.
+            BadInput: No task has that id, or it has ended another way.
         """
         report = Report(outcome, reason, place, on, position, answers, at)
         return self.task_log.update(task_id, report)
@@ -699,7 +700,8 @@ class Memory(ReadOperators):
         """Record a `with` block as a task. The arguments are those of `start_task`.
 
         The task succeeds unless the block raises or calls `fail`. Tasks made inside the block are
-        its steps. During a pause or on a full disk the block still runs, with a warning.
+        its steps. During a pause, in a private place or on a full disk, the block and its steps
+        still run, with a warning.
 
         Example:
             with memory.task("fetch", "mug", asked_by="Ana") as task:

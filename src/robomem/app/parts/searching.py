@@ -25,7 +25,7 @@ from robomem.records.errors import BadInput, Cancelled
 from robomem.records.geometry import Pose, Position, Viewpoint
 from robomem.records.ids import make_id
 from robomem.records.search_reports import SearchReport
-from robomem.store import privacy_rules
+from robomem.store import privacy_rules, private_stays
 from robomem.store.scope import Scope
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ class Searching:
         when = instant(at, self._zone) or recall.snapshot.now
         for point in (pose.position, position):
             privacy_rules.refuse_if_private(store, when, position=point)
+        private_stays.refuse_if_inside(store, when, is_now=not at)
         sought = recall.sought(what)
         on, place_id = (
             self._spot(recall.snapshot, sought, pose, position) if found else (None, None)
