@@ -53,6 +53,8 @@ def test_an_undated_report_waits_until_the_robot_has_left(memory):
         memory.action("sing", None, True)
     with pytest.raises(BadInput, match="private place"):
         memory.remember("The baby is asleep.")
+    with pytest.raises(BadInput, match="private place"):
+        memory.report_search("rattle", Pose("map", "default", (1, 0, 0)), False)
     drive(memory, (9, 1))
     assert memory.action("sing", None, True).succeeded
 
