@@ -22,11 +22,10 @@ from pathlib import Path
 from benchmarks.locomo import DATA, SETTINGS, TURN_S, f1
 from robomem import Memory
 from robomem.app.models import library_for
+from robomem.language.stems import content_stems
 
 #: NaVQA's own tolerances.
 NEAR_M, NEAR_MINUTES = 15.0, 0.5
-#: NaVQA has a chat model judge its text answers. Word F1 stands in for that here.
-MIN_TEXT_F1 = 0.5
 
 
 @cache
@@ -126,7 +125,10 @@ def is_near_enough(question, answer):
         return ago is not None and abs(ago.total_seconds() / 60 - wanted[kind]) <= NEAR_MINUTES
     if kind == "duration":
         return abs((answer.duration_s or math.inf) / 60 - wanted[kind]) <= NEAR_MINUTES
-    return max(f1(answer.value, text) for text in wanted["text"]) >= MIN_TEXT_F1
+    said = content_stems(answer.value or "") - content_stems(question["question"])
+    # NaVQA has a chat model judge its text answers, which are whole sentences. Here, an answer is
+    # right if it adds something to the question, and the sentence has all that it adds.
+    return bool(said) and any(said <= content_stems(text) for text in wanted["text"])
 
 
 def main():

@@ -27,6 +27,8 @@ MOST_WORDS = 30
 SURE = 0.8
 #: Written without sight of the code. Reading their failures would spoil that, so none is listed.
 HELD_OUT = ROOT / "benchmarks" / "held_out"
+#: Questions about the robot's own doings. They are scored only if their folders are named.
+HELD_OUT_TASKS = ROOT / "benchmarks" / "held_out_tasks"
 HEDGE = re.compile(r"\b(maybe|perhaps|possibly|either|not sure)\b", re.IGNORECASE)
 
 Question = dict[str, Any]
@@ -86,12 +88,26 @@ def report(name: str, results: list[Result]) -> None:
     print(f"  median time: {', '.join(medians)}", flush=True)
 
 
+def replay(memory: Memory, log: Path, with_facts: bool) -> None:
+    """Ingest a log. A task relies on its `looked_up` questions, which are asked at its start."""
+    lines = [json.loads(line) for line in log.read_text(encoding="utf-8").splitlines() if line]
+    with tempfile.TemporaryDirectory() as folder:
+        part = Path(folder) / log.name
+        for index, line in enumerate(lines):
+            if questions := line.pop("looked_up", None):
+                part.write_text("".join(f"{json.dumps(each)}\n" for each in lines[:index]))
+                memory.ingest(part, wait=with_facts)
+                line["answers"] = [memory.ask(q, at=line["time"]).answer_id for q in questions]
+        part.write_text("".join(f"{json.dumps(each)}\n" for each in lines))
+        memory.ingest(part, wait=with_facts)
+
+
 def score(folder: Path, settings: Settings, library: Any, with_facts: bool) -> list[Result]:
     lines = (folder / "questions.jsonl").read_text(encoding="utf-8").splitlines()
     results = []
     with tempfile.TemporaryDirectory() as place, Memory.open(place, settings) as memory:
         memory.models.library = library  # One copy of each model serves all the memories.
-        memory.ingest(folder / "observations.jsonl", wait=with_facts)
+        replay(memory, folder / "observations.jsonl", with_facts)
         memory.warm_up()
         for question in map(json.loads, filter(str.strip, lines)):
             started = time.perf_counter()
@@ -115,7 +131,7 @@ def main() -> None:
     for folder in arguments.folders or [each for p in parents for each in sorted(p.glob("*/"))]:
         results = score(folder, settings, library, not arguments.no_facts)
         report(folder.name, results)
-        if folder.resolve().parent == HELD_OUT:
+        if folder.resolve().parent in (HELD_OUT, HELD_OUT_TASKS):
             held_out += results
         elif arguments.wrong:
             for failed in (result for result in results if not result.right):

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
+from robomem.reasoning.trained.markers import MARKERS
 from robomem.reasoning.trained.policy import ROUTES
 
 FOLDER = Path(__file__).parent
 KINDS = sorted(ROUTES)
-SLOTS = ("thing", "place", "time", "action", "via", "a", "b", "viewpoint", "radius")
+_NAMING = ("thing", "place", "time", "action", "person", "via", "a", "b", "viewpoint", "radius")
+SLOTS = (*_NAMING, *MARKERS)
 #: No model but the verifier trains on these, so that it sees the mistakes of a new site.
 CALIBRATION = [
     "brewery",

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from robomem.reasoning.trained.markers import MARKERS
 from robomem.recall.operator_table import RELATIONS
 from training.policy.corpus import Question, Slot
 
@@ -16,6 +17,8 @@ _NAME = re.compile(r"(?<=\b(?:does|.did) )[A-Z][a-z]+(?= [a-z])")
 #: These fit only their own sentence, as "your" does "on your left".
 _PRONOUNS = ("you", "your", "here", "me", "my", "I")
 _SPATIAL = (*RELATIONS, "distance")
+#: The things of these kinds are of a sort of their own, such as bare plurals.
+_OWN_THINGS = ("need", "count_things", "nearest", "company", "did_amount")
 _REFILLED, _DESCRIBED, _LED_IN, _SPOKEN = 0.6, 0.08, 0.1, 0.25
 
 
@@ -60,13 +63,15 @@ class Rewording:
 def _pool(question: Question, slot: Slot) -> str:
     """Return the name of the pool whose words can stand in a slot without changing the kind."""
     words = question.text[slot.start : slot.end]
-    if words in _PRONOUNS:
+    if words in _PRONOUNS or slot.name in MARKERS:
         return words
+    if slot.name == "action":
+        return "action" + next((end for end in ("ing", "ed") if words.split()[0].endswith(end)), "")
     if slot.name == "place" and words[0] in "(-0123456789":
         return "point"
     if slot.name == "place" and question.kind in _SPATIAL:
         return "landmark"
-    if slot.name == "thing" and question.kind in ("need", "count_things", "nearest", "company"):
+    if slot.name == "thing" and question.kind in _OWN_THINGS:
         return question.kind
     is_habit = slot.name == "time" and question.kind in ("routine", "where_usual")
     return "habit" if is_habit else slot.name

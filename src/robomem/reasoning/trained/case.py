@@ -57,6 +57,15 @@ class Case:
         words = self.plan.slots.get(name)
         return with_asker(words, self.inquiry.asker) if words else None
 
+    def marks(self, marker: str) -> bool:
+        """Return whether the question has words for one of `markers.MARKERS`, such as "first"."""
+        return marker in self.plan.slots
+
+    def as_kind(self, kind: str, *without: str) -> "Case":
+        """Return the same question for another kind's route, without some of its slots."""
+        slots = {name: words for name, words in self.plan.slots.items() if name not in without}
+        return replace(self, plan=Plan(kind, self.plan.probability, slots))
+
     def entity(self, name: str) -> str | None:
         """Return a slot as an operator's argument.
 
@@ -110,7 +119,7 @@ class Case:
         return None if is_part_of_day else period
 
     @property
-    def window(self) -> dict[str, datetime | None]:
+    def window(self) -> dict[str, Any]:
         """The period as an operator's arguments. A clock time covers the minutes around it."""
         if (period := self.time.period) is None:
             return {}

@@ -14,7 +14,6 @@ from robomem.reasoning.trained import (
     events,
     facts,
     overviews,
-    own_actions,
     place_checks,
     place_history,
     presence,
@@ -23,6 +22,10 @@ from robomem.reasoning.trained import (
     whereabouts,
 )
 from robomem.reasoning.trained.case import Case, Rounds, unknown, with_asker
+from robomem.reasoning.trained.doings import amounts, looking
+from robomem.reasoning.trained.doings.movements import or_own_stays
+from robomem.reasoning.trained.doings.routes import OWN_ROUTES
+from robomem.reasoning.trained.doings.scenery import or_as_described
 from robomem.reasoning.trained.evidence import BUDGET_CHARACTERS, gather
 from robomem.reasoning.trained.names import with_known_spellings
 from robomem.reasoning.trained.reading import read
@@ -39,17 +42,20 @@ ROUTES: dict[str, presence.Route] = {
     "yesno": facts.yes_or_no,
     **dict.fromkeys(("list", "count_list"), facts.listing),
     **dict.fromkeys(("when", "ago"), events.when),
-    **dict.fromkeys(("earlier", "later", "before", "after", "between"), events.order),
+    **dict.fromkeys(("earlier", "later", "before", "after", "between"), amounts.order),
     "count_events": counts.count,
-    **dict.fromkeys(("where", "where_usual", "where_then", "need"), whereabouts.where),
+    "where": or_as_described(whereabouts.where),
+    **dict.fromkeys(("where_usual", "where_then", "need"), whereabouts.where),
     "where_before": place_history.where_before,
     "is_at": place_checks.is_at,
-    "seen": presence.seen,
-    **dict.fromkeys(("first_seen", "last_seen"), presence.first_or_last),
-    "time_spent": presence.time_spent,
+    "seen": or_own_stays(or_as_described(presence.seen)),
+    **dict.fromkeys(
+        ("first_seen", "last_seen"), or_own_stays(or_as_described(presence.first_or_last))
+    ),
+    "time_spent": or_own_stays(presence.time_spent),
     "count_things": space.count_things,
-    **dict.fromkeys(("count_visits", "count_days"), presence.count),
-    "nearest": space.nearest,
+    **dict.fromkeys(("count_visits", "count_days"), or_own_stays(presence.count)),
+    "nearest": or_as_described(space.nearest),
     # "On" and "in" are `contents` and `is_at`, which also take a time.
     **dict.fromkeys((each for each in RELATIONS if each not in ("on", "in")), space.related),
     "distance": space.distance,
@@ -57,14 +63,17 @@ ROUTES: dict[str, presence.Route] = {
     "look": presence.look,
     "unusual": presence.unusual,
     "routine": presence.routine,
-    **dict.fromkeys(("did", "failed", "succeeded"), own_actions.action),
     "company": overviews.company,
-    **dict.fromkeys(("contents", "people", "objects", "places"), overviews.entities),
+    **dict.fromkeys(("contents", "people", "objects"), overviews.entities),
+    "places": looking.places,
     "happened": overviews.happened,
     "topic": topics.topic,
     "about": overviews.about,
     "instructions": overviews.instructions,
+    **OWN_ROUTES,
 }
+#: "My keys" may be the only keys there are, so these can do without knowing who asks.
+_WITHOUT_ASKER = (*(ROUTES[kind] for kind in ("where", "need", "is_at")), *OWN_ROUTES.values())
 _READ_AT_ONCE = ("fact", "yesno", "list")
 #: An operator answers exactly, but only what it is asked. So a doubtful plan is read instead.
 _MIN_PLAN_PROBABILITY = 0.35
@@ -124,7 +133,7 @@ def _answer(case: Case) -> Rounds[Answer]:
     route = ROUTES[case.plan.kind]
     if case.plan.probability < _MIN_PLAN_PROBABILITY and case.plan.kind not in _READ_AT_ONCE:
         route = facts.fact_or_verdict
-    if case.lacks_asker and route not in (whereabouts.where, place_checks.is_at):
+    if case.lacks_asker and route not in _WITHOUT_ASKER:
         return Answer(status="unknown", answer="I do not know who is asking.")
     return (yield from route(case))
 

@@ -1,6 +1,7 @@
 """Verifies another policy's answer, by having the reader answer from the records that it cites."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace as changed
 
 from msgspec.structs import replace
@@ -9,11 +10,11 @@ from robomem.language.spoken_numbers import in_digits
 from robomem.reasoning.trained.case import Case, unknown
 from robomem.reasoning.trained.evidence import as_line
 from robomem.reasoning.trained.prompt import Task
-from robomem.reasoning.trained.reading import read
+from robomem.reasoning.trained.reading import ReaderAnswer, read
 from robomem.reasoning.trained.timing import unread_time
 from robomem.reasoning.trained.verifier import verified
 from robomem.reasoning.trained.words import coverage
-from robomem.records.answers import Answer
+from robomem.records.answers import Answer, Hit
 
 _TASKS: dict[str, Task] = {"list": "list", "count_list": "list", "when": "when", "ago": "when"}
 #: The selector's probability that a cited record is given. The selector's best lines get as much.
@@ -38,14 +39,8 @@ def _checked(case: Case, answer: Answer, exact: Answer | None) -> Answer:
     value = answer.value or answer.answer
     if exact and exact.status == "answered" and _agree(value, exact.value or exact.answer):
         return replace(answer, confidence=exact.confidence)
-    lines = [as_line(case, hit) for hit in answer.evidence]
-    logits = case.models("reranker").score(case.question, [line.text for line in lines])
-    lines = [
-        changed(line, probability=_CITED_PROBABILITY, relevance=logit)
-        for line, logit in zip(lines, logits, strict=True)
-    ]
     task = "yesno" if value.lower() in ("yes", "no") else _TASKS.get(case.plan.kind, "fact")
-    if (reading := read(case, task, lines)) is None:
+    if (reading := read_from(case, task, answer.evidence)) is None:
         return unknown()
     own = [reading.value]
     if case.plan.kind.startswith("count"):
@@ -53,6 +48,17 @@ def _checked(case: Case, answer: Answer, exact: Answer | None) -> Answer:
     if not any(_agree(value, each) for each in own):
         return unknown()
     return verified(case, answer, reading.signs)
+
+
+def read_from(case: Case, task: Task, hits: Sequence[Hit]) -> ReaderAnswer | None:
+    """Have the reader answer from some records alone, with no search."""
+    lines = [as_line(case, hit) for hit in hits]
+    logits = case.models("reranker").score(case.question, [line.text for line in lines])
+    lines = [
+        changed(line, probability=_CITED_PROBABILITY, relevance=logit)
+        for line, logit in zip(lines, logits, strict=True)
+    ]
+    return read(case, task, lines)
 
 
 def _agree(one: str, other: str) -> bool:

@@ -1,27 +1,18 @@
 """Questions of space: what is under, beside or near something, how far it is, and how large."""
 
 import re
-from dataclasses import replace as changed
 
 from msgspec.structs import replace
 
 from robomem.language.lengths import read_length_m
 from robomem.reasoning.trained import facts, presence
 from robomem.reasoning.trained.case import Case, Rounds, unknown
-from robomem.reasoning.trained.evidence import gather
 from robomem.reasoning.trained.qualifiers import described_thing, told_or
-from robomem.reasoning.trained.reading import read
-from robomem.reasoning.trained.told_places import as_told
-from robomem.reasoning.trained.verifier import verified
-from robomem.reasoning.trained.words import coverage
 from robomem.recall.presence import ROBOT
-from robomem.recall.spatial import robot_position
 from robomem.recall.spatial_relations import DIRECTIONS
 from robomem.recall.surroundings import is_spoken_of
 from robomem.records.answers import Answer
-from robomem.records.observations import Note
 
-_RECENT_NOTES = 20
 _THE_ROBOT = ("you", "your", "yourself", "here")
 _THE_ASKER = ("i", "me", "my", "myself")
 _ASKS_WHICH = re.compile(r"\b(what|which|who|where|how many|list)\b", re.IGNORECASE)
@@ -117,24 +108,4 @@ def _only_now(case: Case) -> Answer | None:
 def nearest(case: Case) -> Rounds[Answer]:
     if case.time.period or case.time.unread:
         return unknown("I can tell what is nearest only for the present.")
-    thing = case.entity("thing")
-    found = yield from case.ask("nearest", what=thing, to=case.entity("place"))
-    if found.status != "unknown" or case.slot("place") or thing is None:
-        return found
-    # No such object is tracked, but notes with positions may tell of one, or of several.
-    asking = case.about(f"What was seen that is {thing}?", "where").after_operator()
-    lines = [line for line in (yield from gather(asking, thing)) if line.hit.position]
-    noted = (note.position for note in case.snapshot.latest(Note, limit=_RECENT_NOTES))
-    origin = robot_position(case.snapshot) or next(filter(None, noted), None)
-    if origin is None or (reading := read(asking, "fact", lines)) is None:
-        return found
-    distances = {
-        distance_m: line
-        for line in lines
-        if line.hit.position and coverage(reading.value, line.words) == 1
-        if (distance_m := origin.distance_m(line.hit.position)) is not None
-    }
-    if not distances:
-        return found
-    reading = changed(reading, lines=[distances[min(distances)]])
-    return verified(case, as_told(case, reading, unknown()), reading.signs | {"asks_where": 1.0})
+    return (yield from case.ask("nearest", what=case.entity("thing"), to=case.entity("place")))
