@@ -39,7 +39,8 @@ class Ear:
 
 @pytest.fixture
 def ear(monkeypatch):
-    monkeypatch.setattr(SecondHearingJob, "_hearing", ear := Ear())
+    ear = Ear()
+    monkeypatch.setattr(SecondHearingJob, "_hearing", lambda _: ear)
     return ear
 
 
