@@ -30,7 +30,7 @@ def room_of(layout, thing):
     return room
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", [*range(10), 44, 78])  # The first plan of these two is too tight.
 def test_the_changes_happen_out_of_sight_and_no_object_is_inside_another(seed):
     layout = make_layout(seed)
     things = {thing.name: thing for thing in layout.things}

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from robomem.records.errors import RobomemError
 from robomem_sim import meshes, people
 from robomem_sim.floor_plans import FloorPlan, Rectangle
 from robomem_sim.primitives import BUILDERS, COLOURS, Parts
@@ -26,7 +25,7 @@ _TABLE = "dining table"
 _SPOTS_ON_A_TABLE_M = (-0.51, -0.17, 0.17, 0.51)
 #: The floor that stays clear: before a doorway, before a table, and round a room's centre.
 _DOOR_CLEARANCE_M, _TABLE_CLEARANCE_M, _CENTRE_CLEARANCE_M = 0.9, 0.9, 0.45
-_GAP_M, _ATTEMPTS = 0.15, 2000
+_GAP_M, _ATTEMPTS = 0.15, 30
 
 #: A label, a colour, a position and a heading.
 _Placing = tuple[str, str, Xyz, float]
@@ -39,14 +38,15 @@ class Furnisher:
         self._tables: dict[int, Thing] = {}
         self._known_parts: dict[tuple[str, str], Parts] = {}
 
-    def furnish(self, room: int, groups: Sequence[tuple[str, ...]]) -> None:
+    def furnish(self, room: int, groups: Sequence[tuple[str, ...]]) -> bool:
+        """Return whether the furniture fits the room."""
         for _ in range(_ATTEMPTS):
             if placings := self._try_furnishing(room, groups):
                 for placing in placings:
                     if (thing := self.put(*placing)).label == _TABLE:
                         self._tables[room] = thing
-                return
-        raise RobomemError("the furniture does not fit this floor plan; take another seed")
+                return True
+        return False
 
     def table_spots(self, room: int) -> list[tuple[Xyz, float]]:
         """Return the positions and headings for objects along the room's table, if it has one."""

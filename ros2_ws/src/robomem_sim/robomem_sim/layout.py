@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from robomem.records.errors import BadInput
 from robomem_sim.floor_plans import FloorPlan, Xy, make_floor_plan
 from robomem_sim.furniture import Furnisher
 from robomem_sim.things import Thing
@@ -38,6 +39,8 @@ _SMALL_MESHES = ("cup", "bottle", "bowl", "banana", "apple", "vase")
 _OUTSIDE_COCO = (("kettle", "green"), ("candle", "white"), ("toolbox", "red"))
 #: A robot's map is seldom square to the walls.
 _MAX_SKEW_RAD = 0.15
+#: Doorways can leave a small room no wall for its furniture, so another plan is then drawn.
+_MAX_PLANS = 100
 
 
 class Room(msgspec.Struct, frozen=True):
@@ -75,12 +78,15 @@ def make_layout(seed: int, mesh_folder: Path | None = None) -> Layout:
     seed, the moved object is one outside COCO.
     """
     rng = random.Random(seed)
-    plan = make_floor_plan(seed, rng)
-    count = len(plan.rooms) - plan.has_corridor
-    names = rng.sample(list(_ROOMS)[:count], count)
-    furnisher = Furnisher(plan, rng, mesh_folder)
-    for room, name in enumerate(names):
-        furnisher.furnish(room, _ROOMS[name])
+    for _attempt in range(_MAX_PLANS):
+        plan = make_floor_plan(seed, rng)
+        count = len(plan.rooms) - plan.has_corridor
+        names = rng.sample(list(_ROOMS)[:count], count)
+        furnisher = Furnisher(plan, rng, mesh_folder)
+        if all(furnisher.furnish(room, _ROOMS[name]) for room, name in enumerate(names)):
+            break
+    else:
+        raise BadInput("the furniture is too large for the rooms")
 
     spots = {room: found for room in range(count) if (found := furnisher.table_spots(room))}
     old_room, new_room = rng.choice(_moves_out_of_sight(plan, list(spots), count - 1))
