@@ -12,17 +12,19 @@ def main() -> int:
         # Gazebo's libraries need a newer C++ runtime than ROS's would load.
         importlib.import_module("robomem_sim.transport")
     import rclpy
-    from rclpy.executors import ExternalShutdownException
 
     rclpy.init()
     try:
-        with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-            importlib.import_module(f"robomem_sim.{sys.argv[1]}").main()
+        importlib.import_module(f"robomem_sim.{sys.argv[1]}").main()
     except RobomemError as error:
         print(f"robomem_sim: {error}", file=sys.stderr)
         return 2 if isinstance(error, BadInput) else 1
+    except Exception:
+        if rclpy.ok():  # Ctrl-C shuts ROS down at once, which fails any call that is under way.
+            raise
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with contextlib.suppress(KeyboardInterrupt):
+        sys.exit(main())

@@ -43,7 +43,8 @@ class Calls:
 
     def send_now(self, name: str, request: Any) -> None:
         """Send a request, and ignore the response."""
-        self._clients[name].call_async(request)
+        if self._node.context.ok():
+            self._clients[name].call_async(request)
 
     def reply(self, name: str, future: Any) -> Steps[Any]:
         if not (yield from until(future.done, self.reply_s)):
@@ -72,9 +73,9 @@ class Calls:
             response = yield from self._result(name, handle)
         except BaseException:
             if sent.done():
-                _cancel(sent)
+                self._cancel(sent)
             else:
-                sent.add_done_callback(_cancel)
+                sent.add_done_callback(self._cancel)
             raise
         if response.status == GoalStatus.STATUS_UNKNOWN:
             raise NoReply(f"{self._shown(name)} was restarted, and has lost the goal")
@@ -95,6 +96,11 @@ class Calls:
             yield
             yield from self._connect(name, lambda: answered() or client.server_is_ready())
         return answered()[0].result()
+
+    def _cancel(self, sent: Any) -> None:
+        # Nothing can be sent for a tree that is dropped after ROS has shut down.
+        if self._node.context.ok() and (handle := sent.result()) and handle.accepted:
+            handle.cancel_goal_async()
 
     def _connect(self, name: str, is_found: Callable[[], Any]) -> Steps[None]:
         if not (yield from until(is_found, self.connect_s)):
@@ -118,8 +124,3 @@ def until(condition: Callable[[], Any], timeout_s: float) -> Steps[bool]:
             return False
         yield
     return True
-
-
-def _cancel(sent: Any) -> None:
-    if (handle := sent.result()) and handle.accepted:
-        handle.cancel_goal_async()
