@@ -12,7 +12,7 @@ memory:
 reasoner:
   ros__parameters:
     # From any nearer, a table top is below the camera's picture.
-    stand_off_m: 0.8
+    stand_off_m: 0.75
 /**:
   ros__parameters:
     use_sim_time: true
