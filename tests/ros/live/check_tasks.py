@@ -171,5 +171,7 @@ def test_the_service_records_tasks_and_moves_things(memory, reasoner):
             client.finish_task(errand, "success")
         assert refused.value.code == Error.BAD_REQUEST
         listed = client.query("tasks")
+        failed = client.read("tasks", outcome="failed", asked_by="Ana").answer.answer
+        assert "fetch" in failed and "wave" not in failed
     assert "failed to fetch the milk for Ana" in listed.answer and "wave" in listed.answer
     assert memory.where("milk").value == "on the table in the kitchen"
