@@ -41,7 +41,7 @@ def hear_again(memory, monkeypatch):
                 contexts.append(context)
                 return Wording(text, None, "en")
 
-        monkeypatch.setattr(SecondHearingJob, "_hearing", Ear())
+        monkeypatch.setattr(SecondHearingJob, "_hearing", lambda _: Ear())
         memory.write_path.jobs.run_all([job_kinds.SECOND_HEARING, job_kinds.FACTS])
         return contexts
 

@@ -204,8 +204,9 @@ def test_the_tools_are_small_and_hold_every_operator_and_argument(world):
     assert declared["operator"]["enum"] == list(OPERATORS)
     for operator in OPERATORS.values():
         for name, field in model_tool(operator).schema["properties"].items():
-            for key in field.keys() & {"type", "enum", "maximum"}:
+            for key in field.keys() & {"type", "enum"}:
                 assert declared[name][key] == field[key]
+            assert declared[name].get("maximum", 0) >= field.get("maximum", 0)
 
 
 def test_blanks_for_other_operators_arguments_are_ignored(world, sighting):

@@ -15,8 +15,7 @@ TOKENIZER = ("unicode61", "remove_diacritics", "2")
 TYPE_NAMES = (
     *("entity", "name", "link", "sample", "vote", "utterance", "note", "sighting", "absence"),
     *("visit", "episode", "evidence", "recording", "fact", "erasure", "summary", "pin", "trace"),
-    *("outcome", "action", "trust", "scan", "track"),
-    *("occupancymap", "coverage"),
+    *("outcome", "action", "trust", "scan", "track", "occupancymap", "coverage", "searchreport"),
 )
 #: Records that last longer than this have an index of their own.
 LONG_US = 3600 * 10**6

@@ -119,7 +119,8 @@ class Jobs:
         with progress_bar(progress, "learning", self.pending(kinds), "jobs") as bar:
             while count := self.run_some(kinds, _BULK_SIZES):
                 tried += count
-                if tried >= bar.total:  # Jobs add jobs, but counting them reads the whole queue.
+                # Jobs add jobs, but counting them reads the whole queue.
+                if tried >= (bar.total or 0):
                     bar.total = tried + self.pending(kinds)
                 bar.update(count)
         return tried
