@@ -25,7 +25,7 @@ from robomem.app.parts.tasks import Plan, Report, Tasks
 from robomem.app.parts.transferring import Transferring
 from robomem.app.parts.upkeep import Upkeep
 from robomem.app.settings import Settings, default_memory_folder
-from robomem.app.task_scope import OpenTask, enclosing_task, task_scope
+from robomem.app.task_scope import OpenTask, task_scope
 from robomem.app.write_path import WritePath
 from robomem.feedback.traces import Tracer
 from robomem.recall.operator_table import ReadOperators
@@ -607,7 +607,7 @@ class Memory(ReadOperators):
         Raises:
             BadInput: Recording is paused, the place is private, or that time was erased.
         """
-        parent = parent or enclosing_task(self.task_log)
+        parent = parent or self.task_log.enclosing_id
         plan = Plan(
             action, entity, goal, asked_by, parent, place, involves, effect, started=started
         )
@@ -650,7 +650,7 @@ class Memory(ReadOperators):
         Raises:
             BadInput: Recording is paused, the place is private, or that time was erased.
         """
-        parent = parent or enclosing_task(self.task_log)
+        parent = parent or self.task_log.enclosing_id
         plan = Plan(action, entity, goal, asked_by, parent, place, involves, effect, timeout_s)
         return self.task_log.add(plan, Report(answers=answers, at=at))
 
@@ -708,7 +708,7 @@ class Memory(ReadOperators):
                 task.rely_on(memory.where("mug").answer_id)
                 memory.action("pick", "mug", "success")
         """
-        parent = parent or enclosing_task(self.task_log)
+        parent = parent or self.task_log.enclosing_id
         plan = Plan(action, entity, goal, asked_by, parent, place, involves, effect)
         return task_scope(self.task_log, plan)
 

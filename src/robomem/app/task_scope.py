@@ -53,11 +53,6 @@ class OpenTask:
         return Report(self._outcome, self._reason, *where, tuple(self._answer_ids))
 
 
-def enclosing_task(tasks: Tasks) -> str | None:
-    """Return the id of the task whose `with` block the caller is in."""
-    return tasks.enclosing_id
-
-
 @contextmanager
 def task_scope(tasks: Tasks, plan: Plan) -> Iterator[OpenTask]:
     """Run a block as a task. The robot's work goes on even if the task cannot be recorded."""

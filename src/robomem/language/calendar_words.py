@@ -1,7 +1,6 @@
 """English words for days, months and small numbers."""
 
 from collections.abc import Iterable
-from datetime import date
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MONTHS = (
@@ -57,9 +56,3 @@ def number(words: str) -> int:
 def month_number(name: str) -> int:
     """Read "3", "mar" or "march"."""
     return int(name) if name.isdigit() else [month[:3] for month in MONTHS].index(name[:3]) + 1
-
-
-def spoken_date(day: date) -> str:
-    """Return, for example, "Monday 2 March 2026"."""
-    weekday, month = WEEKDAYS[day.weekday()].title(), MONTHS[day.month - 1].title()
-    return f"{weekday} {day.day} {month} {day.year}"

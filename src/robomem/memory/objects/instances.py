@@ -172,7 +172,7 @@ class ObjectIdentifier:
         for seen, track in sorted(unknown, key=lambda item: -item[0].score):
             if (
                 track.known is not None
-                or tentative_tracks.is_duplicate_box(seen, context, taken.values())
+                or tentative_tracks.is_duplicate_box(seen, taken.values())
                 or tentative_tracks.is_mislabelled_part(seen, context, candidates)
             ):
                 continue

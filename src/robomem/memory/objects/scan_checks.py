@@ -31,7 +31,7 @@ def is_part_of_known(
     """Return whether a find that matched no object may still be a part of one."""
     identified = [seen for seen in context.view.objects if seen.track in shown]
     return (
-        tentative_tracks.is_duplicate_box(find, context, identified)
+        tentative_tracks.is_duplicate_box(find, identified)
         or tentative_tracks.is_pot(find, context)
         or tentative_tracks.is_mislabelled_part(find, context, objects)
         or any(_may_extend(k, find, context) for k in objects if k not in shown.values())

@@ -99,9 +99,7 @@ def is_convincing(
     )
 
 
-def is_duplicate_box(
-    seen: SeenObject, context: ViewContext, placed: Collection[SeenObject]
-) -> bool:
+def is_duplicate_box(seen: SeenObject, placed: Collection[SeenObject]) -> bool:
     """Return whether a detection is a second box on one of the `placed`, identified objects."""
     for other in placed:
         # A dish can fill the box of the table that it stands on.

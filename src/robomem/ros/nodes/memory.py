@@ -206,7 +206,7 @@ class MemoryNode(BaseNode):
         """Store a percept, retrying while the disk is full or locked, and then acknowledge it."""
         while True:
             try:
-                self._store(memory, recorder, delivery)
+                self._store(recorder, delivery)
                 break
             except StoreFailure as error:
                 self.warn("store", f"percepts wait: {error}")
@@ -217,7 +217,7 @@ class MemoryNode(BaseNode):
         self.count("percepts")
         self._publish_receipts()
 
-    def _store(self, memory: Memory, recorder: Recorder, delivery: _Delivery) -> None:
+    def _store(self, recorder: Recorder, delivery: _Delivery) -> None:
         sender, number, percept, made_ns = delivery
         if percept is not None:
             with self.skipping_errors("a percept", unless=StoreFailure):
