@@ -3,9 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from robomem.records.geometry import Position
-
-Xy = tuple[float, float]
+from robomem.records.geometry import Position, Xy
 
 #: Depth noise and loose boxes make an edge uncertain by about this much.
 _TOLERANCE_M = 0.05

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from robomem.recall.extents import Extent, Xy
+from robomem.recall.extents import Extent
 from robomem.recall.placements import present_placement
 from robomem.recall.presence import RECENT_SIGHTINGS, latest_presences
 from robomem.recall.snapshot import Snapshot, cached_per_snapshot
 from robomem.recall.spatial import latest_with_pose, place_centre, region_of, where_place
 from robomem.records.answers import Answer, Hit
 from robomem.records.errors import BadInput
-from robomem.records.geometry import Position
+from robomem.records.geometry import Position, Xy
 from robomem.records.observations import Sighting
 from robomem.records.profiles import Placement
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from robomem.language.prepositions import split_at_preposition
 from robomem.recall.entity_resolution import EntityResolver, word_stems
-from robomem.recall.extents import Xy, line_of_sight
+from robomem.recall.extents import line_of_sight
 from robomem.recall.landmarks import Landmark, of_entity
 from robomem.recall.snapshot import Snapshot
-from robomem.records.geometry import Position
+from robomem.records.geometry import Position, Xy
 
 #: The relations that depend on a viewpoint. Each has its cosine and sine from the line of sight.
 DIRECTIONS = {"behind": (1, 0), "left_of": (0, 1), "in_front_of": (-1, 0), "right_of": (0, -1)}

@@ -8,8 +8,13 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-DEFAULT_MAP_ID = "default"
+from robomem.records.errors import BadInput
 
+DEFAULT_MAP_ID = "default"
+#: A reported coordinate this large is refused.
+MAX_COORDINATE_M = 1e8
+
+Xy = tuple[float, float]
 Xyz = tuple[float, float, float]
 #: Left, top, right, bottom, in pixels.
 Xyxy = tuple[float, float, float, float]
@@ -39,6 +44,15 @@ class Position(msgspec.Struct, frozen=True, gc=False):
         if (self.frame, self.map_id) != (other.frame, other.map_id):
             return None
         return math.dist((self.x, self.y, self.z), (other.x, other.y, other.z))
+
+
+def check_position(position: object) -> None:
+    """Raise `BadInput` unless a reported position is None or has usable coordinates."""
+    if position is not None and not (
+        isinstance(position, Position)
+        and all(abs(each) < MAX_COORDINATE_M for each in position.xyz)
+    ):
+        raise BadInput("the position must be three finite numbers, in metres")
 
 
 class Pose(msgspec.Struct, frozen=True, gc=False):

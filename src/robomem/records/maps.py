@@ -12,11 +12,9 @@ from robomem.records.answers import EntityRef
 from robomem.records.base import Record
 from robomem.records.entities import Region
 from robomem.records.errors import BadInput
-from robomem.records.geometry import Position
+from robomem.records.geometry import Position, Xy
 from robomem.records.grid import Grid, check_size
 from robomem.records.ids import make_id
-
-Xy = tuple[float, float]
 
 
 class Doorway(msgspec.Struct, frozen=True):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 from msgspec.structs import replace
 
 from robomem.records.errors import BadInput
-from robomem.records.geometry import Position
+from robomem.records.geometry import MAX_COORDINATE_M, Position
 from robomem.records.logs import LogLine
 from robomem.records.tasks import checked_answer_ids, read_effect, read_outcome
 from robomem.sources.files import check_file, digest_of, display_name
@@ -21,7 +21,6 @@ from robomem.sources.options import FrameNames, SourceOptions
 from robomem.sources.times import possible_times
 
 _TYPES = get_args(get_type_hints(LogLine)["type"])
-_MAX_COORDINATE_M = 1e8
 _MAX_YAW = 1e6
 #: This many bad lines get a warning each. The rest share one that lists their numbers.
 _MAX_LINE_WARNINGS = 100
@@ -214,7 +213,7 @@ def _position(value: Any, names: FrameNames) -> Position | None:
         numbers = [float(str(part)) for part in value] if isinstance(value, list) else []
     except ValueError:
         numbers = []
-    if len(numbers) not in (2, 3) or not math.hypot(*numbers) < _MAX_COORDINATE_M:
+    if len(numbers) not in (2, 3) or not math.hypot(*numbers) < MAX_COORDINATE_M:
         raise BadInput('"position" must be [x, y, z], three numbers in metres')
     x, y, z = (*numbers, 0.0)[:3]
     return Position(frame, map_id, x, y, z)

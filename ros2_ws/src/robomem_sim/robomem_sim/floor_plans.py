@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-Xy = tuple[float, float]
+from robomem.records.geometry import Xy
 
 _ROOM_SIDE_M, _CORRIDOR_WIDTH_M, _DOOR_WIDTH_M = (3.3, 4.6), (1.3, 1.7), (0.9, 1.3)
 #: The least distance from a doorway to the end of the wall that it is in.

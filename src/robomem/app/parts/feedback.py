@@ -13,7 +13,7 @@ from robomem.memory.naming import checked_name
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.validation import checked_text
 from robomem.records.errors import BadInput
-from robomem.records.geometry import Position
+from robomem.records.geometry import Position, check_position
 from robomem.records.outcomes import Outcome, Trace
 from robomem.store import privacy_rules, private_stays
 
@@ -49,10 +49,7 @@ class Feedback:
             raise BadInput(
                 f"no answer has the id {answer_id!r}; `ask` and `where` give an answer_id"
             )
-        if position is not None and not (
-            isinstance(position, Position) and all(abs(each) < 1e8 for each in position.xyz)
-        ):
-            raise BadInput("the position must be three finite numbers, in metres")
+        check_position(position)
         # By default, date the report just after the answer. At equal times, the sighting behind the
         # answer would win over an absence from the report.
         default = max(self._snapshot().now, trace.time) + timedelta(milliseconds=1)

@@ -22,7 +22,7 @@ from robomem.recall.landmarks import of_entity
 from robomem.recall.navigation.sought import MAX_REPORTS, Sought
 from robomem.recall.validation import checked_text
 from robomem.records.errors import BadInput, Cancelled
-from robomem.records.geometry import Pose, Position, Viewpoint
+from robomem.records.geometry import MAX_COORDINATE_M, Pose, Position, Viewpoint
 from robomem.records.ids import make_id
 from robomem.records.search_reports import SearchReport
 from robomem.store import privacy_rules, private_stays
@@ -38,7 +38,6 @@ _POLL_S = 0.1
 _REST_FACTOR, _MAX_REST_S = 9, 0.5
 #: A find is on a piece of furniture if it is this near its edge.
 _ON_FURNITURE_M = 0.4
-_MAX_COORDINATE_M = 1e8
 
 
 class Searching:
@@ -179,4 +178,4 @@ def _check_report(pose: object, found: object, position: object) -> None:
 
 
 def _is_finite(position: Position) -> bool:
-    return bool(position.frame) and all(abs(each) < _MAX_COORDINATE_M for each in position.xyz)
+    return bool(position.frame) and all(abs(each) < MAX_COORDINATE_M for each in position.xyz)

@@ -17,7 +17,7 @@ from robomem.memory.naming import checked_name
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.validation import checked_text
 from robomem.records.errors import BadInput, StoreFailure
-from robomem.records.geometry import Position
+from robomem.records.geometry import Position, check_position
 from robomem.records.ids import make_id
 from robomem.records.kinds import Kind
 from robomem.records.tasks import (
@@ -283,10 +283,7 @@ class Tasks:
 
     def _checked(self, report: Report, time: datetime) -> Report:
         position = report.position
-        if position is not None and not (
-            isinstance(position, Position) and all(abs(each) < 1e8 for each in position.xyz)
-        ):
-            raise BadInput("the position must be three finite numbers, in metres")
+        check_position(position)
         if read_outcome(report.outcome) == "running" and any(report[1:5]):
             raise BadInput("a reason, and where a task ended, go only with its outcome")
         report = report._replace(

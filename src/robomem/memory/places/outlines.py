@@ -9,8 +9,9 @@ from scipy import ndimage
 
 from robomem.memory.places.segmentation import segment, working_grid
 from robomem.records.entities import Region
+from robomem.records.geometry import Xy
 from robomem.records.grid import Grid
-from robomem.records.maps import Doorway, Xy
+from robomem.records.maps import Doorway
 
 #: A laser cannot see behind furniture. A dent in a room's outline counts as furniture, and so as
 #: part of the room, if none of it is further than this from the room's free floor.

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from robomem.memory.places.stored_maps import map_id_translator
 from robomem.records.entities import Region
-from robomem.records.geometry import Position
-from robomem.records.maps import Xy
+from robomem.records.geometry import Position, Xy
 from robomem.store.reader import StoreReader
 
 _DRAWN, _TAUGHT, _ROOM, _AUTOMATIC = range(4)

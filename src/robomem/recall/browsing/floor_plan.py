@@ -18,8 +18,8 @@ from robomem.recall.snapshot import Snapshot
 from robomem.recall.track import fix_at, read_track
 from robomem.records.base import Record
 from robomem.records.entities import Region
-from robomem.records.geometry import Position
-from robomem.records.maps import OccupancyMap, Xy
+from robomem.records.geometry import Position, Xy
+from robomem.records.maps import OccupancyMap
 from robomem.records.observations import OBSERVATION_TYPES, Observation, Sighting, Visit
 from robomem.records.summaries import Summary
 from robomem.records.tracks import TrackChunk
