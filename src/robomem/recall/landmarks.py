@@ -4,14 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from robomem.recall.extents import Extent
 from robomem.recall.placements import present_placement
 from robomem.recall.presence import RECENT_SIGHTINGS, latest_presences
 from robomem.recall.snapshot import Snapshot, cached_per_snapshot
 from robomem.recall.spatial import latest_with_pose, place_centre, region_of, where_place
-from robomem.records.answers import Answer, Hit
+from robomem.records.answers import Answer, Hit, with_notice
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position, Xy
 from robomem.records.observations import Sighting
@@ -97,4 +95,4 @@ def with_choice_noted(
     if len(used) == len(fitting):
         return answer
     choice = f'{len(fitting)} things fit "{words}". This is about {used[0].entity_id}.'
-    return replace(answer, notice=" ".join(filter(None, (answer.notice, choice))))
+    return with_notice(answer, choice)

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from robomem.records.entities import Kind
 from robomem.records.geometry import Pose, Position
@@ -184,3 +185,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     notice: str | None = None
     answer_id: str | None = None
     local_only: bool = False
+
+
+def with_notice(answer: Answer, notice: str) -> Answer:
+    """Return the answer with a notice added after any that it has."""
+    return replace(answer, notice=" ".join(filter(None, (answer.notice, notice))))

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from robomem.app.parts.reading import Reading
 from robomem.app.time_arguments import When, instant, question_start
 from robomem.app.write_path import WritePath
@@ -21,6 +19,7 @@ from robomem.privacy.erasure.forgotten_names import names_the_forgotten
 from robomem.recall.landmarks import of_entity
 from robomem.recall.navigation.sought import MAX_REPORTS, Sought
 from robomem.recall.validation import checked_text
+from robomem.records.answers import Answer, with_notice
 from robomem.records.errors import BadInput, Cancelled
 from robomem.records.geometry import MAX_COORDINATE_M, Pose, Position, Viewpoint
 from robomem.records.ids import make_id
@@ -31,7 +30,6 @@ from robomem.store.scope import Scope
 if TYPE_CHECKING:
     from robomem.recall.operators import Recall
     from robomem.recall.snapshot import Snapshot
-    from robomem.records.answers import Answer
 
 _POLL_S = 0.1
 #: A turn of a wait that had work to do rests this many times as long, up to `_MAX_REST_S`.
@@ -160,8 +158,7 @@ class Searching:
     def _with_pause_notice(self, answer: Answer, began_ns: int) -> Answer:
         if not privacy_rules.read_rules(self._store).is_paused(began_ns, time.time_ns()):
             return answer
-        notices = (answer.notice, "Recording was paused, so I saw nothing then.")
-        return replace(answer, notice=" ".join(filter(None, notices)))
+        return with_notice(answer, "Recording was paused, so I saw nothing then.")
 
 
 def _check_report(pose: object, found: object, position: object) -> None:

@@ -20,7 +20,7 @@ from robomem.recall.navigation.robot import NoPose, Robot, turned_to
 from robomem.recall.navigation.sought import Sought
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.track import fix_at
-from robomem.records.answers import Answer, Candidate
+from robomem.records.answers import Answer, Candidate, with_notice
 from robomem.records.entities import Region
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Pose, Position
@@ -53,7 +53,7 @@ class Navigator:
             return replace(answer, approach_pose=self._goal(answer, entity_id))
         except NoPose as reason:
             notice = wording.sentence("there is no pose to approach it from:", str(reason))
-            return replace(answer, notice=" ".join(filter(None, (answer.notice, notice))))
+            return with_notice(answer, notice)
 
     def approach(
         self, located: Answer, stand_off_m: float | None, start: Position | None
@@ -82,17 +82,15 @@ class Navigator:
         if located.position and located.position.distance_m(pose.position) is not None:
             distance_m = float(np.linalg.norm((located.position.xyz - pose.xyz)[:2]))
         gap = "to face" if distance_m is None else f"{metres(distance_m)} from"
-        notice = located.notice
         if not self._is_mapped(located.position):
             caveat = "No map shows it, so this is where I saw it from, whatever the stand-off."
-            notice = " ".join(filter(None, (notice, caveat)))
+            located = with_notice(located, caveat)
         return replace(
             located,
             answer=wording.sentence(f"stand at {spot},", gap, mention),
             value=spot,
             approach_pose=pose,
             distance_m=distance_m,
-            notice=notice,
         )
 
     def where_to_look(
