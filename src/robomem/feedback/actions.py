@@ -67,7 +67,7 @@ def learn_from_actions(store: Store, entity_id: str) -> list[Fact]:
             continue
         first = cause.failures[0]
         explained.update(failure.id for failure in cause.failures)
-        claim = f"Attempts to {verb_of(first)} {subject} fail: {first.reason}".rstrip(".")
+        claim = f"Attempts to {first.action_words} {subject} fail: {first.reason}".rstrip(".")
         claim = f"{subject} is {cause.quality}" if cause.quality else claim
         is_permanent = bool(_HAZARDS.search(cause.quality or ""))
         failed = {failure.id for failure in cause.failures}
@@ -81,7 +81,7 @@ def learn_from_actions(store: Store, entity_id: str) -> list[Fact]:
         if action.id not in explained:
             by_action[name_key(action.action)].append(action)
     for name, attempts in by_action.items():
-        claim = f"Attempts to {verb_of(attempts[0])} {subject} often fail."
+        claim = f"Attempts to {attempts[0].action_words} {subject} often fail."
         chains[name] = _phases(claim, attempts, _MIN_FAILURES, subject)
     facts = [
         fact
@@ -107,10 +107,6 @@ def required_action_ids(fact: Fact) -> list[str]:
         source.observation_id
         for source in fact.sources[: max(_MIN_FAILURES, _SUCCESSES_TO_RECOVER)]
     ]
-
-
-def verb_of(action: Task) -> str:
-    return action.action.replace("_", " ")
 
 
 def _is_success_of(action: Task, failed: Task) -> bool:
@@ -162,7 +158,7 @@ def _phases(claim: str, attempts: Sequence[Task], min_failures: int, subject: st
             successes.append(source)
             if len(successes) == _SUCCESSES_TO_RECOVER:
                 if holds:
-                    text = f"Attempts to {verb_of(action)} {subject} succeed again."
+                    text = f"Attempts to {action.action_words} {subject} succeed again."
                     phases.append(Phase(text, action.time, list(successes)))
                 holds, failures = False, []
             continue

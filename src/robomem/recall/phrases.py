@@ -92,7 +92,7 @@ class Phrases:
         if task.action == NAVIGATE and task.succeeded and task.last_place_id:
             where = f"to {self.mention(task.last_place_id)}"
         parts = (
-            task.action.replace("_", " "),
+            task.action_words,
             task.entity_id and self.mention(task.entity_id),
             where,
             task.asker_id and f"for {self.mention(task.asker_id)}",

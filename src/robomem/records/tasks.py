@@ -83,6 +83,11 @@ class Task(Record, frozen=True, kw_only=True, tag="action"):
     source_id: str | None = None
 
     @property
+    def action_words(self) -> str:
+        """The action as it is written in a sentence: "pick up" for "pick_up"."""
+        return self.action.replace("_", " ")
+
+    @property
     def outcome(self) -> TaskOutcome:
         return self.unfinished or ("succeeded" if self.succeeded else "failed")
 

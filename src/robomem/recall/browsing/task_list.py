@@ -61,7 +61,7 @@ def _view(snapshot: Snapshot, task: Task, depth: int) -> TaskView:
         id=task.id,
         time=task.time,
         end=task.end,
-        action=task.action.replace("_", " "),
+        action=task.action_words,
         goal=task.goal,
         outcome=task.outcome,
         reason=task.reason,

@@ -31,7 +31,7 @@ def index_text(record: Record, entity_index: EntityIndex) -> str | None:
         what = entity_index.display(record.entity_id, record.time) if record.entity_id else ""
         others = filter(None, (record.asker_id, record.last_place_id, *record.involved_ids))
         names = (entity_index.name(entity_id, record.time) for entity_id in others)
-        done = f"{record.action.replace('_', ' ')} {what} {record.outcome}."
+        done = f"{record.action_words} {what} {record.outcome}."
         return " ".join(filter(None, (done, record.reason, record.goal, record.on, *names)))
     if isinstance(record, Sighting | Absence):
         text = entity_index.display(record.entity_id, record.time)
