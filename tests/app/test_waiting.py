@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from robomem import BadInput, Cancelled
 from robomem.app.event_feed import EventFeed
-from robomem.app.parts import searching
+from robomem.app.parts import waiting
 from robomem.app.parts.reading import Reading
 from robomem.privacy.disclosure import REFUSAL
 from robomem.privacy.sensitivity import SensitivityJudge
@@ -22,7 +22,7 @@ SPOT = (3, 1, 0.8), (1, 1)
 
 @pytest.fixture
 def memory(open_memory, monkeypatch):
-    monkeypatch.setattr(searching, "_POLL_S", 0)
+    monkeypatch.setattr(waiting, "_POLL_S", 0)
     return open_memory()
 
 
@@ -44,7 +44,7 @@ def wait(memory, what, *steps, **arguments):
         left.pop(0)()
         return 0
 
-    return memory.searching.wait_for(what, 1, clock=clock, **arguments), len(left)
+    return memory.waiting.wait_for(what, 1, clock=clock, **arguments), len(left)
 
 
 def test_it_ends_at_the_first_sighting_that_fits_and_not_at_an_old_one(memory, world):

@@ -24,6 +24,7 @@ from robomem.app.parts.searching import Searching
 from robomem.app.parts.tasks import Plan, Report, Tasks
 from robomem.app.parts.transferring import Transferring
 from robomem.app.parts.upkeep import Upkeep
+from robomem.app.parts.waiting import Waiting
 from robomem.app.settings import Settings, default_memory_folder
 from robomem.app.task_scope import OpenTask, task_scope
 from robomem.app.write_path import WritePath
@@ -96,6 +97,7 @@ class Memory(ReadOperators):
         self.feedback = Feedback(write_path, tracer)
         self.task_log = Tasks(write_path)
         self.searching = Searching(write_path, self.reading)
+        self.waiting = Waiting(store, settings.zone, self.reading)
         self.privacy_controls = PrivacyControls(store, settings.zone)
         self.erasing = Erasing(write_path, self.fleet)
         self.upkeep = Upkeep(write_path, self.reading.sensitivity, self.erasing.expire_strangers)
@@ -340,9 +342,7 @@ class Memory(ReadOperators):
             BadInput: `what` is a place.
             Cancelled: `cancelled` returned true.
         """
-        return self.searching.wait_for(
-            what, timeout_s, since=since, asker=asker, cancelled=cancelled
-        )
+        return self.waiting.wait_for(what, timeout_s, since=since, asker=asker, cancelled=cancelled)
 
     def _read(self, operator: Operator, at: When, arguments: dict[str, Any]) -> Any:
         return self.reading.run_operator(operator, at, arguments)[0]

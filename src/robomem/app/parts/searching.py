@@ -1,26 +1,21 @@
-"""Takes a planner's reports on a search, and waits for a sighting."""
+"""Takes a planner's reports on a search."""
 
 from __future__ import annotations
 
 import math
-import time
-from collections.abc import Callable
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from robomem.app.parts.reading import Reading
-from robomem.app.time_arguments import When, instant, question_start
+from robomem.app.time_arguments import When, instant
 from robomem.app.write_path import WritePath
 from robomem.memory.naming import named_in
 from robomem.memory.objects.relations import FURNITURE
 from robomem.memory.places.regions import RegionIndex
-from robomem.privacy.disclosure import REFUSAL
 from robomem.privacy.erasure.forgotten_names import names_the_forgotten
 from robomem.recall.landmarks import of_entity
 from robomem.recall.navigation.sought import MAX_REPORTS, Sought
 from robomem.recall.validation import checked_text
-from robomem.records.answers import Answer, with_notice
-from robomem.records.errors import BadInput, Cancelled
+from robomem.records.errors import BadInput
 from robomem.records.geometry import MAX_COORDINATE_M, Pose, Position, Viewpoint
 from robomem.records.ids import make_id
 from robomem.records.search_reports import SearchReport
@@ -28,18 +23,14 @@ from robomem.store import privacy_rules, private_stays
 from robomem.store.scope import Scope
 
 if TYPE_CHECKING:
-    from robomem.recall.operators import Recall
     from robomem.recall.snapshot import Snapshot
 
-_POLL_S = 0.1
-#: A turn of a wait that had work to do rests this many times as long, up to `_MAX_REST_S`.
-_REST_FACTOR, _MAX_REST_S = 9, 0.5
 #: A find is on a piece of furniture if it is this near its edge.
 _ON_FURNITURE_M = 0.4
 
 
 class Searching:
-    """Both methods work while another process ingests."""
+    """Stores search reports, also while another process ingests."""
 
     def __init__(self, write_path: WritePath, reading: Reading):
         self._write_path = write_path
@@ -111,54 +102,6 @@ class Searching:
             own = [each for each in store.select(SearchReport) if each.origin == store.robot]
             older = sorted(own[: len(own) // 2], key=lambda each: each.found)
             store.delete(*(each.id for each in older[: excess + MAX_REPORTS // 10]))
-
-    def wait_for(
-        self,
-        what: str,
-        timeout_s: float | None = None,
-        *,
-        since: When = None,
-        asker: str | None = None,
-        cancelled: Callable[[], bool] | None = None,
-        clock: Callable[[], float] = time.monotonic,
-    ) -> Answer:
-        """Wait as `Memory.wait_for` does. `clock` gives the seconds that the time-out counts."""
-        from robomem.app.waiting import SightingWatch
-
-        what = checked_text(what, "name")
-        is_number = isinstance(timeout_s, int | float) and not isinstance(timeout_s, bool)
-        if timeout_s is not None and not (is_number and timeout_s >= 0):
-            raise BadInput(f"the time-out must be a number of seconds from 0, not {timeout_s!r}")
-        due_s = math.inf if timeout_s is None else clock() + timeout_s
-        start: datetime | None = question_start(since, None, self._zone)
-        watch, began_ns = SightingWatch(self._store, start), time.time_ns()
-
-        def check() -> None:
-            if cancelled and cancelled():
-                raise Cancelled("the wait was cancelled")
-
-        def read(recall: Recall) -> Answer:
-            recall.snapshot.check = check
-            return recall.sighted(what, watch.entity_ids)
-
-        answer = None
-        while True:
-            check()
-            # Read before the watch, so that all that was stored in time is still looked at.
-            is_due, began_s = clock() >= due_s, time.thread_time()
-            if watch.has_news() or answer is None:
-                answer = self._reading.answer_with(f"Where is {what}?", asker, read)
-            if answer.status == "answered" or answer.answer == REFUSAL:
-                return answer
-            if is_due:
-                return self._with_pause_notice(answer, began_ns)
-            rest_s = min(_REST_FACTOR * (time.thread_time() - began_s), _MAX_REST_S)
-            time.sleep(max(_POLL_S, rest_s))
-
-    def _with_pause_notice(self, answer: Answer, began_ns: int) -> Answer:
-        if not privacy_rules.read_rules(self._store).is_paused(began_ns, time.time_ns()):
-            return answer
-        return with_notice(answer, "Recording was paused, so I saw nothing then.")
 
 
 def _check_report(pose: object, found: object, position: object) -> None:

@@ -127,7 +127,7 @@ class WaitServer:
             return False
 
         try:
-            answer = self._memory.searching.wait_for(
+            answer = self._memory.waiting.wait_for(
                 goal.entity,
                 nanoseconds(goal.timeout) / NS_PER_S or None,
                 since=self._to_calendar(goal.since) if nanoseconds(goal.since) else None,
