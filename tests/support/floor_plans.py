@@ -14,10 +14,10 @@ from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 
 from robomem.memory.localisation.registration import floor_transform
-from robomem.memory.places.regions import covers
 from robomem.records.entities import Region
 from robomem.records.geometry import Pose, Position, Viewpoint
 from robomem.records.grid import FREE, OCCUPIED, UNKNOWN, Grid
+from robomem.records.region_geometry import covers
 from tests.support.percepts import CAMERA, thing, view
 
 CELL_M = 0.05

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from robomem.memory.places.regions import covers
 from robomem.records.base import Record
 from robomem.records.coverage import Coverage, tile_centres
 from robomem.records.entities import Entity, Link, Name, Sample, Vote
@@ -19,6 +18,7 @@ from robomem.records.erasures import Erasure
 from robomem.records.facts import Fact, Source
 from robomem.records.geometry import Pose, Position
 from robomem.records.observations import Observation
+from robomem.records.region_geometry import covers
 from robomem.records.summaries import Pin, Summary
 from robomem.records.tasks import Task
 from robomem.records.times import to_ns

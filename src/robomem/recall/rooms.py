@@ -5,7 +5,7 @@ from datetime import datetime, timezone
 
 import numpy as np
 
-from robomem.memory.places.regions import RegionIndex, area_m2, centre_xy
+from robomem.memory.places.regions import RegionIndex
 from robomem.memory.places.stored_maps import own_maps, stored_grid, stored_map
 from robomem.recall.coverage import last_seen_s
 from robomem.recall.snapshot import Snapshot, cached_per_snapshot
@@ -14,6 +14,7 @@ from robomem.records.geometry import Position
 from robomem.records.grid import Grid
 from robomem.records.maps import OccupancyMap, Room
 from robomem.records.observations import Visit
+from robomem.records.region_geometry import area_m2, centre_xy
 from robomem.store.privacy_rules import read_rules
 
 #: A place that wins less of its own outline than this is hidden beneath others, and not listed.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from robomem.memory.places.regions import RegionIndex, centre_xy
+from robomem.memory.places.regions import RegionIndex
 from robomem.memory.places.stored_maps import is_peer
 from robomem.recall import wording
 from robomem.recall.placements import present_placement
@@ -15,6 +15,7 @@ from robomem.records.answers import Answer, Hit
 from robomem.records.entities import Region
 from robomem.records.geometry import Position
 from robomem.records.observations import OBSERVATION_TYPES, Observation
+from robomem.records.region_geometry import centre_xy
 
 _MAX_OBSERVATIONS_FOR_POSE = 200
 

@@ -5,11 +5,11 @@ import re
 import unicodedata
 
 import msgspec
-import numpy as np
 
 from robomem.records.entities import Region
 from robomem.records.geometry import Position
 from robomem.records.logs import LogLine
+from robomem.records.region_geometry import signed_distance_m
 from robomem.records.times import NS_PER_S, to_ns
 
 #: A robot without poses that is told which place it is in is assumed to stay there for this long.
@@ -62,7 +62,7 @@ class PrivacyRules(msgspec.Struct, frozen=True, kw_only=True):
     def is_inside(self, position: Position | None, margin_m: float = 0.0) -> bool:
         """Return whether a point is in a private place, at least `margin_m` from its edge."""
         return position is not None and any(
-            _depth_m(region, position) >= margin_m
+            signed_distance_m(region, (position.x, position.y)) >= margin_m
             for region in self.regions
             if _is_comparable(region, position)
         )
@@ -122,15 +122,3 @@ def _is_comparable(region: Region, position: Position) -> bool:
     """
     first, second = (f"/{frame.strip('/ ').casefold()}" for frame in (region.frame, position.frame))
     return region.map_id == position.map_id and (first.endswith(second) or second.endswith(first))
-
-
-def _depth_m(region: Region, position: Position) -> float:
-    """Return the distance from the region's edge: positive inside and negative outside."""
-    point = position.x, position.y
-    if len(region.points_xy) == 1:
-        return region.radius_m - math.dist(region.points_xy[0], point)
-    # Imported here, since it is slow to load and most logs need no polygon.
-    import cv2
-
-    around_point = (np.array(region.points_xy) - point).astype(np.float32)
-    return cv2.pointPolygonTest(around_point, (0.0, 0.0), measureDist=True)

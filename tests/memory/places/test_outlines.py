@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from robomem.memory.places.outlines import floor_plan
-from robomem.memory.places.regions import centre_xy, covers
 from robomem.records.grid import FREE, UNKNOWN, Grid
+from robomem.records.region_geometry import centre_xy, covers
 from tests.support.floor_plans import Plan, as_scanned, random_plan, room_ious, row_of_rooms
 
 

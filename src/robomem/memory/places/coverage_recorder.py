@@ -5,13 +5,14 @@ from datetime import datetime
 
 import numpy as np
 
-from robomem.memory.places.regions import RegionIndex, covers
+from robomem.memory.places.regions import RegionIndex
 from robomem.memory.places.stored_maps import stored_grid
 from robomem.records.coverage import Coverage, tile_centres, tiles_in_view
 from robomem.records.geometry import Pose
 from robomem.records.grid import Grid
 from robomem.records.ids import make_id
 from robomem.records.percepts import ViewPercept
+from robomem.records.region_geometry import covers
 from robomem.records.times import from_ns
 from robomem.store.privacy_rules import read_rules
 from robomem.store.store import Store

@@ -15,12 +15,13 @@ from robomem.memory.merge_links import are_kept_apart, link
 from robomem.memory.naming import backdate, new_entity
 from robomem.memory.places.name_guessing import guess_name
 from robomem.memory.places.reassignment import move_to_place, own_position
-from robomem.memory.places.regions import RegionIndex, area_m2, covers, points_in
+from robomem.memory.places.regions import RegionIndex
 from robomem.memory.places.user_places import drawn_place_id
 from robomem.memory.places.visit_tracker import FORMED_RADIUS_M
 from robomem.records.entities import Entity, Name, Region
 from robomem.records.episodes import Evidence
 from robomem.records.observations import OBSERVATION_TYPES, Observation
+from robomem.records.region_geometry import area_m2, covers, points_in
 from robomem.store.entity_index import name_key
 from robomem.store.peers import belongs_to_a_peer
 from robomem.store.privacy_rules import read_rules
