@@ -13,6 +13,7 @@ from robomem.app.parts.reading import Reading
 from robomem.mcp.echoes import EchoDetector
 from robomem.mcp.results import MAX_CHARACTERS, MAX_ITEMS
 from robomem.mcp.server import build_server
+from robomem.mcp.tool_types import Permissions
 from robomem.recall.operator_table import OPERATORS
 from robomem.records.facts import Fact, Source
 from robomem.records.ids import make_id, tag
@@ -41,7 +42,7 @@ def talk(memory, dialogue, read_only=False, **allowed):
             return await dialogue(client)
 
     with ThreadPoolExecutor(2) as threads:
-        return asyncio.run(run(build_server(memory, read_only, threads, **allowed)))
+        return asyncio.run(run(build_server(memory, Permissions(read_only, **allowed), threads)))
 
 
 def call(memory, *calls, **allowed):

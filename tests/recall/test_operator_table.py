@@ -9,6 +9,7 @@ import pytest
 
 from robomem import Answer, BadInput, Memory
 from robomem.cli.main import main
+from robomem.mcp.tool_types import Permissions
 from robomem.mcp.tools import Caller, MemoryTools
 from robomem.reasoning import tools
 from robomem.reasoning.policy import Call
@@ -58,7 +59,11 @@ def front_ends(memory, capsys):
         assert main(words) == 0, capsys.readouterr().err
 
     def mcp(operator, given):
-        (tool,) = (t for t in MemoryTools(memory).offered(True) if t.name == operator.name)
+        (tool,) = (
+            t
+            for t in MemoryTools(memory).offered(Permissions(read_only=True))
+            if t.name == operator.name
+        )
         assert given.keys() <= tool.input_schema["properties"].keys()
         tool.run(given, Caller(lambda: False, print))
 
@@ -155,7 +160,7 @@ def test_help_explains_every_parameter_and_the_errors(operator):
 
 
 def test_where_gives_an_answer_id_through_mcp_too(memory):
-    (tool,) = (tool for tool in MemoryTools(memory).offered(False) if tool.name == "where")
+    (tool,) = (tool for tool in MemoryTools(memory).offered(Permissions()) if tool.name == "where")
     answer = tool.run({"entity": " mug ", "usually": True}, Caller(lambda: False, print))
     memory.outcome(answer.answer_id, True)
     assert [trace["question"] for trace in memory.traces()] == ["where mug usually"]

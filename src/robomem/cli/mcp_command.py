@@ -30,6 +30,7 @@ def _mcp(arguments: argparse.Namespace) -> None:
 
     from robomem.app.memory import Memory
     from robomem.mcp.server import serve
+    from robomem.mcp.tool_types import Permissions
 
     if arguments.read_only and arguments.allow_renaming:
         raise BadInput("give --read-only or --allow-renaming, not both")
@@ -42,8 +43,5 @@ def _mcp(arguments: argparse.Namespace) -> None:
     with Memory.open(arguments.memory, settings, create=not arguments.read_only) as memory:
         log.info("serving %s over MCP, on standard input", printable(memory.store.folder))
         serve(
-            memory,
-            arguments.read_only,
-            pictures=arguments.pictures,
-            renaming=arguments.allow_renaming,
+            memory, Permissions(arguments.read_only, arguments.pictures, arguments.allow_renaming)
         )

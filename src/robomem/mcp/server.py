@@ -16,7 +16,7 @@ from mcp.server.stdio import stdio_server
 from robomem import __version__
 from robomem.app.memory import Memory
 from robomem.mcp.results import Shown, output_schema
-from robomem.mcp.tool_types import Caller, McpTool
+from robomem.mcp.tool_types import Caller, McpTool, Permissions
 from robomem.mcp.tools import MemoryTools
 from robomem.records.answers import Step
 from robomem.records.errors import RobomemError
@@ -36,7 +36,7 @@ that and ask again.
 Times with no offset are in the zone {zone}."""
 
 
-def serve(memory: Memory, read_only: bool, *, pictures: bool, renaming: bool) -> None:
+def serve(memory: Memory, allowed: Permissions) -> None:
     """Serve until the client closes standard input, then wait for the running calls to end."""
 
     async def run(server: Server) -> None:
@@ -47,20 +47,11 @@ def serve(memory: Memory, read_only: bool, *, pictures: bool, renaming: bool) ->
                 await server.run(reading, writing, server.create_initialization_options())
 
     with ThreadPoolExecutor(_MAX_CONCURRENT_CALLS, "mcp") as threads:
-        asyncio.run(
-            run(build_server(memory, read_only, threads, pictures=pictures, renaming=renaming))
-        )
+        asyncio.run(run(build_server(memory, allowed, threads)))
 
 
-def build_server(
-    memory: Memory,
-    read_only: bool,
-    threads: Executor,
-    *,
-    pictures: bool = False,
-    renaming: bool = False,
-) -> Server:
-    tools = {tool.name: tool for tool in MemoryTools(memory).offered(read_only, pictures, renaming)}
+def build_server(memory: Memory, allowed: Permissions, threads: Executor) -> Server:
+    tools = {tool.name: tool for tool in MemoryTools(memory).offered(allowed)}
     listed = [_described(tool) for tool in tools.values()]
 
     async def list_tools(*_: object) -> types.ListToolsResult:

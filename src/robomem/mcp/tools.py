@@ -71,9 +71,7 @@ class MemoryTools:
         self._memory = memory
         self._echoes = EchoDetector()
 
-    def offered(
-        self, read_only: bool, pictures: bool = False, renaming: bool = False
-    ) -> list[McpTool]:
+    def offered(self, allowed: Permissions) -> list[McpTool]:
         offered = [McpTool(_ASK.name, _ASK.description, input_schema(_ASK), Answer, self._ask)]
         for name, operator in OPERATORS.items():
             result_type = Answer if operator.returns == "Answer" else Listing
@@ -81,10 +79,9 @@ class MemoryTools:
             offered.append(
                 McpTool(name, operator.summary, _read_schema(operator), result_type, run)
             )
-        if not read_only:
+        if not allowed.read_only:
             described = _REMEMBER.name, _REMEMBER.description, input_schema(_REMEMBER)
             offered.append(McpTool(*described, Hit, self._remember, only_reads=False))
-        allowed = Permissions(read_only, pictures, renaming)
         return offered + PlannerTools(self._memory, allowed, self._record_for_echo_check).offered()
 
     def _ask(self, arguments: dict[str, Any], caller: Caller) -> Answer:
