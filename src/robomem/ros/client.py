@@ -47,6 +47,18 @@ class Refused(RobomemError):
         self.code = code
 
 
+def checked(response: Any) -> Any:
+    """Return a robomem response or result. Raises `Refused` if it has an error."""
+    if response.error.code:
+        raise Refused(response.error.code, response.error.message)
+    return response
+
+
+def asker_field(asker: str | None) -> str:
+    """Return a goal's `asker`, in which an empty string means the robot itself."""
+    return "" if asker is None else asker_or_visitor(asker)
+
+
 class Client:
     """Calls the reasoner's action and services, and waits for each reply.
 
@@ -138,7 +150,7 @@ class Client:
         """
         goal = Reason.Goal(
             question=question,
-            asker="" if asker is None else asker_or_visitor(asker),
+            asker=asker_field(asker),
             as_of=calendar_message(as_of),
             deadline=duration_message(deadline_s),
         )
@@ -169,7 +181,7 @@ class Client:
         goal = Ask.Goal(
             question=question,
             choices=list(checked_choices(choices)),
-            asker="" if asker is None else asker_or_visitor(asker),
+            asker=asker_field(asker),
             since=calendar_message(since),
             as_of=calendar_message(as_of),
             deadline=duration_message(deadline_s),
@@ -233,7 +245,7 @@ class Client:
         """
         goal = WaitFor.Goal(
             entity=entity,
-            asker="" if asker is None else asker_or_visitor(asker),
+            asker=asker_field(asker),
             since=calendar_message(since),
             timeout=duration_message(timeout_s),
         )
@@ -250,8 +262,7 @@ class Client:
         except BaseException:
             self._spin_until(handle.cancel_goal_async().done, _CANCEL_TIMEOUT_S)
             raise
-        if (result := ended.result().result).error.code:
-            raise Refused(result.error.code, result.error.message)
+        result = checked(ended.result().result)
         return result.answer if result.found else None
 
     def query(self, operator: str, entity: str = "", **fields: Any) -> msg.Answer:
@@ -515,10 +526,7 @@ class Client:
         if name not in self._services:
             self._services[name] = self.node.create_client(kind, interfaces.service(name))
         self._connect(self._services[name].service_is_ready)
-        response = self._reply(self._services[name].call_async(request), self._reply_s)
-        if response.error.code:
-            raise Refused(response.error.code, response.error.message)
-        return response
+        return checked(self._reply(self._services[name].call_async(request), self._reply_s))
 
     def _connect(self, is_found: Callable[[], Any]) -> None:
         if not self._spin_until(is_found, self._connect_s):

@@ -8,7 +8,7 @@ from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
 from rclpy.node import Node
 
-from robomem.ros.client import NoReply, Refused
+from robomem.ros.client import NoReply, checked
 
 Result = TypeVar("Result")
 #: Work that goes on at each tick, and returns a result in the end. Closing it interrupts it.
@@ -108,13 +108,6 @@ class Calls:
 
     def _shown(self, name: str) -> str:
         return name if name.startswith("/") else f"{self._node.get_namespace().rstrip('/')}/{name}"
-
-
-def checked(response: Any) -> Any:
-    """Return a robomem response or result. Raises `Refused` if it has an error."""
-    if response.error.code:
-        raise Refused(response.error.code, response.error.message)
-    return response
 
 
 def until(condition: Callable[[], Any], timeout_s: float) -> Steps[bool]:

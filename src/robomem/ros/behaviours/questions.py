@@ -4,10 +4,10 @@ from typing import Any
 
 from robomem_msgs import action, msg, srv
 
-from robomem.records.secrecy import asker_or_visitor
 from robomem.ros import topics
 from robomem.ros.behaviours.base import Failed, Input, RosBehaviour, current
-from robomem.ros.behaviours.calls import Calls, Steps, checked
+from robomem.ros.behaviours.calls import Calls, Steps
+from robomem.ros.client import asker_field, checked
 from robomem.ros.conversions.geometry import duration_message
 from robomem.ros.services import interfaces
 
@@ -33,7 +33,9 @@ class Ask(RosBehaviour):
         self.calls.add_action(action.Ask, topics.ASK)
 
     def run(self) -> Steps[str]:
-        goal = action.Ask.Goal(question=current(self._question), asker=_asker_field(self._asker))
+        goal = action.Ask.Goal(
+            question=current(self._question), asker=asker_field(current(self._asker))
+        )
         self.value = ""
         self.clear_answer()
         result = yield from _run_goal(self.calls, topics.ASK, goal)
@@ -91,7 +93,7 @@ class WaitFor(RosBehaviour):
 
     def run(self) -> Steps[str]:
         # The last answer stays meanwhile, as a `Navigate` beside this may be driving to it.
-        what, asker = current(self._what), _asker_field(self._asker)
+        what, asker = current(self._what), asker_field(current(self._asker))
         answer = yield from wait_for(self.calls, what, self._timeout_s, asker)
         self.write_answer(answer)
         return answer.answer
@@ -110,8 +112,3 @@ def _run_goal(calls: Calls, name: str, goal: Any) -> Steps[Any]:
     if result is None:
         raise Failed(f"{name} rejected the goal")
     return checked(result)
-
-
-def _asker_field(asker: Input[str | None]) -> str:
-    given = current(asker)
-    return "" if given is None else asker_or_visitor(given)

@@ -11,8 +11,8 @@ from py_trees.decorators import Decorator
 from robomem_msgs import msg, srv
 
 from robomem.ros.behaviours.base import Failed, Input, RosBehaviour, current
-from robomem.ros.behaviours.calls import Steps, checked
-from robomem.ros.client import Refused
+from robomem.ros.behaviours.calls import Steps
+from robomem.ros.client import Refused, checked
 from robomem.ros.conversions.geometry import read_point
 from robomem.ros.services import interfaces
 
