@@ -1,7 +1,5 @@
 """The services with which a planner reports outcomes and tasks, and pins records."""
 
-import math
-
 from robomem_msgs.msg import MapPose
 from robomem_msgs.srv import Pin, RecordAction, RecordTask, ReportOutcome
 
@@ -10,9 +8,8 @@ from robomem.app.parts.tasks import Plan, Report
 from robomem.records.errors import BadInput
 from robomem.records.geometry import Position
 from robomem.records.tasks import DEFAULT_TIMEOUT_S
-from robomem.ros.conversions.answers import read_position
 from robomem.ros.conversions.geometry import nanoseconds
-from robomem.ros.services.reads import StampConverter
+from robomem.ros.services.reads import StampConverter, checked_position
 from robomem.ros.services.server import Handler
 
 _PLAN_FIELDS = (
@@ -92,10 +89,7 @@ class FeedbackServices:
     def _position(self, given: MapPose) -> Position | None:
         if not given.valid:
             return None
-        position = read_position(given.pose, given.map_id or self._memory.settings.map_id)
-        if not position.frame or not all(map(math.isfinite, position.xyz)):
-            raise BadInput("position needs a frame_id and finite coordinates")
-        return position
+        return checked_position("position", given, self._memory.settings.map_id)
 
     def _pin(self, request: Pin.Request) -> Pin.Response:
         return Pin.Response(target_id=self._memory.pin(request.target).target_id)

@@ -54,7 +54,7 @@ class ReadServices:
         times = self._times(fields.pop("window", Window(as_of=fields.pop("as_of", Time()))))
         for field in [field for field, value in fields.items() if isinstance(value, MapPose)]:
             if (pose := fields.pop(field)).valid:
-                fields[field] = self._position(field, pose)
+                fields[field] = checked_position(field, pose, self._memory.settings.map_id)
         return dispatch(self._memory, name, fields, **times), times["at"]
 
     def _read(self, request: Read.Request) -> Read.Response:
@@ -81,12 +81,6 @@ class ReadServices:
                 return history_response(self._memory.show(result.entity.id, at=at), result)
         return SERVICES[name].Response(answer=answer_message(result))
 
-    def _position(self, field: str, given: MapPose) -> Position:
-        position = read_position(given.pose, given.map_id or self._memory.settings.map_id)
-        if not position.frame or not all(map(math.isfinite, position.xyz)):
-            raise BadInput(f"{field} needs a frame_id and finite coordinates")
-        return position
-
     def _times(self, window: Window) -> dict[str, Any]:
         since, until = (
             self._to_calendar(stamp) if nanoseconds(stamp) else None
@@ -100,3 +94,10 @@ class ReadServices:
             "since": since or during,
             "until": until or during,
         }
+
+
+def checked_position(field: str, given: MapPose, default_map_id: str) -> Position:
+    position = read_position(given.pose, given.map_id or default_map_id)
+    if not position.frame or not all(map(math.isfinite, position.xyz)):
+        raise BadInput(f"{field} needs a frame_id and finite coordinates")
+    return position

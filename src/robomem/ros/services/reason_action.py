@@ -27,6 +27,7 @@ from robomem.ros.conversions.answers import (
 )
 from robomem.ros.conversions.errors import error_code
 from robomem.ros.conversions.geometry import nanoseconds
+from robomem.ros.services.server import lifecycle_error
 
 _POLL_PERIOD_S = 0.02
 
@@ -107,10 +108,8 @@ class ReasonServer:
         return _failure(handle.request, result) if is_failed else result
 
     def _refusal(self, goal: Reason.Goal | Ask.Goal) -> Error | None:
-        if self._node.stopping.is_set():
-            return Error(code=Error.SHUTTING_DOWN, message="the reasoner is shutting down")
-        if not self._node.active.is_set():
-            return Error(code=Error.INACTIVE, message="the reasoner is not active")
+        if error := lifecycle_error(self._node):
+            return error
         if nanoseconds(goal.deadline) < 0:
             return Error(code=Error.BAD_REQUEST, message="the deadline is negative")
         if len(self._served) >= self._max_goals:

@@ -46,10 +46,8 @@ class ServiceServer:
         self._threads.shutdown()
 
     async def _respond(self, handler: Handler, request: Any, empty: Any) -> Any:
-        if self._node.stopping.is_set():
-            return _failed(empty, Error.SHUTTING_DOWN, "the reasoner is shutting down")
-        if not self._node.active.is_set():
-            return _failed(empty, Error.INACTIVE, "the reasoner is not active")
+        if error := lifecycle_error(self._node):
+            return _failed(empty, error.code, error.message)
         if self._open_calls >= self._max_calls:
             return _failed(empty, Error.BUSY, f"already serving {self._max_calls} calls")
         executor = self._node.executor
@@ -76,6 +74,15 @@ class ServiceServer:
             if code == Error.INTERNAL_ERROR:
                 self._node.get_logger().error(f"failed on a call: {traceback.format_exc()}")
             return _failed(empty, code, str(error))
+
+
+def lifecycle_error(node: BaseNode) -> Error | None:
+    """Return why the node takes no requests now, or None if it does."""
+    if node.stopping.is_set():
+        return Error(code=Error.SHUTTING_DOWN, message="the reasoner is shutting down")
+    if not node.active.is_set():
+        return Error(code=Error.INACTIVE, message="the reasoner is not active")
+    return None
 
 
 def _failed(response: Any, code: int, reason: str) -> Any:

@@ -19,6 +19,7 @@ from robomem.ros.conversions.errors import error_code
 from robomem.ros.conversions.geometry import duration_message, nanoseconds
 from robomem.ros.services.interfaces import WAIT_FOR
 from robomem.ros.services.reads import StampConverter
+from robomem.ros.services.server import lifecycle_error
 
 _FEEDBACK_PERIOD_S = 1.0
 #: ROS does not cancel the goals of a client that has died. So when every thread is taken, the
@@ -71,7 +72,7 @@ class WaitServer:
             return Error(code=Error.BAD_REQUEST, message="the timeout is negative")
         if self._open_waits >= self._max_waits and not self._displace_oldest():
             return Error(code=Error.BUSY, message=f"already serving {self._max_waits} waits")
-        return self._node_error()
+        return lifecycle_error(self._node)
 
     def _displace_oldest(self) -> bool:
         for goal_id, began_s in self._endless.items():
@@ -79,13 +80,6 @@ class WaitServer:
                 del self._endless[goal_id]
                 return True
         return False
-
-    def _node_error(self) -> Error | None:
-        if self._node.stopping.is_set():
-            return Error(code=Error.SHUTTING_DOWN, message="the reasoner is shutting down")
-        if not self._node.active.is_set():
-            return Error(code=Error.INACTIVE, message="the reasoner is not active")
-        return None
 
     def _begin(self, handle: ServerGoalHandle) -> Future:
         executor = self._node.executor
@@ -102,7 +96,7 @@ class WaitServer:
         try:
             work = self._threads.submit(self._wait, handle)
         except RuntimeError:  # The pool was shut down after the check for that.
-            result.set_result(WaitFor.Result(error=self._node_error()))
+            result.set_result(WaitFor.Result(error=lifecycle_error(self._node)))
             return result
         self._open_waits += 1
         work.add_done_callback(partial(executor.create_task, deliver))
@@ -114,7 +108,7 @@ class WaitServer:
         def ending() -> Error | None:
             if not nanoseconds(goal.timeout) and _id_of(handle) not in self._endless:
                 return Error(code=Error.BUSY, message="a newer wait took this one's place")
-            return self._node_error()
+            return lifecycle_error(self._node)
 
         def is_ended() -> bool:
             nonlocal feedback_at
