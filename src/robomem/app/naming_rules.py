@@ -1,4 +1,4 @@
-"""The names that a planner may give without a user's leave."""
+"""Decides which names a planner may give without a user's permission."""
 
 from robomem.app.memory import Memory
 from robomem.memory.corrections import find_entity

@@ -21,7 +21,7 @@ from robomem.store.privacy_rules import read_rules
 from robomem.store.private_stays import was_inside
 from robomem.store.store import Store
 
-#: Open tasks are looked for among this many of the last written. A task's steps rewrite it.
+#: Open tasks are looked for among this many of the last written. Each step rewrites its parent.
 _RECENT_TASKS = 100
 #: The stored track lags the robot by a few seconds.
 _MAX_POSE_AGE = timedelta(seconds=10)

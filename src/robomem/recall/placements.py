@@ -152,7 +152,7 @@ def _group_into_stays(
         ):
             runs[-1].append(event)
         else:
-            # Being carried is no stay of its own once it is over: the robot is no place to look.
+            # Drop a finished stay in the robot's hand, since that is not a place to look.
             if isinstance(last, Sighting) and last.is_held:
                 runs.pop()
             runs.append([event])

@@ -52,7 +52,7 @@ class OccupancyMap(Record, frozen=True, kw_only=True):
 
     @property
     def place_ids(self) -> list[str]:
-        """The places at its doorways. They are no `mentions`, as a map outlasts their erasure."""
+        """The places at its doorways. Not in `mentions`, or erasing one would erase the map."""
         return sorted({i for doorway in self.doorways for i in doorway.place_ids if i})
 
     @classmethod

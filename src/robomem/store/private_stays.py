@@ -47,7 +47,7 @@ def _note(store: Store, key: str, is_inside: bool, time_ns: int) -> None:
     if not (current or is_inside):
         return
     until_ns = max((stay.until_ns for stay in current), default=0)
-    # A percept that comes late tells nothing new, and nor does one more from inside so soon.
+    # Skip a pose that arrives late, and one from inside that comes soon after the last write.
     if current and time_ns <= until_ns + is_inside * _WRITE_INTERVAL_NS:
         return
     since_ns = min((stay.since_ns for stay in current), default=time_ns - _BORDER_NS)

@@ -32,7 +32,7 @@ class BackgroundTask(Enum):
     LEARNING = 0.0
     NEW_VIEW_SCAN = 0.05
     ENDPOINT_CAPTION = 0.3
-    #: The bucket then holds what a hearing takes, so that it leaves no debt to delay learning.
+    #: At this level the bucket covers a whole second hearing, so no debt delays learning.
     SECOND_HEARING = 0.25
     #: A scan takes seconds of CPU time. Unless it is of a new view, it waits for a nearly full
     #: bucket, so that it leaves no debt that would delay other work.

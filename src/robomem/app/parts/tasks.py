@@ -189,7 +189,7 @@ class Tasks:
             if not task.is_open:
                 task = with_object_chosen(store, task)
             task = replace(task, id=self._id_for(task, plan, report))
-            # It is known if the call was retried.
+            # A retried call finds its task already stored.
             return store.get(task.id, Task) or self._save(task, report)
 
     def _id_for(self, task: Task, plan: Plan, report: Report) -> str:

@@ -43,7 +43,7 @@ class ExternalIdentities:
 
 @lru_cache(maxsize=100)
 def _usable_name(name: str) -> str | None:
-    """Return the name in normal form. The cache keeps a bad one from a warning in every view."""
+    """Return the name in normal form. It is cached, so that a bad name gives only one warning."""
     try:
         return checked_name(name)
     except BadInput as error:

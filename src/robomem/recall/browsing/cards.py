@@ -103,7 +103,7 @@ def by_name(snapshot: Snapshot, entities: Sequence[Entity]) -> list[Entity]:
 
 
 def dismissed_objects(snapshot: Snapshot) -> list[Entity]:
-    """Return the objects that a user said are none."""
+    """Return the objects that a user dismissed as false detections."""
     everything = snapshot.entity_index.entities("object", with_hidden=True)
     return [entity for entity in everything if entity.dismissed]
 

@@ -24,7 +24,7 @@ _MAX_SNAP_M = 1.0
 _POCKET_M2 = 0.5
 #: The spacing of the nodes between which travel is measured.
 _NODE_M = 0.25
-#: So many lines of sight are traced at once, which bounds the memory that it takes.
+#: At most this many lines of sight are traced at once, to limit the RAM used.
 _MAX_LINES = 4096
 
 

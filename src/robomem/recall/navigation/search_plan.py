@@ -26,7 +26,7 @@ _LOOK_COST_M = 2.0
 _SAME_M, _SAME_RAD = 0.45, 0.4
 #: A view is spent once less than this share of its first probability is left.
 _SPENT = 0.03
-#: So many views are ordered exactly, which takes time that doubles with each.
+#: Only this many views are put in their best order, since each one more doubles the time.
 _HORIZON = 8
 _BATCH, _MAX_BATCHES = 96, 5
 

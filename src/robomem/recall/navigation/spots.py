@@ -31,7 +31,7 @@ _COSINE_SCALE, _MAX_AFFINITY = 0.12, 2.5
 #: A stay of its kind on some furniture or in some room adds `_STAY` to the factor for all such
 #: spots, and a find by a search adds `_FIND`.
 _STAY, _FIND, _MAX_HABIT = 0.5, 1.5, 8.0
-#: Only so many things are read: furniture first, and then the newest.
+#: At most this many objects serve as landmarks: furniture first, and then the newest.
 _MAX_LANDMARKS = 400
 
 
