@@ -267,7 +267,7 @@ def test_a_visitor_is_not_told_a_task_with_a_secret(memory):
     memory.action("unlock", None, True, goal="open the safe with 4471", at=at(0))
     memory.action("dust", None, True, at=at(1))
     store, zone = memory.store, memory.settings.zone
-    judge = SimpleNamespace(is_sensitive=lambda text: "4471" in text)
+    judge = SimpleNamespace(is_sensitive=lambda t: "4471" in t, is_confidential=lambda _: False)
     snapshot = Snapshot(store, zone)
     snapshot.restrict(Disclosure("A visitor", "What did you do?", store, store, judge, zone))
     assert [task.action for task in find_tasks(snapshot)] == ["dust"]

@@ -1,7 +1,7 @@
 """Decides which records one asker may be told, and refuses questions about withheld ones."""
 
 from collections.abc import Sequence
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from robomem.records.base import Record
 from robomem.records.entities import Name
 from robomem.records.episodes import Episode, Evidence
 from robomem.records.facts import Fact, Source
-from robomem.records.observations import Note, Utterance
+from robomem.records.observations import ROBOT, Note, Sighting, Utterance
 from robomem.records.outcomes import Outcome, Trace
 from robomem.records.summaries import Summary
 from robomem.records.tasks import Task
@@ -28,6 +28,8 @@ _RELEVANT = 0.5
 _RELEVANT_IF_SENSITIVE = 0.3
 #: At most this many withheld texts are compared with the question, in the order they were read.
 _MAX_COMPARED = 64
+#: A put that could not be recorded is dated this long after its pick.
+_AFTER_PICK = timedelta(milliseconds=1)
 
 
 class Disclosure:
@@ -128,9 +130,13 @@ class Disclosure:
             case Episode():
                 return self._may_tell_text(record.description)
             case Task():
-                # Whoever asked for a task knows what it was, though not how it went.
-                aim = () if self._is_asker(record.asker_id) else (record.action, record.goal)
-                return all(map(self._may_tell_text, (*aim, record.reason)))
+                return self._may_tell_task(record)
+            case Sighting() if record.handler_id == ROBOT:
+                # The robot's own pick or put is as secret as the task that made it.
+                about = self._local.entity_index.members(record.entity_id)
+                since, until = record.time - _AFTER_PICK, record.end
+                tasks = self._store.select(Task, about=about, since=since, until=until)
+                return all(map(self._may_tell_task, tasks))
             case Outcome():
                 return self._may_tell_text(record.reason)
             # A visitor's sensitive question gets no files, since a picture may show a written
@@ -163,6 +169,31 @@ class Disclosure:
             and all(was_there(self._store, person, turn) for person in self._people)
         )
 
+    def _may_tell_task(self, task: Task) -> bool:
+        """Return whether the asker may be told a task. A step is as secret as those above it."""
+        if task.id not in self._verdicts:
+            # Read it whole, so that a request for secrecy at its end covers earlier times too.
+            chain = [self._store.get(task.id, Task) or task]
+            while (parent := self._store.get(chain[-1].parent_id, Task)) and parent not in chain:
+                chain.append(parent)
+            self._verdicts[task.id] = self._may_tell_chain(chain)
+        return self._verdicts[task.id]
+
+    def _may_tell_chain(self, chain: Sequence[Task]) -> bool:
+        """Judge a task, its parent, and so on, up to the first that the asker asked for."""
+        for index, task in enumerate(chain):
+            if self._is_asker(next(filter(None, (t.asker_id for t in chain[index:])), None)):
+                # Whoever asked for a task knows what it was, though not how it went.
+                return self._may_tell_text(task.reason)
+            texts = [text for text in (task.goal, task.reason) if text]
+            if any(map(self._judge.is_confidential, texts)):
+                self._withheld.update(dict.fromkeys(texts))
+                return False
+            if not all(map(self._may_tell_text, (task.action, *texts))):
+                return False
+        # A parent that only another robot holds may be a confidence.
+        return not chain[-1].parent_id or chain[-1].origin == self._local.robot
+
     def _may_tell_text(self, text: str | None) -> bool:
         """Return whether the asker may be told a text that has no speaker, such as a caption."""
         if not text or self._is_household:
@@ -186,6 +217,8 @@ class Disclosure:
         cited = self._store.get(source.cited_id)
         if cited is None and fact.origin != self._local.robot and fact.teller_id:
             # Withhold the fact: its source is with another robot, and may have been a confidence.
+            return False
+        if isinstance(cited, Task) and not self._may_tell_task(cited):
             return False
         context = [r for r in self._store.get_many(source.context_ids) if isinstance(r, Turn)]
         turns: Sequence[Turn] = [cited] if isinstance(cited, Turn) else []
