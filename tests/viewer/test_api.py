@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from robomem.app.models import Models
+from robomem.memory.naming import give_name, new_entity
 from robomem.records.answers import Answer, Step
 from robomem.records.embedding import Embedding
 from robomem.records.errors import ModelUnavailable
@@ -17,6 +18,7 @@ from robomem.records.geometry import Pose, Viewpoint
 from robomem.records.observations import Sighting
 from robomem.records.outcomes import Outcome
 from robomem.records.scans import Scan, ScannedBox, scan_id
+from robomem.records.times import now
 from tests.support.memories import BagOfWords, at
 from tests.support.recalling import MINUTE
 
@@ -49,6 +51,19 @@ def test_an_empty_memory_has_every_page(client):
     assert not any(pages["overview"]["counts"].values())
     assert pages["cards"] == {"items": [], "number": 1, "pages": 1, "total": 0}
     assert pages["stops"] == pages["track"] == pages["timeline"]["scenes"] == []
+
+
+@pytest.mark.parametrize("source", ["user", "guessed"])
+def test_a_redraw_changes_the_chosen_namesake_alone(client, memory, source):
+    older = memory.add_place("store", centre=(9, 9), radius_m=1, private=True).id
+    store = memory.store
+    chosen = new_entity(store, "place", "place", now(), "another store").id
+    give_name(store, chosen, "store", source, now())
+    before, corners = store.get(older), ((0, 0), (2, 0), (2, 2))
+    post(client, "redraw-place", id=chosen, polygon=corners, frame="map", map_id="default")
+    assert store.get(chosen).region.points_xy == corners
+    assert store.get(older) == before
+    assert len(store.entity_index.entities("place")) == 2
 
 
 def test_cards_are_paged_filtered_and_pictured(client, flat):
@@ -263,7 +278,8 @@ def test_steps_come_before_the_answer_or_the_failure(client, flat, memory, monke
 
 def test_bad_input_is_named(client, flat):
     ana, kitchen = flat.id_of("Ana"), flat.id_of("kitchen")
-    nook = {"name": "nook", "frame": "map", "map_id": "default"}
+    outline = {"polygon": [[0, 0], [1, 0], [1, 1]], "frame": "map", "map_id": "default"}
+    nook = {**outline, "name": "nook"}
     for name, values, words in [
         ("cards", {"kind": "animal"}, "kind"),
         ("cards", {"page": 0}, "page"),
@@ -297,6 +313,7 @@ def test_bad_input_is_named(client, flat):
         ("teach", {"id": flat.face, "name": "hat", "box": [0.5, 0, 0.2, 1]}, "fractions"),
         ("teach", {"id": flat.face, "name": "hat", "box": [0, 0, 0.001, 1]}, "too small"),
         ("draw-place", {**nook, "polygon": [[0, 0], [1, 1], [2, 2]]}, "enclose an area"),
+        ("redraw-place", {**outline, "id": ana}, "not a place"),
         ("ask", {"text": ""}, "blank"),
         ("ask", {"text": "Who?", "at": "soon"}, "soon"),
         ("ask", {"text": "Who?", "choices": ["Ana"]}, "2 to 16"),

@@ -49,12 +49,19 @@ class _TeachRequest(_NameRequest, frozen=True):
     new: bool = False
 
 
-class _PlaceRequest(RequestParameters, frozen=True):
-    name: str
+class _OutlineRequest(RequestParameters, frozen=True, kw_only=True):
     polygon: tuple[tuple[float, float], ...]
     frame: Id
     map_id: Id
     private: bool | None = None
+
+
+class _PlaceRequest(_OutlineRequest, frozen=True):
+    name: str
+
+
+class _RedrawRequest(_OutlineRequest, frozen=True):
+    id: Id
 
 
 class _PrivateRequest(_IdRequest, frozen=True):
@@ -108,6 +115,9 @@ def routes(memory: Memory) -> list[Route]:
             body.name, body.polygon, frame=body.frame, private=body.private, map_id=body.map_id
         )
 
+    def redraw_place(body: _RedrawRequest) -> object:
+        return memory.places.redraw(body.id, body.polygon, body.frame, body.map_id, body.private)
+
     return [
         _route("rename", _NameRequest, lambda body: memory.rename(body.id, body.name)),
         _route("unname", _NameRequest, lambda body: memory.unname(body.id, body.name)),
@@ -119,6 +129,7 @@ def routes(memory: Memory) -> list[Route]:
         _route("relabel", _LabelRequest, lambda body: memory.relabel(body.id, body.label)),
         _route("teach", _TeachRequest, teach),
         _route("draw-place", _PlaceRequest, draw_place),
+        _route("redraw-place", _RedrawRequest, redraw_place),
         _route("private", _PrivateRequest, lambda body: memory.set_private(body.id, body.private)),
         _route("mark", _MarkRequest, lambda body: corrections.mark_answer(body.id, body.right)),
         _route("mend", _MendRequest, mend),

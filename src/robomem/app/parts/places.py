@@ -45,6 +45,22 @@ class Places:
         region = make_region(polygon, centre, radius_m, frame, map_id or self._settings.map_id)
         return self._ref(define_place(self._store, name, region, private))
 
+    def redraw(
+        self,
+        place_id: str,
+        polygon: Sequence[Sequence[float]],
+        frame: str,
+        map_id: str,
+        private: bool | None = None,
+    ) -> EntityRef:
+        from robomem.memory.places.user_places import redraw_place
+        from robomem.sources.places_file import make_region
+
+        region = make_region(polygon, None, None, frame, map_id)
+        place_id = find_entity(self._store, place_id)
+        redraw_place(self._store, place_id, region, private)
+        return self._ref(place_id)
+
     def set_private(self, name_or_id: str, private: bool) -> EntityRef:
         from robomem.memory.places.user_places import mark_private
 

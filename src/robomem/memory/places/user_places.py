@@ -34,17 +34,36 @@ def define_place(
             if known
             else new_entity(store, "place", "place", time, name_key(name), store.robot)
         )
-        redrawn = store.put(replace(place, region=region or place.region))
-        if not any(
-            n.source == "user" and n.name == name for n in store.entity_index.names(place.id)
-        ):
-            give_name(store, place.id, name, "user", time)
-        if redrawn:
-            _reassign_records(store, place.id)
-            reconnect_doorways(store)
-        if private is not None:
-            mark_private(store, place.id, private)
+        _draw(store, place, name, region, private)
     return place.id
+
+
+def redraw_place(store: Store, place_id: str, region: Region | None, private: bool | None) -> None:
+    """Redraw exactly this place, whichever others share its name."""
+    with store.transaction():
+        place = _place(store, place_id)
+        name = store.entity_index.name(place_id)
+        _draw(store, _editable_copy(store, place, place.id), name, region, private)
+
+
+def _draw(
+    store: Store, place: Entity, name: str | None, region: Region | None, private: bool | None
+) -> None:
+    redrawn = store.put(replace(place, region=region or place.region))
+    names = store.entity_index.names(place.id)
+    if name and not any(n.source == "user" and n.name == name for n in names):
+        give_name(store, place.id, name, "user", now())
+    if redrawn:
+        _reassign_records(store, place.id)
+        reconnect_doorways(store)
+    if private is not None:
+        mark_private(store, place.id, private)
+
+
+def _place(store: Store, place_id: str) -> Entity:
+    if (place := store.entity_index[place_id]).kind != "place":
+        raise BadInput(f"{store.entity_index.display(place_id)} is not a place")
+    return place
 
 
 def drawn_place_id(name: str, robot: str) -> str:
@@ -54,9 +73,7 @@ def drawn_place_id(name: str, robot: str) -> str:
 
 def mark_private(store: Store, place_id: str, private: bool) -> None:
     with store.transaction():
-        place = store.entity_index[place_id]
-        if place.kind != "place":
-            raise BadInput(f"{store.entity_index.display(place_id)} is not a place")
+        place = _place(store, place_id)
         if private:
             store.put(replace(_editable_copy(store, place, place.id), private=True))
             return

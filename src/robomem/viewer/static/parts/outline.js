@@ -34,8 +34,8 @@ function askForPlace({ frame, map_id: mapId }, polygon, ondone) {
   function run({ given, secluded }) {
     // An unticked box leaves a redrawn place as it was, so that it cannot lose its privacy unseen.
     const body = { polygon, frame, map_id: mapId, private: secluded.checked || null };
-    const redrawn = async ({ title: name }) =>
-      (await atOnce("draw-place", { ...body, name }, `Redrew ${name}.`)) && ondone();
+    const redrawn = async ({ id, title }) =>
+      (await atOnce("redraw-place", { ...body, id }, `Redrew ${title}.`)) && ondone();
     const name = given.value;
     return unlessTaken({
       kind: "place",
