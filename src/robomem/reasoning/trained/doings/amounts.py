@@ -5,7 +5,7 @@ from statistics import fmean
 
 from robomem.language.calendar_words import CARDINAL, number
 from robomem.language.stems import content_stems
-from robomem.language.verb_forms import as_order, is_order
+from robomem.language.verb_forms import as_order, inflected, is_order
 from robomem.reasoning.trained import counts, events, facts
 from robomem.reasoning.trained.case import Case, Rounds
 from robomem.reasoning.trained.doings import telling
@@ -19,8 +19,8 @@ from robomem.reasoning.trained.doings.asking import (
     has_gone_wrong,
     of_latest_day,
 )
-from robomem.reasoning.trained.doings.matching import Description, Matches, matching
-from robomem.reasoning.trained.doings.telling import brief, briefly_when, told
+from robomem.reasoning.trained.doings.matching import Description, Matches, bearing_out, matching
+from robomem.reasoning.trained.doings.telling import brief, briefly_when, told, verb_of
 from robomem.recall import wording
 from robomem.recall.tasks import total_duration_s
 from robomem.records.answers import Answer
@@ -101,10 +101,12 @@ def count(case: Case, found: Matches) -> Answer | None:
 @from_tasks(facts.fact)
 def amount(case: Case, found: Matches) -> Answer | None:
     """Add up the numbers that the tasks state, or else count their different things or places."""
+    if case.marks("failure") and not found.is_mishap:
+        return None  # No task states how many were left undone.
     log = found.log
     tasks = of_latest_day(case, [task for task in found.tasks if task.succeeded or task.reason])
     noun = content_stems(case.plan.slots.get("thing", ""))
-    stated = {task: n for task in tasks if (n := _stated(case, task, noun)) is not None}
+    stated = {task: n for task in tasks if (n := _stated(case, found, task)) is not None}
     if stated:
         total = sum(stated.values())
         text = f"{total} {case.plan.slots['thing']}"
@@ -120,14 +122,26 @@ def amount(case: Case, found: Matches) -> Answer | None:
     return telling.answer(case, text, str(len(ids)), done, found.confidence, count=len(ids))
 
 
-def _stated(case: Case, task: Task, noun: frozenset[str]) -> int | None:
-    """Return the number that stands before the noun: in the outcome, or else in the goal."""
-    planned = (task.goal, case.snapshot.display(task.entity_id) if task.entity_id else None)
-    for text in filter(None, (task.reason, *(planned if task.succeeded else ()))):
-        for match in _AMOUNT.finditer(text):
-            if noun & content_stems(match[2]):
-                return number(match[1].lower())
-    return None
+def _stated(case: Case, found: Matches, task: Task) -> int | None:
+    """Return the number that the outcome gives for the deed, or else the one that was planned."""
+    if not (task.succeeded or found.is_mishap):
+        return None
+    thing = case.plan.slots.get("thing", "")
+    done = inflected(found.description.verb or verb_of(task), "past") or "handled"
+    # A remark's number may count something else, as in "1 plate broke".
+    for words in _numbers(task.reason, thing):
+        if bearing_out(case, [task], f"I {done} {words} {thing}"):
+            return number(words)
+    if found.is_mishap:
+        return None
+    name = case.snapshot.display(task.entity_id) if task.entity_id else None
+    return next(map(number, (*_numbers(task.goal, thing), *_numbers(name, thing))), None)
+
+
+def _numbers(text: str | None, thing: str) -> list[str]:
+    """Return the numbers that stand before the thing's noun."""
+    noun = content_stems(thing)
+    return [m[1].lower() for m in _AMOUNT.finditer(text or "") if noun & content_stems(m[2])]
 
 
 def order(case: Case) -> Rounds[Answer]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from robomem.reasoning.trained import facts
 from robomem.reasoning.trained.case import Case, Rounds
+from robomem.reasoning.trained.doings.grammar import asks_ever
 from robomem.reasoning.trained.doings.matching import Matches, TaskLog, described, matching
 from robomem.reasoning.trained.presence import Route
 from robomem.reasoning.trained.timing import unusable_time
@@ -104,7 +105,7 @@ def asks_for_one(case: Case) -> bool:
 
 def of_latest_day(case: Case, tasks: Sequence[Task]) -> list[Task]:
     """Keep to the last day that has any, unless the question names a time or asks for all."""
-    if case.window or case.marks("total") or not tasks:
+    if case.window or case.marks("total") or asks_ever(case) or not tasks:
         return list(tasks)
     day = case.snapshot.date_of(tasks[0].time)
     return [task for task in tasks if case.snapshot.date_of(task.time) == day]

@@ -12,6 +12,7 @@ from robomem.reasoning.trained.doings.asking import (
     has_gone_wrong,
     of_latest_day,
 )
+from robomem.reasoning.trained.doings.grammar import asks_ever
 from robomem.reasoning.trained.doings.matching import Matches
 from robomem.reasoning.trained.doings.reports import judged, listed, one
 from robomem.reasoning.trained.doings.telling import aim, briefly_when, clause, told
@@ -67,8 +68,8 @@ def whether(case: Case, found: Matches) -> Answer | None:
     if not found.tasks:
         return _not_then(case, found)
     done = [task for task in found.tasks if task.succeeded]
-    # In a given time one success is enough. Otherwise the latest attempt is meant.
-    is_any = case.window and found.description and not asks_for_one(case)
+    # In a given time, or ever, one success is enough. Otherwise the latest attempt is meant.
+    is_any = (asks_ever(case) or (case.window and found.description)) and not asks_for_one(case)
     if (task := chosen(case, (is_any and done) or found.tasks)) is None:
         return None
     return judged(case, one(case, found, task), task.succeeded or found.is_mishap)

@@ -1,5 +1,7 @@
 """Where the robot did its tasks, where it put things, and where it took them from."""
 
+from datetime import timedelta
+
 from robomem.reasoning.trained import whereabouts
 from robomem.reasoning.trained.case import Case, Rounds
 from robomem.reasoning.trained.doings import telling
@@ -12,9 +14,14 @@ from robomem.reasoning.trained.doings.asking import (
 )
 from robomem.reasoning.trained.doings.matching import Matches
 from robomem.reasoning.trained.doings.telling import briefly_when, told
-from robomem.recall import wording
+from robomem.reasoning.trained.doings.transit import carries
+from robomem.recall import presence, wording
 from robomem.records.answers import Answer
+from robomem.records.observations import Sighting
 from robomem.records.tasks import Task
+
+#: Someone may have moved a thing between its last sighting and the task.
+_EARLIER_SIGHTING_CONFIDENCE = 0.6
 
 
 def _spot(case: Case, task: Task) -> str:
@@ -37,9 +44,20 @@ def put_or_taken(case: Case, found: Matches) -> Answer | None:
     placed = [task for task in tasks if task.succeeded and _spot(case, task)]
     handled = [task for task in placed if task.effect == effect]
     # A planner may report a whole move, or a search, as one task with no effect.
-    whole = [task for task in placed if task.effect is None and (task.on or effect == "pick")]
+    if effect == "put":
+        whole = [task for task in placed if task.effect is None and task.on]
+    else:
+        whole = [task for task in tasks if task.succeeded and task.entity_id]
+        whole = [task for task in whole if task in found.with_steps] or whole
+        searches = [task for task in whole if _spot(case, task) and not carries(case, task)]
+        carried = [task for task in whole if carries(case, task)]
+        # A search tells where a move began only if it was part of that move.
+        within = found.log.with_steps(found.log.outermost(whole)[0]) if whole else []
+        whole = [task for task in searches if task in within] or carried
     if (task := chosen(case, handled or whole)) is None:
         return None
+    if effect == "pick" and carries(case, task):  # Its place is where the thing was taken to.
+        return _seen_before(case, task)
     phrases, spot = case.snapshot.phrases, _spot(case, task)
     thing = phrases.mention(task.entity_id) if task.entity_id else "it"
     # "The shopping" may have been put away in several steps.
@@ -52,6 +70,20 @@ def put_or_taken(case: Case, found: Matches) -> Answer | None:
     text += f" {briefly_when(case, task.last_time)}"
     fields = {"on": task.on, "position": task.position}
     return telling.answer(case, text, spot, [task], found.confidence, **fields)
+
+
+def _seen_before(case: Case, task: Task) -> Answer:
+    snapshot, thing_id = case.snapshot, task.entity_id or ""
+    seen = presence.last_presence(snapshot, thing_id, until=task.time - timedelta(microseconds=1))
+    text = f"I did not note where I took {snapshot.phrases.mention(thing_id)} from"
+    if not (
+        isinstance(seen, Sighting)
+        and not seen.is_held
+        and (spot := snapshot.phrases.spot(seen.on, seen.near, seen.place_id))
+    ):
+        return Answer(status="unknown", answer=wording.sentence(text))
+    text += f", but before that it was {spot} {briefly_when(case, seen.time)}"
+    return telling.answer(case, text, spot, [seen, task], _EARLIER_SIGHTING_CONFIDENCE)
 
 
 @from_tasks()

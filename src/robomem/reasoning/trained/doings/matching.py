@@ -5,19 +5,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import cached_property
+from functools import cache, cached_property
 
 from robomem.language.stems import content_stems
 from robomem.language.verb_forms import as_order, inflected
 from robomem.reasoning.trained.case import Case
+from robomem.reasoning.trained.doings.grammar import is_requester, particle_of, particles_in
 from robomem.reasoning.trained.doings.telling import brief, verb_of
 from robomem.recall.tasks import MAX_TASKS, find_tasks
 from robomem.records.tasks import NAVIGATE, Task
-from robomem.records.text_models import EntailmentModel, Reader
+from robomem.records.text_models import EntailmentModel, EntailmentScores, Reader
 
 #: The confidence if the tasks have the question's own words, and if they only entail them.
 LITERAL_CONFIDENCE, _ENTAILED_CONFIDENCE = 0.9, 0.8
-_MIN_ENTAILMENT, _MIN_YES = 0.6, 0.4
+_MIN_ENTAILMENT, _MIN_CONTRADICTION, _MIN_YES = 0.6, 0.5, 0.4
 #: The entailment model takes about 10 ms for each, and the reader ten times as long.
 _MAX_JUDGED, _MAX_CHECKED = 60, 20
 _CHECK = 'The robot\'s task was to {}. Question: Could that task be described as "{}"? yes or no:'
@@ -29,7 +30,6 @@ _LIST_KINDS = ("did", "succeeded", "failed", "did_where", "did_count", "did_dura
 _PLACEHOLDERS = content_stems("task job chore thing item stuff anything something everything one")
 _MINE = re.compile(r"^(my|our|your)\b", re.IGNORECASE)
 _OWNER = re.compile(r"(\w+)['\u2019]s\b")
-_PARTICLE = r"(on|off|out|up|down|away)\b(?! of| the| a| my| \w+day| \d)"
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class Description:
 def described(case: Case) -> Description:
     slots, question = case.plan.slots, case.inquiry.question
     verb, thing, place = (slots.get(name, "") for name in ("action", "thing", "place"))
-    if verb and thing and (particle := re.search(f"{re.escape(thing)} {_PARTICLE}", question)):
-        verb += f" {particle[1]}"
+    if verb and thing and (particle := particle_of(case, verb, thing)):
+        verb += f" {particle}"
     thing = re.sub(r"^(any|all|some)( of)? (the )?", "the ", thing)
     if place:
         before = re.search(rf"\b(to|into|on|from|under) {re.escape(place)}", question)
@@ -147,7 +147,31 @@ class Matches:
 
 
 def matching(case: Case, log: TaskLog, wanted: Description) -> Matches:
-    tasks = [task for task in log.tasks if _is_for(case, log, task, wanted.person)]
+    if not (name := content_stems(wanted.person) or _stems(wanted.person)):
+        return _by_deed(case, log, log.tasks, wanted)
+    asked = {task.id for task in log.tasks if _has_asked(case, log, task, name)}
+    if is_requester(case):
+        return _by_deed(case, log, [task for task in log.tasks if task.id in asked], wanted)
+    named = {task.id for task in log.tasks if _has_part(case, log, task, name)}
+    ids = asked | named
+    found = _by_deed(case, log, [task for task in log.tasks if task.id in ids], wanted)
+    if not (wanted.verb or wanted.thing):  # "What did you do for Gran?" means either.
+        return found
+    # Whoever asked is taken for the recipient only if the task has no other.
+    is_denied = cache(lambda goal: _is_for_another(case, goal, wanted))
+    kept = [
+        task
+        for task in found.ever
+        if task.id in named
+        or not any(
+            _has_other_people(case, each, name) or (each.goal and is_denied(each.goal))
+            for each in (task, *log.above(task))
+        )
+    ]
+    return replace(found, ever=kept)
+
+
+def _by_deed(case: Case, log: TaskLog, tasks: list[Task], wanted: Description) -> Matches:
     if not (tasks and (wanted.verb or wanted.thing or wanted.place)):
         return Matches(log, wanted, tasks)
     asker = case.inquiry.asker
@@ -184,11 +208,32 @@ def _rivals(
     return [t for t in rest if t.action in actions and _has_words(case, log, t, named)]
 
 
-def _is_for(case: Case, log: TaskLog, task: Task, person: str) -> bool:
-    """Return whether the person asked for the task, or has a part in it."""
-    if not (name := content_stems(person)):
-        return True
+def _stems(text: str) -> frozenset[str]:
+    """Keep names too that are spelt like function words, such as Will and Per."""
+    return content_stems(text) | {word.lower() for word in re.findall(r"\b[A-Z]\w+", text)}
+
+
+def _has_asked(case: Case, log: TaskLog, task: Task, name: frozenset[str]) -> bool:
+    askers = filter(None, (each.asker_id for each in (task, *log.above(task))))
+    return any(name <= _stems(case.snapshot.display(asker)) for asker in askers)
+
+
+def _has_part(case: Case, log: TaskLog, task: Task, name: frozenset[str]) -> bool:
     return any(name <= _words(case, each) for each in (task, *log.above(task)))
+
+
+def _has_other_people(case: Case, task: Task, name: frozenset[str]) -> bool:
+    ids = filter(None, (task.entity_id, *task.involved_ids, *task.named_ids))
+    return any(
+        entity.kind == "person" and not name <= _stems(case.snapshot.display(entity.id))
+        for entity in filter(None, map(case.snapshot.entity_index.get, ids))
+    )
+
+
+def _is_for_another(case: Case, goal: str, wanted: Description) -> bool:
+    """Return whether a goal has another recipient, who need not be anyone that the robot knows."""
+    premise, claim = f"My job was to {goal}.", f"My job was to {wanted.order} for {wanted.person}."
+    return _judged(case, premise, claim).contradicts >= _MIN_CONTRADICTION
 
 
 def _owner(case: Case, task: Task) -> str | None:
@@ -198,11 +243,11 @@ def _owner(case: Case, task: Task) -> str | None:
 
 def _words(case: Case, task: Task) -> frozenset[str]:
     index, snapshot = case.snapshot.entity_index, case.snapshot
-    ids = (task.entity_id, task.asker_id, task.place_id, task.end_place_id, *task.involved_ids)
+    ids = (task.entity_id, task.place_id, task.end_place_id, *task.involved_ids)
     names = [snapshot.display(i) for i in ids if i]
     if entity := index.get(task.entity_id or ""):
         names.append(entity.label)
-    return content_stems(" ".join((verb_of(task), task.goal or "", task.on or "", *names)))
+    return _stems(" ".join((verb_of(task), task.goal or "", task.on or "", *names)))
 
 
 def _has_words(case: Case, log: TaskLog, task: Task, wanted: Description) -> bool:
@@ -213,12 +258,20 @@ def _has_words(case: Case, log: TaskLog, task: Task, wanted: Description) -> boo
     verbs = content_stems(f"{verb_of(task)} {opening}")
     if not (content_stems(wanted.verb) <= verbs and content_stems(wanted.thing) <= own):
         return False
+    # Stems leave out "on" and "in", so by them "turn on" is a case of "turn off".
+    if not particles_in(wanted.verb) <= particles_in(verb_of(task)) | particles_in(task.goal or ""):
+        return False
     place = content_stems(wanted.place)
     return place <= own or any(place <= _words(case, step) for step in log.with_steps(task))
 
 
 def _aims(case: Case, task: Task) -> Iterator[str]:
-    yield brief(case, task, with_spot=True)
+    # Without the goal's particle, "let the dog" passes for letting it either in or out.
+    goal = (task.goal or "").lower()
+    if not (
+        goal.startswith(f"{verb_of(task)} ") and particles_in(goal) - particles_in(verb_of(task))
+    ):
+        yield brief(case, task, with_spot=True)
     if task.goal:
         yield task.goal
 
@@ -245,6 +298,11 @@ def _befallen(case: Case, tasks: Sequence[Task], wanted: Description) -> list[Ta
     if (done := inflected(wanted.verb, "past")) is None:
         return []
     claim = " ".join(filter(None, ("I", done, wanted.thing or "something", wanted.place)))
+    return bearing_out(case, tasks, claim)
+
+
+def bearing_out(case: Case, tasks: Sequence[Task], claim: str) -> list[Task]:
+    """Return the tasks whose reasons say what is claimed, such as "I broke a cup"."""
     stories = {
         task.id: f"I set out to {brief(case, task, with_spot=True)}, and {task.reason}."
         for task in tasks
@@ -265,10 +323,14 @@ def _closest(case: Case, wanted: str, texts: list[str]) -> list[str]:
     return [text for _, text in ranked[:_MAX_JUDGED]]
 
 
-def _entails(case: Case, premise: str, claim: str) -> bool:
+def _judged(case: Case, premise: str, claim: str) -> EntailmentScores:
     case.inquiry.check()
     model: EntailmentModel = case.models("entailment")
-    return model.judge(premise, claim).entails >= _MIN_ENTAILMENT
+    return model.judge(premise, claim)
+
+
+def _entails(case: Case, premise: str, claim: str) -> bool:
+    return _judged(case, premise, claim).entails >= _MIN_ENTAILMENT
 
 
 def _says_yes(case: Case, prompt: str) -> bool:

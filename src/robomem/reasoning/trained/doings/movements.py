@@ -12,6 +12,7 @@ from robomem.reasoning.trained.doings import stays, telling
 from robomem.reasoning.trained.doings.asking import asks_for_one, chosen, found_tasks
 from robomem.reasoning.trained.doings.matching import described
 from robomem.reasoning.trained.doings.stays import Stay
+from robomem.reasoning.trained.doings.transit import is_in_transit
 from robomem.reasoning.trained.presence import Route, with_verdict
 from robomem.reasoning.trained.timing import unusable_time
 from robomem.recall import track, wording
@@ -56,8 +57,12 @@ def came_or_went(case: Case) -> Rounds[Answer]:
     if refusal := unusable_time(case):
         return refusal
     is_arrival = case.plan.kind == "arrived"
-    found = stays.stays_in(case, **case.window)
-    if not (found := [s for s in found if (s.has_arrived if is_arrival else s.has_left)]):
+    there = stays.stays_in(case, **case.window)
+    if not (found := [s for s in there if (s.has_arrived if is_arrival else s.has_left)]):
+        if there and case.window:
+            text = f"I was {_there(case)}, but have no record of "
+            text += "arriving in that time" if is_arrival else "leaving in that time"
+            return Answer(status="unknown", answer=wording.sentence(text))
         return (yield from events.when(case))
     stay = found[0 if case.marks("first") else -1]
     time = stay.start if is_arrival else stay.end
@@ -134,17 +139,28 @@ def _has_place(task: Task) -> bool:
     return bool(task.last_place_id and (task.action != NAVIGATE or task.succeeded))
 
 
+def _ends_at(task: Task, time: datetime) -> bool:
+    """A clock time stands for its whole minute."""
+    return not task.is_open and task.last_time - time < timedelta(minutes=1)
+
+
 def _by_task(case: Case, time: datetime, fix: Answer) -> Answer | None:
     """Name the place of the task that ran at a time, or that ended where the robot still was."""
     placed = list(filter(_has_place, find_tasks(case.snapshot, since=time - _LATELY, until=time)))
     if not placed or (fix.place and (fix.time or time) >= max(t.last_time for t in placed)):
         return None
-    running = [task for task in placed if task.last_time >= time]
-    task = running[0] if running else max(placed, key=lambda each: each.last_time)
+    ongoing = [task for task in placed if task.last_time > time or task.outcome == "running"]
+    running = [task for task in ongoing if _ends_at(task, time) or not is_in_transit(case, task)]
+    # Once the robot has set off, an earlier task's place no longer holds.
+    set_off = max((task.time for task in ongoing), default=EPOCH)
+    ended = [task for task in placed if task not in ongoing and task.last_time >= set_off]
+    if not (running or ended):
+        return None
+    task = running[0] if running else max(ended, key=lambda each: each.last_time)
     where, verb = case.snapshot.phrases.in_place(task.last_place_id), "was" if case.window else "am"
     text, confidence = f"I {verb} {where}, to {telling.brief(case, task)}", _TASK_PLACE_CONFIDENCE
     text = text.removesuffix(f" {where}")
-    if not running:
+    if not running and task.last_time < time:
         legs = track.read_track(case.snapshot, task.last_time, time)
         is_stale = case.window and not legs and time - task.last_time > _STILL_THERE
         if is_stale or track.distance_m(legs) > _STILL_M:
@@ -202,7 +218,11 @@ def turned(case: Case) -> Rounds[Answer]:
     wants_first, period = case.marks("first"), case.time.period
     if case.slot("place"):
         is_leaving = case.marks("ended")
-        found = [s for s in stays.stays_in(case, **case.window) if s.has_left or not is_leaving]
+        found = [
+            stay
+            for stay in stays.stays_in(case, **case.window)
+            if (stay.has_left if is_leaving else stay.has_arrived or not case.window)
+        ]
         if not found:
             return unknown(f'I cannot tell when I was at "{case.slot("place")}".')
         since = found[-1].end if is_leaving else found[-1].start

@@ -129,7 +129,8 @@ def how_known(case: Case) -> Rounds[Answer]:
     found = yield from found_tasks(case, verb="", place="", person="")
     if found and (grounds := _grounds(case, found)):
         return grounds
-    if case.slot("thing"):
+    # What the robot knows now says nothing of what it went by then.
+    if case.slot("thing") and not case.is_past:
         seen = yield from whereabouts.where(case.as_kind("where", "place"))
         records = case.snapshot.get(hit.id for hit in seen.evidence[:1])
         if seen.status == "answered" and records:
@@ -139,20 +140,33 @@ def how_known(case: Case) -> Rounds[Answer]:
 
 
 def _grounds(case: Case, found: Matches) -> Answer | None:
-    log = found.log
-    is_now = not case.is_past and bool(found.description)  # "How do you know where it is?"
-    meant = [] if is_now else found.tasks if found.description else found.tasks[:1]
-    for task in meant:
-        family = (*log.with_steps(task), *log.above(task))
-        # No asker may be told a trace's words. Only its evidence is taken, and read as the asker.
-        ids = [answer_id for each in family for answer_id in each.answer_ids]
-        traces = case.snapshot.store.get_many(ids, Trace)
-        traces.sort(key=lambda trace: -coverage(trace.question, case.question))
-        for trace in traces:
-            if records := case.snapshot.get(hit.id for hit in trace.answer.evidence):
-                text = _as_grounds(case, records[0])
-                return telling.answer(case, text, text, [*records, task], found.confidence)
+    if not case.is_past and found.description:  # "How do you know where it is?"
+        return None
+    # What an earlier fetch relied on is not the grounds of the latest one.
+    latest = {task.action: task for task in found.tasks[::-1]}
+    meant = [task for task in found.tasks if latest[task.action] is task]
+    for task in meant if found.description else meant[:1]:
+        if trace := _trace_meant(case, found, task):
+            # No asker may be told a trace's words. Only its evidence is taken, and read as the
+            # asker. The answer rested on the first piece, so no other can stand in for that.
+            ids = [hit.id for hit in trace.answer.evidence]
+            if not (records := case.snapshot.get(ids[:1])):
+                return unknown()
+            text = _as_grounds(case, records[0])
+            cited = [*records, *case.snapshot.get(ids[1:]), task]
+            return telling.answer(case, text, text, cited, found.confidence)
     return None
+
+
+def _trace_meant(case: Case, found: Matches, task: Task) -> Trace | None:
+    """Return the answer that the task relied on, and that is closest to the question."""
+    family = (*found.log.with_steps(task), *found.log.above(task))
+    traces = case.snapshot.store.get_many((i for t in family for i in t.answer_ids), Trace)
+    if thing := found.description.thing:
+        name = case.snapshot.display(task.entity_id) if task.entity_id else ""
+        stems = content_stems(f"{thing} {name}")
+        traces = [t for t in traces if stems & content_stems(f"{t.question} {t.answer.answer}")]
+    return max(traces, key=lambda trace: coverage(trace.question, case.question), default=None)
 
 
 def _as_grounds(case: Case, record: Record) -> str:

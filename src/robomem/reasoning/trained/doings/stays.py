@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from robomem.language.stems import content_stems
 from robomem.reasoning.trained.case import Case
 from robomem.reasoning.trained.doings import scenery
+from robomem.reasoning.trained.doings.transit import is_in_transit
 from robomem.recall import presence, wording
 from robomem.recall.tasks import find_tasks
 from robomem.records.answers import Hit
@@ -56,12 +57,30 @@ def stays_in(
     """Return the robot's stays in the question's place, oldest first."""
     if (place_id := place_id_of(case)) is None:
         return _as_described(case, since, until) if case.slot("place") else []
+    # Read past the window, to see whether a stay at its edge begins or ends there.
+    wider = since and since - presence.MAX_GAP, until and until + presence.MAX_GAP
+    for source in (_by_visits, _by_tasks):
+        found = [_clipped(case, stay, since, until) for stay in source(case, place_id, *wider)]
+        if found := [stay for stay in found if stay.start <= stay.end]:
+            return found
+    return []
+
+
+def _clipped(case: Case, stay: Stay, since: datetime | None, until: datetime | None) -> Stay:
+    start, end = max(stay.start, since or stay.start), min(stay.end, until or stay.end)
+    # The snapshot cuts off what lies before its own start.
+    has_arrived = start == stay.start != case.snapshot.since
+    has_left = stay.has_left and end == stay.end
+    return replace(stay, start=start, end=end, has_arrived=has_arrived, has_left=has_left)
+
+
+def _by_visits(
+    case: Case, place_id: str, since: datetime | None, until: datetime | None
+) -> list[Stay]:
     snapshot = case.snapshot
     visits = presence.presences(
         snapshot, presence.ROBOT, place_id=place_id, since=since, until=until
     )
-    if not visits:
-        return _by_tasks(case, place_id, since, until)
     latest = presence.last_presence(snapshot, presence.ROBOT)
     return [
         Stay(
@@ -71,7 +90,7 @@ def stays_in(
             _VISITS_CONFIDENCE,
             has_left=latest not in stay.observations,
         )
-        for stay in presence.stays(snapshot, visits, since, until)
+        for stay in presence.stays(snapshot, visits)
     ]
 
 
@@ -79,15 +98,16 @@ def _by_tasks(
     case: Case, place_id: str, since: datetime | None, until: datetime | None
 ) -> list[Stay]:
     found: list[Stay] = []
-    for task in find_tasks(case.snapshot, place_id=place_id, since=since, until=until)[::-1]:
+    spans = []
+    for task in find_tasks(case.snapshot, place_id=place_id, since=since, until=until):
         if not (task.last_place_id and case.snapshot.same_place(task.last_place_id, place_id)):
             continue
-        # A drive is in its place only at its end, and a failed one never got there.
-        is_drive = task.action == NAVIGATE
-        if is_drive and not (task.succeeded or task.end_place_id):
+        # A drive or a delivery is in its place only at its end, and a failed drive never got there.
+        if task.action == NAVIGATE and not (task.succeeded or task.end_place_id):
             continue
-        start = max(task.last_time if is_drive else task.time, since or task.time)
-        end = min(task.last_time, until or task.last_time)
+        spans.append((task.last_time if is_in_transit(case, task) else task.time, task))
+    for start, task in sorted(spans, key=lambda span: span[0]):
+        end = task.last_time
         cited: tuple[Hit, ...] = (case.snapshot.hit(task),)
         if found and start - found[-1].end <= _MAX_GAP:
             last = found.pop()
