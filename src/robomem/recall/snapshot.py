@@ -256,7 +256,12 @@ class Snapshot:
         """
         stored = self.store.repeats(Scope(types, about, self.since, self.at), among)
         if self._is_restricted:
-            stored = [each._replace(example=_without_speech(each.example)) for each in stored]
+            stored = [
+                each._replace(example=_without_speech(each.example))
+                for each in stored
+                # The robot's own pick or put may be part of a task that is withheld.
+                if not getattr(each.example, "handler_id", None) or self.visible([each.example])
+            ]
         found = [each for each in stored if keep(cast(R, each.example))]
         if self.at is not None:
             cut = (_repeats_as_of(each, times.to_us(self.at)) for each in found)
