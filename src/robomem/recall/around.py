@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from robomem.language.lengths import metres
 from robomem.language.prepositions import PREPOSITIONS
 from robomem.recall import wording
+from robomem.recall.coverage_answers import describe_place, look_at
 from robomem.recall.landmarks import Landmark
-from robomem.recall.looked import describe_place, look_at
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.spatial_relations import DIRECTIONS, RelationQuery, SpatialRelations
 from robomem.recall.whereabouts import as_candidate, still_there

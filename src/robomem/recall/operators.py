@@ -14,6 +14,7 @@ from robomem.recall.anomalies import describe_anomalies, find_anomalies
 from robomem.recall.appearance_matching import AppearanceMatcher
 from robomem.recall.around import around
 from robomem.recall.box_search import BoxSearch
+from robomem.recall.coverage_answers import describe_place, describe_unseen
 from robomem.recall.description_matching import (
     DescriptionMatch,
     DescriptionMatcher,
@@ -25,10 +26,9 @@ from robomem.recall.entity_resolution import EntityResolver
 from robomem.recall.fleet_view import FleetView
 from robomem.recall.landmarks import Landmark, with_choice_noted
 from robomem.recall.locating import where_matched
-from robomem.recall.looked import describe_place, describe_unseen
 from robomem.recall.navigation.navigator import Navigator
 from robomem.recall.navigation.robot import Robot
-from robomem.recall.navigation.sought import Sought, sought_by
+from robomem.recall.navigation.search_target import Sought, sought_by
 from robomem.recall.operator_table import (
     MAX_FRAMES,
     MAX_HITS,
@@ -38,11 +38,11 @@ from robomem.recall.operator_table import (
     Relation,
 )
 from robomem.recall.presence import ROBOT
+from robomem.recall.recent_sightings import sighted
 from robomem.recall.referents import Referents, Unresolved
 from robomem.recall.retractions import RetractionFilter
 from robomem.recall.routines import current_routines, describe_routines
 from robomem.recall.search import search
-from robomem.recall.sighted import sighted
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.spatial_relations import DIRECTIONS, RelationQuery, SpatialRelations
 from robomem.recall.tasks import explain_task, find_tasks, get_task, list_tasks

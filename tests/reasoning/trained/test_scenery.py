@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robomem.reasoning.trained.doings.stays import smoothed
+from robomem.reasoning.trained.own_tasks.stays import smoothed
 from tests.support.language import SpeakingWorld
 from tests.support.memories import at
 from tests.support.recalling import point

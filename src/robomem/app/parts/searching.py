@@ -13,7 +13,7 @@ from robomem.memory.objects.relations import FURNITURE
 from robomem.memory.places.regions import RegionIndex
 from robomem.privacy.erasure.forgotten_names import names_the_forgotten
 from robomem.recall.landmarks import of_entity
-from robomem.recall.navigation.sought import MAX_REPORTS, Sought
+from robomem.recall.navigation.search_target import MAX_REPORTS, Sought
 from robomem.recall.validation import checked_text
 from robomem.records.errors import BadInput
 from robomem.records.geometry import MAX_COORDINATE_M, Pose, Position, Viewpoint

@@ -22,12 +22,12 @@ from robomem.reasoning.trained import (
     whereabouts,
 )
 from robomem.reasoning.trained.case import Case, Rounds, unknown, with_asker
-from robomem.reasoning.trained.doings import amounts, looking
-from robomem.reasoning.trained.doings.movements import or_own_stays
-from robomem.reasoning.trained.doings.routes import OWN_ROUTES
-from robomem.reasoning.trained.doings.scenery import or_as_described
 from robomem.reasoning.trained.evidence import BUDGET_CHARACTERS, gather
 from robomem.reasoning.trained.names import with_known_spellings
+from robomem.reasoning.trained.own_tasks import amounts, looking
+from robomem.reasoning.trained.own_tasks.movements import or_own_stays
+from robomem.reasoning.trained.own_tasks.routes import OWN_ROUTES
+from robomem.reasoning.trained.own_tasks.scenery import or_as_described
 from robomem.reasoning.trained.reading import read
 from robomem.reasoning.trained.review import reviewed
 from robomem.reasoning.trained.summaries import citable

@@ -17,7 +17,7 @@ from robomem.memory.places.stored_maps import stored_grid
 from robomem.recall import wording
 from robomem.recall.landmarks import of_entity, of_position
 from robomem.recall.navigation.robot import NoPose, Robot, turned_to
-from robomem.recall.navigation.sought import Sought
+from robomem.recall.navigation.search_target import Sought
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.track import fix_at
 from robomem.records.answers import Answer, Candidate, with_notice

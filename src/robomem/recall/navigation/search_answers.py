@@ -11,7 +11,7 @@ from robomem.recall.navigation import search_belief
 from robomem.recall.navigation.robot import floor_pose, heading
 from robomem.recall.navigation.search_belief import Clue
 from robomem.recall.navigation.search_plan import SearchPlanner
-from robomem.recall.navigation.sought import Sought, reports_on
+from robomem.recall.navigation.search_target import Sought, reports_on
 from robomem.recall.navigation.spots import Prior, Spot
 from robomem.recall.navigation.terrain import Terrain
 from robomem.recall.snapshot import Snapshot

@@ -10,7 +10,7 @@ import numpy as np
 from robomem.recall import wording
 from robomem.recall.location_belief import HALF_LIFE_S
 from robomem.recall.navigation.robot import heading
-from robomem.recall.navigation.sought import Sought
+from robomem.recall.navigation.search_target import Sought
 from robomem.recall.navigation.spots import Prior, Spot
 from robomem.recall.navigation.terrain import AHEAD_M, Background, Terrain
 from robomem.recall.placements import described

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from robomem.memory.objects.relations import FURNITURE, SURFACES
 from robomem.recall import wording
 from robomem.recall.location_belief import LocationBelief
-from robomem.recall.navigation.sought import Sought
+from robomem.recall.navigation.search_target import Sought
 from robomem.recall.placements import described, placements, present_placement
 from robomem.recall.presence import RECENT_SIGHTINGS
 from robomem.recall.snapshot import Snapshot

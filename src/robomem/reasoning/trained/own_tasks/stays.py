@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 
 from robomem.language.stems import content_stems
 from robomem.reasoning.trained.case import Case
-from robomem.reasoning.trained.doings import scenery
-from robomem.reasoning.trained.doings.transit import is_in_transit
+from robomem.reasoning.trained.own_tasks import scenery
+from robomem.reasoning.trained.own_tasks.transit import is_in_transit
 from robomem.recall import presence, wording
 from robomem.recall.tasks import find_tasks
 from robomem.records.answers import Hit

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from robomem.reasoning.trained import events, facts, overviews
 from robomem.reasoning.trained.case import Case, Rounds, unknown
-from robomem.reasoning.trained.doings import stays, telling
-from robomem.reasoning.trained.doings.asking import asks_for_one, chosen, found_tasks
-from robomem.reasoning.trained.doings.matching import described
-from robomem.reasoning.trained.doings.stays import Stay
-from robomem.reasoning.trained.doings.transit import is_in_transit
+from robomem.reasoning.trained.own_tasks import stays, telling
+from robomem.reasoning.trained.own_tasks.asking import asks_for_one, chosen, found_tasks
+from robomem.reasoning.trained.own_tasks.matching import described
+from robomem.reasoning.trained.own_tasks.stays import Stay
+from robomem.reasoning.trained.own_tasks.transit import is_in_transit
 from robomem.reasoning.trained.presence import Route, with_verdict
 from robomem.reasoning.trained.timing import unusable_time
 from robomem.recall import track, wording

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from robomem.reasoning.trained import facts
 from robomem.reasoning.trained.case import Case
-from robomem.reasoning.trained.doings import telling
-from robomem.reasoning.trained.doings.asking import has_gone_wrong
-from robomem.reasoning.trained.doings.matching import Matches
-from robomem.reasoning.trained.doings.telling import aim, brief, briefly_when, clause, told
+from robomem.reasoning.trained.own_tasks import telling
+from robomem.reasoning.trained.own_tasks.asking import has_gone_wrong
+from robomem.reasoning.trained.own_tasks.matching import Matches
+from robomem.reasoning.trained.own_tasks.telling import aim, brief, briefly_when, clause, told
 from robomem.reasoning.trained.presence import with_verdict
 from robomem.records.answers import Answer
 from robomem.records.tasks import Task

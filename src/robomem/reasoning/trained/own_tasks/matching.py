@@ -10,8 +10,8 @@ from functools import cache, cached_property
 from robomem.language.stems import content_stems
 from robomem.language.verb_forms import as_order, inflected
 from robomem.reasoning.trained.case import Case
-from robomem.reasoning.trained.doings.grammar import is_requester, particle_of, particles_in
-from robomem.reasoning.trained.doings.telling import brief, verb_of
+from robomem.reasoning.trained.own_tasks.grammar import is_requester, particle_of, particles_in
+from robomem.reasoning.trained.own_tasks.telling import brief, verb_of
 from robomem.recall.tasks import MAX_TASKS, find_tasks
 from robomem.records.tasks import NAVIGATE, Task
 from robomem.records.text_models import EntailmentModel, EntailmentScores, Reader
@@ -72,7 +72,6 @@ class TaskLog:
     """The robot's latest tasks, with those of the question's time, as a tree."""
 
     def __init__(self, case: Case):
-        self._case = case
         latest = find_tasks(case.snapshot)
         #: Newest first.
         self.in_window = find_tasks(case.snapshot, **case.window) if case.window else latest

@@ -3,16 +3,16 @@
 from robomem.language.stems import content_stems
 from robomem.reasoning.trained import facts, whereabouts
 from robomem.reasoning.trained.case import Case, Rounds, unknown
-from robomem.reasoning.trained.doings import telling
-from robomem.reasoning.trained.doings.asking import (
+from robomem.reasoning.trained.own_tasks import telling
+from robomem.reasoning.trained.own_tasks.asking import (
     asks_for_one,
     carried_out,
     chosen,
     found_tasks,
     from_tasks,
 )
-from robomem.reasoning.trained.doings.matching import Matches
-from robomem.reasoning.trained.doings.telling import aim, brief, clause, told
+from robomem.reasoning.trained.own_tasks.matching import Matches
+from robomem.reasoning.trained.own_tasks.telling import aim, brief, clause, told
 from robomem.reasoning.trained.presence import with_verdict
 from robomem.reasoning.trained.review import read_from
 from robomem.reasoning.trained.timing import unusable_time

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from robomem.language.stems import content_stems
 from robomem.reasoning.trained.case import Case, Rounds
-from robomem.reasoning.trained.doings import telling
+from robomem.reasoning.trained.own_tasks import telling
 from robomem.reasoning.trained.presence import Route, with_verdict
 from robomem.reasoning.trained.timing import unusable_time
 from robomem.recall import wording

@@ -6,17 +6,17 @@ from msgspec.structs import replace
 
 from robomem.reasoning.trained import facts
 from robomem.reasoning.trained.case import Case
-from robomem.reasoning.trained.doings import telling
-from robomem.reasoning.trained.doings.asking import (
+from robomem.reasoning.trained.own_tasks import telling
+from robomem.reasoning.trained.own_tasks.asking import (
     asks_for_one,
     chosen,
     from_tasks,
     has_gone_wrong,
     of_latest_day,
 )
-from robomem.reasoning.trained.doings.matching import Matches
-from robomem.reasoning.trained.doings.reports import asks_whether, cause, judged, listed, one
-from robomem.reasoning.trained.doings.telling import brief, clause, told
+from robomem.reasoning.trained.own_tasks.matching import Matches
+from robomem.reasoning.trained.own_tasks.reports import asks_whether, cause, judged, listed, one
+from robomem.reasoning.trained.own_tasks.telling import brief, clause, told
 from robomem.records.answers import Answer
 from robomem.records.tasks import Task
 

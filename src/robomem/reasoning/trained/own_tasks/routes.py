@@ -4,7 +4,7 @@ import re
 
 from robomem.reasoning.trained import facts, presence
 from robomem.reasoning.trained.case import Case, Rounds
-from robomem.reasoning.trained.doings import (
+from robomem.reasoning.trained.own_tasks import (
     amounts,
     deeds,
     handling,
@@ -13,8 +13,8 @@ from robomem.reasoning.trained.doings import (
     reasons,
     trouble,
 )
-from robomem.reasoning.trained.doings.matching import described
-from robomem.reasoning.trained.doings.telling import GO
+from robomem.reasoning.trained.own_tasks.matching import described
+from robomem.reasoning.trained.own_tasks.telling import GO
 from robomem.records.answers import Answer
 
 _YOU = re.compile(r"\byou(rs?|rself)?\b", re.IGNORECASE)

@@ -8,8 +8,8 @@ from robomem.language.stems import content_stems
 from robomem.language.verb_forms import as_order, inflected, is_order
 from robomem.reasoning.trained import counts, events, facts
 from robomem.reasoning.trained.case import Case, Rounds
-from robomem.reasoning.trained.doings import telling
-from robomem.reasoning.trained.doings.asking import (
+from robomem.reasoning.trained.own_tasks import telling
+from robomem.reasoning.trained.own_tasks.asking import (
     asks_for_one,
     by_outcome,
     carried_out,
@@ -19,8 +19,8 @@ from robomem.reasoning.trained.doings.asking import (
     has_gone_wrong,
     of_latest_day,
 )
-from robomem.reasoning.trained.doings.matching import Description, Matches, bearing_out, matching
-from robomem.reasoning.trained.doings.telling import brief, briefly_when, told, verb_of
+from robomem.reasoning.trained.own_tasks.matching import Description, Matches, bearing_out, matching
+from robomem.reasoning.trained.own_tasks.telling import brief, briefly_when, told, verb_of
 from robomem.recall import wording
 from robomem.recall.tasks import total_duration_s
 from robomem.records.answers import Answer

@@ -4,9 +4,9 @@ from msgspec.structs import replace
 
 from robomem.reasoning.trained import facts, overviews, presence
 from robomem.reasoning.trained.case import Case, Rounds, unknown
-from robomem.reasoning.trained.doings import telling
-from robomem.reasoning.trained.doings.movements import or_own_stays, places_visited
-from robomem.reasoning.trained.doings.stays import stays_in
+from robomem.reasoning.trained.own_tasks import telling
+from robomem.reasoning.trained.own_tasks.movements import or_own_stays, places_visited
+from robomem.reasoning.trained.own_tasks.stays import stays_in
 from robomem.reasoning.trained.qualifiers import described_thing
 from robomem.reasoning.trained.timing import unusable_time
 from robomem.recall import wording

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from robomem.reasoning.trained import facts
 from robomem.reasoning.trained.case import Case, Rounds
-from robomem.reasoning.trained.doings.grammar import asks_ever
-from robomem.reasoning.trained.doings.matching import Matches, TaskLog, described, matching
+from robomem.reasoning.trained.own_tasks.grammar import asks_ever
+from robomem.reasoning.trained.own_tasks.matching import Matches, TaskLog, described, matching
 from robomem.reasoning.trained.presence import Route
 from robomem.reasoning.trained.timing import unusable_time
 from robomem.recall.tasks import MAX_TASKS

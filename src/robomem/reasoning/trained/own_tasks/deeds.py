@@ -4,18 +4,18 @@ from msgspec.structs import replace
 
 from robomem.reasoning.trained import facts
 from robomem.reasoning.trained.case import Case
-from robomem.reasoning.trained.doings import telling
-from robomem.reasoning.trained.doings.asking import (
+from robomem.reasoning.trained.own_tasks import telling
+from robomem.reasoning.trained.own_tasks.asking import (
     asks_for_one,
     chosen,
     from_tasks,
     has_gone_wrong,
     of_latest_day,
 )
-from robomem.reasoning.trained.doings.grammar import asks_ever
-from robomem.reasoning.trained.doings.matching import Matches
-from robomem.reasoning.trained.doings.reports import judged, listed, one
-from robomem.reasoning.trained.doings.telling import aim, briefly_when, clause, told
+from robomem.reasoning.trained.own_tasks.grammar import asks_ever
+from robomem.reasoning.trained.own_tasks.matching import Matches
+from robomem.reasoning.trained.own_tasks.reports import judged, listed, one
+from robomem.reasoning.trained.own_tasks.telling import aim, briefly_when, clause, told
 from robomem.recall import wording
 from robomem.records.answers import Answer
 

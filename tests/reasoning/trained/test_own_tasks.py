@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from robomem import Memory, Settings
 from robomem.app.models import Models
-from robomem.reasoning.trained.doings.telling import fitted
+from robomem.reasoning.trained.own_tasks.telling import fitted
 from tests.support.language import model
 
 NOW = "2026-05-13T12:00:00+00:00"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from robomem.reasoning.trained.case import Case
-from robomem.reasoning.trained.doings.telling import verb_of
+from robomem.reasoning.trained.own_tasks.telling import verb_of
 from robomem.recall.snapshot import Snapshot, cached_per_snapshot
 from robomem.records.tasks import NAVIGATE, Task
 from robomem.records.text_models import EntailmentModel

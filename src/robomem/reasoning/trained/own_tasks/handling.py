@@ -4,17 +4,17 @@ from datetime import timedelta
 
 from robomem.reasoning.trained import whereabouts
 from robomem.reasoning.trained.case import Case, Rounds
-from robomem.reasoning.trained.doings import telling
-from robomem.reasoning.trained.doings.asking import (
+from robomem.reasoning.trained.own_tasks import telling
+from robomem.reasoning.trained.own_tasks.asking import (
     asks_for_one,
     carried_out,
     chosen,
     from_tasks,
     of_latest_day,
 )
-from robomem.reasoning.trained.doings.matching import Matches
-from robomem.reasoning.trained.doings.telling import briefly_when, told
-from robomem.reasoning.trained.doings.transit import carries
+from robomem.reasoning.trained.own_tasks.matching import Matches
+from robomem.reasoning.trained.own_tasks.telling import briefly_when, told
+from robomem.reasoning.trained.own_tasks.transit import carries
 from robomem.recall import presence, wording
 from robomem.records.answers import Answer
 from robomem.records.observations import Sighting

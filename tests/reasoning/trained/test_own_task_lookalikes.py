@@ -10,7 +10,7 @@ from robomem import Memory, Settings
 from robomem.app.models import Models
 from robomem.privacy.disclosure import Disclosure
 from robomem.records.observations import Visit
-from tests.reasoning.trained.test_doings import NOW, task
+from tests.reasoning.trained.test_own_tasks import NOW, task
 from tests.support.language import model
 
 pytestmark = pytest.mark.models
