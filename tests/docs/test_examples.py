@@ -20,10 +20,11 @@ RUN_ELSEWHERE = {
     ("neo4j.md", "cypher"): "tests/graph/syncing.py",
     ("planners.md", "python"): "tests/ros/live/check_planners.py",
 }
+RELEASED = Path(__file__).with_name("released_examples.md")
 NOT_PROGRAMS = ("", "sh", "text", "json", "yaml", "xml")
 EXAMPLES = [
     pytest.param(block, after.code if after.language == "text" else None, id=block.page.name)
-    for block, after in pairwise([*blocks(), Block(ROOT, "", "")])
+    for block, after in pairwise([*blocks(), *blocks(RELEASED), Block(ROOT, "", "")])
     if block.language not in NOT_PROGRAMS and (block.page.name, block.language) not in RUN_ELSEWHERE
 ]
 
