@@ -15,13 +15,13 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.node import Node
 from rclpy.task import Future
-from robomem.sources.messages.occupancy import read_grid
 
 from robomem.records.geometry import DEFAULT_MAP_ID
 from robomem.records.grid import Grid
 from robomem.records.times import NS_PER_S
 from robomem.ros.conversions.geometry import duration_message, nanoseconds
 from robomem.ros.topics import LATCHED_QOS
+from robomem.sources.messages.occupancy import read_grid
 from robomem_sim.messages import FRAME, read_floor_pose
 from robomem_sim.path_following import Blocked, PathFollower
 from robomem_sim.path_planning import PathPlanner, length_m
