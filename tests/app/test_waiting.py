@@ -146,3 +146,11 @@ def test_a_wait_that_ends_in_a_pause_says_so(memory):
     assert memory.wait_for("ladle", 0).notice is None
     memory.pause()
     assert "paused" in memory.wait_for("ladle", 0).notice
+
+
+def test_a_task_on_an_unseen_thing_does_not_hide_it_once_it_is_seen(memory, world):
+    memory.start_task("fetch", "ladle", at=at(0))
+    assert memory.where("ladle").answer == "I have not seen the ladle."
+    answer, _ = wait(memory, "ladle", lambda: sight(world, 10, "ladle", *SPOT))
+    assert answer.position.x == memory.where("ladle").position.x == 3
+    assert memory.tasks("ladle").count == 1

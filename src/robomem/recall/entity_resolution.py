@@ -9,8 +9,9 @@ from functools import lru_cache
 from robomem.recall.snapshot import Snapshot
 from robomem.records.entities import Entity, Kind, Name
 from robomem.records.facts import Fact
-from robomem.records.observations import Sighting, Utterance
+from robomem.records.observations import Absence, Sighting, Utterance
 from robomem.records.perception_models import TextEmbedder
+from robomem.records.tasks import Task
 from robomem.records.times import EPOCH
 from robomem.store.entity_index import name_key
 
@@ -85,14 +86,21 @@ def _head_noun(words: Sequence[str]) -> str | None:
 
 
 class EntityResolver:
-    """`label_of` gives the detectors' label for a word, such as "tap" for "faucet", or None."""
+    """`label_of` gives the detectors' label for a word, such as "tap" for "faucet", or None.
+
+    A task on a thing that is not known yet creates an entity of that name. With `for_locating`, such
+    a placeholder is passed over, or it would hide the thing itself once that is seen.
+    """
 
     def __init__(
         self,
         snapshot: Snapshot,
         embedder: Callable[[], TextEmbedder],
         label_of: Callable[[str], str | None] = lambda _: None,
+        *,
+        for_locating: bool = False,
     ):
+        self._for_locating = for_locating
         self._label_of = label_of
         self._snapshot = snapshot
         self._embedder = embedder
@@ -118,8 +126,8 @@ class EntityResolver:
         entity_index, at = self._snapshot.entity_index, self._snapshot.at
         found = (
             self._by_id(text, kind, whole=True)
-            or entity_index.named(text, kind, at)
-            or entity_index.named(" ".join(words), kind, at)
+            or self._kept(entity_index.named(text, kind, at))
+            or self._kept(entity_index.named(" ".join(words), kind, at))
             or self._by_id(text, kind, whole=False)
             or self._by_words(words, kind)
         )
@@ -191,7 +199,19 @@ class EntityResolver:
                 and (entity.kind == "person" or set(map(_head_noun, descriptions)) & set(stems))
             ):
                 found.append(entity.id)
-        return found
+        return self._kept(found)
+
+    def _kept(self, entity_ids: list[str]) -> list[str]:
+        return [i for i in entity_ids if not (self._for_locating and self._is_placeholder(i))]
+
+    def _is_placeholder(self, entity_id: str) -> bool:
+        snapshot = self._snapshot
+        if snapshot.entity_index[entity_id].label != "object":
+            return False
+        members = snapshot.members(entity_id)
+        return bool(snapshot.latest(Task, about=members)) and not snapshot.latest(
+            Sighting, Absence, about=members
+        )
 
     def _with_stems(self, stems: Collection[str], kind: Kind | None) -> list[Entity]:
         """Return the entities that have the rarest of `stems`, as no others can have them all."""

@@ -104,12 +104,15 @@ class Recall:
         self.navigator = Navigator(self.snapshot, robot or Robot())
         self._models = models
         self._resolver = EntityResolver(self.snapshot, models.text, models.label_of)
+        self._locator = EntityResolver(
+            self.snapshot, models.text, models.label_of, for_locating=True
+        )
         self._pictures = VisualQa(self.snapshot, models.image_text)
         self._relations = SpatialRelations(self.snapshot, self._resolver)
         self._boxes = BoxSearch(self.snapshot, models.boxes, models.image_text)
         appearance = AppearanceMatcher(self.snapshot, models.image_text)
         self._descriptions = DescriptionMatcher(
-            self.snapshot, self._resolver, self._relations, appearance, self._boxes
+            self.snapshot, self._locator, self._relations, appearance, self._boxes
         )
         self._referents = Referents(self.snapshot, self._resolver, self._descriptions)
 
@@ -198,15 +201,16 @@ class Recall:
         self.withhold_retracted()
         name = checked_text(entity, "name")
         try:
-            matches = Matches(
-                [DescriptionMatch(i) for i in self._referents.unambiguous(name, self.resolve(name))]
-            )
+            named = self._referents.unambiguous(name, self._locator.resolve(name))
         except Unresolved as error:
             return error.answer
+        matches = Matches([DescriptionMatch(i) for i in named])
         if not matches.found and not is_need(name):
             matches = self._descriptions.match(
                 name, in_keyframes=not usually, since=since, until=until
             )
+        if not (matches.found or matches.others):
+            matches = Matches([DescriptionMatch(i) for i in self.resolve(name)])
         if not matches.found:
             return self._referents.not_found(name, None, matches).answer
         return where_matched(self.snapshot, wording.the(name), matches, usually, since, until)
@@ -238,12 +242,13 @@ class Recall:
         """Return what a search for these words is for, which may never have been seen."""
         self.withhold_retracted()
         words = checked_text(words, "name")
-        return sought_by(self.snapshot, self._referents, self._resolver, words)
+        referents = Referents(self.snapshot, self._locator, self._descriptions)
+        return sought_by(self.snapshot, referents, self._locator, words)
 
     def sighted(self, words: str, observed_ids: Collection[str]) -> Answer:
         """Answer where the thing is, if it is among the entities that were just observed."""
         self.withhold_retracted()
-        return sighted(self.snapshot, self._resolver, self._descriptions, words, observed_ids)
+        return sighted(self.snapshot, self._locator, self._descriptions, words, observed_ids)
 
     def where_like(self, example: np.ndarray) -> Answer:
         """Answer where the sort of thing in an RGB picture is."""
