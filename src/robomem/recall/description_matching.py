@@ -14,6 +14,7 @@ from robomem.recall.entity_resolution import EntityResolver, word_stems
 from robomem.recall.landmarks import Landmark, of_entity
 from robomem.recall.snapshot import Snapshot
 from robomem.recall.spatial_relations import RelationQuery, SpatialRelations
+from robomem.records.object_terms import COLOURS, DEVICES, DISPLAYS
 
 #: Each look at a thing costs a model run, so only so many of a class are looked at.
 _MAX_LOOKED_AT = 8
@@ -24,6 +25,9 @@ _MIN_LOOKS_PROBABILITY = 0.65
 _CLEAR_LEAD, _MIN_LEADING_PROBABILITY = 3.0, 0.35
 #: A detected "sewing machine" need not beat "machine", but a "green" cup must not be white.
 _MIN_UNREFUTED_PROBABILITY = 0.2
+#: The measured colour of a thing with a screen is mostly that of the picture shown. So another
+#: colour that its photos do not refute is taken, with this probability.
+_SCREEN_COLOUR_PROBABILITY = 0.6
 #: Things that stand on something give the wall a share of about 0.02. One this high is weak
 #: evidence, and is worth `_WALL_PROBABILITY`.
 _MIN_WALL_SHARE, _WALL_PROBABILITY = 0.07, 0.7
@@ -136,9 +140,16 @@ class DescriptionMatcher:
         scored.sort(key=lambda pair: -pair[0])
         if least < _MIN_LOOKS_PROBABILITY:
             return [match for probability, match in scored if probability >= least]
+        if before.replace("gray", "grey") in COLOURS and scored and self._has_screen(scored[0][1]):
+            unrefuted = (pair for pair in scored if pair[0] >= _MIN_UNREFUTED_PROBABILITY)
+            return [_weighed(match, max(p, _SCREEN_COLOUR_PROBABILITY)) for p, match in unrefuted]
         if len(scored) > 1 and scored[0][0] >= _CLEAR_LEAD * scored[1][0]:
             least = _MIN_LEADING_PROBABILITY
         return [_weighed(match, p) for p, match in scored if p >= least]
+
+    def _has_screen(self, match: DescriptionMatch) -> bool:
+        entity = self._snapshot.entity_index.get(match.entity_id or "")
+        return entity is not None and entity.label in DISPLAYS | DEVICES
 
     def _in_relation(
         self, matches: Sequence[DescriptionMatch], relation: str, wanted: Description

@@ -88,8 +88,8 @@ def _head_noun(words: Sequence[str]) -> str | None:
 class EntityResolver:
     """`label_of` gives the detectors' label for a word, such as "tap" for "faucet", or None.
 
-    A task on a thing that is not known yet creates an entity of that name. With `for_locating`, such
-    a placeholder is passed over, or it would hide the thing itself once that is seen.
+    A task on a thing that is not known yet creates an entity of that name. With `for_locating`,
+    that placeholder is passed over, or it would hide the thing itself once that is seen.
     """
 
     def __init__(

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from robomem.perception.vision.measuring import locate
 from robomem.records.boxes import fraction_inside
 from robomem.records.geometry import Xyxy
+from robomem.records.object_terms import DEVICES, DISPLAYS
 from robomem.records.perception_models import Box
 from robomem.records.sensor_data import Frame
 
-_DISPLAYS = {"tv", "television", "monitor", "screen"}
-#: On these devices, only people are filtered out as screen images, since real objects often lie on
-#: top of them.
-_DEVICES = {"laptop", "cell phone", "phone", "tablet"}
 _MIN_FRACTION_INSIDE = 0.9
 _IN_FRONT_M = 0.2
 
@@ -19,14 +16,15 @@ _IN_FRONT_M = 0.2
 class ScreenFilter:
     def __init__(self, frame: Frame, boxes: Sequence[Box]):
         self._frame = frame
-        self._screens = [box for box in boxes if box.label in _DISPLAYS | _DEVICES]
+        self._screens = [box for box in boxes if box.label in DISPLAYS | DEVICES]
         self._bodies = [box.xyxy for box in boxes if box.label == "person"]
 
     def show_object(self, box: Box) -> bool:
         """Return whether a detection is an image on a screen."""
+        # On a device, only people are taken for images, since real objects often lie on one.
         return any(
             screen is not box
-            and (box.label == "person" or screen.label in _DISPLAYS)
+            and (box.label == "person" or screen.label in DISPLAYS)
             and self._within(box.xyxy, screen)
             for screen in self._screens
         )
@@ -43,7 +41,7 @@ class ScreenFilter:
         return any(
             self._within(face, screen)
             and (
-                screen.label in _DEVICES
+                screen.label in DEVICES
                 or not bodies
                 or any(fraction_inside(b, screen.xyxy) >= _MIN_FRACTION_INSIDE for b in bodies)
             )
