@@ -120,7 +120,7 @@ def report_objects(scores):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=Path, help="keep the runs here, and reuse those found")
-    parser.add_argument("--seeds", type=int, nargs="*", default=[21, 22, 23, 24, 25])
+    parser.add_argument("--seeds", type=int, nargs="*", default=[26, 27, 28, 29, 30])
     parser.add_argument("--mesh-seeds", type=int, nargs="*", default=[])
     parser.add_argument(
         "--replay",

@@ -144,8 +144,8 @@ def _located_answer(
     return Answer(
         status="answered",
         answer=text,
-        # A log line may give no spot at all, and then the answer states only the time.
-        value=described(placement) or snapshot.phrases.when(placement.end),
+        # A video without poses gives no spot at all, and then the sentence states only the time.
+        value=described(placement) or "in an unknown place",
         confidence=round(confidence * snapshot.entity_index.belief(entity_id), 3),
         entities=(snapshot.ref(entity_id),),
         position=placement.position,
