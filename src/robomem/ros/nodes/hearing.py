@@ -21,7 +21,7 @@ from robomem.ros.base_node import BaseNode
 from robomem.ros.conversions.percepts import detailed_parcel
 from robomem.ros.diagnostics import status_message
 from robomem.ros.nodes.privacy_gate import PrivacyGate
-from robomem.ros.nodes.self_speech import SelfSpeechMuter
+from robomem.ros.nodes.speaking_flag import SpeakingFlag
 from robomem.ros.parameters import declare, declare_frames, declare_settings
 from robomem.ros.transport.memory_link import MemoryLink
 from robomem.ros.transport.stamp_conversion import SensorClock
@@ -43,7 +43,6 @@ _STREAM_TIMEOUT_S = 1.5
 #: Audio stamped longer ago than this comes from a replayed bag. It is then compared with the
 #: `speaking` flag by arrival time, since that flag has no stamp.
 _REPLAY_AGE_NS = 30 * NS_PER_S
-_LONG_SPEECH_NS = 120 * NS_PER_S
 #: This covers the longest utterance, even in chunks of 2 ms.
 _MAX_ARRIVALS = 30_000
 
@@ -54,9 +53,7 @@ class HearingNode(BaseNode):
         self._settings = declare_settings(self, "language", "vocabulary", "second_hearing")
         self._decoder = AudioDecoder(self._declare_format())
         self._sensor_clock = SensorClock()
-        self._muter = SelfSpeechMuter(
-            declare(self, "speaking_tail_s", 0.5, "How long the robot's voice lasts after speaking")
-        )
+        self._speaking = SpeakingFlag(self)
         # Audio waits here while the models load or fall behind. Each item holds the sound, its
         # start on the node's clock, and its arrival by `time.monotonic_ns`.
         self._sounds: OverflowQueue[tuple[Sound, int, int] | Literal["quiet"]] = OverflowQueue(
@@ -73,14 +70,6 @@ class HearingNode(BaseNode):
 
         follow_transforms(self, transforms, wanted=self._screen.needs_poses)
         self._audio = Input(self, "audio", _AUDIO_TYPES, self._on_audio, depth=1000, needed=True)
-        self._speaking = Input(
-            self,
-            "speaking",
-            ["std_msgs/msg/Bool"],
-            lambda flag, received_ns: self._muter.set_speaking(flag.data, received_ns),
-            depth=10,
-            latched=True,
-        )
         Input(
             self,
             "audio_info",
@@ -103,14 +92,11 @@ class HearingNode(BaseNode):
         }
 
     def problems(self) -> list[str]:
-        since_ns = self._muter.speaking_since_ns
-        stuck = since_ns is not None and self.now_ns() - since_ns > _LONG_SPEECH_NS
-        deaf = [f"nothing is heard: {self._speaking.topic} has been true for minutes"]
-        return [*(deaf if stuck else ()), *self._screen.problems(), *self._link.problems()]
+        return [*self._speaking.problems(), *self._screen.problems(), *self._link.problems()]
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._end_stream()
-        self._muter.set_speaking(False, self.now_ns())
+        self._speaking.muter.set_speaking(False, self.now_ns())
         return super().on_deactivate(state)
 
     def stop(self) -> None:
@@ -132,7 +118,7 @@ class HearingNode(BaseNode):
                 else:
                     sound, began_ns, arrival_ns = item
                     self._arrivals.append((sound.end_ns, arrival_ns))
-                    speeches = pipeline.hear(self._muter.silence(sound, began_ns))
+                    speeches = pipeline.hear(self._speaking.muter.silence(sound, began_ns))
                 for speech in speeches:
                     self._screen.put(speech, self._arrivals_of(speech))
                 if not self._sounds:
@@ -178,9 +164,7 @@ class HearingNode(BaseNode):
         self.count("chunks")
 
     def _check_timeouts(self) -> None:
-        # Unmute if `speaking` has no publisher: the text-to-speech node may have died mid-sentence.
-        if not self._speaking.published:
-            self._muter.set_speaking(False, self.now_ns())
+        self._speaking.release_if_unpublished()
         if time.monotonic() >= self._stream_timeout_at:
             self._end_stream()
 

@@ -15,10 +15,10 @@ from robomem.ros.conversions.percepts import detailed_parcel
 from robomem.ros.hri.features import TrackedFeatures
 from robomem.ros.hri.persons import PersonDirectory
 from robomem.ros.nodes.privacy_gate import PrivacyGate
-from robomem.ros.nodes.self_speech import SelfSpeechMuter
-from robomem.ros.parameters import declare, declare_frames, declare_settings
+from robomem.ros.nodes.speaking_flag import SpeakingFlag
+from robomem.ros.parameters import declare_frames, declare_settings
 from robomem.ros.transport.memory_link import MemoryLink
-from robomem.ros.transport.subscriptions import Input, follow_transforms
+from robomem.ros.transport.subscriptions import follow_transforms
 from robomem.sources.messages.fields import MalformedMessage
 from robomem.sources.messages.transforms import TransformBuffer
 
@@ -33,9 +33,7 @@ class TranscriptsNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("hearing")
         settings = declare_settings(self)
-        self._muter = SelfSpeechMuter(
-            declare(self, "speaking_tail_s", 0.5, "How long the robot's voice lasts after speaking")
-        )
+        self._speaking = SpeakingFlag(self)
         #: Each item holds a sentence, and its arrival by `time.monotonic_ns`.
         self._sentences: OverflowQueue[tuple[SpeechPercept, int]] = OverflowQueue(in_memory=500)
         self._last_ns = 0
@@ -44,14 +42,7 @@ class TranscriptsNode(BaseNode):
         self._screen = PrivacyGate(self, transforms, self._send)
         follow_transforms(self, transforms, wanted=self._screen.needs_poses)
         self._persons = PersonDirectory(self)
-        self._speaking = Input(
-            self,
-            "speaking",
-            ["std_msgs/msg/Bool"],
-            lambda flag, received_ns: self._muter.set_speaking(flag.data, received_ns),
-            depth=10,
-            latched=True,
-        )
+        self.every(0.25, self._speaking.release_if_unpublished)
         speech = {"speech": ["hri_msgs/msg/LiveSpeech"]}
         TrackedFeatures(self, "voices", speech, self._on_speech, needed=True, always=[_ANY_SPEAKER])
 
@@ -59,7 +50,7 @@ class TranscriptsNode(BaseNode):
         return {"backlog": len(self._sentences), **self._screen.gauges(), **self._link.gauges()}
 
     def problems(self) -> list[str]:
-        return [*self._screen.problems(), *self._link.problems()]
+        return [*self._speaking.problems(), *self._screen.problems(), *self._link.problems()]
 
     def work(self) -> None:
         self._link.wait_for_models()
@@ -78,9 +69,7 @@ class TranscriptsNode(BaseNode):
         if len(message.final) > _MAX_CHARACTERS:
             raise MalformedMessage(f"a transcript may have {_MAX_CHARACTERS} characters")
         began_ns = received_ns - len(words) * _WORD_NS
-        if not self._speaking.published:  # The text-to-speech node may have died mid-sentence.
-            self._muter.set_speaking(False, began_ns)
-        if self._muter.was_speaking((began_ns + received_ns) // 2):
+        if self._speaking.muter.was_speaking((began_ns + received_ns) // 2):
             self.count("own_speech")
             return
         # hri_msgs renamed this field.
