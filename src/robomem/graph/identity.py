@@ -51,6 +51,9 @@ MATCH (:Record {id: id})<-[:ABOUT|MENTIONS|INVOLVES|OF|AT]-(n:Fact|Episode|Summa
 WHERE n.memory IN $q.memories AND n.template IS NOT NULL
 RETURN DISTINCT n.id, n.template, n.text
 """
+_MISSING_ENTITIES = """
+MATCH (e:Missing) WHERE split(e.id, '_')[0] IN ['person', 'object', 'place'] RETURN e.id
+"""
 _ENTITIES = """
 MATCH (e:Entity) WHERE e.memory IN $q.memories
 RETURN e.id, e.kind, e.same_as, e.identity, e.memory = $memory
@@ -84,6 +87,8 @@ def update_identities(writer: BatchWriter, entity_index: EntityIndex, memories: 
         old, new = relation.pattern(variable="old"), relation.pattern("{owner: n.id}", "new")
         writer.run(_MOVE.format(old=old, new=new), moves=moves)
     writer.release(move["before"] for move in moves)
+    # An entity whose record is absent has no identity to compare, but its name may have changed.
+    groups.update(entity_id for (entity_id,) in writer.run(_MISSING_ENTITIES))
     if groups:
         _render_again(writer, entity_index, sorted(groups), memories)
     return bool(differing)
