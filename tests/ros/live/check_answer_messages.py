@@ -114,7 +114,8 @@ def test_the_later_interfaces_also_carry_the_value_and_the_positions(kind, answe
 
 def test_read_takes_the_fields_of_query_and_search():
     both = fields_of(srv.Query.Request) | fields_of(srv.Search.Request)
-    assert fields_of(srv.Read.Request) == both | {"operator_name": "string"}
+    own = dict.fromkeys(("operator_name", "action", "outcome", "asked_by"), "string")
+    assert fields_of(srv.Read.Request) == both | own
 
 
 @pytest.mark.parametrize("record_type", [Event, EntitySummary, Placement, Belief])
