@@ -11,6 +11,7 @@ from robomem.language.stems import content_stems
 from robomem.language.verb_forms import as_order, inflected
 from robomem.reasoning.trained.case import Case
 from robomem.reasoning.trained.own_tasks.grammar import is_requester, particle_of, particles_in
+from robomem.reasoning.trained.own_tasks.similarity import by_similarity
 from robomem.reasoning.trained.own_tasks.telling import brief, verb_of
 from robomem.recall.tasks import MAX_TASKS, find_tasks
 from robomem.records.tasks import NAVIGATE, Task
@@ -317,8 +318,7 @@ def _closest(case: Case, wanted: str, texts: list[str]) -> list[str]:
     """Return the different texts, or the closest in meaning if there are too many to judge."""
     if len(texts := list(dict.fromkeys(texts))) <= _MAX_JUDGED:
         return texts
-    asked, *known = case.models("text").embed_texts([wanted, *texts])
-    ranked = sorted(zip(map(asked.cosine, known), texts, strict=True), reverse=True)
+    ranked = by_similarity(case, wanted, texts)
     return [text for _, text in ranked[:_MAX_JUDGED]]
 
 

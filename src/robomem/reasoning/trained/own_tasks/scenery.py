@@ -9,6 +9,7 @@ from datetime import datetime
 from robomem.language.stems import content_stems
 from robomem.reasoning.trained.case import Case, Rounds
 from robomem.reasoning.trained.own_tasks import telling
+from robomem.reasoning.trained.own_tasks.similarity import by_similarity
 from robomem.reasoning.trained.presence import Route, with_verdict
 from robomem.reasoning.trained.timing import unusable_time
 from robomem.recall import wording
@@ -150,8 +151,7 @@ def _naming(case: Case, texts: list[str], name: str) -> tuple[list[str], str] | 
 
 def _implying(case: Case, texts: list[str], name: str) -> list[str]:
     """Return the sentences that say it in other words, as "a bench" does "somewhere to sit"."""
-    asked, *known = case.models("text").embed_texts([name, *texts])
-    ranked = sorted(zip(map(asked.cosine, known), texts, strict=True), reverse=True)
+    ranked = by_similarity(case, name, texts)
     close = (text for cosine, text in ranked[:_MAX_JUDGED] if cosine >= _MIN_COSINE)
     return [text for text in close if _shows(case, text, name)]
 

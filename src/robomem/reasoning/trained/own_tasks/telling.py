@@ -21,7 +21,7 @@ GO = "go"
 
 
 def verb_of(task: Task) -> str:
-    return GO if task.action == NAVIGATE else task.action.replace("_", " ")
+    return GO if task.action == NAVIGATE else task.action_words
 
 
 def quoted(text: str) -> str:
