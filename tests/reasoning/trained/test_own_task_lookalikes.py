@@ -1,17 +1,13 @@
 """Tasks that resemble what is asked about, and must not be taken for it. With the real models."""
 
-import json
 from datetime import datetime
 
 import pytest
 from msgspec.structs import replace
 
-from robomem import Memory, Settings
-from robomem.app.models import Models
 from robomem.privacy.disclosure import Disclosure
 from robomem.records.observations import Visit
-from tests.reasoning.trained.test_own_tasks import NOW, task
-from tests.support.language import model
+from tests.reasoning.trained.test_own_tasks import NOW, memory_of, task
 
 pytestmark = pytest.mark.models
 
@@ -48,14 +44,7 @@ LOG = [
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("home")
-    (log := folder / "log.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in LOG))
-    with (
-        pytest.MonkeyPatch.context() as patch,
-        Memory.open(folder / "memory", Settings(time_zone="UTC", deadline_s=600)) as memory,
-    ):
-        patch.setattr(Models, "get", lambda _, role: model(role))
-        memory.ingest(log, wait=False)
+    with memory_of(LOG, tmp_path_factory.mktemp("home")) as memory:
         patrol = memory.start_task("patrol", at=on(13, "10:00")).id
         memory.finish_task(patrol, "success", place="garage", at=on(13, "10:20"))
         start, end = map(datetime.fromisoformat, (on(12, "22:00"), on(13, "06:30")))

@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import contextmanager
 
 import pytest
 from hypothesis import given
@@ -44,16 +45,21 @@ LOG = [
 ]
 
 
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("home")
-    (log := folder / "log.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in LOG))
+@contextmanager
+def memory_of(lines, folder):
+    (log := folder / "log.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
     with (
         pytest.MonkeyPatch.context() as patch,
         Memory.open(folder / "memory", Settings(time_zone="UTC", deadline_s=600)) as memory,
     ):
         patch.setattr(Models, "get", lambda _, role: model(role))
         memory.ingest(log, wait=False)
+        yield memory
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    with memory_of(LOG, tmp_path_factory.mktemp("home")) as memory:
         start = "2026-05-13T10:00:00+00:00"
         relied = [memory.where("torch", at=start).answer_id]
         fetch = memory.start_task("fetch", "torch", asked_by="Per", answers=relied, at=start).id
